@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup demo test
+
+setup: $(READY)
+
+demo: $(READY)
+	$(BIN)/usm run training.epochs=25 training.student_epochs=10 paraphraser.epochs=8 \
+	  solver.hidden_size=64 rounds=2 --out runs/demo
+	$(BIN)/usm solve runs/demo/model "Lena has 41 plums. Lena sells 6 plums. How many plums does Lena have now?"
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+# spaCy's pipelines are not on PyPI, and usm works without them, so this step may fail.
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -qq -c constraints.txt -e '.[dev]'
+	@$(MAKE) --no-print-directory .venv/spacy-pipelines || \
+	  echo "spaCy's pipelines were not installed; runs will use neighbouring words, and say so."
+	@touch $@
+
+# From conda-forge where micromamba is at hand, else by spaCy's own downloader.
+.venv/spacy-pipelines:
+	@if command -v micromamba >/dev/null && micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge \
+	    --no-deps spacy-model-en_core_web_sm spacy-model-zh_core_web_sm >/dev/null; then \
+	  dirname "$$(find "$(CURDIR)/$@" -name 'en_core_web_sm-*.dist-info')" \
+	    > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/spacy-pipelines.pth"; \
+	else \
+	  $(BIN)/spacy download en_core_web_sm >/dev/null 2>&1 && \
+	  $(BIN)/spacy download zh_core_web_sm >/dev/null 2>&1 && mkdir -p $@; \
+	fi

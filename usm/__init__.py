@@ -1,0 +1,42 @@
+"""Train math-word-problem solvers when labels are few.
+
+The names in `__all__` are the public interface. Every module below this one is private.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from usm.errors import UsmError
+from usm.version import __version__
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from os import PathLike
+
+    from usm.model import Model
+
+__all__ = ["UsmError", "__version__", "load", "run"]
+
+
+def load(folder: str | PathLike[str]) -> Model:
+    """Open a saved model, or a run's folder. Needs neither Ray, MLflow nor a network."""
+    from usm.model import Model
+
+    return Model.load(folder)
+
+
+def run(
+    config: Mapping[str, Any] | str | PathLike[str] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+) -> dict[str, Any]:
+    """Do what `usm run` does, and return the content of `result.json`.
+
+    `config` is a YAML file or a mapping, whose keys may be nested or dotted. Without `out`, the
+    run goes to a folder under `runs/` that is named after its settings.
+    """
+    from usm.configuration import load_config
+    from usm.launch import launch_run
+
+    return launch_run(load_config(config), out)

@@ -1,0 +1,79 @@
+"""Progress and notes go to standard error, results to standard output."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+
+from usm.observer import Advance, Observer
+
+# Users' text is never markup.
+output = Console(markup=False, highlight=False, emoji=False)
+messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+_SECONDS_BETWEEN_LINES = 20
+
+
+class ConsoleObserver(Observer):
+    """Bars on a terminal; in a log, such as a Ray job's, a line now and then."""
+
+    def note(self, text: str) -> None:
+        messages.print(text, soft_wrap=True)
+
+    @contextmanager
+    def task(self, name: str, total: int | None = None) -> Iterator[Advance]:
+        columns = (
+            progress.TextColumn("{task.description:<20}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeRemainingColumn(),
+        )
+        started = last_line = time.monotonic()
+        bars = progress.Progress(
+            *columns,
+            console=messages,
+            transient=True,
+            speed_estimate_period=300,
+            disable=not messages.is_terminal,
+        )
+        bar = bars.add_task(name, total=total)
+
+        def advance(done: int) -> None:
+            nonlocal last_line
+            bars.update(bar, completed=done)
+            left = bars.tasks[0].time_remaining
+            if bars.disable and left and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                self.note(f"{name}: {done:,} of {total:,}, about {_clock(left)} left")
+
+        with bars:
+            yield advance
+        self.note(f"{name}: done in {_clock(time.monotonic() - started)}")
+
+
+def say(text: str) -> None:
+    output.print(text, soft_wrap=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, name in enumerate(header):
+        table.add_column(name, justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    output.print()
+    output.print(table)
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

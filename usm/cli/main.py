@@ -1,0 +1,39 @@
+"""Assembles the commands, and turns a user's mistake into a short message."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from usm.cli import data, solving, training
+from usm.cli.console import messages, say
+from usm.errors import UsmError
+from usm.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(training.app)
+app.add_typer(solving.app)
+app.add_typer(data.app, name="data")
+
+
+@app.callback(invoke_without_command=True)
+def _top(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Train math-word-problem solvers when labels are few."""
+    if version:
+        say(__version__)
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="usm")
+    except UsmError as error:
+        messages.print(f"error: {error}", style="red", soft_wrap=True)
+        sys.exit(2)

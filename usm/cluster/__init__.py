@@ -1,0 +1,1 @@
+"""Ray: start-up, resources, Ray Train, scoring actors and Tune."""

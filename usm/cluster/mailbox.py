@@ -1,0 +1,53 @@
+"""Carries progress from workers to the driver. It is a file apart so that it loads no torch."""
+
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from threading import Thread
+from typing import Any, TypeVar
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+Result = TypeVar("Result")
+
+
+class _Mailbox:
+    def __init__(self) -> None:
+        self._messages: list[Any] = []
+
+    def post(self, message: Any) -> None:
+        self._messages.append(message)
+
+    def collect(self) -> list[Any]:
+        messages, self._messages = self._messages, []
+        return messages
+
+
+def with_mailbox(work: Callable[[Any], Result], receive: Callable[[Any], None]) -> Result:
+    """Call `work(mailbox)`, and meanwhile pass on what anyone sends to `mailbox.post.remote`.
+
+    The work runs in a thread. On the main one, Ray Train and Tune take over Ctrl-C and then end
+    as if all had gone well.
+    """
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    mailbox: Any = ray.remote(num_cpus=0, scheduling_strategy=here)(_Mailbox).remote()
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(mailbox))
+        except BaseException as error:  # raised again on the caller's thread
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    try:
+        while True:
+            is_done = bool(wait([outcome], timeout=0.3).done)
+            for message in ray.get(mailbox.collect.remote()):
+                receive(message)
+            if is_done:
+                return outcome.result()
+    finally:
+        with contextlib.suppress(Exception):  # the cluster may already be gone
+            ray.kill(mailbox)

@@ -1,0 +1,98 @@
+"""Joins a Ray cluster, or starts a local one that contacts nothing but loopback.
+
+Ray reads some of these variables when it is imported, so this file imports it late.
+"""
+
+import logging
+import os
+import secrets
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from usm.errors import ClusterError
+from usm.observer import Observer
+
+_EVERYWHERE = {
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",  # a checkpoint waits for the next check
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "900",  # time for a node to be added
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+_LOCAL = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # bind to loopback
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",  # at the usual 15, any other busy program starves the training
+    "RAY_USAGE_STATS_REPORT_URL": "",  # or it reports that reports are off
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+}
+_JOB_FOLDER = "/runtime_resources/working_dir_files/"
+
+
+def check_outlives_job(what: str, place: object) -> None:
+    if _JOB_FOLDER in str(place):
+        raise ClusterError(
+            f"{what} lies in the job's temporary folder ({place}) and would vanish with it. "
+            "Give an absolute path on shared storage, or a URI such as s3://BUCKET/runs."
+        )
+
+
+@contextmanager
+def ray_session(observer: Observer, *, verbose: bool) -> Iterator[None]:
+    """Leave alone a connection that the caller already has."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield
+        return
+    joins = bool(os.environ.get("RAY_ADDRESS")) or "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+    local = _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    for name, value in (_EVERYWHERE if joins else _EVERYWHERE | local).items():
+        os.environ.setdefault(name, value)
+    import ray
+
+    options: dict[str, Any] = {
+        "log_to_driver": verbose,
+        "logging_level": logging.INFO if verbose else logging.CRITICAL,
+    }
+    try:
+        with warnings.catch_warnings():
+            if not verbose:
+                warnings.filterwarnings("ignore", module="ray")
+            with observer.task("joining Ray" if joins else "starting Ray"):
+                (_join if joins else _start_locally)(options)
+            yield
+    finally:
+        ray.shutdown()
+
+
+def _join(options: dict[str, Any]) -> None:
+    import ray
+
+    try:
+        ray.init(address="auto", **options)
+    except ConnectionError as error:
+        raise ClusterError(
+            f"No Ray cluster answers at RAY_ADDRESS={os.environ.get('RAY_ADDRESS')}. "
+            "Unset it to work on this machine alone."
+        ) from error
+
+
+def _start_locally(options: dict[str, Any]) -> None:
+    """Ray asks the cloud metadata addresses where it runs, unless HOME has a bootstrap file."""
+    import ray
+
+    home = str(Path.home())
+    with tempfile.TemporaryDirectory(prefix="usm-home-") as scratch:
+        Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
+        os.environ["HOME"] = scratch
+        try:
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                runtime_env={"env_vars": {"HOME": home}},
+                **options,
+            )
+        finally:
+            os.environ["HOME"] = home

@@ -1,0 +1,1 @@
+"""File formats. Each reader turns bytes into records, and knows nothing of equations."""

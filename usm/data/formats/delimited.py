@@ -1,0 +1,97 @@
+"""CSV and its relatives, and plain text with one problem a line."""
+
+import csv
+from collections.abc import Iterator
+
+from usm.data.columns import Columns
+from usm.data.formats.records import Record, Records
+from usm.data.formats.table import HEADER_SEARCH_ROWS, find_header, name_cells
+from usm.errors import DataError
+
+_DELIMITERS = ",\t;|，"
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_MAX_LINES_IN_ROW = 100  # bounds the search for a closing quote
+_OPEN_QUOTE = 'it has a stray quote; close it, or double a quote inside a cell ("")'
+
+
+def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
+    lines = text.split("\n")
+    found = _find_dialect(lines, columns)
+    if found is None:
+        if suffix in _TABLE_SUFFIXES or columns.is_mapped or _has_tab_columns(lines):
+            raise DataError(columns.missing_text([next(filter(str.strip, lines), "")[:80]]))
+        return Records(_one_a_line(lines, "text", start=0))
+    delimiter, header_line, header = found
+    rest = lines[header_line + 1 :]
+    records = Records(commas_in_doubt=delimiter == ";")
+    if len(header) == 1 and not any(line.startswith('"') for line in rest):
+        # With one column, people do not quote commas.
+        records.rows = _one_a_line(rest, header[0].strip(), start=header_line + 1)
+        return records
+    rows = list(_split_rows(rest, delimiter, first_number=header_line + 2))
+    records.rows = list(name_cells(header, [(at, cells) for at, cells in rows if cells]))
+    records.rows += [Record(at, {}, fault=_OPEN_QUOTE) for at, cells in rows if cells is None]
+    records.rows.sort(key=lambda record: record.number)
+    return records
+
+
+def _find_dialect(lines: list[str], columns: Columns) -> tuple[str, int, list[str]] | None:
+    """Return the delimiter under which the header has most known columns, its line and its cells."""
+    candidates = []
+    for delimiter in _DELIMITERS:
+        rows = [_cells(line[:10_000], delimiter) for line in lines[:HEADER_SEARCH_ROWS]]
+        if found := find_header(rows, columns):
+            known, line = found
+            if (
+                len(rows[line]) > 1
+                and known == 1
+                and line > 0
+                and len(max(rows[line], key=len)) > 40
+            ):
+                continue  # a sentence that happens to hold the word "problem"
+            candidates.append(((known, len(rows[line])), (delimiter, line, rows[line])))
+    return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _has_tab_columns(lines: list[str]) -> bool:
+    filled = [line.strip() for line in lines[:HEADER_SEARCH_ROWS] if line.strip()]
+    return len(filled) > 1 and all("\t" in line for line in filled)
+
+
+def _one_a_line(lines: list[str], column: str, start: int) -> list[Record]:
+    numbered = enumerate(lines, start=start + 1)
+    return [Record(number, {column: line}) for number, line in numbered if line.strip()]
+
+
+def _split_rows(
+    lines: list[str], delimiter: str, first_number: int
+) -> Iterator[tuple[int, list[str] | None]]:
+    """Yield each row's number, as a spreadsheet shows it, and its cells.
+
+    A row with a stray quote gives None and costs one line, not the rest of the file.
+    """
+    position, number = 0, first_number
+    while position < len(lines):
+        cells: list[str] | None = lines[position].split(delimiter)
+        used = 1
+        if '"' in lines[position]:
+            window = range(position, min(position + _MAX_LINES_IN_ROW, len(lines)))
+            source = (lines[at] + "\n" for at in window)
+            reader = csv.reader(source, delimiter=delimiter, strict=True, skipinitialspace=True)
+            try:
+                cells, used = next(reader), reader.line_num
+            except csv.Error:
+                cells = _with_loose_quotes(lines[position], delimiter)
+        yield number, cells
+        position, number = position + used, number + 1
+
+
+def _with_loose_quotes(line: str, delimiter: str) -> list[str] | None:
+    """Accept balanced quotes that break only the letter of CSV, such as a space after one."""
+    if line.count('"') % 2 or len(line) > csv.field_size_limit():
+        return None
+    return line.split(delimiter) if delimiter == "\t" else _cells(line, delimiter)

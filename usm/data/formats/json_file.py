@@ -1,0 +1,76 @@
+"""JSON as an array, as lines, or as pretty-printed objects one after another."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from usm.data.columns import Columns
+from usm.data.formats.records import Record, Records
+from usm.errors import DataError
+
+_DECODER = json.JSONDecoder(strict=False)
+_BETWEEN = re.compile(r"[\s,]*")
+_FAULTS = (ValueError, RecursionError)
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(re.match(r'\s*(?:\{\s*["}]|\[\s*[{\]"])', text))
+
+
+def read_json(text: str, columns: Columns) -> Records:
+    try:
+        document = _DECODER.decode(text)
+    except _FAULTS as error:
+        if text.lstrip().startswith("["):
+            raise DataError(f"it is not valid JSON ({error}). Mend it there") from error
+        return Records(list(_from_sequence(text)))
+    items = _unwrap(document, columns)
+    return Records([_record(number, item) for number, item in enumerate(items, start=1)])
+
+
+def _unwrap(document: Any, columns: Columns) -> list[Any]:
+    """Find the list of problems inside wrappers such as `{"data": [...]}`."""
+    while isinstance(document, dict) and not columns.recognised(list(document)):
+        inner = [value for value in document.values() if isinstance(value, list | dict)]
+        if len(inner) != 1:
+            is_keyed_by_id = len(inner) == len(document) and all(
+                isinstance(each, dict) for each in inner
+            )
+            return inner if is_keyed_by_id else [document]
+        document = inner[0]
+    return document if isinstance(document, list) else [document]
+
+
+def _record(number: int, item: Any) -> Record:
+    if isinstance(item, str):
+        return Record(number, {"text": item})
+    if not isinstance(item, dict):
+        return Record(number, {}, fault="it is not a JSON object")
+    return Record(number, item)
+
+
+def _from_sequence(text: str) -> Iterator[Record]:
+    """JSON Lines rows are numbered by line; objects that span lines, by their place."""
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    one_a_line = sum(bool(re.match(r'\s*\{\s*"', line)) for _, line in lines) >= len(lines) / 2
+    if one_a_line:
+        yield from (record for number, line in lines for record in _decode_all(line, number, 0))
+        return
+    count = 0
+    for chunk in re.split(r"(?m)^(?=\{)", text):
+        for record in _decode_all(chunk, count + 1, 1):
+            count += 1
+            yield record
+
+
+def _decode_all(chunk: str, number: int, step: int) -> Iterator[Record]:
+    position = 0
+    while (gap := _BETWEEN.match(chunk, position)) and gap.end() < len(chunk):
+        try:
+            item, position = _DECODER.raw_decode(chunk, gap.end())
+        except _FAULTS as error:
+            yield Record(number, {}, fault=f"it is not valid JSON ({getattr(error, 'msg', error)})")
+            return
+        yield _record(number, item)
+        number += step

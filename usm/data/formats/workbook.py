@@ -1,0 +1,83 @@
+"""XLSX workbooks. Every sheet that has a table of problems is read."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+import openpyxl
+
+from usm.data.columns import Columns
+from usm.data.formats.records import Formula, Records
+from usm.data.formats.table import HEADER_SEARCH_ROWS, find_header, is_blank, name_cells
+from usm.errors import DataError
+
+MAX_UNPACKED_BYTES = 512 * 2**20
+MAX_COMPRESSION = 200  # real sheets pack about ten to one
+
+Sheet = list[tuple[int, tuple[Any, ...]]]
+
+
+def read_workbook(content: bytes, columns: Columns) -> Records:
+    try:
+        sheets = _load(content)
+    except DataError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its parsers raise
+        if "EntitiesForbidden" in repr(error) + repr(error.__cause__):
+            raise DataError("it declares XML entities, which are refused") from error
+        raise DataError(
+            "it is not a readable XLSX workbook. Save it again as XLSX or CSV"
+        ) from error
+    records = Records()
+    skipped = []
+    for name, rows in sheets.items():
+        if found := find_header([cells for _, cells in rows[:HEADER_SEARCH_ROWS]], columns):
+            _, header = found
+            records.rows += name_cells(rows[header][1], rows[header + 1 :], name)
+        elif rows:
+            skipped.append(name)
+    if skipped and not records.rows:
+        first_row = sheets[skipped[0]][0][1]
+        raise DataError(columns.missing_text([str(cell) for cell in first_row if cell]))
+    records.notes = [f"sheet {name!r} has no text column and was not read" for name in skipped]
+    return records
+
+
+def _load(content: bytes) -> dict[str, Sheet]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    if size > min(MAX_UNPACKED_BYTES, MAX_COMPRESSION * len(content) + 2**24):
+        raise DataError(
+            f"it unpacks to {size // 2**20:,} MB, over the limit of {MAX_UNPACKED_BYTES // 2**20} MB "
+            f"or {MAX_COMPRESSION} times its size. Save it as CSV"
+        )
+    sheets = dict(_sheets(content, computed=False))
+    if any(_is_formula(cell) for rows in sheets.values() for _, row in rows for cell in row):
+        for name, computed in _sheets(content, computed=True):
+            values = dict(computed)
+            sheets[name] = [(at, _with_values(row, values.get(at, ()))) for at, row in sheets[name]]
+    return sheets
+
+
+def _sheets(content: bytes, *, computed: bool) -> Iterator[tuple[str, Sheet]]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=computed)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs state wrong ones
+            numbered = enumerate(sheet.iter_rows(values_only=True), start=1)
+            yield sheet.title, [(at, row) for at, row in numbered if not all(map(is_blank, row))]
+        book.close()
+
+
+def _is_formula(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.startswith("=")
+
+
+def _with_values(row: tuple[Any, ...], values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(
+        Formula(cell, values[place] if place < len(values) else None) if _is_formula(cell) else cell
+        for place, cell in enumerate(row)
+    )

@@ -1,0 +1,1 @@
+"""Expression trees: parsing, printing, exact evaluation and grammar."""

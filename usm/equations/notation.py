@@ -1,0 +1,140 @@
+"""Trees as token sequences (prefix, infix or postfix) and back. Every reader here is strict."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
+from typing import Literal
+
+from usm.equations.numerals import format_number
+from usm.equations.tree import PRECEDENCE, Expression, Number, Operation, Slot, walk
+from usm.errors import EquationError
+
+Notation = Literal["prefix", "infix", "postfix"]
+Tokens = tuple[str, ...]
+"""Operators, brackets, slots (`N0`) and constants (`3.14`, `-1`, `1/3`)."""
+
+MAX_OPERATORS = 150
+MAX_NESTING = 50
+
+_SLOT = re.compile(r"N([0-9]+)")
+_CONSTANT = re.compile(r"-?[0-9]+(?:\.[0-9]+|/[1-9][0-9]*)?")
+
+
+def slot_token(index: int) -> str:
+    return f"N{index}"
+
+
+@lru_cache(maxsize=65_536)
+def leaf_of(token: str) -> Number | Slot | None:
+    """Return the leaf that a token stands for, or None for any other token."""
+    if slot := _SLOT.fullmatch(token):
+        return Slot(int(slot[1]))
+    return Number(Fraction(token)) if _CONSTANT.fullmatch(token) else None
+
+
+def to_tokens(expression: Expression, notation: Notation) -> Tokens:
+    if notation == "prefix":
+        return tuple(map(_token, walk(expression)))
+    if not isinstance(expression, Operation):
+        return (_token(expression),)
+    left, right = to_tokens(expression.left, notation), to_tokens(expression.right, notation)
+    if notation == "postfix":
+        return (*left, *right, expression.operator)
+    if _needs_brackets(expression, expression.left, on_left=True):
+        left = ("(", *left, ")")
+    if _needs_brackets(expression, expression.right, on_left=False):
+        right = ("(", *right, ")")
+    return (*left, expression.operator, *right)
+
+
+def from_tokens(tokens: Sequence[str], notation: Notation) -> Expression:
+    """Parse one whole expression, or raise `EquationError`."""
+    if sum(token in PRECEDENCE for token in tokens) > MAX_OPERATORS:
+        raise EquationError(f"it is over the limit of {MAX_OPERATORS} operators")
+    if notation == "infix":
+        return _from_infix(tokens)
+    stack: list[Expression] = []
+    for token in reversed(tokens) if notation == "prefix" else tokens:
+        if token in PRECEDENCE:
+            _reduce(stack, token, left_on_top=notation == "prefix")
+        else:
+            stack.append(_leaf(token))
+    if len(stack) != 1:
+        raise EquationError("an operator is missing" if stack else "it is empty")
+    return stack[0]
+
+
+def to_text(expression: Expression) -> str:
+    """Write infix for people to read: `(8 - 2) * (1/3)`."""
+    tokens = to_tokens(expression, "infix")
+    shown = [
+        f"({token})" if len(tokens) > 1 and re.search("^-.|./", token) else token
+        for token in tokens
+    ]
+    return " ".join(shown).replace("( ", "(").replace(" )", ")")
+
+
+def _token(node: Expression) -> str:
+    if isinstance(node, Operation):
+        return node.operator
+    return slot_token(node.index) if isinstance(node, Slot) else format_number(node.value)
+
+
+def _leaf(token: str) -> Expression:
+    leaf = leaf_of(token)
+    if leaf is None:
+        raise EquationError(f"{token!r} stands where a number should")
+    return leaf
+
+
+def _needs_brackets(parent: Operation, child: Expression, *, on_left: bool) -> bool:
+    if not isinstance(child, Operation):
+        return False
+    if PRECEDENCE[child.operator] != PRECEDENCE[parent.operator]:
+        return PRECEDENCE[child.operator] < PRECEDENCE[parent.operator]
+    return on_left == (parent.operator == "^")  # only powers group to the right
+
+
+def _reduce(stack: list[Expression], operator: str, *, left_on_top: bool = False) -> None:
+    if len(stack) < 2:
+        raise EquationError(f"{operator!r} lacks a number")
+    top, below = stack.pop(), stack.pop()
+    stack.append(Operation(operator, *((top, below) if left_on_top else (below, top))))
+
+
+def _from_infix(tokens: Sequence[str]) -> Expression:
+    """The shunting-yard algorithm."""
+    operands: list[Expression] = []
+    waiting: list[str] = []
+    wants_operand = True
+
+    def reduce_down_to(precedence: int) -> None:
+        while waiting and PRECEDENCE.get(waiting[-1], 0) >= precedence:
+            _reduce(operands, waiting.pop())
+
+    for token in tokens:
+        if wants_operand and token == "(":
+            waiting.append(token)
+            if waiting.count("(") > MAX_NESTING:
+                raise EquationError(f"its brackets nest deeper than the limit of {MAX_NESTING}")
+        elif wants_operand:
+            operands.append(_leaf(token))
+            wants_operand = False
+        elif token == ")":
+            reduce_down_to(1)
+            if not waiting:
+                raise EquationError("a bracket is closed but never opened")
+            waiting.pop()
+        elif token in PRECEDENCE:
+            reduce_down_to(PRECEDENCE[token] + (token == "^"))
+            waiting.append(token)
+            wants_operand = True
+        else:
+            raise EquationError(f"an operator is missing before {token!r}")
+    if wants_operand:
+        raise EquationError("it ends where a number should stand")
+    reduce_down_to(1)
+    if waiting:
+        raise EquationError("a bracket is opened but never closed")
+    return operands[0]

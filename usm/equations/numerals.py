@@ -1,0 +1,66 @@
+"""Numbers written with digits. Texts, equations and answers share these spellings."""
+
+import re
+import unicodedata
+from fractions import Fraction
+from functools import lru_cache
+
+from usm.errors import EquationError
+
+MAX_DIGITS = 60
+
+_GROUPS = r"(?:,[0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3}|(?:['’\u00a0\u202f\u2009][0-9]{3})+"
+_WHOLE = rf"(?:[1-9][0-9]{{0,2}}(?:{_GROUPS})(?![0-9]|,[0-9])|[0-9]+)"
+DECIMAL = rf"(?:{_WHOLE}(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]{{1,2}}(?![0-9]))?"
+"""`7`, `1,250.50`, `.5`, `1.5e3`."""
+
+_VULGAR = "[¼½¾⅐-⅞]"
+RATIO = r"[0-9]+/[0-9]+(?![0-9]|[./][0-9])"
+MIXED = (
+    rf"(?:[0-9]+(?:[ 又]?\({RATIO}\)|\(\([0-9]+\)/\([0-9]+\)\)|[ 又]{RATIO}| ?{_VULGAR})|{_VULGAR})"
+)
+"""`1(5/6)`, `1((5)/(6))`, `3 1/2`, `3又1/2`, `3½` and a lone `½`."""
+
+# One character for one, so that offsets hold. The full-width stop and comma are left alone:
+# in Chinese text they end a sentence or a clause, even between digits.
+_NARROW = str.maketrans("０１２３４５６７８９％（）／⁄∕－−﹣＋＄", "0123456789%()///---+$")
+_WIDE_POINT = re.compile("(?<=[０-９])．(?=[０-９])")
+
+
+def narrow(text: str) -> str:
+    """Return the text with full-width digits and signs as ASCII, at the same length."""
+    return text if text.isascii() else _WIDE_POINT.sub(".", text).translate(_NARROW)
+
+
+@lru_cache(maxsize=65_536)
+def decimal_value(written: str) -> Fraction:
+    """Return the value of a match of `DECIMAL`."""
+    if len(written) > MAX_DIGITS:
+        raise EquationError(f"a number is over the limit of {MAX_DIGITS} digits")
+    return Fraction(re.sub(r"[,'’\s]", "", written))
+
+
+def fraction_parts(written: str) -> tuple[Fraction, Fraction, Fraction]:
+    """Return the whole part, numerator and denominator of a match of `MIXED` or `RATIO`."""
+    spelled = re.sub(_VULGAR, lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), written)
+    *whole, numerator, denominator = map(decimal_value, re.findall("[0-9]+", spelled))
+    if denominator == 0:
+        raise EquationError(f"the fraction {written} divides by zero")
+    return sum(whole, Fraction(0)), numerator, denominator
+
+
+def format_number(value: Fraction) -> str:
+    """Write a value exactly: as a decimal where one ends, else as `numerator/denominator`."""
+    if value.denominator == 1:
+        return str(value.numerator)
+    places = value.denominator.bit_length()
+    scaled, remainder = divmod(abs(value.numerator) * 10**places, value.denominator)
+    if remainder:
+        return f"{value.numerator}/{value.denominator}"
+    digits = str(scaled).rjust(places + 1, "0")
+    return f"{'-' if value < 0 else ''}{digits[:-places]}.{digits[-places:].rstrip('0')}"
+
+
+def plain_number(value: Fraction) -> int | float:
+    """Return the value as JSON and spreadsheets want it."""
+    return value.numerator if value.denominator == 1 else float(value)

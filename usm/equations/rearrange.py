@@ -1,0 +1,74 @@
+"""Rearranges an equation in one unknown into an expression for that unknown."""
+
+from fractions import Fraction
+
+from usm.equations.tree import Expression, Number, Operation, Slot, evaluate, walk
+from usm.errors import EquationError
+
+UNKNOWN = Slot(-1)
+
+_INVERSE = {"+": "-", "-": "+", "*": "/", "/": "*"}
+_NON_LINEAR = "it is non-linear in its unknown; write it as x = an expression"
+_ZERO, _ONE = Number(Fraction(0)), Number(Fraction(1))
+
+
+def solve(left: Expression, right: Expression) -> Expression:
+    """Return an expression, in the equation's own numbers, whose value is the unknown's."""
+    if not count_unknowns(left):
+        left, right = right, left
+    if count_unknowns(left) + count_unknowns(right) == 1:
+        return _isolate(left, right)
+    left_slope, left_offset = _linear_form(left)
+    right_slope, right_offset = _linear_form(right)
+    slope = _combine("-", left_slope, right_slope)
+    if evaluate(slope) == 0:
+        raise EquationError("its unknown cancels out")
+    return _combine("/", _combine("-", right_offset, left_offset), slope)
+
+
+def count_unknowns(expression: Expression) -> int:
+    return sum(node == UNKNOWN for node in walk(expression))
+
+
+def _isolate(side: Expression, other: Expression) -> Expression:
+    """Undo, from the outside in, each operation around the unknown's only occurrence."""
+    while isinstance(side, Operation):
+        if side.operator == "^":
+            raise EquationError(_NON_LINEAR)
+        inverse = _INVERSE[side.operator]
+        if count_unknowns(side.left):
+            side, other = side.left, Operation(inverse, other, side.right)
+        elif side.operator in "+*":
+            side, other = side.right, Operation(inverse, other, side.left)
+        else:
+            side, other = side.right, Operation(side.operator, side.left, other)
+    return other
+
+
+def _linear_form(expression: Expression) -> tuple[Expression, Expression]:
+    """Return (slope, offset) such that the expression is slope * unknown + offset."""
+    if not count_unknowns(expression):
+        return _ZERO, expression
+    if not isinstance(expression, Operation):
+        return _ONE, _ZERO
+    operator, left, right = expression.operator, expression.left, expression.right
+    if operator in "+-":
+        (left_slope, left_offset), (slope, offset) = _linear_form(left), _linear_form(right)
+        return _combine(operator, left_slope, slope), _combine(operator, left_offset, offset)
+    if operator == "*" and count_unknowns(right):
+        left, right = right, left
+    if operator == "^" or count_unknowns(right):
+        raise EquationError(_NON_LINEAR)
+    slope, offset = _linear_form(left)
+    return _combine(operator, slope, right), _combine(operator, offset, right)
+
+
+def _combine(operator: str, left: Expression, right: Expression) -> Expression:
+    """Build an operation, leaving out the zeros and ones that rearranging itself brought in."""
+    if right is (_ZERO if operator in "+-" else _ONE):
+        return left
+    if (operator == "+" and left is _ZERO) or (operator == "*" and left is _ONE):
+        return right
+    if operator in "*/" and left is _ZERO:
+        return _ZERO
+    return Operation(operator, left, right)

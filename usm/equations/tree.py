@@ -1,0 +1,107 @@
+"""The expression tree and its exact value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from usm.errors import EquationError
+
+PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
+OPERATORS = tuple(PRECEDENCE)
+
+MAX_EXPONENT = 100
+MAX_BITS = 20_000  # of a numerator or denominator: keeps every step of an evaluation quick
+MAX_MAGNITUDE = 10**300  # every value can be written as a float
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    value: Fraction
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """Stands for one of the problem's quantities, counted from 0 in text order."""
+
+    index: int
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    operator: str
+    left: Expression
+    right: Expression
+
+
+Expression = Number | Slot | Operation
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """Yield every node in prefix order."""
+    pending = [expression]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, Operation):
+            pending += (node.right, node.left)
+
+
+def fill(expression: Expression, quantities: Sequence[Fraction]) -> Expression:
+    """Put the real numbers in place of the slots."""
+    if isinstance(expression, Operation):
+        left, right = fill(expression.left, quantities), fill(expression.right, quantities)
+        return Operation(expression.operator, left, right)
+    return Number(evaluate(expression, quantities))
+
+
+def evaluate(expression: Expression, quantities: Sequence[Fraction] = ()) -> Fraction:
+    """Return the exact value. Only a fractional power is rounded, to a float's precision."""
+    if isinstance(expression, Number):
+        return expression.value
+    if isinstance(expression, Slot):
+        if expression.index >= len(quantities):
+            raise EquationError(
+                f"it uses quantity {expression.index + 1}, and the problem has {len(quantities)}"
+            )
+        return quantities[expression.index]
+    left, right = evaluate(expression.left, quantities), evaluate(expression.right, quantities)
+    value = _apply(expression.operator, left, right)
+    if _bits(value) > MAX_BITS or abs(value.numerator) > MAX_MAGNITUDE * value.denominator:
+        raise EquationError("its value is too large to work out")
+    return value
+
+
+def _apply(operator: str, left: Fraction, right: Fraction) -> Fraction:
+    if operator == "+":
+        return left + right
+    if operator == "-":
+        return left - right
+    if operator == "*":
+        return left * right
+    if operator == "^":
+        return _power(left, right)
+    if right == 0:
+        raise EquationError("it divides by zero")
+    return left / right
+
+
+def _power(base: Fraction, exponent: Fraction) -> Fraction:
+    if abs(exponent) > MAX_EXPONENT:
+        raise EquationError(f"an exponent is over the limit of {MAX_EXPONENT}")
+    if base == 0 and exponent < 0:
+        raise EquationError("it divides by zero")
+    if _bits(base) * abs(exponent) > MAX_BITS:
+        raise EquationError("its value is too large to work out")
+    if exponent.denominator == 1:
+        return base**exponent.numerator
+    try:
+        return Fraction(repr(math.pow(base, exponent)))
+    except (ValueError, OverflowError) as error:
+        raise EquationError("a fractional power in it has no real value") from error
+
+
+def _bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())

@@ -1,0 +1,1 @@
+"""Decoding, accuracy and intervals."""

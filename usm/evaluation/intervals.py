@@ -1,0 +1,26 @@
+"""Confidence intervals."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Interval(NamedTuple):
+    """A mean, and half the width of its 95% interval where there is more than one value."""
+
+    mean: float
+    margin: float | None
+    size: int
+
+
+def mean_interval(values: Sequence[float]) -> Interval:
+    """Student's t interval. For a paired one, pass the differences."""
+    from scipy.special import stdtrit
+
+    if len(values) < 2:
+        return Interval(values[0], None, 1)
+    error = statistics.stdev(values) / math.sqrt(len(values))
+    return Interval(
+        statistics.fmean(values), float(stdtrit(len(values) - 1, 0.975)) * error, len(values)
+    )

@@ -1,0 +1,47 @@
+"""Equation accuracy and answer accuracy."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from usm.data.answers import same_answer
+from usm.data.problem import Problem
+from usm.data.reading import Row
+from usm.equations.tree import fill
+from usm.evaluation.decoding import Solution
+
+
+class Grade(NamedTuple):
+    equation: bool
+    answer: bool
+
+
+def problems_of(rows: Sequence[Row]) -> list[Problem | str]:
+    return [row.problem or str(row.reason) for row in rows]
+
+
+def grade(row: Row, solution: Solution) -> Grade:
+    """An equation is right when it is the labeled one, token for token, with the numbers put back."""
+    if solution.exact is None or row.problem is None:
+        return Grade(equation=False, answer=False)
+    equation, value = solution.exact
+    return Grade(
+        equation=row.equation is not None and equation == fill(row.equation, row.problem.values),
+        answer=row.answer is not None and same_answer(value, row.answer),
+    )
+
+
+def grade_all(rows: Sequence[Row], solutions: Sequence[Solution]) -> list[Grade]:
+    return [grade(row, solution) for row, solution in zip(rows, solutions, strict=True)]
+
+
+def accuracies(grades: Sequence[Grade]) -> dict[str, Any]:
+    """Every row is in the denominator, unusable ones too."""
+    return {
+        "count": len(grades),
+        "equation_accuracy": share([each.equation for each in grades]),
+        "answer_accuracy": share([each.answer for each in grades]),
+    }
+
+
+def share(outcomes: Sequence[bool]) -> float | None:
+    return sum(outcomes) / len(outcomes) if outcomes else None

@@ -1,0 +1,102 @@
+"""Starts a run: checks what can be checked at once, then brings up MLflow and Ray around it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from usm.cluster.startup import check_outlives_job, ray_session
+from usm.errors import UsmError
+from usm.experiment import Experiment, open_run
+from usm.hashing import fingerprint
+from usm.method.backend import Backend, InlineBackend
+from usm.observer import Observer
+from usm.preparation import prepare, read_sources
+from usm.results import Result, read_result
+from usm.settings import ComputeSettings, Config
+from usm.stages import StageStore
+from usm.storage import Location
+from usm.tracking.address import sqlite_path, tracking_uri
+from usm.tracking.courier import Courier
+from usm.tracking.journal import Journal
+
+
+def launch_run(
+    config: Config,
+    out: str | os.PathLike[str] | None,
+    observer: Observer | None = None,
+    *,
+    verbose: bool = False,
+) -> Result:
+    observer = observer or Observer()
+    folder = Location.of(out or f"runs/{fingerprint(config.model_dump())}")
+    uri = checked_uri(config, folder)
+    with observer.task("reading the data"):
+        prepared = prepare(config, read_sources(config.data))
+    for note in prepared.notes:
+        observer.note(note)
+    with sole_driver(folder):
+        journal = open_run(config, prepared, folder, folder.name)
+        with Courier(folder, uri, observer).running(), recording_the_end(journal):
+            with _backend(config.compute, folder, observer, verbose) as backend:
+                store = StageStore(folder / "stages")
+                experiment = Experiment(config, prepared, folder, journal, backend, store, observer)
+                *_, last = experiment.rounds()
+            experiment.finish(last.best)
+    return read_result(folder)
+
+
+def checked_uri(config: Config, out: Location) -> str:
+    """Return MLflow's address, once sure that neither it nor `out` ends with a Ray job."""
+    uri = tracking_uri(config.tracking.uri)
+    check_outlives_job("--out", out)
+    check_outlives_job("MLflow's database", sqlite_path(uri))
+    return uri
+
+
+@contextmanager
+def sole_driver(out: Location) -> Iterator[None]:
+    """Keep a second command out of a local folder. The lock dies with its process."""
+    if not out.is_local:
+        yield
+        return
+    try:
+        Path(out.address).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(Path(out.address, ".lock")).acquire(timeout=0)
+    except Timeout as error:
+        raise UsmError(
+            f"Another command is working in {out}. Wait, or choose another --out."
+        ) from error
+    except OSError as error:
+        raise UsmError(f"Cannot write in {out}: {error.strerror}. Choose another --out.") from error
+    with lock:
+        yield
+
+
+@contextmanager
+def recording_the_end(journal: Journal) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        journal.end("FAILED" if isinstance(error, Exception) else "KILLED")
+        raise
+    journal.end("FINISHED")
+
+
+@contextmanager
+def _backend(
+    compute: ComputeSettings, out: Location, observer: Observer, verbose: bool
+) -> Iterator[Backend]:
+    if compute.backend == "inline":
+        yield InlineBackend(compute)
+        return
+    with ray_session(observer, verbose=verbose):
+        from usm.cluster.backend import RayBackend
+        from usm.cluster.resources import check_shared, cluster_nodes, settle
+
+        nodes = cluster_nodes()
+        compute = settle(compute, nodes)
+        check_shared(out, nodes)
+        yield RayBackend(compute, out / "checkpoints")

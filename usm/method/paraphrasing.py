@@ -1,0 +1,123 @@
+"""The stages that find the noun phrases and train the paraphraser, once for all rounds."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from usm.data.problem import Example, Problem
+from usm.data.splits import TrainingData
+from usm.equations.notation import Tokens, to_tokens
+from usm.evaluation.metrics import share
+from usm.hashing import derive_seed, fingerprint
+from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
+from usm.method.phrases import Phrases, find_phrases, phrase_source
+from usm.method.question import Words
+from usm.method.workshop import Workshop
+from usm.settings import Config, TrainingSettings
+from usm.solvers.vocabulary import Vocabulary
+from usm.stages import stage_name
+from usm.storage import Files
+from usm.training.job import Lesson, TrainingJob
+
+_OPPOSITE = {"+": "-", "-": "+", "*": "/", "/": "*"}
+_MIN_WORD_COUNT = 2
+
+
+@dataclass(frozen=True)
+class Paraphrasing:
+    """`phrases` gives those of the pool and then the validation problems.
+
+    `prefers_gold` is how often, on validation data, it rewards the labeled equation above the same
+    with a wrong operator. At one half it ignores the equation.
+    """
+
+    stage: str
+    blueprint: ParaphraserBlueprint
+    phrases: Callable[[], list[Phrases]]
+    prefers_gold: float | None
+
+
+def paraphraser_stage(data: TrainingData, config: Config) -> str:
+    source = phrase_source(config.paraphraser.phrases, data.language)
+    inputs = (_sizes(config), _training(config).model_dump(), source, config.seed)
+    return stage_name("paraphraser", data.labeled_fingerprint, *inputs)
+
+
+def prepare_paraphrasing(config: Config, data: TrainingData, workshop: Workshop) -> Paraphrasing:
+    """It learns from labeled equations alone: from pseudo-labels it would learn to accept wrong ones."""
+    source = phrase_source(config.paraphraser.phrases, data.language)
+    examples = [*data.labeled, *data.valid_examples]
+    phrases = _phrases([each.problem for each in examples], source, workshop, "labeled phrases")
+    pairs = [_pair(*each) for each in zip(examples, phrases, strict=True)]
+    count = len(data.labeled)
+    texts = (text for pair in pairs[:count] for text in pair)
+    start = ParaphraserBlueprint(Vocabulary().with_words(texts, _MIN_WORD_COUNT), *_sizes(config))
+
+    def validate(weights: bytes) -> Files:
+        paraphraser = replace(start, weights=weights).build().eval()
+        wrong = [
+            _pair(*each, _corrupt) for each in zip(examples[count:], phrases[count:], strict=True)
+        ]
+        rewards = zip(paraphraser.rewards(pairs[count:]), paraphraser.rewards(wrong), strict=True)
+        preferred = share([gold > other for gold, other in rewards if gold != other])
+        return {"prefers_gold.json": json.dumps(preferred).encode()}
+
+    lessons = [Lesson.labeled(*pair) for pair in pairs]
+    seed, stage = derive_seed(config.seed, "paraphraser"), paraphraser_stage(data, config)
+    job = TrainingJob(
+        start.build,
+        _training(config),
+        seed,
+        lessons[:count],
+        lessons[count:],
+        [],
+        keep_best_epoch=True,
+    )
+    files = workshop.train(stage, "paraphraser", job, validate, alone=True)
+    return Paraphrasing(
+        stage,
+        replace(start, weights=files["weights.safetensors"]),
+        lambda: _phrases([*data.pool, *data.valid_problems], source, workshop, "pool phrases"),
+        json.loads(files["prefers_gold.json"]),
+    )
+
+
+def _sizes(config: Config) -> tuple[int, int, float]:
+    solver = config.solver
+    return (
+        solver.embedding_size,
+        config.paraphraser.hidden_size or solver.hidden_size,
+        solver.dropout,
+    )
+
+
+def _training(config: Config) -> TrainingSettings:
+    return TrainingSettings(epochs=config.paraphraser.epochs, batch_size=16, learning_rate=2e-3)
+
+
+def _pair(
+    example: Example, phrases: Phrases, change: Callable[[Tokens], Tokens] = tuple
+) -> tuple[Words, Words]:
+    return paraphrase_pair(
+        example.problem, phrases, change(to_tokens(example.equation, "prefix")), "prefix"
+    )
+
+
+def _corrupt(prefix: Tokens) -> Tokens:
+    return (_OPPOSITE.get(prefix[0], prefix[0]), *prefix[1:])
+
+
+def _phrases(
+    problems: Sequence[Problem], source: str, workshop: Workshop, title: str
+) -> list[Phrases]:
+    def build() -> Files:
+        found = []
+        with workshop.observer.task(title, len(problems)) as advance:
+            for phrases in find_phrases(problems, source):
+                found.append(phrases)
+                advance(len(found))
+        return {"phrases.json": json.dumps(found).encode()}
+
+    stage = stage_name("phrases", source, fingerprint([problem.text for problem in problems]))
+    stored = json.loads(workshop.store.get(stage, build)["phrases.json"])
+    return [tuple(map(tuple, phrases)) for phrases in stored]

@@ -1,0 +1,32 @@
+"""Model uncertainty by Monte Carlo dropout."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from usm.data.problem import Problem
+from usm.equations.notation import Tokens
+from usm.solvers.base import Solver
+
+
+@torch.no_grad()
+def dropout_passes(
+    solver: Solver, problems: Sequence[Problem], equations: Sequence[Tokens], passes: int
+) -> Tensor:
+    """Score the same equations again and again with dropout on: log-probabilities [passes, pairs]."""
+    solver.train()
+    try:
+        return torch.stack([solver.log_prob(problems, equations) for _ in range(passes)])
+    finally:
+        solver.eval()
+
+
+def mean_and_variance(log_probs: Tensor) -> tuple[Tensor, Tensor]:
+    """Eqs. 2 and 3: [passes, pairs] -> two of [pairs].
+
+    The variance is taken about the mean, in float64: as printed, Eq. 3 can round to below zero.
+    """
+    probabilities = log_probs.double().exp()
+    mean = probabilities.mean(dim=0)
+    return mean, (probabilities - mean).square().mean(dim=0)

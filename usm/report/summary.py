@@ -1,0 +1,88 @@
+"""One run in two small tables and a sentence, for the console and the page alike."""
+
+from typing import NamedTuple
+
+from usm.results import Result
+
+NOTHING = "-"
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+
+
+def percent(share: float | None) -> str:
+    return NOTHING if share is None else f"{100 * share:.1f}"
+
+
+def rounds_table(result: Result) -> Table:
+    rows = [
+        [
+            "teacher",
+            NOTHING,
+            NOTHING,
+            NOTHING,
+            percent(result["teacher"]["valid"]["answer_accuracy"]),
+        ]
+    ]
+    rows += [
+        [
+            str(each["round"]),
+            NOTHING if each["beta"] is None else f"{each['beta']:.2g}",
+            f"{each['selected']:,}",
+            percent(each["pseudo_label_accuracy"]),
+            percent(each["valid_answer_accuracy"]),
+        ]
+        for each in result["rounds"]
+    ]
+    rows[result["best_round"]][0] += " (best)"
+    return Table(["round", "beta", "selected", "pseudo-labels right %", "validation %"], rows)
+
+
+def scores_table(result: Result) -> Table:
+    tested, twin_free = result["counts"]["test"], result["final"]["twin_free"]["count"]
+    if not tested:
+        rows = [
+            [
+                name,
+                *(
+                    percent(result[name]["valid"][f"{kind}_accuracy"])
+                    for kind in ("equation", "answer")
+                ),
+            ]
+            for name in ("teacher", "final")
+        ]
+        return Table(["validation (no data.test)", "equation %", "answer %"], rows)
+    rows = [
+        [
+            name,
+            percent(result[name]["equation_accuracy"]),
+            percent(result[name]["answer_accuracy"]),
+            percent(result[name]["twin_free"]["answer_accuracy"]),
+        ]
+        for name in ("teacher", "final")
+    ]
+    return Table(
+        [f"test ({tested:,})", "equation %", "answer %", f"twin-free answer % ({twin_free:,})"],
+        rows,
+    )
+
+
+def verdict(result: Result) -> str:
+    if not result["rounds"]:
+        return "Training was supervised alone."
+    if result["best_round"] == 0:
+        cause = (
+            "No student beat the teacher on validation data"
+            if result["rounds"][0]["selected"]
+            else "Nothing was selected"
+        )
+        return f"{cause}, so the teacher is the final model."
+    sentence = f"The final model is the student of round {result['best_round']}."
+    if (gain := result["gain"]) and gain["margin"] is not None:
+        sentence += (
+            f" On test data it differs from the teacher by {100 * gain['mean']:+.1f} ± "
+            f"{100 * gain['margin']:.1f} points (paired 95% interval), having also trained for longer."
+        )
+    return sentence

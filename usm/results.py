@@ -1,0 +1,38 @@
+"""The stored form of a run's result, which runs write and reports read."""
+
+from typing import Any
+
+from usm.errors import UsmError
+from usm.storage import Location
+
+RESULT = "result.json"
+FORMAT_VERSION = 1
+
+Result = dict[str, Any]
+
+
+def read_result(folder: Location) -> Result:
+    if not (folder / RESULT).exists():
+        raise UsmError(
+            f"{folder} holds no {RESULT}. Name the folder of a finished run, or of a sweep."
+        )
+    result: Result = (folder / RESULT).read_json()
+    if result.get("format_version", 0) > FORMAT_VERSION:
+        raise UsmError(f"{folder} was written by a newer usm. Upgrade usm to open it.")
+    return result
+
+
+def headline_metrics(result: Result) -> dict[str, float | None]:
+    """The figures that stand for a whole run, under the same names in MLflow and `trials.csv`."""
+    final, teacher = result["final"], result["teacher"]
+    return {
+        "best_valid_answer_accuracy": final["valid"]["answer_accuracy"],
+        "test_answer_accuracy": final["answer_accuracy"],
+        "test_equation_accuracy": final["equation_accuracy"],
+        "test_twin_free_answer_accuracy": final["twin_free"]["answer_accuracy"],
+        "teacher_test_answer_accuracy": teacher["answer_accuracy"],
+        "teacher_test_equation_accuracy": teacher["equation_accuracy"],
+        "best_round": result["best_round"],
+        "label_count": result["counts"]["labeled"],
+        "paraphraser_prefers_gold": (result["paraphraser"] or {}).get("prefers_gold"),
+    }

@@ -1,0 +1,136 @@
+"""Every setting of a run. The defaults here are `preset=default`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+
+class DataSettings(Section):
+    train: str | None = None
+    """Labeled problems; rows without an equation join the pool. Unset: the demo corpus."""
+    valid: str | None = None
+    """Problems on which every choice is made. Unset: carved from the labeled rows."""
+    test: str | None = None
+    """Problems that are only reported on."""
+    unlabeled: str | None = None
+    """More problems for the pool. Any labels in this file serve diagnostics alone."""
+    label_ratio: float = Field(default=1.0, gt=0, le=1)
+    """Share of `train` that keeps its labels; the rest joins the pool. The demo uses 0.25."""
+    valid_share: float = Field(default=0.1, gt=0, le=0.5)
+    """Share of the labeled rows held out for validation when `valid` is unset."""
+    columns: dict[Literal["text", "body", "equation", "answer", "id"], str] = {}
+    """Your column for a role, such as `data.columns.text=Task`."""
+
+
+class SolverSettings(Section):
+    name: str = "gts"
+    """The solver."""
+    hidden_size: int = Field(default=128, ge=8, le=8192, multiple_of=2)
+    """Width of the hidden layers."""
+    embedding_size: int = Field(default=128, ge=1, le=8192)
+    """Width of the word embeddings."""
+    dropout: float = Field(default=0.3, ge=0, lt=1)
+    """Dropout in training, and in the passes that measure uncertainty."""
+    beam_size: int = Field(default=5, ge=1, le=100)
+    """Beams in decoding, and K in Eq. 8."""
+    max_length: int = Field(default=30, ge=3, le=200)
+    """Most tokens in an equation."""
+    min_word_count: int = Field(default=3, ge=1)
+    """Words seen less often in training are read as unknown."""
+    min_constant_count: int = Field(default=2, ge=1)
+    """How often labeled equations must use a number that their text lacks, for it to be learned."""
+
+
+class TrainingSettings(Section):
+    epochs: int = Field(default=60, ge=1)
+    """Passes over the labeled problems."""
+    student_epochs: int | None = Field(default=None, ge=1)
+    """The same for each student. Unset: `epochs`."""
+    batch_size: int = Field(default=32, ge=1)
+    """Labeled problems in a step, over all workers together."""
+    learning_rate: float = Field(default=2e-3, gt=0)
+    """Adam's rate at the start. It halves after each quarter of the epochs."""
+    weight_decay: float = Field(default=1e-5, ge=0)
+    """Adam's weight decay."""
+    unlabeled_batch_ratio: float = Field(default=1.0, gt=0)
+    """Selected problems in a student's step, for each labeled one, however large the pool is."""
+    unlabeled_weight: float = Field(default=1.0, ge=0)
+    """Weight of Eq. 8 beside the cross-entropy."""
+    fresh_student: bool = False
+    """Start each student from random weights instead of its teacher's."""
+
+
+class SelectionSettings(Section):
+    strategy: Literal["uncertainty", "confidence", "curriculum", "random", "all"] = "confidence"
+    """Which pseudo-labels a student learns from."""
+    beta_scale: float = Field(default=0.2, ge=0)
+    """For `uncertainty`, `curriculum` and `random`: beta is this times the pool's mean variance."""
+    beta_rule: Literal["scaled", "algorithm1"] = "scaled"
+    """`algorithm1` ignores the scale: beta is the mean variance, less 0.01 if above 0.08."""
+    share: float = Field(default=0.6, gt=0, le=1)
+    """For `confidence`: the share of the pool to keep."""
+    passes: int = Field(default=16, ge=2)
+    """T, the number of dropout passes."""
+
+
+class RewardSettings(Section):
+    alpha: float = Field(default=0.5, ge=0, le=1)
+    """1 is the paraphrase reward alone, 0 the grammar reward alone."""
+    grammar: Literal["executes", "parses", "paper_rules", "none"] = "executes"
+    """What earns the grammar reward. `none` gives it to all: with alpha 0, plain self-training."""
+    weighting: Literal["teacher", "uniform"] = "teacher"
+    """Weigh beams by the teacher's probability, or equally as Eq. 8 is printed."""
+
+
+class ParaphraserSettings(Section):
+    hidden_size: int | None = Field(default=None, ge=8, le=8192)
+    """Width of its LSTMs. Unset: the solver's."""
+    epochs: int = Field(default=20, ge=1)
+    """Passes over the labeled problems. The epoch with the best validation loss is kept."""
+    phrases: Literal["auto", "spacy", "neighbours"] = "auto"
+    """How a quantity's noun phrase is found. `auto` uses spaCy where its pipeline is installed."""
+
+
+class ComputeSettings(Section):
+    backend: Literal["ray", "inline"] = "ray"
+    """`inline` works in this process, without Ray."""
+    train_workers: int = Field(default=1, ge=1)
+    """Ray Train workers that share each batch."""
+    scoring_actors: int | None = Field(default=None, ge=1)
+    """Actors that score the pool. Unset: as many as fit, up to 16; in a sweep, one."""
+    cpus_per_worker: int | None = Field(default=None, ge=1)
+    """Threads for each Train worker. Unset: up to 4, as fit; in a sweep, one."""
+    gpus_per_worker: float | None = Field(default=None, ge=0, le=1)
+    """For each worker and actor; fractions allowed. Unset: 1 where the cluster has GPUs."""
+    max_failures: int = Field(default=3, ge=0)
+    """Deaths of a worker or actor that one stage survives."""
+
+
+class TrackingSettings(Section):
+    uri: str | None = None
+    """MLflow's address. Unset: `MLFLOW_TRACKING_URI`, else one SQLite file for all local runs."""
+    experiment: str = Field(default="usm", min_length=1)
+    """MLflow's experiment name."""
+
+
+class Config(Section):
+    preset: Literal["default", "paper"] = "default"
+    """`paper` is the closest workable reading of the paper. Your own settings override either."""
+    seed: int = Field(default=0, ge=0)
+    """Decides the split, the initial weights, the batches and the dropout masks."""
+    rounds: int = Field(default=3, ge=0)
+    """Most rounds of self-training. 0 is supervised training alone."""
+    data: DataSettings = Field(default_factory=DataSettings)
+    solver: SolverSettings = Field(default_factory=SolverSettings)
+    training: TrainingSettings = Field(default_factory=TrainingSettings)
+    selection: SelectionSettings = Field(default_factory=SelectionSettings)
+    reward: RewardSettings = Field(default_factory=RewardSettings)
+    paraphraser: ParaphraserSettings = Field(default_factory=ParaphraserSettings)
+    compute: ComputeSettings = Field(default_factory=ComputeSettings)
+    tracking: TrackingSettings = Field(default_factory=TrackingSettings)

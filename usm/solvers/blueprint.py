@@ -1,0 +1,51 @@
+"""All that is needed to build a solver again, here or in another process."""
+
+from dataclasses import dataclass
+
+import safetensors.torch
+from torch import nn
+
+from usm.data.problem import Example
+from usm.equations.notation import Tokens, leaf_of, to_tokens
+from usm.equations.tree import Number
+from usm.settings import SolverSettings
+from usm.solvers.base import Solver
+from usm.solvers.registry import solver_class
+from usm.solvers.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    settings: SolverSettings
+    vocabulary: Vocabulary
+    weights: bytes | None = None
+
+    def build(self) -> Solver:
+        solver = solver_class(self.settings.name)(self.settings, self.vocabulary)
+        load_weights(solver, self.weights)
+        return solver
+
+    def target(self, example: Example) -> Tokens:
+        return to_tokens(example.equation, solver_class(self.settings.name).notation)
+
+    def obstacle(self, example: Example) -> str | None:
+        """Say why this solver could never write the example's equation, if it could not."""
+        tokens = self.target(example)
+        if not example.problem.quantities:
+            return "the text has no quantity"
+        if len(tokens) > self.settings.max_length:
+            return "the equation is longer than solver.max_length"
+        constants = {token for token in tokens if isinstance(leaf_of(token), Number)}
+        if not constants <= set(self.vocabulary.constants):
+            return "the equation has a constant rarer than solver.min_constant_count"
+        return None
+
+
+def dump_weights(module: nn.Module) -> bytes:
+    state = module.state_dict()
+    return safetensors.torch.save({name: state[name].cpu().contiguous().clone() for name in state})
+
+
+def load_weights(module: nn.Module, weights: bytes | None) -> None:
+    if weights is not None:
+        module.load_state_dict(safetensors.torch.load(weights))

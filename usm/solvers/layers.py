@@ -1,0 +1,75 @@
+"""Small layers that encoders and decoders share."""
+
+import torch
+from torch import Tensor, nn
+
+from usm.solvers.vocabulary import PADDING, UNKNOWN
+
+
+def padded(rows: list[list[int]], device: torch.device, fill: int = PADDING) -> Tensor:
+    """Return ragged rows as one tensor: [rows, longest]."""
+    width = max(map(len, rows))
+    filled = [row + [fill] * (width - len(row)) for row in rows]
+    return torch.tensor(filled, dtype=torch.long, device=device)
+
+
+class Dropout(nn.Module):
+    """The same as `nn.Dropout`, whose Bernoulli draws are slow on a CPU."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not self.training or self.rate == 0:
+            return inputs
+        if inputs.is_cuda:
+            return nn.functional.dropout(inputs, self.rate)
+        # One 64-bit draw gives four 16-bit ones.
+        count = inputs.numel()
+        draws = torch.empty((count + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+        kept = draws.view(torch.int16)[:count].view(inputs.shape) >= int(self.rate * 2**16) - 2**15
+        return inputs * kept.to(inputs.dtype).div_(1 - self.rate)
+
+
+class WordEmbedding(nn.Embedding):
+    """Loads the weights of a smaller vocabulary too: each added word starts as the unknown one."""
+
+    def __init__(self, word_count: int, size: int) -> None:
+        super().__init__(word_count, size, padding_idx=PADDING)
+        self.register_load_state_dict_pre_hook(self._grow)
+
+    @staticmethod
+    def _grow(module: nn.Embedding, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+        known = state.get(f"{prefix}weight")
+        if known is not None and len(known) < module.num_embeddings:
+            added = known[UNKNOWN].expand(module.num_embeddings - len(known), -1)
+            state[f"{prefix}weight"] = torch.cat([known, added])
+
+
+class Gate(nn.Module):
+    """sigmoid(W1 z + b1) * tanh(W2 z + b2), where z joins the inputs."""
+
+    def __init__(self, input_size: int, output_size: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = Dropout(dropout)
+        self.linear = nn.Linear(input_size, 2 * output_size)
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        gate, value = self.linear(self.dropout(torch.cat(inputs, dim=-1))).chunk(2, dim=-1)
+        return torch.sigmoid(gate) * torch.tanh(value)
+
+
+class AdditiveScore(nn.Module):
+    """v . tanh(W [query; item]), with the items' half of W applied once, by `keys`."""
+
+    def __init__(self, query_size: int, item_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.keys = nn.Linear(item_size, hidden_size, bias=False)
+        self.query = nn.Linear(query_size, hidden_size)
+        self.vector = nn.Parameter(torch.empty(hidden_size).uniform_(-1, 1) / hidden_size**0.5)
+
+    def forward(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
+        """query [..., size], keys [..., items, hidden], mask [..., items] -> [..., items]."""
+        scores = (keys + self.query(query).unsqueeze(-2)).tanh_() @ self.vector
+        return scores.masked_fill(~mask, -torch.inf)

@@ -1,0 +1,66 @@
+"""The words that a model reads and the symbols that it writes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from usm.data.problem import NUMBER_WORD, Example
+from usm.equations.notation import Tokens, leaf_of, slot_token
+from usm.equations.numerals import format_number
+from usm.equations.tree import Number, Slot, walk
+
+PADDING, UNKNOWN = 0, 1
+END = "<end>"
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: tuple[str, ...] = ("<padding>", "<unknown>", NUMBER_WORD, END)
+    constants: tuple[str, ...] = ()
+
+    def with_words(self, texts: Iterable[Sequence[str]], min_count: int) -> Vocabulary:
+        """Append the new words that are frequent enough. Known words keep their ids."""
+        counts = Counter(word for text in texts for word in text)
+        new = sorted(
+            word for word, count in counts.items() if count >= min_count and word not in self._ids
+        )
+        return Vocabulary((*self.words, *new), self.constants)
+
+    def word_ids(self, words: Sequence[str]) -> list[int]:
+        return [self._ids.get(word, UNKNOWN) for word in words]
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.words)}
+
+
+def frequent_constants(examples: Iterable[Example], min_count: int) -> tuple[str, ...]:
+    nodes = (node for example in examples for node in walk(example.equation))
+    counts = Counter(node.value for node in nodes if isinstance(node, Number))
+    return tuple(format_number(value) for value in sorted(counts) if counts[value] >= min_count)
+
+
+class Symbols:
+    """Numbers a decoder's output tokens: its fixed ones first, then the slots."""
+
+    def __init__(self, fixed: Sequence[str]) -> None:
+        self.fixed = tuple(fixed)
+        self._ids = {token: index for index, token in enumerate(fixed)}
+
+    def ids(self, tokens: Tokens) -> tuple[int, ...]:
+        return tuple(
+            self._ids[token] if token in self._ids else self._slot_id(token) for token in tokens
+        )
+
+    def tokens(self, ids: Sequence[int]) -> Tokens:
+        count = len(self.fixed)
+        return tuple(self.fixed[each] if each < count else slot_token(each - count) for each in ids)
+
+    def _slot_id(self, token: str) -> int:
+        slot = leaf_of(token)
+        if not isinstance(slot, Slot):
+            raise KeyError(f"{token!r} is not among the solver's symbols")
+        return len(self.fixed) + slot.index

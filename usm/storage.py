@@ -1,0 +1,153 @@
+"""Files and folders, local or behind an Arrow or fsspec URI, with writes that are all or nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from usm.errors import UsmError
+
+Files = dict[str, bytes]
+"""A small folder held in memory, by file name. Stages and models travel in this form."""
+
+_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+
+
+@dataclass(frozen=True)
+class Location:
+    """An absolute path or a URI. Build one with `Location.of`."""
+
+    address: str
+
+    @classmethod
+    def of(cls, place: str | os.PathLike[str] | Location) -> Location:
+        text = str(place)
+        if text.startswith("file://"):
+            text = unquote(urlsplit(text).path)
+        return cls(text if _URI.match(text) else os.path.abspath(os.path.expanduser(text)))
+
+    def __str__(self) -> str:
+        return self.address
+
+    def __truediv__(self, name: str) -> Location:
+        if self.is_local:
+            return Location(os.path.join(self.address, name))
+        base, mark, options = self.address.partition("?")
+        return Location(f"{base.rstrip('/')}/{name}{mark}{options}")
+
+    @property
+    def is_local(self) -> bool:
+        return not _URI.match(self.address)
+
+    @property
+    def name(self) -> str:
+        return Path(self.address if self.is_local else self.address.partition("?")[0]).name
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix.lower()
+
+    def arrow(self) -> tuple[Any, str]:
+        """Return the Arrow file system that holds this location, and the path inside it."""
+        return _arrow_file_system(self.address)
+
+    def exists(self) -> bool:
+        if self.is_local:
+            return os.path.exists(self.address)
+        with self._explaining("reach"):
+            file_system, path = self.arrow()
+            return bool(file_system.get_file_info(path).type.name != "NotFound")
+
+    def read(self) -> bytes:
+        with self._explaining("read"):
+            if self.is_local:
+                return Path(self.address).read_bytes()
+            file_system, path = self.arrow()
+            with file_system.open_input_stream(path, compression=None) as stream:
+                return bytes(stream.read())
+
+    def read_json(self) -> Any:
+        try:
+            return json.loads(self.read())
+        except ValueError as error:
+            raise UsmError(f"{self} is damaged ({error}). Restore it or delete it.") from error
+
+    def write(self, content: bytes | str) -> None:
+        """Write the whole file or, if interrupted, leave what was there."""
+        data = content.encode() if isinstance(content, str) else content
+        with self._explaining("write"):
+            if self.is_local:
+                _replace(Path(self.address), data)
+                return
+            # An object store shows an object only once its upload is complete.
+            file_system, path = self.arrow()
+            with file_system.open_output_stream(path, compression=None) as stream:
+                stream.write(data)
+
+    def write_json(self, value: Any) -> None:
+        self.write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+    def write_files(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            (self / name).write(content)
+
+    def remove(self) -> None:
+        """Delete this file or folder, if it exists."""
+        with self._explaining("delete"), suppress(FileNotFoundError):
+            if not self.is_local:
+                file_system, path = self.arrow()
+                is_file = file_system.get_file_info(path).is_file
+                (file_system.delete_file if is_file else file_system.delete_dir)(path)
+            elif os.path.isdir(self.address):
+                shutil.rmtree(self.address)
+            else:
+                os.remove(self.address)
+
+    @contextmanager
+    def _explaining(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError as error:
+            raise UsmError(f"{self} does not exist. Check the path.") from error
+        except IsADirectoryError as error:
+            raise UsmError(f"{self} is a folder. Name a file.") from error
+        except OSError as error:
+            raise UsmError(f"Cannot {verb} {self}: {error.strerror or error}.") from error
+
+
+def _replace(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=256)
+def _arrow_file_system(address: str) -> tuple[Any, str]:
+    import fsspec
+    from pyarrow import ArrowException, fs
+
+    with suppress(ArrowException):
+        file_system, path = fs.FileSystem.from_uri(address)
+        return file_system, path
+    try:
+        handler, path = fsspec.url_to_fs(address)
+    except (ValueError, ImportError) as error:
+        raise UsmError(f"Neither Arrow nor fsspec can open {address}: {error}.") from error
+    return fs.PyFileSystem(fs.FSSpecHandler(handler)), path

@@ -1,0 +1,1 @@
+"""Records runs in MLflow. Only `courier` imports it."""

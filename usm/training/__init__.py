@@ -1,0 +1,1 @@
+"""The one training loop, for solvers and the paraphraser alike."""

@@ -1,0 +1,61 @@
+"""A description of one training, which any backend can carry out."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from torch import nn
+
+from usm.equations.notation import Tokens
+from usm.settings import TrainingSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """An input, and the outputs whose log-probability to raise, each with a weight.
+
+    `length` is what it adds to the count of tokens by which a batch's loss is divided.
+    """
+
+    source: Any
+    targets: tuple[Tokens, ...]
+    weights: tuple[float, ...]
+    length: float
+
+    @classmethod
+    def labeled(cls, source: Any, target: Tokens) -> "Lesson":
+        return cls(source, (target,), (1.0,), len(target))
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    """`build` returns a module that has `log_prob(sources, targets)`."""
+
+    build: Callable[[], nn.Module]
+    settings: TrainingSettings
+    seed: int
+    labeled: list[Lesson]
+    valid: list[Lesson]
+    selected: list[Lesson]
+    keep_best_epoch: bool = False
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return math.ceil(len(self.labeled) / self.settings.batch_size)
+
+    @property
+    def steps(self) -> int:
+        return self.settings.epochs * self.steps_per_epoch
+
+
+class Progress(NamedTuple):
+    """Steps done and, at the end of an epoch, its losses per token."""
+
+    steps: int
+    losses: dict[str, float] | None = None
+
+
+class Trained(NamedTuple):
+    weights: bytes
+    history: list[dict[str, float]]

@@ -1,0 +1,139 @@
+"""The training loop. It runs alone or as one of several workers, and knows nothing of Ray."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from usm.errors import SettingsError
+from usm.hashing import derive_seed
+from usm.solvers.blueprint import dump_weights, load_weights
+from usm.storage import Files
+from usm.training import checkpoint
+from usm.training.batches import Batch, epoch_steps, share_of
+from usm.training.job import Lesson, Progress, Trained, TrainingJob
+
+_MAX_GRADIENT_NORM = 5.0
+_CHECKPOINTS = 8  # in one training
+
+
+class Worker:
+    """The loop's surroundings: by default, one process that keeps no checkpoints."""
+
+    rank = 0
+    count = 1
+
+    def __init__(self, device: torch.device, report: Callable[[Progress], None]) -> None:
+        self.device = device
+        self.report = report
+
+    def wrap(self, module: nn.Module) -> nn.Module:
+        """Return a module whose gradients are averaged over the workers."""
+        return module
+
+    def total(self, values: Tensor) -> Tensor:
+        """Sum over the workers."""
+        return values
+
+    def load(self) -> Files | None:
+        return None
+
+    def save(self, pack: Callable[[], Files]) -> None:
+        """Every worker calls this at the same epochs, the last one included."""
+
+
+class Objective(nn.Module):
+    """The whole loss in one `forward`, as DistributedDataParallel needs."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Return the cross-entropy of the labeled lessons and Eq. 8 of the selected ones: [2]."""
+        log_probs: Tensor = self.model.log_prob(batch.sources, batch.targets)
+        return -log_probs @ log_probs.new_tensor(batch.weights)
+
+
+def train(job: TrainingJob, worker: Worker) -> Trained:
+    settings = job.settings
+    torch.manual_seed(derive_seed(job.seed, "weights"))
+    model = job.build().to(worker.device)
+    optimizer = torch.optim.Adam(model.parameters(), weight_decay=settings.weight_decay, fused=True)
+    kept, history = Trained(b"", [])
+    if saved := worker.load():
+        load_weights(model, saved["weights.safetensors"])
+        checkpoint.restore_optimizer(optimizer, saved)
+        kept, history = checkpoint.progress_in(saved)
+    objective = worker.wrap(Objective(model))
+    for epoch in range(len(history), settings.epochs):
+        optimizer.param_groups[0]["lr"] = settings.learning_rate / 2 ** (
+            4 * epoch // settings.epochs
+        )
+        losses = _run_epoch(job, epoch, objective, optimizer, worker)
+        if job.valid:
+            losses["valid_loss"] = _valid_loss(job, model, worker)
+        history.append(losses)
+        worker.report(Progress((epoch + 1) * job.steps_per_epoch, losses))
+        if (
+            job.keep_best_epoch
+            and job.valid
+            and losses is min(history, key=lambda each: each["valid_loss"])
+        ):
+            kept = dump_weights(model)
+        if (settings.epochs - epoch - 1) % math.ceil(settings.epochs / _CHECKPOINTS) == 0:
+            worker.save(
+                lambda: checkpoint.pack(dump_weights(model), optimizer, Trained(kept, history))
+            )
+    return Trained(kept or dump_weights(model), history)
+
+
+def backward(
+    objective: nn.Module,
+    labeled: Sequence[Lesson],
+    selected: Sequence[Lesson],
+    unlabeled_weight: float,
+    worker: Worker,
+) -> Tensor:
+    """Leave the whole step's gradient on every worker. Return this worker's part of the losses."""
+    losses: Tensor = objective(share_of(labeled, selected, worker.rank, worker.count))
+    # The workers' gradients are averaged, and the parts should be summed.
+    torch.autograd.backward((losses[0] + unlabeled_weight * losses[1]) * worker.count)
+    return losses.detach()
+
+
+def _run_epoch(
+    job: TrainingJob,
+    epoch: int,
+    objective: nn.Module,
+    optimizer: torch.optim.Optimizer,
+    worker: Worker,
+) -> dict[str, float]:
+    torch.manual_seed(derive_seed(job.seed, "dropout", epoch, worker.rank))
+    objective.train()
+    sums = torch.zeros(2, device=worker.device)
+    for step, (labeled, selected) in enumerate(epoch_steps(job, epoch), start=1):
+        optimizer.zero_grad()
+        sums += backward(objective, labeled, selected, job.settings.unlabeled_weight, worker)
+        nn.utils.clip_grad_norm_(objective.parameters(), _MAX_GRADIENT_NORM)
+        optimizer.step()
+        worker.report(Progress(epoch * job.steps_per_epoch + step))
+    loss, unlabeled_loss = (worker.total(sums) / job.steps_per_epoch).tolist()
+    if not math.isfinite(loss + unlabeled_loss):
+        raise SettingsError(
+            f"Training diverged in epoch {epoch + 1}. Lower training.learning_rate."
+        )
+    return {"loss": loss} | ({"unlabeled_loss": unlabeled_loss} if job.selected else {})
+
+
+@torch.no_grad()
+def _valid_loss(job: TrainingJob, model: nn.Module, worker: Worker) -> float:
+    objective = Objective(model).eval()
+    total = torch.zeros((), device=worker.device)
+    for start in range(0, len(job.valid), 128):
+        lessons = job.valid[start : start + 128]
+        batch = share_of(lessons, [], worker.rank, worker.count)
+        total += objective(batch)[0] * sum(lesson.length for lesson in lessons)
+    return float(worker.total(total)) / sum(lesson.length for lesson in job.valid)
