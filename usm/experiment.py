@@ -18,7 +18,7 @@ from usm.method.workshop import Workshop
 from usm.model import Model, pack_model
 from usm.observer import Observer
 from usm.preparation import Prepared
-from usm.results import FORMAT_VERSION, RESULT, headline_metrics
+from usm.results import CONFIG, FORMAT_VERSION, PAGE, RESULT, headline_metrics
 from usm.settings import Config
 from usm.stages import StageStore, stage_name
 from usm.storage import Files, Location
@@ -26,7 +26,7 @@ from usm.tracking.journal import JOURNAL, Journal
 from usm.training.runtime import computing
 from usm.version import __version__
 
-_OUTPUTS = ("config.yaml", "audit.json", RESULT, "report.html", "model", "rounds")
+_OUTPUTS = (CONFIG, "audit.json", RESULT, PAGE, "model", "rounds")
 _ROUND_METRICS = (
     "beta",
     "selected",
@@ -58,9 +58,9 @@ def open_run(config: Config, prepared: Prepared, out: Location, name: str) -> Jo
     if journal.is_new:
         for each in _OUTPUTS:
             (out / each).remove()
-    (out / "config.yaml").write(to_yaml(config))
+    (out / CONFIG).write(to_yaml(config))
     (out / "audit.json").write_json(prepared.sources.audit)
-    journal.record.artifacts = ["config.yaml"]
+    journal.record.artifacts = [CONFIG]
     return journal
 
 
@@ -124,7 +124,7 @@ class Experiment:
             "mlflow_run_id": None,  # the courier fills it in
         }
         (self._out / RESULT).write_json(result)
-        self._journal.record.artifacts.append(RESULT)
+        self._journal.record.artifacts = [CONFIG, RESULT, PAGE]
         self._journal.log(headline_metrics(result))
         return result
 

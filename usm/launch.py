@@ -14,6 +14,7 @@ from usm.hashing import fingerprint
 from usm.method.backend import Backend, InlineBackend
 from usm.observer import Observer
 from usm.preparation import prepare, read_sources
+from usm.report.page import write_run_page
 from usm.results import Result, read_result
 from usm.settings import ComputeSettings, Config
 from usm.stages import StageStore
@@ -45,6 +46,7 @@ def launch_run(
                 experiment = Experiment(config, prepared, folder, journal, backend, store, observer)
                 *_, last = experiment.rounds()
             experiment.finish(last.best)
+            write_run_page(folder)
     return read_result(folder)
 
 

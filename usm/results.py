@@ -5,7 +5,7 @@ from typing import Any
 from usm.errors import UsmError
 from usm.storage import Location
 
-RESULT = "result.json"
+CONFIG, RESULT, PAGE = "config.yaml", "result.json", "report.html"
 FORMAT_VERSION = 1
 
 Result = dict[str, Any]
@@ -16,10 +16,7 @@ def read_result(folder: Location) -> Result:
         raise UsmError(
             f"{folder} holds no {RESULT}. Name the folder of a finished run, or of a sweep."
         )
-    result: Result = (folder / RESULT).read_json()
-    if result.get("format_version", 0) > FORMAT_VERSION:
-        raise UsmError(f"{folder} was written by a newer usm. Upgrade usm to open it.")
-    return result
+    return (folder / RESULT).read_versioned(FORMAT_VERSION)
 
 
 def headline_metrics(result: Result) -> dict[str, float | None]:

@@ -35,7 +35,7 @@ class SolverSettings(Section):
     """Width of the hidden layers."""
     embedding_size: int = Field(default=128, ge=1, le=8192)
     """Width of the word embeddings."""
-    dropout: float = Field(default=0.3, ge=0, lt=1)
+    dropout: float = Field(default=0.5, ge=0, lt=1)
     """Dropout in training, and in the passes that measure uncertainty."""
     beam_size: int = Field(default=5, ge=1, le=100)
     """Beams in decoding, and K in Eq. 8."""

@@ -57,6 +57,12 @@ class Location:
     def suffix(self) -> str:
         return Path(self.name).suffix.lower()
 
+    def with_suffix(self, suffix: str) -> Location:
+        base, mark, options = (
+            (self.address, "", "") if self.is_local else self.address.partition("?")
+        )
+        return Location(f"{base[: len(base) - len(self.suffix)]}{suffix}{mark}{options}")
+
     def arrow(self) -> tuple[Any, str]:
         """Return the Arrow file system that holds this location, and the path inside it."""
         return _arrow_file_system(self.address)
@@ -81,6 +87,15 @@ class Location:
             return json.loads(self.read())
         except ValueError as error:
             raise UsmError(f"{self} is damaged ({error}). Restore it or delete it.") from error
+
+    def read_versioned(self, newest: int) -> dict[str, Any]:
+        """Read a JSON file of ours, unless its `format_version` is one that we do not know."""
+        content = self.read_json()
+        if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
+            raise UsmError(f"{self} was not written by usm. Move it, or choose another folder.")
+        if content["format_version"] > newest:
+            raise UsmError(f"{self} was written by a newer usm. Upgrade usm to open it.")
+        return content
 
     def write(self, content: bytes | str) -> None:
         """Write the whole file or, if interrupted, leave what was there."""

@@ -56,6 +56,60 @@ def run(
     _print_links(out, config.tracking.uri)
 
 
+@app.command()
+def sweep(
+    config: Annotated[str, typer.Argument(metavar="CONFIG.yaml")],
+    settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
+    out: Out = None,
+    dry_run: DryRun = False,
+    verbose: Verbose = False,
+) -> None:
+    """Run a grid of conditions, with an Optuna search inside each cell."""
+    from usm.sweeping.launch import BEST, best_trial, describe_plan, launch_sweep
+    from usm.sweeping.plan import describe, load_plan
+
+    plan = load_plan(config, settings or [])
+    if dry_run:
+        say("\n".join(describe_plan(plan, ConsoleObserver())))
+        return
+    folder = Location.of(_required(out))
+    ledger = launch_sweep(plan, folder, ConsoleObserver(), verbose=verbose)
+    rows = [
+        (trial.name, describe(trial.conditions | trial.params), f"{100 * trial.accuracy:.1f}")
+        for trial in ledger.chosen()
+    ]
+    print_table(("best of its cell", "settings", "validation %"), rows)
+    failed = sum(not trial.has_result for trial in ledger.current())
+    say(f"\n{len(ledger.current())} trials, of which {failed} failed.")
+    say(f"Best: {best_trial(ledger).name}. To repeat it: usm run {folder / BEST} --out DIR")
+    _print_links(str(folder), plan.common.tracking.uri)
+
+
+@app.command()
+def report(
+    folders: Annotated[
+        list[str], typer.Argument(metavar="DIR...", help="Runs' and sweeps' folders.")
+    ],
+    out: Annotated[str, typer.Option(help="The .html page. A .md and a .csv go beside it.")],
+) -> None:
+    """Compare runs and sweeps in the layout of the paper's tables."""
+    from usm.report.page import write_report
+
+    written = write_report([Location.of(folder) for folder in folders], Location.of(out))
+    say(f"Wrote {', '.join(map(str, written))}.")
+
+
+@app.command()
+def sync(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A run's or a sweep's folder.")],
+    uri: Annotated[str | None, typer.Option(help="Another MLflow than the run's own.")] = None,
+) -> None:
+    """Send MLflow whatever records of a run or sweep it lacks."""
+    from usm.tracking.courier import sync_folder
+
+    say(f"MLflow at {sync_folder(Location.of(folder), uri)} is up to date.")
+
+
 def _required(out: str | None) -> str:
     if not out:
         raise UsmError("Name a folder for the results: --out DIR.")

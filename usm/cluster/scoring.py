@@ -11,11 +11,16 @@ from usm.training.runtime import computing, pick_device
 
 
 class ScoringActor:
-    def __init__(self, job: ScoringJob, gpus: float | None) -> None:
-        self._scorer = Scorer(job, pick_device(gpus))
+    """It fetches the job with its first shard, and so again after a restart."""
 
-    def score(self, shard: Shard) -> list[Score]:
+    def __init__(self, gpus: float | None) -> None:
+        self._device = pick_device(gpus)
+        self._scorer: Scorer | None = None
+
+    def score(self, job: list["ray.ObjectRef[ScoringJob]"], shard: Shard) -> list[Score]:
+        """The list keeps Ray from unpacking the weights anew for every shard."""
         with computing(threads=1):
+            self._scorer = self._scorer or Scorer(ray.get(job[0]), self._device)
             return self._scorer.score(shard)
 
 
@@ -30,17 +35,16 @@ def score_on_actors(
         max_task_retries=compute.max_failures,
         scheduling_strategy="DEFAULT",  # not inside a sweep trial's placement group
     )(ScoringActor)
-    weights = ray.put(job)
     count = min(compute.scoring_actors or 1, len(shards))
-    actors: list[Any] = [actor_class.remote(weights, compute.gpus_per_worker) for _ in range(count)]
+    actors: list[Any] = [actor_class.remote(compute.gpus_per_worker) for _ in range(count)]
     try:
-        yield from _dispatch(actors, shards)
+        yield from _dispatch(actors, ray.put(job), shards)
     finally:
         for actor in actors if ray.is_initialized() else []:
             ray.kill(actor)  # the next training needs their CPUs
 
 
-def _dispatch(actors: list[Any], shards: Sequence[Shard]) -> Iterator[list[Score]]:
+def _dispatch(actors: list[Any], job: Any, shards: Sequence[Shard]) -> Iterator[list[Score]]:
     """An actor gets work only once it is up, so one that waits for a CPU holds nothing back."""
     waiting = iter(enumerate(shards))
     running = {actor.__ray_ready__.remote(): (actor, -1) for actor in actors}
@@ -51,5 +55,5 @@ def _dispatch(actors: list[Any], shards: Sequence[Shard]) -> Iterator[list[Score
             actor, index = running.pop(ready)
             done[index] = ray.get(ready)
             if following := next(waiting, None):
-                running[actor.score.remote(following[1])] = (actor, following[0])
+                running[actor.score.remote([job], following[1])] = (actor, following[0])
         yield done.pop(wanted)

@@ -20,6 +20,7 @@ from usm.observer import Observer
 _EVERYWHERE = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",  # a checkpoint waits for the next check
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "900",  # time for a node to be added
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # after Ctrl-C, no straggling thread may start a new Ray
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
 _LOCAL = {

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Literal
 
 from usm.data.quantities import Quantity, find_quantities
+from usm.equations.notation import slot_token
 from usm.equations.tree import Expression
 from usm.errors import DataError
 
@@ -17,7 +18,6 @@ Language = Literal["en", "zh"]
 
 MAX_CHARACTERS = 5_000
 MAX_QUANTITIES = 100
-NUMBER_WORD = "<number>"
 
 _HAN = re.compile("[\u4e00-\u9fff]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b-\u200f\u2060\ufeff]")
@@ -62,18 +62,18 @@ class Problem:
 
     @cached_property
     def words(self) -> tuple[str, ...]:
-        """The lower-case words, with `NUMBER_WORD` for each quantity."""
+        """The lower-case words, with each quantity as its slot: `N0`, `N1`."""
         first, *pieces = self.between_quantities()
         words = split_words(first, self.language)
-        for quantity, piece in zip(self.quantities, pieces, strict=True):
+        for index, (quantity, piece) in enumerate(zip(self.quantities, pieces, strict=True)):
             is_percent = quantity.scale == Fraction(1, 100)
-            words += [NUMBER_WORD, *["%"] * is_percent, *split_words(piece, self.language)]
+            words += [slot_token(index), *["%"] * is_percent, *split_words(piece, self.language)]
         return tuple(words)
 
     @cached_property
     def quantity_positions(self) -> tuple[int, ...]:
         """Where in `words` each quantity stands."""
-        return tuple(place for place, word in enumerate(self.words) if word == NUMBER_WORD)
+        return tuple(place for place, word in enumerate(self.words) if is_quantity(word))
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,11 @@ class Example:
 
     problem: Problem
     equation: Expression
+
+
+def is_quantity(word: str) -> bool:
+    """Say so of one of `Problem.words`, where all else is in lower case."""
+    return word.startswith("N")
 
 
 def tidy(text: str) -> str:

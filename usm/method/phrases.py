@@ -5,7 +5,7 @@ from importlib import metadata
 from itertools import takewhile
 from typing import Any
 
-from usm.data.problem import NUMBER_WORD, Language, Problem, split_words
+from usm.data.problem import Language, Problem, is_quantity, split_words
 from usm.errors import SettingsError
 from usm.method.question import Words
 
@@ -59,7 +59,7 @@ def _neighbours(problem: Problem) -> Phrases:
 
 
 def _is_word(word: str) -> bool:
-    return word != NUMBER_WORD and (word.isalnum() or word == "%")
+    return not is_quantity(word) and (word.isalnum() or word == "%")
 
 
 def _noun_phrase(number: Any) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from usm.data.problem import NUMBER_WORD, Example
+from usm.data.problem import Example
 from usm.equations.notation import Tokens, leaf_of, slot_token
 from usm.equations.numerals import format_number
 from usm.equations.tree import Number, Slot, walk
@@ -18,7 +18,7 @@ END = "<end>"
 
 @dataclass(frozen=True)
 class Vocabulary:
-    words: tuple[str, ...] = ("<padding>", "<unknown>", NUMBER_WORD, END)
+    words: tuple[str, ...] = ("<padding>", "<unknown>", END)
     constants: tuple[str, ...] = ()
 
     def with_words(self, texts: Iterable[Sequence[str]], min_count: int) -> Vocabulary:

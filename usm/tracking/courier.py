@@ -11,10 +11,11 @@ from typing import Any
 
 from filelock import FileLock
 
+from usm.errors import UsmError
 from usm.observer import Observer
 from usm.storage import Location
-from usm.tracking.address import shown, sqlite_path
-from usm.tracking.journal import Record, read_record
+from usm.tracking.address import shown, sqlite_path, tracking_uri
+from usm.tracking.journal import JOURNAL, Record, read_record
 
 _KEY_TAG = "usm.key"
 _SECONDS_BETWEEN_DELIVERIES = 5.0
@@ -28,6 +29,20 @@ _ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
 }
+
+
+def sync_folder(folder: Location, uri: str | None) -> str:
+    """Deliver once, and return the address to show."""
+    record = read_record(folder)
+    if record is None:
+        raise UsmError(f"{folder} holds no {JOURNAL}. Name the folder of a run or a sweep.")
+    uri = tracking_uri(uri or record.uri)
+    courier = Courier(folder, uri, Observer())
+    try:
+        courier.deliver()
+    except Exception as error:
+        raise UsmError(f"{courier.explain(error)} Check that it is running.") from error
+    return shown(uri)
 
 
 class Courier:
@@ -94,8 +109,8 @@ class Courier:
 
         run_id = self._run_ids.get(record.key) or self._find_or_create(record, parent_id)
         self._run_ids[record.key] = run_id
-        params = [Param(*each) for each in record.params.items()] if from_scratch else []  # type: ignore[no-untyped-call]
-        tags = [RunTag(*each) for each in record.tags.items()]  # type: ignore[no-untyped-call]
+        params = [Param(*each) for each in record.params.items()] if from_scratch else []
+        tags = [RunTag(*each) for each in record.tags.items()]
         self._client.log_batch(run_id, self._missing_metrics(record, run_id), params, tags)
         if record.status == "RUNNING":
             self._client.update_run(run_id, status="RUNNING")
@@ -162,7 +177,7 @@ class Courier:
             result = (folder / "result.json").read_json()
             (folder / "result.json").write_json(result | {"mlflow_run_id": run_id})
         with tempfile.TemporaryDirectory() as scratch:
-            for name in record.artifacts:
+            for name in (name for name in record.artifacts if (folder / name).exists()):
                 Path(scratch, name).write_bytes((folder / name).read())
             self._client.log_artifacts(run_id, scratch)
         self._client.set_terminated(run_id, record.status, int(record.updated * 1000))

@@ -44,13 +44,17 @@ class Record(BaseModel):
 def read_record(folder: Location) -> Record | None:
     if not (folder / JOURNAL).exists():
         return None
-    content = (folder / JOURNAL).read_json()
-    if content.get("format_version", 0) > FORMAT_VERSION:
-        raise UsmError(f"{folder} was written by a newer usm. Upgrade usm to open it.")
     try:
-        return Record.model_validate(content)
+        return Record.model_validate((folder / JOURNAL).read_versioned(FORMAT_VERSION))
     except ValueError as error:
         raise UsmError(f"{folder / JOURNAL} is damaged. Restore it or delete it.") from error
+
+
+def end_record(folder: Location, status: Status, tags: Mapping[str, str]) -> None:
+    """End a record whose own process no longer writes to it."""
+    if record := read_record(folder):
+        changes = {"status": status, "tags": {**record.tags, **tags}, "updated": time.time()}
+        (folder / JOURNAL).write(record.model_copy(update=changes).model_dump_json())
 
 
 class Journal:

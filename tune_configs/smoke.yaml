@@ -1,0 +1,13 @@
+# Four small trials on the demo corpus, to try a cluster or an install.
+# Every key outside `sweep` is a setting of `usm run`.
+rounds: 2
+solver: {hidden_size: 48, embedding_size: 48}
+training: {epochs: 25, student_epochs: 4, learning_rate: 0.005}
+paraphraser: {epochs: 3}
+selection: {strategy: uncertainty, passes: 4}
+
+sweep:
+  trials: 4
+  search:
+    selection.beta_scale: {low: 0.1, high: 2.0, log: true}
+    reward.alpha: {low: 0.0, high: 1.0}

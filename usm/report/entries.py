@@ -1,0 +1,123 @@
+"""Finished runs, read from run and sweep folders, and named as the paper's tables name them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from usm.configuration import Flat, flatten, load_config, read_yaml
+from usm.ledger import LEDGER, Ledger, Trial
+from usm.results import CONFIG, Result, read_result
+from usm.storage import Location
+
+_CONDITIONS = ("seed", "preset", "solver.name", "compute.", "tracking.", "data.")
+_OF_THE_TEACHER = (
+    "solver.",
+    "training.epochs",
+    "training.batch_size",
+    "training.learning_rate",
+    "training.weight_decay",
+)
+_ABLATIONS = {
+    ("selection.strategy", "random"): "RSM",
+    ("selection.strategy", "curriculum"): "CSM",
+    ("reward.alpha", 0): "USM-w/o-QG",
+    ("reward.alpha", 1): "USM-w/o-GC",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Of a search, only the trials `chosen` on validation data enter the tables."""
+
+    name: str
+    settings: Flat
+    result: Result
+    searched: dict[str, Any] = field(default_factory=dict)
+    chosen: bool = True
+    cell: str = ""
+
+    @property
+    def solver(self) -> str:
+        return str(self.settings["solver.name"])
+
+    @property
+    def ratio(self) -> float:
+        return round(float(self.settings["data.label_ratio"]), 3)
+
+    @cached_property
+    def dataset(self) -> str:
+        """The folds of one data set share a name."""
+        path = self.settings["data.train"]
+        if path is None:
+            return "Demo corpus"
+        if re.search(r"mawps/fold\d/", path, re.I):
+            return "MAWPS"
+        if re.search(r"math23k[^/]*(/[^/]+)?$", path, re.I):
+            return "Math23K"
+        return re.sub(
+            r"fold[_-]?\d+", "fold*", "/".join(PurePosixPath(path.partition("?")[0]).parts[-3:])
+        )
+
+    def scores(self, model: str) -> dict[str, Any]:
+        """Return the test scores of `teacher` or `final`; with no test data, the validation ones."""
+        scores: dict[str, Any] = self.result[model]
+        return scores if self.is_tested else scores["valid"]
+
+    @property
+    def is_tested(self) -> bool:
+        return bool(self.result["counts"]["test"])
+
+    def method(self, model: str) -> tuple[str, str]:
+        """Return a name such as `GTS-USM`, and the settings that set it apart from its preset."""
+        changes = self._changes
+        name = self.solver.upper()
+        if model == "teacher":
+            changes = {
+                key: value for key, value in changes.items() if key.startswith(_OF_THE_TEACHER)
+            }
+        else:
+            ablation = next((each for each in changes.items() if each in _ABLATIONS), None)
+            name += f"-{_ABLATIONS[ablation] if ablation else 'USM'}"
+            changes = {key: value for key, value in changes.items() if (key, value) != ablation}
+        return name, ", ".join(
+            [
+                f"preset={self.settings['preset']}",
+                *(f"{key}={value}" for key, value in changes.items()),
+            ]
+        )
+
+    @cached_property
+    def _changes(self) -> Flat:
+        preset = flatten(
+            load_config({key: self.settings[key] for key in ("preset", "solver.name")}).model_dump()
+        )
+        return {
+            key: "searched" if key in self.searched else value
+            for key, value in self.settings.items()
+            if not key.startswith(_CONDITIONS)
+            and (key in self.searched or value != preset.get(key))
+        }
+
+
+def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]:
+    """Return the runs and trials that have a result, and the trials that have none."""
+    entries: list[Entry] = []
+    missing: list[Trial] = []
+    for folder in dict.fromkeys(folders):
+        if not (folder / LEDGER).exists():
+            result = read_result(folder)
+            entries.append(Entry(folder.name, flatten(read_yaml(str(folder / CONFIG))), result))
+            continue
+        ledger = Ledger.read(folder)
+        chosen = {trial.name for trial in ledger.chosen()}
+        missing += [trial for trial in ledger.current() if not trial.has_result]
+        for trial in (trial for trial in ledger.current() if trial.has_result):
+            settings = flatten(read_yaml(str(folder / trial.folder / CONFIG)))
+            result = read_result(folder / trial.folder)
+            entries.append(
+                Entry(trial.name, settings, result, trial.params, trial.name in chosen, trial.cell)
+            )
+    return entries, missing

@@ -1,0 +1,117 @@
+"""Writes the self-contained HTML page, and the same tables as Markdown and CSV."""
+
+import base64
+import re
+from collections.abc import Mapping, Sequence
+
+import jinja2
+
+from usm.data.writing import write_table
+from usm.errors import UsmError
+from usm.ledger import Trial
+from usm.report.comparison import figures, paper_tables
+from usm.report.entries import Entry, read_entries
+from usm.report.summary import NOTHING, Table, percent, rounds_table, scores_table, verdict
+from usm.results import PAGE
+from usm.storage import Location
+
+_READING = (
+    "Accuracies are percentages. E-acc compares equations and A-acc answers. A method without a "
+    "suffix is the supervised teacher. ± is a 95% interval over the n seeds and folds; a gain is "
+    "paired by run or, for a single run, by test problem. Of a search, only the trial that "
+    "validation data chose is counted. Published figures come from other splits and from width 512."
+)
+
+
+def write_run_page(folder: Location) -> None:
+    (folder / PAGE).write(_html(*read_entries([folder])))
+
+
+def write_report(folders: Sequence[Location], page: Location) -> list[Location]:
+    """Write the page and, beside it, its Markdown and CSV. Return the three."""
+    if page.suffix not in (".html", ".htm"):
+        raise UsmError(f"--out {page.name}: the name must end in .html.")
+    entries, missing = read_entries(folders)
+    if not entries:
+        raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
+    page.write(_html(entries, missing))
+    page.with_suffix(".md").write(_markdown(paper_tables(figures(entries))))
+    write_table(page.with_suffix(".csv"), [figure.as_row() for figure in figures(entries)])
+    return [page, page.with_suffix(".md"), page.with_suffix(".csv")]
+
+
+def _html(entries: Sequence[Entry], missing: Sequence[Trial]) -> str:
+    from usm.report.plots import plots
+
+    compared = figures(entries)
+    tables, closing = paper_tables(compared), {}
+    lead, notes = (
+        f"{len(entries):,} runs",
+        [note for entry in entries for note in entry.result["notes"]],
+    )
+    if len(entries) == 1:
+        result = entries[0].result
+        lead = verdict(result)
+        tables = {"Scores": scores_table(result), "Rounds": rounds_table(result)} | tables
+        closing["Settings"] = Table(
+            ["setting", "value"], [[key, str(value)] for key, value in entries[0].settings.items()]
+        )
+    else:
+        closing["Runs"] = _runs_table(entries)
+    if missing:
+        rows = [[trial.name, trial.status, trial.error or NOTHING] for trial in missing]
+        closing["Trials without a result"] = Table(["trial", "status", "error"], rows)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("usm.report", "."), autoescape=True
+    )
+    return environment.get_template("page.html").render(
+        title=entries[0].name
+        if len(entries) == 1
+        else ", ".join(dict.fromkeys(each.dataset for each in entries)),
+        lead=lead,
+        tables=tables,
+        reading=_READING,
+        plots=[(title, base64.b64encode(svg).decode()) for title, svg in plots(entries, compared)],
+        closing=closing,
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def _runs_table(entries: Sequence[Entry]) -> Table:
+    searched = list(dict.fromkeys(key for entry in entries for key in entry.searched))
+    rows = [
+        [
+            entry.name + " (chosen)" * bool(entry.chosen and entry.searched),
+            entry.dataset,
+            entry.method("final" if entry.result["rounds"] else "teacher")[0],
+            *(str(each) for each in (entry.result["counts"]["labeled"], entry.settings["seed"])),
+            *(
+                f"{value:.3g}" if isinstance(value := entry.settings[key], float) else str(value)
+                for key in searched
+            ),
+            str(entry.result["best_round"]),
+            percent(entry.result["final"]["valid"]["answer_accuracy"]),
+            percent(entry.result["teacher"]["answer_accuracy"]),
+            percent(entry.result["final"]["answer_accuracy"]),
+            percent(entry.result["final"]["twin_free"]["answer_accuracy"]),
+        ]
+        for entry in entries
+    ]
+    scores = ["best round", "validation", "teacher, test", "final, test", "twin-free"]
+    return Table(["run", "data", "method", "labels", "seed", *searched, *scores], rows)
+
+
+def _markdown(tables: Mapping[str, Table]) -> str:
+    def plain(text: str) -> str:
+        return re.sub(r"([\\`*|<>\[\]&!])", r"\\\1", " ".join(text.split()))
+
+    def line(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(map(plain, cells))} |"
+
+    parts = [
+        "\n".join(
+            [f"## {plain(title)}\n", line(header), line(["---"] * len(header)), *map(line, rows)]
+        )
+        for title, (header, rows) in tables.items()
+    ]
+    return "\n\n".join([*parts, _READING]) + "\n"

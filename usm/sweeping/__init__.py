@@ -1,0 +1,1 @@
+"""Sweeps: a grid of conditions, with a search inside each cell."""

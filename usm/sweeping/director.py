@@ -1,0 +1,117 @@
+"""Decides which trial runs next and which stops early, and keeps the ledger."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from usm.cluster.study import Study
+from usm.cluster.tuning import works_in_place
+from usm.configuration import flatten
+from usm.ledger import ACCURACY, Ledger, Trial
+from usm.observer import Advance, Observer
+from usm.preparation import Sources
+from usm.report.page import write_run_page
+from usm.settings import ComputeSettings
+from usm.storage import Location
+from usm.sweeping.plan import Cell, Plan, describe
+from usm.sweeping.trial import Task
+from usm.tracking.journal import Journal, end_record
+
+Cells = Mapping[str, tuple[Cell, Sources]]
+"""By identity."""
+
+
+class SweepDirector:
+    def __init__(
+        self, plan: Plan, cells: Cells, out: Location, journal: Journal, observer: Observer
+    ) -> None:
+        self._plan, self._cells, self._out = plan, cells, out
+        self._journal, self._observer = journal, observer
+        self._compute = plan.common.compute
+        self._advance: Advance = lambda done: None
+        self._running: dict[str, Trial] = {}
+        self._last_reports: dict[str, bool] = {}
+        self._ended = 0
+        self.ledger = Ledger.read(out)
+        self.ledger.cells = list(cells)
+        self.ledger.write(out)
+        example = flatten(plan.cells[0].config(_one_of_each(plan)).model_dump())
+        whole = [key for key, value in example.items() if isinstance(value, int)]
+        self._study = Study(plan.settings.search, whole, plan.trials_per_cell)
+        # What was interrupted or failed is tried again, with the values it had.
+        self._again = [trial for trial in self.ledger.current() if not trial.has_result]
+
+    @property
+    def remaining(self) -> int:
+        started = (len(self.ledger.of_cell(cell)) for cell in self._cells)
+        return len(self._again) + sum(max(0, self._plan.trials_per_cell - each) for each in started)
+
+    def begin(self, compute: ComputeSettings, advance: Advance) -> None:
+        self._compute, self._advance = compute, advance
+
+    def next_trial(self) -> tuple[str, Task]:
+        trial = self._again.pop(0) if self._again else self._new_trial()
+        trial.status, trial.error, trial.curve = "running", None, {}
+        self._running[trial.name] = trial
+        self.ledger.write(self._out)
+        if trial.folder not in self._journal.record.children:
+            self._journal.record.children.append(trial.folder)
+            self._journal.write()
+        cell, sources = self._cells[trial.cell]
+        title = f"{trial.name} {cell.title}".strip()
+        in_place, folder = works_in_place(self._compute), self._out / trial.folder
+        config = cell.config(trial.params)
+        return trial.name, Task(title, config, sources, self._compute, in_place, self._out, folder)
+
+    def reported(self, name: str, report: dict[str, Any]) -> bool:
+        trial = self._running[name]
+        trial.metrics = report["metrics"]
+        trial.curve[report["round"]] = report["metrics"][ACCURACY]
+        self._last_reports[name] = report["done"]
+        peers = self.ledger.of_cell(trial.cell)
+        return not (self._plan.settings.early_stopping and self._study.lags(trial, peers))
+
+    def ended(self, name: str, error: str | None) -> None:
+        trial = self._running.pop(name)
+        is_whole = self._last_reports.pop(name, False)
+        trial.error, trial.status = (
+            error,
+            "failed" if error else "complete" if is_whole else "stopped",
+        )
+        if trial.has_result:
+            write_run_page(self._out / trial.folder)
+        self._end_record(trial, "FAILED" if error else "FINISHED")
+        self.ledger.write(self._out)
+        outcome = (
+            f"failed: {error}" if error else f"{trial.status}, validation {trial.accuracy:.1%}"
+        )
+        self._observer.note(f"{name} {describe(trial.conditions | trial.params)}: {outcome}")
+        self._ended += 1
+        self._advance(self._ended)
+
+    def abandon(self) -> None:
+        """Mark the trials that an interruption cut short."""
+        for trial in list(self._running.values()):
+            self._end_record(trial, "KILLED")
+
+    def _new_trial(self) -> Trial:
+        """Take the cells in turn, so that trials at work together are seldom in one search."""
+        cell = min(self._cells, key=lambda each: len(self.ledger.of_cell(each)))
+        earlier = self.ledger.of_cell(cell)
+        params = self._study.suggest(cell, earlier)
+        conditions = self._cells[cell][0].conditions
+        self.ledger.trials.append(
+            Trial(cell=cell, number=len(earlier), conditions=conditions, params=params)
+        )
+        return self.ledger.trials[-1]
+
+    def _end_record(self, trial: Trial, status: Any) -> None:
+        tags = {"usm.status": trial.status, "usm.cell": describe(trial.conditions)}
+        end_record(
+            self._out / trial.folder,
+            status,
+            tags | ({"usm.error": trial.error} if trial.error else {}),
+        )
+
+
+def _one_of_each(plan: Plan) -> dict[str, Any]:
+    return {key: value for params in plan.extremes() for key, value in params.items()}

@@ -1,0 +1,216 @@
+"""Reads a sweep's file, and works out and checks every cell before anything starts."""
+
+import itertools
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from usm.configuration import (
+    Flat,
+    flatten,
+    load_config,
+    parse_overrides,
+    read_yaml,
+    setting_keys,
+    unknown_key,
+    validate,
+)
+from usm.data.reading import Dataset, read_dataset
+from usm.errors import SettingsError
+from usm.hashing import fingerprint
+from usm.preparation import Sources, read_sources
+from usm.search_space import SweepSettings
+from usm.settings import Config, DataSettings, Section
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_FILE_KEYS = {"train", "valid", "test", "unlabeled", "columns"}
+_FOR_ALL_TRIALS = ("compute.", "tracking.")
+# Many small trials at once use a cluster better than a few wide ones.
+_TRIAL_DEFAULTS: Flat = {"compute.cpus_per_worker": 1, "compute.scoring_actors": 1}
+
+
+class SweepFile(Section):
+    sweep: SweepSettings
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One combination of conditions. `settings` are as the user gave them, before any preset."""
+
+    conditions: dict[str, Any]
+    settings: Flat
+
+    def config(self, params: Mapping[str, Any] | None = None) -> Config:
+        return load_config(_TRIAL_DEFAULTS | self.settings | dict(params or {}))
+
+    @property
+    def title(self) -> str:
+        return describe(self.conditions)
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: SweepSettings
+    cells: list[Cell]
+
+    @property
+    def trials_per_cell(self) -> int:
+        return self.settings.trials if self.settings.search else 1
+
+    @property
+    def common(self) -> Config:
+        """Any cell's settings: `compute` and `tracking` are the same in all."""
+        return self.cells[0].config()
+
+    def extremes(self) -> list[Flat]:
+        """Return each searched setting alone at each end of its range, or at each choice."""
+        return [
+            {key: value} for key, each in self.settings.search.items() for value in each.extremes
+        ]
+
+    def identity(self, cell: Cell, sources: Sources) -> str:
+        """Hash all that decides a cell's trials, so that a changed cell starts afresh."""
+        config = cell.config()
+        settings = config.model_dump(
+            exclude={"compute": True, "tracking": True, "data": _FILE_KEYS - {"columns"}}
+        )
+        search = {key: each.model_dump() for key, each in self.settings.search.items()}
+        return fingerprint(
+            settings, config.compute.train_workers, search, sources.fingerprints, cell.conditions
+        )
+
+
+def describe(settings: Mapping[str, Any]) -> str:
+    return " ".join(
+        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in settings.items()
+    )
+
+
+def load_plan(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Plan:
+    """An override of a setting that the file varies fixes it at that value."""
+    content = read_yaml(source)
+    if not isinstance(content.get("sweep"), dict):
+        raise SettingsError(f"{source} has no `sweep` section. For a single run, use `usm run`.")
+    section, fixed = _apply_overrides(content.pop("sweep"), parse_overrides(overrides))
+    settings = validate(SweepFile, {"sweep": section}).sweep
+    base = flatten(content)
+    _check_keys(settings, base | fixed)
+    axes = [[(name, label) for label in axis] for name, axis in settings.grid.items()]
+    plan = Plan(
+        settings, [_cell(dict(each), settings, base, fixed) for each in itertools.product(*axes)]
+    )
+    for cell, params in itertools.product(plan.cells, [{}, *plan.extremes()]):
+        try:
+            cell.config(params)
+        except SettingsError as error:
+            raise SettingsError(
+                f"{error} (In {source}, at {describe(cell.conditions | params) or 'its settings'}.)"
+            ) from error
+    return plan
+
+
+def source_reader() -> Callable[[DataSettings], Sources]:
+    """Return a function that reads and audits each file, or set of files, only once."""
+    datasets: dict[str, Dataset] = {}
+    sources: dict[str, Sources] = {}
+
+    def read_file(path: str, columns: Mapping[str, str]) -> Dataset:
+        if (key := fingerprint(path, columns)) not in datasets:
+            datasets[key] = read_dataset(path, columns)
+        return datasets[key]
+
+    def read(settings: DataSettings) -> Sources:
+        if (key := fingerprint(settings.model_dump(include=_FILE_KEYS))) not in sources:
+            sources[key] = read_sources(settings, read_file)
+        return sources[key]
+
+    return read
+
+
+def _apply_overrides(section: dict[str, Any], overrides: Flat) -> tuple[dict[str, Any], Flat]:
+    """Return the sweep's section with its own overrides applied, and the other overrides."""
+    parts = {name: section.get(name) or {} for name in ("grid", "search")}
+    if not all(isinstance(part, dict) for part in parts.values()):
+        raise SettingsError("sweep.grid and sweep.search must each map names to values.")
+    grid = parts["grid"]
+    search = {
+        key: {"choices": each} if isinstance(each, list) else each
+        for key, each in parts["search"].items()
+    }
+    fixed: Flat = {}
+    for key, value in overrides.items():
+        name = key.removeprefix("sweep.grid.").removeprefix("sweep.search.")
+        if key.startswith("sweep.grid.") or (key in grid and key not in setting_keys(Config)):
+            grid[name] = _narrowed(
+                name, grid.get(name), value if isinstance(value, list) else [value]
+            )
+        elif key.startswith("sweep.search.") and isinstance(value, list):
+            search[name] = {"choices": value}
+        elif key.startswith("sweep.search."):
+            name, _, part = name.rpartition(".")
+            search[name] = search.get(name, {}) | {part: value}
+        elif key.startswith("sweep."):
+            section[key.removeprefix("sweep.")] = value
+        else:
+            fixed[key] = value
+            grid.pop(key, None)
+            search.pop(key, None)
+    grid = {name: axis if isinstance(axis, list | dict) else [axis] for name, axis in grid.items()}
+    return section | {"grid": grid, "search": search}, fixed
+
+
+def _narrowed(name: str, axis: Any, values: list[Any]) -> Any:
+    if not isinstance(axis, dict):
+        return values
+    if unknown := [value for value in values if value not in axis]:
+        raise SettingsError(f"{name} has no {unknown[0]!r}. Choose among: {', '.join(axis)}.")
+    return {value: axis[value] for value in values}
+
+
+def _check_keys(settings: SweepSettings, base: Flat) -> None:
+    known = setting_keys(Config)
+    groups = [
+        flatten(group)
+        for axis in settings.grid.values()
+        if isinstance(axis, dict)
+        for group in axis.values()
+    ]
+    used = set(
+        _PLACEHOLDER.findall(
+            str([base, groups, [each for each in settings.grid.values() if isinstance(each, list)]])
+        )
+    )
+    listed = [name for name, axis in settings.grid.items() if isinstance(axis, list)]
+    for key in [*(name for name in listed if name not in used), *settings.search]:
+        if key not in known:
+            raise SettingsError(f"In the sweep: {unknown_key(key, known)}")
+    conditions = [*listed, *(key for group in groups for key in group)]
+    for key in [*conditions, *settings.search]:
+        if key.startswith(_FOR_ALL_TRIALS):
+            raise SettingsError(f"{key} is the same for all trials. Move it out of `sweep`.")
+    for key in settings.search:
+        if key in conditions or key == "seed" or key.removeprefix("data.") in _FILE_KEYS:
+            raise SettingsError(
+                f"{key} is a condition, and cannot be searched. Keep it in sweep.grid."
+            )
+
+
+def _cell(conditions: dict[str, Any], sweep: SweepSettings, base: Flat, fixed: Flat) -> Cell:
+    settings, known = dict(base), setting_keys(Config)
+    for name, label in conditions.items():
+        axis = sweep.grid[name]
+        if isinstance(axis, dict):
+            settings |= flatten(axis[label])
+        elif name in known:
+            settings[name] = label
+
+    def filled(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return _PLACEHOLDER.sub(lambda match: str(conditions.get(match[1], match[0])), value)
+
+    varied = {name: label for name, label in conditions.items() if len(sweep.grid[name]) > 1}
+    return Cell(varied, {key: filled(value) for key, value in (settings | fixed).items()})
