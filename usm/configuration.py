@@ -33,20 +33,61 @@ PRESETS: dict[str, Flat] = {
         "reward.grammar": "parses",
     },
 }
+_PRETRAINED: Flat = {
+    "solver.dropout": 0.1,
+    "training.epochs": 30,
+    "training.batch_size": 16,
+    "training.schedule": "linear",
+    "training.warmup": 0.1,
+    "training.weight_decay": 0,
+}
+# Laid over the preset, by preset and solver.
+_FOR_SOLVERS: dict[str, dict[str, Flat]] = {
+    "default": {
+        "dns": {"training.epochs": 120, "solver.dropout": 0.4},
+        "math_en": {"training.epochs": 100, "solver.dropout": 0.4},
+        "group_att": {"training.epochs": 100, "solver.dropout": 0.4},
+        "s_aligned": {"solver.dropout": 0.4},
+        "bert": _PRETRAINED | {"training.learning_rate": 1e-3},
+        "unilm": _PRETRAINED | {"training.learning_rate": 1e-3},
+    },
+    "paper": {
+        "dns": {"training.epochs": 200},
+        "math_en": {"solver.dropout": 0.4},
+        "group_att": {"solver.dropout": 0.3},
+        "s_aligned": {"solver.dropout": 0.2},
+        "bert": {"solver.hidden_size": 768, "training.learning_rate": 3e-4},
+        "unilm": _PRETRAINED,
+    },
+}
+_ONLY_FOR = {
+    "solver.pretrained": ("bert", "unilm"),
+    "pretraining.epochs": ("bert", "unilm"),
+    "solver.significant_numbers": ("dns",),
+    "solver.retrieval_threshold": ("dns",),
+    "solver.ensemble": ("math_en",),
+}
 _DEMO: Flat = {"data.label_ratio": 0.25}
 
 
 def load_config(
-    source: Mapping[str, Any] | str | os.PathLike[str] | None = None, overrides: Sequence[str] = ()
+    source: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    overrides: Sequence[str] = (),
+    defaults: Flat | None = None,
 ) -> Config:
-    given = flatten(source if isinstance(source, Mapping) else read_yaml(source))
+    given = (defaults or {}) | flatten(source if isinstance(source, Mapping) else read_yaml(source))
     given |= parse_overrides(overrides)
-    settings = PRESETS.get(str(given.get("preset")), {}) | given
-    if settings.get("data.train") is None:
+    preset, solver = str(given.get("preset", "default")), str(given.get("solver.name"))
+    settings = PRESETS.get(preset, {}) | _FOR_SOLVERS.get(preset, {}).get(solver, {}) | given
+    if all(settings.get(key) is None for key in DATA_FILES):
         settings = _DEMO | settings
     for key in DATA_FILES:
         if isinstance(settings.get(key), str | os.PathLike):
             settings[key] = str(Location.of(settings[key]))  # a worker's folder is not the user's
+    if isinstance(pretrained := settings.get("solver.pretrained"), str) and os.path.isdir(
+        pretrained
+    ):
+        settings["solver.pretrained"] = str(Location.of(pretrained))
     config = validate(Config, nest(settings))
     _check_combination(config)
     return config
@@ -151,13 +192,22 @@ def _explain(problem: Any, known: list[str]) -> str:
 def _check_combination(config: Config) -> None:
     if config.solver.name not in SOLVERS:
         raise SettingsError(f"solver.name={config.solver.name!r}: use one of {', '.join(SOLVERS)}.")
+    settings, defaults = flatten(config.model_dump()), flatten(Config().model_dump())
+    for key, solvers in _ONLY_FOR.items():
+        if settings[key] != defaults[key] and config.solver.name not in solvers:
+            raise SettingsError(
+                f"{key} needs solver.name={' or '.join(solvers)}, not {config.solver.name}."
+            )
+    pretraining = config.pretraining
+    if not (
+        pretraining.masked_tokens or pretraining.word_structure or pretraining.sentence_structure
+    ):
+        raise SettingsError(
+            "Every pretraining objective is off. Turn one on, such as pretraining.masked_tokens."
+        )
     if config.rounds and config.solver.dropout == 0:
         raise SettingsError(
             "solver.dropout=0 leaves no uncertainty to measure. Raise it, or set rounds=0."
         )
-    if config.data.train is None and (
-        config.data.valid or config.data.test or config.data.unlabeled
-    ):
-        raise SettingsError("Other data files are set, but data.train is not. Name a labeled file.")
     if config.compute.backend == "inline" and config.compute.train_workers > 1:
         raise SettingsError("compute.train_workers above 1 needs compute.backend=ray.")

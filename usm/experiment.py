@@ -8,6 +8,7 @@ from usm.configuration import flatten, to_yaml
 from usm.data.twins import masked_key
 from usm.diagnostics import describe_round
 from usm.errors import UsmError
+from usm.evaluation.analysis import analyse
 from usm.evaluation.intervals import mean_interval
 from usm.evaluation.metrics import Grade, accuracies, grade_all, problems_of
 from usm.hashing import fingerprint
@@ -17,7 +18,7 @@ from usm.method.pipeline import Generation, Pipeline
 from usm.method.workshop import Workshop
 from usm.model import Model, pack_model
 from usm.observer import Observer
-from usm.preparation import Prepared
+from usm.preparation import Prepared, Sources
 from usm.results import CONFIG, FORMAT_VERSION, PAGE, RESULT, headline_metrics
 from usm.settings import Config
 from usm.stages import StageStore, stage_name
@@ -36,7 +37,9 @@ _ROUND_METRICS = (
 )
 
 
-def open_run(config: Config, prepared: Prepared, out: Location, name: str) -> Journal:
+def open_run(
+    config: Config, sources: Sources, phrases: str | None, out: Location, name: str
+) -> Journal:
     """Claim the folder, and clear from it what a run with other settings or data left."""
     if not (out / JOURNAL).exists() and (
         taken := [each for each in _OUTPUTS if (out / each).exists()]
@@ -45,8 +48,8 @@ def open_run(config: Config, prepared: Prepared, out: Location, name: str) -> Jo
     params = {
         key: str(value) for key, value in flatten(config.model_dump(exclude={"tracking"})).items()
     }
-    tags = {f"data.{role}.sha256": each for role, each in prepared.sources.fingerprints.items()}
-    tags |= {"usm.version": __version__, "usm.phrases": str(prepared.phrases)}
+    tags = {f"data.{role}.sha256": each for role, each in sources.fingerprints.items()}
+    tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}
     journal = Journal(
         out,
         fingerprint(params, tags),
@@ -59,7 +62,7 @@ def open_run(config: Config, prepared: Prepared, out: Location, name: str) -> Jo
         for each in _OUTPUTS:
             (out / each).remove()
     (out / CONFIG).write(to_yaml(config))
-    (out / "audit.json").write_json(prepared.sources.audit)
+    (out / "audit.json").write_json(sources.audit)
     journal.record.artifacts = [CONFIG]
     return journal
 
@@ -106,14 +109,14 @@ class Experiment:
         (self._out / "model").write_files(
             pack_model(best.blueprint, prepared.split.training.language)
         )
-        before, after = self._test(self._teacher), self._test(best)
+        (teacher, before), (final, after) = self._test(self._teacher), self._test(best)
         gains = [float(new.answer - old.answer) for old, new in zip(before, after, strict=True)]
         result = {
             "format_version": FORMAT_VERSION,
             "usm_version": __version__,
             "counts": prepared.split.counts,
-            "teacher": self._scores(self._teacher, before),
-            "final": self._scores(best, after),
+            "teacher": teacher | self._scores(self._teacher, before),
+            "final": final | self._scores(best, after),
             "gain": mean_interval(gains)._asdict() if gains else None,
             "best_round": best.round,
             "rounds": self._rounds,
@@ -139,18 +142,21 @@ class Experiment:
         ]
         return {**accuracies(grades), "twin_free": accuracies(twin_free), "valid": model.valid}
 
-    def _test(self, model: Generation) -> list[Grade]:
+    def _test(self, model: Generation) -> tuple[dict[str, Any], list[Grade]]:
+        """Return the analysis of its errors, and its grade on each test problem."""
         parts, workshop = self._prepared.split, self._workshop
         if not parts.test:
-            return []
+            return {}, []
 
         def build() -> Files:
             title = f"testing student {model.round}" if model.round else "testing the teacher"
             with computing(threads=1), workshop.observer.task(title, len(parts.test)) as advance:
                 solver = Model(model.blueprint, parts.training.language)
                 solutions = solver.solve_problems(problems_of(parts.test), advance)
-            return {"grades.json": json.dumps(grade_all(parts.test, solutions)).encode()}
+            outcome = analyse(parts.test, solutions), grade_all(parts.test, solutions)
+            return {"test.json": json.dumps(outcome).encode()}
 
         rows = [(row.text, row.equation, row.answer) for row in parts.test]
         files = workshop.store.get(stage_name("test", model.stage, rows), build)
-        return [Grade(*each) for each in json.loads(files["grades.json"])]
+        analysis, grades = json.loads(files["test.json"])
+        return analysis, [Grade(*each) for each in grades]

@@ -8,12 +8,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from usm.cluster.startup import check_outlives_job, ray_session
+from usm.data.splits import main_language
 from usm.errors import UsmError
 from usm.experiment import Experiment, open_run
 from usm.hashing import fingerprint
 from usm.method.backend import Backend, InlineBackend
+from usm.method.pretraining import pretrain
+from usm.method.teacher import checked_encoder
+from usm.method.workshop import Workshop
 from usm.observer import Observer
-from usm.preparation import prepare, read_sources
+from usm.preparation import audit_notes, corpus_of, prepare, read_sources
 from usm.report.page import write_run_page
 from usm.results import Result, read_result
 from usm.settings import ComputeSettings, Config
@@ -39,7 +43,7 @@ def launch_run(
     for note in prepared.notes:
         observer.note(note)
     with sole_driver(folder):
-        journal = open_run(config, prepared, folder, folder.name)
+        journal = open_run(config, prepared.sources, prepared.phrases, folder, folder.name)
         with Courier(folder, uri, observer).running(), recording_the_end(journal):
             with _backend(config.compute, folder, observer, verbose) as backend:
                 store = StageStore(folder / "stages")
@@ -48,6 +52,28 @@ def launch_run(
             experiment.finish(last.best)
             write_run_page(folder)
     return read_result(folder)
+
+
+def launch_pretraining(
+    config: Config, folder: Location, observer: Observer, *, verbose: bool = False
+) -> None:
+    """Leave in `folder/model` a Hugging Face checkpoint that `solver.pretrained` accepts."""
+    uri = checked_uri(config, folder)
+    with observer.task("reading the data"):
+        sources = read_sources(config.data)
+        corpus = corpus_of(config, sources)
+        start = checked_encoder(config, corpus, main_language(corpus))
+    for note in (*audit_notes(sources.audit), f"Pretraining on {len(corpus):,} problems."):
+        observer.note(note)
+    with sole_driver(folder):
+        journal = open_run(config, sources, None, folder, folder.name)
+        with (
+            Courier(folder, uri, observer).running(),
+            recording_the_end(journal),
+            _backend(config.compute, folder, observer, verbose) as backend,
+        ):
+            workshop = Workshop(backend, StageStore(folder / "stages"), observer, journal.log)
+            (folder / "model").write_files(pretrain(start, corpus, config, workshop).files)
 
 
 def checked_uri(config: Config, out: Location) -> str:

@@ -8,6 +8,8 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
+import torch
+
 from usm.data.problem import Language, Problem
 from usm.errors import DataError, ModelError, UsmError
 from usm.evaluation.decoding import Solution, solve_problems
@@ -25,7 +27,8 @@ class Model:
     """Open one with `usm.load`. `solve` and `solve_many` are public."""
 
     def __init__(self, blueprint: Blueprint, language: Language) -> None:
-        self._solver = blueprint.build().eval()
+        with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random state alone
+            self._solver = blueprint.build().eval()
         self._language = language
 
     def solve(self, text: str) -> Solution:
@@ -84,9 +87,8 @@ def unpack_model(files: Files) -> tuple[Blueprint, Language]:
         raise ModelError("it was saved by a newer usm. Upgrade usm to open it.")
     if hashlib.sha256(files[_WEIGHTS]).hexdigest() != description["weights_sha256"]:
         raise ValueError(f"{_WEIGHTS} does not match its checksum")
-    vocabulary = Vocabulary(
-        **{name: tuple(each) for name, each in description["vocabulary"].items()}
-    )
+    stored = description["vocabulary"]
+    vocabulary = Vocabulary(tuple(stored["words"]), tuple(stored["constants"]), stored["extras"])
     settings = SolverSettings.model_validate(description["solver"])
     return Blueprint(settings, vocabulary, files[_WEIGHTS]), description["language"]
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from usm.data.reading import Dataset
 from usm.data.splits import require_answers
+from usm.evaluation.analysis import analyse
 from usm.evaluation.decoding import Solution
 from usm.evaluation.metrics import accuracies, grade_all, problems_of
 from usm.model import Model
@@ -35,10 +36,13 @@ def predict(model: Model, dataset: Dataset, observer: Observer) -> list[dict[str
 
 def evaluate(model: Model, dataset: Dataset, observer: Observer) -> dict[str, Any]:
     require_answers(dataset)
-    scores = accuracies(grade_all(dataset.rows, _solve(model, dataset, observer)))
-    return scores | {
-        "ungradable": sum(not row.problem or row.answer is None for row in dataset.rows)
-    }
+    rows, solutions = dataset.rows, _solve(model, dataset, observer)
+    ungradable = sum(not row.problem or row.answer is None for row in rows)
+    return (
+        accuracies(grade_all(rows, solutions))
+        | {"ungradable": ungradable}
+        | analyse(rows, solutions)
+    )
 
 
 def _solve(model: Model, dataset: Dataset, observer: Observer) -> list[Solution]:

@@ -6,10 +6,12 @@ from typing import Any
 
 from usm.data.audit import audit, findings
 from usm.data.demo import demo_datasets
+from usm.data.phrases import NEIGHBOURS, PIPELINES, phrase_source
+from usm.data.problem import Problem
 from usm.data.reading import Dataset, read_dataset
-from usm.data.splits import Split, split
-from usm.method.phrases import NEIGHBOURS, PIPELINES, phrase_source
-from usm.method.pipeline import unlearnable
+from usm.data.splits import Split, pretraining_corpus, split
+from usm.errors import DataError
+from usm.method.teacher import teacher_blueprint, unlearnable
 from usm.settings import Config, DataSettings
 
 _ROLES = ("train", "valid", "test", "unlabeled")
@@ -30,7 +32,7 @@ class Sources:
 
 @dataclass(frozen=True)
 class Prepared:
-    """`phrases` is how noun phrases are found, or None where no paraphraser will run."""
+    """`phrases` is how noun phrases are found, or None where nothing needs them."""
 
     sources: Sources
     split: Split
@@ -49,8 +51,9 @@ def read_sources(settings: DataSettings, read: Callable[..., Dataset] = read_dat
 def prepare(config: Config, sources: Sources) -> Prepared:
     parts = split(sources.datasets, config.data, config.seed)
     data = parts.training
-    notes = [*_audit_notes(sources.audit), *parts.notes]
-    for cause, count in unlearnable(data, config).items():
+    notes = [*audit_notes(sources.audit), *parts.notes]
+    teacher = teacher_blueprint(data, config)
+    for cause, count in unlearnable(data, teacher).items():
         notes.append(f"{count:,} of the labeled problems cannot be learned from: {cause}.")
     if foreign := sum(problem.language != data.language for problem in data.pool):
         notes.append(
@@ -58,10 +61,10 @@ def prepare(config: Config, sources: Sources) -> Prepared:
         )
     if config.rounds and not data.pool:
         notes.append("There are no unlabeled problems, so training is supervised alone.")
-    phrases = None
+    phrases = teacher.vocabulary.extras.get("phrases")
     if config.rounds and data.pool and config.reward.alpha > 0:
-        phrases = phrase_source(config.paraphraser.phrases, data.language)
-    if phrases == NEIGHBOURS and config.paraphraser.phrases == "auto":
+        phrases = phrase_source(config.data.phrases, data.language)
+    if phrases == NEIGHBOURS and config.data.phrases == "auto":
         pipeline = PIPELINES[data.language]
         notes.append(
             f"spaCy's {pipeline} is not installed, so {NEIGHBOURS} stand for each quantity's noun "
@@ -70,7 +73,21 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     return Prepared(sources, parts, phrases, notes)
 
 
-def _audit_notes(report: dict[str, Any]) -> list[str]:
+def corpus_of(config: Config, sources: Sources) -> list[Problem]:
+    """Return the texts that a run with these settings would pretrain on. It takes no labels."""
+    rows = {
+        role: sources.datasets[role].rows if role in sources.datasets else [] for role in _ROLES
+    }
+    if any(row.equation for row in rows["train"]):
+        return split(sources.datasets, config.data, config.seed).training.corpus
+    if corpus := pretraining_corpus(
+        rows["train"] + rows["unlabeled"], rows["valid"] + rows["test"]
+    ):
+        return corpus
+    raise DataError("There is no text to pretrain on. Name a file of problems as data.unlabeled.")
+
+
+def audit_notes(report: dict[str, Any]) -> list[str]:
     notes = []
     for file in report["files"]:
         counts = f"{file['read']:,} rows read, {file['usable']:,} usable, {len(file['rejected']):,} rejected"

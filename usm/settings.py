@@ -26,12 +26,16 @@ class DataSettings(Section):
     """Share of the labeled rows held out for validation when `valid` is unset."""
     columns: dict[Literal["text", "body", "equation", "answer", "id"], str] = {}
     """Your column for a role, such as `data.columns.text=Task`."""
+    phrases: Literal["auto", "spacy", "neighbours"] = "auto"
+    """How a quantity's noun phrase is found. `auto` uses spaCy where its pipeline is installed."""
 
 
 class SolverSettings(Section):
     name: str = "gts"
-    """The solver."""
-    hidden_size: int = Field(default=128, ge=8, le=8192, multiple_of=2)
+    """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `bert` or `unilm`."""
+    pretrained: str | None = None
+    """For `bert` and `unilm`: an encoder's hub name or folder. Unset: BERT base for the language."""
+    hidden_size: int = Field(default=128, ge=8, le=8192, multiple_of=8)
     """Width of the hidden layers."""
     embedding_size: int = Field(default=128, ge=1, le=8192)
     """Width of the word embeddings."""
@@ -45,6 +49,14 @@ class SolverSettings(Section):
     """Words seen less often in training are read as unknown."""
     min_constant_count: int = Field(default=2, ge=1)
     """How often labeled equations must use a number that their text lacks, for it to be learned."""
+    decoding_rules: bool = True
+    """Keep a solver that writes token by token from writing an ungrammatical equation."""
+    significant_numbers: bool = False
+    """For `dns`: a classifier decides which numbers get slots."""
+    retrieval_threshold: float | None = Field(default=None, ge=0, le=1)
+    """For `dns`: above this similarity, take the nearest labeled problem's equation."""
+    ensemble: bool = False
+    """For `math_en`: add a convolutional network and a Transformer."""
 
 
 class TrainingSettings(Section):
@@ -55,7 +67,13 @@ class TrainingSettings(Section):
     batch_size: int = Field(default=32, ge=1)
     """Labeled problems in a step, over all workers together."""
     learning_rate: float = Field(default=2e-3, gt=0)
-    """Adam's rate at the start. It halves after each quarter of the epochs."""
+    """Adam's highest rate."""
+    pretrained_learning_rate: float = Field(default=3e-5, gt=0)
+    """The same for a pretrained encoder's weights."""
+    schedule: Literal["halving", "linear"] = "halving"
+    """The rate halves after each quarter of the epochs, or falls in a line to zero."""
+    warmup: float = Field(default=0.0, ge=0, lt=1)
+    """Share of the steps over which the rate rises."""
     weight_decay: float = Field(default=1e-5, ge=0)
     """Adam's weight decay."""
     unlabeled_batch_ratio: float = Field(default=1.0, gt=0)
@@ -64,6 +82,10 @@ class TrainingSettings(Section):
     """Weight of Eq. 8 beside the cross-entropy."""
     fresh_student: bool = False
     """Start each student from random weights instead of its teacher's."""
+
+
+STUDENTS_ALONE = {"student_epochs", "unlabeled_batch_ratio", "unlabeled_weight", "fresh_student"}
+"""The training settings that leave the teacher as it is."""
 
 
 class SelectionSettings(Section):
@@ -93,8 +115,23 @@ class ParaphraserSettings(Section):
     """Width of its LSTMs. Unset: the solver's."""
     epochs: int = Field(default=20, ge=1)
     """Passes over the labeled problems. The epoch with the best validation loss is kept."""
-    phrases: Literal["auto", "spacy", "neighbours"] = "auto"
-    """How a quantity's noun phrase is found. `auto` uses spaCy where its pipeline is installed."""
+
+
+class PretrainingSettings(Section):
+    epochs: int = Field(default=0, ge=0)
+    """Passes over the labeled and unlabeled texts before the teacher trains. `usm pretrain` uses 10."""
+    batch_size: int = Field(default=32, ge=1)
+    """Problems in a step, over all workers together."""
+    learning_rate: float = Field(default=1e-4, gt=0)
+    """Adam's highest rate. It then falls in a line to zero."""
+    warmup: float = Field(default=0.1, ge=0, lt=1)
+    """Share of the steps over which the rate rises."""
+    masked_tokens: bool = True
+    """Predict masked tokens, under UniLM's four attention masks."""
+    word_structure: bool = True
+    """Restore shuffled trigrams."""
+    sentence_structure: bool = True
+    """Tell the next clause from the previous one and from an unrelated one."""
 
 
 class ComputeSettings(Section):
@@ -132,5 +169,6 @@ class Config(Section):
     selection: SelectionSettings = Field(default_factory=SelectionSettings)
     reward: RewardSettings = Field(default_factory=RewardSettings)
     paraphraser: ParaphraserSettings = Field(default_factory=ParaphraserSettings)
+    pretraining: PretrainingSettings = Field(default_factory=PretrainingSettings)
     compute: ComputeSettings = Field(default_factory=ComputeSettings)
     tracking: TrackingSettings = Field(default_factory=TrackingSettings)

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 import usm
-from usm.cli.console import ConsoleObserver, messages, print_json, say
+from usm.cli.console import ConsoleObserver, messages, print_json, print_table, say
 from usm.cli.options import AsJson, ColumnMapping, parse_columns
 from usm.errors import DataError
+from usm.report.summary import analysis_table
 from usm.storage import Location
 
 app = typer.Typer()
@@ -69,3 +70,4 @@ def evaluate(
     )
     say(f"answer accuracy    {scores['answer_accuracy']:.1%}")
     say(f"equation accuracy  {scores['equation_accuracy']:.1%}")
+    print_table(*analysis_table({"": scores}))

@@ -1,6 +1,7 @@
 """The commands that train, and those that work on what training left."""
 
 import os
+import re
 from typing import Annotated, Any
 
 import typer
@@ -14,6 +15,7 @@ app = typer.Typer()
 Out = Annotated[
     str | None, typer.Option(help="The output folder or URI. The same command resumes there.")
 ]
+Settings = Annotated[list[str] | None, typer.Argument(metavar="[CONFIG.yaml] [KEY=VALUE]...")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check everything, show the plan, and stop.")
 ]
@@ -22,9 +24,7 @@ Verbose = Annotated[bool, typer.Option("--verbose", help="Show Ray's own output.
 
 @app.command()
 def run(
-    settings: Annotated[
-        list[str] | None, typer.Argument(metavar="[CONFIG.yaml] [KEY=VALUE]...")
-    ] = None,
+    settings: Settings = None,
     out: Out = None,
     dry_run: DryRun = False,
     verbose: Verbose = False,
@@ -32,13 +32,7 @@ def run(
     """Train a teacher, then students on its pseudo-labels. With no data.train: the demo corpus."""
     from usm.configuration import load_config, to_yaml
 
-    overrides = list(settings or [])
-    has_file = overrides and (
-        "=" not in overrides[0]
-        or os.path.isfile(overrides[0])
-        or overrides[0].split("=")[0].count("://")
-    )
-    config = load_config(overrides.pop(0) if has_file else None, overrides)
+    config = load_config(*_file_and_overrides(settings))
     if dry_run:
         from usm.preparation import prepare, read_sources
 
@@ -86,6 +80,23 @@ def sweep(
 
 
 @app.command()
+def pretrain(settings: Settings = None, out: Out = None, verbose: Verbose = False) -> None:
+    """Continue a BERT checkpoint's pretraining on problem text, for `solver.pretrained`."""
+    from usm.configuration import load_config
+
+    config = load_config(
+        *_file_and_overrides(settings), {"solver.name": "unilm", "pretraining.epochs": 10}
+    )
+    if not config.pretraining.epochs:
+        raise UsmError("pretraining.epochs is 0, so there is nothing to do. Raise it.")
+    folder = Location.of(_required(out))
+    from usm.launch import launch_pretraining
+
+    launch_pretraining(config, folder, ConsoleObserver(), verbose=verbose)
+    say(f"To use it: usm run solver.name=unilm solver.pretrained={folder / 'model'} ...")
+
+
+@app.command()
 def report(
     folders: Annotated[
         list[str], typer.Argument(metavar="DIR...", help="Runs' and sweeps' folders.")
@@ -108,6 +119,12 @@ def sync(
     from usm.tracking.courier import sync_folder
 
     say(f"MLflow at {sync_folder(Location.of(folder), uri)} is up to date.")
+
+
+def _file_and_overrides(arguments: list[str] | None) -> tuple[str | None, list[str]]:
+    if not arguments or (re.match(r"[\w.]+=", arguments[0]) and not os.path.isfile(arguments[0])):
+        return None, arguments or []
+    return arguments[0], arguments[1:]
 
 
 def _required(out: str | None) -> str:

@@ -1,6 +1,7 @@
 """Reads an answer as it is written, and compares answers."""
 
 import re
+from contextlib import suppress
 from fractions import Fraction
 
 from usm.data.problem import Problem
@@ -11,6 +12,7 @@ from usm.errors import DataError, EquationError
 TOLERANCE = Fraction(1, 10_000)
 
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
+_NO_PLAIN_NUMBER = re.compile(r"[√π²³](?<![a-z][²³])|\b[0-9]{1,2}:[0-5][0-9]\b")  # or a time of day
 _WITH_COMMA = re.compile(r"(?<![0-9,.])([0-9]+(?:\.[0-9]{3})*),([0-9]+)(?![0-9,.])")
 
 
@@ -40,12 +42,10 @@ def parse_answer(written: str, expected: Fraction | None, *, commas_in_doubt: bo
 
 
 def _value(written: str) -> Fraction:
-    if not re.search(r"[0-9]:[0-9]{2}\s?[AaPp]\.?[Mm]", written):  # a time of day is no ratio
-        try:
+    if not _NO_PLAIN_NUMBER.search(written):
+        values = Problem.from_text(written).values
+        if len(values) == 1:
+            return values[0]
+        with suppress(EquationError):
             return evaluate(parse_equation(written).expression)
-        except EquationError:
-            pass
-    values = Problem.from_text(written).values
-    if len(values) != 1:
-        raise DataError("it is not one number")
-    return values[0]
+    raise DataError("it is not one number")

@@ -66,8 +66,11 @@ class Problem:
         first, *pieces = self.between_quantities()
         words = split_words(first, self.language)
         for index, (quantity, piece) in enumerate(zip(self.quantities, pieces, strict=True)):
-            is_percent = quantity.scale == Fraction(1, 100)
-            words += [slot_token(index), *["%"] * is_percent, *split_words(piece, self.language)]
+            words += [
+                slot_token(index),
+                *["%"] * quantity.is_percent,
+                *split_words(piece, self.language),
+            ]
         return tuple(words)
 
     @cached_property

@@ -21,6 +21,7 @@ _DIGITS = re.compile(
 )
 _SUFFIX = re.compile(rf" ?(?P<percent>%|per ?cent\b)|[- ](?P<scale>{'|'.join(SCALES)})\b", re.I)
 _MINUS = re.compile(r"(?:^|(?<=[^0-9A-Za-z)%\s-])|(?<=[^0-9%)]\s))(?:-[$€£]?|–|negative )$", re.I)
+_AFTER_UNIT = re.compile(r"[0-9)][\u4e00-\u9fff]{1,2}(?<![到至和或是为])-$")  # 20米-4米 subtracts
 _DECIMAL_COMMA = re.compile(
     r"(?<![0-9])(?<![0-9],)(?<![0-9], )"
     r"(?:[0-9]+(?:\.[0-9]{3})*,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9]{4,}|[0-9]+\.[0-9]{3}),[0-9]{3})"
@@ -44,13 +45,17 @@ class Quantity:
     parts: tuple[Fraction, ...] = ()
     in_words: bool = False
 
+    @property
+    def is_percent(self) -> bool:
+        return self.scale == _PERCENT
+
 
 def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
     """Return the quantities in text order, or raise `DataError` where one is ambiguous."""
     text = narrow(text)
     if not chinese:
         _refuse_ambiguous(text)
-    found = list(_from_digits(text))
+    found = list(_from_digits(text, chinese))
     if not chinese:
         spelled = english_numbers(text)
     else:
@@ -75,12 +80,17 @@ def _refuse_ambiguous(text: str) -> None:
         )
 
 
-def _from_digits(text: str) -> Iterator[Quantity]:
+def _from_digits(text: str, chinese: bool) -> Iterator[Quantity]:
     for match in _DIGITS.finditer(text):
         if match["name"]:
             continue
         if match["fraction"]:
             whole, numerator, denominator = fraction_parts(match["fraction"])
+            if chinese and numerator > denominator and re.fullmatch(RATIO, match[0]):
+                slash = text.index("/", match.start())  # Chinese text writes a division so: 912/19
+                yield _finish(text, Quantity(numerator, match.start(), slash))
+                yield _finish(text, Quantity(denominator, slash + 1, match.end()))
+                continue
             value = whole + numerator / denominator
             parts = (whole, numerator, denominator, *map(Fraction, value.as_integer_ratio()))
             yield _finish(text, Quantity(value, *match.span(), parts=parts))
@@ -104,6 +114,7 @@ def _finish(text: str, quantity: Quantity) -> Quantity:
         parts = (quantity.value, scale, 1 / scale)
         value = quantity.value * scale
         quantity = replace(quantity, value=value, end=suffix.end(), scale=scale, parts=parts)
-    if minus := _MINUS.search(text, max(0, quantity.start - 9), quantity.start):
+    before = (max(0, quantity.start - 9), quantity.start)
+    if (minus := _MINUS.search(text, *before)) and not _AFTER_UNIT.search(text, *before):
         quantity = replace(quantity, value=-quantity.value, start=minus.start())
     return quantity

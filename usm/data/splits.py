@@ -22,6 +22,7 @@ class TrainingData:
     pool: list[Problem]
     valid: list[Row]
     language: Language
+    corpus: list[Problem]  # to pretrain on: labeled and pool, less copies of held-out problems
 
     @cached_property
     def valid_problems(self) -> list[Problem]:
@@ -63,6 +64,8 @@ class Split:
 
 def split(datasets: Mapping[str, Dataset], settings: DataSettings, seed: int) -> Split:
     """`datasets` has `train`, and any of `valid`, `test` and `unlabeled`."""
+    if "train" not in datasets:
+        raise DataError("Other data files are set, but data.train is not. Name a labeled file.")
     rows = {role: dataset.rows for role, dataset in datasets.items()}
     for role in {"valid", "test"} & set(rows):
         require_answers(datasets[role])
@@ -85,8 +88,17 @@ def split(datasets: Mapping[str, Dataset], settings: DataSettings, seed: int) ->
     hidden = solved[budget:] + brought
     examples = _examples(labeled)
     pool = [row.problem for row in hidden if row.problem]
-    language = Counter(each.problem.language for each in examples).most_common(1)[0][0]
-    return Split(TrainingData(examples, pool, valid, language), hidden, test, notes)
+    language = main_language([each.problem for each in examples])
+    corpus = pretraining_corpus([*labeled, *hidden], [*valid, *test])
+    return Split(TrainingData(examples, pool, valid, language, corpus), hidden, test, notes)
+
+
+def main_language(problems: list[Problem]) -> Language:
+    return Counter(problem.language for problem in problems).most_common(1)[0][0]
+
+
+def pretraining_corpus(rows: list[Row], held_out: list[Row]) -> list[Problem]:
+    return [row.problem for row in _without_copies(rows, held_out)[0] if row.problem]
 
 
 def require_answers(dataset: Dataset) -> None:

@@ -22,6 +22,7 @@ _SPELLINGS = [
         r"\*\*": "^",
         "²": "^2",
         "³": "^3",
+        r"(?<=[0-9) ])([kcdm]?m|ft|in)\^[23]$": r"\1",  # a unit of area or volume
         "[$€£¥￥]": "",
         r"\\times|\\cdot": "*",
         r"\\div": "/",
@@ -31,7 +32,7 @@ _SPELLINGS = [
 ]
 _LEXEME = re.compile(
     rf"(?:(?P<mixed>{MIXED})|(?P<decimal>{DECIMAL}))(?P<percent>\s*(?:%|percent\b))?"
-    r"|(?P<name>[^\W\d]\w*|[?□])|(?P<sign>[-+*/^()=%])|(?P<other>\S)"
+    r"|(?P<name>[^\W\d]\w*(?: [A-Za-z]{2,}\b)*|[?□])|(?P<sign>[-+*/^()=%])|(?P<other>\S)"
 )
 
 

@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from usm.equations.lexer import Lexeme, lex
+from usm.equations.lexer import MAX_CHARACTERS, Lexeme, lex
 from usm.equations.notation import from_tokens, leaf_of, slot_token
+from usm.equations.numerals import MAX_DIGITS
 from usm.equations.rearrange import UNKNOWN, count_unknowns, solve
 from usm.equations.tree import OPERATORS, Expression, Number, Operation, Slot, evaluate, walk
 from usm.errors import EquationError
 
-_PLACEHOLDER = re.compile(r"number([0-9]{1,3})")
+_PLACEHOLDER = re.compile(r"number([0-9]{1,3})$")
 _REMAINDER = re.compile(r"(?<=[0-9])\s?(?:r|rem|remainder|余|…+|\.{3,6})\s?[0-9]+\s*$", re.I)
 _UNIT_LETTERS = frozenset("mglsht")
 _UNKNOWN_TOKEN = slot_token(9999)  # beyond any placeholder
@@ -30,6 +31,8 @@ class WrittenEquation:
 
 def parse_equation(written: str) -> WrittenEquation:
     """Parse an equation, or raise `EquationError` with a reason that starts in lower case."""
+    if prefix := _as_prefix(written):
+        return WrittenEquation(prefix)
     text, has_remainder = _REMAINDER.subn("", written) if "=" in written else (written, 0)
     lexemes = _without_unit(lex(text))
     unknowns = {name for kind, name in lexemes if kind == "name" and not _PLACEHOLDER.match(name)}
@@ -73,14 +76,21 @@ def _without_unit(lexemes: list[Lexeme]) -> list[Lexeme]:
     return lexemes if is_letter or is_used_before or is_only_unknown else body
 
 
-def _parse_side(lexemes: list[Lexeme]) -> Expression:
-    tokens = [_token(lexeme) for lexeme in lexemes]
+def _as_prefix(text: str) -> Expression | None:
+    """Read `* number0 -2.5`, if that is what the text is."""
+    words = text.split()
+    if len(words) < 3 or words[0] not in OPERATORS or len(text) > MAX_CHARACTERS:
+        return None
+    if any(len(word) > MAX_DIGITS or word.startswith("N") for word in words):
+        return None
     try:
-        return from_tokens(_explicit_infix(tokens), "infix")
+        return from_tokens([_PLACEHOLDER.sub(r"N\1", word) for word in words], "prefix")
     except EquationError:
-        if not tokens or tokens[0] not in OPERATORS or "(" in tokens:
-            raise
-        return from_tokens(tokens, "prefix")
+        return None
+
+
+def _parse_side(lexemes: list[Lexeme]) -> Expression:
+    return from_tokens(_explicit_infix([_token(lexeme) for lexeme in lexemes]), "infix")
 
 
 def _token(lexeme: Lexeme) -> str:
@@ -96,7 +106,7 @@ def _explicit_infix(tokens: list[str]) -> list[str]:
     for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
         previous = explicit[-1] if explicit else "("
         after_value = previous == ")" or leaf_of(previous) is not None
-        if token == "+" and previous == "(" and explicit:
+        if token == "+" and previous == "(":
             continue
         if token == "%" and previous == ")":
             explicit += ["/", "100"]

@@ -43,7 +43,9 @@ def solve_problems(
     advance: Callable[[int], None],
 ) -> list[Solution]:
     """A string stands for a problem that could not be read, and says why."""
-    reasons = [each if isinstance(each, str) else obstacle(each, language) for each in problems]
+    reasons = [
+        each if isinstance(each, str) else obstacle(each, solver, language) for each in problems
+    ]
     solutions = [Solution(reason=reason) for reason in reasons]
     solvable = {
         place: each
@@ -59,13 +61,13 @@ def solve_problems(
     return solutions
 
 
-def obstacle(problem: Problem, language: Language) -> str | None:
-    """Say why a model of this language could only guess at the problem, if so."""
+def obstacle(problem: Problem, solver: Solver, language: Language) -> str | None:
+    """Say why the model could only guess at the problem, if so."""
     if not problem.quantities:
         return "the text has no quantity"
     if problem.language != language:
         return f"the model reads {_LANGUAGES[language]}, and the text is not in that language"
-    return None
+    return solver.refusal(solver.settings, solver.vocabulary, problem)
 
 
 def batches_by_length(problems: dict[int, Problem]) -> Iterator[dict[int, Problem]]:

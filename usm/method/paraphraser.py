@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from usm.data.phrases import Phrases
 from usm.data.problem import Language, Problem
+from usm.data.question import Words, split_question
 from usm.equations.notation import Notation, Tokens, from_tokens, leaf_of, to_tokens
 from usm.equations.tree import Slot
 from usm.errors import EquationError
-from usm.method.phrases import Phrases
-from usm.method.question import Words, split_question
 from usm.solvers.attention_lstm import AttentionLSTM
 from usm.solvers.blueprint import load_weights
 from usm.solvers.layers import Dropout, WordEmbedding, padded

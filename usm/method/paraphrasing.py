@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from usm.data.phrases import Phrases, find_phrases, phrase_source
 from usm.data.problem import Example, Problem
+from usm.data.question import Words
 from usm.data.splits import TrainingData
 from usm.equations.notation import Tokens, to_tokens
 from usm.evaluation.metrics import share
 from usm.hashing import derive_seed, fingerprint
 from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
-from usm.method.phrases import Phrases, find_phrases, phrase_source
-from usm.method.question import Words
 from usm.method.workshop import Workshop
 from usm.settings import Config, TrainingSettings
 from usm.solvers.vocabulary import Vocabulary
@@ -38,14 +38,14 @@ class Paraphrasing:
 
 
 def paraphraser_stage(data: TrainingData, config: Config) -> str:
-    source = phrase_source(config.paraphraser.phrases, data.language)
+    source = phrase_source(config.data.phrases, data.language)
     inputs = (_sizes(config), _training(config).model_dump(), source, config.seed)
     return stage_name("paraphraser", data.labeled_fingerprint, *inputs)
 
 
 def prepare_paraphrasing(config: Config, data: TrainingData, workshop: Workshop) -> Paraphrasing:
     """It learns from labeled equations alone: from pseudo-labels it would learn to accept wrong ones."""
-    source = phrase_source(config.paraphraser.phrases, data.language)
+    source = phrase_source(config.data.phrases, data.language)
     examples = [*data.labeled, *data.valid_examples]
     phrases = _phrases([each.problem for each in examples], source, workshop, "labeled phrases")
     pairs = [_pair(*each) for each in zip(examples, phrases, strict=True)]

@@ -1,7 +1,6 @@
 """The stages of Algorithm 1. Each is stored under a name that hashes all that affects it."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,19 +8,18 @@ from typing import Any, NamedTuple
 
 from usm.data.problem import Example
 from usm.data.splits import TrainingData
-from usm.errors import DataError
 from usm.evaluation.metrics import accuracies, grade_all, problems_of
 from usm.hashing import derive_seed, fingerprint
 from usm.method.paraphrasing import Paraphrasing, prepare_paraphrasing
+from usm.method.pretraining import pretrain
 from usm.method.rewards import pseudo_lesson
 from usm.method.scoring import Score, ScoringJob, dump_scores, load_scores, make_shards
 from usm.method.selection import Selection, select
+from usm.method.teacher import teacher_blueprint, teacher_stage
 from usm.method.workshop import Workshop
 from usm.model import Model
 from usm.settings import Config
 from usm.solvers.blueprint import Blueprint
-from usm.solvers.registry import solver_class
-from usm.solvers.vocabulary import Vocabulary, frequent_constants
 from usm.stages import stage_name
 from usm.storage import Files
 from usm.training.job import Lesson, TrainingJob
@@ -49,40 +47,20 @@ class Scores(NamedTuple):
     valid: list[Score]
 
 
-def teacher_blueprint(data: TrainingData, config: Config) -> Blueprint:
-    """Words and constants come from the labeled problems, so the teacher owes the pool nothing."""
-    constants = frequent_constants(data.labeled, config.solver.min_constant_count)
-    texts = (example.problem.words for example in data.labeled)
-    vocabulary = Vocabulary(constants=constants).with_words(texts, config.solver.min_word_count)
-    return Blueprint(config.solver, vocabulary)
-
-
-def unlearnable(data: TrainingData, config: Config) -> Counter[str]:
-    """Count the labeled problems whose equation the solver could never write, by cause."""
-    causes = Counter(filter(None, map(teacher_blueprint(data, config).obstacle, data.labeled)))
-    if causes.total() == len(data.labeled):
-        raise DataError(f"No labeled problem can be learned from: {causes.most_common(1)[0][0]}.")
-    return causes
-
-
-def teacher_stage(data: TrainingData, config: Config) -> str:
-    training = config.training.model_dump(
-        include={"epochs", "batch_size", "learning_rate", "weight_decay"}
-    )
-    inputs = (config.solver.model_dump(), training, config.seed, config.compute.train_workers)
-    return stage_name("teacher", data.labeled_fingerprint, *inputs)
-
-
 class Pipeline:
     def __init__(self, config: Config, data: TrainingData, workshop: Workshop) -> None:
         self._config, self._data, self._workshop = config, data, workshop
         self._blueprint = teacher_blueprint(data, config)
-        self.notation = solver_class(config.solver.name).notation
+        self.notation = self._blueprint.kind.notation
         self.paraphrasing: Paraphrasing | None = None  # made when a round first needs it
 
     def teacher(self) -> Generation:
-        stage = teacher_stage(self._data, self._config)
-        return self._train(0, stage, self._blueprint, self._config.training.epochs, selected=[])
+        config, start = self._config, self._blueprint
+        stage = teacher_stage(self._data, config, start)
+        if start.pretrained and config.pretraining.epochs:
+            pretrained = pretrain(start.pretrained, self._data.corpus, config, self._workshop)
+            self._blueprint = replace(start, pretrained=pretrained)
+        return self._train(0, stage, self._blueprint, config.training.epochs, selected=[])
 
     def score(self, teacher: Generation, number: int) -> Scores:
         config, data = self._config, self._data
@@ -119,7 +97,7 @@ class Pipeline:
         ]
         texts = (lesson.source.words for lesson in (*self._labeled, *selected))
         vocabulary = teacher.blueprint.vocabulary.with_words(texts, config.solver.min_word_count)
-        weights = None if config.training.fresh_student else teacher.blueprint.weights
+        start = self._blueprint if config.training.fresh_student else teacher.blueprint
         inputs = (
             fingerprint(selection.chosen),
             config.reward.model_dump(),
@@ -127,17 +105,19 @@ class Pipeline:
         )
         stage = stage_name("student", scores.stage, *inputs)
         epochs = config.training.student_epochs or config.training.epochs
-        return self._train(
-            number, stage, Blueprint(config.solver, vocabulary, weights), epochs, selected
-        )
+        return self._train(number, stage, replace(start, vocabulary=vocabulary), epochs, selected)
 
     @cached_property
     def _labeled(self) -> list[Lesson]:
         return self._lessons(self._data.labeled)
 
     def _lessons(self, examples: Sequence[Example]) -> list[Lesson]:
-        learnable = (each for each in examples if not self._blueprint.obstacle(each))
-        return [Lesson.labeled(each.problem, self._blueprint.target(each)) for each in learnable]
+        learnable = [each for each in examples if not self._blueprint.obstacle(each)]
+        targets = self._blueprint.kind.targets([each.equation for each in learnable])
+        return [
+            Lesson.labeled(each.problem, target)
+            for each, target in zip(learnable, targets, strict=True)
+        ]
 
     def _train(
         self, number: int, stage: str, start: Blueprint, epochs: int, selected: list[Lesson]
@@ -145,7 +125,7 @@ class Pipeline:
         config, data = self._config, self._data
 
         def validate(weights: bytes) -> Files:
-            model = Model(replace(start, weights=weights), data.language)
+            model = Model(start.trained(weights), data.language)
             grades = grade_all(data.valid, model.solve_problems(problems_of(data.valid)))
             return {"valid.json": json.dumps(accuracies(grades)).encode()}
 
@@ -155,5 +135,5 @@ class Pipeline:
         files = self._workshop.train(
             stage, f"student {number}" if number else "teacher", job, validate
         )
-        trained = replace(start, weights=files["weights.safetensors"])
+        trained = start.trained(files["weights.safetensors"])
         return Generation(number, stage, trained, json.loads(files["valid.json"]))

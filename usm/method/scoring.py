@@ -8,12 +8,12 @@ import pyarrow
 import torch
 from pyarrow import parquet
 
+from usm.data.phrases import Phrases
 from usm.data.problem import Language, Problem
 from usm.equations.notation import Tokens
 from usm.evaluation.decoding import batches_by_length, obstacle
 from usm.hashing import derive_seed
 from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
-from usm.method.phrases import Phrases
 from usm.method.uncertainty import dropout_passes, mean_and_variance
 from usm.solvers.base import Candidate
 from usm.solvers.blueprint import Blueprint
@@ -68,7 +68,9 @@ class Scorer:
         scores = [Score() for _ in shard.problems]
         language = self._job.language
         solvable = {
-            at: each for at, each in enumerate(shard.problems) if not obstacle(each, language)
+            at: each
+            for at, each in enumerate(shard.problems)
+            if not obstacle(each, self._solver, language)
         }
         for batch in batches_by_length(solvable):
             problems = list(batch.values())

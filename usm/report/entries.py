@@ -10,15 +10,14 @@ from typing import Any
 from usm.configuration import Flat, flatten, load_config, read_yaml
 from usm.ledger import LEDGER, Ledger, Trial
 from usm.results import CONFIG, Result, read_result
+from usm.settings import STUDENTS_ALONE, TrainingSettings
 from usm.storage import Location
 
 _CONDITIONS = ("seed", "preset", "solver.name", "compute.", "tracking.", "data.")
 _OF_THE_TEACHER = (
     "solver.",
-    "training.epochs",
-    "training.batch_size",
-    "training.learning_rate",
-    "training.weight_decay",
+    "pretraining.",
+    *(f"training.{name}" for name in set(TrainingSettings.model_fields) - STUDENTS_ALONE),
 )
 _ABLATIONS = {
     ("selection.strategy", "random"): "RSM",

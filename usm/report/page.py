@@ -11,7 +11,15 @@ from usm.errors import UsmError
 from usm.ledger import Trial
 from usm.report.comparison import figures, paper_tables
 from usm.report.entries import Entry, read_entries
-from usm.report.summary import NOTHING, Table, percent, rounds_table, scores_table, verdict
+from usm.report.summary import (
+    NOTHING,
+    Table,
+    analysis_table,
+    percent,
+    rounds_table,
+    scores_table,
+    verdict,
+)
 from usm.results import PAGE
 from usm.storage import Location
 
@@ -53,6 +61,10 @@ def _html(entries: Sequence[Entry], missing: Sequence[Trial]) -> str:
         result = entries[0].result
         lead = verdict(result)
         tables = {"Scores": scores_table(result), "Rounds": rounds_table(result)} | tables
+        if entries[0].is_tested:
+            closing["Errors on test data"] = analysis_table(
+                {name: result[name] for name in ("teacher", "final")}
+            )
         closing["Settings"] = Table(
             ["setting", "value"], [[key, str(value)] for key, value in entries[0].settings.items()]
         )

@@ -69,6 +69,33 @@ def scores_table(result: Result) -> Table:
     )
 
 
+def analysis_table(columns: dict[str, Result]) -> Table:
+    """Each column is the test scores of one model."""
+
+    rows = [
+        [
+            f"macro {name} of equation tokens, %",
+            *(percent(scores[f"macro_{name.lower()}"]) for scores in columns.values()),
+        ]
+        for name in ("precision", "recall", "F1")
+    ]
+    for key, unit in {"by_operator_count": "operators", "by_text_length": "words"}.items():
+        for size, group in next(iter(columns.values()))[key].items():
+            cells = (percent(scores[key][size]["answer_accuracy"]) for scores in columns.values())
+            rows.append([f"answers right with {size} {unit} ({group['count']:,}), %", *cells])
+    for key, name in {
+        "same_length": "the right length",
+        "same_tokens": "the right tokens in a wrong order",
+    }.items():
+        rows.append(
+            [
+                f"wrong equations of {name}",
+                *(str(each["order_errors"][key]) for each in columns.values()),
+            ]
+        )
+    return Table(["analysis", *columns], rows)
+
+
 def verdict(result: Result) -> str:
     if not result["rounds"]:
         return "Training was supervised alone."

@@ -6,31 +6,41 @@ import safetensors.torch
 from torch import nn
 
 from usm.data.problem import Example
-from usm.equations.notation import Tokens, leaf_of, to_tokens
+from usm.equations.notation import leaf_of, to_tokens
 from usm.equations.tree import Number
 from usm.settings import SolverSettings
 from usm.solvers.base import Solver
+from usm.solvers.pretrained import Pretrained
 from usm.solvers.registry import solver_class
 from usm.solvers.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
 class Blueprint:
+    """Without `weights`, the solver starts from `pretrained` if it has one, else at random."""
+
     settings: SolverSettings
     vocabulary: Vocabulary
     weights: bytes | None = None
+    pretrained: Pretrained | None = None
+
+    @property
+    def kind(self) -> type[Solver]:
+        return solver_class(self.settings.name)
 
     def build(self) -> Solver:
-        solver = solver_class(self.settings.name)(self.settings, self.vocabulary)
+        solver = self.kind(self.settings, self.vocabulary)
+        if self.pretrained:
+            solver.start_from(self.pretrained)
         load_weights(solver, self.weights)
         return solver
 
-    def target(self, example: Example) -> Tokens:
-        return to_tokens(example.equation, solver_class(self.settings.name).notation)
+    def trained(self, weights: bytes) -> "Blueprint":
+        return Blueprint(self.settings, self.vocabulary, weights)
 
     def obstacle(self, example: Example) -> str | None:
         """Say why this solver could never write the example's equation, if it could not."""
-        tokens = self.target(example)
+        tokens = to_tokens(example.equation, self.kind.notation)
         if not example.problem.quantities:
             return "the text has no quantity"
         if len(tokens) > self.settings.max_length:
@@ -38,7 +48,7 @@ class Blueprint:
         constants = {token for token in tokens if isinstance(leaf_of(token), Number)}
         if not constants <= set(self.vocabulary.constants):
             return "the equation has a constant rarer than solver.min_constant_count"
-        return None
+        return self.kind.refusal(self.settings, self.vocabulary, example.problem)
 
 
 def dump_weights(module: nn.Module) -> bytes:

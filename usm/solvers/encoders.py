@@ -24,34 +24,54 @@ class Encoding:
     def quantity_mask(self) -> Tensor:
         return self.quantity_positions >= 0
 
-    def quantity_states(self) -> Tensor:
-        """[problems, quantities, hidden]."""
-        return self.states.take_along_dim(self.quantity_positions.clamp(min=0).unsqueeze(-1), dim=1)
+    def leaves(self, constants: Tensor) -> tuple[Tensor, Tensor]:
+        """constants [constants, hidden] -> every operand's vector [problems, leaves, hidden], and a mask."""
+        quantities = self.states.take_along_dim(
+            self.quantity_positions.clamp(min=0).unsqueeze(-1), dim=1
+        )
+        vectors = torch.cat([constants.expand(len(quantities), -1, -1), quantities], dim=1)
+        return vectors, nn.functional.pad(self.quantity_mask, (len(constants), 0), value=True)
 
 
-def quantity_positions(problems: Sequence[Problem], device: torch.device) -> Tensor:
-    return padded([list(problem.quantity_positions) for problem in problems], device, fill=-1)
+class WordReader(nn.Module):
+    """The start of every network that learns its own word embeddings."""
 
-
-class RecurrentEncoder(nn.Module):
-    """A bidirectional recurrent network over words, with its two directions summed."""
-
-    def __init__(
-        self, settings: SolverSettings, vocabulary: Vocabulary, cell: Cell = "gru", layers: int = 2
-    ) -> None:
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.vocabulary = vocabulary
         self.embedding = WordEmbedding(len(vocabulary.words), settings.embedding_size)
         self.dropout = Dropout(settings.dropout)
+
+    def read(self, problems: Sequence[Problem]) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the embeddings [problems, words, size], and `mask` and `quantity_positions`."""
+        device = self.embedding.weight.device
+        ids = padded([self.vocabulary.word_ids(problem.words) for problem in problems], device)
+        positions = padded([list(each.quantity_positions) for each in problems], device, fill=-1)
+        return self.dropout(self.embedding(ids)), ids != PADDING, positions
+
+
+class RecurrentEncoder(WordReader):
+    """A bidirectional recurrent network. Its directions are summed, or set side by side."""
+
+    def __init__(
+        self,
+        settings: SolverSettings,
+        vocabulary: Vocabulary,
+        cell: Cell = "gru",
+        layers: int = 2,
+        *,
+        side_by_side: bool = False,
+    ) -> None:
+        super().__init__(settings, vocabulary)
+        self.side_by_side = side_by_side
         self.recurrent = RecurrentStack(
             cell, settings.embedding_size, settings.hidden_size, layers, settings.dropout
         )
 
     def forward(self, problems: Sequence[Problem]) -> Encoding:
-        device = self.embedding.weight.device
-        ids = padded([self.vocabulary.word_ids(problem.words) for problem in problems], device)
-        lengths = [len(problem.words) for problem in problems]
-        outputs, finals = self.recurrent(self.dropout(self.embedding(ids)), lengths)
+        embedded, mask, positions = self.read(problems)
+        outputs, finals = self.recurrent(embedded, [len(problem.words) for problem in problems])
+        if self.side_by_side:
+            return Encoding(outputs, mask, torch.cat(finals.unbind(), dim=-1), positions)
         forward, backward = outputs.chunk(2, dim=-1)
-        positions = quantity_positions(problems, device)
-        return Encoding(forward + backward, ids != PADDING, finals.sum(dim=0), positions)
+        return Encoding(forward + backward, mask, finals.sum(dim=0), positions)

@@ -13,6 +13,23 @@ def padded(rows: list[list[int]], device: torch.device, fill: int = PADDING) -> 
     return torch.tensor(filled, dtype=torch.long, device=device)
 
 
+def with_positions(inputs: Tensor) -> Tensor:
+    """Add sinusoids that tell each step's place: [rows, steps, size]."""
+    steps, size = inputs.shape[1:]
+    rates = 10_000 ** (-torch.arange(0, size, 2, device=inputs.device) / size)
+    angles = torch.arange(steps, device=inputs.device).unsqueeze(1) * rates
+    return inputs + torch.cat([angles.sin(), angles.cos()], dim=1)
+
+
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, heads: int, dropout: float = 0.0
+) -> Tensor:
+    """Multi-head attention over [rows, steps, size]. mask [rows, heads, queries, keys] is true where seen."""
+    parts = [each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (queries, keys, values)]
+    mixed = nn.functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], mask, dropout)
+    return mixed.transpose(1, 2).flatten(2)
+
+
 class Dropout(nn.Module):
     """The same as `nn.Dropout`, whose Bernoulli draws are slow on a CPU."""
 

@@ -9,7 +9,14 @@ if TYPE_CHECKING:
     from usm.solvers.base import Solver
 
 SOLVERS = {
+    "dns": "usm.solvers.dns:DNS",
+    "math_en": "usm.solvers.math_en:MathEN",
+    "s_aligned": "usm.solvers.s_aligned:SAligned",
+    "group_att": "usm.solvers.group_att:GroupAttention",
     "gts": "usm.solvers.gts:GTS",
+    "graph2tree": "usm.solvers.graph2tree:Graph2Tree",
+    "bert": "usm.solvers.bert:Bert",
+    "unilm": "usm.solvers.unilm:UniLM",
 }
 
 

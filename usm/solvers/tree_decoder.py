@@ -107,9 +107,7 @@ class TreeDecoder(Decoder):
         return goals.chunk(2, dim=-1)
 
     def _remember(self, encoding: Encoding) -> _Memory:
-        constants = self.constants.expand(len(encoding.states), -1, -1)
-        leaves = torch.cat([constants, encoding.quantity_states()], dim=1)
-        leaf_mask = nn.functional.pad(encoding.quantity_mask, (len(self.constants), 0), value=True)
+        leaves, leaf_mask = encoding.leaves(self.constants)
         leaf_keys = self.leaf_score.keys(self.dropout(leaves))
         return _Memory(encoding, self.attention.keys(encoding.states), leaves, leaf_keys, leaf_mask)
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from usm.data.problem import Example
 from usm.equations.notation import Tokens, leaf_of, slot_token
@@ -20,6 +21,7 @@ END = "<end>"
 class Vocabulary:
     words: tuple[str, ...] = ("<padding>", "<unknown>", END)
     constants: tuple[str, ...] = ()
+    extras: dict[str, Any] = field(default_factory=dict)  # see `Solver.extras`
 
     def with_words(self, texts: Iterable[Sequence[str]], min_count: int) -> Vocabulary:
         """Append the new words that are frequent enough. Known words keep their ids."""
@@ -27,7 +29,7 @@ class Vocabulary:
         new = sorted(
             word for word, count in counts.items() if count >= min_count and word not in self._ids
         )
-        return Vocabulary((*self.words, *new), self.constants)
+        return replace(self, words=(*self.words, *new))
 
     def word_ids(self, words: Sequence[str]) -> list[int]:
         return [self._ids.get(word, UNKNOWN) for word in words]

@@ -7,7 +7,7 @@ from usm.errors import UsmError
 from usm.launch import checked_uri, recording_the_end, sole_driver
 from usm.ledger import LEDGER, Ledger, Trial
 from usm.method.paraphrasing import paraphraser_stage
-from usm.method.pipeline import teacher_stage
+from usm.method.teacher import teacher_blueprint, teacher_stage
 from usm.observer import Observer
 from usm.preparation import Sources, prepare
 from usm.report.page import write_report
@@ -94,11 +94,11 @@ def _first_stages(
     for config in map(cell.config, variants):
         prepared = prepare(config, sources)
         data = prepared.split.training
-        teacher = teacher_stage(data, config)
+        teacher = teacher_stage(data, config, teacher_blueprint(data, config))
         is_scored = config.rounds and data.pool
         stages = (
             teacher,
-            paraphraser_stage(data, config) if prepared.phrases else None,
+            paraphraser_stage(data, config) if is_scored and config.reward.alpha else None,
             (teacher, config.selection.passes, data.pool_fingerprint) if is_scored else None,
         )
         for names, stage in zip(found.values(), stages, strict=True):

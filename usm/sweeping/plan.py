@@ -43,7 +43,7 @@ class Cell:
     settings: Flat
 
     def config(self, params: Mapping[str, Any] | None = None) -> Config:
-        return load_config(_TRIAL_DEFAULTS | self.settings | dict(params or {}))
+        return load_config(self.settings | dict(params or {}), defaults=_TRIAL_DEFAULTS)
 
     @property
     def title(self) -> str:

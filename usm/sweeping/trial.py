@@ -35,7 +35,7 @@ class Task:
 def run_trial(task: Task, tell: Callable[[str], None]) -> Iterator[dict[str, Any]]:
     """Report after each round, with the folder complete each time, since any may be the last."""
     prepared = prepare(task.config, task.sources)
-    journal = open_run(task.config, prepared, task.folder, task.title)
+    journal = open_run(task.config, task.sources, prepared.phrases, task.folder, task.title)
     store = StageStore(task.sweep / "stages", cluster_lock)
     observer = _Occasional(task.folder.name, tell)
     experiment = Experiment(

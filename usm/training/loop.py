@@ -14,6 +14,7 @@ from usm.storage import Files
 from usm.training import checkpoint
 from usm.training.batches import Batch, epoch_steps, share_of
 from usm.training.job import Lesson, Progress, Trained, TrainingJob
+from usm.training.optimizer import make_optimizer, set_rate
 
 _MAX_GRADIENT_NORM = 5.0
 _CHECKPOINTS = 8  # in one training
@@ -61,7 +62,7 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
     settings = job.settings
     torch.manual_seed(derive_seed(job.seed, "weights"))
     model = job.build().to(worker.device)
-    optimizer = torch.optim.Adam(model.parameters(), weight_decay=settings.weight_decay, fused=True)
+    optimizer = make_optimizer(model, settings)
     kept, history = Trained(b"", [])
     if saved := worker.load():
         load_weights(model, saved["weights.safetensors"])
@@ -69,9 +70,6 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
         kept, history = checkpoint.progress_in(saved)
     objective = worker.wrap(Objective(model))
     for epoch in range(len(history), settings.epochs):
-        optimizer.param_groups[0]["lr"] = settings.learning_rate / 2 ** (
-            4 * epoch // settings.epochs
-        )
         losses = _run_epoch(job, epoch, objective, optimizer, worker)
         if job.valid:
             losses["valid_loss"] = _valid_loss(job, model, worker)
@@ -115,6 +113,7 @@ def _run_epoch(
     objective.train()
     sums = torch.zeros(2, device=worker.device)
     for step, (labeled, selected) in enumerate(epoch_steps(job, epoch), start=1):
+        set_rate(optimizer, job, epoch * job.steps_per_epoch + step - 1)
         optimizer.zero_grad()
         sums += backward(objective, labeled, selected, job.settings.unlabeled_weight, worker)
         nn.utils.clip_grad_norm_(objective.parameters(), _MAX_GRADIENT_NORM)

@@ -1,13 +1,14 @@
-"""The noun phrase that each quantity counts, for the reversed quantity mapping."""
+"""The noun phrase that each quantity counts, for the paraphraser and Graph2Tree."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from importlib import metadata
 from itertools import takewhile
 from typing import Any
 
 from usm.data.problem import Language, Problem, is_quantity, split_words
-from usm.errors import SettingsError
-from usm.method.question import Words
+from usm.data.question import Words
+from usm.errors import SettingsError, UsmError
 
 Phrases = tuple[Words, ...]
 """One for each of a problem's quantities."""
@@ -27,7 +28,7 @@ def phrase_source(choice: str, language: Language) -> str:
         if choice == "auto":
             return NEIGHBOURS
         raise SettingsError(
-            f"paraphraser.phrases=spacy needs {pipeline}. Run: python -m spacy download {pipeline}"
+            f"data.phrases=spacy needs {pipeline}. Run: python -m spacy download {pipeline}"
         ) from None
 
 
@@ -35,10 +36,9 @@ def find_phrases(problems: Sequence[Problem], source: str) -> Iterator[Phrases]:
     if source == NEIGHBOURS:
         yield from map(_neighbours, problems)
         return
-    import spacy
-
-    parser = spacy.load(source.split()[0], exclude=["ner", "lemmatizer"])
-    documents = parser.pipe((problem.text for problem in problems), batch_size=64)
+    documents = _parser(source.split()[0]).pipe(
+        (problem.text for problem in problems), batch_size=64
+    )
     for problem, document in zip(problems, documents, strict=True):
         spans = (
             document.char_span(quantity.start, quantity.end, alignment_mode="expand")
@@ -48,6 +48,18 @@ def find_phrases(problems: Sequence[Problem], source: str) -> Iterator[Phrases]:
         yield tuple(
             tuple(words) or near for words, near in zip(parsed, _neighbours(problem), strict=True)
         )
+
+
+@lru_cache
+def _parser(pipeline: str) -> Any:
+    import spacy
+
+    try:
+        return spacy.load(pipeline, exclude=["ner", "lemmatizer"])
+    except OSError as error:
+        raise UsmError(
+            f"This needs spaCy's {pipeline}. Run: python -m spacy download {pipeline}"
+        ) from error
 
 
 def _neighbours(problem: Problem) -> Phrases:

@@ -1,0 +1,91 @@
+"""Small data and shortcuts that several test files use."""
+
+import contextlib
+import io
+import json
+import random
+from pathlib import Path
+from typing import NamedTuple
+
+from usm.cli.main import main
+from usm.data.demo import generate_problem
+from usm.data.reading import parse_dataset
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+
+TINY = {
+    "rounds": 1,
+    "data.label_ratio": 0.3,
+    "data.phrases": "neighbours",
+    "solver.hidden_size": 16,
+    "solver.embedding_size": 16,
+    "solver.dropout": 0.1,
+    "solver.max_length": 9,
+    "training.epochs": 4,
+    "training.learning_rate": 0.01,
+    "selection.passes": 3,
+    "paraphraser.epochs": 1,
+    "compute.backend": "inline",
+}
+CHINESE = {
+    "小明有{a}个苹果，又买了{b}个，现在有多少个苹果？": "x={a}+{b}",
+    "仓库有{a}吨货物，运走{b}吨，还剩多少吨？": "x={a}-{b}",
+    "每盒有{a}支铅笔，{b}盒一共有多少支？": "x={a}*{b}",
+    "一条路长{a}米，修了{b}%，还剩多少米？": "x={a}*(1-{b}%)",
+}
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    errors: str
+
+    def json(self):
+        return json.loads(self.out)
+
+
+def usm_command(*arguments):
+    """Run the command line in this process."""
+    out, errors = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(errors):
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            return Outcome(stop.code or 0, out.getvalue(), errors.getvalue())
+    raise AssertionError("the command line always exits")
+
+
+def overrides(settings):
+    return [f"{key}={value}" for key, value in settings.items()]
+
+
+def generated(count, seed=1):
+    generator = random.Random(seed)
+    return [
+        dict(zip(("text", "equation"), generate_problem(generator), strict=True))
+        for _ in range(count)
+    ]
+
+
+def generated_in_chinese(count):
+    stories = list(CHINESE.items()) * count
+    return [
+        {
+            "text": text.format(a=40 + number, b=3 + number % 30),
+            "equation": equation.format(a=40 + number, b=3 + number % 30),
+        }
+        for number, (text, equation) in enumerate(stories[:count])
+    ]
+
+
+def as_lines(rows):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def dataset_of(rows):
+    return parse_dataset(as_lines(rows).encode(), "rows")
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]

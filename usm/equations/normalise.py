@@ -1,0 +1,70 @@
+"""Equation normalisation (Wang et al., 2018): one spelling for equations that mean the same."""
+
+import random
+from collections.abc import Hashable, Sequence
+from fractions import Fraction
+from functools import lru_cache, reduce
+
+from usm.equations.notation import to_tokens
+from usm.equations.tree import Expression, Operation, Slot, evaluate, walk
+from usm.errors import EquationError
+
+_CHAINS = {"+": "+-", "-": "+-", "*": "*/", "/": "*/"}
+
+
+def normalise_all(equations: Sequence[Expression]) -> list[Expression]:
+    """Replace each equation by the shortest equivalent one among them, with its operands in order."""
+    meanings = [_meaning(equation) for equation in equations]
+    shortest: dict[Hashable, Expression] = {}
+    for meaning, equation in zip(meanings, map(ordered, equations), strict=True):
+        shortest[meaning] = min(equation, shortest.get(meaning, equation), key=_length_then_text)
+    return [shortest[meaning] for meaning in meanings]
+
+
+def ordered(expression: Expression) -> Expression:
+    """Sort each chain of sums, and of products, by slot. What is taken away or divided by comes last."""
+    if not isinstance(expression, Operation):
+        return expression
+    if expression.operator not in _CHAINS:
+        return Operation(expression.operator, ordered(expression.left), ordered(expression.right))
+    chain = _CHAINS[expression.operator]
+    terms = [(inverted, ordered(term)) for inverted, term in _terms(expression, chain, False)]
+    (_, first), *rest = sorted(
+        terms, key=lambda term: (term[0], _first_slot(term[1]), _length_then_text(term[1]))
+    )
+    return reduce(lambda left, term: Operation(chain[term[0]], left, term[1]), rest, first)
+
+
+def _terms(node: Expression, chain: str, inverted: bool) -> list[tuple[bool, Expression]]:
+    if not isinstance(node, Operation) or node.operator not in chain:
+        return [(inverted, node)]
+    flips = node.operator == chain[1]
+    return _terms(node.left, chain, inverted) + _terms(node.right, chain, inverted != flips)
+
+
+def _first_slot(expression: Expression) -> float:
+    return min(
+        (node.index for node in walk(expression) if isinstance(node, Slot)), default=float("inf")
+    )
+
+
+def _length_then_text(expression: Expression) -> tuple[int, tuple[str, ...]]:
+    tokens = to_tokens(expression, "prefix")
+    return len(tokens), tokens
+
+
+def _meaning(equation: Expression) -> Hashable:
+    """Equivalent equations agree on arbitrary inputs, and others all but never do."""
+    slots = frozenset(node.index for node in walk(equation) if isinstance(node, Slot))
+    try:
+        # With the same slots, so that no problem is handed a quantity that it lacks.
+        return slots, evaluate(
+            equation, [_arbitrary(index) for index in range(max(slots, default=0) + 1)]
+        )
+    except EquationError:
+        return equation
+
+
+@lru_cache
+def _arbitrary(index: int) -> Fraction:
+    return Fraction(random.Random(index).randrange(10**6, 10**7), 999_983)

@@ -1,0 +1,72 @@
+"""The teacher before it is trained: its vocabulary, its encoder, and the name of its stage."""
+
+from collections import Counter
+from dataclasses import replace
+
+from usm.data.phrases import phrase_source
+from usm.data.problem import Language, Problem
+from usm.data.splits import TrainingData
+from usm.errors import DataError, SettingsError
+from usm.method.pretraining import pretraining_stage
+from usm.settings import STUDENTS_ALONE, Config
+from usm.solvers.blueprint import Blueprint
+from usm.solvers.pretrained import Pretrained, check_language, fetch_pretrained
+from usm.solvers.vocabulary import Vocabulary, frequent_constants
+from usm.stages import stage_name
+
+
+def teacher_blueprint(data: TrainingData, config: Config) -> Blueprint:
+    """Words and constants come from the labeled problems alone."""
+    settings, problems = config.solver, [example.problem for example in data.labeled]
+    vocabulary = Vocabulary(constants=frequent_constants(data.labeled, settings.min_constant_count))
+    blueprint = Blueprint(settings, vocabulary)
+    if blueprint.kind.is_pretrained:
+        pretrained = checked_encoder(config, problems, data.language)
+        return Blueprint(
+            settings, replace(vocabulary, extras=pretrained.extras), pretrained=pretrained
+        )
+    learnable = [example for example in data.labeled if not blueprint.obstacle(example)]
+    extras = blueprint.kind.extras(
+        settings, learnable, phrase_source(config.data.phrases, data.language)
+    )
+    vocabulary = vocabulary.with_words((each.words for each in problems), settings.min_word_count)
+    return Blueprint(settings, replace(vocabulary, extras=extras))
+
+
+def checked_encoder(config: Config, problems: list[Problem], language: Language) -> Pretrained:
+    pretrained = fetch_pretrained(config.solver.pretrained, language)
+    check_language(pretrained, problems, language)
+    architecture = pretrained.extras["config"]["model_type"]
+    if architecture != "bert" and (config.solver.name == "unilm" or config.pretraining.epochs):
+        raise SettingsError(
+            f"solver.pretrained={pretrained.name} is a {architecture} model. "
+            "UniLM and pretraining need one with BERT's own architecture."
+        )
+    return pretrained
+
+
+def unlearnable(data: TrainingData, blueprint: Blueprint) -> Counter[str]:
+    """Count the labeled problems whose equation the solver could never write, by cause."""
+    causes = Counter(filter(None, map(blueprint.obstacle, data.labeled)))
+    if causes.total() == len(data.labeled):
+        raise DataError(f"No labeled problem can be learned from: {causes.most_common(1)[0][0]}.")
+    return causes
+
+
+def teacher_stage(data: TrainingData, config: Config, blueprint: Blueprint) -> str:
+    start: object = blueprint.vocabulary.extras
+    if pretrained := blueprint.pretrained:
+        start = (
+            pretraining_stage(pretrained, data.corpus, config)
+            if config.pretraining.epochs
+            else pretrained.fingerprint
+        )
+    settings = (config.solver.model_dump(), config.training.model_dump(exclude=STUDENTS_ALONE))
+    return stage_name(
+        "teacher",
+        data.labeled_fingerprint,
+        start,
+        settings,
+        config.seed,
+        config.compute.train_workers,
+    )

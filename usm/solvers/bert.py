@@ -1,0 +1,38 @@
+"""Any Hugging Face encoder under the tree decoder."""
+
+from collections.abc import Sequence
+
+from torch import nn
+
+from usm.data.problem import Problem
+from usm.settings import SolverSettings
+from usm.solvers.backbone import PretrainedSolver, SubwordReader, mixed_precision
+from usm.solvers.encoders import Encoding
+from usm.solvers.tree_decoder import TreeDecoder
+from usm.solvers.vocabulary import Vocabulary
+
+
+class Bert(PretrainedSolver):
+    notation = "prefix"
+
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.encoder = _BertEncoder(settings, vocabulary)
+        self.decoder = TreeDecoder(settings, vocabulary, settings.hidden_size)
+
+
+class _BertEncoder(SubwordReader):
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(vocabulary)
+        size = settings.hidden_size
+        self.resize = nn.Identity() if size == self.width else nn.Linear(self.width, size)
+
+    def forward(self, problems: Sequence[Problem]) -> Encoding:
+        embedded, mask, positions = self.read(problems)
+        with mixed_precision(embedded):
+            states = self.backbone(
+                inputs_embeds=embedded, attention_mask=mask.long()
+            ).last_hidden_state
+        states = self.resize(states.float())
+        summary = (states * mask.unsqueeze(2)).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+        return Encoding(states, mask, summary, positions)

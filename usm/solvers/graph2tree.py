@@ -1,0 +1,99 @@
+"""Graph2Tree (Zhang et al., 2020): GTS, with graphs over the quantities between its two halves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from usm.data.phrases import Phrases, find_phrases
+from usm.data.problem import Example, Problem
+from usm.settings import SolverSettings
+from usm.solvers.encoder_decoder import EncoderDecoder
+from usm.solvers.encoders import Encoding, RecurrentEncoder
+from usm.solvers.layers import Dropout
+from usm.solvers.tree_decoder import TreeDecoder
+from usm.solvers.vocabulary import Vocabulary
+
+_REACH = 3
+_MOST_CACHED = 200_000
+
+
+class Graph2Tree(EncoderDecoder):
+    notation = "prefix"
+
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.encoder = _GraphEncoder(settings, vocabulary)
+        self.decoder = TreeDecoder(settings, vocabulary, settings.hidden_size)
+
+    @classmethod
+    def extras(
+        cls, settings: SolverSettings, examples: Sequence[Example], phrases: str
+    ) -> dict[str, Any]:
+        return {"phrases": phrases}
+
+
+def build_graphs(problem: Problem, phrases: Phrases) -> NDArray[np.bool_]:
+    """Return the comparison graph and the quantity-cell graph, with self-loops: [2, words, words]."""
+    words, positions = np.array(problem.words), np.array(problem.quantity_positions)
+    comparison, cells = graphs = np.stack([np.eye(len(words), dtype=bool)] * 2)
+    values = np.array(problem.values, dtype=float)
+    comparison[np.ix_(positions, positions)] = values[:, None] >= values
+    for position, phrase in zip(positions, phrases, strict=True):
+        related = np.isin(words, phrase) & (abs(np.arange(len(words)) - position) <= _REACH)
+        cells[position] |= related
+        cells[:, position] |= related
+    in_a_cell = np.isin(words, [word for phrase in phrases for word in phrase])
+    cells |= (words[:, None] == words) & in_a_cell
+    return graphs
+
+
+class _GraphConvolution(nn.Module):
+    def __init__(self, size: int, dropout: float) -> None:
+        super().__init__()
+        self.first, self.second = nn.Linear(size, size), nn.Linear(size, size // 4)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, states: Tensor, graph: Tensor) -> Tensor:
+        """states [problems, words, size], graph [problems, words, words] -> [problems, words, size / 4]."""
+        mixed: Tensor = graph @ self.second(self.dropout((graph @ self.first(states)).relu()))
+        return mixed
+
+
+class _GraphEncoder(nn.Module):
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        size, dropout = settings.hidden_size, settings.dropout
+        self.recurrent = RecurrentEncoder(settings, vocabulary)
+        self.convolutions = nn.ModuleList(_GraphConvolution(size, dropout) for _ in range(4))
+        self.norm = nn.LayerNorm(size)
+        self.feed_forward = nn.Sequential(
+            nn.Linear(size, size), nn.ReLU(), Dropout(dropout), nn.Linear(size, size)
+        )
+        self._source = vocabulary.extras["phrases"]
+        self._graphs: dict[str, NDArray[np.bool_]] = {}  # parsing costs more than a training step
+
+    def forward(self, problems: Sequence[Problem]) -> Encoding:
+        encoding: Encoding = self.recurrent(problems)
+        states = encoding.states
+        graphs = torch.from_numpy(self._batch(problems, states.shape[1])).to(states)
+        mixed = [
+            layer(states, graphs[:, place // 2]) for place, layer in enumerate(self.convolutions)
+        ]
+        joined = self.norm(torch.cat(mixed, dim=2)) + states
+        return replace(encoding, states=self.feed_forward(joined) + joined)
+
+    def _batch(self, problems: Sequence[Problem], width: int) -> NDArray[np.bool_]:
+        if len(self._graphs) > _MOST_CACHED:
+            self._graphs.clear()
+        new = [problem for problem in problems if problem.text not in self._graphs]
+        for problem, phrases in zip(new, find_phrases(new, self._source), strict=True):
+            self._graphs[problem.text] = build_graphs(problem, phrases)
+        batch = np.zeros((len(problems), 2, width, width), dtype=bool)
+        for row, problem in enumerate(problems):
+            batch[row, :, : len(problem.words), : len(problem.words)] = self._graphs[problem.text]
+        return batch

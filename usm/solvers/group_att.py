@@ -1,0 +1,61 @@
+"""Group-ATT (Li et al., 2019): attention heads that each look at their own part of the text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from usm.data.problem import Problem
+from usm.data.question import clause_numbers
+from usm.settings import SolverSettings
+from usm.solvers.encoder_decoder import EncoderDecoder
+from usm.solvers.encoders import Encoding, RecurrentEncoder
+from usm.solvers.layers import padded
+from usm.solvers.lstm_decoder import LSTMDecoder
+from usm.solvers.transformer import HEADS, TransformerBlock
+from usm.solvers.vocabulary import Vocabulary
+
+
+class GroupAttention(EncoderDecoder):
+    notation = "postfix"
+
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.encoder = _GroupEncoder(settings, vocabulary)
+        self.decoder = LSTMDecoder(settings, vocabulary, "postfix", attends=True)
+
+
+def group_masks(spans: Tensor) -> Tensor:
+    """spans [problems, words], -1 for padding -> who sees whom: [problems, 4, words, words].
+
+    The groups are: all; one's own span; the other spans but the question; question and the rest.
+    """
+    is_question = spans == spans.max(dim=1, keepdim=True).values
+    same = spans.unsqueeze(2) == spans.unsqueeze(1)
+    across = is_question.unsqueeze(2) != is_question.unsqueeze(1)
+    masks = (
+        torch.stack([torch.ones_like(same), same, ~same & ~across, across], dim=1)
+        & (spans >= 0)[:, None, None]
+    )
+    itself = torch.eye(spans.shape[1], dtype=torch.bool, device=spans.device)
+    return masks | (
+        itself & ~masks.any(dim=3, keepdim=True)
+    )  # a word that sees nothing sees itself
+
+
+class _GroupEncoder(nn.Module):
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        halved = settings.model_copy(update={"hidden_size": settings.hidden_size // 2})
+        self.recurrent = RecurrentEncoder(halved, vocabulary, "lstm", side_by_side=True)
+        self.block = TransformerBlock(settings.hidden_size, settings.dropout)
+        self.norm = nn.LayerNorm(settings.hidden_size)
+
+    def forward(self, problems: Sequence[Problem]) -> Encoding:
+        encoding: Encoding = self.recurrent(problems)
+        spans = padded(
+            [clause_numbers(problem) for problem in problems], encoding.mask.device, fill=-1
+        )
+        masks = group_masks(spans).repeat_interleave(HEADS // 4, dim=1)
+        return replace(encoding, states=self.norm(self.block(encoding.states, masks)))

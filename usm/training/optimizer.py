@@ -1,0 +1,30 @@
+"""The optimizer and its learning-rate schedule."""
+
+import torch
+from torch import nn
+
+from usm.settings import TrainingSettings
+from usm.training.job import TrainingJob
+
+
+def make_optimizer(model: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:
+    """Weights under a `backbone` are pretrained, and would be wrecked at the others' rate."""
+    by_rate: dict[float, list[nn.Parameter]] = {}
+    for name, parameter in model.named_parameters():
+        rate = settings.pretrained_learning_rate if ".backbone." in name else settings.learning_rate
+        by_rate.setdefault(rate, []).append(parameter)
+    groups = [{"params": parameters, "highest": rate} for rate, parameters in by_rate.items()]
+    return torch.optim.Adam(groups, weight_decay=settings.weight_decay, fused=True)
+
+
+def set_rate(optimizer: torch.optim.Optimizer, job: TrainingJob, step: int) -> None:
+    """`step` counts from 0 over the whole training."""
+    settings = job.settings
+    if step < settings.warmup * job.steps:
+        factor = min(1.0, (step + 1) / (settings.warmup * job.steps))
+    elif settings.schedule == "linear":
+        factor = (1 - step / job.steps) / (1 - settings.warmup)
+    else:
+        factor = 0.5 ** (4 * (step // job.steps_per_epoch) // settings.epochs)
+    for group in optimizer.param_groups:
+        group["lr"] = group["highest"] * factor
