@@ -8,8 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from usm.cli.main import main
+from usm.configuration import load_config
 from usm.data.demo import generate_problem
 from usm.data.reading import parse_dataset
+from usm.data.splits import split
+from usm.method.teacher import teacher_blueprint
+from usm.training.job import Lesson, TrainingJob
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -22,8 +26,9 @@ TINY = {
     "solver.embedding_size": 16,
     "solver.dropout": 0.1,
     "solver.max_length": 9,
-    "training.epochs": 4,
-    "training.learning_rate": 0.01,
+    "training.epochs": 6,
+    "training.batch_size": 8,
+    "training.learning_rate": 0.02,
     "selection.passes": 3,
     "paraphraser.epochs": 1,
     "compute.backend": "inline",
@@ -89,3 +94,26 @@ def dataset_of(rows):
 
 def read_lines(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def small_job(dropout, epochs):
+    """A GTS student's job: labeled lessons, and selected ones with two weighted targets each."""
+    sizes = {"solver.hidden_size": 16, "solver.embedding_size": 8, "training.batch_size": 5}
+    config = load_config(
+        sizes | {"rounds": 0, "solver.dropout": dropout, "training.epochs": epochs}
+    )
+    data = split({"train": dataset_of(generated(48))}, config.data, 0).training
+    blueprint = teacher_blueprint(data, config)
+    targets = blueprint.kind.targets([example.equation for example in data.labeled])
+    labeled = [
+        Lesson.labeled(each.problem, target)
+        for each, target in zip(data.labeled, targets, strict=True)
+    ]
+    selected = [Lesson(each, (("+", "N0", "N1"), ("N1",)), (0.6, 0.1), 2.5) for each in data.pool]
+    return TrainingJob(blueprint.build, config.training, 0, labeled, labeled[:3], selected)
+
+
+def stage_times(folder):
+    return {
+        path.parent.name: path.stat().st_mtime_ns for path in folder.glob("stages/*/stage.json")
+    }

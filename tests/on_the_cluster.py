@@ -1,0 +1,71 @@
+"""Checks that need to be a Ray driver. `test_cluster.py` runs this file against its cluster."""
+
+import time
+
+import torch
+
+from tests.support import small_job
+from usm.cluster.startup import ray_session
+from usm.observer import Observer
+from usm.training.loop import Objective, Worker, backward
+
+
+def gradients(worker):
+    """Of an uneven batch, and of one so small that the second worker has nothing to do."""
+    job, found = small_job(dropout=0, epochs=1), []
+    torch.manual_seed(0)
+    objective = worker.wrap(Objective(job.build()))
+    for labeled, selected in [(job.labeled[:5], job.selected[:3]), (job.labeled[:1], [])]:
+        objective.zero_grad()
+        backward(objective, labeled, selected, 0.7, worker)
+        found += [
+            torch.zeros_like(each) if each.grad is None else each.grad.clone()
+            for each in objective.parameters()
+        ]
+    return found
+
+
+def two_workers_give_the_gradient_that_one_gives(storage):
+    from ray.train import RunConfig, ScalingConfig
+    from ray.train.torch import TorchTrainer
+
+    from usm.cluster.training import RayWorker
+
+    trainer = TorchTrainer(
+        lambda: gradients(RayWorker(print)),
+        scaling_config=ScalingConfig(num_workers=2),
+        run_config=RunConfig(storage_path=storage),
+    )
+    alone = gradients(Worker(torch.device("cpu"), print))
+    assert sum(each.abs().sum() for each in alone) > 1
+    torch.testing.assert_close(trainer.fit().return_value, alone, atol=1e-6, rtol=1e-4)
+
+
+def the_lock_admits_one_and_dies_with_its_holder():
+    import ray
+
+    from usm.cluster.locks import cluster_lock
+
+    class Holder:
+        def hold(self, seconds):
+            with cluster_lock("stage"):
+                start = time.time()
+                time.sleep(seconds)
+                return start, time.time()
+
+    holders = [ray.remote(Holder).remote() for _ in range(2)]
+    ray.get([holder.hold.remote(0) for holder in holders])
+    first, second = sorted(ray.get([holder.hold.remote(1) for holder in holders]))
+    assert first[1] <= second[0]
+    holders[0].hold.remote(600)
+    time.sleep(2)
+    ray.kill(holders[0])
+    ray.get(holders[1].hold.remote(0), timeout=60)
+
+
+if __name__ == "__main__":
+    import sys
+
+    with ray_session(Observer(), verbose=True):
+        two_workers_give_the_gradient_that_one_gives(sys.argv[1])
+        the_lock_admits_one_and_dies_with_its_holder()

@@ -1,0 +1,162 @@
+"""The method's equations, against values worked out by hand."""
+
+import math
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from usm.data.phrases import NEIGHBOURS, find_phrases, phrase_source
+from usm.data.problem import Problem
+from usm.data.question import split_question
+from usm.method.algorithm import self_train
+from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
+from usm.method.rewards import grammar_reward, pseudo_lesson
+from usm.method.scoring import Score
+from usm.method.selection import select
+from usm.method.uncertainty import mean_and_variance
+from usm.settings import RewardSettings, SelectionSettings
+from usm.solvers.vocabulary import Vocabulary
+from usm.training.batches import share_of
+from usm.training.job import Lesson
+from usm.training.loop import Objective
+
+PROBLEM = Problem.from_text("Bo has 6 cups of flour and 6 eggs. How many are left?")
+SOUND, BY_ZERO, BROKEN = ("+", "N0", "N1"), ("/", "N0", "-", "N0", "N1"), ("+", "N0")
+
+
+def test_eqs_2_and_3():
+    mean, variance = mean_and_variance(torch.tensor([[0.2, 0.9], [0.4, 0.9], [0.9, 0.9]]).log())
+    assert mean.tolist() == pytest.approx([0.5, 0.9])
+    assert variance.tolist() == pytest.approx([(0.04 + 0.16 + 0.81) / 3 - 0.25, 0], abs=1e-7)
+    assert variance.min() >= 0
+
+
+class Known(torch.nn.Module):
+    """A student whose probabilities are given."""
+
+    def log_prob(self, problems, equations):
+        return torch.tensor(
+            [{SOUND: 0.5, BY_ZERO: 0.1, BROKEN: 0.2}[each] for each in equations]
+        ).log()
+
+
+@pytest.mark.parametrize(
+    ("settings", "weights", "tokens"),
+    [
+        # q = (0.75, 0.25); the paraphrase rewards are (0.8, 0.4) and the grammar ones (1, 0).
+        ({"alpha": 0.5}, (0.75 * 0.9, 0.25 * 0.2), 2.75),
+        ({"alpha": 0}, (0.75, 0), 2.75),
+        ({"alpha": 1}, (0.75 * 0.8, 0.25 * 0.4), 2.75),
+        ({"alpha": 0, "grammar": "none"}, (0.75, 0.25), 2.75),
+        ({"alpha": 0.5, "weighting": "uniform"}, (0.9, 0.2), 3 + 2),
+    ],
+)
+def test_eq_8(settings, weights, tokens):
+    score = Score([SOUND, BROKEN], [math.log(0.6), math.log(0.2)], [0.8, 0.4])
+    lesson = pseudo_lesson(PROBLEM, score, "prefix", RewardSettings(**settings))
+    cross_entropy, loss = Objective(Known())(share_of([Lesson.labeled(PROBLEM, BY_ZERO)], [lesson]))
+    assert cross_entropy.item() == pytest.approx(-math.log(0.1) / 5)
+    assert loss.item() == pytest.approx(
+        -(weights[0] * math.log(0.5) + weights[1] * math.log(0.2)) / tokens
+    )
+
+
+def test_eq_7_under_each_rule():
+    def rewards(rule):
+        return [
+            grammar_reward(each, "prefix", PROBLEM, rule)
+            for each in (SOUND, BY_ZERO, BROKEN, ("N2",))
+        ]
+
+    assert rewards("executes") == [1, 0, 0, 0]
+    assert rewards("parses") == [1, 1, 0, 0]
+    assert rewards("paper_rules") == [1, 1, 0, 1]
+
+
+def chosen(**settings):
+    """Sure, hopeless, unsure, fairly sure, and unsolvable; the third has the fewest quantities."""
+    moments = [(0.95, 0.001), (0.001, 0.000001), (0.5, 0.2), (0.8, 0.198999)]
+    scores = [*(Score([SOUND], [0], [0], *each) for each in moments), Score()]
+    problems = [Problem.from_text("1, " * count + "a") for count in (4, 5, 1, 2, 0)]
+    return select(problems, scores, SelectionSettings(**settings), seed=0)
+
+
+def test_the_papers_score_lets_in_a_hopeless_problem_and_confidence_does_not():
+    by_variance = chosen(strategy="uncertainty")
+    assert (by_variance.beta, by_variance.chosen) == (pytest.approx(0.2 * 0.1), [0, 1])
+    assert chosen(strategy="confidence", share=0.5).chosen == [0, 3]
+
+
+def test_the_other_strategies():
+    assert chosen(strategy="curriculum").chosen == [2, 3]
+    assert len(chosen(strategy="random").chosen) == 2
+    assert chosen(strategy="all").chosen == [0, 1, 2, 3]
+    assert chosen(strategy="uncertainty", beta_rule="algorithm1").beta == pytest.approx(0.09)
+    assert chosen(strategy="uncertainty", beta_scale=0).chosen == []
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "rounds_run", "best"),
+    [([0.5, 0.6, 0.7, 0.8], 3, 0.8), ([0.5, 0.6, 0.6, 0.9], 2, 0.6), ([0.5, 0.4, 0.9], 1, 0.5)],
+)
+def test_rounds_end_when_validation_accuracy_stops_rising(accuracies, rounds_run, best):
+    models = [SimpleNamespace(accuracy=each) for each in accuracies]
+    stages = SimpleNamespace(
+        teacher=lambda: models[0],
+        score=lambda teacher, number: None,
+        select=lambda scores, number: SimpleNamespace(chosen=[0]),
+        student=lambda teacher, scores, selection, number: models[number],
+    )
+    *earlier, last = self_train(stages, rounds=3)
+    assert (last.number, last.best.accuracy, last.is_last) == (rounds_run, best, True)
+    assert not any(each.is_last for each in earlier)
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    {
+        "Bo has 3. How many are left? Round it.": "how many are left ?",
+        "If Bo has 3, what is left": "what is left",
+        "Bo has 3 in each pack How much is it?": "how much is it ?",
+        "Add 2 to 3.": "add N0 to N1 .",
+        "有3个苹果，还剩多少个．": "还 剩 多少 个 ．",
+    }.items(),
+)
+def test_the_question_is_the_last_clause_that_asks(text, question):
+    problem = Problem.from_text(text)
+    content, found = split_question(problem)
+    assert "".join(found) == question.replace(" ", "")
+    assert sorted(content + found) == sorted(problem.words)
+
+
+def test_the_reversed_quantity_mapping_goes_by_slot():
+    (phrases,) = find_phrases([PROBLEM], NEIGHBOURS)
+    source, _ = paraphrase_pair(PROBLEM, phrases, ("*", "-", "N1", "N0", "2"), "prefix")
+    assert " ".join(source).endswith("( N1 eggs subtract N0 cups of ) times 2")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    {
+        "Bo has 6 large cups of flour and 2 red eggs.": ["cupsofflour", "eggs"],
+        "小明买了5个苹果。": ["个苹果"],
+    }.items(),
+)
+def test_spacy_finds_the_noun_phrases(text, expected):
+    problem = Problem.from_text(text)
+    if (source := phrase_source("auto", problem.language)) == NEIGHBOURS:
+        pytest.skip("spaCy's pipeline is not installed")
+    assert ["".join(phrase) for phrase in next(find_phrases([problem], source))] == expected
+
+
+def test_the_paraphrase_reward_is_a_probability_per_token_whatever_the_padding():
+    pairs = [(("a", "b", "c"), ("a", "<end>")), (("b",), ("c", "a", "b", "<end>"))]
+    paraphraser = (
+        ParaphraserBlueprint(Vocabulary().with_words(["abc"], 1), 8, 8, 0.5).build().eval()
+    )
+    alone = [
+        paraphraser.log_prob([source], [question]).item() / len(question)
+        for source, question in pairs
+    ]
+    assert paraphraser.rewards(pairs) == pytest.approx([math.exp(each) for each in alone])

@@ -1,0 +1,216 @@
+"""Whole runs in this process, with real MLflow on SQLite."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from mlflow import MlflowClient
+
+import usm
+from tests.support import as_lines, generated, overrides, read_lines, stage_times, usm_command
+from usm.data import phrases
+from usm.tracking.address import tracking_uri
+
+
+def weights_in(folder):
+    return {
+        path.parent.name.split("-")[0]: path.read_bytes()
+        for path in folder.glob("stages/*/weights.safetensors")
+    }
+
+
+@pytest.fixture(scope="module")
+def finished(tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    return folder, usm.run(tiny, out=folder)
+
+
+def test_a_run_leaves_its_files(finished):
+    folder, result = finished
+    assert result == json.loads((folder / "result.json").read_text())
+    assert result["counts"] == {"labeled": 60, "unlabeled": 140, "valid": 30, "test": 30}
+    pseudo_labels = read_lines(folder / "rounds" / "1.jsonl")
+    assert len(pseudo_labels) == 140
+    assert sum(row["selected"] for row in pseudo_labels) == result["rounds"][0]["selected"] == 84
+    assert "precision against coverage" in (folder / "report.html").read_text()
+
+
+def test_pseudo_label_accuracy_is_that_of_the_selected_rows(finished, tiny):
+    folder, result = finished
+    assert (
+        usm_command("data", "convert", tiny["data.train"], "--out", folder / "gold.jsonl").code == 0
+    )
+    gold = {row["id"]: row["answer"] for row in read_lines(folder / "gold.jsonl")}
+    right = [
+        row["answer"] == gold[row["id"]]
+        for row in read_lines(folder / "rounds" / "1.jsonl")
+        if row["selected"]
+    ]
+    assert 0 < result["rounds"][0]["pseudo_label_accuracy"] == sum(right) / len(right)
+
+
+def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished):
+    _, result = finished
+    client = MlflowClient(tracking_uri(None))
+    run = client.get_run(result["mlflow_run_id"])
+    assert (run.info.status, run.data.params["solver.hidden_size"]) == ("FINISHED", "16")
+    assert run.data.tags["data.train.sha256"] == result["fingerprints"]["train"]
+    for name in ("teacher/loss", "teacher/valid_loss", "student_1/unlabeled_loss"):
+        assert sorted(each.step for each in client.get_metric_history(run.info.run_id, name)) == [
+            *range(1, 7)
+        ]
+    for name in ("selected", "pseudo_label_accuracy", "valid_answer_accuracy"):
+        assert run.data.metrics[name] == result["rounds"][0][name]
+    assert {each.path for each in client.list_artifacts(run.info.run_id)} == {
+        "config.yaml",
+        "result.json",
+        "report.html",
+    }
+
+
+def test_the_saved_settings_and_seed_give_the_same_result_and_another_seed_does_not(
+    finished, tmp_path
+):
+    folder, result = finished
+    again = usm.run(folder / "config.yaml", out=tmp_path / "again")
+    assert again | {"mlflow_run_id": None} == result | {"mlflow_run_id": None}
+    assert weights_in(tmp_path / "again") == weights_in(folder)
+    assert (
+        usm_command(
+            "run", folder / "config.yaml", "seed=1", "rounds=0", "--out", tmp_path / "other"
+        ).code
+        == 0
+    )
+    assert weights_in(tmp_path / "other")["teacher"] != weights_in(folder)["teacher"]
+
+
+def test_falsifying_the_hidden_and_test_labels_changes_nothing(finished, tiny, tmp_path):
+    folder, result = finished
+    pool = {int(row["id"]) for row in read_lines(folder / "rounds" / "1.jsonl")}
+    false = {"equation": "777*777"}
+    rows = [
+        row | false if number in pool else row
+        for number, row in enumerate(read_lines(tiny["data.train"]), 1)
+    ]
+    (tmp_path / "train").write_text(as_lines(rows))
+    (tmp_path / "test").write_text(as_lines(row | false for row in read_lines(tiny["data.test"])))
+    falsified = usm.run(
+        tiny | {"data.train": tmp_path / "train", "data.test": tmp_path / "test"},
+        out=tmp_path / "run",
+    )
+    assert weights_in(tmp_path / "run") == weights_in(folder)
+    assert (tmp_path / "run/model/model.json").read_text() == (
+        folder / "model/model.json"
+    ).read_text()
+    assert (
+        falsified["rounds"][0]["pseudo_label_accuracy"]
+        == 0
+        < result["rounds"][0]["pseudo_label_accuracy"]
+    )
+
+
+def test_an_empty_selection_ends_cleanly(tiny, tmp_path):
+    settings = tiny | {"selection.strategy": "uncertainty", "selection.beta_scale": 0, "rounds": 3}
+    outcome = usm_command("run", *overrides(settings), "--out", tmp_path)
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert (outcome.code, "Nothing was selected" in outcome.out) == (0, True)
+    assert [(each["beta"], each["selected"]) for each in result["rounds"]] == [(0, 0)]
+    assert result["final"] == result["teacher"]
+
+
+def test_stages_are_reused_just_while_nothing_that_affects_them_changes(tiny, tmp_path):
+    def built_by(**changes):
+        before = stage_times(tmp_path / "run")
+        result = usm.run(tiny | {"data.test": None} | changes, out=tmp_path / "run")
+        new = [
+            name for name, time in stage_times(tmp_path / "run").items() if before.get(name) != time
+        ]
+        return {name.split("-")[0] for name in new}, result["mlflow_run_id"]
+
+    _, run_id = built_by()
+    assert built_by() == (set(), run_id)
+    next((tmp_path / "run").glob("stages/student-*/weights.safetensors")).write_bytes(b"damaged")
+    assert built_by() == ({"student"}, run_id)
+    kinds, other_id = built_by(**{"reward.alpha": 0.9, "selection.share": 0.3})
+    assert (kinds, other_id != run_id) == ({"student"}, True)
+    assert built_by(**{"selection.passes": 4, "selection.share": 0.3})[0] == {"scores", "student"}
+    assert built_by(**{"training.epochs": 1})[0] == {"teacher", "scores", "student"}
+    (tmp_path / "train").write_text(as_lines(generated(200, seed=5)))
+    assert built_by(**{"data.train": tmp_path / "train"})[0] >= {
+        "teacher",
+        "paraphraser",
+        "scores",
+        "student",
+    }
+
+
+def test_a_users_messy_files_are_audited_and_nothing_stops_the_run(tiny, tmp_path, monkeypatch):
+    monkeypatch.setitem(phrases.PIPELINES, "en", "a_pipeline_that_is_not_installed")
+    train, test = generated(40), generated(8, seed=7)
+    twin = {key: value.replace("1", "3") for key, value in train[0].items()}
+    files = {
+        "train": [*train, {"text": "Add 1 to 2.", "equation": "1+"}],
+        "test": [*test, twin, {"text": "", "answer": 3}],
+        "unlabeled": [
+            *({"text": row["text"]} for row in [*generated(20, seed=8), test[0]]),
+            {"text": "No number."},
+        ],
+    }
+    for role, rows in files.items():
+        (tmp_path / role).write_text(as_lines(rows))
+    settings = (
+        tiny
+        | {f"data.{role}": tmp_path / role for role in files}
+        | {"data.label_ratio": 1, "data.phrases": "auto"}
+    )
+    outcome = usm_command("run", *overrides(settings), "--out", tmp_path / "run")
+    for said in (
+        "row 41: the equation '1+'",
+        "row 10: the text is empty",
+        "1 copies",
+        "neighbouring words",
+    ):
+        assert said in outcome.errors
+    result = json.loads((tmp_path / "run/result.json").read_text())
+    assert result["counts"] == {"labeled": 40, "unlabeled": 22, "valid": 30, "test": 10}
+    assert result["final"]["twin_free"]["count"] == 9
+    assert result["rounds"][0]["pseudo_label_accuracy"] is None
+    assert result["paraphraser"]["phrases"] == "neighbouring words"
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    {
+        "solver.hiden_size=8": "Did you mean 'solver.hidden_size'?",
+        "epochs=3": "Did you mean 'training.epochs'?",
+        "solver=gts": "such as 'solver.name'",
+        "solver.name=tree": "use one of dns",
+        "solver.ensemble=true": "needs solver.name=math_en",
+        "data.label_ratio=25": "less than or equal to 1",
+        "solver.dropout=0": "no uncertainty",
+        "data.train=/nowhere/a.csv": "/nowhere/a.csv does not exist",
+        "tracking.uri=./mlruns": "sqlite:///FILE",
+        "missing.yaml": "missing.yaml does not exist",
+    }.items(),
+)
+def test_a_mistake_gets_a_short_error_and_leaves_nothing(argument, message, tmp_path):
+    outcome = usm_command("run", argument, "--out", tmp_path / "run")
+    assert (outcome.code, len(outcome.errors.splitlines())) == (2, 1)
+    assert message in outcome.errors
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_never_overwrites_a_users_own_files(tiny, tmp_path):
+    (tmp_path / "model").mkdir()
+    with pytest.raises(usm.UsmError, match="no run put there"):
+        usm.run(tiny, out=tmp_path)
+
+
+def test_a_model_answers_without_importing_ray_or_mlflow(finished):
+    program = "import sys, usm; print(usm.load(sys.argv[1]).solve('Add 2 to 3.').reason, {'ray', 'mlflow'} & set(sys.modules))"
+    output = subprocess.check_output(
+        [sys.executable, "-c", program, Path(finished[0], "model")], text=True
+    )
+    assert output.split() == ["None", "set()"]
