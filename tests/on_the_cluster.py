@@ -19,7 +19,7 @@ def gradients(worker):
         objective.zero_grad()
         backward(objective, labeled, selected, 0.7, worker)
         found += [
-            torch.zeros_like(each) if each.grad is None else each.grad.clone()
+            (torch.zeros_like(each) if each.grad is None else each.grad).numpy().copy()
             for each in objective.parameters()
         ]
     return found
@@ -37,7 +37,7 @@ def two_workers_give_the_gradient_that_one_gives(storage):
         run_config=RunConfig(storage_path=storage),
     )
     alone = gradients(Worker(torch.device("cpu"), print))
-    assert sum(each.abs().sum() for each in alone) > 1
+    assert sum(abs(each).sum() for each in alone) > 1
     torch.testing.assert_close(trainer.fit().return_value, alone, atol=1e-6, rtol=1e-4)
 
 

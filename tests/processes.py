@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import signal
 import socket
 import subprocess
 import sys
@@ -55,6 +56,8 @@ class Started:
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
+                # A shell's background jobs ignore Ctrl-C, and would pass that on.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     @property
@@ -66,7 +69,7 @@ class Started:
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                # Ray's workers overwrite their environment with their title, but keep their session.
+                # Ray's workers write their title over their environment, but keep their session.
                 is_ours = (
                     os.getsid(process.pid) == self.process.pid
                     or process.environ().get("USM_TEST_MARK") == self._mark

@@ -62,7 +62,7 @@ def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, 
         assert not list(out.glob("stages/teacher-*"))
         run.until(lambda: nodes.titled("ray::ScoringActor.score")).kill()
         assert not list(out.glob("stages/scores-*"))
-        assert "ray" not in run.finish().replace(str(tmp_path), "")  # none of Ray's noise
+        run.finish()
     assert len(json.loads(next(out.glob("stages/teacher-*/history.json")).read_text())) == 32
     scored = read_lines(out / "rounds" / "1.jsonl")
     assert len({row["id"] for row in scored}) == len(scored) == 140

@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import os
+import re
 import signal
 
 import psutil
@@ -66,7 +67,7 @@ def test_a_run_resumes(tiny, tmp_path):
     assert [run.info.status for run in mlflow_runs(uri)[1]] == ["KILLED"]
 
     with start_usm(tmp_path, *arguments) as third:
-        third.finish()
+        assert not re.search(r"pid=|INFO|WARN|\x1b", third.finish())  # none of Ray's noise
     assert stage_times(out).items() > finished.items()
     client, (run,) = mlflow_runs(uri)
     assert (run.info.status, run.info.run_id) == (

@@ -108,7 +108,8 @@ def test_chinese_in_any_encoding(encoding):
     assert (row.problem.language, canonical(row)["equation"]) == ("zh", "35 * (1 - 0.2)")
 
 
-ASDIV = "<ProblemSet><Problem ID='n'><Body>Bo has 8 pens.</Body><Question>And 5 more?</Question><Answer>13 (pens)</Answer><Formula>8+5=13</Formula></Problem></ProblemSet>"
+ASDIV = """<ProblemSet><Problem ID='n'><Body>Bo has 8 pens.</Body><Question>And 5 more?</Question>
+<Answer>13 (pens)</Answer><Formula>8+5=13</Formula></Problem></ProblemSet>"""
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,8 @@ ASDIV = "<ProblemSet><Problem ID='n'><Body>Bo has 8 pens.</Body><Question>And 5 
                 }
             ]
         ),
-        "id,Question,Numbers,Equation,Answer,Body\nn,Bo has number0 pens. And number1 more?,8.0 5.0,+ number0 number1,13,Bo has",
+        "id,Question,Numbers,Equation,Answer,Body\nn,Bo has number0 pens. And "
+        "number1 more?,8.0 5.0,+ number0 number1,13,Bo has",
         f"<?xml version='1.0'?><Corpus>{ASDIV}</Corpus>",
     ],
 )

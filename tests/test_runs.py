@@ -209,7 +209,8 @@ def test_a_run_never_overwrites_a_users_own_files(tiny, tmp_path):
 
 
 def test_a_model_answers_without_importing_ray_or_mlflow(finished):
-    program = "import sys, usm; print(usm.load(sys.argv[1]).solve('Add 2 to 3.').reason, {'ray', 'mlflow'} & set(sys.modules))"
+    program = """import sys, usm
+print(usm.load(sys.argv[1]).solve('Add 2 to 3.').reason, {'ray', 'mlflow'} & set(sys.modules))"""
     output = subprocess.check_output(
         [sys.executable, "-c", program, Path(finished[0], "model")], text=True
     )

@@ -1,4 +1,7 @@
-"""The stored state of a sweep: its trials and how each went. Sweeps write it and reports read it."""
+"""The stored state of a sweep: its trials and how each went.
+
+Sweeps write it and reports read it.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal

@@ -2,9 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import NamedTuple
 
 Advance = Callable[[int], None]
 """Takes how many of a task's units are done in all, so that a restart may go back."""
+
+
+class Progress(NamedTuple):
+    """A training's steps so far and, at the end of an epoch, its losses per token."""
+
+    steps: int
+    losses: dict[str, float] | None = None
 
 
 class Observer:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from usm.data.audit import audit, findings
+from usm.data.audit import audit, count_line, findings
 from usm.data.demo import demo_datasets
 from usm.data.phrases import NEIGHBOURS, PIPELINES, phrase_source
 from usm.data.problem import Problem
@@ -90,7 +90,7 @@ def corpus_of(config: Config, sources: Sources) -> list[Problem]:
 def audit_notes(report: dict[str, Any]) -> list[str]:
     notes = []
     for file in report["files"]:
-        counts = f"{file['read']:,} rows read, {file['usable']:,} usable, {len(file['rejected']):,} rejected"
+        counts = count_line(file)
         disagreeing = len(file["disagreements"])
         doubts = (
             f"; {disagreeing:,} with an equation that disagrees with the answer"

@@ -34,7 +34,7 @@ class SolverSettings(Section):
     name: str = "gts"
     """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `bert` or `unilm`."""
     pretrained: str | None = None
-    """For `bert` and `unilm`: an encoder's hub name or folder. Unset: BERT base for the language."""
+    """For `bert` and `unilm`: a hub name or folder. Unset: BERT base for the language."""
     hidden_size: int = Field(default=128, ge=8, le=8192, multiple_of=8)
     """Width of the hidden layers."""
     embedding_size: int = Field(default=128, ge=1, le=8192)
@@ -119,7 +119,7 @@ class ParaphraserSettings(Section):
 
 class PretrainingSettings(Section):
     epochs: int = Field(default=0, ge=0)
-    """Passes over the labeled and unlabeled texts before the teacher trains. `usm pretrain` uses 10."""
+    """Passes over the problems' texts before the teacher trains. `usm pretrain` uses 10."""
     batch_size: int = Field(default=32, ge=1)
     """Problems in a step, over all workers together."""
     learning_rate: float = Field(default=1e-4, gt=0)
@@ -142,7 +142,7 @@ class ComputeSettings(Section):
     scoring_actors: int | None = Field(default=None, ge=1)
     """Actors that score the pool. Unset: as many as fit, up to 16; in a sweep, one."""
     cpus_per_worker: int | None = Field(default=None, ge=1)
-    """Threads for each Train worker. Unset: up to 4, as fit; in a sweep, one."""
+    """Threads for each Train worker. Unset: up to 4, within half the CPUs; in a sweep, one."""
     gpus_per_worker: float | None = Field(default=None, ge=0, le=1)
     """For each worker and actor; fractions allowed. Unset: 1 where the cluster has GPUs."""
     max_failures: int = Field(default=3, ge=0)

@@ -1,4 +1,4 @@
-"""Files and folders, local or behind an Arrow or fsspec URI, with writes that are all or nothing."""
+"""Files and folders, local or behind an Arrow or fsspec URI, with all-or-nothing writes."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ class ConsoleObserver(Observer):
             progress.TaskProgressColumn(),
             progress.TimeRemainingColumn(),
         )
-        started = last_line = time.monotonic()
+        started, last_line = time.monotonic(), 0.0
         bars = progress.Progress(
             *columns,
             console=messages,
@@ -46,6 +46,7 @@ class ConsoleObserver(Observer):
 
         def advance(done: int) -> None:
             nonlocal last_line
+            last_line = last_line or time.monotonic()  # the first steps say little of the speed
             bars.update(bar, completed=done)
             left = bars.tasks[0].time_remaining
             if bars.disable and left and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:

@@ -92,8 +92,10 @@ def print_findings(dataset: Dataset) -> None:
 
 
 def _print_file(file: dict[str, Any]) -> None:
+    from usm.data.audit import count_line
+
     lines = [
-        f"{file['read']:,} rows read, {file['usable']:,} usable, {len(file['rejected']):,} rejected",
+        count_line(file),
         f"{file['labeled']:,} labeled, {file['answer_only']:,} with an answer alone, "
         f"{file['unlabeled']:,} unlabeled",
         *file["notes"],

@@ -66,7 +66,8 @@ def evaluate(
         print_json(scores)
         return
     say(
-        f"{scores['count']:,} problems, of which {scores['ungradable']:,} lack a readable text or answer"
+        f"{scores['count']:,} problems, of which {scores['ungradable']:,} "
+        "lack a readable text or answer"
     )
     say(f"answer accuracy    {scores['answer_accuracy']:.1%}")
     say(f"equation accuracy  {scores['equation_accuracy']:.1%}")

@@ -9,6 +9,7 @@ from ray.exceptions import RayError
 from ray.train import TrainingFailedError
 
 from usm.cluster.mailbox import with_mailbox
+from usm.cluster.placement import remote
 from usm.cluster.scoring import score_on_actors
 from usm.cluster.training import fit
 from usm.errors import ClusterError, UsmError
@@ -31,13 +32,13 @@ class RayBackend:
 
     def train_alone(self, name: str, job: TrainingJob, report: Report) -> Trained:
         compute = self._compute
-        task = ray.remote(
+        task = remote(
+            _train_in_task,
             num_cpus=compute.cpus_per_worker,
             num_gpus=compute.gpus_per_worker,
             max_retries=compute.max_failures,
             max_calls=1,  # its process ends, and gives its memory back
-            scheduling_strategy="DEFAULT",
-        )(_train_in_task)
+        )
         with _explaining("Training"):
             trained: Trained = with_mailbox(
                 lambda mailbox: ray.get(task.remote(name, job, compute, mailbox)), report

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import ray
 
+from usm.cluster.placement import remote
+
 
 class _Holder:
     """Only one actor can have a name, and an actor dies with the process that made it."""
@@ -13,10 +15,9 @@ class _Holder:
 
 @contextmanager
 def cluster_lock(name: str) -> Iterator[None]:
-    holder_class = ray.remote(num_cpus=0, scheduling_strategy="DEFAULT")(_Holder)
     while True:
         try:
-            holder = holder_class.options(name=f"lock-{name}").remote()
+            holder = remote(_Holder, name=f"lock-{name}", num_cpus=0).remote()
             break
         except ValueError:  # the name is taken
             time.sleep(1)

@@ -7,7 +7,8 @@ from threading import Thread
 from typing import Any, TypeVar
 
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from usm.cluster.placement import remote
 
 Result = TypeVar("Result")
 
@@ -30,8 +31,7 @@ def with_mailbox(work: Callable[[Any], Result], receive: Callable[[Any], None]) 
     The work runs in a thread. On the main one, Ray Train and Tune take over Ctrl-C and then end
     as if all had gone well.
     """
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    mailbox: Any = ray.remote(num_cpus=0, scheduling_strategy=here)(_Mailbox).remote()
+    mailbox = remote(_Mailbox, node=ray.get_runtime_context().get_node_id(), num_cpus=0).remote()
     outcome: Future[Result] = Future()
 
     def run() -> None:

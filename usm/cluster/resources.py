@@ -4,12 +4,12 @@ import math
 import os
 import uuid
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import ray
 from ray._private.state import state
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from usm.cluster.placement import remote
 from usm.errors import ClusterError
 from usm.settings import ComputeSettings
 from usm.storage import Location
@@ -52,10 +52,12 @@ def settle(compute: ComputeSettings, nodes: Sequence[Nodes]) -> ComputeSettings:
     gpus = compute.gpus_per_worker
     if gpus is None:
         gpus = float(any(node.gpus and node.number for node in nodes))
+    # Threads that wait for each other crawl once anything else runs, so leave half the CPUs free.
     fitting = (
         each
         for each in range(_MOST_THREADS, 1, -1)
         if capacity(nodes, each, gpus) >= compute.train_workers
+        and capacity(nodes, 2 * each, 0) >= compute.train_workers
     )
     cpus = compute.cpus_per_worker or next(fitting, 1)
     actors = compute.scoring_actors or max(1, min(_MOST_ACTORS, capacity(nodes, 1, gpus)))
@@ -66,8 +68,10 @@ def settle(compute: ComputeSettings, nodes: Sequence[Nodes]) -> ComputeSettings:
         if wanted > capacity(nodes, each, gpus):
             raise ClusterError(
                 f"compute.{key}={wanted}, with {each} CPU and {gpus:g} GPU each, can never be met: "
-                f"the cluster has at most {sum(node.number * node.cpus for node in nodes):g} CPUs and "
-                f"{sum(node.number * node.gpus for node in nodes):g} GPUs, and fits {capacity(nodes, each, gpus)}. "
+                f"the cluster has at most {sum(node.number * node.cpus for node in nodes):g} "
+                "CPUs and "
+                f"{sum(node.number * node.gpus for node in nodes):g} GPUs, and "
+                f"fits {capacity(nodes, each, gpus)}. "
                 f"Lower compute.{key}, compute.cpus_per_worker or compute.gpus_per_worker."
             )
     return compute.model_copy(
@@ -88,15 +92,14 @@ def check_shared(out: Location, nodes: Sequence[Nodes]) -> None:
     probe.write(b"")
     try:
         for node in alive:
-            there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-            look = ray.remote(num_cpus=0, scheduling_strategy=there)(Location.exists)
+            look = remote(Location.exists, node=node["NodeID"], num_cpus=0)
             if not ray.get(look.remote(probe)):
                 raise ClusterError(f"Node {node['NodeManagerAddress']} cannot reach {out}. {cure}")
     finally:
         probe.remove()
 
 
-def _alive_nodes() -> list[dict]:
+def _alive_nodes() -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"]]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import ray
 
+from usm.cluster.placement import remote
 from usm.method.scoring import Score, Scorer, ScoringJob, Shard
 from usm.settings import ComputeSettings
 from usm.training.runtime import computing, pick_device
@@ -28,13 +29,13 @@ def score_on_actors(
     job: ScoringJob, shards: Sequence[Shard], compute: ComputeSettings
 ) -> Iterator[list[Score]]:
     """Yield each shard's scores in order. Ray restarts a dead actor, which redoes its shard."""
-    actor_class = ray.remote(
+    actor_class = remote(
+        ScoringActor,
         num_cpus=1,
         num_gpus=compute.gpus_per_worker,
         max_restarts=compute.max_failures,
         max_task_retries=compute.max_failures,
-        scheduling_strategy="DEFAULT",  # not inside a sweep trial's placement group
-    )(ScoringActor)
+    )
     count = min(compute.scoring_actors or 1, len(shards))
     actors: list[Any] = [actor_class.remote(compute.gpus_per_worker) for _ in range(count)]
     try:

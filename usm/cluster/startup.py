@@ -10,7 +10,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ _LOCAL = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_worker_niceness": "0",  # at the usual 15, any other busy program starves the training
     "RAY_USAGE_STATS_REPORT_URL": "",  # or it reports that reports are off
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process less to start for each training
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
 }
 _JOB_FOLDER = "/runtime_resources/working_dir_files/"
@@ -58,7 +59,9 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[None]:
         "logging_level": logging.INFO if verbose else logging.CRITICAL,
     }
     try:
-        with warnings.catch_warnings():
+        # Another node on this machine unpacks a job's folder anew, from under its driver.
+        steady = chdir(tempfile.gettempdir()) if _JOB_FOLDER in os.getcwd() else nullcontext()
+        with steady, warnings.catch_warnings():
             if not verbose:
                 warnings.filterwarnings("ignore", module="ray")
             with observer.task("joining Ray" if joins else "starting Ray"):

@@ -18,7 +18,7 @@ _FEWEST_PEERS = 3  # below this, a median says little
 
 
 class Study:
-    """Maximises validation accuracy and, where the label ratio is searched, minimises labels too."""
+    """Maximises validation accuracy. Where the label ratio is searched, it minimises labels too."""
 
     def __init__(self, search: Mapping[str, Range], whole: Collection[str], trials: int) -> None:
         """`whole` names the settings that take whole numbers."""
@@ -30,7 +30,7 @@ class Study:
     def suggest(self, cell: str, earlier: Sequence[Trial]) -> dict[str, Any]:
         seed = derive_seed(cell, len(earlier)) % 2**32
         sampler = optuna.samplers.TPESampler(n_startup_trials=self._random_trials, seed=seed)
-        directions = ["maximize", "minimize"] if self._counts_labels else ["maximize"]
+        directions: Any = ["maximize", "minimize"] if self._counts_labels else ["maximize"]
         study = optuna.create_study(sampler=sampler, directions=directions)
         for trial in earlier:
             if trial.has_result:

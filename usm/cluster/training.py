@@ -16,10 +16,11 @@ from torch import Tensor, nn
 from usm.cluster.mailbox import with_mailbox
 from usm.errors import UsmError
 from usm.method.backend import Report
+from usm.observer import Progress
 from usm.settings import ComputeSettings
 from usm.storage import Files, Location
 from usm.training.checkpoint import outcome
-from usm.training.job import Progress, Trained, TrainingJob
+from usm.training.job import Trained, TrainingJob
 from usm.training.loop import Worker, train
 from usm.training.runtime import computing
 

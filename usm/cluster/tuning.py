@@ -141,7 +141,7 @@ class _DirectedSearch(Searcher):
 
 class _DirectedStopping(FIFOScheduler):
     def __init__(self, searcher: _DirectedSearch) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._searcher = searcher
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: Report) -> str:

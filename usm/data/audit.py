@@ -33,6 +33,11 @@ def findings(report: Audit) -> list[str]:
     ]
 
 
+def count_line(file: Audit) -> str:
+    read, usable = file["read"], file["usable"]
+    return f"{read:,} rows read, {usable:,} usable, {read - usable:,} rejected"
+
+
 def _summary(datasets: Sequence[Dataset]) -> Audit:
     rows = [(dataset.source, row) for dataset in datasets for row in dataset.rows]
     usable = [row for _, row in rows if row.reason is None]

@@ -89,7 +89,8 @@ class Columns:
         found |= mapped
         rivals = [free[key] for key in _RIVAL_TEXTS if key in free and "text" not in mapped]
         doubts = [
-            f"the text was read from {found['text']!r}, not {rival!r}; map text or body to change that"
+            f"the text was read from {found['text']!r}, not {rival!r}; "
+            "map text or body to change that"
             for rival in rivals
             if rival != found["text"]
         ]

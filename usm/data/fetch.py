@@ -74,7 +74,8 @@ SOURCES = {
         },
     ),
     "math23k": Source(
-        "Math23K: Wang et al. (2017), in the split of github.com/SumbeeLei/Math_EN. It states no licence.",
+        "Math23K: Wang et al. (2017), in the split of "
+        "github.com/SumbeeLei/Math_EN. It states no licence.",
         {
             "train": Download(f"{_MATH_EN}/math23k_train.json", 22_162),
             "valid": Download(

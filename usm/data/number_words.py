@@ -19,7 +19,7 @@ _DENOMINATORS = {word: value for value, word in enumerate(_ORDINALS.split(), sta
     "quarter": 4,
     "hundredth": 100,
 }
-_MULTIPLES = {"twice": 2, "thrice": 3, "half": Fraction(1, 2)}
+_MULTIPLES = {"twice": Fraction(2), "thrice": Fraction(3), "half": Fraction(1, 2)}
 
 _DIGIT = "|".join(_SMALL.split()[1:10])
 _BELOW_100 = (
@@ -34,7 +34,8 @@ _WHOLE = (
 _ORDINAL = _ORDINALS.replace(" ", "|")
 # "Two quarters" are coins and "a third" is often the next one, unless "of" or "as" follows.
 PART = (
-    rf"(?:(?:{_DIGIT})[- ](?:half|(?:{_ORDINAL}|hundredth)s?)\b(?![- ]grade)|(?:{_DIGIT})-quarters?\b"
+    rf"(?:(?:{_DIGIT})[- ](?:half|(?:{_ORDINAL}|hundredth)s?)\b(?![- ]grade)"
+    rf"|(?:{_DIGIT})-quarters?\b"
     rf"|(?:{_DIGIT}|an?) (?:quarters?|{_ORDINAL})(?= of | as )|a half\b)"
 )
 _ENGLISH = re.compile(
@@ -92,7 +93,7 @@ def part_value(words: str) -> Fraction:
 
 def _english_value(match: re.Match[str]) -> Fraction:
     if match["multiple"]:
-        return Fraction(_MULTIPLES[match["multiple"].lower()])
+        return _MULTIPLES[match["multiple"].lower()]
     if match["part"]:
         return part_value(match["part"])
     if match["dozen"]:

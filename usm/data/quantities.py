@@ -56,11 +56,9 @@ def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
     if not chinese:
         _refuse_ambiguous(text)
     found = list(_from_digits(text, chinese))
-    if not chinese:
-        spelled = english_numbers(text)
-    else:
-        # Beside digits, Chinese numerals are mostly articles and names: 一条路, 两地, 五年级.
-        spelled = iter(()) if found else chinese_numbers(text)
+    if chinese and found:
+        return tuple(found)  # beside digits, numerals are mostly articles and names: 一条路, 两地
+    spelled = chinese_numbers(text) if chinese else english_numbers(text)
     for start, end, value in spelled:
         if not any(start < other.end and other.start < end for other in found):
             found.append(_finish(text, _from_words(text, start, end, value)))

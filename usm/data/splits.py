@@ -79,7 +79,8 @@ def split(datasets: Mapping[str, Dataset], settings: DataSettings, seed: int) ->
     if not labeled or not valid:
         raise DataError(
             f"{datasets['train'].source} has {len(solved)} rows with a usable equation, of which "
-            f"data.label_ratio={settings.label_ratio} keeps {budget}: too few to train and validate "
+            f"data.label_ratio={settings.label_ratio} keeps {budget}: "
+            "too few to train and validate "
             "on. `usm data check` shows how the file is read."
         )
     test = rows.get("test", [])

@@ -13,7 +13,7 @@ _CHAINS = {"+": "+-", "-": "+-", "*": "*/", "/": "*/"}
 
 
 def normalise_all(equations: Sequence[Expression]) -> list[Expression]:
-    """Replace each equation by the shortest equivalent one among them, with its operands in order."""
+    """Replace each equation by the shortest equivalent among them, with ordered operands."""
     meanings = [_meaning(equation) for equation in equations]
     shortest: dict[Hashable, Expression] = {}
     for meaning, equation in zip(meanings, map(ordered, equations), strict=True):
@@ -22,7 +22,10 @@ def normalise_all(equations: Sequence[Expression]) -> list[Expression]:
 
 
 def ordered(expression: Expression) -> Expression:
-    """Sort each chain of sums, and of products, by slot. What is taken away or divided by comes last."""
+    """Sort each chain of sums, and of products, by slot.
+
+    What is taken away or divided by comes last.
+    """
     if not isinstance(expression, Operation):
         return expression
     if expression.operator not in _CHAINS:

@@ -35,13 +35,13 @@ def _isolate(side: Expression, other: Expression) -> Expression:
     while isinstance(side, Operation):
         if side.operator == "^":
             raise EquationError(_NON_LINEAR)
-        inverse = _INVERSE[side.operator]
-        if count_unknowns(side.left):
-            side, other = side.left, Operation(inverse, other, side.right)
-        elif side.operator in "+*":
-            side, other = side.right, Operation(inverse, other, side.left)
+        operator, left, right = side.operator, side.left, side.right
+        if count_unknowns(left):
+            side, other = left, Operation(_INVERSE[operator], other, right)
+        elif operator in "+*":
+            side, other = right, Operation(_INVERSE[operator], other, left)
         else:
-            side, other = side.right, Operation(side.operator, side.left, other)
+            side, other = right, Operation(operator, left, other)
     return other
 
 

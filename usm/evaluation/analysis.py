@@ -16,7 +16,7 @@ _WORDS_IN_GROUP, _MOST_WORDS = 15, 60
 
 
 def analyse(rows: Sequence[Row], solutions: Sequence[Solution]) -> dict[str, Any]:
-    """Cover the rows that have an equation. The macro figures compare tokens and ignore their order.
+    """Cover the rows that have an equation. The macro figures ignore the tokens' order.
 
     `same_length` counts wrong answers from an equation of the right length, which is what the
     UniLM paper calls an arithmetic-order error; `same_tokens` those where only the order is wrong.

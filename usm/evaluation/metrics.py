@@ -20,7 +20,7 @@ def problems_of(rows: Sequence[Row]) -> list[Problem | str]:
 
 
 def grade(row: Row, solution: Solution) -> Grade:
-    """An equation is right when it is the labeled one, token for token, with the numbers put back."""
+    """An equation is right when, with its numbers put back, it is the labeled one exactly."""
     if solution.exact is None or row.problem is None:
         return Grade(equation=False, answer=False)
     equation, value = solution.exact

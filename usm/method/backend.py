@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 from usm.method.scoring import Score, Scorer, ScoringJob, Shard
+from usm.observer import Progress
 from usm.settings import ComputeSettings
-from usm.training.job import Progress, Trained, TrainingJob
+from usm.training.job import Trained, TrainingJob
 from usm.training.loop import Worker, train
 from usm.training.runtime import computing, pick_device
 

@@ -15,10 +15,12 @@ Clauses = tuple[tuple[int, ...], ...]
 IGNORED = -100
 NEXT, PREVIOUS, UNRELATED = range(3)
 
-_MODES: list[Mode] = ["bidirectional", "sequence_to_sequence"] * 2 + [
-    "left_to_right",
-    "right_to_left",
-]
+_MODES: dict[Mode, int] = {
+    "bidirectional": 2,
+    "sequence_to_sequence": 2,
+    "left_to_right": 1,
+    "right_to_left": 1,
+}
 _MASKED_SHARE, _SHUFFLED_SHARE = 0.15, 0.05
 
 
@@ -56,8 +58,13 @@ def make_sample(
     settings: PretrainingSettings,
     generator: random.Random,
 ) -> Sample:
-    """`other` is another problem. The structure objectives need both directions, so only that mode has them."""
-    mode = generator.choice(_MODES) if settings.masked_tokens else "bidirectional"
+    """`other` is another problem.
+
+    The structure objectives need both directions, so only that mode has them.
+    """
+    mode: Mode = "bidirectional"
+    if settings.masked_tokens:
+        (mode,) = generator.choices(list(_MODES), list(_MODES.values()))
     parts, relation = [_joined(clauses)], IGNORED
     if mode == "sequence_to_sequence" and len(clauses) > 1:
         parts = [_joined(clauses[:-1]), _joined(clauses[-1:])]
@@ -67,7 +74,8 @@ def make_sample(
         before, after = list(clauses[cut - 1]), list(clauses[cut])
         unrelated = [generator.choice([before, after]), list(generator.choice(other))]
         parts = [[before, after], [after, before], unrelated][relation]
-    ids, segments, free = [special.cls], [0], []
+    ids, segments = [special.cls], [0]
+    free: list[int] = []
     for segment, part in enumerate(parts):
         free += range(len(ids), len(ids) + len(part))
         ids += [*part, special.sep]

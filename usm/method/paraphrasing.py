@@ -44,7 +44,7 @@ def paraphraser_stage(data: TrainingData, config: Config) -> str:
 
 
 def prepare_paraphrasing(config: Config, data: TrainingData, workshop: Workshop) -> Paraphrasing:
-    """It learns from labeled equations alone: from pseudo-labels it would learn to accept wrong ones."""
+    """It learns from labels alone: pseudo-labels would teach it to accept wrong equations."""
     source = phrase_source(config.data.phrases, data.language)
     examples = [*data.labeled, *data.valid_examples]
     phrases = _phrases([each.problem for each in examples], source, workshop, "labeled phrases")

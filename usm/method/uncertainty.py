@@ -14,7 +14,7 @@ from usm.solvers.base import Solver
 def dropout_passes(
     solver: Solver, problems: Sequence[Problem], equations: Sequence[Tokens], passes: int
 ) -> Tensor:
-    """Score the same equations again and again with dropout on: log-probabilities [passes, pairs]."""
+    """Return the same equations' log-probabilities under fresh dropout: [passes, pairs]."""
     solver.train()
     try:
         return torch.stack([solver.log_prob(problems, equations) for _ in range(passes)])

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from usm.method.backend import Backend
 from usm.method.scoring import Score, ScoringJob, Shard
-from usm.observer import LogMetrics, Observer
+from usm.observer import LogMetrics, Observer, Progress
 from usm.stages import StageStore
 from usm.storage import Files
-from usm.training.job import Progress, TrainingJob
+from usm.training.job import TrainingJob
 from usm.training.runtime import computing
 
 

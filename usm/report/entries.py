@@ -61,7 +61,7 @@ class Entry:
         )
 
     def scores(self, model: str) -> dict[str, Any]:
-        """Return the test scores of `teacher` or `final`; with no test data, the validation ones."""
+        """Return the test scores of `teacher` or `final` or, failing those, validation's."""
         scores: dict[str, Any] = self.result[model]
         return scores if self.is_tested else scores["valid"]
 

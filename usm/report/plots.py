@@ -49,7 +49,8 @@ def plots(entries: Sequence[Entry], figures: Sequence[Figure]) -> Iterator[Plot]
             cells[entry.cell].append(entry)
     for trials in list(cells.values())[:_MOST_SURFACES]:
         first = trials[0]
-        title = f"Beta and alpha: {first.dataset}, {first.solver}, {first.ratio:.0%} labels (cell {first.cell[:8]})"
+        cell = f"{first.dataset}, {first.solver}, {first.ratio:.0%} labels"
+        title = f"Beta and alpha: {cell} (cell {first.cell[:8]})"
         yield _plot(title, partial(_surface, trials))
 
 
@@ -93,7 +94,8 @@ def _precision(entries: Sequence[Entry], axes: Any) -> None:
         points = [
             (100 * coverage, 100 * precision) for coverage, precision in first["precision_curve"]
         ]
-        label = f"{entry.name}: {entry.settings['selection.strategy']} ({first['precision_curve_data']})"
+        strategy = entry.settings["selection.strategy"]
+        label = f"{entry.name}: {strategy} ({first['precision_curve_data']})"
         (line,) = axes.plot(*zip(*points, strict=True), label=label)
         if first["pseudo_label_accuracy"] is not None:
             coverage = first["selected"] / entry.result["counts"]["unlabeled"]

@@ -110,6 +110,7 @@ def verdict(result: Result) -> str:
     if (gain := result["gain"]) and gain["margin"] is not None:
         sentence += (
             f" On test data it differs from the teacher by {100 * gain['mean']:+.1f} ± "
-            f"{100 * gain['margin']:.1f} points (paired 95% interval), having also trained for longer."
+            f"{100 * gain['margin']:.1f} points (paired 95% interval), "
+            "having also trained for longer."
         )
     return sentence

@@ -32,7 +32,7 @@ class AttentionLSTM(nn.Module):
     def forward(
         self, inputs: Tensor, state: tuple[Tensor, Tensor], text: Attended
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        """inputs [rows, steps, size], state 2 x [1, rows, hidden] -> logits [rows, steps, outputs]."""
+        """inputs [rows, steps, size], state 2 x [1, rows, hidden] -> [rows, steps, outputs]."""
         hidden, state = self.lstm(self.dropout(inputs), state)
         weights = self.attention(hidden, text.keys.unsqueeze(1), text.mask.unsqueeze(1)).softmax(-1)
         return self.output(self.dropout(torch.cat([hidden, weights @ text.states], dim=-1))), state

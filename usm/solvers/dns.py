@@ -18,7 +18,7 @@ from usm.solvers.vocabulary import Vocabulary
 
 
 class DNS(EncoderDecoder):
-    """With significant numbers, P(y | x) is P(y's numbers | x) P(y | x with those alone as slots)."""
+    """With significant numbers, P(y | x) = P(y's numbers | x) P(y | x with just those slots)."""
 
     notation = "infix"
 

@@ -25,7 +25,7 @@ class Encoding:
         return self.quantity_positions >= 0
 
     def leaves(self, constants: Tensor) -> tuple[Tensor, Tensor]:
-        """constants [constants, hidden] -> every operand's vector [problems, leaves, hidden], and a mask."""
+        """Return the constants' and quantities' vectors [problems, leaves, hidden], and a mask."""
         quantities = self.states.take_along_dim(
             self.quantity_positions.clamp(min=0).unsqueeze(-1), dim=1
         )

@@ -38,7 +38,7 @@ class Graph2Tree(EncoderDecoder):
 
 
 def build_graphs(problem: Problem, phrases: Phrases) -> NDArray[np.bool_]:
-    """Return the comparison graph and the quantity-cell graph, with self-loops: [2, words, words]."""
+    """Return the comparison and quantity-cell graphs, with self-loops: [2, words, words]."""
     words, positions = np.array(problem.words), np.array(problem.quantity_positions)
     comparison, cells = graphs = np.stack([np.eye(len(words), dtype=bool)] * 2)
     values = np.array(problem.values, dtype=float)
@@ -59,7 +59,7 @@ class _GraphConvolution(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, states: Tensor, graph: Tensor) -> Tensor:
-        """states [problems, words, size], graph [problems, words, words] -> [problems, words, size / 4]."""
+        """states [rows, words, size], graph [rows, words, words] -> [rows, words, size / 4]."""
         mixed: Tensor = graph @ self.second(self.dropout((graph @ self.first(states)).relu()))
         return mixed
 

@@ -24,7 +24,10 @@ def with_positions(inputs: Tensor) -> Tensor:
 def attend(
     queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, heads: int, dropout: float = 0.0
 ) -> Tensor:
-    """Multi-head attention over [rows, steps, size]. mask [rows, heads, queries, keys] is true where seen."""
+    """Multi-head attention over [rows, steps, size].
+
+    mask [rows, heads, queries, keys] is true where seen.
+    """
     parts = [each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (queries, keys, values)]
     mixed = nn.functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], mask, dropout)
     return mixed.transpose(1, 2).flatten(2)
@@ -54,7 +57,7 @@ class WordEmbedding(nn.Embedding):
 
     def __init__(self, word_count: int, size: int) -> None:
         super().__init__(word_count, size, padding_idx=PADDING)
-        self.register_load_state_dict_pre_hook(self._grow)
+        self.register_load_state_dict_pre_hook(self._grow)  # type: ignore[no-untyped-call]
 
     @staticmethod
     def _grow(module: nn.Embedding, state: dict[str, Tensor], prefix: str, *_: object) -> None:
@@ -88,5 +91,5 @@ class AdditiveScore(nn.Module):
 
     def forward(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
         """query [..., size], keys [..., items, hidden], mask [..., items] -> [..., items]."""
-        scores = (keys + self.query(query).unsqueeze(-2)).tanh_() @ self.vector
+        scores: Tensor = (keys + self.query(query).unsqueeze(-2)).tanh_() @ self.vector
         return scores.masked_fill(~mask, -torch.inf)

@@ -59,7 +59,7 @@ class _Direction(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         weight, gates, previous, new = context.saved_tensors
         reset, update, carried = gates.chunk(3, dim=1)
-        # What a unit gradient on a step's output puts on each pre-activation, for all steps at once.
+        # What a unit gradient on an output puts on each pre-activation, for all steps at once.
         on_new = (1 - update) * (1 - new * new)
         on_reset = on_new * carried * reset * (1 - reset)
         on_update = (previous - new) * update * (1 - update)

@@ -27,7 +27,10 @@ _MOST_PIECES = {"en": 1.35, "zh": 1.5}  # for each English word or mark, or Chin
 
 @dataclass(frozen=True)
 class Pretrained:
-    """The four `FILES` of a Hugging Face folder. The weights are a masked language model's, if it has one."""
+    """The four `FILES` of a Hugging Face folder.
+
+    The weights are a masked language model's, if it has one.
+    """
 
     name: str
     files: Files
@@ -131,7 +134,9 @@ def check_language(pretrained: Pretrained, problems: Sequence[Problem], language
     )
     if unknown > _MOST_UNKNOWN or len(tokens) / units > _MOST_PIECES[language]:
         raise SettingsError(
-            f"solver.pretrained={pretrained.name} does not know the problems' language: {unknown:.0%} "
-            f"of their tokens are unknown to it, and it makes {len(tokens) / units:.1f} of each word. "
+            f"solver.pretrained={pretrained.name} does not know the "
+            f"problems' language: {unknown:.0%} "
+            "of their tokens are unknown to it, and it makes "
+            f"{len(tokens) / units:.1f} of each word. "
             f"Use another, such as {DEFAULTS[language]}."
         )

@@ -35,7 +35,7 @@ class SequenceRules(nn.Module):
         )
 
     def allowed(self, written: Tensor, quantity_counts: Tensor) -> Tensor:
-        """written [rows, steps] -> the symbols allowed before each, and after the last: [rows, steps + 1, symbols]."""
+        """written [rows, steps] -> [rows, steps + 1, symbols]: before each, and after the last."""
         kinds = nn.functional.pad(
             self.kinds[written], (1, 0), value=OPEN
         )  # a start is like a bracket

@@ -24,7 +24,7 @@ class Significance(WordReader):
         self.output = nn.Linear(_HIDDEN_SIZE, 1)
 
     def forward(self, problems: Sequence[Problem]) -> Tensor:
-        """Return each quantity's logit, and minus infinity where there is none: [problems, quantities]."""
+        """Return each quantity's logit, or minus infinity for padding: [problems, quantities]."""
         embedded, _, positions = self.read(problems)
         windows = nn.functional.pad(embedded, (0, 0, _REACH, _REACH)).unfold(1, 2 * _REACH + 1, 1)
         rows, slots = (positions >= 0).nonzero(as_tuple=True)

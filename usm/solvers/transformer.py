@@ -52,7 +52,7 @@ class TransformerBlock(nn.Module):
         text: Tensor | None = None,
         text_mask: Tensor | None = None,
     ) -> Tensor:
-        """inputs [rows, steps, size]; mask [rows, heads or 1, steps or 1, steps], true where seen."""
+        """inputs [rows, steps, size]; mask [rows, heads, steps, steps], true where seen."""
         hidden: Tensor = self.attention(inputs, mask)
         if self.text_attention:
             hidden = self.text_attention(hidden, text_mask, text)

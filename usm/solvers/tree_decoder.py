@@ -93,7 +93,10 @@ class TreeDecoder(Decoder):
     def predict(
         self, memory: _Memory, owners: Tensor, features: Tensor, shortest: Tensor
     ) -> Tensor:
-        """Return [nodes, symbols]. No operator is allowed where the tree could not close in time."""
+        """Return [nodes, symbols].
+
+        No operator is allowed where the tree could not close in time.
+        """
         features = self.dropout(features)
         too_long = (shortest > self.max_length).unsqueeze(1)
         operators = self.operator_score(features).masked_fill(too_long, -torch.inf)

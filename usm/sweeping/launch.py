@@ -77,7 +77,8 @@ def describe_plan(plan: Plan, observer: Observer) -> list[str]:
     at_once = plan.settings.concurrent
     return [
         *lines,
-        f"Resources of a trial: {compute.train_workers} training worker(s) with {compute.cpus_per_worker} "
+        f"Resources of a trial: {compute.train_workers} training "
+        f"worker(s) with {compute.cpus_per_worker} "
         f"CPU, then {compute.scoring_actors} scoring actor(s) with 1 CPU; each with {gpus}",
         f"Trials at a time: as many as fit{f', up to {at_once}' if at_once else ''}",
     ]

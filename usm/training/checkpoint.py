@@ -5,11 +5,12 @@ import json
 import safetensors.torch
 import torch
 
+from usm.solvers.blueprint import dump_weights
 from usm.storage import Files
 from usm.training.job import Trained
 
 
-def pack(weights: bytes, optimizer: torch.optim.Optimizer, so_far: Trained) -> Files:
+def pack(model: torch.nn.Module, optimizer: torch.optim.Optimizer, so_far: Trained) -> Files:
     """`so_far.weights` are the best epoch's, or empty where the last epoch is the one to keep."""
     moments = {
         f"{index}.{name}": value.cpu()
@@ -17,7 +18,7 @@ def pack(weights: bytes, optimizer: torch.optim.Optimizer, so_far: Trained) -> F
         for name, value in state.items()
     }
     return {
-        "weights.safetensors": weights,
+        "weights.safetensors": dump_weights(model),
         "optimizer.safetensors": safetensors.torch.save(moments),
         "history.json": json.dumps(so_far.history).encode(),
     } | ({"best.safetensors": so_far.weights} if so_far.weights else {})

@@ -49,13 +49,6 @@ class TrainingJob:
         return self.settings.epochs * self.steps_per_epoch
 
 
-class Progress(NamedTuple):
-    """Steps done and, at the end of an epoch, its losses per token."""
-
-    steps: int
-    losses: dict[str, float] | None = None
-
-
 class Trained(NamedTuple):
     weights: bytes
     history: list[dict[str, float]]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,11 +10,12 @@ from torch import Tensor, nn
 
 from usm.errors import SettingsError
 from usm.hashing import derive_seed
+from usm.observer import Progress
 from usm.solvers.blueprint import dump_weights, load_weights
 from usm.storage import Files
 from usm.training import checkpoint
 from usm.training.batches import Batch, epoch_steps, share_of
-from usm.training.job import Lesson, Progress, Trained, TrainingJob
+from usm.training.job import Lesson, Trained, TrainingJob
 from usm.training.optimizer import make_optimizer, set_rate
 
 _MAX_GRADIENT_NORM = 5.0
@@ -82,9 +84,7 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
         ):
             kept = dump_weights(model)
         if (settings.epochs - epoch - 1) % math.ceil(settings.epochs / _CHECKPOINTS) == 0:
-            worker.save(
-                lambda: checkpoint.pack(dump_weights(model), optimizer, Trained(kept, history))
-            )
+            worker.save(partial(checkpoint.pack, model, optimizer, Trained(kept, history)))
     return Trained(kept or dump_weights(model), history)
 
 

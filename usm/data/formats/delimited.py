@@ -36,7 +36,7 @@ def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
 
 
 def _find_dialect(lines: list[str], columns: Columns) -> tuple[str, int, list[str]] | None:
-    """Return the delimiter under which the header has most known columns, its line and its cells."""
+    """Return the delimiter that shows most known columns, and the header's line and cells."""
     candidates = []
     for delimiter in _DELIMITERS:
         rows = [_cells(line[:10_000], delimiter) for line in lines[:HEADER_SEARCH_ROWS]]

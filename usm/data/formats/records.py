@@ -14,7 +14,10 @@ class Formula:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One row. `number` is the one that the user sees: a line, a sheet's row, or a JSON object's place."""
+    """One row.
+
+    `number` is the one that the user sees: a line, a sheet's row, or a JSON object's place.
+    """
 
     number: int
     fields: dict[str, Any]

@@ -50,7 +50,8 @@ def _load(content: bytes) -> dict[str, Sheet]:
         size = sum(member.file_size for member in archive.infolist())
     if size > min(MAX_UNPACKED_BYTES, MAX_COMPRESSION * len(content) + 2**24):
         raise DataError(
-            f"it unpacks to {size // 2**20:,} MB, over the limit of {MAX_UNPACKED_BYTES // 2**20} MB "
+            f"it unpacks to {size // 2**20:,} MB, over the limit of "
+            f"{MAX_UNPACKED_BYTES // 2**20} MB "
             f"or {MAX_COMPRESSION} times its size. Save it as CSV"
         )
     sheets = dict(_sheets(content, computed=False))
@@ -66,7 +67,7 @@ def _sheets(content: bytes, *, computed: bool) -> Iterator[tuple[str, Sheet]]:
         warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=computed)
         for sheet in book.worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs state wrong ones
+            sheet.reset_dimensions()  # some programs state wrong ones
             numbered = enumerate(sheet.iter_rows(values_only=True), start=1)
             yield sheet.title, [(at, row) for at, row in numbered if not all(map(is_blank, row))]
         book.close()

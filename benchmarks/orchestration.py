@@ -1,0 +1,45 @@
+"""What Ray and Tune add to a one-worker trial, and how many teachers a search trains.
+
+python benchmarks/orchestration.py
+
+It runs an eight-trial beta/alpha sweep, one trial at a time, and then the same eight settings in
+this process with one stage store, and compares the times. Ray's start and end are counted.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+from usm.launch import launch_run
+from usm.observer import Observer
+from usm.storage import Location
+from usm.sweeping.launch import launch_sweep
+from usm.sweeping.plan import load_plan
+
+SMOKE = Path(__file__).parent.parent / "tune_configs" / "smoke.yaml"
+
+
+def main(folder: Path) -> None:
+    settings = ["sweep.trials=8", "sweep.concurrent=1", "sweep.early_stopping=false"]
+    plan = load_plan(SMOKE, [*settings, f"tracking.uri=sqlite:///{folder}/mlflow.db"])
+    started = time.perf_counter()
+    ledger = launch_sweep(plan, Location.of(folder / "sweep"), Observer())
+    swept = time.perf_counter() - started
+
+    started = time.perf_counter()
+    for trial in ledger.trials:
+        launch_run(
+            plan.cells[0].config(trial.params | {"compute.backend": "inline"}), folder / "alone"
+        )
+    alone = time.perf_counter() - started
+
+    teachers = len(list(folder.glob("sweep/stages/teacher-*")))
+    print(
+        f"{len(ledger.trials)} trials, {teachers} teacher: {swept:.0f} s; without Ray {alone:.0f} s"
+    )
+    print(f"orchestration: {(swept - alone) / len(ledger.trials):.1f} s a trial")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

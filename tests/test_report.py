@@ -1,0 +1,69 @@
+import csv
+import json
+import re
+import shutil
+
+import pytest
+import yaml
+
+import usm
+from tests.support import usm_command
+
+
+@pytest.fixture(scope="module")
+def make_run(tiny, tmp_path_factory):
+    """Copies of one real run, with the settings and test scores that a test asks for."""
+    original = tmp_path_factory.mktemp("run")
+    usm.run(tiny | {"preset": "paper", "selection.beta_scale": 1}, out=original)
+
+    def make(folder, teacher, final, train="/d/mawps/fold0/train.csv", seed=0, alpha=0.5):
+        shutil.copytree(original, folder, ignore=shutil.ignore_patterns("stages"))
+        config = yaml.safe_load((folder / "config.yaml").read_text())
+        config["data"] |= {"train": train, "label_ratio": 0.25}
+        config["seed"], config["reward"]["alpha"] = seed, alpha
+        (folder / "config.yaml").write_text(yaml.dump(config))
+        result = json.loads((folder / "result.json").read_text())
+        result["teacher"]["answer_accuracy"], result["final"]["answer_accuracy"] = teacher, final
+        (folder / "result.json").write_text(json.dumps(result))
+        return folder
+
+    return make
+
+
+def test_means_paired_intervals_and_published_figures(make_run, tmp_path):
+    scores = [(0.50, 0.52), (0.60, 0.63), (0.70, 0.74)]
+    runs = [make_run(tmp_path / str(seed), *each, seed=seed) for seed, each in enumerate(scores)]
+    runs.append(make_run(tmp_path / "ablation", 0.50, 0.40, alpha=0))
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    rows = {
+        row["method"]: row
+        for row in csv.DictReader((tmp_path / "page.csv").read_text().splitlines())
+    }
+    assert {name: row["runs"] for name, row in rows.items()} == {
+        "GTS": "3",
+        "GTS-USM": "3",
+        "GTS-USM-w/o-QG": "1",
+    }
+    columns = ("answer_accuracy", "gain", "gain_margin", "paper_answer_accuracy")
+    expected = [0.63, 0.03, 4.3027 * 0.01 / 3**0.5, 0.6589]
+    assert [float(rows["GTS-USM"][name]) for name in columns] == pytest.approx(expected, abs=1e-5)
+    for suffix in (".html", ".md"):
+        assert "+3.0 ± 2.5" in (tmp_path / "page").with_suffix(suffix).read_text()
+
+
+def test_the_page_is_self_contained_and_users_text_stays_text(make_run, tmp_path):
+    name = "<img src=x>$\\b|$"
+    run = make_run(tmp_path / name, 0.5, 0.6, train=f"/d/{name}.csv")
+    assert usm_command("report", run, "--out", tmp_path / "page.html").code == 0
+    page = (tmp_path / "page.html").read_text()
+    assert "<img src=x>" not in page
+    assert "&lt;img src=x&gt;" in page
+    assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
+    assert "\\<img src=x\\>" in (tmp_path / "page.md").read_text()
+
+
+def test_a_folder_of_a_newer_format_or_of_none_is_refused(make_run, tmp_path):
+    run = make_run(tmp_path / "run", 0.5, 0.6)
+    (run / "result.json").write_text('{"format_version": 2}')
+    for folder, message in {run: "newer usm", tmp_path: "holds no result.json"}.items():
+        assert message in usm_command("report", folder, "--out", tmp_path / "page.html").errors

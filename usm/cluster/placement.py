@@ -1,0 +1,13 @@
+"""Makes Ray actors and tasks that run where they should."""
+
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+
+def remote(target: Any, *, node: str | None = None, **options: Any) -> Any:
+    """Like `ray.remote`, but on one node or anywhere: never in a sweep trial's placement group."""
+    place = NodeAffinitySchedulingStrategy(node, soft=False) if node else "DEFAULT"
+    options["scheduling_strategy"] = place
+    return ray.remote(**options)(target)
