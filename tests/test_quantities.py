@@ -25,6 +25,7 @@ from usm.errors import DataError
         "It is -4 degrees; read pages 3-7; 10 - 4 (−3)": "-4 3 7 10 4 -3",
         "3,4,5 in the ratio 3:2, and 6,7 and 8": "3 4 5 3 2 6 7 8",
         "5 cm^2 on an MP3 in 3rd grade, and each one has two quarters": "5 2",
+        "\x1b[32mColoured 7\x1b[0m": "7",
         "甲数是4．3个乙数是(1/2)，用去20%": "4 3 1/2 0.2",
         "气温是-4度，20米-4米，912/19的商，一共": "-4 20 4 912 19",
         "三年级有二十五人，第二天来了三分之一，一共多少人": "25 1/3",

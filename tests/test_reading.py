@@ -183,6 +183,14 @@ def test_plain_text_and_one_column_keep_their_commas():
     assert [row.text for row in rows_of("\n".join(["text", *texts]))] == texts
 
 
+def test_a_problem_above_the_header_is_not_passed_over_in_silence():
+    for content in (
+        b"Is 4 enough?\nProblem\nIs 5?",
+        workbook(Sheet=[["Is 4 enough?"], HEADER, *ROWS]),
+    ):
+        assert "'Is 4 enough?' stands above the header" in parse_dataset(content, "f").notes[0]
+
+
 def test_columns_can_be_mapped():
     (row,) = rows_of(
         "Aufgabe;Rechnung\nAdd 2 to 3.;2+3", {"text": "aufgabe", "equation": "Rechnung"}

@@ -12,6 +12,7 @@ from usm.evaluation.analysis import analyse
 from usm.evaluation.intervals import mean_interval
 from usm.evaluation.metrics import Grade, accuracies, grade_all, problems_of
 from usm.hashing import fingerprint
+from usm.ledger import LEDGER
 from usm.method.algorithm import Round, self_train
 from usm.method.backend import Backend
 from usm.method.pipeline import Generation, Pipeline
@@ -41,6 +42,8 @@ def open_run(
     config: Config, sources: Sources, phrases: str | None, out: Location, name: str
 ) -> Journal:
     """Claim the folder, and clear from it what a run with other settings or data left."""
+    if (out / LEDGER).exists():
+        raise UsmError(f"{out} holds a sweep. Choose another --out.")
     if not (out / JOURNAL).exists() and (
         taken := [each for each in _OUTPUTS if (out / each).exists()]
     ):

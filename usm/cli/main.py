@@ -1,5 +1,6 @@
 """Assembles the commands, and turns a user's mistake into a short message."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -32,6 +33,8 @@ def _top(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a text's characters
     try:
         app(arguments, prog_name="usm")
     except UsmError as error:

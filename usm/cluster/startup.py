@@ -10,7 +10,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, nullcontext
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -58,45 +58,45 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[None]:
         "log_to_driver": verbose,
         "logging_level": logging.INFO if verbose else logging.CRITICAL,
     }
-    try:
-        # Another node on this machine unpacks a job's folder anew, from under its driver.
-        steady = chdir(tempfile.gettempdir()) if _JOB_FOLDER in os.getcwd() else nullcontext()
-        with steady, warnings.catch_warnings():
-            if not verbose:
-                warnings.filterwarnings("ignore", module="ray")
-            with observer.task("joining Ray" if joins else "starting Ray"):
-                (_join if joins else _start_locally)(options)
-            yield
-    finally:
-        ray.shutdown()
+    with ExitStack() as stack:
+        if _JOB_FOLDER in os.getcwd():
+            # Another node on this machine unpacks a job's folder anew, from under its driver.
+            stack.enter_context(chdir(tempfile.gettempdir()))
+        stack.enter_context(warnings.catch_warnings())
+        if not verbose:
+            warnings.filterwarnings("ignore", module="ray")
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="usm-home-"))
+        stack.callback(ray.shutdown)
+        with observer.task("joining Ray" if joins else "starting Ray"):
+            _join(options) if joins else _start_locally(options, scratch)
+        yield
 
 
 def _join(options: dict[str, Any]) -> None:
     import ray
 
+    address = os.environ.get("RAY_ADDRESS", "auto")
+    cure = "Unset it to work on this machine alone."
+    if address.startswith("http"):
+        raise ClusterError(f"RAY_ADDRESS={address} is a dashboard, for `ray job submit`. {cure}")
     try:
-        ray.init(address="auto", **options)
+        ray.init(address=address, **options)
     except ConnectionError as error:
-        raise ClusterError(
-            f"No Ray cluster answers at RAY_ADDRESS={os.environ.get('RAY_ADDRESS')}. "
-            "Unset it to work on this machine alone."
-        ) from error
+        raise ClusterError(f"No Ray cluster answers at RAY_ADDRESS={address}. {cure}") from error
 
 
-def _start_locally(options: dict[str, Any]) -> None:
-    """Ray asks the cloud metadata addresses where it runs, unless HOME has a bootstrap file."""
+def _start_locally(options: dict[str, Any], scratch: str) -> None:
+    """Ray asks the cloud metadata addresses where it runs, unless HOME has a bootstrap file.
+
+    It may look at any time, so `scratch` must last as long as Ray does.
+    """
     import ray
 
     home = str(Path.home())
-    with tempfile.TemporaryDirectory(prefix="usm-home-") as scratch:
-        Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
-        os.environ["HOME"] = scratch
-        try:
-            ray.init(
-                address="local",
-                include_dashboard=False,
-                runtime_env={"env_vars": {"HOME": home}},
-                **options,
-            )
-        finally:
-            os.environ["HOME"] = home
+    Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ["HOME"] = scratch
+    try:
+        environment = {"env_vars": {"HOME": home}}
+        ray.init(address="local", include_dashboard=False, runtime_env=environment, **options)
+    finally:
+        os.environ["HOME"] = home

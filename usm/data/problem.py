@@ -20,7 +20,9 @@ MAX_CHARACTERS = 5_000
 MAX_QUANTITIES = 100
 
 _HAN = re.compile("[\u4e00-\u9fff]")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b-\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]"
+)
 # A no-break space inside a number groups its thousands, so it stays.
 _SPACE = re.compile(r"(?!(?<=[0-9])[\u00a0\u202f\u2009][0-9]{3}(?![0-9]))\s+")
 _ENGLISH_WORD = re.compile(r"n't|\w+?(?=n't)|'(?:s|d|ll|re|ve|m)\b|\w+|\S")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from usm.data.columns import Columns
 from usm.data.formats.records import Record, Records
-from usm.data.formats.table import HEADER_SEARCH_ROWS, find_header, name_cells
+from usm.data.formats.table import HEADER_SEARCH_ROWS, find_header, name_cells, title_notes
 from usm.errors import DataError
 
 _DELIMITERS = ",\t;|，"
@@ -23,7 +23,7 @@ def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
         return Records(_one_a_line(lines, "text", start=0))
     delimiter, header_line, header = found
     rest = lines[header_line + 1 :]
-    records = Records(commas_in_doubt=delimiter == ";")
+    records = Records(notes=title_notes(lines[:header_line]), commas_in_doubt=delimiter == ";")
     if len(header) == 1 and not any(line.startswith('"') for line in rest):
         # With one column, people do not quote commas.
         records.rows = _one_a_line(rest, header[0].strip(), start=header_line + 1)

@@ -22,7 +22,7 @@ def read_json(text: str, columns: Columns) -> Records:
     try:
         document = _DECODER.decode(text)
     except _FAULTS as error:
-        if text.lstrip().startswith("["):
+        if re.search(r"\A\s*\[|^\[", text, re.M):  # an array stands or falls whole
             raise DataError(f"it is not valid JSON ({error}). Mend it there") from error
         return Records(list(_from_sequence(text)))
     items = _unwrap(document, columns)

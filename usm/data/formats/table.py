@@ -1,5 +1,6 @@
 """Finds a table's header and names its cells. CSV files and workbooks share this."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,12 @@ def find_header(rows: Sequence[Sequence[Any]], columns: Columns) -> tuple[int, i
     scores = [columns.recognised([str(cell) for cell in row if cell]) for row in rows]
     best = max(scores, default=0)
     return (best, scores.index(best)) if best else None
+
+
+def title_notes(above: Sequence[object]) -> list[str]:
+    """Say so where what stands above the header reads like a problem, not a title."""
+    doubtful = [text for text in map(str, above) if re.search("[0-9].*[?？]", text[:1000])]
+    return [f"{text[:60]!r} stands above the header and was not read" for text in doubtful]
 
 
 def name_cells(

@@ -10,7 +10,13 @@ import openpyxl
 
 from usm.data.columns import Columns
 from usm.data.formats.records import Formula, Records
-from usm.data.formats.table import HEADER_SEARCH_ROWS, find_header, is_blank, name_cells
+from usm.data.formats.table import (
+    HEADER_SEARCH_ROWS,
+    find_header,
+    is_blank,
+    name_cells,
+    title_notes,
+)
 from usm.errors import DataError
 
 MAX_UNPACKED_BYTES = 512 * 2**20
@@ -35,13 +41,14 @@ def read_workbook(content: bytes, columns: Columns) -> Records:
     for name, rows in sheets.items():
         if found := find_header([cells for _, cells in rows[:HEADER_SEARCH_ROWS]], columns):
             _, header = found
+            records.notes += title_notes([cell for _, row in rows[:header] for cell in row])
             records.rows += name_cells(rows[header][1], rows[header + 1 :], name)
         elif rows:
             skipped.append(name)
     if skipped and not records.rows:
         first_row = sheets[skipped[0]][0][1]
         raise DataError(columns.missing_text([str(cell) for cell in first_row if cell]))
-    records.notes = [f"sheet {name!r} has no text column and was not read" for name in skipped]
+    records.notes += [f"sheet {name!r} has no text column and was not read" for name in skipped]
     return records
 
 
