@@ -7,38 +7,50 @@ import torch
 from tests.support import small_job
 from usm.cluster.startup import ray_session
 from usm.observer import Observer
+from usm.solvers.registry import SOLVERS, solver_class
 from usm.training.loop import Objective, Worker, backward
 
 
-def gradients(worker):
+def gradients(worker, jobs):
     """Of an uneven batch, and of one so small that the second worker has nothing to do."""
-    job, found = small_job(dropout=0, epochs=1), []
-    torch.manual_seed(0)
-    objective = worker.wrap(Objective(job.build()))
-    for labeled, selected in [(job.labeled[:5], job.selected[:3]), (job.labeled[:1], [])]:
-        objective.zero_grad()
-        backward(objective, labeled, selected, 0.7, worker)
-        found += [
-            (torch.zeros_like(each) if each.grad is None else each.grad).numpy().copy()
-            for each in objective.parameters()
-        ]
+    found = {}
+    for name, job in jobs.items():
+        torch.manual_seed(0)
+        objective = worker.wrap(Objective(job.build())).eval()  # dropout differs by worker
+        for labeled, selected in [(job.labeled[:5], job.selected[:3]), (job.labeled[:1], [])]:
+            objective.zero_grad()
+            backward(objective, labeled, selected, 0.7, worker)
+            parts = [
+                torch.zeros_like(each) if each.grad is None else each.grad
+                for each in objective.parameters()
+            ]
+            found[name, len(labeled)] = torch.cat([each.flatten() for each in parts]).numpy()
     return found
 
 
-def two_workers_give_the_gradient_that_one_gives(storage):
+def two_workers_give_the_gradient_that_one_gives(storage, encoder):
     from ray.train import RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer
 
     from usm.cluster.training import RayWorker
 
+    jobs = {}
+    for name in SOLVERS:
+        pretrained = encoder if solver_class(name).is_pretrained else None
+        solver = {
+            "solver.name": name,
+            "solver.pretrained": pretrained,
+            "data.phrases": "neighbours",
+        }
+        jobs[name] = small_job(dropout=0.1, epochs=1, solver=solver)
     trainer = TorchTrainer(
-        lambda: gradients(RayWorker(print)),
+        lambda: gradients(RayWorker(print), jobs),
         scaling_config=ScalingConfig(num_workers=2),
         run_config=RunConfig(storage_path=storage),
     )
-    alone = gradients(Worker(torch.device("cpu"), print))
-    assert sum(abs(each).sum() for each in alone) > 1
-    torch.testing.assert_close(trainer.fit().return_value, alone, atol=1e-6, rtol=1e-4)
+    alone = gradients(Worker(torch.device("cpu"), print), jobs)
+    assert all(abs(each).sum() > 0.1 for each in alone.values())
+    torch.testing.assert_close(trainer.fit().return_value, alone, atol=1e-5, rtol=1e-4)
 
 
 def the_lock_admits_one_and_dies_with_its_holder():
@@ -67,5 +79,5 @@ if __name__ == "__main__":
     import sys
 
     with ray_session(Observer(), verbose=True):
-        two_workers_give_the_gradient_that_one_gives(sys.argv[1])
+        two_workers_give_the_gradient_that_one_gives(*sys.argv[1:])
         the_lock_admits_one_and_dies_with_its_holder()

@@ -12,6 +12,7 @@ from usm.configuration import load_config
 from usm.data.demo import generate_problem
 from usm.data.reading import parse_dataset
 from usm.data.splits import split
+from usm.equations.tree import Operation, Slot
 from usm.method.teacher import teacher_blueprint
 from usm.training.job import Lesson, TrainingJob
 
@@ -96,11 +97,11 @@ def read_lines(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
-def small_job(dropout, epochs):
-    """A GTS student's job: labeled lessons, and selected ones with two weighted targets each."""
+def small_job(dropout, epochs, solver=None):
+    """A student's job: labeled lessons, and selected ones with two weighted targets each."""
     sizes = {"solver.hidden_size": 16, "solver.embedding_size": 8, "training.batch_size": 5}
     config = load_config(
-        sizes | {"rounds": 0, "solver.dropout": dropout, "training.epochs": epochs}
+        sizes | (solver or {}) | {"rounds": 0, "solver.dropout": dropout, "training.epochs": epochs}
     )
     data = split({"train": dataset_of(generated(48))}, config.data, 0).training
     blueprint = teacher_blueprint(data, config)
@@ -109,7 +110,8 @@ def small_job(dropout, epochs):
         Lesson.labeled(each.problem, target)
         for each, target in zip(data.labeled, targets, strict=True)
     ]
-    selected = [Lesson(each, (("+", "N0", "N1"), ("N1",)), (0.6, 0.1), 2.5) for each in data.pool]
+    beams = tuple(blueprint.kind.targets([Operation("+", Slot(0), Slot(1)), Slot(1)]))
+    selected = [Lesson(each, beams, (0.6, 0.1), 2.5) for each in data.pool]
     return TrainingJob(blueprint.build, config.training, 0, labeled, labeled[:3], selected)
 
 

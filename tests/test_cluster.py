@@ -38,10 +38,9 @@ def on_cluster(cluster, tmp_path):
     return run
 
 
-def test_gradients_and_the_lock(cluster, tmp_path):
-    with Started(
-        tmp_path, sys.executable, "-m", "tests.on_the_cluster", tmp_path, environment=cluster[1]
-    ) as checks:
+def test_every_solvers_gradient_on_two_workers_and_the_lock(cluster, encoder, tmp_path):
+    command = (sys.executable, "-m", "tests.on_the_cluster", tmp_path, encoder)
+    with Started(tmp_path, *command, environment=cluster[1]) as checks:
         checks.finish()
 
 

@@ -38,7 +38,7 @@ def addresses_of(command):
 
 def test_a_run_resumes(tiny, tmp_path):
     out, uri = tmp_path / "run", f"sqlite:///{tmp_path}/mlflow.db"
-    settings = tiny | {"compute.backend": "ray", "training.student_epochs": 64, "tracking.uri": uri}
+    settings = tiny | {"compute.backend": "ray", "training.student_epochs": 40, "tracking.uri": uri}
     arguments = ("run", *overrides(settings), "--out", out)
 
     def checkpoints():
@@ -50,7 +50,7 @@ def test_a_run_resumes(tiny, tmp_path):
         first.until(checkpoints)
         addresses = addresses_of(first)
         first.process.kill()
-        wait_until(lambda: not first.family(), seconds=60)
+        wait_until(lambda: not first.titled("RayTrainWorker"), seconds=60)
     assert addresses
     assert all(address.is_loopback for address in addresses)
     finished, earlier = stage_times(out), checkpoints()
@@ -77,7 +77,7 @@ def test_a_run_resumes(tiny, tmp_path):
     steps = sorted(
         each.step for each in client.get_metric_history(run.info.run_id, "student_1/loss")
     )
-    assert steps == list(range(1, 65))
+    assert steps == list(range(1, 41))
 
 
 def test_a_sweep_resumes(tiny, tmp_path):

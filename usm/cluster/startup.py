@@ -3,14 +3,16 @@
 Ray reads some of these variables when it is imported, so this file imports it late.
 """
 
+import atexit
 import logging
 import os
 import secrets
+import shutil
 import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -59,17 +61,31 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[None]:
         "logging_level": logging.INFO if verbose else logging.CRITICAL,
     }
     with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="usm-home-"))
         if _JOB_FOLDER in os.getcwd():
-            # Another node on this machine unpacks a job's folder anew, from under its driver.
-            stack.enter_context(chdir(tempfile.gettempdir()))
+            stack.callback(os.chdir, os.getcwd())
+            _leave_job_folder()
         stack.enter_context(warnings.catch_warnings())
         if not verbose:
             warnings.filterwarnings("ignore", module="ray")
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="usm-home-"))
         stack.callback(ray.shutdown)
         with observer.task("joining Ray" if joins else "starting Ray"):
             _join(options) if joins else _start_locally(options, scratch)
         yield
+
+
+def _leave_job_folder() -> None:
+    """Work, and import the rest of usm, from a copy.
+
+    A second node on this machine deletes and unpacks a job's folder anew, from under its driver.
+    """
+    package, copy = Path(__file__).parent.parent, Path(tempfile.mkdtemp(prefix="usm-job-"))
+    atexit.register(shutil.rmtree, copy, ignore_errors=True)
+    shutil.copytree(package, copy / "usm")
+    for name, module in list(sys.modules.items()):
+        if name.split(".")[0] == "usm" and hasattr(module, "__path__"):
+            module.__path__[:] = [str(copy.joinpath(*name.split(".")))]
+    os.chdir(tempfile.gettempdir())
 
 
 def _join(options: dict[str, Any]) -> None:
