@@ -1,12 +1,12 @@
 """What Ray and Tune add to a one-worker trial, and how many teachers a search trains.
 
-python benchmarks/orchestration.py
+python benchmarks/orchestration.py NEW_FOLDER
 
 It runs an eight-trial beta/alpha sweep, one trial at a time, and then the same eight settings in
 this process with one stage store, and compares the times. Ray's start and end are counted.
 """
 
-import tempfile
+import sys
 import time
 from pathlib import Path
 
@@ -20,6 +20,7 @@ SMOKE = Path(__file__).parent.parent / "tune_configs" / "smoke.yaml"
 
 
 def main(folder: Path) -> None:
+    folder.mkdir(parents=True)  # an earlier sweep's stages would spoil the timing
     settings = ["sweep.trials=8", "sweep.concurrent=1", "sweep.early_stopping=false"]
     plan = load_plan(SMOKE, [*settings, f"tracking.uri=sqlite:///{folder}/mlflow.db"])
     started = time.perf_counter()
@@ -41,5 +42,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    main(Path(sys.argv[1]).absolute())

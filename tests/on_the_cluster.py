@@ -1,13 +1,18 @@
 """Checks that need to be a Ray driver. `test_cluster.py` runs this file against its cluster."""
 
+import os
 import time
+from pathlib import Path
+from types import SimpleNamespace
 
 import torch
 
 from tests.support import small_job
 from usm.cluster.startup import ray_session
 from usm.observer import Observer
+from usm.settings import ComputeSettings
 from usm.solvers.registry import SOLVERS, solver_class
+from usm.storage import Location
 from usm.training.loop import Objective, Worker, backward
 
 
@@ -75,9 +80,38 @@ def the_lock_admits_one_and_dies_with_its_holder():
     ray.get(holders[1].hold.remote(0), timeout=60)
 
 
+def tune_stops_a_trial_when_told_and_retries_one_that_dies(storage):
+    from usm.cluster.tuning import run_trials
+
+    names, rounds, ends = ["whole", "stopped", "raises", "dies once"], {}, {}
+
+    def steps(name, tell):
+        if name == "raises":
+            raise KeyError("a bug")
+        if name == "dies once" and not Path(storage, "died").exists():
+            Path(storage, "died").touch()
+            os._exit(1)
+        yield from ({"round": number, "done": number == 3} for number in (1, 2, 3))
+
+    def reported(name, report):
+        rounds[name] = report["round"]
+        return name != "stopped"
+
+    tasks = zip(names, names, strict=True)
+    director = SimpleNamespace(
+        next_trial=lambda: next(tasks), reported=reported, ended=ends.__setitem__
+    )
+    run_trials(
+        director, steps, 4, 2, ComputeSettings(scoring_actors=1), Location.of(storage), print
+    )
+    assert rounds == {"whole": 3, "stopped": 1, "dies once": 3}
+    assert ends == dict.fromkeys(names) | {"raises": "KeyError('a bug')"}
+
+
 if __name__ == "__main__":
     import sys
 
     with ray_session(Observer(), verbose=True):
         two_workers_give_the_gradient_that_one_gives(*sys.argv[1:])
+        tune_stops_a_trial_when_told_and_retries_one_that_dies(sys.argv[1])
         the_lock_admits_one_and_dies_with_its_holder()

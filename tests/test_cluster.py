@@ -38,7 +38,9 @@ def on_cluster(cluster, tmp_path):
     return run
 
 
-def test_every_solvers_gradient_on_two_workers_and_the_lock(cluster, encoder, tmp_path):
+def test_every_solvers_gradient_on_two_workers_tunes_decisions_and_the_lock(
+    cluster, encoder, tmp_path
+):
     command = (sys.executable, "-m", "tests.on_the_cluster", tmp_path, encoder)
     with Started(tmp_path, *command, environment=cluster[1]) as checks:
         checks.finish()
@@ -77,6 +79,13 @@ def test_a_request_that_can_never_be_met_fails_at_once(on_cluster, tiny, tmp_pat
     settings = tiny | {"compute.backend": "ray", "compute.gpus_per_worker": 0.5}
     assert "can never be met" in on_cluster(
         "run", *overrides(settings), "--out", tmp_path / "run", code=2
+    )
+
+
+def test_a_folder_that_other_nodes_cannot_reach_is_refused(on_cluster, tiny):
+    settings = tiny | {"compute.backend": "ray"}
+    assert "cannot reach" in on_cluster(
+        "run", *overrides(settings), "--out", "memory://run", code=2
     )
 
 

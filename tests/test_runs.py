@@ -202,6 +202,12 @@ def test_a_mistake_gets_a_short_error_and_leaves_nothing(argument, message, tmp_
     assert not (tmp_path / "run").exists()
 
 
+def test_a_run_can_live_behind_an_fsspec_uri(tiny):
+    result = usm.run(tiny | {"rounds": 0}, out="memory://runs/a")
+    assert result["mlflow_run_id"]
+    assert usm.load("memory://runs/a").solve("Add 2 to 3.").equation
+
+
 def test_a_run_never_overwrites_a_users_own_files(tiny, tmp_path):
     (tmp_path / "model").mkdir()
     with pytest.raises(usm.UsmError, match="no run put there"):

@@ -20,6 +20,7 @@ from usm.errors import UsmError
 Files = dict[str, bytes]
 """A small folder held in memory, by file name. Stages and models travel in this form."""
 
+_WITHOUT_FOLDERS = ("s3", "gcs")
 _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 
 
@@ -106,6 +107,8 @@ class Location:
                 return
             # An object store shows an object only once its upload is complete.
             file_system, path = self.arrow()
+            if file_system.type_name not in _WITHOUT_FOLDERS:
+                file_system.create_dir(path.rpartition("/")[0])
             with file_system.open_output_stream(path, compression=None) as stream:
                 stream.write(data)
 

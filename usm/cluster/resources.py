@@ -86,7 +86,7 @@ def check_shared(out: Location, nodes: Sequence[Nodes]) -> None:
     may_grow = sum(node.number for node in nodes) > len(alive)
     if may_grow and out.is_local and os.stat(out.address).st_dev == os.stat("/").st_dev:
         raise ClusterError(f"{out} is on this node's own disk, and the cluster adds nodes. {cure}")
-    if len(alive) == 1:
+    if len(alive) == 1 and out.is_local:
         return
     probe = out / f".probe-{uuid.uuid4().hex}"
     probe.write(b"")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
 
 from usm.data.problem import Problem
@@ -10,7 +9,7 @@ from usm.equations.notation import Notation
 from usm.settings import SolverSettings
 from usm.solvers.encoders import Encoding, WordReader
 from usm.solvers.layers import Dropout, attend, with_positions
-from usm.solvers.sequence_decoder import SequenceDecoder, State
+from usm.solvers.sequence_decoder import RereadingDecoder
 from usm.solvers.vocabulary import Vocabulary
 
 
@@ -46,7 +45,7 @@ class ConvolutionalEncoder(WordReader):
         return Encoding(hidden, mask, hidden[:, 0], positions)
 
 
-class ConvolutionalDecoder(SequenceDecoder):
+class ConvolutionalDecoder(RereadingDecoder):
     def __init__(
         self, settings: SolverSettings, vocabulary: Vocabulary, notation: Notation
     ) -> None:
@@ -59,16 +58,12 @@ class ConvolutionalDecoder(SequenceDecoder):
         self.queries = nn.ModuleList(nn.Linear(size, size) for _ in self.layers)
         self.output = nn.Sequential(Dropout(settings.dropout), nn.Linear(size, self.rules.size))
 
-    def begin(self, encoding: Encoding) -> State:
-        return encoding.quantity_positions[:, :0], encoding.states, encoding.mask
-
-    def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
-        earlier, text, mask = state
-        written = torch.cat([earlier, previous], dim=1)
+    def read(self, written: Tensor, text: Tensor, mask: Tensor) -> Tensor:
         hidden = with_positions(self.embedding(written))
         for layer, query in zip(self.layers, self.queries, strict=True):
             hidden = layer(hidden)
             hidden = (
                 hidden + attend(query(hidden), text, text, mask[:, None, None], heads=1)
             ) * 0.5**0.5
-        return self.output(hidden[:, earlier.shape[1] :]), (written, text, mask)
+        logits: Tensor = self.output(hidden)
+        return logits

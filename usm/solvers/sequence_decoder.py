@@ -61,6 +61,25 @@ class SequenceDecoder(Decoder, ABC):
         )
 
 
+class RereadingDecoder(SequenceDecoder, ABC):
+    """Keeps no state but the symbols so far.
+
+    Equations are short, so each step reads them all again.
+    """
+
+    @abstractmethod
+    def read(self, written: Tensor, text: Tensor, mask: Tensor) -> Tensor:
+        """written [rows, steps], text [rows, words, size] -> logits [rows, steps, symbols]."""
+
+    def begin(self, encoding: Encoding) -> State:
+        return encoding.quantity_positions[:, :0], encoding.states, encoding.mask
+
+    def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
+        earlier, *text = state
+        written = torch.cat([earlier, previous], dim=1)
+        return self.read(written, *text)[:, earlier.shape[1] :], (written, *text)
+
+
 @dataclass(frozen=True)
 class _PartialSequences:
     decoder: SequenceDecoder

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
 
 from usm.data.problem import Problem
@@ -10,7 +9,7 @@ from usm.equations.notation import Notation
 from usm.settings import SolverSettings
 from usm.solvers.encoders import Encoding, WordReader
 from usm.solvers.layers import Dropout, attend, with_positions
-from usm.solvers.sequence_decoder import SequenceDecoder, State
+from usm.solvers.sequence_decoder import RereadingDecoder
 from usm.solvers.vocabulary import Vocabulary
 
 HEADS = 8
@@ -78,9 +77,7 @@ class TransformerEncoder(WordReader):
         return Encoding(states, mask, states[:, 0], positions)
 
 
-class TransformerDecoder(SequenceDecoder):
-    """Equations are short, so each step simply reads all the steps before it again."""
-
+class TransformerDecoder(RereadingDecoder):
     def __init__(
         self, settings: SolverSettings, vocabulary: Vocabulary, notation: Notation
     ) -> None:
@@ -92,14 +89,10 @@ class TransformerDecoder(SequenceDecoder):
         )
         self.output = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, self.rules.size))
 
-    def begin(self, encoding: Encoding) -> State:
-        return encoding.quantity_positions[:, :0], encoding.states, encoding.mask
-
-    def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
-        earlier, text, mask = state
-        written = torch.cat([earlier, previous], dim=1)
+    def read(self, written: Tensor, text: Tensor, mask: Tensor) -> Tensor:
         hidden = with_positions(self.embedding(written))
         causal = mask.new_ones(1, 1, written.shape[1], written.shape[1]).tril()
         for block in self.blocks:
             hidden = block(hidden, causal, text, mask[:, None, None])
-        return self.output(hidden[:, earlier.shape[1] :]), (written, text, mask)
+        logits: Tensor = self.output(hidden)
+        return logits
