@@ -70,7 +70,10 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[None]:
             warnings.filterwarnings("ignore", module="ray")
         stack.callback(ray.shutdown)
         with observer.task("joining Ray" if joins else "starting Ray"):
-            _join(options) if joins else _start_locally(options, scratch)
+            if joins:
+                _join(options)
+            else:
+                _start_locally(options, scratch)
         yield
 
 

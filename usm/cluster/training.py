@@ -80,7 +80,10 @@ def fit(
     refusals: list[UsmError] = []
 
     def receive(message: Progress | UsmError) -> None:
-        refusals.append(message) if isinstance(message, UsmError) else report(message)
+        if isinstance(message, UsmError):
+            refusals.append(message)
+        else:
+            report(message)
 
     result = with_mailbox(work, receive)
     if refusals:

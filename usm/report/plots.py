@@ -23,7 +23,7 @@ _STYLE: Any = {
     "legend.frameon": False,
     "legend.fontsize": 8,
 }
-_MOST_NAMED_LINES = 8
+_MOST_NAMED_LINES = 18
 _MOST_SURFACES = 12
 _BETA, _ALPHA = "selection.beta_scale", "reward.alpha"
 
@@ -57,28 +57,32 @@ def plots(entries: Sequence[Entry], figures: Sequence[Figure]) -> Iterator[Plot]
 def _plot(title: str, draw: Callable[[Any], None]) -> Plot:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        canvas = Canvas(figsize=(5.2, 3.4), layout="constrained")
+        canvas = Canvas(figsize=(5.2, 3.6), layout="constrained")
         axes = canvas.subplots()
         draw(axes)
         if 0 < len(axes.get_legend_handles_labels()[0]) <= _MOST_NAMED_LINES:
-            axes.legend()
+            longest = max(map(len, axes.get_legend_handles_labels()[1]))
+            canvas.legend(loc="outside lower center", ncols=max(1, 70 // (longest + 8)))
         svg = io.BytesIO()
         canvas.savefig(svg, format="svg", metadata={"Date": None})
     return Plot(title, svg.getvalue())
 
 
 def _label_ratio(figures: Sequence[Figure], axes: Any) -> None:
-    methods = list(dict.fromkeys((each.method, each.variant) for each in figures))
-    for method, variant in methods:
-        line = [each for each in figures if (each.method, each.variant) == (method, variant)]
-        is_alone = [name for name, _ in methods].count(method) == 1
+    lines = defaultdict(list)
+    for each in sorted(figures, key=lambda figure: figure.ratio):
+        # A method's settings are named only where two of its figures share a label ratio.
+        ratios = [other.ratio for other in figures if other.method == each.method]
+        is_plain = len(set(ratios)) == len(ratios)
+        lines[each.method if is_plain else f"{each.method} ({each.variant})"].append(each)
+    for label, line in lines.items():
         drawn = axes.errorbar(
             [100 * each.ratio for each in line],
             [100 * each.answer.mean for each in line],
             [100 * (each.answer.margin or 0) for each in line],
             marker="o",
             capsize=3,
-            label=method if is_alone else f"{method} ({variant[:60]})",
+            label=label[:80],
         )
         if paper := [(100 * each.ratio, 100 * each.paper[1]) for each in line if each.paper]:
             axes.plot(*zip(*paper, strict=True), "x:", color=drawn[0].get_color())
