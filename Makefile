@@ -16,7 +16,7 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # spaCy's pipelines are not on PyPI, and usm works without them, so this step may fail.
 $(READY): pyproject.toml constraints.txt

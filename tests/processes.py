@@ -33,7 +33,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until(condition, seconds=240):
+def wait_until(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         assert time.monotonic() < deadline, "it never happened"
@@ -94,7 +94,7 @@ class Started:
         return wait_until(check)
 
     def finish(self, code=0):
-        assert self.process.wait(timeout=420) == code, self.output
+        assert self.process.wait(timeout=900) == code, self.output
         return self.output
 
     def __enter__(self):

@@ -17,6 +17,8 @@ from tests.support import overrides, read_lines
 from usm.storage import Location
 from usm.tracking.address import tracking_uri
 
+pytestmark = pytest.mark.xdist_group("ray")  # one cluster at a time, beside the other tests
+
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 
 

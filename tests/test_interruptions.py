@@ -4,16 +4,21 @@ import ipaddress
 import json
 import os
 import re
+import shutil
 import signal
 
 import psutil
+import pytest
 import yaml
 from mlflow import MlflowClient
 
+import usm
 from tests.processes import start_usm, wait_until
 from tests.support import overrides, stage_times
 from usm.ledger import Ledger
 from usm.storage import Location
+
+pytestmark = pytest.mark.xdist_group("ray")  # one cluster at a time, beside the other tests
 
 
 def mlflow_runs(uri):
@@ -40,6 +45,15 @@ def test_a_run_resumes(tiny, tmp_path):
     out, uri = tmp_path / "run", f"sqlite:///{tmp_path}/mlflow.db"
     settings = tiny | {"compute.backend": "ray", "training.student_epochs": 40, "tracking.uri": uri}
     arguments = ("run", *overrides(settings), "--out", out)
+
+    # An undisturbed run without Ray lends its stages, all but the student.
+    reference = tmp_path / "reference"
+    expected = usm.run(
+        settings | {"compute.backend": "inline", "tracking.uri": None}, out=reference
+    )
+    shutil.copytree(
+        reference / "stages", out / "stages", ignore=shutil.ignore_patterns("student-*", "test-*")
+    )
 
     def checkpoints():
         return {
@@ -69,6 +83,11 @@ def test_a_run_resumes(tiny, tmp_path):
     with start_usm(tmp_path, *arguments) as third:
         assert not re.search(r"pid=|INFO|WARN|\x1b", third.finish())  # none of Ray's noise
     assert stage_times(out).items() > finished.items()
+    assert json.loads((out / "result.json").read_text())["rounds"] == expected["rounds"]
+    students = [
+        next(each.glob("stages/student-*/weights.safetensors")) for each in (out, reference)
+    ]
+    assert students[0].read_bytes() == students[1].read_bytes()
     client, (run,) = mlflow_runs(uri)
     assert (run.info.status, run.info.run_id) == (
         "FINISHED",
