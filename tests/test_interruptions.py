@@ -32,13 +32,11 @@ def press_ctrl_c(command):
     wait_until(lambda: not command.family(), seconds=30)
 
 
-def addresses_of(command):
+def contacts_of(command):
     pids = {process.pid for process in command.family()}
-    sockets = [each for each in psutil.net_connections("tcp") if each.pid in pids]
-    ends = [
-        ipaddress.ip_address(end.ip) for each in sockets for end in (each.laddr, each.raddr) if end
-    ]
-    return {getattr(address, "ipv4_mapped", None) or address for address in ends}
+    connections = [each for each in psutil.net_connections() if each.pid in pids and each.raddr]
+    addresses = [ipaddress.ip_address(each.raddr.ip) for each in connections]
+    return {getattr(address, "ipv4_mapped", None) or address for address in addresses}
 
 
 def test_a_run_resumes(tiny, tmp_path):
@@ -62,7 +60,7 @@ def test_a_run_resumes(tiny, tmp_path):
 
     with start_usm(tmp_path, *arguments) as first:
         first.until(checkpoints)
-        addresses = addresses_of(first)
+        addresses = contacts_of(first)
         first.process.kill()
         wait_until(lambda: not first.titled("RayTrainWorker"), seconds=60)
     assert addresses
