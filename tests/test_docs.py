@@ -41,7 +41,8 @@ def test_links_lead_somewhere_and_commands_exist(page):
     text = page.read_text()
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists()
-    for line in re.findall(r"(?m)^usm (.*)", text.replace("\\\n", "")):
+    shell = "".join(re.findall(r"(?s)```sh\n(.*?)```", text)).replace("\\\n", "")
+    for line in re.findall(r"(?m)^usm (.*)", shell):
         words, command = shlex.split(line, comments=True), typer.main.get_command(app)
         is_run = words[0] == "run"
         while hasattr(command, "commands"):
