@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import string
 from pathlib import Path
 
@@ -39,7 +40,9 @@ def public_data():
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """Settings for a run of a few seconds on generated problems."""
-    folder, rows = tmp_path_factory.mktemp("problems"), generated(260)
+    folder = tmp_path_factory.mktemp("problems")
+    # One operator and no distracting number, so that even this model gets some right.
+    rows = [row for row in generated(1000) if len(re.findall("[0-9]+", row["text"])) == 2][:260]
     for name, part in {"train": rows[:200], "valid": rows[200:230], "test": rows[230:]}.items():
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in part))
     return TINY | {

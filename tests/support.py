@@ -34,6 +34,8 @@ TINY = {
     "paraphraser.epochs": 1,
     "compute.backend": "inline",
 }
+# Laid over those, a run gets well past the plateau on which it writes one slot twice.
+LEARNING = {"data.label_ratio": 0.75, "solver.hidden_size": 32, "training.batch_size": 4}
 CHINESE = {
     "小明有{a}个苹果，又买了{b}个，现在有多少个苹果？": "x={a}+{b}",
     "仓库有{a}吨货物，运走{b}吨，还剩多少吨？": "x={a}-{b}",

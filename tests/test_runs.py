@@ -9,7 +9,15 @@ import pytest
 from mlflow import MlflowClient
 
 import usm
-from tests.support import as_lines, generated, overrides, read_lines, stage_times, usm_command
+from tests.support import (
+    LEARNING,
+    as_lines,
+    generated,
+    overrides,
+    read_lines,
+    stage_times,
+    usm_command,
+)
 from usm.data import phrases
 from usm.tracking.address import tracking_uri
 
@@ -24,16 +32,16 @@ def weights_in(folder):
 @pytest.fixture(scope="module")
 def finished(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    return folder, usm.run(tiny, out=folder)
+    return folder, usm.run(tiny | LEARNING, out=folder)
 
 
 def test_a_run_leaves_its_files(finished):
     folder, result = finished
     assert result == json.loads((folder / "result.json").read_text())
-    assert result["counts"] == {"labeled": 60, "unlabeled": 140, "valid": 30, "test": 30}
+    assert result["counts"] == {"labeled": 150, "unlabeled": 50, "valid": 30, "test": 30}
     pseudo_labels = read_lines(folder / "rounds" / "1.jsonl")
-    assert len(pseudo_labels) == 140
-    assert sum(row["selected"] for row in pseudo_labels) == result["rounds"][0]["selected"] == 84
+    assert len(pseudo_labels) == 50
+    assert sum(row["selected"] for row in pseudo_labels) == result["rounds"][0]["selected"] == 30
     assert "precision against coverage" in (folder / "report.html").read_text()
 
 
@@ -55,7 +63,7 @@ def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished):
     _, result = finished
     client = MlflowClient(tracking_uri(None))
     run = client.get_run(result["mlflow_run_id"])
-    assert (run.info.status, run.data.params["solver.hidden_size"]) == ("FINISHED", "16")
+    assert (run.info.status, run.data.params["solver.hidden_size"]) == ("FINISHED", "32")
     assert run.data.tags["data.train.sha256"] == result["fingerprints"]["train"]
     for name in ("teacher/loss", "teacher/valid_loss", "student_1/unlabeled_loss"):
         assert sorted(each.step for each in client.get_metric_history(run.info.run_id, name)) == [
@@ -97,7 +105,7 @@ def test_falsifying_the_hidden_and_test_labels_changes_nothing(finished, tiny, t
     (tmp_path / "train").write_text(as_lines(rows))
     (tmp_path / "test").write_text(as_lines(row | false for row in read_lines(tiny["data.test"])))
     falsified = usm.run(
-        tiny | {"data.train": tmp_path / "train", "data.test": tmp_path / "test"},
+        tiny | LEARNING | {"data.train": tmp_path / "train", "data.test": tmp_path / "test"},
         out=tmp_path / "run",
     )
     assert weights_in(tmp_path / "run") == weights_in(folder)

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 import usm
-from tests.support import dataset_of, read_lines, usm_command
+from tests.support import LEARNING, dataset_of, read_lines, usm_command
 from usm.equations.tree import evaluate
 from usm.equations.written import parse_equation
 from usm.evaluation.analysis import analyse
@@ -22,7 +22,7 @@ TEXT = "Bo has 41 plums. Bo sells 6.5 plums. How many plums does Bo have now?"
 @pytest.fixture(scope="module")
 def run(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    usm.run(tiny | {"rounds": 0, "data.label_ratio": 1}, out=folder)
+    usm.run(tiny | LEARNING | {"rounds": 0}, out=folder)
     return folder
 
 
@@ -88,7 +88,7 @@ def test_predict_writes_a_row_for_each_row_with_the_users_columns(run, tmp_path,
         ("model.json", lambda content: content[:50], "damaged"),
         (
             "model.json",
-            lambda content: content.replace(b'"hidden_size": 16', b'"hidden_size": 8'),
+            lambda content: content.replace(b'"hidden_size": 32', b'"hidden_size": 8'),
             "damaged",
         ),
         (
