@@ -1,5 +1,6 @@
 """Assembles the commands, and turns a user's mistake into a short message."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -33,6 +34,7 @@ def _top(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(50_000)  # rows that were read live on, so frequent collections find nothing
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a text's characters
     try:
