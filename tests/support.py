@@ -10,10 +10,11 @@ from typing import NamedTuple
 from usm.cli.main import main
 from usm.configuration import load_config
 from usm.data.demo import generate_problem
-from usm.data.reading import parse_dataset
+from usm.data.reading import Dataset
+from usm.data.sources import Source
 from usm.data.splits import split
 from usm.equations.tree import Operation, Slot
-from usm.method.teacher import teacher_blueprint
+from usm.method.teacher import labeled_lessons, teacher_blueprint
 from usm.training.job import Lesson, TrainingJob
 
 ROOT = Path(__file__).parent.parent
@@ -27,14 +28,25 @@ TINY = {
     "solver.embedding_size": 16,
     "solver.dropout": 0.1,
     "solver.max_length": 9,
+    "solver.beam_size": 5,
+    "solver.min_word_count": 3,
     "training.epochs": 6,
     "training.batch_size": 8,
     "training.learning_rate": 0.02,
+    "training.unlabeled_batch_ratio": 1,
+    "selection.share": 0.6,
     "selection.passes": 3,
     "paraphraser.epochs": 1,
     "compute.backend": "inline",
 }
-# Laid over those, a run gets well past the plateau on which it writes one slot twice.
+# Laid over those, a run has every stage of the paper's.
+EVERY_STAGE = {
+    "reward.alpha": 0.5,
+    "reward.weighting": "teacher",
+    "selection.strategy": "confidence",
+    "training.fresh_student": False,
+}
+# And with these it gets many answers right.
 LEARNING = {"data.label_ratio": 0.75, "solver.hidden_size": 32, "training.batch_size": 4}
 CHINESE = {
     "小明有{a}个苹果，又买了{b}个，现在有多少个苹果？": "x={a}+{b}",
@@ -92,7 +104,12 @@ def as_lines(rows):
 
 
 def dataset_of(rows):
-    return parse_dataset(as_lines(rows).encode(), "rows")
+    return Dataset(as_lines(rows).encode(errors="backslashreplace"), "rows")
+
+
+def split_of(settings, seed=0, **files):
+    sources = {role: Source.read(dataset_of(rows), role) for role, rows in files.items()}
+    return split(sources, settings, seed)
 
 
 def read_lines(path):
@@ -105,13 +122,9 @@ def small_job(dropout, epochs, solver=None):
     config = load_config(
         sizes | (solver or {}) | {"rounds": 0, "solver.dropout": dropout, "training.epochs": epochs}
     )
-    data = split({"train": dataset_of(generated(48))}, config.data, 0).training
+    data = split_of(config.data, train=generated(48)).training
     blueprint = teacher_blueprint(data, config)
-    targets = blueprint.kind.targets([example.equation for example in data.labeled])
-    labeled = [
-        Lesson.labeled(each.problem, target)
-        for each, target in zip(data.labeled, targets, strict=True)
-    ]
+    labeled = labeled_lessons(data.labeled, blueprint)
     beams = tuple(blueprint.kind.targets([Operation("+", Slot(0), Slot(1)), Slot(1)]))
     selected = [Lesson(each, beams, (0.6, 0.1), 2.5) for each in data.pool]
     return TrainingJob(blueprint.build, config.training, 0, labeled, labeled[:3], selected)

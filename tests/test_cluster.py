@@ -13,7 +13,7 @@ from moto.server import ThreadedMotoServer
 
 import usm
 from tests.processes import Started, free_port, start_usm, two_nodes
-from tests.support import overrides, read_lines
+from tests.support import as_lines, overrides, read_lines, usm_command
 from usm.storage import Location
 from usm.tracking.address import tracking_uri
 
@@ -50,9 +50,13 @@ def test_every_solvers_gradient_on_two_workers_tunes_decisions_and_the_lock(
 
 def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, tiny, tmp_path):
     nodes, environment, _ = cluster
+    (tmp_path / "pool").write_text(
+        as_lines({"id": f"p{at}", "text": f"Add {at} to 2."} for at in range(700))
+    )
     settings = tiny | {"compute.backend": "ray", "compute.train_workers": 2, "training.epochs": 32}
     settings |= {
-        "selection.passes": 150,
+        "data.unlabeled": tmp_path / "pool",
+        "selection.passes": 60,
         "selection.strategy": "uncertainty",
         "selection.beta_scale": 0,
     }
@@ -68,13 +72,19 @@ def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, 
         run.finish()
     assert len(json.loads(next(out.glob("stages/teacher-*/history.json")).read_text())) == 32
     scored = read_lines(out / "rounds" / "1.jsonl")
-    assert len({row["id"] for row in scored}) == len(scored) == 140
+    assert len({row["id"] for row in scored}) == len(scored) == 840
     assert all(row["variance"] > 0 for row in scored)
 
     # One undisturbed actor gives the very same scores.
     shutil.rmtree(next(out.glob("stages/scores-*")))
     assert "scores 1: done" in on_cluster(*arguments, "compute.scoring_actors=1")
     assert read_lines(out / "rounds" / "1.jsonl") == scored
+
+    # And predictions on two actors are those of this process.
+    predict = ("predict", out, tmp_path / "pool", "--out")
+    on_cluster(*predict, tmp_path / "shared.jsonl", "--actors", 2)
+    assert usm_command(*predict, tmp_path / "alone.jsonl").code == 0
+    assert read_lines(tmp_path / "shared.jsonl") == read_lines(tmp_path / "alone.jsonl")
 
 
 def test_a_request_that_can_never_be_met_fails_at_once(on_cluster, tiny, tmp_path):
@@ -130,6 +140,8 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
         assert child.data.metrics["best_valid_answer_accuracy"] == float(
             trial["best_valid_answer_accuracy"]
         )
+
+    assert "model" in {each.path for each in client.list_artifacts(parent)}
 
     on_cluster("run", out / "best.yaml", "--out", tmp_path / "again")
     (best,) = [

@@ -14,7 +14,7 @@ from mlflow import MlflowClient
 
 import usm
 from tests.processes import start_usm, wait_until
-from tests.support import overrides, stage_times
+from tests.support import EVERY_STAGE, overrides, stage_times
 from usm.ledger import Ledger
 from usm.storage import Location
 
@@ -41,7 +41,11 @@ def contacts_of(command):
 
 def test_a_run_resumes(tiny, tmp_path):
     out, uri = tmp_path / "run", f"sqlite:///{tmp_path}/mlflow.db"
-    settings = tiny | {"compute.backend": "ray", "training.student_epochs": 40, "tracking.uri": uri}
+    settings = (
+        tiny
+        | EVERY_STAGE
+        | {"compute.backend": "ray", "training.student_epochs": 40, "tracking.uri": uri}
+    )
     arguments = ("run", *overrides(settings), "--out", out)
 
     # An undisturbed run without Ray lends its stages, all but the student.
@@ -70,7 +74,10 @@ def test_a_run_resumes(tiny, tmp_path):
         "teacher",
         "phrases",
         "paraphraser",
+        "prior",
         "scores",
+        "valid_scores",
+        "validation",
     }
 
     with start_usm(tmp_path, *arguments) as second:

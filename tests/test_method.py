@@ -7,13 +7,15 @@ import pytest
 import torch
 
 from usm.data.phrases import NEIGHBOURS, find_phrases, phrase_source
+from usm.data.pool import in_batches
 from usm.data.problem import Problem
 from usm.data.question import split_question
 from usm.method.algorithm import self_train
 from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
 from usm.method.rewards import grammar_reward, pseudo_lesson
-from usm.method.scoring import Score
+from usm.method.scores import SCHEMA, Score, score_batch, scores_at
 from usm.method.selection import select
+from usm.method.tables import StoredTable
 from usm.method.uncertainty import mean_and_variance
 from usm.settings import RewardSettings, SelectionSettings
 from usm.solvers.vocabulary import Vocabulary
@@ -50,11 +52,14 @@ class Known(torch.nn.Module):
         ({"alpha": 1}, (0.75 * 0.8, 0.25 * 0.4), 2.75),
         ({"alpha": 0, "grammar": "none"}, (0.75, 0.25), 2.75),
         ({"alpha": 0.5, "weighting": "uniform"}, (0.9, 0.2), 3 + 2),
+        ({"alpha": 0.5, "weighting": "best"}, (0.9, 0), 3),
     ],
 )
 def test_eq_8(settings, weights, tokens):
     score = Score([SOUND, BROKEN], [math.log(0.6), math.log(0.2)], [0.8, 0.4])
-    lesson = pseudo_lesson(PROBLEM, score, "prefix", RewardSettings(**settings))
+    lesson = pseudo_lesson(
+        PROBLEM, score, "prefix", RewardSettings(**{"weighting": "teacher"} | settings)
+    )
     cross_entropy, loss = Objective(Known())(share_of([Lesson.labeled(PROBLEM, BY_ZERO)], [lesson]))
     assert cross_entropy.item() == pytest.approx(-math.log(0.1) / 5)
     assert loss.item() == pytest.approx(
@@ -74,12 +79,19 @@ def test_eq_7_under_each_rule():
     assert rewards("paper_rules") == [1, 1, 0, 1]
 
 
-def chosen(**settings):
+def stored(scores):
+    return StoredTable.write([score_batch([each]) for each in scores], SCHEMA)
+
+
+def chosen(*more, **settings):
     """Sure, hopeless, unsure, fairly sure, and unsolvable; the third has the fewest quantities."""
-    moments = [(0.95, 0.001), (0.001, 0.000001), (0.5, 0.2), (0.8, 0.198999)]
-    scores = [*(Score([SOUND], [0], [0], *each) for each in moments), Score()]
-    problems = [Problem.from_text("1, " * count + "a") for count in (4, 5, 1, 2, 0)]
-    return select(problems, scores, SelectionSettings(**settings), seed=0)
+    rows = [(0.95, 0.001, 4), (0.001, 0.000001, 5), (0.5, 0.2, 1), (0.8, 0.198999, 2)]
+    scores = [
+        Score([SOUND], [0], confidence=1 - mean, mean=mean, variance=variance, quantity_count=count)
+        for mean, variance, count in rows
+    ]
+    selection = select(stored([*scores, Score(), *more]), SelectionSettings(**settings), seed=0)
+    return selection._replace(chosen=selection.chosen.tolist())
 
 
 def test_the_papers_score_lets_in_a_hopeless_problem_and_confidence_does_not():
@@ -89,6 +101,7 @@ def test_the_papers_score_lets_in_a_hopeless_problem_and_confidence_does_not():
 
 
 def test_the_other_strategies():
+    assert chosen(strategy="agreement", share=0.5).chosen == [1, 2]
     assert chosen(strategy="curriculum").chosen == [2, 3]
     assert len(chosen(strategy="random").chosen) == 2
     assert chosen(strategy="all").chosen == [0, 1, 2, 3]
@@ -96,20 +109,42 @@ def test_the_other_strategies():
     assert chosen(strategy="uncertainty", beta_scale=0).chosen == []
 
 
+def test_a_problem_whose_answer_was_reached_is_kept_besides_the_share():
+    reached = Score([SOUND], [-9], confidence=0.0001, quantity_count=2, reaches_answer=True)
+    assert chosen(reached, strategy="agreement", share=0.5).chosen == [1, 2, 5]
+
+
+def test_scores_come_back_from_parquet_by_place_across_its_groups():
+    scores = [Score([SOUND, BROKEN], [-at, -1.5], best=at % 2) for at in range(9000)]
+    table = StoredTable.write(map(score_batch, in_batches(scores, 100)), SCHEMA)
+    places = [0, 3199, 3200, 4095, 4096, 8999]
+    assert list(scores_at(table, places)) == [scores[at] for at in places]
+
+
 @pytest.mark.parametrize(
-    ("accuracies", "rounds_run", "best"),
-    [([0.5, 0.6, 0.7, 0.8], 3, 0.8), ([0.5, 0.6, 0.6, 0.9], 2, 0.6), ([0.5, 0.4, 0.9], 1, 0.5)],
+    ("promotion", "right", "rounds_run", "kept"),
+    [
+        ("better", [20, 24, 28, 32], 3, 32),
+        ("better", [20, 24, 24, 36], 2, 24),
+        ("better", [20, 19, 36], 1, 20),
+        ("unless_worse", [20, 19, 19, 18], 3, 18),
+        ("unless_worse", [20, 21, 10, 36], 2, 21),
+    ],
 )
-def test_rounds_end_when_validation_accuracy_stops_rising(accuracies, rounds_run, best):
-    models = [SimpleNamespace(accuracy=each) for each in accuracies]
+def test_rounds_end_when_a_student_is_not_promoted(promotion, right, rounds_run, kept):
+    """`right` counts each model's right answers among 40 validation problems."""
+    models = [
+        SimpleNamespace(accuracy=count / 40, right=[at < count for at in range(40)])
+        for count in right
+    ]
     stages = SimpleNamespace(
         teacher=lambda: models[0],
         score=lambda teacher, number: None,
         select=lambda scores, number: SimpleNamespace(chosen=[0]),
         student=lambda teacher, scores, selection, number: models[number],
     )
-    *earlier, last = self_train(stages, rounds=3)
-    assert (last.number, last.best.accuracy, last.is_last) == (rounds_run, best, True)
+    *earlier, last = self_train(stages, 3, promotion)
+    assert (last.number, last.best.accuracy, last.is_last) == (rounds_run, kept / 40, True)
     assert not any(each.is_last for each in earlier)
 
 

@@ -5,9 +5,8 @@ import pytest
 import torch
 
 import usm
-from tests.support import as_lines, dataset_of, generated, overrides, usm_command
+from tests.support import as_lines, generated, overrides, split_of, usm_command
 from usm.configuration import load_config
-from usm.data.splits import split
 from usm.method.corruption import IGNORED, NEXT, PREVIOUS, UNRELATED, Sample, Special, make_sample
 from usm.method.pretraining import Pretrainer
 from usm.method.teacher import teacher_blueprint
@@ -40,7 +39,7 @@ def test_a_token_affects_just_the_positions_that_may_see_it(mode, sees, encoder)
 
 def test_unilms_prediction_of_a_symbol_sees_neither_it_nor_any_later_one(encoder):
     config = load_config({"solver.name": "unilm", "solver.pretrained": encoder})
-    data = split({"train": dataset_of(generated(20))}, config.data, 0).training
+    data = split_of(config.data, train=generated(20)).training
     solver = teacher_blueprint(data, config).build().eval()
     state = solver.decoder.begin(solver.encoder([data.labeled[0].problem]))
     written = torch.tensor([[7, 0, 1, 8, 9]])  # the logits at a step predict the next step's symbol

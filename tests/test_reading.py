@@ -15,7 +15,7 @@ from pyarrow import parquet
 
 from tests.support import as_lines
 from usm.data.audit import audit
-from usm.data.reading import parse_dataset, read_dataset
+from usm.data.reading import Dataset, read_dataset
 from usm.data.writing import canonical
 from usm.errors import DataError, UsmError
 
@@ -60,9 +60,7 @@ def as_parquet(records):
 
 
 def rows_of(content, mapping=None):
-    return parse_dataset(
-        content.encode() if isinstance(content, str) else content, "f", mapping
-    ).rows
+    return Dataset(content.encode() if isinstance(content, str) else content, "f", mapping).rows
 
 
 CLEAN = table([HEADER, *ROWS])
@@ -188,7 +186,7 @@ def test_a_problem_above_the_header_is_not_passed_over_in_silence():
         b"Is 4 enough?\nProblem\nIs 5?",
         workbook(Sheet=[["Is 4 enough?"], HEADER, *ROWS]),
     ):
-        assert "'Is 4 enough?' stands above the header" in parse_dataset(content, "f").notes[0]
+        assert "'Is 4 enough?' stands above the header" in Dataset(content, "f").notes[0]
 
 
 def test_columns_can_be_mapped():
@@ -213,7 +211,7 @@ def test_columns_can_be_mapped():
 )
 def test_a_bad_row_is_named_and_costs_no_other(line, reason):
     first, second, *rest = CLEAN.splitlines()
-    dataset = parse_dataset("\n".join([first, second, line, *rest]).encode(), "f")
+    dataset = Dataset("\n".join([first, second, line, *rest]).encode(), "f")
     (rejected,) = audit([dataset])["rejected"]
     assert rejected["row"] == 3
     assert reason in rejected["reason"]
@@ -238,7 +236,7 @@ def test_what_a_workbook_did_to_its_cells():
         ["Add 8 to 5.", "=8+5", 13],
         ["Share 3 among 4.", "3/4", datetime.date(2024, 3, 4)],
     ]
-    dataset = parse_dataset(workbook(notes=[["Read me"]], data=rows), "f")
+    dataset = Dataset(workbook(notes=[["Read me"]], data=rows), "f")
     assert [canonical(row)["equation"] for row in dataset.rows] == ["8 + 5", "3 / 4"]
     (warning,) = audit([dataset])["warnings"]
     assert (warning["place"], "date" in warning["reason"]) == ("sheet 'data', row 3", True)
@@ -276,7 +274,7 @@ ENTITIES = '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'
 )
 def test_an_unreadable_file_is_refused_with_its_name(content, reason):
     with pytest.raises(DataError, match=rf"^bad\.csv: .*({reason})"):
-        parse_dataset(content, "bad.csv", suffix=".csv")
+        Dataset(content, "bad.csv", suffix=".csv")
 
 
 @given(
@@ -288,9 +286,7 @@ def test_an_unreadable_file_is_refused_with_its_name(content, reason):
 def test_any_damage_gives_rows_or_our_own_error(content, place, inserted, removed):
     content = content.encode() if isinstance(content, str) else content
     try:
-        report = audit(
-            [parse_dataset(content[:place] + inserted + content[place + removed :], "f")]
-        )
+        report = audit([Dataset(content[:place] + inserted + content[place + removed :], "f")])
         assert report["read"] == report["usable"] + len(report["rejected"])
     except UsmError as error:
         assert str(error).startswith("f: ")

@@ -10,6 +10,7 @@ from mlflow import MlflowClient
 
 import usm
 from tests.support import (
+    EVERY_STAGE,
     LEARNING,
     as_lines,
     generated,
@@ -32,7 +33,7 @@ def weights_in(folder):
 @pytest.fixture(scope="module")
 def finished(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    return folder, usm.run(tiny | LEARNING, out=folder)
+    return folder, usm.run(tiny | LEARNING | EVERY_STAGE, out=folder)
 
 
 def test_a_run_leaves_its_files(finished):
@@ -75,6 +76,7 @@ def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished):
         "config.yaml",
         "result.json",
         "report.html",
+        "model",
     }
 
 
@@ -105,7 +107,10 @@ def test_falsifying_the_hidden_and_test_labels_changes_nothing(finished, tiny, t
     (tmp_path / "train").write_text(as_lines(rows))
     (tmp_path / "test").write_text(as_lines(row | false for row in read_lines(tiny["data.test"])))
     falsified = usm.run(
-        tiny | LEARNING | {"data.train": tmp_path / "train", "data.test": tmp_path / "test"},
+        tiny
+        | LEARNING
+        | EVERY_STAGE
+        | {"data.train": tmp_path / "train", "data.test": tmp_path / "test"},
         out=tmp_path / "run",
     )
     assert weights_in(tmp_path / "run") == weights_in(folder)
@@ -131,11 +136,12 @@ def test_an_empty_selection_ends_cleanly(tiny, tmp_path):
 def test_stages_are_reused_just_while_nothing_that_affects_them_changes(tiny, tmp_path):
     def built_by(**changes):
         before = stage_times(tmp_path / "run")
-        result = usm.run(tiny | {"data.test": None} | changes, out=tmp_path / "run")
+        result = usm.run(tiny | EVERY_STAGE | {"data.test": None} | changes, out=tmp_path / "run")
         new = [
             name for name, time in stage_times(tmp_path / "run").items() if before.get(name) != time
         ]
-        return {name.split("-")[0] for name in new}, result["mlflow_run_id"]
+        kinds = {name.split("-")[0] for name in new} - {"validation", "valid_scores"}
+        return kinds, result["mlflow_run_id"]
 
     _, run_id = built_by()
     assert built_by() == (set(), run_id)
@@ -144,6 +150,7 @@ def test_stages_are_reused_just_while_nothing_that_affects_them_changes(tiny, tm
     kinds, other_id = built_by(**{"reward.alpha": 0.9, "selection.share": 0.3})
     assert (kinds, other_id != run_id) == ({"student"}, True)
     assert built_by(**{"selection.passes": 4, "selection.share": 0.3})[0] == {"scores", "student"}
+    assert built_by(**{"decoding.plausibility": 3})[0] == {"prior", "scores", "student"}
     assert built_by(**{"training.epochs": 1})[0] == {"teacher", "scores", "student"}
     (tmp_path / "train").write_text(as_lines(generated(200, seed=5)))
     assert built_by(**{"data.train": tmp_path / "train"})[0] >= {
@@ -152,6 +159,51 @@ def test_stages_are_reused_just_while_nothing_that_affects_them_changes(tiny, tm
         "scores",
         "student",
     }
+
+
+@pytest.mark.parametrize(("fresh", "trainings"), [(True, [2]), (False, [1, 2])])
+def test_the_control_has_its_students_updates_and_sees_no_pool(tiny, tmp_path, fresh, trainings):
+    def run(name, seed):
+        (tmp_path / name).write_text(as_lines({"text": row["text"]} for row in generated(20, seed)))
+        settings = tiny | {"rounds": 2, "control": True, "data.unlabeled": tmp_path / name}
+        settings |= {"training.student_epochs": 7, "training.fresh_student": fresh}
+        outcome = usm_command("run", *overrides(settings), "--out", tmp_path / f"{name} run")
+        controls = (tmp_path / f"{name} run").glob("stages/control-*/weights.safetensors")
+        return outcome.out, {path.read_bytes() for path in controls}
+
+    said, controls = run("a", seed=2)
+    assert len(controls) == len(trainings)
+    assert run("b", seed=3)[1] == controls
+    result = json.loads((tmp_path / "a run/result.json").read_text())
+    curves = json.loads((tmp_path / "a run/tracking.json").read_text())["metrics"]
+    assert [len(curves[f"control_{number}/loss"]) for number in trainings] == [7] * len(trainings)
+    difference = result["final"]["answer_accuracy"] - result["control"]["answer_accuracy"]
+    assert result["gain_over_control"]["mean"] == pytest.approx(difference)
+    assert "The unlabeled data" in said
+
+
+def test_students_learn_only_the_equations_that_reach_a_given_answer(tiny, tmp_path):
+    rows = [
+        {"text": "Bo has 12 plums and 3 pears.", "answer": each} for each in (15, 9, 36, 4, 0.123)
+    ]
+    (tmp_path / "pool").write_text(as_lines(rows))
+    settings = {"data.unlabeled": tmp_path / "pool", "data.label_ratio": 1, "solver.beam_size": 60}
+    result = usm.run(tiny | settings | {"training.epochs": 2}, out=tmp_path / "run")
+    labels = read_lines(tmp_path / "run/rounds/1.jsonl")
+    assert [row["answer"] for row in labels] == [15, 9, 36, 4, None]
+    assert [row["selected"] for row in labels] == [True] * 4 + [False]
+    assert result["rounds"][0]["pseudo_label_accuracy"] is None  # it would be circular
+
+
+def test_a_large_pool_is_scored_whole_each_round_and_parsed_once(tiny, tmp_path):
+    (tmp_path / "pool").write_text(
+        as_lines({"text": row["text"]} for row in generated(600, seed=6))
+    )
+    settings = {"data.unlabeled": tmp_path / "pool", "rounds": 2, "training.student_epochs": 1}
+    result = usm.run(tiny | EVERY_STAGE | settings, out=tmp_path / "run")
+    assert len(read_lines(tmp_path / "run/rounds/2.jsonl")) == result["counts"]["unlabeled"] > 700
+    kinds = [name.split("-")[0] for name in stage_times(tmp_path / "run")]
+    assert (kinds.count("scores"), kinds.count("phrases")) == (2, 2)  # the labeled and the pool
 
 
 def test_a_users_messy_files_are_audited_and_nothing_stops_the_run(tiny, tmp_path, monkeypatch):
@@ -171,7 +223,7 @@ def test_a_users_messy_files_are_audited_and_nothing_stops_the_run(tiny, tmp_pat
     settings = (
         tiny
         | {f"data.{role}": tmp_path / role for role in files}
-        | {"data.label_ratio": 1, "data.phrases": "auto"}
+        | {"data.label_ratio": 1, "data.phrases": "auto", "reward.alpha": 0.5}
     )
     outcome = usm_command("run", *overrides(settings), "--out", tmp_path / "run")
     for said in (
@@ -197,14 +249,14 @@ def test_a_users_messy_files_are_audited_and_nothing_stops_the_run(tiny, tmp_pat
         "solver.name=tree": "use one of dns",
         "solver.ensemble=true": "needs solver.name=math_en",
         "data.label_ratio=25": "less than or equal to 1",
-        "solver.dropout=0": "no uncertainty",
+        "solver.dropout=0 selection.strategy=confidence": "no uncertainty",
         "data.train=/nowhere/a.csv": "/nowhere/a.csv does not exist",
         "tracking.uri=./mlruns": "sqlite:///FILE",
         "missing.yaml": "missing.yaml does not exist",
     }.items(),
 )
 def test_a_mistake_gets_a_short_error_and_leaves_nothing(argument, message, tmp_path):
-    outcome = usm_command("run", argument, "--out", tmp_path / "run")
+    outcome = usm_command("run", *argument.split(), "--out", tmp_path / "run")
     assert (outcome.code, len(outcome.errors.splitlines())) == (2, 1)
     assert message in outcome.errors
     assert not (tmp_path / "run").exists()

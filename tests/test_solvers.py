@@ -4,18 +4,30 @@ import pytest
 import torch
 
 import usm
-from tests.support import as_lines, dataset_of, generated, generated_in_chinese
+from tests.support import (
+    EVERY_STAGE,
+    as_lines,
+    generated,
+    generated_in_chinese,
+    split_of,
+)
 from usm.configuration import load_config
-from usm.data.splits import split
 from usm.equations.grammar import is_grammatical
-from usm.method.teacher import teacher_blueprint
-from usm.model import Model, pack_model
+from usm.evaluation.solving import ModelParts
+from usm.method.teacher import labeled_lessons, teacher_blueprint
+from usm.model import Model
+from usm.model_files import pack_model
 from usm.solvers.registry import SOLVERS, solver_class
 from usm.storage import Location
-from usm.training.job import Lesson, TrainingJob
+from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
 
 VARIANTS = {name: {"solver.name": name} for name in SOLVERS} | {
+    "gts as published": {
+        "preset": "paper",
+        "solver.name": "gts",
+        "selection.strategy": "agreement",
+    },
     "dns without rules": {"solver.name": "dns", "solver.decoding_rules": False},
     "dns with significant numbers": {"solver.name": "dns", "solver.significant_numbers": True},
     "dns with retrieval": {"solver.name": "dns", "solver.retrieval_threshold": 0.5},
@@ -42,14 +54,9 @@ def toy(settings):
     config = config.model_copy(
         update={"solver": config.solver.model_copy(update={"min_constant_count": 1})}
     )
-    data = split({"train": dataset_of(rows), "valid": dataset_of(rows)}, config.data, 0).training
+    data = split_of(config.data, train=rows, valid=rows).training
     blueprint = teacher_blueprint(data, config)
-    targets = blueprint.kind.targets([each.equation for each in data.labeled])
-    lessons = [
-        Lesson.labeled(each.problem, target)
-        for each, target in zip(data.labeled, targets, strict=True)
-    ]
-    return blueprint, lessons, config.training
+    return blueprint, labeled_lessons(data.labeled, blueprint), config.training
 
 
 @pytest.fixture(scope="module")
@@ -117,8 +124,8 @@ def test_dropout_passes_differ(toy, trained, problems):
 
 def test_a_saved_model_predicts_the_same(trained, tmp_path):
     texts = [row["text"] for row in generated(20, seed=9)]
-    Location.of(tmp_path).write_files(pack_model(trained, "en"))
-    before = Model(trained, "en").solve_many(texts)
+    Location.of(tmp_path).write_files(pack_model(ModelParts(trained, "en")))
+    before = Model(ModelParts(trained, "en")).solve_many(texts)
     assert usm.load(tmp_path).solve_many(texts) == before
     assert any(solution.answer is not None for solution in before)
 
@@ -128,6 +135,7 @@ def test_a_round_of_usm_runs(settings, language, tmp_path):
     rows = generated(50) if language == "en" else generated_in_chinese(50)
     (tmp_path / "train.jsonl").write_text(as_lines(rows))
     files = {"data.train": str(tmp_path / "train.jsonl"), "data.valid": None, "data.test": None}
-    result = usm.run(settings | files | {"training.epochs": 2}, out=tmp_path / "run")
+    stages = EVERY_STAGE if language == "en" else {}
+    result = usm.run(settings | files | stages | {"training.epochs": 2}, out=tmp_path / "run")
     assert result["rounds"][0]["selected"] == 21
     assert result["rounds"][0]["valid_answer_accuracy"] is not None

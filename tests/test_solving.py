@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from fractions import Fraction
 
@@ -9,12 +10,22 @@ import openpyxl
 import pytest
 
 import usm
-from tests.support import LEARNING, dataset_of, read_lines, usm_command
+from tests.support import (
+    LEARNING,
+    as_lines,
+    dataset_of,
+    generated,
+    overrides,
+    read_lines,
+    usm_command,
+)
 from usm.equations.tree import evaluate
 from usm.equations.written import parse_equation
 from usm.evaluation.analysis import analyse
 from usm.evaluation.decoding import Solution
 from usm.evaluation.intervals import mean_interval
+from usm.evaluation.solving import Solving
+from usm.suggestion import suggest
 
 TEXT = "Bo has 41 plums. Bo sells 6.5 plums. How many plums does Bo have now?"
 
@@ -79,6 +90,95 @@ def test_predict_writes_a_row_for_each_row_with_the_users_columns(run, tmp_path,
         "mine",
         usm.load(run).solve(TEXT).equation,
     )
+    assert rows[0]["equation"] in str(rows[0]["steps"])
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".xlsx"])
+def test_an_interrupted_prediction_leaves_the_earlier_file(run, tmp_path, monkeypatch, suffix):
+    (tmp_path / "in.txt").write_text("Add 2 to 3.\n" * 300)
+    (out := tmp_path / f"out{suffix}").write_text("earlier")
+    solve = Solving.solve
+
+    def until_the_last_shard(self, problems):
+        if len(problems) < 100:
+            raise KeyboardInterrupt
+        return solve(self, problems)
+
+    monkeypatch.setattr(Solving, "solve", until_the_last_shard)
+    assert usm_command("predict", run, tmp_path / "in.txt", "--out", out).code == 130
+    assert ({path.name for path in tmp_path.iterdir()}, out.read_text()) == (
+        {"in.txt", out.name},
+        "earlier",
+    )
+
+
+def test_min_precision_withholds_the_doubtful_answers_or_says_that_it_cannot(run, tiny, tmp_path):
+    predict = (
+        "predict",
+        run,
+        tiny["data.valid"],
+        "--out",
+        tmp_path / "out.jsonl",
+        "--min-precision",
+    )
+    refused = usm_command(*predict, 0.95)
+    assert (refused.code, "too small" in refused.errors, list(tmp_path.iterdir())) == (2, True, [])
+    most = float(re.search(r"can promise is (0\.\d+)", refused.errors)[1])
+    said = usm_command(*predict, most).errors
+    rows = read_lines(tmp_path / "out.jsonl")
+    answered = [row["confidence"] for row in rows if row["equation"]]
+    withheld = [
+        row["confidence"] for row in rows if row["reason"] == "the model is not sure enough"
+    ]
+    assert len(answered) + len(withheld) == 30
+    assert max(withheld) < min(answered)
+    assert f"expect answers to {len(answered) / 30:.0%}" in said
+    scores = usm_command(
+        "evaluate", run, tiny["data.valid"], "--json", "--min-precision", most
+    ).json()
+    assert (scores["coverage"], scores["precision"] > most) == (len(answered) / 30, True)
+
+
+def test_suggestions_are_doubtful_and_unlike_each_other():
+    texts = {
+        "Bo has 3 red plums and 2 pears.": 0.1,
+        "Bo has 4 red plums and 9 pears.": 0.1,  # a twin
+        "Bo has 3 red plums and 2 big pears.": 0.1,  # all but one
+        "A train goes 60 miles in 2 hours.": 0.4,
+        "Every box holds 12 eggs, so what do 5 hold?": 0.99,
+    }
+    rows = dataset_of({"text": text} for text in texts)
+    solutions = [Solution("1 + 1", 2, confidence) for confidence in texts.values()]
+    sheet = suggest(zip(rows, solutions, strict=True), 10, {})
+    assert [row["text"].split()[0] for row in sheet] == ["Bo", "A", "Bo", "Every"]
+
+
+def test_a_suggested_sheet_once_filled_goes_back_into_training(run, tiny, tmp_path):
+    equations = {row["text"]: row["equation"] for row in generated(40, seed=11)}
+    (tmp_path / "pool").write_text(as_lines({"Task": text} for text in equations))
+    command = (
+        "suggest",
+        run,
+        tmp_path / "pool",
+        "-n",
+        5,
+        "--column",
+        "text=Task",
+        "--out",
+        tmp_path / "next.xlsx",
+    )
+    assert usm_command(*command).code == 0
+    book = openpyxl.load_workbook(tmp_path / "next.xlsx")
+    assert [cell.value for cell in book.active[1]][:4] == ["id", "Task", "equation", "guess"]
+    for _, text, equation, guess, *_ in book.active[2:5]:
+        assert (equation.value, guess.value) == (None, usm.load(run).solve(text.value).equation)
+        equation.value = equations[text.value]
+    book.save(tmp_path / "next.xlsx")
+    assert "may hold your labels" in usm_command(*command).errors
+    files = {"data.unlabeled": tmp_path / "pool", "data.added": tmp_path / "next.xlsx"}
+    settings = tiny | files | {"data.label_ratio": 1, "data.columns.text": "Task"}
+    plan = usm_command("run", *overrides(settings), "--dry-run").out
+    assert "204 labeled, 36 unlabeled, 30 valid" in plan
 
 
 @pytest.mark.parametrize(

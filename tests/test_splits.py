@@ -2,9 +2,8 @@ import dataclasses
 
 import pytest
 
-from tests.support import dataset_of, generated
+from tests.support import dataset_of, generated, split_of
 from usm.data.demo import demo_datasets
-from usm.data.splits import split
 from usm.errors import DataError
 from usm.settings import DataSettings
 
@@ -12,8 +11,7 @@ ROWS = generated(200)
 
 
 def parts_at(ratio, seed=0, **others):
-    datasets = {role: dataset_of(rows) for role, rows in ({"train": ROWS} | others).items()}
-    return split(datasets, DataSettings(label_ratio=ratio), seed)
+    return split_of(DataSettings(label_ratio=ratio), seed, **{"train": ROWS} | others)
 
 
 def labeled_ids(parts):
@@ -31,7 +29,11 @@ def test_label_ratios_are_seeded_and_nested():
 
 
 def test_the_pools_type_has_no_label():
-    names = {field.name for field in dataclasses.fields(parts_at(0.25).training.pool[0])}
+    hiding = parts_at(0.25, unlabeled=[{"text": "Add 1 to 2.", "equation": "1+2", "answer": 3}])
+    pool = hiding.training.pool
+    assert pool.table.column_names == ["id", "text", "language", "masked", "given"]
+    assert set(pool.column("given")) == {None}
+    names = {field.name for field in dataclasses.fields(pool.take([0])[0])}
     assert names == {"id", "text", "language", "quantities"}
 
 
@@ -58,3 +60,38 @@ def test_the_demo_corpus_is_sound_and_has_no_repeats():
     rows = [row for dataset in demo_datasets().values() for row in dataset.rows]
     assert len({row.text for row in rows}) == len(rows) == 1700
     assert all(row.value > 0 and row.value.denominator == 1 for row in rows)
+
+
+@pytest.mark.parametrize(("use", "given", "hidden"), [(True, "1/3", None), (False, None, "1/3")])
+def test_an_answer_without_an_equation_is_given_or_hidden_but_never_both(use, given, hidden):
+    answered = [{"text": "Share 1 among 3.", "answer": "1/3"}]
+    parts = split_of(DataSettings(use_answers=use), train=ROWS, unlabeled=answered)
+    assert (list(parts.training.pool.column("given")), parts.hidden.to_pylist()) == (
+        [given],
+        [hidden],
+    )
+
+
+def test_an_added_sheet_moves_its_filled_rows_from_the_pool_to_training_alone():
+    filled, unfilled, held_out = generated(3, seed=4)
+    files = {"test": [held_out], "unlabeled": [{"text": row["text"]} for row in (filled, unfilled)]}
+    before = parts_at(1.0, **files)
+    after = parts_at(1.0, **files, **{"added.1": [filled, {"text": unfilled["text"]}, held_out]})
+    assert after.training.valid == before.training.valid
+    assert after.training.labeled[:-1] == before.training.labeled
+    assert after.training.labeled[-1].problem.text == filled["text"]
+    assert [problem.text for problem in after.training.pool] == [unfilled["text"]]
+    assert "1 copies of validation or test problems were kept out of training" in after.notes[0]
+
+
+def test_a_packed_problem_comes_back_as_it_was_read():
+    texts = [
+        "Bo  has 1\u00a0250 pens,\u200b and 3½ more.",
+        "甲有１５％，又(1/2)吨．",
+        "A dozen, 2nd.",
+    ]
+    rows = [{"text": text, "id": "\ud800"} for text in texts]
+    pool = parts_at(1.0, unlabeled=rows).training.pool
+    read = [dataclasses.replace(row.problem, id="\\ud800") for row in dataset_of(rows)]
+    assert list(pool) == read
+    assert pool.take([2, 0]) == [read[2], read[0]]

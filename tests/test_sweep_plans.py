@@ -15,6 +15,7 @@ CELLS = {
     "smoke": 1,
     "beta_alpha": 1,
     "label_ratio": 1,
+    "recipe": 24,
     "solvers": 16,
     "table1": 72,
     "table2": 120,

@@ -66,4 +66,4 @@ def test_training_goes_on_without_the_server_and_records_arrive_later(tiny, tmp_
             len(client.get_metric_history(run_id, name))
             for name in ("teacher/loss", "student_1/loss")
         ] == [6, 6]
-        assert len(client.list_artifacts(run_id)) == 3
+        assert len(client.list_artifacts(run_id)) == 4

@@ -16,7 +16,14 @@ def lessons(count):
 
 
 def test_a_large_pool_neither_lengthens_an_epoch_nor_goes_unread():
-    job = TrainingJob(None, TrainingSettings(batch_size=4), 0, lessons(10), [], lessons(120))
+    job = TrainingJob(
+        None,
+        TrainingSettings(batch_size=4, unlabeled_batch_ratio=1),
+        0,
+        lessons(10),
+        [],
+        lessons(120),
+    )
     epochs = [list(epoch_steps(job, epoch)) for epoch in range(10)]
     assert all(
         sorted(each.source for labeled, _ in steps for each in labeled) == list(range(10))
@@ -29,7 +36,7 @@ def test_a_large_pool_neither_lengthens_an_epoch_nor_goes_unread():
 @pytest.mark.parametrize(
     ("settings", "factors"),
     [
-        ({}, [1, 1, 0.5, 0.5, 0.25, 0.25, 0.125, 0.125]),
+        ({"schedule": "halving", "warmup": 0}, [1, 1, 0.5, 0.5, 0.25, 0.25, 0.125, 0.125]),
         ({"schedule": "linear", "warmup": 0.25}, [0.5, 1, 1, 5 / 6, 4 / 6, 3 / 6, 2 / 6, 1 / 6]),
     ],
 )

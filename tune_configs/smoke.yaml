@@ -1,8 +1,8 @@
 # Four small trials on the demo corpus, to try a cluster or an install.
 # Every key outside `sweep` is a setting of `usm run`.
 rounds: 2
-solver: {hidden_size: 48, embedding_size: 48}
-training: {epochs: 25, student_epochs: 4, learning_rate: 0.005}
+solver: {hidden_size: 48, embedding_size: 48, beam_size: 5}
+training: {epochs: 25, student_epochs: 4, learning_rate: 0.005, fresh_student: false}
 paraphraser: {epochs: 3}
 selection: {strategy: uncertainty, passes: 4}
 

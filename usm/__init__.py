@@ -22,8 +22,9 @@ __all__ = ["UsmError", "__version__", "load", "run"]
 def load(folder: str | PathLike[str]) -> Model:
     """Open a saved model, or a run's folder. Needs neither Ray, MLflow nor a network."""
     from usm.model import Model
+    from usm.model_files import read_model
 
-    return Model.load(folder)
+    return Model(read_model(folder))
 
 
 def run(

@@ -22,15 +22,31 @@ DATA_FILES = ("data.train", "data.valid", "data.test", "data.unlabeled")
 PRESETS: dict[str, Flat] = {
     "default": {},
     "paper": {
+        "rounds": 3,
+        "promotion": "better",
+        "data.use_answers": False,
         "solver.hidden_size": 512,
+        "solver.encoder_layers": 2,
+        "solver.tree_scores": "additive",
+        "solver.cues": False,
+        "solver.word_dropout": 0,
         "solver.dropout": 0.5,
+        "solver.beam_size": 5,
         "solver.min_word_count": 5,
         "solver.min_constant_count": 5,
         "training.epochs": 80,
         "training.batch_size": 64,
         "training.learning_rate": 1e-3,
+        "training.schedule": "halving",
+        "training.warmup": 0,
+        "training.unlabeled_batch_ratio": 1,
+        "training.fresh_student": False,
+        "training.student_word_count": None,
+        "decoding.plausibility": 0,
         "selection.strategy": "uncertainty",
+        "reward.alpha": 0.5,
         "reward.grammar": "parses",
+        "reward.weighting": "teacher",
     },
 }
 _PRETRAINED: Flat = {
@@ -44,10 +60,9 @@ _PRETRAINED: Flat = {
 # Laid over the preset, by preset and solver.
 _FOR_SOLVERS: dict[str, dict[str, Flat]] = {
     "default": {
-        "dns": {"training.epochs": 120, "solver.dropout": 0.4},
-        "math_en": {"training.epochs": 100, "solver.dropout": 0.4},
-        "group_att": {"training.epochs": 100, "solver.dropout": 0.4},
-        "s_aligned": {"solver.dropout": 0.4},
+        "dns": {"training.epochs": 100},
+        "math_en": {"training.epochs": 80},
+        "group_att": {"training.epochs": 80, "training.learning_rate": 2e-3},
         "bert": _PRETRAINED | {"training.learning_rate": 1e-3},
         "unilm": _PRETRAINED | {"training.learning_rate": 1e-3},
     },
@@ -84,6 +99,9 @@ def load_config(
     for key in DATA_FILES:
         if isinstance(settings.get(key), str | os.PathLike):
             settings[key] = str(Location.of(settings[key]))  # a worker's folder is not the user's
+    if isinstance(added := settings.get("data.added"), str | os.PathLike | list):
+        files = added if isinstance(added, list) else [added]
+        settings["data.added"] = [str(Location.of(each)) for each in files]
     if isinstance(pretrained := settings.get("solver.pretrained"), str) and os.path.isdir(
         pretrained
     ):
@@ -205,7 +223,7 @@ def _check_combination(config: Config) -> None:
         raise SettingsError(
             "Every pretraining objective is off. Turn one on, such as pretraining.masked_tokens."
         )
-    if config.rounds and config.solver.dropout == 0:
+    if config.rounds and config.selection.needs_passes and config.solver.dropout == 0:
         raise SettingsError(
             "solver.dropout=0 leaves no uncertainty to measure. Raise it, or set rounds=0."
         )

@@ -17,7 +17,7 @@ from usm.method.pretraining import pretrain
 from usm.method.teacher import checked_encoder
 from usm.method.workshop import Workshop
 from usm.observer import Observer
-from usm.preparation import audit_notes, corpus_of, prepare, read_sources
+from usm.preparation import audit_notes, corpus_of, prepare, read_sources, reader
 from usm.report.page import write_run_page
 from usm.results import Result, read_result
 from usm.settings import ComputeSettings, Config
@@ -38,8 +38,7 @@ def launch_run(
     observer = observer or Observer()
     folder = Location.of(out or f"runs/{fingerprint(config.model_dump())}")
     uri = checked_uri(config, folder)
-    with observer.task("reading the data"):
-        prepared = prepare(config, read_sources(config.data))
+    prepared = prepare(config, read_sources(config.data, reader(observer)))
     for note in prepared.notes:
         observer.note(note)
     with sole_driver(folder):
@@ -49,8 +48,9 @@ def launch_run(
                 store = StageStore(folder / "stages")
                 experiment = Experiment(config, prepared, folder, journal, backend, store, observer)
                 *_, last = experiment.rounds()
-            experiment.finish(last.best)
+                experiment.finish(last.best)
             write_run_page(folder)
+            journal.record.model = "model"
     return read_result(folder)
 
 
@@ -59,10 +59,9 @@ def launch_pretraining(
 ) -> None:
     """Leave in `folder/model` a Hugging Face checkpoint that `solver.pretrained` accepts."""
     uri = checked_uri(config, folder)
-    with observer.task("reading the data"):
-        sources = read_sources(config.data)
-        corpus = corpus_of(config, sources)
-        start = checked_encoder(config, corpus, main_language(corpus))
+    sources = read_sources(config.data, reader(observer))
+    corpus = corpus_of(config, sources)
+    start = checked_encoder(config, corpus, main_language(corpus))
     for note in (*audit_notes(sources.audit), f"Pretraining on {len(corpus):,} problems."):
         observer.note(note)
     with sole_driver(folder):

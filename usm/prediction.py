@@ -1,50 +1,104 @@
-"""A saved model applied to a whole file."""
+"""A saved model applied to a whole file, a shard at a time."""
 
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
-from usm.data.reading import Dataset
+import torch
+
+from usm.data.pool import in_batches
+from usm.data.problem import Problem
+from usm.data.reading import Dataset, Row
 from usm.data.splits import require_answers
+from usm.data.writing import MOST_ROWS_IN_SHEET, write_rows
+from usm.errors import UsmError
 from usm.evaluation.analysis import analyse
+from usm.evaluation.calibration import calibration_error
 from usm.evaluation.decoding import Solution
-from usm.evaluation.metrics import accuracies, grade_all, problems_of
-from usm.model import Model
+from usm.evaluation.metrics import accuracies, grade_all, problems_of, share
+from usm.evaluation.solving import ModelParts, Solving
+from usm.method.backend import SHARD_SIZE, MapShards
 from usm.observer import Observer
+from usm.storage import Location
+
+Solved = Iterator[tuple[Row, Solution]]
 
 
-def predict(model: Model, dataset: Dataset, observer: Observer) -> list[dict[str, Any]]:
-    """Return a row for each row, in order: the user's columns, then the solution's.
+def solve_file(
+    parts: ModelParts, dataset: Dataset, map_shards: MapShards, observer: Observer
+) -> Solved:
+    """Yield each row with its solution, in order."""
+    waiting: deque[list[Row]] = deque()
 
-    Where the file has a column of the same name, it is kept, as `given_NAME`.
+    def shards() -> Iterator[list[Problem | str]]:
+        for rows in in_batches(dataset, SHARD_SIZE):
+            waiting.append(rows)
+            yield problems_of(rows)
+
+    with observer.task("solving", dataset.count) as advance:
+        done = 0
+        for solutions in map_shards(partial(_start_solving, parts), shards()):
+            yield from zip(waiting.popleft(), solutions, strict=True)
+            advance(done := done + len(solutions))
+
+
+def predict(dataset: Dataset, solved: Solved, target: Location, least_confidence: float) -> int:
+    """Write a row for each row: the user's columns, then the solution's. Count the answers.
+
+    Where the file has a column of one of our names, it is kept, as `given_NAME`.
     """
-    ours = Solution().to_dict()
-    taken = {name.casefold() for row in dataset.rows for name in row.record.fields} | set(ours)
+    if target.suffix == ".xlsx" and dataset.count > MOST_ROWS_IN_SHEET:
+        raise UsmError(f"A sheet cannot hold {dataset.count:,} rows. Write .csv or .jsonl.")
+    first, last = ["sheet"] * (len(dataset.sheets) > 1), list(Solution().to_dict())
+    renamed, answered = _out_of_the_way(dataset.names, [*first, *last]), 0
 
-    def kept(name: str) -> str:
-        if name.casefold() in ours:
-            while name.casefold() in taken:
-                name = f"given_{name}"
-        return name
+    def rows() -> Iterator[dict[str, Any]]:
+        nonlocal answered
+        for row, solution in solved:
+            ours = solution.unless_below(least_confidence).to_dict()
+            answered += ours["answer"] is not None
+            if target.suffix != ".jsonl":
+                ours["steps"] = "; ".join(ours["steps"]) or None
+            theirs = {renamed[name]: cell for name, cell in row.record.fields.items()}
+            yield dict.fromkeys(first, row.record.sheet) | theirs | ours
 
-    sheets = {row.record.sheet for row in dataset.rows}
-    return [
-        ({"sheet": row.record.sheet} if len(sheets) > 1 else {})
-        | {kept(name): cell for name, cell in row.record.fields.items()}
-        | solution.to_dict()
-        for row, solution in zip(dataset.rows, _solve(model, dataset, observer), strict=True)
+    write_rows(target, rows(), [*first, *renamed.values(), *last])
+    return answered
+
+
+def evaluate(dataset: Dataset, solved: Solved, least_confidence: float) -> dict[str, Any]:
+    """`precision` and `coverage` are those of the answers at or above `least_confidence`."""
+    require_answers(dataset.source, dataset.rows)
+    rows, solutions = zip(*solved, strict=True)
+    grades = grade_all(rows, solutions)
+    outcomes = [
+        (solution.confidence, grade.answer)
+        for row, solution, grade in zip(rows, solutions, grades, strict=True)
+        if solution.confidence is not None and row.answer is not None
     ]
+    answered = [right for confidence, right in outcomes if confidence >= least_confidence]
+    return {
+        **accuracies(grades),
+        "ungradable": sum(not row.problem or row.answer is None for row in rows),
+        "calibration_error": calibration_error(outcomes),
+        "precision": share(answered),
+        "coverage": len(answered) / len(rows),
+        **analyse(rows, solutions),
+    }
 
 
-def evaluate(model: Model, dataset: Dataset, observer: Observer) -> dict[str, Any]:
-    require_answers(dataset)
-    rows, solutions = dataset.rows, _solve(model, dataset, observer)
-    ungradable = sum(not row.problem or row.answer is None for row in rows)
-    return (
-        accuracies(grade_all(rows, solutions))
-        | {"ungradable": ungradable}
-        | analyse(rows, solutions)
-    )
+def _start_solving(
+    parts: ModelParts, device: torch.device
+) -> Callable[[Sequence[Problem | str]], list[Solution]]:
+    return Solving(parts, device).solve
 
 
-def _solve(model: Model, dataset: Dataset, observer: Observer) -> list[Solution]:
-    with observer.task("solving", len(dataset.rows)) as advance:
-        return model.solve_problems(problems_of(dataset.rows), advance)
+def _out_of_the_way(names: Sequence[str], ours: Sequence[str]) -> dict[str, str]:
+    taken, renamed = {name.casefold() for name in (*names, *ours)}, {}
+    for name in names:
+        renamed[name] = name
+        while name.casefold() in ours and renamed[name].casefold() in taken:
+            renamed[name] = f"given_{renamed[name]}"
+        taken.add(renamed[name].casefold())
+    return renamed

@@ -29,6 +29,8 @@ def headline_metrics(result: Result) -> dict[str, float | None]:
         "test_twin_free_answer_accuracy": final["twin_free"]["answer_accuracy"],
         "teacher_test_answer_accuracy": teacher["answer_accuracy"],
         "teacher_test_equation_accuracy": teacher["equation_accuracy"],
+        "control_test_answer_accuracy": (result["control"] or {}).get("answer_accuracy"),
+        "teacher_valid_answer_accuracy": teacher["valid"]["answer_accuracy"],
         "best_round": result["best_round"],
         "label_count": result["counts"]["labeled"],
         "paraphraser_prefers_gold": (result["paraphraser"] or {}).get("prefers_gold"),

@@ -1,14 +1,18 @@
 """Every setting of a run. The defaults here are `preset=default`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
     )
+
+
+def _listed(value: object) -> object:
+    return [] if value is None else [value] if isinstance(value, str) else value
 
 
 class DataSettings(Section):
@@ -19,11 +23,15 @@ class DataSettings(Section):
     test: str | None = None
     """Problems that are only reported on."""
     unlabeled: str | None = None
-    """More problems for the pool. Any labels in this file serve diagnostics alone."""
+    """More problems for the pool. Any equations in this file serve diagnostics alone."""
+    added: Annotated[list[str], BeforeValidator(_listed)] = []
+    """More labeled files, such as filled sheets from `usm suggest`. None goes to validation."""
     label_ratio: float = Field(default=1.0, gt=0, le=1)
     """Share of `train` that keeps its labels; the rest joins the pool. The demo uses 0.25."""
     valid_share: float = Field(default=0.1, gt=0, le=0.5)
     """Share of the labeled rows held out for validation when `valid` is unset."""
+    use_answers: bool = True
+    """Of a pool row with an answer and no equation, learn from the beams that reach the answer."""
     columns: dict[Literal["text", "body", "equation", "answer", "id"], str] = {}
     """Your column for a role, such as `data.columns.text=Task`."""
     phrases: Literal["auto", "spacy", "neighbours"] = "auto"
@@ -39,14 +47,22 @@ class SolverSettings(Section):
     """Width of the hidden layers."""
     embedding_size: int = Field(default=128, ge=1, le=8192)
     """Width of the word embeddings."""
-    dropout: float = Field(default=0.5, ge=0, lt=1)
+    encoder_layers: int = Field(default=1, ge=1, le=8)
+    """Layers of the recurrent encoder in `gts`, `graph2tree`, `dns`, `math_en` and `group_att`."""
+    tree_scores: Literal["dot", "additive"] = "dot"
+    """How the tree decoder scores words and operands. `additive` is as published."""
+    cues: bool = True
+    """Also read a quantity's kind and rank, a word's recurrence, and Chinese characters."""
+    word_dropout: float = Field(default=0.1, ge=0, lt=1)
+    """Share of the words that training reads as unknown. Not for `bert` and `unilm`."""
+    dropout: float = Field(default=0.4, ge=0, lt=1)
     """Dropout in training, and in the passes that measure uncertainty."""
-    beam_size: int = Field(default=5, ge=1, le=100)
+    beam_size: int = Field(default=10, ge=1, le=100)
     """Beams in decoding, and K in Eq. 8."""
     max_length: int = Field(default=30, ge=3, le=200)
     """Most tokens in an equation."""
-    min_word_count: int = Field(default=3, ge=1)
-    """Words seen less often in training are read as unknown."""
+    min_word_count: int = Field(default=5, ge=1)
+    """Rarer words are read as unknown. With `cues`, a word counts once in a problem."""
     min_constant_count: int = Field(default=2, ge=1)
     """How often labeled equations must use a number that their text lacks, for it to be learned."""
     decoding_rules: bool = True
@@ -60,54 +76,73 @@ class SolverSettings(Section):
 
 
 class TrainingSettings(Section):
-    epochs: int = Field(default=60, ge=1)
+    epochs: int = Field(default=40, ge=1)
     """Passes over the labeled problems."""
     student_epochs: int | None = Field(default=None, ge=1)
     """The same for each student. Unset: `epochs`."""
     batch_size: int = Field(default=32, ge=1)
     """Labeled problems in a step, over all workers together."""
-    learning_rate: float = Field(default=2e-3, gt=0)
+    learning_rate: float = Field(default=4e-3, gt=0)
     """Adam's highest rate."""
     pretrained_learning_rate: float = Field(default=3e-5, gt=0)
     """The same for a pretrained encoder's weights."""
-    schedule: Literal["halving", "linear"] = "halving"
+    schedule: Literal["halving", "linear"] = "linear"
     """The rate halves after each quarter of the epochs, or falls in a line to zero."""
-    warmup: float = Field(default=0.0, ge=0, lt=1)
+    warmup: float = Field(default=0.05, ge=0, lt=1)
     """Share of the steps over which the rate rises."""
     weight_decay: float = Field(default=1e-5, ge=0)
     """Adam's weight decay."""
-    unlabeled_batch_ratio: float = Field(default=1.0, gt=0)
+    unlabeled_batch_ratio: float = Field(default=2.0, gt=0)
     """Selected problems in a student's step, for each labeled one, however large the pool is."""
     unlabeled_weight: float = Field(default=1.0, ge=0)
     """Weight of Eq. 8 beside the cross-entropy."""
-    fresh_student: bool = False
+    fresh_student: bool = True
     """Start each student from random weights instead of its teacher's."""
+    student_word_count: int | None = Field(default=10, ge=1)
+    """How common a word must be for a student to add it. Unset: `solver.min_word_count`."""
 
 
-STUDENTS_ALONE = {"student_epochs", "unlabeled_batch_ratio", "unlabeled_weight", "fresh_student"}
+STUDENTS_ALONE = {
+    "student_word_count",
+    "student_epochs",
+    "unlabeled_batch_ratio",
+    "unlabeled_weight",
+    "fresh_student",
+}
 """The training settings that leave the teacher as it is."""
 
 
+class DecodingSettings(Section):
+    plausibility: float = Field(default=1.5, ge=0, le=10)
+    """Weight of the prior, learned from the labels, on what answers look like. 0: no prior."""
+
+
 class SelectionSettings(Section):
-    strategy: Literal["uncertainty", "confidence", "curriculum", "random", "all"] = "confidence"
+    strategy: Literal["agreement", "uncertainty", "confidence", "curriculum", "random", "all"] = (
+        "agreement"
+    )
     """Which pseudo-labels a student learns from."""
     beta_scale: float = Field(default=0.2, ge=0)
     """For `uncertainty`, `curriculum` and `random`: beta is this times the pool's mean variance."""
     beta_rule: Literal["scaled", "algorithm1"] = "scaled"
     """`algorithm1` ignores the scale: beta is the mean variance, less 0.01 if above 0.08."""
-    share: float = Field(default=0.6, gt=0, le=1)
-    """For `confidence`: the share of the pool to keep."""
+    share: float = Field(default=0.8, gt=0, le=1)
+    """For `agreement` and `confidence`: the share of the pool to keep."""
     passes: int = Field(default=16, ge=2)
-    """T, the number of dropout passes."""
+    """T, the number of dropout passes. `agreement` and `all` need none."""
+
+    @property
+    def needs_passes(self) -> bool:
+        return self.strategy not in ("agreement", "all")
 
 
 class RewardSettings(Section):
-    alpha: float = Field(default=0.5, ge=0, le=1)
+    alpha: float = Field(default=0.0, ge=0, le=1)
     """1 is the paraphrase reward alone, 0 the grammar reward alone."""
     grammar: Literal["executes", "parses", "paper_rules", "none"] = "executes"
     """What earns the grammar reward. `none` gives it to all: with alpha 0, plain self-training."""
-    weighting: Literal["teacher", "uniform"] = "teacher"
-    """Weigh beams by the teacher's probability, or equally as Eq. 8 is printed."""
+    weighting: Literal["best", "teacher", "uniform"] = "best"
+    """Learn the decoded beam alone, or all: by the teacher's probability, or equally (Eq. 8)."""
 
 
 class ParaphraserSettings(Section):
@@ -161,11 +196,16 @@ class Config(Section):
     """`paper` is the closest workable reading of the paper. Your own settings override either."""
     seed: int = Field(default=0, ge=0)
     """Decides the split, the initial weights, the batches and the dropout masks."""
-    rounds: int = Field(default=3, ge=0)
+    rounds: int = Field(default=2, ge=0)
     """Most rounds of self-training. 0 is supervised training alone."""
+    promotion: Literal["unless_worse", "better"] = "unless_worse"
+    """A student replaces its teacher unless clearly worse on validation data, or only if better."""
+    control: bool = False
+    """Also train on the labels alone for as many updates, to see whether the pool helped."""
     data: DataSettings = Field(default_factory=DataSettings)
     solver: SolverSettings = Field(default_factory=SolverSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)
+    decoding: DecodingSettings = Field(default_factory=DecodingSettings)
     selection: SelectionSettings = Field(default_factory=SelectionSettings)
     reward: RewardSettings = Field(default_factory=RewardSettings)
     paraphraser: ParaphraserSettings = Field(default_factory=ParaphraserSettings)

@@ -6,13 +6,14 @@ import json
 import os
 import re
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
 from usm.errors import UsmError
@@ -68,6 +69,10 @@ class Location:
         """Return the Arrow file system that holds this location, and the path inside it."""
         return _arrow_file_system(self.address)
 
+    def for_ray(self) -> tuple[Any, str]:
+        """The same, but with no file system for a local path, as Ray's `RunConfig` takes it."""
+        return (None, self.address) if self.is_local else self.arrow()
+
     def exists(self) -> bool:
         if self.is_local:
             return os.path.exists(self.address)
@@ -99,18 +104,26 @@ class Location:
         return content
 
     def write(self, content: bytes | str) -> None:
+        with self.writing() as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+
+    @contextmanager
+    def writing(self) -> Iterator[IO[bytes]]:
         """Write the whole file or, if interrupted, leave what was there."""
-        data = content.encode() if isinstance(content, str) else content
         with self._explaining("write"):
             if self.is_local:
-                _replace(Path(self.address), data)
+                with _replacing(Path(self.address)) as stream:
+                    yield stream
                 return
-            # An object store shows an object only once its upload is complete.
-            file_system, path = self.arrow()
-            if file_system.type_name not in _WITHOUT_FOLDERS:
-                file_system.create_dir(path.rpartition("/")[0])
-            with file_system.open_output_stream(path, compression=None) as stream:
-                stream.write(data)
+            # An object store shows an object once its upload is closed, even after a failure.
+            with tempfile.SpooledTemporaryFile(2**26) as spool:
+                yield spool
+                spool.seek(0)
+                file_system, path = self.arrow()
+                if file_system.type_name not in _WITHOUT_FOLDERS:
+                    file_system.create_dir(path.rpartition("/")[0])
+                with file_system.open_output_stream(path, compression=None) as stream:
+                    shutil.copyfileobj(spool, stream, 2**22)
 
     def write_json(self, value: Any) -> None:
         self.write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
@@ -143,12 +156,13 @@ class Location:
             raise UsmError(f"Cannot {verb} {self}: {error.strerror or error}.") from error
 
 
-def _replace(path: Path, data: bytes) -> None:
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as stream:
-            stream.write(data)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(path)

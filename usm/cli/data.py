@@ -25,7 +25,7 @@ def check(files: list[str], as_json: AsJson = False, columns: ColumnMapping = No
     from usm.data.audit import audit
     from usm.data.reading import read_dataset
 
-    report = audit([read_dataset(file, parse_columns(columns)) for file in files])
+    report = audit(read_dataset(file, parse_columns(columns)) for file in files)
     if as_json:
         print_json(report)
         return
@@ -55,7 +55,8 @@ def convert(
 
     check_target(Location.of(out), Location.of(file), [".jsonl"])
     dataset = read_dataset(file, parse_columns(columns))
-    print_findings(dataset)
+    print_notes(dataset)
+    print_row_findings(dataset)
     rows = [canonical(row) for row in dataset.rows if row.reason is None]
     if not rows:
         raise DataError(f"{file} has no usable row. Mend the rows named above.")
@@ -83,9 +84,12 @@ def fetch(
     say(f"Wrote {', '.join(written)} to {out}.\n{sources.SOURCES[name].credit}")
 
 
-def print_findings(dataset: Dataset) -> None:
+def print_notes(dataset: Dataset) -> None:
     for note in dataset.notes:
         messages.print(f"{dataset.source}: {note}.", soft_wrap=True)
+
+
+def print_row_findings(dataset: Dataset) -> None:
     for row in dataset.rows:
         for finding in filter(None, (row.reason, row.warning)):
             messages.print(f"{dataset.source}, {row.place}: {finding}", soft_wrap=True)

@@ -1,74 +1,157 @@
 """The commands that use a saved model."""
 
-from typing import Annotated
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import usm
 from usm.cli.console import ConsoleObserver, messages, print_json, print_table, say
 from usm.cli.options import AsJson, ColumnMapping, parse_columns
 from usm.errors import DataError
-from usm.report.summary import analysis_table
+from usm.report.summary import analysis_table, percent
 from usm.storage import Location
+
+if TYPE_CHECKING:
+    from usm.data.reading import Dataset
+    from usm.prediction import Solved
 
 app = typer.Typer()
 
 ModelFolder = Annotated[str, typer.Argument(metavar="MODEL", help="A model's or a run's folder.")]
+OutFile = Annotated[str, typer.Option(help="A .jsonl, .csv or .xlsx file.")]
+MinPrecision = Annotated[
+    float | None,
+    typer.Option(help="Withhold answers until this share of the others is right, such as 0.95."),
+]
+Actors = Annotated[
+    int | None, typer.Option(min=1, help="Share the work among this many Ray actors.")
+]
 
 
 @app.command()
-def solve(model: ModelFolder, text: str, as_json: AsJson = False) -> None:
+def solve(
+    model: ModelFolder, text: str, as_json: AsJson = False, min_precision: MinPrecision = None
+) -> None:
     """Solve one problem."""
-    solution = usm.load(model).solve(text)
+    from usm.model import Model
+    from usm.model_files import read_model
+
+    solution = Model(read_model(model)).solve(text, min_precision=min_precision)
     if as_json:
         print_json(solution.to_dict())
     if solution.reason:
         raise DataError(f"Cannot solve it: {solution.reason}.")
     if not as_json:
         say(f"{solution.equation} = {solution.answer}  (confidence {solution.confidence:.2f})")
+        for step in solution.steps if len(solution.steps) > 1 else []:
+            say(f"  {step}")
 
 
 @app.command()
 def predict(
     model: ModelFolder,
     file: str,
-    out: Annotated[str, typer.Option(help="A .jsonl, .csv or .xlsx file.")],
+    out: OutFile,
+    min_precision: MinPrecision = None,
+    actors: Actors = None,
     columns: ColumnMapping = None,
 ) -> None:
     """Solve a file: one row out for each row in, in order."""
-    from usm import prediction
-    from usm.data.reading import read_dataset
-    from usm.data.writing import check_target, write_table
+    from usm.data.writing import check_target
 
     check_target(Location.of(out), Location.of(file))
-    dataset = read_dataset(file, parse_columns(columns))
-    for note in dataset.notes:
-        messages.print(f"{file}: {note}.", soft_wrap=True)
-    rows = prediction.predict(usm.load(model), dataset, ConsoleObserver())
-    write_table(Location.of(out), rows)
-    unsolved = sum(row["reason"] is not None for row in rows)
-    say(f"Wrote {len(rows):,} rows to {out}; {unsolved:,} have a reason in place of an answer.")
+    from usm import prediction
+
+    with _solving(model, file, columns, actors, min_precision) as (dataset, solved, least):
+        answered = prediction.predict(dataset, solved, Location.of(out), least)
+    say(
+        f"Wrote {dataset.count:,} rows to {out}; "
+        f"{dataset.count - answered:,} have a reason in place of an answer."
+    )
 
 
 @app.command()
 def evaluate(
-    model: ModelFolder, file: str, as_json: AsJson = False, columns: ColumnMapping = None
+    model: ModelFolder,
+    file: str,
+    as_json: AsJson = False,
+    min_precision: MinPrecision = None,
+    actors: Actors = None,
+    columns: ColumnMapping = None,
 ) -> None:
     """Score a model on a labeled file. Rows that cannot be read count as wrong."""
     from usm import prediction
-    from usm.cli.data import print_findings
-    from usm.data.reading import read_dataset
+    from usm.cli.data import print_row_findings
 
-    dataset = read_dataset(file, parse_columns(columns))
-    print_findings(dataset)
-    scores = prediction.evaluate(usm.load(model), dataset, ConsoleObserver())
+    with _solving(model, file, columns, actors, min_precision) as (dataset, solved, least):
+        print_row_findings(dataset)
+        scores = prediction.evaluate(dataset, solved, least)
     if as_json:
         print_json(scores)
         return
-    say(
-        f"{scores['count']:,} problems, of which {scores['ungradable']:,} "
-        "lack a readable text or answer"
-    )
-    say(f"answer accuracy    {scores['answer_accuracy']:.1%}")
-    say(f"equation accuracy  {scores['equation_accuracy']:.1%}")
+    count, ungradable = scores["count"], scores["ungradable"]
+    say(f"{count:,} problems, of which {ungradable:,} lack a readable text or answer")
+    shown = ["answer_accuracy", "equation_accuracy", "calibration_error"]
+    for name in shown + ["precision", "coverage"] * (min_precision is not None):
+        say(f"{name.replace('_', ' '):<18} {percent(scores[name]):>5}%")
     print_table(*analysis_table({"": scores}))
+
+
+@app.command()
+def suggest(
+    model: ModelFolder,
+    file: str,
+    out: OutFile,
+    count: Annotated[int, typer.Option("-n", min=1, max=5000, help="How many to pick.")] = 100,
+    actors: Actors = None,
+    columns: ColumnMapping = None,
+) -> None:
+    """Pick the problems most worth labeling, into a sheet with an empty equation column."""
+    from usm.data.writing import check_target, write_table
+
+    check_target(Location.of(out), Location.of(file))
+    if Location.of(out).exists():
+        raise DataError(f"{out} exists, and may hold your labels. Choose another --out.")
+    from usm import suggestion
+
+    with _solving(model, file, columns, actors) as (_, solved, _):
+        sheet = suggestion.suggest(solved, count, parse_columns(columns))
+    if not sheet:
+        raise DataError(f"{file} has no unlabeled problem that the model can read.")
+    write_table(Location.of(out), sheet)
+    fewer = " (all that are unlabeled, readable and no twin of another)" * (len(sheet) < count)
+    say(f"Wrote {len(sheet):,} problems{fewer} to {out}.")
+    say(f"Fill in their equations, then add to your run: data.added={out}")
+
+
+@contextmanager
+def _solving(
+    model: str,
+    file: str,
+    columns: list[str] | None,
+    actors: int | None,
+    min_precision: float | None = None,
+) -> Iterator[tuple[Dataset, Solved, float]]:
+    """Yield the file, its rows as they are solved, and the least confidence to answer at."""
+    from usm.cli.data import print_notes
+    from usm.cluster.fan_out import fanning_out
+    from usm.data.reading import read_dataset
+    from usm.model_files import read_model
+    from usm.prediction import solve_file
+
+    parts, observer, least = read_model(model), ConsoleObserver(), 0.0
+    if min_precision is not None:
+        least, coverage = parts.calibration.threshold(min_precision)
+        messages.print(
+            f"Answering at a confidence of {least:.3f} or more. Of problems like the validation "
+            f"set's, expect answers to {coverage:.0%}, "
+            f"and at least {100 * min_precision:g}% of those right.",
+            soft_wrap=True,
+        )
+    dataset = read_dataset(file, parse_columns(columns))
+    print_notes(dataset)
+    with fanning_out(actors, observer) as map_shards:
+        yield dataset, solve_file(parts, dataset, map_shards, observer), least

@@ -34,9 +34,9 @@ def run(
 
     config = load_config(*_file_and_overrides(settings))
     if dry_run:
-        from usm.preparation import prepare, read_sources
+        from usm.preparation import prepare, read_sources, reader
 
-        prepared = prepare(config, read_sources(config.data))
+        prepared = prepare(config, read_sources(config.data, reader(ConsoleObserver())))
         say(
             to_yaml(config)
             + "\n".join(f"# {line}" for line in (*prepared.notes, _counts(prepared.split.counts)))

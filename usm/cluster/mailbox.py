@@ -1,6 +1,7 @@
 """Carries progress from workers to the driver. It is a file apart so that it loads no torch."""
 
 import contextlib
+import ctypes
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from threading import Thread
@@ -40,7 +41,8 @@ def with_mailbox(work: Callable[[Any], Result], receive: Callable[[Any], None]) 
         except BaseException as error:  # raised again on the caller's thread
             outcome.set_exception(error)
 
-    Thread(target=run, daemon=True).start()
+    thread = Thread(target=run, daemon=True)
+    thread.start()
     try:
         while True:
             is_done = bool(wait([outcome], timeout=0.3).done)
@@ -49,5 +51,17 @@ def with_mailbox(work: Callable[[Any], Result], receive: Callable[[Any], None]) 
             if is_done:
                 return outcome.result()
     finally:
+        if not outcome.done():
+            _interrupt(thread)
         with contextlib.suppress(Exception):  # the cluster may already be gone
             ray.kill(mailbox)
+
+
+def _interrupt(thread: Thread) -> None:
+    """A thread that calls into Ray while it shuts down aborts the whole process.
+
+    One that only waits for Ray does not wake until then, so the wait for it is short.
+    """
+    raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
+    raise_in(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
+    thread.join(timeout=5)

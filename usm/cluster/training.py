@@ -56,7 +56,7 @@ def fit(
 ) -> Trained:
     """Ray Train resumes whatever it finds under a name, so `name` must hash the whole job."""
     gpus, cpus = compute.gpus_per_worker or 0, compute.cpus_per_worker or 1
-    file_system, path = storage.arrow() if not storage.is_local else (None, storage.address)
+    file_system, path = storage.for_ray()
 
     def work(mailbox: Any) -> Any:
         return TorchTrainer(

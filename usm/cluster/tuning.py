@@ -62,7 +62,7 @@ def run_trials(
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     os.environ.setdefault("TUNE_MAX_PENDING_TRIALS_PG", str(concurrent))  # what autoscaling sees
     os.environ.setdefault("TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S", "86400")
-    file_system, path = (None, scratch.address) if scratch.is_local else scratch.arrow()
+    file_system, path = scratch.for_ray()
     name = f"tune-{uuid.uuid4().hex[:8]}"  # the ledger resumes a sweep; Tune always starts anew
 
     def work(mailbox: Any) -> None:

@@ -1,12 +1,15 @@
 """What a user should know about their files before training on them."""
 
+from array import array
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import permutations
 from typing import Any
 
+import numpy as np
+
 from usm.data.reading import Dataset, Row
-from usm.data.twins import exact_key, masked_key
+from usm.data.twins import TwinKeys, twin_keys
 from usm.equations.notation import to_text
 from usm.equations.numerals import format_number, plain_number
 from usm.equations.tree import Number, fill, walk
@@ -17,12 +20,51 @@ _COUNTS = ("read", "usable", "labeled", "answer_only", "unlabeled")
 _LISTS = ("rejected", "warnings", "disagreements")
 
 
-def audit(datasets: Sequence[Dataset]) -> Audit:
+class Tally:
+    """One file's audit, taken row by row so that the rows need not be kept."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.source, self.notes = dataset.source, dataset.notes
+        self.counts: Counter[str] = Counter()
+        self.constants: Counter[str] = Counter()
+        self.lists: dict[str, list[Audit]] = {name: [] for name in _LISTS}
+        self.keys = {kind: array("q") for kind in ("exact", "masked")}
+
+    def add(self, row: Row) -> TwinKeys | None:
+        """Return the row's keys, if its text was read."""
+        self.counts["read"] += 1
+        if row.reason is None:
+            self.counts["usable"] += 1
+            answered = "unlabeled" if row.answer is None else "answer_only"
+            self.counts["labeled" if row.equation else answered] += 1
+            for node in walk(row.equation) if row.equation else ():
+                if isinstance(node, Number):
+                    self.constants[format_number(node.value)] += 1
+        for name, reason in zip(_LISTS, (row.reason, row.warning, _disagreement(row)), strict=True):
+            if reason:
+                where = {"file": self.source, "row": row.record.number, "place": row.place}
+                self.lists[name].append(where | {"id": row.id, "reason": reason})
+        if row.problem is None:
+            return None
+        keys = twin_keys(row.problem)
+        self.keys["exact"].append(keys.exact)
+        self.keys["masked"].append(keys.masked)
+        return keys
+
+
+def audit(datasets: Iterable[Dataset]) -> Audit:
+    tallies = []
+    for dataset in datasets:
+        tallies.append(Tally(dataset))
+        for row in dataset:
+            tallies[-1].add(row)
+    return combine(tallies)
+
+
+def combine(tallies: Sequence[Tally]) -> Audit:
     """Return totals over all files, the same for each under `files`, and their `twins`."""
-    files = [{"file": each.source, **_summary([each]), "notes": each.notes} for each in datasets]
-    totals = files[0] if len(files) == 1 else _summary(datasets)
-    keys = (*_COUNTS, "ceiling", "constants", *_LISTS)
-    return {**{key: totals[key] for key in keys}, "files": files, "twins": _twins(datasets)}
+    files = [{"file": each.source, **_summary([each]), "notes": each.notes} for each in tallies]
+    return {**_summary(tallies), "files": files, "twins": _twins(tallies)}
 
 
 def findings(report: Audit) -> list[str]:
@@ -38,70 +80,41 @@ def count_line(file: Audit) -> str:
     return f"{read:,} rows read, {usable:,} usable, {read - usable:,} rejected"
 
 
-def _summary(datasets: Sequence[Dataset]) -> Audit:
-    rows = [(dataset.source, row) for dataset in datasets for row in dataset.rows]
-    usable = [row for _, row in rows if row.reason is None]
-    equations = [row.equation for row in usable if row.equation is not None]
-    answer_only = sum(row.equation is None and row.answer is not None for row in usable)
-    disagreements = [_disagreement(source, row) for source, row in rows if row.disagrees]
-    constants = Counter(
-        node.value for each in equations for node in walk(each) if isinstance(node, Number)
-    )
+def _summary(tallies: Sequence[Tally]) -> Audit:
+    counts = {name: sum(each.counts[name] for each in tallies) for name in _COUNTS}
+    lists = {name: [entry for each in tallies for entry in each.lists[name]] for name in _LISTS}
     # A rejected row counts against the ceiling, as it does in a test score.
-    graded = len(equations) + len(rows) - len(usable)
+    labeled, graded = counts["labeled"], counts["labeled"] + len(lists["rejected"])
     return {
-        "read": len(rows),
-        "usable": len(usable),
-        "labeled": len(equations),
-        "answer_only": answer_only,
-        "unlabeled": len(usable) - len(equations) - answer_only,
-        "ceiling": (len(equations) - len(disagreements)) / graded if equations else None,
-        "constants": {format_number(value): count for value, count in constants.most_common()},
-        "rejected": [_entry(source, row, row.reason) for source, row in rows if row.reason],
-        "warnings": [_entry(source, row, row.warning) for source, row in rows if row.warning],
-        "disagreements": disagreements,
+        **counts,
+        "ceiling": (labeled - len(lists["disagreements"])) / graded if labeled else None,
+        "constants": dict(sum((each.constants for each in tallies), Counter()).most_common()),
+        **lists,
     }
 
 
-def _entry(source: str, row: Row, reason: str) -> Audit:
-    return {
-        "file": source,
-        "row": row.record.number,
-        "place": row.place,
-        "id": row.id,
-        "reason": reason,
-    }
-
-
-def _disagreement(source: str, row: Row) -> Audit:
+def _disagreement(row: Row) -> str | None:
+    if not row.disagrees:
+        return None
     assert row.problem and row.equation and row.value is not None and row.answer is not None
     equation = to_text(fill(row.equation, row.problem.values))
-    reason = (
-        f"{equation} is {plain_number(row.value)}, but the answer is {plain_number(row.answer)}"
-    )
-    return _entry(source, row, reason)
+    return f"{equation} is {plain_number(row.value)}, but the answer is {plain_number(row.answer)}"
 
 
-def _twins(datasets: Sequence[Dataset]) -> list[Audit]:
+def _twins(tallies: Sequence[Tally]) -> list[Audit]:
     """Count the rows of `file` with a twin in `other`; within a file, repeats of an earlier row.
 
     `masked` includes `exact`.
     """
-    problems = [[row.problem for row in each.rows if row.problem] for each in datasets]
-    keys: dict[str, list[list[Hashable]]] = {
-        "exact": [[exact_key(problem) for problem in each] for each in problems],
-        "masked": [[masked_key(problem) for problem in each] for each in problems],
-    }
-    sets = {kind: [set(each) for each in lists] for kind, lists in keys.items()}
 
-    def count(kind: str, first: int, second: int) -> int:
-        if first == second:
-            return len(keys[kind][first]) - len(sets[kind][first])
-        return sum(key in sets[kind][second] for key in keys[kind][first])
+    def count(kind: str, first: Tally, second: Tally) -> int:
+        keys = np.asarray(first.keys[kind])
+        if first is second:
+            return len(keys) - len(np.unique(keys))
+        return int(np.isin(keys, np.asarray(second.keys[kind])).sum())
 
-    indexes = range(len(datasets))
     return [
-        {"file": datasets[first].source, "other": datasets[second].source}
-        | {kind: count(kind, first, second) for kind in keys}
-        for first, second in [*zip(indexes, indexes, strict=True), *permutations(indexes, 2)]
+        {"file": first.source, "other": second.source}
+        | {kind: count(kind, first, second) for kind in first.keys}
+        for first, second in [*zip(tallies, tallies, strict=True), *permutations(tallies, 2)]
     ]

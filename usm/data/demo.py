@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 
 from usm.data import demo_stories
-from usm.data.reading import Dataset, parse_dataset
+from usm.data.reading import Dataset
 
 _SIZES = {"train": 1200, "valid": 200, "test": 300}
 
@@ -21,7 +21,7 @@ def demo_datasets() -> dict[str, Dataset]:
         for number, (text, equation) in enumerate(problems.items(), start=1)
     )
     return {
-        role: parse_dataset("\n".join(next(lines) for _ in range(size)).encode(), f"demo/{role}")
+        role: Dataset("\n".join(next(lines) for _ in range(size)).encode(), f"demo/{role}")
         for role, size in _SIZES.items()
     }
 

@@ -49,6 +49,13 @@ class Quantity:
     def is_percent(self) -> bool:
         return self.scale == _PERCENT
 
+    @property
+    def kind(self) -> str:
+        """How it is written: `percent`, `whole`, `fraction` or `decimal`."""
+        if self.is_percent:
+            return "percent"
+        return "whole" if self.value.denominator == 1 else "fraction" if self.parts else "decimal"
+
 
 def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
     """Return the quantities in text order, or raise `DataError` where one is ambiguous."""

@@ -1,5 +1,6 @@
 """Splits a problem into its content and its question."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 from usm.data.problem import Problem
@@ -29,13 +30,19 @@ def _clauses(words: Words) -> list[tuple[int, int]]:
     return list(pairwise(sorted(cuts)))
 
 
-def split_question(problem: Problem) -> tuple[Words, Words]:
-    """The question is the last clause that asks, else the last clause. The content may be empty."""
+def question_span(problem: Problem) -> slice:
+    """The question is the last clause that asks, else the last clause."""
     words, clauses = problem.words, _clauses(problem.words)
     asking = [(start, end) for start, end in clauses if any(map(_asks, words[start:end]))]
-    start, end = (asking or clauses)[-1]
-    return words[:start] + words[end:], words[start:end]
+    return slice(*(asking or clauses)[-1])
 
 
+def split_question(problem: Problem) -> tuple[Words, Words]:
+    """Return the content, which may be empty, and the question."""
+    words, span = problem.words, question_span(problem)
+    return words[: span.start] + words[span.stop :], words[span]
+
+
+@lru_cache(maxsize=65_536)
 def _asks(word: str) -> bool:
     return word in _ASKING or any(sign in word for sign in _ASKING_IN_CHINESE)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from usm.data.alignment import align
@@ -15,7 +16,7 @@ from usm.data.answers import parse_answer, same_answer
 from usm.data.cells import cell_text, equation_text, label_text
 from usm.data.columns import Columns, Layout
 from usm.data.formats.detection import read_records
-from usm.data.formats.records import Record, Records
+from usm.data.formats.records import Record
 from usm.data.placeholders import Placeholders
 from usm.data.problem import Problem
 from usm.equations.tree import Expression, evaluate
@@ -54,56 +55,77 @@ class Row:
         return not same_answer(self.value, self.answer)
 
 
-@dataclass
 class Dataset:
-    source: str
-    fingerprint: str
-    rows: list[Row]
-    notes: list[str] = field(default_factory=list)
+    """A file of problems. Going through it reads the rows one by one, and keeps none.
+
+    Raises `DataError` at once if the file as a whole is unreadable.
+    """
+
+    def __init__(
+        self,
+        content: bytes,
+        source: str,
+        mapping: Mapping[str, str] | None = None,
+        suffix: str = "",
+    ) -> None:
+        self.source, self.fingerprint = source, hashlib.sha256(content).hexdigest()
+        self.count = 0
+        self.names: list[str] = []  # of its columns
+        self.sheets: set[str | None] = set()
+        self._columns = Columns(mapping)
+        try:
+            self._records = read_records(content, self._columns, suffix)
+            self.notes = [*self._records.notes, *self._survey()]
+        except DataError as error:
+            raise DataError(f"{source}: {error}.") from error
+
+    def __iter__(self) -> Iterator[Row]:
+        for place, record in enumerate(self._records.rows, start=1):
+            layout = self._columns.layout(list(record.fields))
+            yield _read_row(record, layout, place, self._records.commas_in_doubt)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return list(self)
+
+    def _survey(self) -> list[str]:
+        """Count the records and check their columns. Return what the user should know."""
+        ids: Counter[str] = Counter()
+        layouts: dict[tuple[str, ...], Layout] = {}
+        for record in self._records.rows:
+            self.count += 1
+            self.sheets.add(record.sheet)
+            layout = layouts[tuple(record.fields)] = self._columns.layout(list(record.fields))
+            ids[_id_of(record, layout, self.count)] += 1
+        if not self.count:
+            raise DataError("it has no rows. Check that it is the right file")
+        self.names = list(dict.fromkeys(name for names in layouts for name in names))
+        if self.names and not any(layout.text for layout in layouts.values()):
+            raise DataError(self._columns.missing_text(self.names))
+        notes = [f"it has no column named {name!r}" for name in self._columns.unmatched(self.names)]
+        notes += dict.fromkeys(doubt for each in layouts.values() for doubt in each.doubts)
+        if repeated := [id for id, count in ids.items() if count > 1]:
+            notes.append(f"{len(repeated):,} ids occur more than once, such as {repeated[0]!r}")
+        return notes
 
 
 def read_dataset(
     source: str | os.PathLike[str], columns: Mapping[str, str] | None = None
 ) -> Dataset:
-    """Read a file or URI. Raises `UsmError` only when the file as a whole is unreadable."""
+    """Open a file or URI."""
     location = Location.of(source)
-    return parse_dataset(location.read(), str(source), columns, location.suffix)
+    return Dataset(location.read(), str(source), columns, location.suffix)
 
 
-def parse_dataset(
-    content: bytes, source: str, mapping: Mapping[str, str] | None = None, suffix: str = ""
-) -> Dataset:
-    columns = Columns(mapping)
-    try:
-        records = read_records(content, columns, suffix)
-        layouts = [columns.layout(list(record.fields)) for record in records.rows]
-        _check_columns(records, layouts, columns)
-    except DataError as error:
-        raise DataError(f"{source}: {error}.") from error
-    rows = [
-        _read_row(record, layout, place, records.commas_in_doubt)
-        for place, (record, layout) in enumerate(zip(records.rows, layouts, strict=True), start=1)
-    ]
-    notes = [*records.notes, *dict.fromkeys(doubt for each in layouts for doubt in each.doubts)]
-    if repeated := [id for id, count in Counter(row.id for row in rows).items() if count > 1]:
-        notes.append(f"{len(repeated):,} ids occur more than once, such as {repeated[0]!r}")
-    return Dataset(source, hashlib.sha256(content).hexdigest(), rows, notes)
-
-
-def _check_columns(records: Records, layouts: list[Layout], columns: Columns) -> None:
-    if not records.rows:
-        raise DataError("it has no rows. Check that it is the right file")
-    names = list(dict.fromkeys(name for record in records.rows for name in record.fields))
-    if names and not any(layout.text for layout in layouts):
-        raise DataError(columns.missing_text(names))
-    records.notes += [f"it has no column named {name!r}" for name in columns.unmatched(names)]
+def _id_of(record: Record, layout: Layout, place: int) -> str:
+    return (cell_text(record.fields[layout.id]) if layout.id else "") or str(place)
 
 
 def _read_row(record: Record, layout: Layout, place: int, commas_in_doubt: bool) -> Row:
     def cell(column: str | None) -> Any:
         return record.fields[column] if column else None
 
-    row = Row(record, cell_text(cell(layout.id)) or str(place), reason=record.fault)
+    row = Row(record, _id_of(record, layout, place), reason=record.fault)
     row.text = f"{cell_text(cell(layout.body))} {cell_text(cell(layout.text))}".strip()
     if row.reason:
         return row

@@ -2,13 +2,21 @@
 
 import random
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, compress
 
+import numpy as np
+import pyarrow
+from numpy.typing import NDArray
+from pyarrow import compute
+
+from usm.data.pool import Pool, pack
 from usm.data.problem import Example, Language, Problem
-from usm.data.reading import Dataset, Row
-from usm.data.twins import exact_key
+from usm.data.reading import Row
+from usm.data.sources import Source
+from usm.data.twins import twin_keys
 from usm.errors import DataError
 from usm.hashing import derive_seed, fingerprint
 from usm.settings import DataSettings
@@ -16,13 +24,20 @@ from usm.settings import DataSettings
 
 @dataclass(frozen=True)
 class TrainingData:
-    """All that the method may see: no test problem, and no label of the pool."""
+    """All that the method may see: no test problem, and no hidden label of the pool."""
 
     labeled: list[Example]
-    pool: list[Problem]
+    pool: Pool
     valid: list[Row]
     language: Language
-    corpus: list[Problem]  # to pretrain on: labeled and pool, less copies of held-out problems
+    is_fresh: NDArray[np.bool_]  # of the labeled and then the pool: no copy of a held-out problem
+
+    @cached_property
+    def corpus(self) -> list[Problem]:
+        """The texts to pretrain on."""
+        return list(
+            compress(chain((each.problem for each in self.labeled), self.pool), self.is_fresh)
+        )
 
     @cached_property
     def valid_problems(self) -> list[Problem]:
@@ -38,17 +53,13 @@ class TrainingData:
         labeled = [(each.problem.text, each.equation) for each in self.labeled]
         return fingerprint(labeled, [(row.text, row.equation, row.answer) for row in self.valid])
 
-    @cached_property
-    def pool_fingerprint(self) -> str:
-        return fingerprint([problem.text for problem in self.pool])
-
 
 @dataclass(frozen=True)
 class Split:
-    """`hidden` holds the pool's rows, in its order, for diagnostics alone."""
+    """`hidden` holds the pool's answers as text, or null, in its order, for diagnostics alone."""
 
     training: TrainingData
-    hidden: list[Row]
+    hidden: pyarrow.ChunkedArray
     test: list[Row]
     notes: list[str]
 
@@ -62,14 +73,14 @@ class Split:
         }
 
 
-def split(datasets: Mapping[str, Dataset], settings: DataSettings, seed: int) -> Split:
-    """`datasets` has `train`, and any of `valid`, `test` and `unlabeled`."""
-    if "train" not in datasets:
+def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> Split:
+    """`sources` has `train`, and any of `valid`, `test`, `unlabeled` and `added.N`."""
+    if "train" not in sources:
         raise DataError("Other data files are set, but data.train is not. Name a labeled file.")
-    rows = {role: dataset.rows for role, dataset in datasets.items()}
+    rows = {role: source.rows for role, source in sources.items()}
     for role in {"valid", "test"} & set(rows):
-        require_answers(datasets[role])
-    solved = [row for row in rows["train"] if row.equation is not None]
+        require_answers(sources[role].name, rows[role])
+    solved = list(rows["train"])
     random.Random(derive_seed(seed, "labels")).shuffle(solved)
     # One order for every ratio, so that a smaller share lies within a larger one.
     budget = round(settings.label_ratio * len(solved))
@@ -78,35 +89,43 @@ def split(datasets: Mapping[str, Dataset], settings: DataSettings, seed: int) ->
         labeled, valid = _carve(labeled, settings.valid_share)
     if not labeled or not valid:
         raise DataError(
-            f"{datasets['train'].source} has {len(solved)} rows with a usable equation, of which "
-            f"data.label_ratio={settings.label_ratio} keeps {budget}: "
-            "too few to train and validate "
-            "on. `usm data check` shows how the file is read."
+            f"{sources['train'].name} has {len(solved)} rows with a usable equation, of which "
+            f"data.label_ratio={settings.label_ratio} keeps {budget}: too few to train and "
+            "validate on. `usm data check` shows how the file is read."
         )
     test = rows.get("test", [])
-    brought = [row for row in rows["train"] if row.equation is None] + rows.get("unlabeled", [])
-    brought, notes = _without_copies(brought, [*valid, *test])
-    hidden = solved[budget:] + brought
+    held_out = _packed([*valid, *test])
+    brought, notes = _without_copies(_brought(sources), held_out)
+    packed = pyarrow.concat_tables([_packed(solved[budget:]), brought])
+    if added := [row for role in rows if role.startswith("added") for row in rows[role]]:
+        newly_labeled = _packed(added)
+        is_held_out = _is_copy(newly_labeled, held_out)
+        labeled = [*labeled, *compress(added, ~is_held_out)]
+        packed = packed.filter(~_is_copy(packed, newly_labeled))
+        notes += _without_copies(newly_labeled, held_out, "training")[1]
+    is_given = compute.and_(packed["answer_only"], settings.use_answers)
+    given = compute.if_else(is_given, packed["answer"], None)
+    pool = Pool(packed.select(["id", "text", "language", "masked"]).append_column("given", given))
     examples = _examples(labeled)
-    pool = [row.problem for row in hidden if row.problem]
     language = main_language([each.problem for each in examples])
-    corpus = pretraining_corpus([*labeled, *hidden], [*valid, *test])
-    return Split(TrainingData(examples, pool, valid, language, corpus), hidden, test, notes)
+    is_fresh = ~np.concatenate([_is_copy(each, held_out) for each in (_packed(labeled), packed)])
+    hidden = compute.if_else(is_given, None, packed["answer"])
+    return Split(TrainingData(examples, pool, valid, language, is_fresh), hidden, test, notes)
 
 
 def main_language(problems: list[Problem]) -> Language:
     return Counter(problem.language for problem in problems).most_common(1)[0][0]
 
 
-def pretraining_corpus(rows: list[Row], held_out: list[Row]) -> list[Problem]:
-    return [row.problem for row in _without_copies(rows, held_out)[0] if row.problem]
+def unlabeled_corpus(sources: Mapping[str, Source]) -> list[Problem]:
+    """Return the texts to pretrain on where no row has an equation."""
+    held_out = _packed(row for source in sources.values() for row in source.rows)
+    return list(Pool(_without_copies(_brought(sources), held_out)[0]))
 
 
-def require_answers(dataset: Dataset) -> None:
-    if all(row.answer is None for row in dataset.rows):
-        raise DataError(
-            f"{dataset.source} has no answer or equation to score against. Add either column."
-        )
+def require_answers(name: str, rows: Iterable[Row]) -> None:
+    if all(row.answer is None for row in rows):
+        raise DataError(f"{name} has no answer or equation to score against. Add either column.")
 
 
 def _examples(rows: list[Row]) -> list[Example]:
@@ -122,16 +141,32 @@ def _carve(rows: list[Row], share: float) -> tuple[list[Row], list[Row]]:
     )
 
 
-def _without_copies(rows: list[Row], held_out: list[Row]) -> tuple[list[Row], list[str]]:
-    """Return the rows that have a readable text which is no copy of a held-out one."""
-    keys = {exact_key(row.problem) for row in held_out if row.problem}
-    kept: list[Row] = []
-    copies: list[Row] = []
-    for row in rows:
-        if row.problem:
-            (copies if exact_key(row.problem) in keys else kept).append(row)
-    if not copies:
-        return kept, []
-    ids = ", ".join(row.id for row in copies[:10]) + (", ..." if len(copies) > 10 else "")
-    note = f"{len(copies):,} copies of validation or test problems were kept out of the pool"
-    return kept, [f"{note} (ids {ids})."]
+def _packed(rows: Iterable[Row]) -> pyarrow.Table:
+    return pack((row, twin_keys(row.problem)) for row in rows if row.problem)
+
+
+def _brought(sources: Mapping[str, Source]) -> pyarrow.Table:
+    """An added sheet's unfilled rows came from the pool, and do not join it twice."""
+    tables: list[pyarrow.Table] = []
+    for role, source in sources.items():
+        packed = source.packed
+        if role.startswith("added") and tables:
+            packed = packed.filter(~_is_copy(packed, pyarrow.concat_tables(tables)))
+        tables.append(packed)
+    return pyarrow.concat_tables(tables)
+
+
+def _is_copy(packed: pyarrow.Table, held_out: pyarrow.Table) -> NDArray[np.bool_]:
+    return np.isin(packed["exact"].to_numpy(), held_out["exact"].to_numpy())
+
+
+def _without_copies(
+    packed: pyarrow.Table, held_out: pyarrow.Table, place: str = "the pool"
+) -> tuple[pyarrow.Table, list[str]]:
+    is_copy = _is_copy(packed, held_out)
+    if not is_copy.any():
+        return packed, []
+    copies = packed["id"].filter(is_copy)
+    ids = ", ".join(copies[:10].to_pylist()) + (", ..." if len(copies) > 10 else "")
+    note = f"{len(copies):,} copies of validation or test problems were kept out of {place}"
+    return packed.filter(~is_copy), [f"{note} (ids {ids})."]

@@ -1,12 +1,14 @@
 """Writes rows as JSON Lines, CSV or XLSX."""
 
+import codecs
 import csv
-import io
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO, Any
 
 from usm.data.formats.records import Formula
 from usm.data.reading import Row
@@ -16,8 +18,10 @@ from usm.equations.tree import fill
 from usm.errors import UsmError
 from usm.storage import Location
 
-Table = Sequence[dict[str, Any]]
+Rows = Iterable[dict[str, Any]]
 
+MOST_ROWS_IN_SHEET = 2**20 - 1
+_MOST_CHARACTERS_IN_CELL = 2**15 - 1
 _ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -41,10 +45,15 @@ def check_target(target: Location, source: Location, suffixes: Sequence[str] = (
         raise UsmError(f"--out {target.name} would overwrite the input. Choose another name.")
 
 
-def write_table(target: Location, rows: Table) -> None:
-    """The format follows the name."""
-    plain = [{name: _plain(cell) for name, cell in row.items()} for row in rows]
-    target.write(_ENCODERS[target.suffix](plain))
+def write_table(target: Location, rows: Sequence[dict[str, Any]]) -> None:
+    write_rows(target, rows, list(dict.fromkeys(name for row in rows for name in row)))
+
+
+def write_rows(target: Location, rows: Rows, names: Sequence[str]) -> None:
+    """Write each row as it comes, in the format that the name says. A sheet has these columns."""
+    plain = ({name: _plain(cell) for name, cell in row.items()} for row in rows)
+    with target.writing() as stream:
+        _ENCODERS[target.suffix](stream, plain, names)
 
 
 def _plain(cell: Any) -> Any:
@@ -53,57 +62,66 @@ def _plain(cell: Any) -> Any:
     return None if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
-def _json_lines(rows: Table) -> bytes:
-    lines = (json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in rows)
-    return "".join(lines).encode(errors="backslashreplace")
+def _json_lines(stream: IO[bytes], rows: Rows, names: Sequence[str]) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    stream.writelines(f"{encode(row)}\n".encode(errors="backslashreplace") for row in rows)
 
 
-def _grid(rows: Table) -> list[list[Any]]:
+def _grid(rows: Rows, names: Sequence[str]) -> Iterator[list[Any]]:
     def flat(cell: Any) -> Any:
         is_nested = isinstance(cell, list | dict)
         return json.dumps(cell, ensure_ascii=False, default=str) if is_nested else cell
 
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    return [names, *([flat(row.get(name)) for name in names] for row in rows)]
+    yield list(names)
+    yield from ([flat(row.get(name)) for name in names] for row in rows)
 
 
-def _csv(rows: Table) -> bytes:
+def _csv(stream: IO[bytes], rows: Rows, names: Sequence[str]) -> None:
     def inert(cell: Any) -> Any:
         """A spreadsheet would run text that begins like a formula."""
         is_risky = isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?![0-9.]*$)", cell)
         return f"'{cell}" if is_risky else cell
 
-    text = io.StringIO()
-    csv.writer(text).writerows(map(inert, row) for row in _grid(rows))
-    # Without the mark, Excel reads UTF-8 in the local code page.
-    return text.getvalue().encode(
-        "ascii" if text.getvalue().isascii() else "utf-8-sig", "backslashreplace"
-    )
+    is_ascii = True
+    with tempfile.TemporaryFile() as spool:
+        writer = csv.writer(codecs.getwriter("utf-8")(spool, "backslashreplace"))
+        for row in _grid(rows, names):
+            is_ascii &= all(str(cell).isascii() for cell in row)
+            writer.writerow(map(inert, row))
+        # Without the mark, Excel reads UTF-8 in the local code page.
+        stream.write(b"" if is_ascii else codecs.BOM_UTF8)
+        spool.seek(0)
+        shutil.copyfileobj(spool, stream)
 
 
-def _workbook(rows: Table) -> bytes:
+def _workbook(stream: IO[bytes], rows: Rows, names: Sequence[str]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("predictions")
+    sheet = book.create_sheet("problems")
 
     def inert(value: Any) -> Any:
         is_text = isinstance(value, str | bytes) or getattr(value, "tzinfo", None)
         if not is_text:
             return value
+        if len(str(value)) > _MOST_CHARACTERS_IN_CELL:
+            raise UsmError(
+                f"A sheet cannot hold the cell {str(value)[:30]!r}... Write .csv or .jsonl."
+            )
         cell = WriteOnlyCell(sheet, _ILLEGAL_IN_XML.sub("\ufffd", str(value)))
         cell.data_type = "s"  # never a formula
         return cell
 
-    for row in _grid(rows):
-        sheet.append([inert(value) for value in row])
-    content = io.BytesIO()
-    book.save(content)
-    return content.getvalue()
+    try:
+        for row in _grid(rows, names):
+            sheet.append([inert(value) for value in row])
+    finally:
+        sheet.close()  # or openpyxl complains when it is collected
+    book.save(stream)
 
 
-_ENCODERS: dict[str, Callable[[Table], bytes]] = {
+_ENCODERS: dict[str, Callable[[IO[bytes], Rows, Sequence[str]], None]] = {
     ".jsonl": _json_lines,
     ".csv": _csv,
     ".xlsx": _workbook,

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 from usm.errors import EquationError
 
@@ -57,8 +58,22 @@ def fill(expression: Expression, quantities: Sequence[Fraction]) -> Expression:
     return Number(evaluate(expression, quantities))
 
 
-def evaluate(expression: Expression, quantities: Sequence[Fraction] = ()) -> Fraction:
-    """Return the exact value. Only a fractional power is rounded, to a float's precision."""
+class Step(NamedTuple):
+    """One operation, worked out."""
+
+    left: Fraction
+    operator: str
+    right: Fraction
+    value: Fraction
+
+
+def evaluate(
+    expression: Expression, quantities: Sequence[Fraction] = (), steps: list[Step] | None = None
+) -> Fraction:
+    """Return the exact value. Only a fractional power is rounded, to a float's precision.
+
+    The operations are appended to `steps`, in the order in which they are done.
+    """
     if isinstance(expression, Number):
         return expression.value
     if isinstance(expression, Slot):
@@ -67,10 +82,13 @@ def evaluate(expression: Expression, quantities: Sequence[Fraction] = ()) -> Fra
                 f"it uses quantity {expression.index + 1}, and the problem has {len(quantities)}"
             )
         return quantities[expression.index]
-    left, right = evaluate(expression.left, quantities), evaluate(expression.right, quantities)
+    left = evaluate(expression.left, quantities, steps)
+    right = evaluate(expression.right, quantities, steps)
     value = _apply(expression.operator, left, right)
     if _bits(value) > MAX_BITS or abs(value.numerator) > MAX_MAGNITUDE * value.denominator:
         raise EquationError("its value is too large to work out")
+    if steps is not None:
+        steps.append(Step(left, expression.operator, right, value))
     return value
 
 

@@ -24,3 +24,8 @@ def mean_interval(values: Sequence[float]) -> Interval:
     return Interval(
         statistics.fmean(values), float(stdtrit(len(values) - 1, 0.975)) * error, len(values)
     )
+
+
+def paired_interval(first: Sequence[bool], second: Sequence[bool]) -> Interval:
+    """How much more often the first is right than the second, on the same problems."""
+    return mean_interval([float(one - other) for one, other in zip(first, second, strict=True)])

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from usm.method.pipeline import Generation, Pipeline, Scores
+from usm.evaluation.intervals import paired_interval
+from usm.method.generation import Generation
+from usm.method.pipeline import Pipeline, Scores
 from usm.method.selection import Selection
 
 
@@ -19,17 +21,27 @@ class Round:
     selection: Selection | None = None
 
 
-def self_train(pipeline: Pipeline, rounds: int) -> Iterator[Round]:
-    """Yield each round as it ends, until validation accuracy stops rising."""
+def self_train(pipeline: Pipeline, rounds: int, promotion: str) -> Iterator[Round]:
+    """Yield each round as it ends, until a student fails to take its teacher's place."""
     best = pipeline.teacher()
     yield Round(0, best, best, is_last=rounds == 0)
     for number in range(1, rounds + 1):
         # The whole pool is scored and chosen from anew, so that early mistakes can leave.
         scores = pipeline.score(best, number)
         selection = pipeline.select(scores, number)
-        student = pipeline.student(best, scores, selection, number) if selection.chosen else None
-        if student is None or student.accuracy <= best.accuracy:
+        is_empty = len(selection.chosen) == 0
+        student = None if is_empty else pipeline.student(best, scores, selection, number)
+        if student is None or not is_promoted(student, best, promotion):
             yield Round(number, student, best, True, scores, selection)
             return
         best = student
         yield Round(number, student, best, number == rounds, scores, selection)
+
+
+def is_promoted(student: Generation, teacher: Generation, promotion: str) -> bool:
+    """A few dozen validation problems cannot show a gain of three points, so `better` throws
+    many good students away."""
+    if promotion == "better":
+        return student.accuracy > teacher.accuracy
+    gain = paired_interval(student.right, teacher.right)
+    return gain.mean + (gain.margin or 0) >= 0

@@ -1,9 +1,10 @@
 """What the method asks of whoever does the computing, and the backend that needs no Ray."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeVar
 
-from usm.method.scoring import Score, Scorer, ScoringJob, Shard
+import torch
+
 from usm.observer import Progress
 from usm.settings import ComputeSettings
 from usm.training.job import Trained, TrainingJob
@@ -11,6 +12,14 @@ from usm.training.loop import Worker, train
 from usm.training.runtime import computing, pick_device
 
 Report = Callable[[Progress], None]
+Shard = TypeVar("Shard")
+Outcome = TypeVar("Outcome")
+Start = Callable[[torch.device], Callable[[Shard], Outcome]]
+"""Loads what the work needs, once in each process, and returns the work on one shard."""
+MapShards = Callable[[Start[Any, Any], Iterable[Any]], Iterator[Any]]
+"""A backend's `map`."""
+
+SHARD_SIZE = 256
 
 
 class Backend(Protocol):
@@ -20,8 +29,8 @@ class Backend(Protocol):
     def train_alone(self, name: str, job: TrainingJob, report: Report) -> Trained:
         """Train on one worker: for a job too small to repay starting a group."""
 
-    def score(self, job: ScoringJob, shards: Sequence[Shard]) -> Iterator[list[Score]]:
-        """Yield each shard's scores, in order."""
+    def map(self, start: Start[Shard, Outcome], shards: Iterable[Shard]) -> Iterator[Outcome]:
+        """Yield each shard's outcome, in order. Shards are taken only as they are needed."""
 
 
 class InlineBackend:
@@ -37,6 +46,6 @@ class InlineBackend:
 
     train_alone = train
 
-    def score(self, job: ScoringJob, shards: Sequence[Shard]) -> Iterator[list[Score]]:
+    def map(self, start: Start[Shard, Outcome], shards: Iterable[Shard]) -> Iterator[Outcome]:
         with computing(threads=1):
-            yield from map(Scorer(job, self._device).score, shards)
+            yield from map(start(self._device), shards)

@@ -1,16 +1,21 @@
 """The stages that find the noun phrases and train the paraphraser, once for all rounds."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+
+import pyarrow
 
 from usm.data.phrases import Phrases, find_phrases, phrase_source
+from usm.data.pool import in_batches
 from usm.data.problem import Example, Problem
 from usm.data.question import Words
 from usm.data.splits import TrainingData
 from usm.equations.notation import Tokens, to_tokens
 from usm.evaluation.metrics import share
-from usm.hashing import derive_seed, fingerprint
+from usm.hashing import derive_seed
+from usm.method.backend import SHARD_SIZE
 from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
 from usm.method.workshop import Workshop
 from usm.settings import Config, TrainingSettings
@@ -21,11 +26,12 @@ from usm.training.job import Lesson, TrainingJob
 
 _OPPOSITE = {"+": "-", "-": "+", "*": "/", "/": "*"}
 _MIN_WORD_COUNT = 2
+_PHRASES = pyarrow.schema({"phrases": pyarrow.list_(pyarrow.list_(pyarrow.string()))})
 
 
 @dataclass(frozen=True)
 class Paraphrasing:
-    """`phrases` gives those of the pool and then the validation problems.
+    """`phrases` gives those of the pool.
 
     `prefers_gold` is how often, on validation data, it rewards the labeled equation above the same
     with a wrong operator. At one half it ignores the equation.
@@ -33,7 +39,7 @@ class Paraphrasing:
 
     stage: str
     blueprint: ParaphraserBlueprint
-    phrases: Callable[[], list[Phrases]]
+    phrases: Callable[[], Iterator[Phrases]]
     prefers_gold: float | None
 
 
@@ -47,7 +53,8 @@ def prepare_paraphrasing(config: Config, data: TrainingData, workshop: Workshop)
     """It learns from labels alone: pseudo-labels would teach it to accept wrong equations."""
     source = phrase_source(config.data.phrases, data.language)
     examples = [*data.labeled, *data.valid_examples]
-    phrases = _phrases([each.problem for each in examples], source, workshop, "labeled phrases")
+    problems = [each.problem.text for each in examples]
+    phrases = list(_phrases(problems, problems, len(problems), source, workshop))
     pairs = [_pair(*each) for each in zip(examples, phrases, strict=True)]
     count = len(data.labeled)
     texts = (text for pair in pairs[:count] for text in pair)
@@ -74,10 +81,11 @@ def prepare_paraphrasing(config: Config, data: TrainingData, workshop: Workshop)
         keep_best_epoch=True,
     )
     files = workshop.train(stage, "paraphraser", job, validate, alone=True)
+    pool = data.pool
     return Paraphrasing(
         stage,
         replace(start, weights=files["weights.safetensors"]),
-        lambda: _phrases([*data.pool, *data.valid_problems], source, workshop, "pool phrases"),
+        lambda: _phrases(pool.column("text"), pool.fingerprint, len(pool), source, workshop),
         json.loads(files["prefers_gold.json"]),
     )
 
@@ -92,7 +100,10 @@ def _sizes(config: Config) -> tuple[int, int, float]:
 
 
 def _training(config: Config) -> TrainingSettings:
-    return TrainingSettings(epochs=config.paraphraser.epochs, batch_size=16, learning_rate=2e-3)
+    epochs = config.paraphraser.epochs
+    return TrainingSettings(
+        epochs=epochs, batch_size=16, learning_rate=2e-3, schedule="halving", warmup=0
+    )
 
 
 def _pair(
@@ -108,16 +119,23 @@ def _corrupt(prefix: Tokens) -> Tokens:
 
 
 def _phrases(
-    problems: Sequence[Problem], source: str, workshop: Workshop, title: str
-) -> list[Phrases]:
-    def build() -> Files:
-        found = []
-        with workshop.observer.task(title, len(problems)) as advance:
-            for phrases in find_phrases(problems, source):
-                found.append(phrases)
-                advance(len(found))
-        return {"phrases.json": json.dumps(found).encode()}
+    texts: Iterable[str], name: object, count: int, source: str, workshop: Workshop
+) -> Iterator[Phrases]:
+    """`name` identifies the texts. Each is parsed once, however many rounds ask."""
+    table = workshop.table(
+        stage_name("phrases", source, name),
+        "noun phrases",
+        partial(_start_parsing, source),
+        in_batches(texts, SHARD_SIZE),
+        _PHRASES,
+        rows=count,
+    )
+    return (tuple(map(tuple, row["phrases"])) for row in table.rows())
 
-    stage = stage_name("phrases", source, fingerprint([problem.text for problem in problems]))
-    stored = json.loads(workshop.store.get(stage, build)["phrases.json"])
-    return [tuple(map(tuple, phrases)) for phrases in stored]
+
+def _start_parsing(source: str, device: object) -> Callable[[list[str]], pyarrow.RecordBatch]:
+    def parse(texts: list[str]) -> pyarrow.RecordBatch:
+        found = list(find_phrases(list(map(Problem.from_text, texts)), source))
+        return pyarrow.RecordBatch.from_pydict({"phrases": found}, _PHRASES)
+
+    return parse

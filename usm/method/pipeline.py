@@ -1,23 +1,27 @@
 """The stages of Algorithm 1. Each is stored under a name that hashes all that affects it."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from usm.data.problem import Example
+import numpy as np
+
 from usm.data.splits import TrainingData
-from usm.evaluation.metrics import accuracies, grade_all, problems_of
+from usm.evaluation.plausibility import Prior
+from usm.evaluation.solving import ModelParts
 from usm.hashing import derive_seed, fingerprint
+from usm.method.generation import Generation, validate
 from usm.method.paraphrasing import Paraphrasing, prepare_paraphrasing
 from usm.method.pretraining import pretrain
+from usm.method.prior import learn_prior
 from usm.method.rewards import pseudo_lesson
-from usm.method.scoring import Score, ScoringJob, dump_scores, load_scores, make_shards
-from usm.method.selection import Selection, select
-from usm.method.teacher import teacher_blueprint, teacher_stage
+from usm.method.scores import SCHEMA, scores_at
+from usm.method.scoring import ScoringJob, make_shards
+from usm.method.selection import Selection, passes_for, select
+from usm.method.tables import StoredTable
+from usm.method.teacher import labeled_lessons, teacher_stage
 from usm.method.workshop import Workshop
-from usm.model import Model
 from usm.settings import Config
 from usm.solvers.blueprint import Blueprint
 from usm.stages import stage_name
@@ -25,115 +29,126 @@ from usm.storage import Files
 from usm.training.job import Lesson, TrainingJob
 
 
-@dataclass(frozen=True)
-class Generation:
-    """The teacher (round 0) or a student, with its accuracies on validation data."""
-
-    round: int
-    stage: str
-    blueprint: Blueprint
-    valid: dict[str, Any]
-
-    @property
-    def accuracy(self) -> float:
-        return float(self.valid["answer_accuracy"])
-
-
 class Scores(NamedTuple):
-    """`valid` has one for each readable validation problem."""
+    """`valid` has a row for each readable validation problem."""
 
     stage: str
-    pool: list[Score]
-    valid: list[Score]
+    pool: StoredTable
+    valid: StoredTable
 
 
 class Pipeline:
-    def __init__(self, config: Config, data: TrainingData, workshop: Workshop) -> None:
-        self._config, self._data, self._workshop = config, data, workshop
-        self._blueprint = teacher_blueprint(data, config)
-        self.notation = self._blueprint.kind.notation
+    """`start` is the teacher before it is trained."""
+
+    def __init__(
+        self, config: Config, data: TrainingData, start: Blueprint, workshop: Workshop
+    ) -> None:
+        self._config, self._data, self._start, self._workshop = config, data, start, workshop
+        self._teacher_stage = teacher_stage(data, config, start)
+        self._student_epochs = config.training.student_epochs or config.training.epochs
         self.paraphrasing: Paraphrasing | None = None  # made when a round first needs it
 
     def teacher(self) -> Generation:
-        config, start = self._config, self._blueprint
-        stage = teacher_stage(self._data, config, start)
+        config, start = self._config, self._start
         if start.pretrained and config.pretraining.epochs:
             pretrained = pretrain(start.pretrained, self._data.corpus, config, self._workshop)
-            self._blueprint = replace(start, pretrained=pretrained)
-        return self._train(0, stage, self._blueprint, config.training.epochs, selected=[])
+            self._start = replace(start, pretrained=pretrained)
+        return self._train("teacher", 0, self._teacher_stage, self._start, selected=[])
 
     def score(self, teacher: Generation, number: int) -> Scores:
-        config, data = self._config, self._data
+        config, data, pool = self._config, self._data, self._data.pool
         if config.reward.alpha > 0 and self.paraphrasing is None:
             self.paraphrasing = prepare_paraphrasing(config, data, self._workshop)
-        paraphrasing = self.paraphrasing
-        inputs = (teacher.stage, paraphrasing and paraphrasing.stage, config.selection.passes)
-        stage = stage_name("scores", data.pool_fingerprint, *inputs)
-
-        def build() -> Files:
-            problems = [*data.pool, *data.valid_problems]
-            phrases = paraphrasing.phrases() if paraphrasing else [()] * len(problems)
-            shards = make_shards(problems, phrases, derive_seed(config.seed, "scores", number))
-            paraphraser = paraphrasing.blueprint if paraphrasing else None
-            job = ScoringJob(teacher.blueprint, paraphraser, data.language, config.selection.passes)
-            return {
-                "scores.parquet": dump_scores(self._workshop.score(f"scores {number}", job, shards))
-            }
-
-        scores = load_scores(self._workshop.store.get(stage, build)["scores.parquet"])
-        return Scores(stage, scores[: len(data.pool)], scores[len(data.pool) :])
+        paraphrasing, passes = self.paraphrasing, passes_for(config.selection)
+        seed = derive_seed(config.seed, "scores", number)
+        stage = stage_name(
+            "scores", teacher.decoded, passes, pool.fingerprint, paraphrasing and paraphrasing.stage
+        )
+        job = ScoringJob(teacher.parts, paraphrasing.blueprint if paraphrasing else None, passes)
+        phrases = paraphrasing.phrases() if paraphrasing else None
+        shards = make_shards(pool.column("text"), seed, pool.column("given"), phrases)
+        texts = [problem.text for problem in data.valid_problems]
+        return Scores(
+            stage,
+            self._workshop.table(stage, f"scores {number}", job, shards, SCHEMA, rows=len(pool)),
+            self._workshop.table(
+                stage_name("valid_scores", teacher.decoded, passes),
+                f"validation scores {number}",
+                replace(job, paraphraser=None),
+                make_shards(texts, seed),
+                SCHEMA,
+                rows=len(texts),
+            ),
+        )
 
     def select(self, scores: Scores, number: int) -> Selection:
         seed = derive_seed(self._config.seed, "selection", number)
-        return select(self._data.pool, scores.pool, self._config.selection, seed)
+        return select(scores.pool, self._config.selection, seed)
 
     def student(
         self, teacher: Generation, scores: Scores, selection: Selection, number: int
     ) -> Generation:
-        config, pool = self._config, self._data.pool
+        config, places = self._config, self._within_reach(selection, number)
         selected = [
-            pseudo_lesson(pool[index], scores.pool[index], self.notation, config.reward)
-            for index in selection.chosen
+            pseudo_lesson(problem, score, self._start.kind.notation, config.reward)
+            for problem, score in zip(
+                self._data.pool.take(places), scores_at(scores.pool, places), strict=True
+            )
         ]
-        texts = (lesson.source.words for lesson in (*self._labeled, *selected))
-        vocabulary = teacher.blueprint.vocabulary.with_words(texts, config.solver.min_word_count)
-        start = self._blueprint if config.training.fresh_student else teacher.blueprint
-        inputs = (
-            fingerprint(selection.chosen),
-            config.reward.model_dump(),
-            config.training.model_dump(),
-        )
-        stage = stage_name("student", scores.stage, *inputs)
-        epochs = config.training.student_epochs or config.training.epochs
-        return self._train(number, stage, replace(start, vocabulary=vocabulary), epochs, selected)
+        start = self._start if config.training.fresh_student else teacher.parts.blueprint
+        problems = [lesson.source for lesson in (*self._labeled, *selected)]
+        start = start.reading(problems, config.training.student_word_count)
+        settings = (config.reward.model_dump(), config.training.model_dump())
+        stage = stage_name("student", scores.stage, fingerprint(places), settings)
+        return self._train(f"student {number}", number, stage, start, selected)
+
+    def control(self, teacher: Generation, rounds: int) -> Generation:
+        """Repeat, on the labels alone, each training that the student of round `rounds` had."""
+        training, model = self._config.training, teacher
+        for number in range(rounds if training.fresh_student else 1, rounds + 1):
+            start = self._start if training.fresh_student else model.parts.blueprint
+            stage = stage_name("control", model.stage, number, training.model_dump())
+            model = self._train(f"control {number}", number, stage, start, selected=[])
+        return model
+
+    def _within_reach(self, selection: Selection, number: int) -> list[int]:
+        """Sample as many of the chosen as a student's steps can draw: no more need parsing."""
+        settings = self._config.training.model_copy(update={"epochs": self._student_epochs})
+        job = TrainingJob(self._start.build, settings, 0, self._labeled, [], [])
+        generator = np.random.default_rng(derive_seed(self._config.seed, "reach", number))
+        return sorted(generator.permutation(selection.chosen)[: job.steps * job.draws].tolist())
 
     @cached_property
     def _labeled(self) -> list[Lesson]:
-        return self._lessons(self._data.labeled)
+        return labeled_lessons(self._data.labeled, self._start)
 
-    def _lessons(self, examples: Sequence[Example]) -> list[Lesson]:
-        learnable = [each for each in examples if not self._blueprint.obstacle(each)]
-        targets = self._blueprint.kind.targets([each.equation for each in learnable])
-        return [
-            Lesson.labeled(each.problem, target)
-            for each, target in zip(learnable, targets, strict=True)
-        ]
+    @cached_property
+    def _prior(self) -> Prior:
+        strength, seed = self._config.decoding.plausibility, self._config.seed
+        if not strength:
+            return Prior()
+
+        def build() -> Files:
+            with self._workshop.observer.task("plausible answers"):
+                prior = learn_prior(self._data.labeled, strength, derive_seed(seed, "prior"))
+            return {"prior.json": json.dumps(prior.weights).encode()}
+
+        stage = stage_name("prior", self._data.labeled_fingerprint, strength, seed)
+        return Prior(json.loads(self._workshop.store.get(stage, build)["prior.json"]))
 
     def _train(
-        self, number: int, stage: str, start: Blueprint, epochs: int, selected: list[Lesson]
+        self, title: str, number: int, stage: str, start: Blueprint, selected: list[Lesson]
     ) -> Generation:
-        config, data = self._config, self._data
-
-        def validate(weights: bytes) -> Files:
-            model = Model(start.trained(weights), data.language)
-            grades = grade_all(data.valid, model.solve_problems(problems_of(data.valid)))
-            return {"valid.json": json.dumps(accuracies(grades)).encode()}
-
+        config, data, workshop = self._config, self._data, self._workshop
+        epochs = self._student_epochs if number else config.training.epochs
         settings = config.training.model_copy(update={"epochs": epochs})
-        seed, valid = derive_seed(config.seed, "round", number), self._lessons(data.valid_examples)
-        job = TrainingJob(start.build, settings, seed, self._labeled, valid, selected)
-        files = self._workshop.train(
-            stage, f"student {number}" if number else "teacher", job, validate
+        seed, valid = (
+            derive_seed(config.seed, "round", number),
+            labeled_lessons(data.valid_examples, start),
         )
-        trained = start.trained(files["weights.safetensors"])
-        return Generation(number, stage, trained, json.loads(files["valid.json"]))
+        job = TrainingJob(start.build, settings, seed, self._labeled, valid, selected)
+        weights = workshop.train(stage, title, job)["weights.safetensors"]
+        parts = ModelParts(start.trained(weights), data.language, self._prior)
+        decoded = stage_name("validation", stage, config.decoding.model_dump())
+        files = workshop.store.get(decoded, lambda: validate(parts, data.valid))
+        return Generation(number, stage, decoded, parts, **json.loads(files["valid.json"]))

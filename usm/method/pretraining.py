@@ -106,9 +106,7 @@ def pretrain(
         [],
         [],
     )
-    files = workshop.train(
-        pretraining_stage(start, problems, config), "pretraining", job, lambda weights: {}
-    )
+    files = workshop.train(pretraining_stage(start, problems, config), "pretraining", job)
     weights = safetensors.torch.load(files["weights.safetensors"])
     kept = {
         name.removeprefix("model."): each

@@ -7,7 +7,7 @@ from usm.equations.grammar import follows_paper_rules, is_grammatical
 from usm.equations.notation import Notation, Tokens, from_tokens
 from usm.equations.tree import evaluate
 from usm.errors import EquationError
-from usm.method.scoring import Score
+from usm.method.scores import Score
 from usm.settings import RewardSettings
 from usm.training.job import Lesson
 
@@ -34,19 +34,24 @@ def pseudo_lesson(
     q is the teacher's probability, renormalised over the beam. The paper's last line drops it,
     which is right for samples but spreads the student over five mostly wrong beams.
     """
-    alpha, best = settings.alpha, max(score.log_probs)
-    odds = [
-        math.exp(each - best) if settings.weighting == "teacher" else 1 for each in score.log_probs
-    ]
-    shares = [each / sum(odds) for each in odds]
-    rewards = [
-        alpha * paraphrase
-        + (1 - alpha) * grammar_reward(equation, notation, problem, settings.grammar)
-        for equation, paraphrase in zip(score.equations, score.paraphrase_rewards, strict=True)
-    ]
+    shares = _beam_shares(score, settings.weighting)
+    rewards = {
+        beam: settings.alpha * score.paraphrase_rewards[beam]
+        + (1 - settings.alpha)
+        * grammar_reward(score.equations[beam], notation, problem, settings.grammar)
+        for beam in shares
+    }
     return Lesson(
         problem,
-        tuple(score.equations),
-        weights=tuple(share * reward for share, reward in zip(shares, rewards, strict=True)),
-        length=sum(share * len(each) for share, each in zip(shares, score.equations, strict=True)),
+        tuple(score.equations[beam] for beam in shares),
+        weights=tuple(share * rewards[beam] for beam, share in shares.items()),
+        length=sum(share * len(score.equations[beam]) for beam, share in shares.items()),
     )
+
+
+def _beam_shares(score: Score, weighting: str) -> dict[int, float]:
+    if weighting == "best":
+        return {score.best: 1.0}
+    top = max(score.log_probs)
+    odds = [math.exp(each - top) if weighting == "teacher" else 1 for each in score.log_probs]
+    return {beam: each / sum(odds) for beam, each in enumerate(odds)}

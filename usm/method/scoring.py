@@ -1,115 +1,126 @@
 """What a frozen teacher says of each unlabeled problem. Neither beta nor alpha changes it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import repeat
 from typing import NamedTuple
 
 import pyarrow
 import torch
-from pyarrow import parquet
 
+from usm.data.answers import same_answer
 from usm.data.phrases import Phrases
-from usm.data.problem import Language, Problem
-from usm.equations.notation import Tokens
-from usm.evaluation.decoding import batches_by_length, obstacle
+from usm.data.pool import in_batches
+from usm.data.problem import Problem
+from usm.evaluation.decoding import choose, readings, solution_of
+from usm.evaluation.solving import Beams, ModelParts, Solving
 from usm.hashing import derive_seed
+from usm.method.backend import SHARD_SIZE
 from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
+from usm.method.scores import Score, score_batch
 from usm.method.uncertainty import dropout_passes, mean_and_variance
 from usm.solvers.base import Candidate
-from usm.solvers.blueprint import Blueprint
-
-SHARD_SIZE = 128
-
-
-@dataclass(frozen=True)
-class Score:
-    """`mean` and `variance` are the first beam's. A problem that cannot be solved has no beams."""
-
-    equations: list[Tokens] = field(default_factory=list)
-    log_probs: list[float] = field(default_factory=list)
-    paraphrase_rewards: list[float] = field(default_factory=list)
-    mean: float = 0.0
-    variance: float = 0.0
-
-    @property
-    def candidates(self) -> list[Candidate]:
-        return list(map(Candidate, self.equations, self.log_probs))
 
 
 class Shard(NamedTuple):
     """The seed belongs to the shard, so scores do not depend on who works on it."""
 
     seed: int
-    problems: Sequence[Problem]
+    texts: Sequence[str]
+    answers: Sequence[str | None]
     phrases: Sequence[Phrases]
 
 
 @dataclass(frozen=True)
 class ScoringJob:
-    teacher: Blueprint
+    """With no `passes`, no uncertainty is measured."""
+
+    teacher: ModelParts
     paraphraser: ParaphraserBlueprint | None
-    language: Language
     passes: int
 
+    def __call__(self, device: torch.device) -> "Scorer":
+        return Scorer(self, device)
 
-def make_shards(problems: Sequence[Problem], phrases: Sequence[Phrases], seed: int) -> list[Shard]:
-    parts = [slice(start, start + SHARD_SIZE) for start in range(0, len(problems), SHARD_SIZE)]
-    return [Shard(derive_seed(seed, part.start), problems[part], phrases[part]) for part in parts]
+
+def make_shards(
+    texts: Iterable[str],
+    seed: int,
+    answers: Iterable[str | None] | None = None,
+    phrases: Iterable[Phrases] | None = None,
+) -> Iterator[Shard]:
+    rows = zip(texts, answers or repeat(None), phrases or repeat(()), strict=False)
+    for number, batch in enumerate(in_batches(rows, SHARD_SIZE)):
+        yield Shard(derive_seed(seed, number), *zip(*batch, strict=True))
 
 
 class Scorer:
     def __init__(self, job: ScoringJob, device: torch.device) -> None:
-        self._job = job
-        self._solver = job.teacher.build().to(device).eval()
+        self._job, self._solving = job, Solving(job.teacher, device)
+        self._notation = self._solving.solver.notation
         self._paraphraser = job.paraphraser.build().to(device).eval() if job.paraphraser else None
 
-    def score(self, shard: Shard) -> list[Score]:
+    def __call__(self, shard: Shard) -> pyarrow.RecordBatch:
         torch.manual_seed(shard.seed)
-        scores = [Score() for _ in shard.problems]
-        language = self._job.language
-        solvable = {
-            at: each
-            for at, each in enumerate(shard.problems)
-            if not obstacle(each, self._solver, language)
-        }
-        for batch in batches_by_length(solvable):
-            problems = list(batch.values())
-            beams = self._solver.search(problems, self._solver.settings.beam_size)
-            best = [candidates[0].tokens for candidates in beams]
-            mean, variance = mean_and_variance(
-                dropout_passes(self._solver, problems, best, self._job.passes)
-            )
-            rewards = iter(self._paraphrase_rewards(shard, list(batch), beams))
-            for place, candidates, *moments in zip(
-                batch, beams, mean.tolist(), variance.tolist(), strict=True
-            ):
-                equations, log_probs = map(list, zip(*candidates, strict=True))
-                scores[place] = Score(
-                    equations, log_probs, [next(rewards) for _ in candidates], *moments
-                )
-        return scores
+        problems = list(map(Problem.from_text, shard.texts))
+        obstacles = list(map(self._solving.obstacle, problems))
+        scores = [Score(reason=reason) for reason in obstacles]
+        for batch in self._solving.search(problems, obstacles):
+            for place, problem, candidates in zip(*batch, strict=True):
+                scores[place] = self._decode(problem, candidates, shard.answers[place])
+            decoded = [scores[place] for place in batch.places]
+            self._add_uncertainty(batch, decoded)
+            self._add_paraphrase_rewards(batch, decoded, shard.phrases)
+        return score_batch(scores)
 
-    def _paraphrase_rewards(
-        self, shard: Shard, places: list[int], beams: list[list[Candidate]]
-    ) -> list[float]:
+    def _decode(self, problem: Problem, candidates: list[Candidate], answer: str | None) -> Score:
+        prior = self._job.teacher.prior
+        found = readings(problem, candidates, self._notation, prior)
+        if answer is not None:
+            found = [each for each in found if same_answer(each.value, Fraction(answer))]
+            if not found:
+                return Score(reason="no equation that the model found reaches the given answer")
+        best = choose(found, prior)
+        solution = solution_of(problem, best)
+        probabilities = {each.beam: each.probability for each in found}
+        # Beams without a value stay, for the grammar reward to judge; those that miss an answer go.
+        kept = list(range(len(candidates)) if answer is None else probabilities)
+        return Score(
+            equations=[candidates[beam].tokens for beam in kept],
+            log_probs=[candidates[beam].log_prob for beam in kept],
+            probabilities=[probabilities.get(beam, 0.0) for beam in kept],
+            paraphrase_rewards=[0.0] * len(kept),
+            best=kept.index(best.beam) if best else 0,
+            equation=solution.equation,
+            answer=float(best.value) if best else None,
+            confidence=solution.confidence,
+            reason=solution.reason,
+            quantity_count=len(problem.quantities),
+            reaches_answer=answer is not None,
+        )
+
+    def _add_uncertainty(self, batch: Beams, scores: list[Score]) -> None:
+        pairs = [pair for pair in zip(batch.problems, scores, strict=True) if pair[1].equations]
+        if not (self._job.passes and pairs):
+            return
+        problems = [problem for problem, _ in pairs]
+        firsts = [score.equations[0] for _, score in pairs]
+        passes = dropout_passes(self._solving.solver, problems, firsts, self._job.passes)
+        means, variances = (moment.tolist() for moment in mean_and_variance(passes))
+        for (_, score), mean, variance in zip(pairs, means, variances, strict=True):
+            score.mean, score.variance = mean, variance
+
+    def _add_paraphrase_rewards(
+        self, batch: Beams, scores: list[Score], phrases: Sequence[Phrases]
+    ) -> None:
         if self._paraphraser is None:
-            return [0.0] * sum(map(len, beams))
+            return
         pairs = [
-            paraphrase_pair(
-                shard.problems[place], shard.phrases[place], tokens, self._solver.notation
-            )
-            for place, candidates in zip(places, beams, strict=True)
-            for tokens, _ in candidates
+            paraphrase_pair(problem, phrases[place], tokens, self._notation)
+            for place, problem, score in zip(batch.places, batch.problems, scores, strict=True)
+            for tokens in score.equations
         ]
-        return self._paraphraser.rewards(pairs)
-
-
-def dump_scores(scores: Sequence[Score]) -> bytes:
-    sink = pyarrow.BufferOutputStream()
-    parquet.write_table(pyarrow.Table.from_pylist([vars(score) for score in scores]), sink)
-    return bytes(sink.getvalue())
-
-
-def load_scores(content: bytes) -> list[Score]:
-    rows = parquet.ParquetFile(pyarrow.BufferReader(content)).read().to_pylist()
-    return [Score(**row | {"equations": list(map(tuple, row["equations"]))}) for row in rows]
+        rewards = iter(self._paraphraser.rewards(pairs))
+        for score in scores:
+            score.paraphrase_rewards = [next(rewards) for _ in score.equations]

@@ -5,68 +5,74 @@ from the whole pool, and can then be tried on validation problems, whose labels 
 """
 
 import math
-import random
-import statistics
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from usm.data.problem import Problem
-from usm.method.scoring import Score
+import numpy as np
+from numpy.typing import NDArray
+
+from usm.method.tables import StoredTable
 from usm.settings import SelectionSettings
+
+Numbers = NDArray[np.float64]
+
+_BY_BETA = ("uncertainty", "curriculum", "random")
 
 
 class Selection(NamedTuple):
-    """`beta` is None under a strategy that does not use it."""
+    """`chosen` are places in the pool, ascending. `beta` is None where it is not used."""
 
     beta: float | None
     cutoff: float
-    chosen: list[int]
-    seed: int
+    chosen: NDArray[np.int64]
+    risks: Numbers
 
 
-def select(
-    problems: Sequence[Problem], scores: Sequence[Score], settings: SelectionSettings, seed: int
-) -> Selection:
-    variances = [score.variance for score in scores if score.equations]
-    if not variances:
-        return Selection(None, -math.inf, [], seed)
-    risk = risks(problems, scores, settings.strategy, seed)
-    if settings.strategy in ("confidence", "all"):
-        beta = None
-        count = math.ceil(
-            len(variances) * (settings.share if settings.strategy == "confidence" else 1)
-        )
-    else:
+def passes_for(settings: SelectionSettings) -> int:
+    """Dropout passes cost many times the decoding, so only a strategy that reads them gets any."""
+    return settings.passes if settings.needs_passes else 0
+
+
+def select(scores: StoredTable, settings: SelectionSettings, seed: int) -> Selection:
+    """A problem whose beams reach the answer that it came with is kept besides."""
+    risk, is_checked = risks(scores, settings.strategy, seed), _column(scores, "reaches_answer") > 0
+    competing = np.flatnonzero(np.isfinite(risk) & ~is_checked)
+    beta, count = None, len(competing)
+    if settings.strategy in _BY_BETA and count:
         # The paper gives curriculum and random selection no budget: they take as many as USM would.
+        variances = _column(scores, "variance")[competing]
         beta = beta_for(variances, settings)
-        count = sum(variance <= beta for variance in variances)
-    chosen = sorted(range(len(risk)), key=risk.__getitem__)[:count]
+        count = int((variances <= beta).sum())
+    elif settings.strategy != "all":
+        count = math.ceil(count * settings.share)
+    kept = competing[np.argsort(risk[competing], kind="stable")[:count]]
+    cutoff = float(risk[kept[-1]]) if count else -math.inf
     if settings.strategy == "uncertainty" and beta is not None:
-        return Selection(beta, beta, sorted(chosen), seed)
-    return Selection(beta, risk[chosen[-1]] if chosen else -math.inf, sorted(chosen), seed)
+        cutoff = beta
+    return Selection(beta, cutoff, np.union1d(kept, np.flatnonzero(is_checked)), risk)
 
 
-def beta_for(variances: Sequence[float], settings: SelectionSettings) -> float:
-    mean = statistics.fmean(variances)
+def beta_for(variances: Numbers, settings: SelectionSettings) -> float:
+    mean = float(variances.mean())
     if settings.beta_rule == "algorithm1":
         return mean - 0.01 if mean > 0.08 else mean
     return settings.beta_scale * mean
 
 
-def risks(
-    problems: Sequence[Problem], scores: Sequence[Score], strategy: str, seed: int
-) -> list[float]:
-    generator = random.Random(seed)
+def risks(scores: StoredTable, strategy: str, seed: int) -> Numbers:
+    """A problem that has no beams has an infinite one."""
+    quantity_counts = _column(scores, "quantity_count")
+    luck = np.random.default_rng(seed).random(len(quantity_counts))
+    risk = {
+        "agreement": lambda: 1 - _column(scores, "confidence"),
+        "confidence": lambda: 1 - _column(scores, "mean"),
+        "uncertainty": lambda: _column(scores, "variance"),
+        "curriculum": lambda: quantity_counts + luck,  # the fraction breaks ties
+        "random": lambda: luck,
+        "all": lambda: np.zeros_like(luck),
+    }[strategy]()
+    return np.where(np.isnan(risk + quantity_counts), np.inf, risk)
 
-    def risk(problem: Problem, score: Score) -> float:
-        if not score.equations:
-            return math.inf
-        if strategy == "uncertainty":
-            return score.variance
-        if strategy == "confidence":
-            return 1 - score.mean
-        if strategy == "curriculum":
-            return len(problem.quantities) + generator.random()  # the fraction breaks ties
-        return generator.random() if strategy == "random" else 0.0
 
-    return [risk(problem, score) for problem, score in zip(problems, scores, strict=True)]
+def _column(scores: StoredTable, name: str) -> Numbers:
+    """Null becomes NaN."""
+    return np.asarray(scores.columns([name])[name].to_numpy(), dtype=np.float64)

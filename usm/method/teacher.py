@@ -1,10 +1,11 @@
-"""The teacher before it is trained: its vocabulary, its encoder, and the name of its stage."""
+"""The teacher before it is trained: its vocabulary, encoder, lessons and stage's name."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from usm.data.phrases import phrase_source
-from usm.data.problem import Language, Problem
+from usm.data.problem import Example, Language, Problem
 from usm.data.splits import TrainingData
 from usm.errors import DataError, SettingsError
 from usm.method.pretraining import pretraining_stage
@@ -13,6 +14,7 @@ from usm.solvers.blueprint import Blueprint
 from usm.solvers.pretrained import Pretrained, check_language, fetch_pretrained
 from usm.solvers.vocabulary import Vocabulary, frequent_constants
 from usm.stages import stage_name
+from usm.training.job import Lesson
 
 
 def teacher_blueprint(data: TrainingData, config: Config) -> Blueprint:
@@ -29,8 +31,7 @@ def teacher_blueprint(data: TrainingData, config: Config) -> Blueprint:
     extras = blueprint.kind.extras(
         settings, learnable, phrase_source(config.data.phrases, data.language)
     )
-    vocabulary = vocabulary.with_words((each.words for each in problems), settings.min_word_count)
-    return Blueprint(settings, replace(vocabulary, extras=extras))
+    return Blueprint(settings, replace(vocabulary, extras=extras)).reading(problems)
 
 
 def checked_encoder(config: Config, problems: list[Problem], language: Language) -> Pretrained:
@@ -51,6 +52,16 @@ def unlearnable(data: TrainingData, blueprint: Blueprint) -> Counter[str]:
     if causes.total() == len(data.labeled):
         raise DataError(f"No labeled problem can be learned from: {causes.most_common(1)[0][0]}.")
     return causes
+
+
+def labeled_lessons(examples: Sequence[Example], blueprint: Blueprint) -> list[Lesson]:
+    """Leave out the examples whose equation the solver could never write."""
+    learnable = [each for each in examples if not blueprint.obstacle(each)]
+    targets = blueprint.kind.targets([each.equation for each in learnable])
+    return [
+        Lesson.labeled(each.problem, target)
+        for each, target in zip(learnable, targets, strict=True)
+    ]
 
 
 def teacher_stage(data: TrainingData, config: Config, blueprint: Blueprint) -> str:

@@ -1,16 +1,21 @@
 """Has a backend carry out a stage, and tells its progress and its loss curves."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from usm.method.backend import Backend
-from usm.method.scoring import Score, ScoringJob, Shard
+import pyarrow
+
+from usm.method.backend import SHARD_SIZE, Backend, InlineBackend, Shard, Start
+from usm.method.tables import StoredTable
 from usm.observer import LogMetrics, Observer, Progress
+from usm.settings import ComputeSettings
 from usm.stages import StageStore
 from usm.storage import Files
 from usm.training.job import TrainingJob
 from usm.training.runtime import computing
+
+_ON_A_CPU = ComputeSettings(gpus_per_worker=0)
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Workshop:
         stage: str,
         title: str,
         job: TrainingJob,
-        validate: Callable[[bytes], Files],
+        validate: Callable[[bytes], Files] = lambda weights: {},
         *,
         alone: bool = False,
     ) -> Files:
@@ -62,10 +67,27 @@ class Workshop:
             log_epoch(epoch, losses)
         return files
 
-    def score(self, title: str, job: ScoringJob, shards: Sequence[Shard]) -> list[Score]:
-        scores: list[Score] = []
-        with self.observer.task(title, sum(len(shard.problems) for shard in shards)) as advance:
-            for part in self.backend.score(job, shards):
-                scores += part
-                advance(len(scores))
-        return scores
+    def table(
+        self,
+        stage: str,
+        title: str,
+        start: Start[Shard, pyarrow.RecordBatch],
+        shards: Iterable[Shard],
+        schema: pyarrow.Schema,
+        *,
+        rows: int,
+    ) -> StoredTable:
+        """Return the rows that the work makes of the shards. One shard needs no other process."""
+
+        def batches() -> Iterator[pyarrow.RecordBatch]:
+            backend = self.backend if rows > SHARD_SIZE else InlineBackend(_ON_A_CPU)
+            with self.observer.task(title, rows) as advance:
+                done = 0
+                for batch in backend.map(start, shards):
+                    advance(done := done + len(batch))
+                    yield batch
+
+        def build() -> Files:
+            return {"rows.parquet": StoredTable.write(batches(), schema).content}
+
+        return StoredTable(self.store.get(stage, build)["rows.parquet"])

@@ -12,12 +12,16 @@ from usm.report.entries import Entry
 from usm.report.published import published
 from usm.report.summary import NOTHING, Table, percent
 
+_ORDER = ("teacher", "control", "final")
+_GAINS = {"teacher": "gain", "control": "gain_over_control"}
+
 
 @dataclass(frozen=True)
 class Figure:
     """One method at one label ratio.
 
-    `gain` is over the run's own teacher: paired by run or, for a single run, by test problem.
+    `gains` are over the run's own `teacher` and `control`: paired by run or, for a single run, by
+    problem.
     """
 
     dataset: str
@@ -27,7 +31,8 @@ class Figure:
     ratio: float
     equation: float
     answer: Interval
-    gain: Interval | None
+    twin_free: float | None
+    gains: dict[str, Interval]
 
     @property
     def paper(self) -> tuple[float, float] | None:
@@ -40,6 +45,7 @@ class Figure:
         return f"{self.dataset}, {self.scored_on} accuracy"
 
     def as_row(self) -> dict[str, Any]:
+        gain, over_control = self.gains.get("teacher"), self.gains.get("control")
         return {
             "dataset": self.dataset,
             "scored_on": self.scored_on,
@@ -50,8 +56,11 @@ class Figure:
             "equation_accuracy": self.equation,
             "answer_accuracy": self.answer.mean,
             "answer_margin": self.answer.margin,
-            "gain": self.gain and self.gain.mean,
-            "gain_margin": self.gain and self.gain.margin,
+            "twin_free_answer_accuracy": self.twin_free,
+            "gain": gain and gain.mean,
+            "gain_margin": gain and gain.margin,
+            "gain_over_control": over_control and over_control.mean,
+            "gain_over_control_margin": over_control and over_control.margin,
             "paper_equation_accuracy": self.paper and self.paper[0],
             "paper_answer_accuracy": self.paper and self.paper[1],
         }
@@ -64,12 +73,12 @@ def figures(entries: Sequence[Entry]) -> list[Figure]:
         files = {
             role: each for role, each in entry.result["fingerprints"].items() if role != "unlabeled"
         }
-        repeats = {"teacher": files, "final": entry.result["fingerprints"]}
-        for model in ("teacher", "final") if entry.result["rounds"] else ("teacher",):
+        repeats = {"teacher": files, "control": files, "final": entry.result["fingerprints"]}
+        for model in entry.models:
             scored_on = "test" if entry.is_tested else "validation"
             key = (entry.dataset, scored_on, model, *entry.method(model), entry.ratio)
             groups[key][fingerprint(entry.settings["seed"], repeats[model])] = entry
-    ordered = sorted(groups, key=lambda key: (key[:2], key[2] == "final", key[3:]))
+    ordered = sorted(groups, key=lambda key: (key[:2], _ORDER.index(key[2]), key[3:]))
     return [_figure(*key, runs=list(groups[key].values())) for key in ordered]
 
 
@@ -83,19 +92,35 @@ def _figure(
     runs: list[Entry],
 ) -> Figure:
     answers = [run.scores(model)["answer_accuracy"] for run in runs]
-    gain = None
-    if model == "final":
-        gain = mean_interval(
-            [
-                answer - run.scores("teacher")["answer_accuracy"]
-                for answer, run in zip(answers, runs, strict=True)
-            ]
-        )
-        if len(runs) == 1 and runs[0].result["gain"]:
-            gain = Interval(**runs[0].result["gain"])
+    gains = {
+        other: _gain(runs, other)
+        for other in _GAINS
+        if model == "final" and all(other in run.models for run in runs)
+    }
     equation = statistics.fmean(run.scores(model)["equation_accuracy"] for run in runs)
+    free = [run.scores(model).get("twin_free", {}).get("answer_accuracy") for run in runs]
+    twin_free = None if None in free else statistics.fmean(free)
     return Figure(
-        dataset, scored_on, method, variant, ratio, equation, mean_interval(answers), gain
+        dataset,
+        scored_on,
+        method,
+        variant,
+        ratio,
+        equation,
+        mean_interval(answers),
+        twin_free,
+        gains,
+    )
+
+
+def _gain(runs: list[Entry], other: str) -> Interval:
+    if len(runs) == 1 and (by_problem := runs[0].result[_GAINS[other]]):
+        return Interval(**by_problem)
+    return mean_interval(
+        [
+            run.scores("final")["answer_accuracy"] - run.scores(other)["answer_accuracy"]
+            for run in runs
+        ]
     )
 
 
@@ -121,16 +146,19 @@ def paper_tables(all_figures: Sequence[Figure]) -> dict[str, Table]:
 
 
 def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str]]:
-    measured, gains, papers = [method, variant], ["", "gain over its teacher"], ["", "published"]
+    measured, free, papers = [method, variant], ["", "twin-free"], ["", "published"]
+    gains = {other: ["", f"gain over its {other}"] for other in _GAINS}
     for each in line:
         measured += (
             [percent(each.equation), f"{_spread(each.answer)} (n={each.answer.size})"]
             if each
             else [NOTHING] * 2
         )
-        gains += ["", _spread(each.gain, "+") if each and each.gain else ""]
+        free += ["", percent(each.twin_free) if each and each.twin_free is not None else ""]
+        for other, row in gains.items():
+            row += ["", _spread(each.gains[other], "+") if each and other in each.gains else ""]
         papers += map(percent, each.paper) if each and each.paper else ["", ""]
-    return [measured, *(row for row in (gains, papers) if any(row[2:]))]
+    return [measured, *(row for row in (free, *gains.values(), papers) if any(row[2:]))]
 
 
 def _spread(interval: Interval, sign: str = "") -> str:

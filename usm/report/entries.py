@@ -13,12 +13,14 @@ from usm.results import CONFIG, Result, read_result
 from usm.settings import STUDENTS_ALONE, TrainingSettings
 from usm.storage import Location
 
-_CONDITIONS = ("seed", "preset", "solver.name", "compute.", "tracking.", "data.")
+_CONDITIONS = ("seed", "preset", "control", "solver.name", "compute.", "tracking.", "data.")
 _OF_THE_TEACHER = (
     "solver.",
     "pretraining.",
+    "decoding.",
     *(f"training.{name}" for name in set(TrainingSettings.model_fields) - STUDENTS_ALONE),
 )
+_OF_THE_POOL = ("selection.", "reward.", "paraphraser.")
 _ABLATIONS = {
     ("selection.strategy", "random"): "RSM",
     ("selection.strategy", "curriculum"): "CSM",
@@ -61,9 +63,18 @@ class Entry:
         )
 
     def scores(self, model: str) -> dict[str, Any]:
-        """Return the test scores of `teacher` or `final` or, failing those, validation's."""
-        scores: dict[str, Any] = self.result[model]
+        """Return the test scores of one of `models` or, failing those, validation's."""
+        scores: dict[str, Any] = self.result[model] or self.result["teacher"]
         return scores if self.is_tested else scores["valid"]
+
+    @property
+    def models(self) -> list[str]:
+        """A teacher that stayed the final model is its own control."""
+        result = self.result
+        if not result["rounds"]:
+            return ["teacher"]
+        has_control = result["control"] or (self.settings["control"] and not result["best_round"])
+        return ["teacher", *["control"] * bool(has_control), "final"]
 
     @property
     def is_tested(self) -> bool:
@@ -76,6 +87,11 @@ class Entry:
         if model == "teacher":
             changes = {
                 key: value for key, value in changes.items() if key.startswith(_OF_THE_TEACHER)
+            }
+        elif model == "control":
+            name += "-control"
+            changes = {
+                key: each for key, each in changes.items() if not key.startswith(_OF_THE_POOL)
             }
         else:
             ablation = next((each for each in changes.items() if each in _ABLATIONS), None)

@@ -9,12 +9,13 @@ import jinja2
 from usm.data.writing import write_table
 from usm.errors import UsmError
 from usm.ledger import Trial
-from usm.report.comparison import figures, paper_tables
+from usm.report.comparison import Figure, figures, paper_tables
 from usm.report.entries import Entry, read_entries
 from usm.report.summary import (
     NOTHING,
     Table,
     analysis_table,
+    models_of,
     percent,
     rounds_table,
     scores_table,
@@ -25,14 +26,17 @@ from usm.storage import Location
 
 _READING = (
     "Accuracies are percentages. E-acc compares equations and A-acc answers. A method without a "
-    "suffix is the supervised teacher. ± is a 95% interval over the n seeds and folds; a gain is "
-    "paired by run or, for a single run, by test problem. Of a search, only the trial that "
-    "validation data chose is counted. Published figures come from other splits and from width 512."
+    "suffix is the supervised teacher; a control had its student's updates on the labels alone. "
+    "Twin-free leaves out test problems that differ from a training one only in their numbers. "
+    "± is a 95% interval over the n seeds and folds; a gain is paired by run or, for a single "
+    "run, by problem. Of a search, only the trial that validation data chose is counted. "
+    "Published figures come from other splits and from width 512."
 )
 
 
 def write_run_page(folder: Location) -> None:
-    (folder / PAGE).write(_html(*read_entries([folder])))
+    entries, missing = read_entries([folder])
+    (folder / PAGE).write(_html(entries, missing, figures(entries)))
 
 
 def write_report(folders: Sequence[Location], page: Location) -> list[Location]:
@@ -42,16 +46,16 @@ def write_report(folders: Sequence[Location], page: Location) -> list[Location]:
     entries, missing = read_entries(folders)
     if not entries:
         raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
-    page.write(_html(entries, missing))
-    page.with_suffix(".md").write(_markdown(paper_tables(figures(entries))))
-    write_table(page.with_suffix(".csv"), [figure.as_row() for figure in figures(entries)])
+    compared = figures(entries)
+    page.write(_html(entries, missing, compared))
+    page.with_suffix(".md").write(_markdown(paper_tables(compared)))
+    write_table(page.with_suffix(".csv"), [figure.as_row() for figure in compared])
     return [page, page.with_suffix(".md"), page.with_suffix(".csv")]
 
 
-def _html(entries: Sequence[Entry], missing: Sequence[Trial]) -> str:
+def _html(entries: Sequence[Entry], missing: Sequence[Trial], compared: Sequence[Figure]) -> str:
     from usm.report.plots import plots
 
-    compared = figures(entries)
     tables, closing = paper_tables(compared), {}
     lead, notes = (
         f"{len(entries):,} runs",
@@ -63,7 +67,7 @@ def _html(entries: Sequence[Entry], missing: Sequence[Trial]) -> str:
         tables = {"Scores": scores_table(result), "Rounds": rounds_table(result)} | tables
         if entries[0].is_tested:
             closing["Errors on test data"] = analysis_table(
-                {name: result[name] for name in ("teacher", "final")}
+                {name: result[name] for name in models_of(result)}
             )
         closing["Settings"] = Table(
             ["setting", "value"], [[key, str(value)] for key, value in entries[0].settings.items()]

@@ -36,7 +36,7 @@ def rounds_table(result: Result) -> Table:
         ]
         for each in result["rounds"]
     ]
-    rows[result["best_round"]][0] += " (best)"
+    rows[result["best_round"]][0] += " (kept)"
     return Table(["round", "beta", "selected", "pseudo-labels right %", "validation %"], rows)
 
 
@@ -51,7 +51,7 @@ def scores_table(result: Result) -> Table:
                     for kind in ("equation", "answer")
                 ),
             ]
-            for name in ("teacher", "final")
+            for name in models_of(result)
         ]
         return Table(["validation (no data.test)", "equation %", "answer %"], rows)
     rows = [
@@ -61,7 +61,7 @@ def scores_table(result: Result) -> Table:
             percent(result[name]["answer_accuracy"]),
             percent(result[name]["twin_free"]["answer_accuracy"]),
         ]
-        for name in ("teacher", "final")
+        for name in models_of(result)
     ]
     return Table(
         [f"test ({tested:,})", "equation %", "answer %", f"twin-free answer % ({twin_free:,})"],
@@ -100,17 +100,33 @@ def verdict(result: Result) -> str:
     if not result["rounds"]:
         return "Training was supervised alone."
     if result["best_round"] == 0:
-        cause = (
-            "No student beat the teacher on validation data"
-            if result["rounds"][0]["selected"]
-            else "Nothing was selected"
-        )
-        return f"{cause}, so the teacher is the final model."
-    sentence = f"The final model is the student of round {result['best_round']}."
-    if (gain := result["gain"]) and gain["margin"] is not None:
-        sentence += (
-            f" On test data it differs from the teacher by {100 * gain['mean']:+.1f} ± "
-            f"{100 * gain['margin']:.1f} points (paired 95% interval), "
-            "having also trained for longer."
-        )
-    return sentence
+        selected = result["rounds"][0]["selected"]
+        cause = "The student fell short on validation data" if selected else "Nothing was selected"
+        return f"{cause}, so the teacher is the final model: the unlabeled data did not help."
+    data = "test" if result["counts"]["test"] else "validation"
+    sentences = [
+        f"The final model is the student of round {result['best_round']}.",
+        f"On {data} data it differs from the teacher by {_points(result['gain'])}",
+    ]
+    if (gain := result["gain_over_control"]) is None:
+        sentences[-1] += " (paired 95% interval)."
+        return " ".join([*sentences, "Part of that may be longer training: control=true tells."])
+    sentences[-1] += (
+        ", and from the control, which had as many updates on the labels alone, by "
+        f"{_points(gain)} (paired 95% intervals)."
+    )
+    gains = [result["gain"], gain]
+    if all(each["margin"] is not None and each["mean"] > each["margin"] for each in gains):
+        return " ".join([*sentences, "The unlabeled data helped."])
+    if all(each["mean"] > 0 for each in gains):
+        return " ".join([*sentences, "The unlabeled data may have helped: it is within chance."])
+    return " ".join([*sentences, "The unlabeled data did not help."])
+
+
+def models_of(result: Result) -> list[str]:
+    return [name for name in ("teacher", "control", "final") if result[name]]
+
+
+def _points(gain: Result) -> str:
+    margin = "" if gain["margin"] is None else f" ± {100 * gain['margin']:.1f}"
+    return f"{100 * gain['mean']:+.1f}{margin} points"

@@ -1,15 +1,18 @@
 """All that is needed to build a solver again, here or in another process."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import safetensors.torch
 from torch import nn
 
-from usm.data.problem import Example
+from usm.data.problem import Example, Problem
 from usm.equations.notation import leaf_of, to_tokens
 from usm.equations.tree import Number
 from usm.settings import SolverSettings
 from usm.solvers.base import Solver
+from usm.solvers.cues import word_cues
 from usm.solvers.pretrained import Pretrained
 from usm.solvers.registry import solver_class
 from usm.solvers.vocabulary import Vocabulary
@@ -34,6 +37,21 @@ class Blueprint:
             solver.start_from(self.pretrained)
         load_weights(solver, self.weights)
         return solver
+
+    def reading(self, problems: Sequence[Problem], min_count: int | None = None) -> "Blueprint":
+        """Add these problems' frequent words and cues to the vocabulary.
+
+        With cues, a word counts once a problem: a name that one problem repeats teaches nothing.
+        """
+        settings, vocabulary = self.settings, self.vocabulary
+        min_count = min_count or settings.min_word_count
+        if self.kind.is_pretrained:
+            return self
+        texts = (set(each.words) if settings.cues else each.words for each in problems)
+        if settings.cues:
+            cues = (chain.from_iterable(word_cues(problem)) for problem in problems)
+            vocabulary = vocabulary.with_cues(cues, min_count)
+        return replace(self, vocabulary=vocabulary.with_words(texts, min_count))
 
     def trained(self, weights: bytes) -> "Blueprint":
         return Blueprint(self.settings, self.vocabulary, weights)

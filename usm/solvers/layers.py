@@ -53,17 +53,18 @@ class Dropout(nn.Module):
 
 
 class WordEmbedding(nn.Embedding):
-    """Loads the weights of a smaller vocabulary too: each added word starts as the unknown one."""
+    """Loads the weights of a smaller vocabulary too: each added row starts as row `stand_in`."""
 
-    def __init__(self, word_count: int, size: int) -> None:
+    def __init__(self, word_count: int, size: int, stand_in: int = UNKNOWN) -> None:
         super().__init__(word_count, size, padding_idx=PADDING)
+        self.stand_in = stand_in
         self.register_load_state_dict_pre_hook(self._grow)  # type: ignore[no-untyped-call]
 
     @staticmethod
-    def _grow(module: nn.Embedding, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    def _grow(module: "WordEmbedding", state: dict[str, Tensor], prefix: str, *_: object) -> None:
         known = state.get(f"{prefix}weight")
         if known is not None and len(known) < module.num_embeddings:
-            added = known[UNKNOWN].expand(module.num_embeddings - len(known), -1)
+            added = known[module.stand_in].expand(module.num_embeddings - len(known), -1)
             state[f"{prefix}weight"] = torch.cat([known, added])
 
 
@@ -93,3 +94,17 @@ class AdditiveScore(nn.Module):
         """query [..., size], keys [..., items, hidden], mask [..., items] -> [..., items]."""
         scores: Tensor = (keys + self.query(query).unsqueeze(-2)).tanh_() @ self.vector
         return scores.masked_fill(~mask, -torch.inf)
+
+
+class DotScore(nn.Module):
+    """Takes `AdditiveScore`'s place. There the query cancels out until tanh saturates, which few
+    labels take long to bring about."""
+
+    def __init__(self, query_size: int, item_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.keys = nn.Linear(item_size, hidden_size, bias=False)
+        self.query = nn.Linear(query_size, hidden_size)
+
+    def forward(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
+        scores: Tensor = (keys * self.query(query).unsqueeze(-2)).sum(dim=-1)
+        return scores.div(keys.shape[-1] ** 0.5).masked_fill(~mask, -torch.inf)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
 from usm.solvers.layers import Dropout
-from usm.solvers.packed_gru import run_packed_gru
+from usm.solvers.recurrences import GRURecurrence, LSTMRecurrence
 
 Cell = Literal["gru", "lstm"]
 
@@ -31,19 +31,50 @@ class RecurrentStack(nn.Module):
         its first, so padding changes nothing.
         """
         row_lengths = torch.tensor(lengths)
-        packed = pack_padded_sequence(inputs, row_lengths, batch_first=True, enforce_sorted=False)
-        for depth, layer in enumerate(self.layers):
-            packed = _run(
-                layer, packed._replace(data=self.dropout(packed.data)) if depth else packed
-            )
-        outputs, _ = pad_packed_sequence(packed, batch_first=True)
+        run = self._on_gpu if inputs.is_cuda else self._on_cpu
+        outputs = run(inputs, row_lengths)
         forward, backward = outputs.chunk(2, dim=-1)
         last = forward[torch.arange(len(lengths)), row_lengths - 1]
         return outputs, torch.stack([last, backward[:, 0]])
 
+    def _on_gpu(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        """Torch's own layers, which are cuDNN's there."""
+        packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
+        for depth, layer in enumerate(self.layers):
+            data = self.dropout(packed.data) if depth else packed.data
+            packed = layer(PackedSequence(data, *packed[1:]))[0]
+        return pad_packed_sequence(packed, batch_first=True)[0]
 
-def _run(layer: nn.Module, packed: PackedSequence) -> PackedSequence:
-    if isinstance(layer, nn.GRU) and not packed.data.is_cuda:
-        return run_packed_gru(layer, packed)
-    outputs: PackedSequence = layer(packed)[0]
-    return outputs
+    def _on_cpu(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        rows, steps, _ = inputs.shape
+        places, mirror, counts = _packing(lengths, steps)
+        tokens = inputs.flatten(0, 1).index_select(0, places)
+        for depth, layer in enumerate(self.layers):
+            tokens = _both_ways(layer, self.dropout(tokens) if depth else tokens, mirror, counts)
+        outputs = tokens.new_zeros(rows * steps, tokens.shape[1]).index_copy_(0, places, tokens)
+        return outputs.view(rows, steps, -1)
+
+
+def _packing(lengths: Tensor, width: int) -> tuple[Tensor, Tensor, list[int]]:
+    """Order the real tokens step after step, longest row first.
+
+    Return each one's place among the padded tokens, the token that lies as far from its row's
+    other end, and how many rows each step has.
+    """
+    lengths, rows = lengths.sort(descending=True, stable=True)
+    is_real = torch.arange(int(lengths[0])).unsqueeze(1) < lengths
+    step, rank = is_real.nonzero(as_tuple=True)
+    counts = is_real.sum(dim=1)
+    mirror = (counts.cumsum(0) - counts)[lengths[rank] - 1 - step] + rank
+    return rows[rank] * width + step, mirror, counts.tolist()
+
+
+def _both_ways(layer: nn.Module, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Tensor:
+    """tokens [tokens, size] -> [tokens, 2 hidden]. Backwards is forwards over mirrored rows."""
+    assert isinstance(layer, nn.RNNBase)
+    input_weight, weight, input_bias, bias = map(torch.stack, zip(*layer.all_weights, strict=True))
+    inputs = torch.stack([tokens, tokens.index_select(0, mirror)])
+    projected = torch.baddbmm(input_bias.unsqueeze(1), inputs, input_weight.mT)
+    recurrence = GRURecurrence if isinstance(layer, nn.GRU) else LSTMRecurrence
+    forward, backward = recurrence.apply(projected, weight, bias, counts)  # type: ignore[no-untyped-call]
+    return torch.cat([forward, backward.index_select(0, mirror)], dim=1)

@@ -13,7 +13,7 @@ from usm.equations.tree import OPERATORS
 from usm.settings import SolverSettings
 from usm.solvers.encoder_decoder import Decoder
 from usm.solvers.encoders import Encoding
-from usm.solvers.layers import AdditiveScore, Dropout, Gate
+from usm.solvers.layers import AdditiveScore, DotScore, Dropout, Gate
 from usm.solvers.tree_plan import TreePlan, plan_trees
 from usm.solvers.vocabulary import Symbols, Vocabulary
 
@@ -46,8 +46,9 @@ class TreeDecoder(Decoder):
         self.right_query = Gate(2 * hidden, hidden, dropout)
         self.subgoals = Gate(2 * hidden + embedding, 2 * hidden, dropout)  # left and right at once
         self.merge = Gate(2 * hidden + embedding, hidden, dropout)
-        self.attention = AdditiveScore(hidden, hidden, hidden)
-        self.leaf_score = AdditiveScore(2 * hidden, hidden, hidden)
+        score = DotScore if settings.tree_scores == "dot" else AdditiveScore
+        self.attention = score(hidden, hidden, hidden)
+        self.leaf_score = score(2 * hidden, hidden, hidden)
         self.operator_score = nn.Linear(2 * hidden, len(OPERATORS))
 
     def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:

@@ -20,23 +20,39 @@ END = "<end>"
 @dataclass(frozen=True)
 class Vocabulary:
     words: tuple[str, ...] = ("<padding>", "<unknown>", END)
+    cues: tuple[str, ...] = ("<padding>",)
     constants: tuple[str, ...] = ()
     extras: dict[str, Any] = field(default_factory=dict)  # see `Solver.extras`
 
-    def with_words(self, texts: Iterable[Sequence[str]], min_count: int) -> Vocabulary:
+    def with_words(self, texts: Iterable[Iterable[str]], min_count: int) -> Vocabulary:
         """Append the new words that are frequent enough. Known words keep their ids."""
-        counts = Counter(word for text in texts for word in text)
-        new = sorted(
-            word for word, count in counts.items() if count >= min_count and word not in self._ids
-        )
-        return replace(self, words=(*self.words, *new))
+        return replace(self, words=_extended(self.words, texts, min_count))
+
+    def with_cues(self, texts: Iterable[Iterable[str]], min_count: int) -> Vocabulary:
+        return replace(self, cues=_extended(self.cues, texts, min_count))
 
     def word_ids(self, words: Sequence[str]) -> list[int]:
-        return [self._ids.get(word, UNKNOWN) for word in words]
+        return [self._word_ids.get(word, UNKNOWN) for word in words]
+
+    def cue_ids(self, cues: Sequence[str]) -> list[int]:
+        """Unknown cues are left out."""
+        return [self._cue_ids[cue] for cue in cues if cue in self._cue_ids]
 
     @cached_property
-    def _ids(self) -> dict[str, int]:
+    def _word_ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.words)}
+
+    @cached_property
+    def _cue_ids(self) -> dict[str, int]:
+        return {cue: index for index, cue in enumerate(self.cues)}
+
+
+def _extended(
+    known: tuple[str, ...], texts: Iterable[Iterable[str]], min_count: int
+) -> tuple[str, ...]:
+    counts = Counter(word for text in texts for word in text)
+    frequent = {word for word, count in counts.items() if count >= min_count}
+    return (*known, *sorted(frequent.difference(known)))
 
 
 def frequent_constants(examples: Iterable[Example], min_count: int) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ from usm.errors import UsmError
 from usm.launch import checked_uri, recording_the_end, sole_driver
 from usm.ledger import LEDGER, Ledger, Trial
 from usm.method.paraphrasing import paraphraser_stage
-from usm.method.teacher import teacher_blueprint, teacher_stage
+from usm.method.selection import passes_for
+from usm.method.teacher import teacher_stage
 from usm.observer import Observer
 from usm.preparation import Sources, prepare
 from usm.report.page import write_report
@@ -95,12 +96,14 @@ def _first_stages(
     for config in map(cell.config, variants):
         prepared = prepare(config, sources)
         data = prepared.split.training
-        teacher = teacher_stage(data, config, teacher_blueprint(data, config))
+        teacher = teacher_stage(data, config, prepared.untrained)
         is_scored = config.rounds and data.pool
         stages = (
             teacher,
             paraphraser_stage(data, config) if is_scored and config.reward.alpha else None,
-            (teacher, config.selection.passes, data.pool_fingerprint) if is_scored else None,
+            (teacher, config.decoding, passes_for(config.selection), data.pool.fingerprint)
+            if is_scored
+            else None,
         )
         for names, stage in zip(found.values(), stages, strict=True):
             names.add(stage)
@@ -181,5 +184,6 @@ def _write_findings(
     (out / BEST).write(to_yaml(cells[best.cell][0].config(best.params)))
     write_report([out], out / PAGE)
     journal.record.artifacts += [BEST, PAGE]
+    journal.record.model = f"{best.folder}/model"
     journal.record.tags["usm.best_trial"] = best.name
     journal.log(best.metrics)

@@ -17,15 +17,16 @@ from usm.configuration import (
     unknown_key,
     validate,
 )
-from usm.data.reading import Dataset, read_dataset
+from usm.data.sources import Source
 from usm.errors import SettingsError
 from usm.hashing import fingerprint
-from usm.preparation import Sources, read_sources
+from usm.observer import Observer
+from usm.preparation import Sources, read_sources, reader
 from usm.search_space import SweepSettings
 from usm.settings import Config, DataSettings, Section
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_FILE_KEYS = {"train", "valid", "test", "unlabeled", "columns"}
+_FILE_KEYS = {"train", "valid", "test", "unlabeled", "added", "columns"}
 _FOR_ALL_TRIALS = ("compute.", "tracking.")
 # Many small trials at once use a cluster better than a few wide ones.
 _TRIAL_DEFAULTS: Flat = {"compute.cpus_per_worker": 1, "compute.scoring_actors": 1}
@@ -114,13 +115,13 @@ def load_plan(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> 
 
 def source_reader() -> Callable[[DataSettings], Sources]:
     """Return a function that reads and audits each file, or set of files, only once."""
-    datasets: dict[str, Dataset] = {}
+    files: dict[str, Source] = {}
     sources: dict[str, Sources] = {}
 
-    def read_file(path: str, columns: Mapping[str, str]) -> Dataset:
-        if (key := fingerprint(path, columns)) not in datasets:
-            datasets[key] = read_dataset(path, columns)
-        return datasets[key]
+    def read_file(path: str, columns: Mapping[str, str], role: str) -> Source:
+        if (key := fingerprint(path, columns, role)) not in files:
+            files[key] = reader(Observer())(path, columns, role)
+        return files[key]
 
     def read(settings: DataSettings) -> Sources:
         if (key := fingerprint(settings.model_dump(include=_FILE_KEYS))) not in sources:

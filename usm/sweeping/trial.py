@@ -43,7 +43,7 @@ def run_trial(task: Task, tell: Callable[[str], None]) -> Iterator[dict[str, Any
     )
     for current in experiment.rounds():
         if current.number or current.is_last:
-            metrics = headline_metrics(experiment.finish(current.best))
+            metrics = headline_metrics(experiment.finish(current.best, is_last=current.is_last))
             journal.write()
             yield {"round": current.number, "metrics": metrics, "done": current.is_last}
 

@@ -1,1 +1,1 @@
-"""Records runs in MLflow. Only `courier` imports it."""
+"""Records runs in MLflow. Only the driver imports it."""

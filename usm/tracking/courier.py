@@ -16,6 +16,7 @@ from usm.observer import Observer
 from usm.storage import Location
 from usm.tracking.address import shown, sqlite_path, tracking_uri
 from usm.tracking.journal import JOURNAL, Record, read_record
+from usm.tracking.pyfunc import save_pyfunc
 
 _KEY_TAG = "usm.key"
 _SECONDS_BETWEEN_DELIVERIES = 5.0
@@ -179,5 +180,7 @@ class Courier:
         with tempfile.TemporaryDirectory() as scratch:
             for name in (name for name in record.artifacts if (folder / name).exists()):
                 Path(scratch, name).write_bytes((folder / name).read())
+            if record.model and record.status == "FINISHED":
+                save_pyfunc(folder / record.model, Path(scratch, "model"))
             self._client.log_artifacts(run_id, scratch)
         self._client.set_terminated(run_id, record.status, int(record.updated * 1000))

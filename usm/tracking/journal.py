@@ -35,6 +35,7 @@ class Record(BaseModel):
     tags: dict[str, str]
     metrics: dict[str, dict[int, float]] = {}
     artifacts: list[str] = []
+    model: str | None = None  # a folder within this one, to log as a pyfunc
     children: list[str] = []
     status: Status = "RUNNING"
     started: float

@@ -26,10 +26,10 @@ def epoch_steps(job: TrainingJob, epoch: int) -> Iterator[tuple[list[Lesson], li
     An epoch is one pass over the labeled lessons, however large the pool is. The selected ones
     are drawn in passes of their own, which run on from one epoch into the next.
     """
-    size, steps = job.settings.batch_size, job.steps_per_epoch
+    steps = job.steps_per_epoch
     labeled = [job.labeled[index] for index in _order(len(job.labeled), job.seed, "labeled", epoch)]
     count = len(job.selected)
-    drawn = min(count, max(1, round(size * job.settings.unlabeled_batch_ratio)))
+    drawn = min(count, job.draws)
     for step in range(steps):
         first = (epoch * steps + step) * drawn
         places = (divmod(place, count) for place in range(first, first + drawn))

@@ -45,6 +45,11 @@ class TrainingJob:
         return math.ceil(len(self.labeled) / self.settings.batch_size)
 
     @property
+    def draws(self) -> int:
+        """The selected lessons in a step, where there are enough."""
+        return max(1, round(self.settings.batch_size * self.settings.unlabeled_batch_ratio))
+
+    @property
     def steps(self) -> int:
         return self.settings.epochs * self.steps_per_epoch
 

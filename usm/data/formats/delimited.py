@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterator
 
 from usm.data.columns import Columns
-from usm.data.formats.records import Record, Records
-from usm.data.formats.table import HEADER_SEARCH_ROWS, find_header, name_cells, title_notes
+from usm.data.formats.records import OnDemand, Record, Records
+from usm.data.formats.table import HEADER_SEARCH_ROWS, cell_namer, find_header, title_notes
 from usm.errors import DataError
 
 _DELIMITERS = ",\t;|，"
@@ -28,10 +28,16 @@ def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
         # With one column, people do not quote commas.
         records.rows = _one_a_line(rest, header[0].strip(), start=header_line + 1)
         return records
-    rows = list(_split_rows(rest, delimiter, first_number=header_line + 2))
-    records.rows = list(name_cells(header, [(at, cells) for at, cells in rows if cells]))
-    records.rows += [Record(at, {}, fault=_OPEN_QUOTE) for at, cells in rows if cells is None]
-    records.rows.sort(key=lambda record: record.number)
+
+    def rows() -> Iterator[Record]:
+        name = cell_namer(header)
+        for number, cells in _split_rows(rest, delimiter, first_number=header_line + 2):
+            if cells is None:
+                yield Record(number, {}, fault=_OPEN_QUOTE)
+            elif record := name(number, cells):
+                yield record
+
+    records.rows = OnDemand(rows)
     return records
 
 
@@ -62,9 +68,14 @@ def _has_tab_columns(lines: list[str]) -> bool:
     return len(filled) > 1 and all("\t" in line for line in filled)
 
 
-def _one_a_line(lines: list[str], column: str, start: int) -> list[Record]:
-    numbered = enumerate(lines, start=start + 1)
-    return [Record(number, {column: line}) for number, line in numbered if line.strip()]
+def _one_a_line(lines: list[str], column: str, start: int) -> OnDemand:
+    return OnDemand(
+        lambda: (
+            Record(number, {column: line})
+            for number, line in enumerate(lines, start=start + 1)
+            if line.strip()
+        )
+    )
 
 
 def _split_rows(

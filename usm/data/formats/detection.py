@@ -1,12 +1,14 @@
 """Recognises a file's format by its content and hands it to that format's reader."""
 
 import re
+from collections.abc import Iterator
+from itertools import starmap
 
 from usm.data.columns import Columns
 from usm.data.formats.delimited import read_delimited
 from usm.data.formats.encoding import decode
 from usm.data.formats.json_file import looks_like_json, read_json
-from usm.data.formats.records import Record, Records
+from usm.data.formats.records import OnDemand, Record, Records
 from usm.data.formats.xml_file import read_xml
 from usm.errors import DataError
 
@@ -42,8 +44,12 @@ def _read_parquet(content: bytes) -> Records:
     import pyarrow
     from pyarrow import parquet
 
-    try:
-        rows = parquet.ParquetFile(pyarrow.BufferReader(content)).read().to_pylist()
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        raise DataError(f"it is not readable Parquet ({error}). Export it again") from error
-    return Records([Record(number, row) for number, row in enumerate(rows, start=1)])
+    def rows() -> Iterator[Record]:
+        try:
+            batches = parquet.ParquetFile(pyarrow.BufferReader(content)).iter_batches(4096)
+            fields = (row for batch in batches for row in batch.to_pylist())
+            yield from starmap(Record, enumerate(fields, start=1))
+        except (pyarrow.ArrowException, OSError, ValueError) as error:
+            raise DataError(f"it is not readable Parquet ({error}). Export it again") from error
+
+    return Records(OnDemand(rows))

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from usm.data.columns import Columns
-from usm.data.formats.records import Record, Records
+from usm.data.formats.records import OnDemand, Record, Records
 from usm.errors import DataError
 
 _DECODER = json.JSONDecoder(strict=False)
@@ -24,7 +25,7 @@ def read_json(text: str, columns: Columns) -> Records:
     except _FAULTS as error:
         if re.search(r"\A\s*\[|^\[", text, re.M):  # an array stands or falls whole
             raise DataError(f"it is not valid JSON ({error}). Mend it there") from error
-        return Records(list(_from_sequence(text)))
+        return _from_sequence(text)
     items = _unwrap(document, columns)
     return Records([_record(number, item) for number, item in enumerate(items, start=1)])
 
@@ -50,18 +51,21 @@ def _record(number: int, item: Any) -> Record:
     return Record(number, item)
 
 
-def _from_sequence(text: str) -> Iterator[Record]:
+def _from_sequence(text: str) -> Records:
     """JSON Lines rows are numbered by line; objects that span lines, by their place."""
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    one_a_line = sum(bool(re.match(r'\s*\{\s*"', line)) for _, line in lines) >= len(lines) / 2
-    if one_a_line:
-        yield from (record for number, line in lines for record in _decode_all(line, number, 0))
-        return
-    count = 0
+    lines = text.split("\n")
+    opening = [bool(re.match(r'\s*\{\s*"', line)) for line in lines if line.strip()]
+    if sum(opening) >= len(opening) / 2:
+        return Records(OnDemand(partial(_one_a_line, lines)))
+    records: list[Record] = []
     for chunk in re.split(r"(?m)^(?=\{)", text):
-        for record in _decode_all(chunk, count + 1, 1):
-            count += 1
-            yield record
+        records += _decode_all(chunk, len(records) + 1, 1)
+    return Records(records)
+
+
+def _one_a_line(lines: list[str]) -> Iterator[Record]:
+    for number, line in enumerate(lines, start=1):
+        yield from _decode_all(line, number, 0)
 
 
 def _decode_all(chunk: str, number: int, step: int) -> Iterator[Record]:

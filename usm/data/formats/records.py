@@ -1,5 +1,6 @@
 """What every file format is read into."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,8 +26,20 @@ class Record:
     fault: str | None = None
 
 
+@dataclass(frozen=True)
+class OnDemand:
+    """Records that are made anew at each pass, so that a large file's are never all in memory."""
+
+    make: Callable[[], Iterator[Record]]
+
+    def __iter__(self) -> Iterator[Record]:
+        return self.make()
+
+
 @dataclass
 class Records:
-    rows: list[Record] = field(default_factory=list)
+    """`rows` can be gone through more than once."""
+
+    rows: Iterable[Record] = ()
     notes: list[str] = field(default_factory=list)
     commas_in_doubt: bool = False

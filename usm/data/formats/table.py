@@ -1,7 +1,7 @@
 """Finds a table's header and names its cells. CSV files and workbooks share this."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from usm.data.columns import Columns
@@ -23,16 +23,17 @@ def title_notes(above: Sequence[object]) -> list[str]:
     return [f"{text[:60]!r} stands above the header and was not read" for text in doubtful]
 
 
-def name_cells(
-    header: Sequence[Any], rows: Iterable[tuple[int, Sequence[Any]]], sheet: str | None = None
-) -> Iterator[Record]:
-    """Yield a record for each numbered row that is not blank."""
+def cell_namer(
+    header: Sequence[Any], sheet: str | None = None
+) -> Callable[[int, Sequence[Any]], Record | None]:
+    """Return a function that makes a record of a numbered row, unless the row is blank."""
     width = max(len(header), 1)
     names = _distinct_names(header, width)
-    for number, cells in rows:
+
+    def name_cells(number: int, cells: Sequence[Any]) -> Record | None:
         filled = [place for place, cell in enumerate(cells) if not is_blank(cell)]
         if not filled:
-            continue
+            return None
         fault = None
         if filled[-1] >= width and sheet is None:
             fault = "it has more cells than the header; put quotes around a cell with a comma in it"
@@ -45,7 +46,9 @@ def name_cells(
             for name, cell in zip(row_names, padded, strict=False)
             if not (name.startswith("column ") and is_blank(cell))
         }
-        yield Record(number, fields, sheet, fault)
+        return Record(number, fields, sheet, fault)
+
+    return name_cells
 
 
 def is_blank(cell: Any) -> bool:

@@ -4,17 +4,18 @@ import io
 import warnings
 import zipfile
 from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 
 import openpyxl
 
 from usm.data.columns import Columns
-from usm.data.formats.records import Formula, Records
+from usm.data.formats.records import Formula, Record, Records
 from usm.data.formats.table import (
     HEADER_SEARCH_ROWS,
+    cell_namer,
     find_header,
     is_blank,
-    name_cells,
     title_notes,
 )
 from usm.errors import DataError
@@ -36,16 +37,17 @@ def read_workbook(content: bytes, columns: Columns) -> Records:
         raise DataError(
             "it is not a readable XLSX workbook. Save it again as XLSX or CSV"
         ) from error
-    records = Records()
+    read: list[Record] = []
+    records = Records(read)
     skipped = []
     for name, rows in sheets.items():
         if found := find_header([cells for _, cells in rows[:HEADER_SEARCH_ROWS]], columns):
             _, header = found
             records.notes += title_notes([cell for _, row in rows[:header] for cell in row])
-            records.rows += name_cells(rows[header][1], rows[header + 1 :], name)
+            read += filter(None, starmap(cell_namer(rows[header][1], name), rows[header + 1 :]))
         elif rows:
             skipped.append(name)
-    if skipped and not records.rows:
+    if skipped and not read:
         first_row = sheets[skipped[0]][0][1]
         raise DataError(columns.missing_text([str(cell) for cell in first_row if cell]))
     records.notes += [f"sheet {name!r} has no text column and was not read" for name in skipped]

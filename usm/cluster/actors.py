@@ -1,0 +1,75 @@
+"""A pool of actors that works through shards: of the unlabeled pool, or of a file to predict."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count, islice
+from typing import Any
+
+import ray
+
+from usm.cluster.failures import explaining
+from usm.cluster.placement import remote
+from usm.method.backend import Outcome, Shard, Start
+from usm.settings import ComputeSettings
+from usm.training.runtime import computing, pick_device
+
+_MOST_AHEAD = 8  # shards for each actor that may be done before an earlier one is
+
+
+class ScoringActor:
+    """It fetches the weights with its first shard, and so again after a restart."""
+
+    def __init__(self, gpus: float | None) -> None:
+        self._device = pick_device(gpus)
+        self._work: Callable[[Any], Any] | None = None
+
+    def score(self, start: list["ray.ObjectRef[Start[Any, Any]]"], shard: Any) -> Any:
+        """The list keeps Ray from unpacking the weights anew for every shard."""
+        with computing(threads=1):
+            self._work = self._work or ray.get(start[0])(self._device)
+            return self._work(shard)
+
+
+def map_on_actors(
+    start: Start[Shard, Outcome], shards: Iterable[Shard], compute: ComputeSettings
+) -> Iterator[Outcome]:
+    """Yield each shard's outcome in order. Ray restarts a dead actor, which redoes its shard."""
+    actor_class = remote(
+        ScoringActor,
+        num_cpus=1,
+        num_gpus=compute.gpus_per_worker,
+        max_restarts=compute.max_failures,
+        max_task_retries=compute.max_failures,
+    )
+    remaining = iter(shards)
+    first = list(islice(remaining, compute.scoring_actors or 1))  # no more actors than shards
+    actors: list[Any] = [actor_class.remote(compute.gpus_per_worker) for _ in first]
+    try:
+        with explaining("Scoring"):
+            yield from _dispatch(actors, ray.put(start), chain(first, remaining))
+    finally:
+        for actor in actors if ray.is_initialized() else []:
+            ray.kill(actor)  # the next training needs their CPUs
+
+
+def _dispatch(actors: list[Any], start: Any, shards: Iterable[Any]) -> Iterator[Any]:
+    """An actor gets work only once it is up, so one that waits for a CPU holds nothing back."""
+    waiting = enumerate(shards)
+    following = next(waiting, None)
+    running = {actor.__ray_ready__.remote(): (actor, -1) for actor in actors}
+    idle: list[Any] = []
+    done: dict[int, Any] = {}
+    for wanted in count():
+        while True:
+            while following and idle and following[0] < wanted + _MOST_AHEAD * len(actors):
+                actor = idle.pop()
+                running[actor.score.remote([start], following[1])] = (actor, following[0])
+                following = next(waiting, None)
+            if wanted in done:
+                break
+            if not following and all(index < 0 for _, index in running.values()):
+                return
+            (ready,), _ = ray.wait(list(running))
+            actor, index = running.pop(ready)
+            done[index] = ray.get(ready)
+            idle.append(actor)
+        yield done.pop(wanted)

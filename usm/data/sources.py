@@ -1,0 +1,41 @@
+"""A file as a run keeps it: read once, audited on the way, with the pool's rows packed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import pyarrow
+
+from usm.data.audit import Tally
+from usm.data.pool import pack
+from usm.data.reading import Dataset, Row
+from usm.data.twins import TwinKeys
+
+
+@dataclass(frozen=True)
+class Source:
+    """`rows` are kept whole: all of `valid` and `test`, and a labeled file's with an equation."""
+
+    name: str
+    fingerprint: str
+    rows: list[Row]
+    packed: pyarrow.Table
+    tally: Tally
+
+    @classmethod
+    def read(
+        cls, dataset: Dataset, role: str, advance: Callable[[int], None] = lambda done: None
+    ) -> "Source":
+        tally, whole = Tally(dataset), []
+
+        def for_the_pool() -> Iterator[tuple[Row, TwinKeys | None]]:
+            for done, row in enumerate(dataset):
+                keys = tally.add(row)
+                if role in ("valid", "test") or (role != "unlabeled" and row.equation):
+                    whole.append(row)
+                else:
+                    yield row, keys
+                if done % 1000 == 0:
+                    advance(done)
+
+        packed = pack(for_the_pool())
+        return cls(dataset.source, dataset.fingerprint, whole, packed, tally)

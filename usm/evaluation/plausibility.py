@@ -1,0 +1,90 @@
+"""How much an equation's outcome looks like those of the labeled problems.
+
+Nothing is assumed: where the labeled answers are often negative, a negative one is plausible.
+The traits' names are keys in saved models, so they cannot change.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from usm.data.problem import Problem, is_quantity
+from usm.data.question import question_span
+from usm.equations.tree import Expression, Slot, walk
+
+
+class Traits:
+    """Describes what an equation makes of one problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._quantities, self._values = problem.quantities, problem.values
+        self._kinds = "+".join(sorted({each.kind for each in problem.quantities} - {"whole"}))
+        self._largest = max(self._values, default=0)
+        question = problem.words[question_span(problem)]
+        self._asking = sorted(
+            {word for word in question if word.isalpha() and not is_quantity(word)}
+        )
+
+    def of(self, equation: Expression, value: Fraction) -> list[str]:
+        sign, form = _sign(value), _form(value)
+        traits = [
+            f"sign {sign}",
+            f"form {form}",
+            f"{form} and {sign}",
+            f"{form} from {self._kinds}",
+        ]
+        if value > 0:
+            traits.append(f"digits {_magnitude(value, 10, -3, 6)}")
+            if self._largest > 0:
+                traits.append(f"relative size {_magnitude(value / self._largest, 3, -6, 6)}")
+            traits += ["given in the text"] * (value in self._values)
+        kind = "whole" if form == "whole" else "part" if sign == "part" else "broken"
+        return [*traits, *self._use(equation), *(f"{kind} for {word}" for word in self._asking)]
+
+    def _use(self, equation: Expression) -> list[str]:
+        slots = [node.index for node in walk(equation) if isinstance(node, Slot)]
+        used = [self._values[slot] for slot in slots]
+        traits = ["uses a quantity again"] * (len(slots) - len(set(slots)))
+        for slot, quantity in enumerate(self._quantities):
+            if slot not in slots:
+                excuses = {
+                    "a word": quantity.in_words,
+                    "a one": quantity.value == 1,
+                    "a repeat": quantity.value in used,
+                    "a quantity": True,
+                }
+                traits.append(f"leaves out {next(filter(excuses.get, excuses))}")
+        return traits
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Log-odds by trait. An empty one is indifferent."""
+
+    weights: Mapping[str, float] = field(default_factory=dict)
+
+    def log_odds(self, traits: list[str]) -> float:
+        return sum(self.weights.get(trait, 0.0) for trait in traits)
+
+
+def _sign(value: Fraction) -> str:
+    above, below = value.as_integer_ratio()
+    if above <= 0:
+        return "negative" if above else "zero"
+    return "part" if above < below else "one" if above == below else "more"
+
+
+def _form(value: Fraction) -> str:
+    for name, scale in (("whole", 1), ("tenths", 10), ("hundredths", 100), ("decimal", 10_000)):
+        if scale % value.denominator == 0:
+            return name
+    return (
+        "simple" if value.denominator <= 12 else "fraction" if value.denominator <= 100 else "odd"
+    )
+
+
+def _magnitude(value: Fraction, base: int, least: int, most: int) -> int:
+    # By parts, since the value itself may be too small for a float.
+    exponent = (math.log(value.numerator) - math.log(value.denominator)) / math.log(base)
+    return max(least, min(most, math.floor(exponent + 1e-9)))
