@@ -45,7 +45,9 @@ def plain_tree_log_prob(decoder, encoding, symbols):
     remaining, chosen = iter(symbols), []
 
     def scores(scorer, query, items):
-        return scorer(query, scorer.keys(items), torch.ones(len(items), dtype=torch.bool))
+        keys, query = scorer.keys(items), scorer.query(query)
+        is_additive = hasattr(scorer, "vector")
+        return (keys + query).tanh() @ scorer.vector if is_additive else keys @ query / 8**0.5
 
     def subtree(query):
         features = torch.cat([query, scores(decoder.attention, query, words).softmax(0) @ words])

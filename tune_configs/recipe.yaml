@@ -1,6 +1,7 @@
 # What each part of preset=default is worth, on validation data: no test file is read. Half of
 # the labeled budget validates, which leaves as many labels to learn from as MAWPS has at 25%.
 rounds: 1
+solver: {dropout: 0.4}  # the starting point; the preset took `less dropout` and `two rounds`
 data: {train: "{data_dir}/mawps/fold0/train.csv", label_ratio: 0.45, valid_share: 0.5}
 
 sweep:

@@ -55,7 +55,7 @@ class SolverSettings(Section):
     """Also read a quantity's kind and rank, a word's recurrence, and Chinese characters."""
     word_dropout: float = Field(default=0.1, ge=0, lt=1)
     """Share of the words that training reads as unknown. Not for `bert` and `unilm`."""
-    dropout: float = Field(default=0.4, ge=0, lt=1)
+    dropout: float = Field(default=0.3, ge=0, lt=1)
     """Dropout in training, and in the passes that measure uncertainty."""
     beam_size: int = Field(default=10, ge=1, le=100)
     """Beams in decoding, and K in Eq. 8."""

@@ -24,7 +24,8 @@ class DNS(EncoderDecoder):
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
-        self.encoder = RecurrentEncoder(settings, vocabulary, "lstm")
+        halved = settings.model_copy(update={"hidden_size": settings.hidden_size // 2})
+        self.encoder = RecurrentEncoder(halved, vocabulary, "lstm", side_by_side=True)
         self.decoder = LSTMDecoder(settings, vocabulary, "infix", attends=False)
         self.significance = (
             Significance(settings, vocabulary) if settings.significant_numbers else None

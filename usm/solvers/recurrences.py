@@ -1,46 +1,54 @@
-"""The recurrences of `nn.GRU` and `nn.LSTM` over packed rows, computed faster on a CPU.
+"""A bidirectional layer of `nn.GRU` or `nn.LSTM` over packed rows, computed faster on a CPU.
 
-Both directions advance in one step. Torch's own backward pass makes a weight gradient at every
-step; here the steps only pass the state's gradient along, and one matrix product follows.
+Both directions advance in one step, in place. Torch's own backward pass makes a weight gradient at
+every step; here the steps only pass the state's gradient along, and one matrix product follows.
 
-Every tensor is [2 directions, tokens, size]. Tokens are packed step after step, longest row first,
-and `counts` says how many rows each step has.
+Tokens are packed step after step, longest row first, and `counts` says how many rows each step
+has. `inputs` and every buffer are [2 directions, tokens, size]. `weights` are torch's four for
+each direction: the input's and the state's matrix, then their biases.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+# Each takes a gradient and the function's output, and is one pass over memory.
+_tanh_slope = torch.ops.aten.tanh_backward
+_sigmoid_slope = torch.ops.aten.sigmoid_backward
 
-class GRURecurrence(torch.autograd.Function):
-    """`projected` holds the inputs' terms in torch's order: reset, update, new."""
+
+class GRULayer(torch.autograd.Function):
+    """The gates are in torch's order: reset, update, new."""
 
     @staticmethod
-    def forward(
-        context: Any, projected: Tensor, weight: Tensor, bias: Tensor, counts: list[int]
-    ) -> Tensor:
-        hidden = weight.shape[2]
-        gates, new = projected + bias.unsqueeze(1), projected[..., 2 * hidden :].clone()
-        gates[..., 2 * hidden :] = bias[:, None, 2 * hidden :]  # the state's term in `new`
-        outputs, state = torch.empty_like(new), new.new_zeros(2, counts[0], hidden)
-        transposed = weight.mT.contiguous()
-        parts = (gates, gates[..., : 2 * hidden], *gates.chunk(3, dim=2), new, outputs)
-        for step, both, reset, update, carried, candidate, output in _steps(counts, *parts):
+    def forward(context: Any, inputs: Tensor, counts: list[int], *weights: Tensor) -> Tensor:
+        hidden, matrix = weights[1].shape[1], torch.stack(weights[1::4])
+        gates, new, outputs = (_buffer(inputs, size * hidden) for size in (3, 1, 1))
+        two, third = slice(2 * hidden), slice(2 * hidden, None)
+        for way in (0, 1):
+            reading, _, bias, state_bias = weights[4 * way : 4 * way + 4]
+            both_biases = bias[two] + state_bias[two]
+            torch.addmm(both_biases, inputs[way], reading[two].T, out=gates[way, :, two])
+            torch.addmm(bias[third], inputs[way], reading[third].T, out=new[way])
+            gates[way, :, third] = state_bias[third]  # the state's term, which the reset scales
+        state, transposed = new.new_zeros(2, counts[0], hidden), matrix.mT
+        steps = _steps(counts, gates, gates[..., two], *gates.chunk(3, dim=2), new, outputs)
+        for place, (step, both, reset, update, carried, candidate, output) in enumerate(steps):
             state = state[:, : step.shape[1]]
-            step.baddbmm_(state, transposed)
+            if place:
+                step.baddbmm_(state, transposed)
             both.sigmoid_()
-            state = torch.lerp(
-                candidate.addcmul_(reset, carried).tanh_(), state, update, out=output
-            )
-        context.save_for_backward(weight, gates, new, outputs)
+            _tanh(candidate.addcmul_(reset, carried), out=candidate)
+            state = torch.lerp(candidate, state, update, out=output)
+        context.save_for_backward(inputs, matrix, gates, new, outputs, *weights)
         context.counts = counts
         return outputs
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        weight, gates, new, outputs = context.saved_tensors
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, matrix, gates, new, outputs, *weights = context.saved_tensors
         reset, update, carried = gates.chunk(3, dim=2)
         previous = _one_step_earlier(outputs, context.counts)
         # What a unit gradient on an output puts on each pre-activation, for all steps at once.
@@ -57,44 +65,43 @@ class GRURecurrence(torch.autograd.Function):
             by_gate.mul_(for_each_gate)
             if place:
                 earlier = steps[place - 1][2][:, : step.shape[1]]
-                earlier.addcmul_(total, kept).baddbmm_(step, weight)
-        weight_gradient, bias_gradient = terms.mT @ previous, terms.sum(dim=1)
+                earlier.addcmul_(total, kept).baddbmm_(step, matrix)
+        of_state = terms.mT @ previous, terms.sum(dim=1)
         torch.mul(on_new, totals, out=on_carried)  # the input's term bypasses the reset gate
-        return terms, weight_gradient, bias_gradient, None
+        return _gradients(inputs, weights, terms, *of_state)
 
 
-class LSTMRecurrence(torch.autograd.Function):
-    """`projected` holds the inputs' terms in torch's order: input, forget, new, output."""
+class LSTMLayer(torch.autograd.Function):
+    """The gates are in torch's order: input, forget, new, output."""
 
     @staticmethod
-    def forward(
-        context: Any, projected: Tensor, weight: Tensor, bias: Tensor, counts: list[int]
-    ) -> Tensor:
-        hidden = weight.shape[2]
-        gates = projected + bias.unsqueeze(1)
-        cells, squashed, outputs = (gates.new_empty(2, sum(counts), hidden) for _ in range(3))
+    def forward(context: Any, inputs: Tensor, counts: list[int], *weights: Tensor) -> Tensor:
+        hidden, matrix = weights[1].shape[1], torch.stack(weights[1::4])
+        gates, cells, squashed, outputs = (_buffer(inputs, size * hidden) for size in (4, 1, 1, 1))
+        for way in (0, 1):
+            reading, _, bias, state_bias = weights[4 * way : 4 * way + 4]
+            torch.addmm(bias + state_bias, inputs[way], reading.T, out=gates[way])
         state = cell = gates.new_zeros(2, counts[0], hidden)
-        transposed = weight.mT.contiguous()
-        parts = (gates, *gates.chunk(4, dim=2), cells, squashed, outputs)
+        transposed, parts = matrix.mT, (gates, *gates.chunk(4, dim=2), cells, squashed, outputs)
         for step, admit, forget, new, emit, next_cell, shown, output in _steps(counts, *parts):
             step.baddbmm_(state[:, : step.shape[1]], transposed)
             cell = torch.mul(forget.sigmoid_(), cell[:, : step.shape[1]], out=next_cell)
-            cell.addcmul_(admit.sigmoid_(), new.tanh_())
-            state = torch.mul(emit.sigmoid_(), torch.tanh(cell, out=shown), out=output)
-        context.save_for_backward(weight, gates, cells, squashed, outputs)
+            cell.addcmul_(admit.sigmoid_(), _tanh(new, out=new))
+            state = torch.mul(emit.sigmoid_(), _tanh(cell, out=shown), out=output)
+        context.save_for_backward(inputs, matrix, gates, cells, squashed, outputs, *weights)
         context.counts = counts
         return outputs
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        weight, gates, cells, squashed, outputs = context.saved_tensors
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, matrix, gates, cells, squashed, outputs, *weights = context.saved_tensors
         counts, (admit, forget, new, emit) = context.counts, gates.chunk(4, dim=2)
         # What a unit gradient on a cell puts on the first three, and one on an output on the last.
         terms = torch.empty_like(gates)
         on_admit, on_forget, on_new, on_emit = terms.chunk(4, dim=2)
         _sigmoid_slope(new, admit, grad_input=on_admit)
         _sigmoid_slope(_one_step_earlier(cells, counts), forget, grad_input=on_forget)
-        on_new.copy_(_tanh_slope(admit, new))
+        _tanh_slope(admit, new, grad_input=on_new)
         _sigmoid_slope(squashed, emit, grad_input=on_emit)
         totals = gradients[0].clone(memory_format=torch.contiguous_format)
         first_three, through = terms.unflatten(2, (4, -1))[:, :, :3], _tanh_slope(emit, squashed)
@@ -106,13 +113,18 @@ class LSTMRecurrence(torch.autograd.Function):
             last.mul_(total)
             if place:
                 on_cell.mul_(kept)
-                steps[place - 1][0][:, : step.shape[1]].baddbmm_(step, weight)
-        return terms, terms.mT @ _one_step_earlier(outputs, counts), terms.sum(dim=1), None
+                steps[place - 1][0][:, : step.shape[1]].baddbmm_(step, matrix)
+        of_state = terms.mT @ _one_step_earlier(outputs, counts), terms.sum(dim=1)
+        return _gradients(inputs, weights, terms, *of_state)
 
 
-# Each takes a gradient and the function's output, and is one pass over memory.
-_tanh_slope = torch.ops.aten.tanh_backward
-_sigmoid_slope = torch.ops.aten.sigmoid_backward
+def _buffer(inputs: Tensor, size: int) -> Tensor:
+    return inputs.new_empty(2, inputs.shape[1], size)
+
+
+def _tanh(inputs: Tensor, out: Tensor) -> Tensor:
+    """Torch's sigmoid is three times as fast as its tanh."""
+    return torch.add(inputs, inputs, out=out).sigmoid_().add_(out).sub_(1)
 
 
 def _steps(counts: list[int], *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
@@ -124,3 +136,14 @@ def _one_step_earlier(states: Tensor, counts: list[int]) -> Tensor:
     before = states.split_with_sizes(counts, dim=1)
     carried = (state[:, :count] for state, count in zip(before, counts[1:], strict=False))
     return torch.cat([torch.zeros_like(before[0]), *carried], dim=1)
+
+
+def _gradients(
+    inputs: Tensor, weights: Sequence[Tensor], terms: Tensor, of_matrix: Tensor, of_bias: Tensor
+) -> tuple[Tensor | None, ...]:
+    """Return those of `forward`'s arguments, given those of the input's terms and the state's."""
+    of_inputs, of_weights = torch.empty_like(inputs), []
+    for way in (0, 1):
+        torch.mm(terms[way], weights[4 * way], out=of_inputs[way])
+        of_weights += [terms[way].T @ inputs[way], of_matrix[way], terms[way].sum(0), of_bias[way]]
+    return of_inputs, None, *of_weights

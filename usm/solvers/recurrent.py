@@ -1,5 +1,6 @@
 """Bidirectional recurrent layers over padded sequences."""
 
+from itertools import chain
 from typing import Literal
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
 from usm.solvers.layers import Dropout
-from usm.solvers.recurrences import GRURecurrence, LSTMRecurrence
+from usm.solvers.recurrences import GRULayer, LSTMLayer
 
 Cell = Literal["gru", "lstm"]
 
@@ -72,9 +73,8 @@ def _packing(lengths: Tensor, width: int) -> tuple[Tensor, Tensor, list[int]]:
 def _both_ways(layer: nn.Module, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Tensor:
     """tokens [tokens, size] -> [tokens, 2 hidden]. Backwards is forwards over mirrored rows."""
     assert isinstance(layer, nn.RNNBase)
-    input_weight, weight, input_bias, bias = map(torch.stack, zip(*layer.all_weights, strict=True))
-    inputs = torch.stack([tokens, tokens.index_select(0, mirror)])
-    projected = torch.baddbmm(input_bias.unsqueeze(1), inputs, input_weight.mT)
-    recurrence = GRURecurrence if isinstance(layer, nn.GRU) else LSTMRecurrence
-    forward, backward = recurrence.apply(projected, weight, bias, counts)  # type: ignore[no-untyped-call]
+    both = torch.cat([torch.arange(len(mirror)), mirror])
+    inputs = tokens.index_select(0, both).unflatten(0, (2, -1))
+    kind = GRULayer if isinstance(layer, nn.GRU) else LSTMLayer
+    forward, backward = kind.apply(inputs, counts, *chain.from_iterable(layer.all_weights))
     return torch.cat([forward, backward.index_select(0, mirror)], dim=1)
