@@ -51,6 +51,27 @@ def test_means_paired_intervals_and_published_figures(make_run, tmp_path):
         assert "+3.0 ± 2.5" in (tmp_path / "page").with_suffix(suffix).read_text()
 
 
+@pytest.mark.parametrize(
+    ("over_control", "conclusion"),
+    [(0.05, "data helped."), (0.01, "within chance."), (-0.01, "did not help.")],
+)
+def test_the_verdict_rests_on_the_control_too(make_run, tmp_path, over_control, conclusion):
+    run = make_run(tmp_path / "run", 0.5, 0.6)
+    result = json.loads((run / "result.json").read_text())
+    result |= {
+        "best_round": 1,
+        "control": result["teacher"] | {"answer_accuracy": 0.6 - over_control},
+    }
+    for key, mean in {"gain": 0.1, "gain_over_control": over_control}.items():
+        result[key] = {"mean": mean, "margin": 0.02, "size": 30}
+    (run / "result.json").write_text(json.dumps(result))
+    assert usm_command("report", run, "--out", tmp_path / "page.html").code == 0
+    assert conclusion in (tmp_path / "page.html").read_text()
+    tables = (tmp_path / "page.md").read_text()
+    assert f"gain over its control |  | {100 * over_control:+.1f} ± 2.0" in tables
+    assert "GTS-control" in tables
+
+
 def test_the_page_is_self_contained_and_users_text_stays_text(make_run, tmp_path):
     name = "<img src=x>$\\b|$"
     run = make_run(tmp_path / name, 0.5, 0.6, train=f"/d/{name}.csv")

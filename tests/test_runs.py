@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -204,6 +205,19 @@ def test_a_large_pool_is_scored_whole_each_round_and_parsed_once(tiny, tmp_path)
     assert len(read_lines(tmp_path / "run/rounds/2.jsonl")) == result["counts"]["unlabeled"] > 700
     kinds = [name.split("-")[0] for name in stage_times(tmp_path / "run")]
     assert (kinds.count("scores"), kinds.count("phrases")) == (2, 2)  # the labeled and the pool
+
+
+def test_graph2tree_parses_no_labeled_or_pool_problem_twice(tiny, tmp_path, monkeypatch):
+    parsed, neighbours = Counter(), phrases._neighbours
+    monkeypatch.setattr(
+        phrases, "_neighbours", lambda each: parsed.update([each.text]) or neighbours(each)
+    )
+    result = usm.run(
+        tiny | {"solver.name": "graph2tree", "rounds": 2, "training.epochs": 1}, out=tmp_path
+    )
+    trained_on = {row["text"] for row in read_lines(tiny["data.train"])}
+    assert len(result["rounds"]) == 2
+    assert {parsed[text] for text in trained_on} == {1}
 
 
 def test_a_users_messy_files_are_audited_and_nothing_stops_the_run(tiny, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 # Math23K's public split at 25% labels, with fewer epochs than either preset's, for two cores.
+# `method=default` runs that half alone.
 data:
   train: "{data_dir}/math23k/train.jsonl"
   valid: "{data_dir}/math23k/valid.jsonl"

@@ -1,4 +1,5 @@
-# MAWPS at 50% and 75% labels, on one fold, at a size for two cores.
+# MAWPS at 50% and 75% labels, on one fold and for one round, at a size for two cores.
+rounds: 1
 data:
   train: "{data_dir}/mawps/fold{fold}/train.csv"
   test: "{data_dir}/mawps/fold{fold}/dev.csv"

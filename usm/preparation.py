@@ -14,7 +14,7 @@ from usm.data.splits import Split, split, unlabeled_corpus
 from usm.errors import DataError
 from usm.method.teacher import teacher_blueprint, unlearnable
 from usm.observer import Observer
-from usm.settings import Config, DataSettings
+from usm.settings import Config, DataSettings, SelectionSettings
 from usm.solvers.blueprint import Blueprint
 
 _ROLES = ("train", "valid", "test", "unlabeled")
@@ -83,6 +83,12 @@ def prepare(config: Config, sources: Sources) -> Prepared:
         )
     if config.rounds and not data.pool:
         notes.append("There are no unlabeled problems, so training is supervised alone.")
+    selection = config.selection
+    if not selection.uses_beta and selection.beta_scale != SelectionSettings().beta_scale:
+        notes.append(
+            f"selection.beta_scale has no effect under selection.strategy={selection.strategy}. "
+            "Set selection.strategy=uncertainty, or vary selection.share."
+        )
     phrases = teacher.vocabulary.extras.get("phrases")
     if config.rounds and data.pool and config.reward.alpha > 0:
         phrases = phrase_source(config.data.phrases, data.language)

@@ -132,8 +132,12 @@ class SelectionSettings(Section):
     """T, the number of dropout passes. `agreement` and `all` need none."""
 
     @property
+    def uses_beta(self) -> bool:
+        return self.strategy in ("uncertainty", "curriculum", "random")
+
+    @property
     def needs_passes(self) -> bool:
-        return self.strategy not in ("agreement", "all")
+        return self.uses_beta or self.strategy == "confidence"
 
 
 class RewardSettings(Section):

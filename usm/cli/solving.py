@@ -113,7 +113,7 @@ def suggest(
     from usm.data.writing import check_target, write_table
 
     check_target(Location.of(out), Location.of(file))
-    if Location.of(out).exists():
+    if Location.of(out).exists() and Location.of(out).read():
         raise DataError(f"{out} exists, and may hold your labels. Choose another --out.")
     from usm import suggestion
 

@@ -1,6 +1,7 @@
 """The noun phrase that each quantity counts, for the paraphraser and Graph2Tree."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib import metadata
 from itertools import takewhile
@@ -17,6 +18,17 @@ NEIGHBOURS = "neighbouring words"
 PIPELINES = {"en": "en_core_web_sm", "zh": "zh_core_web_sm"}
 
 _NOUNS = ("NOUN", "PROPN", "SYM")
+
+
+@dataclass(frozen=True)
+class ParsedProblem(Problem):
+    """A problem that brings its phrases along, so that a solver need not parse it again."""
+
+    phrases: Phrases
+
+    @classmethod
+    def of(cls, problem: Problem, phrases: Phrases) -> "ParsedProblem":
+        return cls(problem.id, problem.text, problem.language, problem.quantities, phrases)
 
 
 def phrase_source(choice: str, language: Language) -> str:

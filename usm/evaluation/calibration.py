@@ -52,6 +52,8 @@ class Calibration:
         return cls(math.exp(log_slope), float(shift), ranked)
 
     def __call__(self, raw: float) -> float:
+        if (self.slope, self.shift) == (1, 0):
+            return raw
         return 0.5 + math.tanh((self.slope * _log_odds(raw) + self.shift) / 2) / 2
 
     def threshold(self, precision: float) -> Threshold:

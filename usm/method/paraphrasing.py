@@ -1,22 +1,18 @@
-"""The stages that find the noun phrases and train the paraphraser, once for all rounds."""
+"""The stage that trains the paraphraser, once for all rounds."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
-import pyarrow
-
-from usm.data.phrases import Phrases, find_phrases, phrase_source
-from usm.data.pool import in_batches
-from usm.data.problem import Example, Problem
+from usm.data.phrases import Phrases, phrase_source
+from usm.data.problem import Example
 from usm.data.question import Words
 from usm.data.splits import TrainingData
 from usm.equations.notation import Tokens, to_tokens
 from usm.evaluation.metrics import share
 from usm.hashing import derive_seed
-from usm.method.backend import SHARD_SIZE
 from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
+from usm.method.parsing import phrases_of
 from usm.method.workshop import Workshop
 from usm.settings import Config, TrainingSettings
 from usm.solvers.vocabulary import Vocabulary
@@ -26,20 +22,15 @@ from usm.training.job import Lesson, TrainingJob
 
 _OPPOSITE = {"+": "-", "-": "+", "*": "/", "/": "*"}
 _MIN_WORD_COUNT = 2
-_PHRASES = pyarrow.schema({"phrases": pyarrow.list_(pyarrow.list_(pyarrow.string()))})
 
 
 @dataclass(frozen=True)
 class Paraphrasing:
-    """`phrases` gives those of the pool.
-
-    `prefers_gold` is how often, on validation data, it rewards the labeled equation above the same
-    with a wrong operator. At one half it ignores the equation.
-    """
+    """`prefers_gold` is how often, on validation data, it rewards the labeled equation above the
+    same with a wrong operator. At one half it ignores the equation."""
 
     stage: str
     blueprint: ParaphraserBlueprint
-    phrases: Callable[[], Iterator[Phrases]]
     prefers_gold: float | None
 
 
@@ -53,8 +44,7 @@ def prepare_paraphrasing(config: Config, data: TrainingData, workshop: Workshop)
     """It learns from labels alone: pseudo-labels would teach it to accept wrong equations."""
     source = phrase_source(config.data.phrases, data.language)
     examples = [*data.labeled, *data.valid_examples]
-    problems = [each.problem.text for each in examples]
-    phrases = list(_phrases(problems, problems, len(problems), source, workshop))
+    phrases = list(phrases_of([each.problem for each in examples], source, workshop))
     pairs = [_pair(*each) for each in zip(examples, phrases, strict=True)]
     count = len(data.labeled)
     texts = (text for pair in pairs[:count] for text in pair)
@@ -81,13 +71,8 @@ def prepare_paraphrasing(config: Config, data: TrainingData, workshop: Workshop)
         keep_best_epoch=True,
     )
     files = workshop.train(stage, "paraphraser", job, validate, alone=True)
-    pool = data.pool
-    return Paraphrasing(
-        stage,
-        replace(start, weights=files["weights.safetensors"]),
-        lambda: _phrases(pool.column("text"), pool.fingerprint, len(pool), source, workshop),
-        json.loads(files["prefers_gold.json"]),
-    )
+    trained = replace(start, weights=files["weights.safetensors"])
+    return Paraphrasing(stage, trained, json.loads(files["prefers_gold.json"]))
 
 
 def _sizes(config: Config) -> tuple[int, int, float]:
@@ -116,26 +101,3 @@ def _pair(
 
 def _corrupt(prefix: Tokens) -> Tokens:
     return (_OPPOSITE.get(prefix[0], prefix[0]), *prefix[1:])
-
-
-def _phrases(
-    texts: Iterable[str], name: object, count: int, source: str, workshop: Workshop
-) -> Iterator[Phrases]:
-    """`name` identifies the texts. Each is parsed once, however many rounds ask."""
-    table = workshop.table(
-        stage_name("phrases", source, name),
-        "noun phrases",
-        partial(_start_parsing, source),
-        in_batches(texts, SHARD_SIZE),
-        _PHRASES,
-        rows=count,
-    )
-    return (tuple(map(tuple, row["phrases"])) for row in table.rows())
-
-
-def _start_parsing(source: str, device: object) -> Callable[[list[str]], pyarrow.RecordBatch]:
-    def parse(texts: list[str]) -> pyarrow.RecordBatch:
-        found = list(find_phrases(list(map(Problem.from_text, texts)), source))
-        return pyarrow.RecordBatch.from_pydict({"phrases": found}, _PHRASES)
-
-    return parse

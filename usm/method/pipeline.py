@@ -1,18 +1,24 @@
 """The stages of Algorithm 1. Each is stored under a name that hashes all that affects it."""
 
 import json
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from usm.data.phrases import ParsedProblem, Phrases, phrase_source
+from usm.data.pool import Pool
+from usm.data.problem import Problem
 from usm.data.splits import TrainingData
 from usm.evaluation.plausibility import Prior
 from usm.evaluation.solving import ModelParts
 from usm.hashing import derive_seed, fingerprint
 from usm.method.generation import Generation, validate
 from usm.method.paraphrasing import Paraphrasing, prepare_paraphrasing
+from usm.method.parsing import phrases_of
 from usm.method.pretraining import pretrain
 from usm.method.prior import learn_prior
 from usm.method.rewards import pseudo_lesson
@@ -45,6 +51,7 @@ class Pipeline:
     ) -> None:
         self._config, self._data, self._start, self._workshop = config, data, start, workshop
         self._teacher_stage = teacher_stage(data, config, start)
+        self._reads_phrases = "phrases" in start.vocabulary.extras
         self._student_epochs = config.training.student_epochs or config.training.epochs
         self.paraphrasing: Paraphrasing | None = None  # made when a round first needs it
 
@@ -65,20 +72,16 @@ class Pipeline:
             "scores", teacher.decoded, passes, pool.fingerprint, paraphrasing and paraphrasing.stage
         )
         job = ScoringJob(teacher.parts, paraphrasing.blueprint if paraphrasing else None, passes)
-        phrases = paraphrasing.phrases() if paraphrasing else None
+        phrases = self._phrases(pool) if paraphrasing or self._reads_phrases else None
         shards = make_shards(pool.column("text"), seed, pool.column("given"), phrases)
         texts = [problem.text for problem in data.valid_problems]
+        table = partial(self._workshop.table, schema=SCHEMA, heavy=self._start.kind.is_pretrained)
+        valid_stage = stage_name("valid_scores", teacher.decoded, passes)
+        valid_job, valid_shards = replace(job, paraphraser=None), make_shards(texts, seed)
         return Scores(
             stage,
-            self._workshop.table(stage, f"scores {number}", job, shards, SCHEMA, rows=len(pool)),
-            self._workshop.table(
-                stage_name("valid_scores", teacher.decoded, passes),
-                f"validation scores {number}",
-                replace(job, paraphraser=None),
-                make_shards(texts, seed),
-                SCHEMA,
-                rows=len(texts),
-            ),
+            table(stage, f"scores {number}", job, shards, rows=len(pool)),
+            table(valid_stage, f"valid scores {number}", valid_job, valid_shards, rows=len(texts)),
         )
 
     def select(self, scores: Scores, number: int) -> Selection:
@@ -89,15 +92,18 @@ class Pipeline:
         self, teacher: Generation, scores: Scores, selection: Selection, number: int
     ) -> Generation:
         config, places = self._config, self._within_reach(selection, number)
+        problems = self._data.pool.take(places)
+        if self._reads_phrases:
+            is_taken = np.isin(np.arange(len(self._data.pool)), places)
+            phrases = compress(self._phrases(self._data.pool), is_taken)
+            problems = list(map(ParsedProblem.of, problems, phrases))
         selected = [
             pseudo_lesson(problem, score, self._start.kind.notation, config.reward)
-            for problem, score in zip(
-                self._data.pool.take(places), scores_at(scores.pool, places), strict=True
-            )
+            for problem, score in zip(problems, scores_at(scores.pool, places), strict=True)
         ]
         start = self._start if config.training.fresh_student else teacher.parts.blueprint
-        problems = [lesson.source for lesson in (*self._labeled, *selected)]
-        start = start.reading(problems, config.training.student_word_count)
+        labeled = [lesson.source for lesson in self._labeled]
+        start = start.reading([*labeled, *problems], config.training.student_word_count)
         settings = (config.reward.model_dump(), config.training.model_dump())
         stage = stage_name("student", scores.stage, fingerprint(places), settings)
         return self._train(f"student {number}", number, stage, start, selected)
@@ -120,7 +126,18 @@ class Pipeline:
 
     @cached_property
     def _labeled(self) -> list[Lesson]:
-        return labeled_lessons(self._data.labeled, self._start)
+        examples = self._data.labeled
+        if self._reads_phrases:
+            phrases = self._phrases([each.problem for each in examples])
+            examples = [
+                replace(each, problem=ParsedProblem.of(each.problem, found))
+                for each, found in zip(examples, phrases, strict=True)
+            ]
+        return labeled_lessons(examples, self._start)
+
+    def _phrases(self, problems: Pool | Sequence[Problem]) -> Iterator[Phrases]:
+        source = phrase_source(self._config.data.phrases, self._data.language)
+        return phrases_of(problems, source, self._workshop)
 
     @cached_property
     def _prior(self) -> Prior:

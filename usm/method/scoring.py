@@ -10,7 +10,7 @@ import pyarrow
 import torch
 
 from usm.data.answers import same_answer
-from usm.data.phrases import Phrases
+from usm.data.phrases import ParsedProblem, Phrases
 from usm.data.pool import in_batches
 from usm.data.problem import Problem
 from usm.evaluation.decoding import choose, readings, solution_of
@@ -29,7 +29,7 @@ class Shard(NamedTuple):
     seed: int
     texts: Sequence[str]
     answers: Sequence[str | None]
-    phrases: Sequence[Phrases]
+    phrases: Sequence[Phrases | None]
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ def make_shards(
     texts: Iterable[str],
     seed: int,
     answers: Iterable[str | None] | None = None,
-    phrases: Iterable[Phrases] | None = None,
+    phrases: Iterable[Phrases | None] | None = None,
 ) -> Iterator[Shard]:
-    rows = zip(texts, answers or repeat(None), phrases or repeat(()), strict=False)
+    rows = zip(texts, answers or repeat(None), phrases or repeat(None), strict=False)
     for number, batch in enumerate(in_batches(rows, SHARD_SIZE)):
         yield Shard(derive_seed(seed, number), *zip(*batch, strict=True))
 
@@ -63,7 +63,12 @@ class Scorer:
 
     def __call__(self, shard: Shard) -> pyarrow.RecordBatch:
         torch.manual_seed(shard.seed)
-        problems = list(map(Problem.from_text, shard.texts))
+        problems = [
+            problem if phrases is None else ParsedProblem.of(problem, phrases)
+            for problem, phrases in zip(
+                map(Problem.from_text, shard.texts), shard.phrases, strict=True
+            )
+        ]
         obstacles = list(map(self._solving.obstacle, problems))
         scores = [Score(reason=reason) for reason in obstacles]
         for batch in self._solving.search(problems, obstacles):
@@ -71,7 +76,7 @@ class Scorer:
                 scores[place] = self._decode(problem, candidates, shard.answers[place])
             decoded = [scores[place] for place in batch.places]
             self._add_uncertainty(batch, decoded)
-            self._add_paraphrase_rewards(batch, decoded, shard.phrases)
+            self._add_paraphrase_rewards(batch, decoded)
         return score_batch(scores)
 
     def _decode(self, problem: Problem, candidates: list[Candidate], answer: str | None) -> Score:
@@ -111,16 +116,16 @@ class Scorer:
         for (_, score), mean, variance in zip(pairs, means, variances, strict=True):
             score.mean, score.variance = mean, variance
 
-    def _add_paraphrase_rewards(
-        self, batch: Beams, scores: list[Score], phrases: Sequence[Phrases]
-    ) -> None:
+    def _add_paraphrase_rewards(self, batch: Beams, scores: list[Score]) -> None:
         if self._paraphraser is None:
             return
-        pairs = [
-            paraphrase_pair(problem, phrases[place], tokens, self._notation)
-            for place, problem, score in zip(batch.places, batch.problems, scores, strict=True)
-            for tokens in score.equations
-        ]
+        pairs = []
+        for problem, score in zip(batch.problems, scores, strict=True):
+            assert isinstance(problem, ParsedProblem)
+            pairs += [
+                paraphrase_pair(problem, problem.phrases, tokens, self._notation)
+                for tokens in score.equations
+            ]
         rewards = iter(self._paraphraser.rewards(pairs))
         for score in scores:
             score.paraphrase_rewards = [next(rewards) for _ in score.equations]

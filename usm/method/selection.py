@@ -15,8 +15,6 @@ from usm.settings import SelectionSettings
 
 Numbers = NDArray[np.float64]
 
-_BY_BETA = ("uncertainty", "curriculum", "random")
-
 
 class Selection(NamedTuple):
     """`chosen` are places in the pool, ascending. `beta` is None where it is not used."""
@@ -37,7 +35,7 @@ def select(scores: StoredTable, settings: SelectionSettings, seed: int) -> Selec
     risk, is_checked = risks(scores, settings.strategy, seed), _column(scores, "reaches_answer") > 0
     competing = np.flatnonzero(np.isfinite(risk) & ~is_checked)
     beta, count = None, len(competing)
-    if settings.strategy in _BY_BETA and count:
+    if settings.uses_beta and count:
         # The paper gives curriculum and random selection no budget: they take as many as USM would.
         variances = _column(scores, "variance")[competing]
         beta = beta_for(variances, settings)

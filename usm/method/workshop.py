@@ -76,11 +76,15 @@ class Workshop:
         schema: pyarrow.Schema,
         *,
         rows: int,
+        heavy: bool = False,
     ) -> StoredTable:
-        """Return the rows that the work makes of the shards. One shard needs no other process."""
+        """Return the rows that the work makes of the shards.
+
+        A single shard is not worth starting actors for, unless the work is `heavy`.
+        """
 
         def batches() -> Iterator[pyarrow.RecordBatch]:
-            backend = self.backend if rows > SHARD_SIZE else InlineBackend(_ON_A_CPU)
+            backend = self.backend if heavy or rows > SHARD_SIZE else InlineBackend(_ON_A_CPU)
             with self.observer.task(title, rows) as advance:
                 done = 0
                 for batch in backend.map(start, shards):

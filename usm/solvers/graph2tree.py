@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from usm.data.phrases import Phrases, find_phrases
+from usm.data.phrases import ParsedProblem, Phrases, find_phrases
 from usm.data.problem import Example, Problem
 from usm.settings import SolverSettings
 from usm.solvers.encoder_decoder import EncoderDecoder
@@ -19,7 +19,7 @@ from usm.solvers.tree_decoder import TreeDecoder
 from usm.solvers.vocabulary import Vocabulary
 
 _REACH = 3
-_MOST_CACHED = 200_000
+_MOST_CACHED = 20_000
 
 
 class Graph2Tree(EncoderDecoder):
@@ -88,10 +88,14 @@ class _GraphEncoder(nn.Module):
         return replace(encoding, states=self.feed_forward(joined) + joined)
 
     def _batch(self, problems: Sequence[Problem], width: int) -> NDArray[np.bool_]:
-        if len(self._graphs) > _MOST_CACHED:
-            self._graphs.clear()
         new = [problem for problem in problems if problem.text not in self._graphs]
-        for problem, phrases in zip(new, find_phrases(new, self._source), strict=True):
+        if not torch.is_grad_enabled() and len(self._graphs) > _MOST_CACHED and new:
+            self._graphs.clear()  # scoring never comes back to an earlier batch
+            new = list(problems)
+        unparsed = [problem for problem in new if not isinstance(problem, ParsedProblem)]
+        found = find_phrases(unparsed, self._source)
+        for problem in new:
+            phrases = problem.phrases if isinstance(problem, ParsedProblem) else next(found)
             self._graphs[problem.text] = build_graphs(problem, phrases)
         batch = np.zeros((len(problems), 2, width, width), dtype=bool)
         for row, problem in enumerate(problems):

@@ -76,5 +76,6 @@ def _both_ways(layer: nn.Module, tokens: Tensor, mirror: Tensor, counts: list[in
     both = torch.cat([torch.arange(len(mirror)), mirror])
     inputs = tokens.index_select(0, both).unflatten(0, (2, -1))
     kind = GRULayer if isinstance(layer, nn.GRU) else LSTMLayer
-    forward, backward = kind.apply(inputs, counts, *chain.from_iterable(layer.all_weights))
+    weights = chain.from_iterable(layer.all_weights)
+    forward, backward = kind.apply(inputs, counts, *weights)  # type: ignore[no-untyped-call]
     return torch.cat([forward, backward.index_select(0, mirror)], dim=1)

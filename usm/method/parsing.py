@@ -1,0 +1,37 @@
+"""The stage that finds noun phrases, so that spaCy parses a problem once for all rounds."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+import pyarrow
+
+from usm.data.phrases import Phrases, find_phrases
+from usm.data.pool import Pool, in_batches
+from usm.data.problem import Problem
+from usm.method.backend import SHARD_SIZE
+from usm.method.workshop import Workshop
+from usm.stages import stage_name
+
+_SCHEMA = pyarrow.schema({"phrases": pyarrow.list_(pyarrow.list_(pyarrow.string()))})
+
+
+def phrases_of(
+    problems: Pool | Sequence[Problem], source: str, workshop: Workshop
+) -> Iterator[Phrases]:
+    texts: Iterable[str]
+    if isinstance(problems, Pool):
+        texts, stage = problems.column("text"), stage_name("phrases", source, problems.fingerprint)
+    else:
+        texts = [problem.text for problem in problems]
+        stage = stage_name("phrases", source, texts)
+    start, shards = partial(_start_parsing, source), in_batches(texts, SHARD_SIZE)
+    table = workshop.table(stage, "noun phrases", start, shards, _SCHEMA, rows=len(problems))
+    return (tuple(map(tuple, row["phrases"])) for row in table.rows())
+
+
+def _start_parsing(source: str, device: object) -> Callable[[list[str]], pyarrow.RecordBatch]:
+    def parse(texts: list[str]) -> pyarrow.RecordBatch:
+        found = list(find_phrases(list(map(Problem.from_text, texts)), source))
+        return pyarrow.RecordBatch.from_pydict({"phrases": found}, _SCHEMA)
+
+    return parse
