@@ -7,8 +7,7 @@ READY := .venv/.ready
 setup: $(READY)
 
 demo: $(READY)
-	$(BIN)/usm run training.epochs=30 training.student_epochs=10 paraphraser.epochs=5 \
-	  solver.hidden_size=64 solver.dropout=0.3 training.learning_rate=0.005 rounds=2 --out runs/demo
+	$(BIN)/usm run rounds=1 solver.hidden_size=64 training.epochs=30 --out runs/demo
 	$(BIN)/usm solve runs/demo/model "Lena has 41 plums. Lena sells 6 plums. How many plums does Lena have now?"
 
 test: $(READY)

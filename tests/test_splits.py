@@ -84,6 +84,13 @@ def test_an_added_sheet_moves_its_filled_rows_from_the_pool_to_training_alone():
     assert "1 copies of validation or test problems were kept out of training" in after.notes[0]
 
 
+def test_an_added_row_with_only_an_answer_gives_the_pool_that_answer():
+    texts = [{"text": "Add 1 to 2."}, {"text": "Add 3 to 4."}]
+    pool = parts_at(1.0, unlabeled=texts, **{"added.1": [texts[0] | {"answer": 3}]}).training.pool
+    assert list(pool.column("text")) == ["Add 3 to 4.", "Add 1 to 2."]
+    assert list(pool.column("given")) == [None, "3"]
+
+
 def test_a_packed_problem_comes_back_as_it_was_read():
     texts = [
         "Bo  has 1\u00a0250 pens,\u200b and 3½ more.",

@@ -146,14 +146,15 @@ def _packed(rows: Iterable[Row]) -> pyarrow.Table:
 
 
 def _brought(sources: Mapping[str, Source]) -> pyarrow.Table:
-    """An added sheet's unfilled rows came from the pool, and do not join it twice."""
-    tables: list[pyarrow.Table] = []
+    """An added sheet's rows came from the pool. One that gained an answer replaces its copy."""
+    brought = pack([])
     for role, source in sources.items():
         packed = source.packed
-        if role.startswith("added") and tables:
-            packed = packed.filter(~_is_copy(packed, pyarrow.concat_tables(tables)))
-        tables.append(packed)
-    return pyarrow.concat_tables(tables)
+        if role.startswith("added"):
+            brought = brought.filter(~_is_copy(brought, packed.filter(packed["answer_only"])))
+            packed = packed.filter(~_is_copy(packed, brought))
+        brought = pyarrow.concat_tables([brought, packed])
+    return brought
 
 
 def _is_copy(packed: pyarrow.Table, held_out: pyarrow.Table) -> NDArray[np.bool_]:

@@ -159,10 +159,8 @@ class Pipeline:
         config, data, workshop = self._config, self._data, self._workshop
         epochs = self._student_epochs if number else config.training.epochs
         settings = config.training.model_copy(update={"epochs": epochs})
-        seed, valid = (
-            derive_seed(config.seed, "round", number),
-            labeled_lessons(data.valid_examples, start),
-        )
+        seed = derive_seed(config.seed, "round", number)
+        valid = labeled_lessons(data.valid_examples, start)
         job = TrainingJob(start.build, settings, seed, self._labeled, valid, selected)
         weights = workshop.train(stage, title, job)["weights.safetensors"]
         parts = ModelParts(start.trained(weights), data.language, self._prior)
