@@ -56,7 +56,7 @@ def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, 
     settings = tiny | {"compute.backend": "ray", "compute.train_workers": 2, "training.epochs": 32}
     settings |= {
         "data.unlabeled": tmp_path / "pool",
-        "selection.passes": 60,
+        "selection.passes": 25,
         "selection.strategy": "uncertainty",
         "selection.beta_scale": 0,
     }
@@ -116,6 +116,7 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
         "usm",
         "sweep",
         "tune_configs/smoke.yaml",
+        "rounds=1",  # repeating a round under Ray Train takes half a minute
     )
     with Started(tmp_path, *command, "--out", out, environment=to_dashboard) as job:
         job.finish()

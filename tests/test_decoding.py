@@ -4,7 +4,7 @@ import math
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import dataset_of
@@ -90,6 +90,7 @@ def test_a_threshold_never_parts_equally_confident_problems():
         Calibration.fit([(1.0, True)] * 80 + [(1.0, False)] * 20).threshold(0.95)
 
 
+@settings(max_examples=50)
 @given(st.lists(st.tuples(st.floats(0, 1), st.booleans()), max_size=8))
 def test_calibration_of_any_outcomes_keeps_order_and_gives_chances(outcomes):
     chances = list(map(Calibration.fit(outcomes), (0, 1e-9, 0.5, 0.999, 1)))

@@ -46,7 +46,9 @@ def settings(request, tiny, encoder):
 @pytest.fixture(scope="module")
 def toy(settings):
     """An untrained solver's blueprint, eight lessons, and the training settings."""
-    config = load_config(settings | {"data.label_ratio": 1, "training.epochs": 120})
+    config = load_config(
+        settings | {"data.label_ratio": 1, "training.epochs": 120, "solver.word_dropout": 0}
+    )
     rows = [
         *generated(7, seed=3),
         {"text": "A pen costs $3. What do a dozen cost, with 50% off?", "equation": "3*12*(1-0.5)"},

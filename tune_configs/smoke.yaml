@@ -2,7 +2,7 @@
 # Every key outside `sweep` is a setting of `usm run`.
 rounds: 2
 solver: {hidden_size: 48, embedding_size: 48, beam_size: 5}
-training: {epochs: 25, student_epochs: 4, learning_rate: 0.005, fresh_student: false}
+training: {epochs: 15, student_epochs: 4, fresh_student: false, unlabeled_batch_ratio: 1}
 paraphraser: {epochs: 3}
 selection: {strategy: uncertainty, passes: 4}
 
