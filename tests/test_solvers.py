@@ -23,6 +23,12 @@ from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
 
 VARIANTS = {name: {"solver.name": name} for name in SOLVERS} | {
+    # Its operand head has half the width, and at 16 units it can fail to part two quantities.
+    "s_aligned": {
+        "solver.name": "s_aligned",
+        "solver.hidden_size": 64,
+        "training.learning_rate": 0.01,
+    },
     "gts as published": {
         "preset": "paper",
         "solver.name": "gts",
@@ -37,7 +43,7 @@ VARIANTS = {name: {"solver.name": name} for name in SOLVERS} | {
 
 @pytest.fixture(scope="module", params=VARIANTS)
 def settings(request, tiny, encoder):
-    chosen = tiny | VARIANTS[request.param] | {"solver.min_word_count": 1, "solver.hidden_size": 32}
+    chosen = tiny | {"solver.min_word_count": 1, "solver.hidden_size": 32} | VARIANTS[request.param]
     if solver_class(chosen["solver.name"]).is_pretrained:
         chosen |= {"solver.pretrained": encoder, "training.pretrained_learning_rate": 0.005}
     return chosen
