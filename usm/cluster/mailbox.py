@@ -63,5 +63,7 @@ def _interrupt(thread: Thread) -> None:
     One that only waits for Ray does not wake until then, so the wait for it is short.
     """
     raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
-    raise_in(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
-    thread.join(timeout=5)
+    for _ in range(5):  # a finalizer that happens to be running swallows the exception
+        if thread.is_alive():
+            raise_in(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
+            thread.join(timeout=1)
