@@ -17,7 +17,6 @@ class Score:
     equations: list[Tokens] = field(default_factory=list)
     log_probs: list[float] = field(default_factory=list)
     paraphrase_rewards: list[float] = field(default_factory=list)
-    probabilities: list[float] = field(default_factory=list)  # with the prior; 0 without a value
     best: int = 0  # the beam that decoding chose, which the next four describe
     equation: str | None = None
     answer: float | None = None
@@ -32,7 +31,7 @@ class Score:
 _NUMBER, _TEXT = pyarrow.float64(), pyarrow.string()
 SCHEMA = pyarrow.schema(
     {"equations": pyarrow.list_(pyarrow.list_(_TEXT))}
-    | dict.fromkeys(("log_probs", "paraphrase_rewards", "probabilities"), pyarrow.list_(_NUMBER))
+    | dict.fromkeys(("log_probs", "paraphrase_rewards"), pyarrow.list_(_NUMBER))
     | dict.fromkeys(("best", "quantity_count"), pyarrow.int32())
     | dict.fromkeys(("equation", "reason"), _TEXT)
     | dict.fromkeys(("answer", "confidence", "mean", "variance"), _NUMBER)

@@ -88,13 +88,11 @@ class Scorer:
                 return Score(reason="no equation that the model found reaches the given answer")
         best = choose(found, prior)
         solution = solution_of(problem, best)
-        probabilities = {each.beam: each.probability for each in found}
         # Beams without a value stay, for the grammar reward to judge; those that miss an answer go.
-        kept = list(range(len(candidates)) if answer is None else probabilities)
+        kept = list(range(len(candidates))) if answer is None else [each.beam for each in found]
         return Score(
             equations=[candidates[beam].tokens for beam in kept],
             log_probs=[candidates[beam].log_prob for beam in kept],
-            probabilities=[probabilities.get(beam, 0.0) for beam in kept],
             paraphrase_rewards=[0.0] * len(kept),
             best=kept.index(best.beam) if best else 0,
             equation=solution.equation,
