@@ -22,7 +22,7 @@ from usm.evaluation.solving import ModelParts, Solving
 from usm.method.prior import learn_prior
 from usm.method.scores import SCHEMA
 from usm.method.scoring import ScoringJob, make_shards
-from usm.method.selection import passes_for, select
+from usm.method.selection import select
 from usm.method.tables import StoredTable
 from usm.method.teacher import labeled_lessons
 from usm.method.uncertainty import dropout_passes
@@ -76,7 +76,7 @@ def time_scoring(trained, data, texts, device):
     prior = learn_prior(data.labeled[:1000], default.decoding.plausibility, seed=0)
     teacher = ModelParts(replace(trained, settings=settings), data.language, prior)
     started = now()
-    scorer = ScoringJob(teacher, None, passes_for(default.selection))(device)
+    scorer = ScoringJob(teacher, None, default.selection.passes_needed)(device)
     scores = StoredTable.write(map(scorer, make_shards(texts, seed=0)), SCHEMA)
     select(scores, default.selection, seed=0)
     return len(texts) / (now() - started)

@@ -142,6 +142,9 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
             trial["best_valid_answer_accuracy"]
         )
 
+    description = client.get_run(parent).data.tags["mlflow.note.content"]
+    assert description.startswith("Four small trials")
+    assert all(description in (out / name).read_text() for name in ("report.html", "report.md"))
     assert "model" in {each.path for each in client.list_artifacts(parent)}
 
     on_cluster("run", out / "best.yaml", "--out", tmp_path / "again")

@@ -1,3 +1,4 @@
+import base64
 import csv
 import json
 import re
@@ -49,6 +50,50 @@ def test_means_paired_intervals_and_published_figures(make_run, tmp_path):
     assert [float(rows["GTS-USM"][name]) for name in columns] == pytest.approx(expected, abs=1e-5)
     for suffix in (".html", ".md"):
         assert "+3.0 ± 2.5" in (tmp_path / "page").with_suffix(suffix).read_text()
+    assert "| published, on Math23K | 50.0 | 57.1 |" in (tmp_path / "page.md").read_text()
+
+
+def outcomes_in(page):
+    table = page.read_text().partition("## Did the unlabeled data help?")[2]
+    header, _, *rows = (line[2:-2].split(" | ") for line in re.findall(r"(?m)^\|.*", table))
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("finals", "helped"),
+    [
+        ((0.52, 0.53, 0.54), "yes, or longer training did"),
+        ((0.45, 0.53, 0.60), "within chance"),
+        ((0.45, 0.50, 0.52), "no"),
+    ],
+)
+def test_a_report_says_what_was_run_and_whether_it_helped(make_run, tmp_path, finals, helped):
+    runs = [
+        make_run(tmp_path / str(seed), 0.5, each, seed=seed) for seed, each in enumerate(finals)
+    ]
+    for run, selected, right in zip(runs, (3, 6, 12), (0.5, None, 0.7), strict=True):
+        result = json.loads((run / "result.json").read_text())
+        result["rounds"][0] |= {"selected": selected, "pseudo_label_accuracy": right}
+        result["best_round"] = int(selected > 3)
+        (run / "result.json").write_text(json.dumps(result))
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    (row,) = outcomes_in(tmp_path / "page.md")
+    width = yaml.safe_load((runs[0] / "config.yaml").read_text())["solver"]["hidden_size"]
+    assert row["selected, of the pool"] == f"7 of {result['counts']['unlabeled']}"
+    assert [row[name] for name in ("width", "seeds", "right %", "students kept", "helped")] == [
+        str(width),
+        "0, 1, 2",
+        "60.0",
+        "2",
+        helped,
+    ]
+
+
+def test_runs_too_many_to_name_share_their_methods_label_in_the_plots(make_run, tmp_path):
+    runs = [make_run(tmp_path / f"run{seed}", 0.5, 0.6, seed=seed) for seed in range(19)]
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    plots = re.findall(r"base64,([^\"]+)", (tmp_path / "page.html").read_text())
+    assert [base64.b64decode(each).count(b"MAWPS 25%, paper: ") for each in plots] == [1, 1]
 
 
 @pytest.mark.parametrize(

@@ -223,7 +223,7 @@ def _check_combination(config: Config) -> None:
         raise SettingsError(
             "Every pretraining objective is off. Turn one on, such as pretraining.masked_tokens."
         )
-    if config.rounds and config.selection.needs_passes and config.solver.dropout == 0:
+    if config.rounds and config.selection.passes_needed and config.solver.dropout == 0:
         raise SettingsError(
             "solver.dropout=0 leaves no uncertainty to measure. Raise it, or set rounds=0."
         )

@@ -55,6 +55,7 @@ class Ledger(BaseModel):
     """Trials of cells that are no longer in `cells` stay, in case those come back."""
 
     format_version: int = FORMAT_VERSION
+    description: str | None = None
     cells: list[str] = []
     trials: list[Trial] = []
 

@@ -36,6 +36,8 @@ Axis = Annotated[list[Any] | dict[str, dict[str, Any]], Field(min_length=1)]
 
 
 class SweepSettings(Section):
+    description: str | None = None
+    """What the sweep is for, and what it leaves out. Reports and MLflow show it."""
     grid: dict[str, Axis] = {}
     """Axes of conditions: a setting with its values, a `{placeholder}` with its values, or any
     name with labelled groups of settings."""

@@ -136,8 +136,9 @@ class SelectionSettings(Section):
         return self.strategy in ("uncertainty", "curriculum", "random")
 
     @property
-    def needs_passes(self) -> bool:
-        return self.uses_beta or self.strategy == "confidence"
+    def passes_needed(self) -> int:
+        """They cost many times the decoding, so only a strategy that reads them gets any."""
+        return self.passes if self.uses_beta or self.strategy == "confidence" else 0
 
 
 class RewardSettings(Section):

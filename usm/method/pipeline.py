@@ -24,7 +24,7 @@ from usm.method.prior import learn_prior
 from usm.method.rewards import pseudo_lesson
 from usm.method.scores import SCHEMA, scores_at
 from usm.method.scoring import ScoringJob, make_shards
-from usm.method.selection import Selection, passes_for, select
+from usm.method.selection import Selection, select
 from usm.method.tables import StoredTable
 from usm.method.teacher import labeled_lessons, teacher_stage
 from usm.method.workshop import Workshop
@@ -66,7 +66,7 @@ class Pipeline:
         config, data, pool = self._config, self._data, self._data.pool
         if config.reward.alpha > 0 and self.paraphrasing is None:
             self.paraphrasing = prepare_paraphrasing(config, data, self._workshop)
-        paraphrasing, passes = self.paraphrasing, passes_for(config.selection)
+        paraphrasing, passes = self.paraphrasing, config.selection.passes_needed
         seed = derive_seed(config.seed, "scores", number)
         stage = stage_name(
             "scores", teacher.decoded, passes, pool.fingerprint, paraphrasing and paraphrasing.stage

@@ -25,11 +25,6 @@ class Selection(NamedTuple):
     risks: Numbers
 
 
-def passes_for(settings: SelectionSettings) -> int:
-    """Dropout passes cost many times the decoding, so only a strategy that reads them gets any."""
-    return settings.passes if settings.needs_passes else 0
-
-
 def select(scores: StoredTable, settings: SelectionSettings, seed: int) -> Selection:
     """A problem whose beams reach the answer that it came with is kept besides."""
     risk, is_checked = risks(scores, settings.strategy, seed), _column(scores, "reaches_answer") > 0

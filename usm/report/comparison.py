@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from usm.evaluation.intervals import Interval, mean_interval
@@ -20,12 +21,13 @@ _GAINS = {"teacher": "gain", "control": "gain_over_control"}
 class Figure:
     """One method at one label ratio.
 
-    `gains` are over the run's own `teacher` and `control`: paired by run or, for a single run, by
-    problem.
+    `model` is `teacher`, `control` or `final`. `gains` are over the run's own teacher and control:
+    paired by run or, for a single run, by problem.
     """
 
     dataset: str
     scored_on: str
+    model: str
     method: str
     variant: str
     ratio: float
@@ -33,12 +35,23 @@ class Figure:
     answer: Interval
     twin_free: float | None
     gains: dict[str, Interval]
+    runs: list[Entry]
 
     @property
     def paper(self) -> tuple[float, float] | None:
         return (
             published(self.dataset, self.method, self.ratio) if self.scored_on == "test" else None
         )
+
+    @property
+    def paper_elsewhere(self) -> tuple[float, float] | None:
+        """The paper has its ablations on Math23K alone."""
+        is_missing = (self.dataset, self.scored_on, self.paper) == ("MAWPS", "test", None)
+        return published("Math23K", self.method, self.ratio) if is_missing else None
+
+    @property
+    def labels(self) -> str:
+        return f"{self.ratio:.1%}".replace(".0%", "%")
 
     @property
     def title(self) -> str:
@@ -78,8 +91,18 @@ def figures(entries: Sequence[Entry]) -> list[Figure]:
             scored_on = "test" if entry.is_tested else "validation"
             key = (entry.dataset, scored_on, model, *entry.method(model), entry.ratio)
             groups[key][fingerprint(entry.settings["seed"], repeats[model])] = entry
-    ordered = sorted(groups, key=lambda key: (key[:2], _ORDER.index(key[2]), key[3:]))
-    return [_figure(*key, runs=list(groups[key].values())) for key in ordered]
+    found = [_figure(*key, runs=list(runs.values())) for key, runs in groups.items()]
+    return sorted(found, key=_place)
+
+
+def _place(figure: Figure) -> tuple[object, ...]:
+    """Each preset's teacher, control and students stand together."""
+    run = figure.runs[0]
+    return (
+        (figure.dataset, figure.scored_on, run.settings["preset"], run.solver),
+        (_ORDER.index(figure.model), len(figure.variant), figure.variant, figure.method),
+        figure.ratio,
+    )
 
 
 def _figure(
@@ -103,6 +126,7 @@ def _figure(
     return Figure(
         dataset,
         scored_on,
+        model,
         method,
         variant,
         ratio,
@@ -110,6 +134,7 @@ def _figure(
         mean_interval(answers),
         twin_free,
         gains,
+        runs,
     )
 
 
@@ -129,24 +154,28 @@ def paper_tables(all_figures: Sequence[Figure]) -> dict[str, Table]:
     tables = {}
     for title in dict.fromkeys(figure.title for figure in all_figures):
         own = [figure for figure in all_figures if figure.title == title]
-        ratios = sorted({figure.ratio for figure in own})
-        rows: list[list[str]] = []
-        for method, variant in dict.fromkeys((figure.method, figure.variant) for figure in own):
-            line = {
-                each.ratio: each for each in own if (each.method, each.variant) == (method, variant)
-            }
-            rows += _rows(method, variant, [line.get(ratio) for ratio in ratios])
-        columns = [
-            f"{ratio:.1%} {kind}".replace(".0%", "%")
-            for ratio in ratios
-            for kind in ("E-acc", "A-acc")
+        labels = dict(sorted({(figure.ratio, figure.labels) for figure in own}))
+        lines: dict[tuple[str, str], dict[float, Figure]] = defaultdict(dict)
+        for figure in own:
+            lines[figure.method, figure.variant][figure.ratio] = figure
+        variants = ditto([variant for _, variant in lines])
+        rows = [
+            row
+            for ((method, _), line), variant in zip(lines.items(), variants, strict=True)
+            for row in _rows(method, variant, [line.get(ratio) for ratio in labels])
         ]
+        columns = [f"{share} {kind}" for share in labels.values() for kind in ("E-acc", "A-acc")]
         tables[title] = Table(["method", "settings", *columns], rows)
     return tables
 
 
+def ditto(cells: Sequence[str]) -> list[str]:
+    return [*cells[:1], *("as above" if cell == above else cell for above, cell in pairwise(cells))]
+
+
 def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str]]:
-    measured, free, papers = [method, variant], ["", "twin-free"], ["", "published"]
+    measured, free = [method, variant], ["", "twin-free"]
+    papers, elsewhere = ["", "published"], ["", "published, on Math23K"]
     gains = {other: ["", f"gain over its {other}"] for other in _GAINS}
     for each in line:
         measured += (
@@ -158,7 +187,10 @@ def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str
         for other, row in gains.items():
             row += ["", _spread(each.gains[other], "+") if each and other in each.gains else ""]
         papers += map(percent, each.paper) if each and each.paper else ["", ""]
-    return [measured, *(row for row in (free, *gains.values(), papers) if any(row[2:]))]
+        elsewhere += (
+            map(percent, each.paper_elsewhere) if each and each.paper_elsewhere else ["", ""]
+        )
+    return [measured, *(row for row in (free, *gains.values(), papers, elsewhere) if any(row[2:]))]
 
 
 def _spread(interval: Interval, sign: str = "") -> str:

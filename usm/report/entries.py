@@ -39,6 +39,7 @@ class Entry:
     searched: dict[str, Any] = field(default_factory=dict)
     chosen: bool = True
     cell: str = ""
+    description: str | None = None  # its sweep's
 
     @property
     def solver(self) -> str:
@@ -132,7 +133,6 @@ def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]
         for trial in (trial for trial in ledger.current() if trial.has_result):
             settings = flatten(read_yaml(str(folder / trial.folder / CONFIG)))
             result = read_result(folder / trial.folder)
-            entries.append(
-                Entry(trial.name, settings, result, trial.params, trial.name in chosen, trial.cell)
-            )
+            in_sweep = (trial.params, trial.name in chosen, trial.cell, ledger.description)
+            entries.append(Entry(trial.name, settings, result, *in_sweep))
     return entries, missing

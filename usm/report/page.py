@@ -11,6 +11,7 @@ from usm.errors import UsmError
 from usm.ledger import Trial
 from usm.report.comparison import Figure, figures, paper_tables
 from usm.report.entries import Entry, read_entries
+from usm.report.outcomes import outcomes_table
 from usm.report.summary import (
     NOTHING,
     Table,
@@ -24,12 +25,15 @@ from usm.report.summary import (
 from usm.results import PAGE
 from usm.storage import Location
 
+_OUTCOMES = "Did the unlabeled data help?"
 _READING = (
     "Accuracies are percentages. E-acc compares equations and A-acc answers. A method without a "
     "suffix is the supervised teacher; a control had its student's updates on the labels alone. "
     "Twin-free leaves out test problems that differ from a training one only in their numbers. "
     "± is a 95% interval over the n seeds and folds; a gain is paired by run or, for a single "
     "run, by problem. Of a search, only the trial that validation data chose is counted. "
+    "The selection is the first round's, judged by the pool's hidden labels; the unlabeled data "
+    "helped where every gain's interval lies above zero. "
     "Published figures come from other splits and from width 512."
 )
 
@@ -48,15 +52,30 @@ def write_report(folders: Sequence[Location], page: Location) -> list[Location]:
         raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
     compared = figures(entries)
     page.write(_html(entries, missing, compared))
-    page.with_suffix(".md").write(_markdown(paper_tables(compared)))
+    page.with_suffix(".md").write(_markdown(entries, _tables(compared)))
     write_table(page.with_suffix(".csv"), [figure.as_row() for figure in compared])
     return [page, page.with_suffix(".md"), page.with_suffix(".csv")]
+
+
+def _tables(compared: Sequence[Figure]) -> dict[str, Table]:
+    outcomes = outcomes_table(compared)
+    return paper_tables(compared) | ({_OUTCOMES: outcomes} if outcomes.rows else {})
+
+
+def _title(entries: Sequence[Entry]) -> str:
+    if len(entries) == 1:
+        return entries[0].name
+    return ", ".join(dict.fromkeys(entry.dataset for entry in entries))
+
+
+def _descriptions(entries: Sequence[Entry]) -> list[str]:
+    return list(dict.fromkeys(entry.description for entry in entries if entry.description))
 
 
 def _html(entries: Sequence[Entry], missing: Sequence[Trial], compared: Sequence[Figure]) -> str:
     from usm.report.plots import plots
 
-    tables, closing = paper_tables(compared), {}
+    tables, closing = _tables(compared), {}
     lead, notes = (
         f"{len(entries):,} runs",
         [note for entry in entries for note in entry.result["notes"]],
@@ -64,6 +83,7 @@ def _html(entries: Sequence[Entry], missing: Sequence[Trial], compared: Sequence
     if len(entries) == 1:
         result = entries[0].result
         lead = verdict(result)
+        tables.pop(_OUTCOMES, None)  # the verdict and the rounds say it all
         tables = {"Scores": scores_table(result), "Rounds": rounds_table(result)} | tables
         if entries[0].is_tested:
             closing["Errors on test data"] = analysis_table(
@@ -81,10 +101,9 @@ def _html(entries: Sequence[Entry], missing: Sequence[Trial], compared: Sequence
         loader=jinja2.PackageLoader("usm.report", "."), autoescape=True
     )
     return environment.get_template("page.html").render(
-        title=entries[0].name
-        if len(entries) == 1
-        else ", ".join(dict.fromkeys(each.dataset for each in entries)),
+        title=_title(entries),
         lead=lead,
+        descriptions=_descriptions(entries),
         tables=tables,
         reading=_READING,
         plots=[(title, base64.b64encode(svg).decode()) for title, svg in plots(entries, compared)],
@@ -117,7 +136,7 @@ def _runs_table(entries: Sequence[Entry]) -> Table:
     return Table(["run", "data", "method", "labels", "seed", *searched, *scores], rows)
 
 
-def _markdown(tables: Mapping[str, Table]) -> str:
+def _markdown(entries: Sequence[Entry], tables: Mapping[str, Table]) -> str:
     def plain(text: str) -> str:
         return re.sub(r"([\\`*|<>\[\]&!])", r"\\\1", " ".join(text.split()))
 
@@ -130,4 +149,5 @@ def _markdown(tables: Mapping[str, Table]) -> str:
         )
         for title, (header, rows) in tables.items()
     ]
-    return "\n\n".join([*parts, _READING]) + "\n"
+    opening = [f"# {plain(_title(entries))}", *map(plain, _descriptions(entries))]
+    return "\n\n".join([*opening, *parts, _READING]) + "\n"

@@ -24,6 +24,8 @@ _STYLE: Any = {
     "legend.fontsize": 8,
 }
 _MOST_NAMED_LINES = 18
+_PAIRED = matplotlib.colormaps["tab20"]  # each strong colour is followed by its pale one
+_COLOURS = [_PAIRED(place) for place in (*range(0, 20, 2), *range(1, 20, 2))]
 _MOST_SURFACES = 12
 _BETA, _ALPHA = "selection.beta_scale", "reward.alpha"
 
@@ -91,33 +93,51 @@ def _label_ratio(figures: Sequence[Figure], axes: Any) -> None:
 
 
 def _precision(entries: Sequence[Entry], axes: Any) -> None:
-    for entry in entries:
+    def kind(entry: Entry) -> str:
+        data = entry.result["rounds"][0]["precision_curve_data"]
+        return f"{entry.settings['selection.strategy']} ({data})"
+
+    for entry, style in _styled(entries, kind):
         first = entry.result["rounds"][0]
         if not first["precision_curve"]:
             continue
         points = [
             (100 * coverage, 100 * precision) for coverage, precision in first["precision_curve"]
         ]
-        strategy = entry.settings["selection.strategy"]
-        label = f"{entry.name}: {strategy} ({first['precision_curve_data']})"
-        (line,) = axes.plot(*zip(*points, strict=True), label=label)
+        axes.plot(*zip(*points, strict=True), **style)
         if first["pseudo_label_accuracy"] is not None:
             coverage = first["selected"] / entry.result["counts"]["unlabeled"]
             axes.plot(
-                100 * coverage, 100 * first["pseudo_label_accuracy"], "o", color=line.get_color()
+                100 * coverage, 100 * first["pseudo_label_accuracy"], "o", color=style["color"]
             )
     axes.set(xlabel="problems let in, %; dot: the selection made", ylabel="answers right, %")
 
 
 def _rounds(entries: Sequence[Entry], axes: Any) -> None:
-    for entry in entries:
+    for entry, style in _styled(entries, lambda entry: entry.method("final")[0]):
         students = [
             each["valid_answer_accuracy"] for each in entry.result["rounds"] if each["selected"]
         ]
         accuracies = [entry.result["teacher"]["valid"]["answer_accuracy"], *students]
-        axes.plot([100 * each for each in accuracies], "o-", label=entry.name)
+        axes.plot([100 * each for each in accuracies], "o-", **style)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="round; 0 is the teacher", ylabel="answer accuracy, %")
+
+
+def _styled(
+    entries: Sequence[Entry], kind: Callable[[Entry], str]
+) -> Iterator[tuple[Entry, dict[str, Any]]]:
+    """Where the runs are too many to name, those of a kind share a colour and a label."""
+    places: dict[str, int] = {}
+    for entry in entries:
+        source = entry.name
+        if len(entries) > _MOST_NAMED_LINES:
+            source = f"{entry.dataset} {entry.ratio:.0%}, {entry.settings['preset']}"
+        label = f"{source}: {kind(entry)}"
+        shown = None if label in places else label
+        place = places.setdefault(label, len(places))
+        line = {"color": _COLOURS[place % len(_COLOURS)], "linewidth": 1}
+        yield entry, line | {"label": shown}
 
 
 def _surface(trials: Sequence[Entry], axes: Any) -> None:

@@ -1,10 +1,18 @@
 """One run in two small tables and a sentence, for the console and the page alike."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Literal, NamedTuple
 
+from usm.evaluation.intervals import Interval
 from usm.results import Result
 
 NOTHING = "-"
+
+_CONCLUSIONS = {
+    "yes": "The unlabeled data helped.",
+    "perhaps": "The unlabeled data may have helped: it is within chance.",
+    "no": "The unlabeled data did not help.",
+}
 
 
 class Table(NamedTuple):
@@ -115,12 +123,15 @@ def verdict(result: Result) -> str:
         ", and from the control, which had as many updates on the labels alone, by "
         f"{_points(gain)} (paired 95% intervals)."
     )
-    gains = [result["gain"], gain]
-    if all(each["margin"] is not None and each["mean"] > each["margin"] for each in gains):
-        return " ".join([*sentences, "The unlabeled data helped."])
-    if all(each["mean"] > 0 for each in gains):
-        return " ".join([*sentences, "The unlabeled data may have helped: it is within chance."])
-    return " ".join([*sentences, "The unlabeled data did not help."])
+    finding = has_helped([Interval(**result["gain"]), Interval(**gain)])
+    return " ".join([*sentences, _CONCLUSIONS[finding]])
+
+
+def has_helped(gains: Collection[Interval]) -> Literal["yes", "perhaps", "no"]:
+    """It takes every interval to lie above zero."""
+    if all(gain.margin is not None and gain.mean > gain.margin for gain in gains):
+        return "yes"
+    return "perhaps" if all(gain.mean > 0 for gain in gains) else "no"
 
 
 def models_of(result: Result) -> list[str]:

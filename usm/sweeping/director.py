@@ -32,7 +32,7 @@ class SweepDirector:
         self._last_reports: dict[str, bool] = {}
         self._ended = 0
         self.ledger = Ledger.read(out)
-        self.ledger.cells = list(cells)
+        self.ledger.description, self.ledger.cells = plan.settings.description, list(cells)
         self.ledger.write(out)
         example = flatten(plan.cells[0].config(_one_of_each(plan)).model_dump())
         whole = [key for key, value in example.items() if isinstance(value, int)]

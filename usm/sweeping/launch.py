@@ -7,7 +7,6 @@ from usm.errors import UsmError
 from usm.launch import checked_uri, recording_the_end, sole_driver
 from usm.ledger import LEDGER, Ledger, Trial
 from usm.method.paraphrasing import paraphraser_stage
-from usm.method.selection import passes_for
 from usm.method.teacher import teacher_stage
 from usm.observer import Observer
 from usm.preparation import Sources, prepare
@@ -37,6 +36,7 @@ def launch_sweep(plan: Plan, out: Location, observer: Observer, *, verbose: bool
         tags = {
             "usm.version": __version__,
             "usm.sweep": plan.settings.model_dump_json(exclude_none=True)[:5000],
+            "mlflow.note.content": (plan.settings.description or "")[:5000],
         }
         journal = Journal(
             out, "sweep", name=out.name, params={}, tags=tags, **tracking.model_dump()
@@ -101,7 +101,7 @@ def _first_stages(
         stages = (
             teacher,
             paraphraser_stage(data, config) if is_scored and config.reward.alpha else None,
-            (teacher, config.decoding, passes_for(config.selection), data.pool.fingerprint)
+            (teacher, config.decoding, config.selection.passes_needed, data.pool.fingerprint)
             if is_scored
             else None,
         )
