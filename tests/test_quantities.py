@@ -121,6 +121,22 @@ def test_answers(written, value):
     assert parse_answer(written, None, commas_in_doubt=False) == Fraction(value)
 
 
+@pytest.mark.parametrize("written", ["1.244", "-1.244", "1.244 pens"])
+def test_a_point_that_may_group_thousands_is_settled_by_the_equation_or_refused(written):
+    sign = -1 if written.startswith("-") else 1
+    whole, decimal = Fraction(sign * 1244), Fraction(sign * 1244, 1000)
+    assert parse_answer(written, whole, commas_in_doubt=True) == whole
+    assert parse_answer(written, decimal, commas_in_doubt=True) == decimal
+    assert parse_answer(written, None, commas_in_doubt=False) == decimal
+    with pytest.raises(DataError, match=r"write 1244 or 1\.2440"):
+        parse_answer(written, None, commas_in_doubt=True)
+
+
+@pytest.mark.parametrize("written", ["0.125", "1.2440", "1244.125", "1.25"])
+def test_a_point_that_cannot_group_thousands_is_a_decimal_one(written):
+    assert parse_answer(written, None, commas_in_doubt=True) == Fraction(written)
+
+
 def test_a_decimal_comma_in_an_answer_is_settled_by_the_equation_or_refused():
     assert parse_answer("2,5", Fraction(5, 2), commas_in_doubt=False) == Fraction(5, 2)
     assert parse_answer("1,250", Fraction(5, 4), commas_in_doubt=True) == Fraction(5, 4)

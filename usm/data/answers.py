@@ -13,6 +13,7 @@ TOLERANCE = Fraction(1, 10_000)
 
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _NO_PLAIN_NUMBER = re.compile(r"[√π²³](?<![a-z][²³])|\b[0-9]{1,2}:[0-5][0-9]\b")  # or a time of day
+_WITH_POINT = re.compile(r"(?<![0-9,.])[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9,.])")
 _WITH_COMMA = re.compile(r"(?<![0-9,.])([0-9]+(?:\.[0-9]{3})*),([0-9]+)(?![0-9,.])")
 
 
@@ -24,8 +25,15 @@ def parse_answer(written: str, expected: Fraction | None, *, commas_in_doubt: bo
     """Return the value of `7`, `((7)/(15))`, `40%`, `13 (pens)` or `seven`.
 
     A comma that may be a decimal one is settled by `expected`, the equation's value, or refused.
-    `commas_in_doubt` puts `1,250` in doubt too: files with semicolons often have decimal commas.
+    `commas_in_doubt` puts `1,250` and `1.250` in doubt too: files with semicolons often have
+    decimal commas, and points between thousands.
     """
+    if commas_in_doubt and (point := _WITH_POINT.search(written)):
+        whole = point[0].replace(".", "")
+        if expected is None:
+            raise DataError(f"its point may group thousands; write {whole} or {point[0]}0")
+        grouped = _value(written.replace(point[0], whole))
+        return grouped if same_answer(grouped, expected) else _value(written)
     if _PLAIN.fullmatch(written):
         return Fraction(written)
     comma = _WITH_COMMA.search(written)

@@ -80,6 +80,9 @@ class Dataset:
             raise DataError(f"{source}: {error}.") from error
 
     def __iter__(self) -> Iterator[Row]:
+        if "rows" in vars(self):  # already read and kept
+            yield from self.rows
+            return
         for place, record in enumerate(self._records.rows, start=1):
             layout = self._columns.layout(list(record.fields))
             yield _read_row(record, layout, place, self._records.commas_in_doubt)
