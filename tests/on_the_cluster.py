@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 import torch
 
 from tests.support import small_job
@@ -108,6 +109,24 @@ def tune_stops_a_trial_when_told_and_retries_one_that_dies(storage):
     assert ends == dict.fromkeys(names) | {"raises": "KeyError('a bug')"}
 
 
+def an_error_in_recording_a_trial_ends_the_sweep_as_itself(storage):
+    from usm.cluster.tuning import run_trials
+
+    def steps(task, tell):
+        yield from ({"done": done} for done in (False, True))
+
+    def ended(name, error):
+        raise OSError("No space left on device")
+
+    director = SimpleNamespace(
+        next_trial=lambda: ("only", None), reported=lambda *_: True, ended=ended
+    )
+    with pytest.raises(OSError, match="No space left"):
+        run_trials(
+            director, steps, 1, 1, ComputeSettings(scoring_actors=1), Location.of(storage), print
+        )
+
+
 if __name__ == "__main__":
     import sys
 
@@ -115,3 +134,4 @@ if __name__ == "__main__":
         two_workers_give_the_gradient_that_one_gives(*sys.argv[1:])
         tune_stops_a_trial_when_told_and_retries_one_that_dies(sys.argv[1])
         the_lock_admits_one_and_dies_with_its_holder()
+        an_error_in_recording_a_trial_ends_the_sweep_as_itself(sys.argv[1])

@@ -4,6 +4,7 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import ray
@@ -87,8 +88,26 @@ def run_trials(
             ),
         ).fit()
 
-    with_mailbox(work, tell)
+    try:
+        with_mailbox(work, tell)
+    except _DirectorFailed as failed:
+        raise failed.error from None
     (scratch / name).remove()
+
+
+class _DirectorFailed(BaseException):
+    """Carries an error, such as a full disk, past Tune, which would retry the trial for it."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
+@contextmanager
+def _past_tune() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _DirectorFailed(error) from error
 
 
 class _Trial(tune.Trainable):
@@ -117,10 +136,12 @@ class _DirectedSearch(Searcher):
         self.director = director
         self.names: dict[str, str] = {}
 
+    @_past_tune()
     def suggest(self, trial_id: str) -> dict[str, Any]:
         self.names[trial_id], task = self.director.next_trial()
         return {"trial": self.names[trial_id], "task": ray.put(task)}
 
+    @_past_tune()
     def on_trial_complete(
         self, trial_id: str, result: Report | None = None, error: bool = False
     ) -> None:
@@ -144,6 +165,7 @@ class _DirectedStopping(FIFOScheduler):
         super().__init__()  # type: ignore[no-untyped-call]
         self._searcher = searcher
 
+    @_past_tune()
     def on_trial_result(self, tune_controller: Any, trial: Any, result: Report) -> str:
         name = self._searcher.names[trial.trial_id]
         goes_on = self._searcher.director.reported(name, json.loads(result["report"]))
