@@ -1,5 +1,3 @@
-# Math23K's public split at 25% labels, with fewer epochs than either preset's, for two cores.
-# `method=default` runs that half alone.
 data:
   train: "{data_dir}/math23k/train.jsonl"
   valid: "{data_dir}/math23k/valid.jsonl"
@@ -8,10 +6,14 @@ data:
   use_answers: false
 
 sweep:
+  description: >-
+    Math23K at 25% has the public split and one seed; the paper's five folds, and more labels, were
+    too costly. The default recipe is unchanged. The paper's has a quarter of its width and of its
+    epochs, and one short student, so it shows less than that recipe could do.
   grid:
     data_dir: [data]
     method:
-      default: {control: true, training.epochs: 24, training.batch_size: 48}
+      default: {control: true}
       paper:
         preset: paper
         rounds: 1
