@@ -7,8 +7,8 @@ from usm.report.comparison import Figure, ditto
 from usm.report.summary import NOTHING, Table, has_helped, percent
 
 _HEADER = [
-    *("data", "labels", "method", "settings", "width", "seeds", "runs", "labeled"),
-    *("selected, of the pool", "right %", "whole pool right %", "students kept", "helped"),
+    *("data", "labels", "method", "settings", "helped", "width", "seeds", "runs", "labeled"),
+    *("selected, of the pool", "right %", "whole pool right %", "students kept"),
 ]
 _WORDS = {"yes": "yes", "perhaps": "within chance", "no": "no"}
 
@@ -33,6 +33,7 @@ def _row(figure: Figure, variant: str) -> list[str]:
         figure.labels,
         figure.method,
         variant,
+        _conclusion(figure),
         *(
             ", ".join(map(str, sorted({run.settings[key] for run in figure.runs})))
             for key in ("solver.hidden_size", "seed")
@@ -43,7 +44,6 @@ def _row(figure: Figure, variant: str) -> list[str]:
         _mean(first["pseudo_label_accuracy"] for first in firsts),
         _mean(first["pool_accuracy"] for first in firsts),
         str(sum(result["best_round"] > 0 for result in results)),
-        _conclusion(figure),
     ]
 
 

@@ -1,6 +1,7 @@
 """The report's plots, as SVG."""
 
 import io
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -62,9 +63,11 @@ def _plot(title: str, draw: Callable[[Any], None]) -> Plot:
         canvas = Canvas(figsize=(5.2, 3.6), layout="constrained")
         axes = canvas.subplots()
         draw(axes)
-        if 0 < len(axes.get_legend_handles_labels()[0]) <= _MOST_NAMED_LINES:
-            longest = max(map(len, axes.get_legend_handles_labels()[1]))
-            canvas.legend(loc="outside lower center", ncols=max(1, 70 // (longest + 8)))
+        labels = axes.get_legend_handles_labels()[1]
+        if 0 < len(labels) <= _MOST_NAMED_LINES:
+            columns = max(1, 70 // (max(map(len, labels)) + 8))
+            canvas.legend(loc="outside lower center", ncols=columns)
+            canvas.set_figheight(3.3 + 0.17 * math.ceil(len(labels) / columns))  # room for it
         svg = io.BytesIO()
         canvas.savefig(svg, format="svg", metadata={"Date": None})
     return Plot(title, svg.getvalue())
