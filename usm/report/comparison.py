@@ -11,7 +11,7 @@ from usm.evaluation.intervals import Interval, mean_interval
 from usm.hashing import fingerprint
 from usm.report.entries import Entry
 from usm.report.published import published
-from usm.report.summary import NOTHING, Table, percent
+from usm.report.summary import NOTHING, Table, percent, spread
 
 _ORDER = ("teacher", "control", "final")
 _GAINS = {"teacher": "gain", "control": "gain_over_control"}
@@ -179,20 +179,15 @@ def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str
     gains = {other: ["", f"gain over its {other}"] for other in _GAINS}
     for each in line:
         measured += (
-            [percent(each.equation), f"{_spread(each.answer)} (n={each.answer.size})"]
+            [percent(each.equation), f"{spread(each.answer)} (n={each.answer.size})"]
             if each
             else [NOTHING] * 2
         )
         free += ["", percent(each.twin_free) if each and each.twin_free is not None else ""]
         for other, row in gains.items():
-            row += ["", _spread(each.gains[other], "+") if each and other in each.gains else ""]
+            row += ["", spread(each.gains[other], "+") if each and other in each.gains else ""]
         papers += map(percent, each.paper) if each and each.paper else ["", ""]
         elsewhere += (
             map(percent, each.paper_elsewhere) if each and each.paper_elsewhere else ["", ""]
         )
     return [measured, *(row for row in (free, *gains.values(), papers, elsewhere) if any(row[2:]))]
-
-
-def _spread(interval: Interval, sign: str = "") -> str:
-    margin = "" if interval.margin is None else f" ± {100 * interval.margin:.1f}"
-    return f"{100 * interval.mean:{sign}.1f}{margin}"

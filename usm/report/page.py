@@ -75,7 +75,7 @@ def _descriptions(entries: Sequence[Entry]) -> list[str]:
 def _html(entries: Sequence[Entry], missing: Sequence[Trial], compared: Sequence[Figure]) -> str:
     from usm.report.plots import plots
 
-    tables, closing = _tables(compared), {}
+    closing = {}
     lead, notes = (
         f"{len(entries):,} runs",
         [note for entry in entries for note in entry.result["notes"]],
@@ -83,8 +83,8 @@ def _html(entries: Sequence[Entry], missing: Sequence[Trial], compared: Sequence
     if len(entries) == 1:
         result = entries[0].result
         lead = verdict(result)
-        tables.pop(_OUTCOMES, None)  # the verdict and the rounds say it all
-        tables = {"Scores": scores_table(result), "Rounds": rounds_table(result)} | tables
+        tables = {"Scores": scores_table(result), "Rounds": rounds_table(result)}
+        tables |= paper_tables(compared)
         if entries[0].is_tested:
             closing["Errors on test data"] = analysis_table(
                 {name: result[name] for name in models_of(result)}
@@ -93,6 +93,7 @@ def _html(entries: Sequence[Entry], missing: Sequence[Trial], compared: Sequence
             ["setting", "value"], [[key, str(value)] for key, value in entries[0].settings.items()]
         )
     else:
+        tables = _tables(compared)
         closing["Runs"] = _runs_table(entries)
     if missing:
         rows = [[trial.name, trial.status, trial.error or NOTHING] for trial in missing]

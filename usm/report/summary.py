@@ -24,6 +24,11 @@ def percent(share: float | None) -> str:
     return NOTHING if share is None else f"{100 * share:.1f}"
 
 
+def spread(interval: Interval, sign: str = "") -> str:
+    margin = "" if interval.margin is None else f" ± {100 * interval.margin:.1f}"
+    return f"{100 * interval.mean:{sign}.1f}{margin}"
+
+
 def rounds_table(result: Result) -> Table:
     rows = [
         [
@@ -139,5 +144,4 @@ def models_of(result: Result) -> list[str]:
 
 
 def _points(gain: Result) -> str:
-    margin = "" if gain["margin"] is None else f" ± {100 * gain['margin']:.1f}"
-    return f"{100 * gain['mean']:+.1f}{margin} points"
+    return f"{spread(Interval(**gain), '+')} points"
