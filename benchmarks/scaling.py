@@ -52,13 +52,14 @@ def main():
     texts = list(islice(cycle(each.source.text for each in lessons), SHARDS * SHARD_SIZE))
     with ray_session(Observer(), verbose=False), tempfile.TemporaryDirectory() as scratch:
         from usm.cluster.backend import RayBackend
+        from usm.cluster.capacity import Capacity
 
         scoring = None
         for count in (1, 2):
             compute = ComputeSettings(
                 train_workers=count, scoring_actors=count, cpus_per_worker=1, gpus_per_worker=0
             )
-            backend = RayBackend(compute, Location.of(scratch))
+            backend = RayBackend(compute, Location.of(scratch), Capacity(None, print))
             weights, rate, seconds = time_training(backend, f"workers-{count}", training)
             print(f"{count} Train worker(s): {rate:.1f} problems a second, {seconds:.0f} s in all")
             scoring = scoring or ScoringJob(

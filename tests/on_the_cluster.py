@@ -10,6 +10,7 @@ import torch
 
 from tests.support import small_job
 from usm.cluster.startup import ray_session
+from usm.errors import ClusterError
 from usm.observer import Observer
 from usm.settings import ComputeSettings
 from usm.solvers.registry import SOLVERS, solver_class
@@ -81,6 +82,12 @@ def the_lock_admits_one_and_dies_with_its_holder():
     ray.get(holders[1].hold.remote(0), timeout=60)
 
 
+def surroundings(storage):
+    from usm.cluster.capacity import Capacity
+
+    return ComputeSettings(scoring_actors=1), Location.of(storage), Capacity(None, print)
+
+
 def tune_stops_a_trial_when_told_and_retries_one_that_dies(storage):
     from usm.cluster.tuning import run_trials
 
@@ -102,11 +109,11 @@ def tune_stops_a_trial_when_told_and_retries_one_that_dies(storage):
     director = SimpleNamespace(
         next_trial=lambda: next(tasks), reported=reported, ended=ends.__setitem__
     )
-    run_trials(
-        director, steps, 4, 2, ComputeSettings(scoring_actors=1), Location.of(storage), print
-    )
+    run_trials(director, steps, 4, 2, *surroundings(storage))
     assert rounds == {"whole": 3, "stopped": 1, "dies once": 3}
-    assert ends == dict.fromkeys(names) | {"raises": "KeyError('a bug')"}
+    error, traceback = ends.pop("raises")
+    assert (error, "in steps" in traceback) == ("KeyError('a bug')", True)
+    assert ends == {"whole": None, "stopped": None, "dies once": None}
 
 
 def an_error_in_recording_a_trial_ends_the_sweep_as_itself(storage):
@@ -122,9 +129,16 @@ def an_error_in_recording_a_trial_ends_the_sweep_as_itself(storage):
         next_trial=lambda: ("only", None), reported=lambda *_: True, ended=ended
     )
     with pytest.raises(OSError, match="No space left"):
-        run_trials(
-            director, steps, 1, 1, ComputeSettings(scoring_actors=1), Location.of(storage), print
-        )
+        run_trials(director, steps, 1, 1, *surroundings(storage))
+
+
+def a_cluster_that_cannot_grow_refuses_at_once_what_it_cannot_meet():
+    from usm.cluster.capacity import Capacity
+    from usm.cluster.resources import settle
+
+    for asked in ("train_workers", "scoring_actors", "cpus_per_worker"):
+        with pytest.raises(ClusterError, match="can never be met"):
+            settle(ComputeSettings(**{asked: 3}), Capacity(None, print))
 
 
 if __name__ == "__main__":
@@ -134,4 +148,5 @@ if __name__ == "__main__":
         two_workers_give_the_gradient_that_one_gives(*sys.argv[1:])
         tune_stops_a_trial_when_told_and_retries_one_that_dies(sys.argv[1])
         the_lock_admits_one_and_dies_with_its_holder()
+        a_cluster_that_cannot_grow_refuses_at_once_what_it_cannot_meet()
         an_error_in_recording_a_trial_ends_the_sweep_as_itself(sys.argv[1])

@@ -44,14 +44,14 @@ def wait_until(condition, seconds=600):
 class Started:
     """A process of ours. All that it starts inherits a mark, by which to find what it leaves."""
 
-    def __init__(self, folder, *command, environment=None):
+    def __init__(self, folder, *command, environment=None, cwd=ROOT):
         self._mark, self._log = uuid.uuid4().hex, Path(folder, f"{uuid.uuid4().hex}.log")
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 list(map(str, command)),
                 env=os.environ | {"PATH": path, "USM_TEST_MARK": self._mark} | (environment or {}),
-                cwd=ROOT,
+                cwd=cwd,
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=subprocess.STDOUT,
@@ -112,13 +112,11 @@ def start_usm(folder, *arguments, environment=None):
     return Started(folder, sys.executable, "-m", "usm", *arguments, environment=environment)
 
 
-@contextlib.contextmanager
-def two_nodes(folder):
-    """Yield the cluster's process, the environment that joins it, and its dashboard's address."""
-    (folder / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks which cloud it is on
-    port = free_port()
-    environment = {
-        "HOME": str(folder),
+def loopback_only(home):
+    """The environment under which a cluster contacts nothing else."""
+    (home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks which cloud it is on
+    return {
+        "HOME": str(home),
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -127,6 +125,12 @@ def two_nodes(folder):
         "RAY_worker_niceness": "0",
         "GLOO_SOCKET_IFNAME": "lo",
     }
+
+
+@contextlib.contextmanager
+def two_nodes(folder):
+    """Yield the cluster's process, the environment that joins it, and its dashboard's address."""
+    port, environment = free_port(), loopback_only(folder)
     with Started(
         folder, sys.executable, "-c", _TWO_NODES, port, environment=environment
     ) as cluster:

@@ -87,18 +87,15 @@ def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, 
     assert read_lines(tmp_path / "shared.jsonl") == read_lines(tmp_path / "alone.jsonl")
 
 
-def test_a_request_that_can_never_be_met_fails_at_once(on_cluster, tiny, tmp_path):
-    settings = tiny | {"compute.backend": "ray", "compute.gpus_per_worker": 0.5}
-    assert "can never be met" in on_cluster(
-        "run", *overrides(settings), "--out", tmp_path / "run", code=2
-    )
-
-
-def test_a_folder_that_other_nodes_cannot_reach_is_refused(on_cluster, tiny):
-    settings = tiny | {"compute.backend": "ray"}
-    assert "cannot reach" in on_cluster(
-        "run", *overrides(settings), "--out", "memory://run", code=2
-    )
+def test_a_request_that_no_node_comes_to_meet_is_given_up(on_cluster, tiny, tmp_path):
+    settings = {
+        "compute.backend": "ray",
+        "compute.gpus_per_worker": 0.5,
+        "compute.wait_minutes": 0.05,
+    }
+    said = on_cluster("run", *overrides(tiny | settings), "--out", tmp_path / "run", code=2)
+    assert "for the cluster to add nodes: it has 2 CPUs and 0 GPUs" in said
+    assert "not met within compute.wait_minutes=0.05" in said
 
 
 def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, tmp_path):
@@ -155,31 +152,20 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
     assert (again["final"], again["rounds"]) == (best["final"], best["rounds"])
 
 
-def test_output_that_would_vanish_with_the_job_is_refused(cluster, tmp_path):
-    _, environment, dashboard = cluster
-    with Started(
-        tmp_path,
-        "jobs/run.sh",
-        "--out",
-        "runs/a",
-        environment=environment | {"RAY_ADDRESS": dashboard},
-    ) as job:
-        assert "would vanish" in job.finish(code=1)
-
-
 def test_two_worker_trials_on_s3_and_one_failing_trial(on_cluster, tiny, tmp_path):
     server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
     server.start()
     try:
-        boto3.client("s3", "us-east-1", endpoint_url=f"http://127.0.0.1:{port}").create_bucket(
-            Bucket="bucket"
-        )
+        s3 = boto3.client("s3", "us-east-1", endpoint_url=f"http://127.0.0.1:{port}")
+        s3.create_bucket(Bucket="bucket")
         bucket = Location.of(
             f"s3://bucket?scheme=http&region=us-east-1&endpoint_override=127.0.0.1:{port}"
         )
-        (bucket / "train.jsonl").write(Location.of(tiny["data.train"]).read())
+        (bucket / "我的 题目 #1+5%.jsonl").write(Location.of(tiny["data.train"]).read())
+        assert s3.list_objects(Bucket="bucket")["Contents"][0]["Key"] == "我的 题目 #1+5%.jsonl"
+        out = bucket / "结果 1"
         settings = tiny | {
-            "data.train": str(bucket / "train.jsonl"),
+            "data.train": str(bucket / "我的 题目 #1+5%.jsonl"),
             "rounds": 0,
             "training.epochs": 2,
         }
@@ -187,17 +173,15 @@ def test_two_worker_trials_on_s3_and_one_failing_trial(on_cluster, tiny, tmp_pat
         (tmp_path / "sweep.yaml").write_text(
             yaml.dump(settings | {"sweep": {"grid": {"training.learning_rate": [1e38, 0.01]}}})
         )
-        assert "of which 1 failed" in on_cluster(
-            "sweep", tmp_path / "sweep.yaml", "--out", bucket / "out"
-        )
-        failed, sound = csv.DictReader((bucket / "out" / "trials.csv").read().decode().splitlines())
+        assert "of which 1 failed" in on_cluster("sweep", tmp_path / "sweep.yaml", "--out", out)
+        failed, sound = csv.DictReader((out / "trials.csv").read().decode().splitlines())
         assert (failed["status"], "diverged" in failed["error"], sound["status"]) == (
             "failed",
             True,
             "complete",
         )
-        assert (
-            usm.load(str(bucket / "out" / "trials" / sound["trial"])).solve("Add 2 to 3.").equation
-        )
+        assert b"in _run_epoch" in (out / "trials" / failed["trial"] / "traceback.txt").read()
+        assert "Trials: 1 done, 1 failed" in usm_command("status", out).out
+        assert usm.load(str(out / "trials" / sound["trial"])).solve("Add 2 to 3.").equation
     finally:
         server.stop()

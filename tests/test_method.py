@@ -6,18 +6,23 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from tests.support import small_job
 from usm.data.phrases import NEIGHBOURS, find_phrases, phrase_source
 from usm.data.pool import in_batches
 from usm.data.problem import Problem
 from usm.data.question import split_question
+from usm.evaluation.plausibility import Prior
+from usm.evaluation.solving import ModelParts
 from usm.method.algorithm import self_train
 from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
 from usm.method.rewards import grammar_reward, pseudo_lesson
 from usm.method.scores import SCHEMA, Score, score_batch, scores_at
+from usm.method.scoring import ScoringJob, make_shards
 from usm.method.selection import select
 from usm.method.tables import StoredTable
 from usm.method.uncertainty import mean_and_variance
 from usm.settings import RewardSettings, SelectionSettings
+from usm.solvers.blueprint import dump_weights
 from usm.solvers.vocabulary import Vocabulary
 from usm.training.batches import share_of
 from usm.training.job import Lesson
@@ -195,3 +200,21 @@ def test_the_paraphrase_reward_is_a_probability_per_token_whatever_the_padding()
         for source, question in pairs
     ]
     assert paraphraser.rewards(pairs) == pytest.approx([math.exp(each) for each in alone])
+
+
+def test_dropout_passes_score_the_equation_that_the_student_learns():
+    """Without dropout, the passes' mean is that equation's probability."""
+    job = small_job(dropout=0, epochs=1, solver={"solver.word_dropout": 0})
+    torch.manual_seed(0)
+    untrained = job.build.__self__
+    blueprint = untrained.trained(dump_weights(untrained.build()))
+    teacher = ModelParts(
+        blueprint,
+        "en",
+        Prior({"relative size 0": 9.0, "form whole": -9.0, "uses a quantity again": 9.0}),
+    )
+    (shard,) = make_shards([each.source.text for each in job.selected], seed=0)
+    scores = ScoringJob(teacher, None, passes=2)(torch.device("cpu"))(shard).to_pylist()
+    assert sum(score["best"] > 0 for score in scores) > 5
+    learned = [math.exp(score["log_probs"][score["best"]]) for score in scores]
+    assert [score["mean"] for score in scores] == pytest.approx(learned, rel=1e-3)

@@ -152,6 +152,7 @@ def test_stages_are_reused_just_while_nothing_that_affects_them_changes(tiny, tm
     assert (kinds, other_id != run_id) == ({"student"}, True)
     assert built_by(**{"selection.passes": 4, "selection.share": 0.3})[0] == {"scores", "student"}
     assert built_by(**{"decoding.plausibility": 3})[0] == {"prior", "scores", "student"}
+    assert built_by(**{"solver.beam_size": 2})[0] == {"scores", "student"}
     assert built_by(**{"training.epochs": 1})[0] == {"teacher", "scores", "student"}
     (tmp_path / "train").write_text(as_lines(generated(200, seed=5)))
     assert built_by(**{"data.train": tmp_path / "train"})[0] >= {

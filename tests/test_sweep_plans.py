@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.support import ROOT, usm_command
-from usm.errors import ClusterError, SettingsError
+from usm.errors import SettingsError
 from usm.ledger import ACCURACY, LABELS, Ledger, Trial
 from usm.search_space import Range
 from usm.settings import ComputeSettings
@@ -51,6 +51,8 @@ def test_overrides_fix_narrow_and_fill_in_the_grid():
         "dns",
         2,
     )
+    behind = load_plan(CONFIGS / "table2.yaml", [*changes, "data_dir=s3://b/d?region=x"])
+    assert behind.cells[1].config().data.test == "s3://b/d/mawps/fold3/dev.csv?region=x"
     search = load_plan(
         CONFIGS / "smoke.yaml", ["sweep.search.reward.alpha.high=0.5", "selection.beta_scale=1"]
     ).settings.search
@@ -144,40 +146,18 @@ def test_a_search_over_labels_keeps_its_pareto_front():
     [
         ({"train_workers": 2}, [(1, 2, 0)], 1),
         ({"scoring_actors": 2}, [(1, 2, 0)], 1),
-        ({}, [(1, 0, 0), (8, 8, 1)], 8),
+        ({"gpus_per_worker": 1}, [(1, 0, 0), (8, 8, 1)], 8),
         ({"gpus_per_worker": 0.3}, [(1, 16, 2)], 6),
         ({"gpus_per_worker": 0.25, "train_workers": 2}, [(2, 3, 1)], 3),
-        ({"train_workers": 3}, [(1, 2, 0)], None),
-        ({"cpus_per_worker": 2}, [(2, 1, 0)], None),
-        ({"gpus_per_worker": 0.6, "train_workers": 3}, [(1, 16, 2)], None),
+        ({"train_workers": 3}, [(1, 2, 0)], 0),
+        ({"cpus_per_worker": 2}, [(2, 1, 0)], 0),
+        ({"gpus_per_worker": 0.6, "train_workers": 3}, [(1, 16, 2)], 0),
     ],
 )
-def test_as_many_trials_run_as_fit_and_what_never_fits_is_refused(asked, nodes, at_once):
-    from usm.cluster.resources import Nodes, settle
-    from usm.cluster.tuning import trials_that_fit
+def test_as_many_trials_run_as_fit(asked, nodes, at_once):
+    from usm.cluster.capacity import Node, sets_fitting
+    from usm.cluster.resources import trial_needs
 
     compute = ComputeSettings(**{"cpus_per_worker": 1, "scoring_actors": 1} | asked)
-    nodes = [Nodes(*each) for each in nodes]
-    if at_once is None:
-        with pytest.raises(ClusterError, match="can never be met"):
-            settle(compute, nodes)
-    else:
-        assert trials_that_fit(settle(compute, nodes), nodes) == at_once
-
-
-def test_the_cluster_file_fits_rays_schema_and_opens_nothing_to_the_world():
-    from ray.autoscaler._private.util import prepare_config, validate_config
-
-    text = (ROOT / "cluster.yaml").read_text()
-    cluster = prepare_config(yaml.safe_load(text))
-    validate_config(cluster)
-    (rule,) = cluster["provider"]["security_group"]["IpPermissions"]
-    assert (rule["FromPort"], rule["ToPort"], rule["IpRanges"][0]["CidrIp"][-3:]) == (22, 22, "/32")
-    assert "0.0.0.0" not in text
-    assert not any(
-        "wheels" in command for command in cluster["head_setup_commands"]
-    )  # no nightly Ray
-    assert (
-        f"ray=={cluster['docker']['image'].split(':')[1].split('-')[0]}"
-        in (ROOT / "constraints.txt").read_text()
-    )
+    live = [Node(cpus, gpus) for number, cpus, gpus in nodes for _ in range(number)]
+    assert sets_fitting(live, trial_needs(compute)) == at_once

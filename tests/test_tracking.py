@@ -5,7 +5,7 @@ import json
 from mlflow import MlflowClient
 
 from tests.processes import free_port, mlflow_server, wait_until
-from tests.support import usm_command
+from tests.support import overrides, usm_command
 from usm.configuration import load_config
 from usm.launch import launch_run
 from usm.observer import Observer
@@ -14,9 +14,9 @@ from usm.tracking.courier import Courier
 from usm.tracking.journal import Journal
 
 
-def test_training_goes_on_without_the_server_and_records_arrive_later(tiny, tmp_path):
+def test_records_reach_a_server_that_was_away_and_its_password_is_kept_nowhere(tiny, tmp_path):
     port, notes = free_port(), []
-    uri = f"http://127.0.0.1:{port}"
+    uri = f"http://bo:hunter2@127.0.0.1:{port}"
 
     class Outage(Observer):
         note = staticmethod(notes.append)
@@ -30,7 +30,8 @@ def test_training_goes_on_without_the_server_and_records_arrive_later(tiny, tmp_
         result = launch_run(load_config(tiny | {"tracking.uri": uri}), tmp_path / "run", Outage())
     assert result["mlflow_run_id"] is None
     assert "usm sync" in notes[-1]
-    assert usm_command("sync", tmp_path / "run").code == 2
+    refused = usm_command("sync", tmp_path / "run", "--uri", uri)
+    assert refused.code == 2
 
     # A sweep that begins while the server is away needs no command: its courier keeps trying.
     sweep, described = (
@@ -67,3 +68,17 @@ def test_training_goes_on_without_the_server_and_records_arrive_later(tiny, tmp_
             for name in ("teacher/loss", "student_1/loss")
         ] == [6, 6]
         assert len(client.list_artifacts(run_id)) == 4
+
+        commands = (
+            ["--dry-run"],
+            ["--out", tmp_path / "run"],
+            ["tracking.uri=ftp" + uri[4:], "--out", "a"],
+        )
+        said = [
+            usm_command("run", *overrides(tiny), f"tracking.uri={uri}", *each) for each in commands
+        ]
+    assert [each.code for each in said] == [0, 0, 2]
+    assert "hunter2" not in str([notes, refused, said])
+    # MLflow's database, artifacts and log are here too.
+    stored = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not [path for path in stored if b"hunter2" in path.read_bytes()]

@@ -11,13 +11,11 @@ from usm.data.splits import Split
 from usm.data.twins import twin_keys
 from usm.evaluation.analysis import analyse
 from usm.evaluation.intervals import paired_interval
-from usm.evaluation.metrics import Grade, accuracies, grade_all, problems_of
-from usm.evaluation.solving import Solving
+from usm.evaluation.metrics import Grade, accuracies, grade_all
+from usm.keys import stage_name
 from usm.method.generation import Generation
 from usm.method.workshop import Workshop
-from usm.stages import stage_name
 from usm.storage import Files
-from usm.training.runtime import computing
 
 
 def assess(models: Mapping[str, Generation], parts: Split, workshop: Workshop) -> dict[str, Any]:
@@ -55,9 +53,7 @@ def _test(
         return {}, []
 
     def build() -> Files:
-        task = workshop.observer.task(f"testing: {name}", len(parts.test))
-        with computing(threads=1), task as advance:
-            solutions = Solving(model.parts).solve(problems_of(parts.test), advance)
+        solutions = workshop.solve(f"testing: {name}", model.parts, parts.test)
         outcome = analyse(parts.test, solutions), grade_all(parts.test, solutions)
         return {"test.json": json.dumps(outcome).encode()}
 

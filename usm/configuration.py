@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from usm.credentials import without_credentials
 from usm.errors import SettingsError
 from usm.settings import Config
 from usm.solvers.registry import SOLVERS
@@ -82,6 +83,13 @@ _ONLY_FOR = {
     "solver.retrieval_threshold": ("dns",),
     "solver.ensemble": ("math_en",),
 }
+_PRESET_KEYS = {
+    key
+    for table in (PRESETS, *_FOR_SOLVERS.values())
+    for settings in table.values()
+    for key in settings
+}
+_CHOOSING_PRESETS = ("preset", "solver.name")
 _DEMO: Flat = {"data.label_ratio": 0.25}
 
 
@@ -91,24 +99,41 @@ def load_config(
     defaults: Flat | None = None,
 ) -> Config:
     given = (defaults or {}) | flatten(source if isinstance(source, Mapping) else read_yaml(source))
-    given |= parse_overrides(overrides)
+    given = overridden(given, parse_overrides(overrides))
     preset, solver = str(given.get("preset", "default")), str(given.get("solver.name"))
     settings = PRESETS.get(preset, {}) | _FOR_SOLVERS.get(preset, {}).get(solver, {}) | given
     if all(settings.get(key) is None for key in DATA_FILES):
         settings = _DEMO | settings
     for key in DATA_FILES:
         if isinstance(settings.get(key), str | os.PathLike):
-            settings[key] = str(Location.of(settings[key]))  # a worker's folder is not the user's
+            settings[key] = Location.of(settings[key]).address  # a worker has another folder
     if isinstance(added := settings.get("data.added"), str | os.PathLike | list):
         files = added if isinstance(added, list) else [added]
-        settings["data.added"] = [str(Location.of(each)) for each in files]
+        settings["data.added"] = [Location.of(str(each)).address for each in files]
     if isinstance(pretrained := settings.get("solver.pretrained"), str) and os.path.isdir(
         pretrained
     ):
-        settings["solver.pretrained"] = str(Location.of(pretrained))
+        settings["solver.pretrained"] = Location.of(pretrained).address
     config = validate(Config, nest(settings))
     _check_combination(config)
     return config
+
+
+def overridden(base: Flat, changes: Flat) -> Flat:
+    """Lay changes over settings.
+
+    A saved `config.yaml` spells out what its preset and solver implied. When either changes, those
+    values give way, and only what the user had chosen stays.
+    """
+    is_saved = base.keys() >= {*_PRESET_KEYS, *_CHOOSING_PRESETS}
+    if is_saved and any(changes.get(key, base[key]) != base[key] for key in _CHOOSING_PRESETS):
+        implied = flatten(load_config({key: base[key] for key in _CHOOSING_PRESETS}).model_dump())
+        base = {
+            key: value
+            for key, value in base.items()
+            if key not in _PRESET_KEYS or value != implied[key]
+        }
+    return base | changes
 
 
 def read_yaml(source: str | os.PathLike[str] | None) -> dict[str, Any]:
@@ -126,7 +151,8 @@ def read_yaml(source: str | os.PathLike[str] | None) -> dict[str, Any]:
 
 
 def to_yaml(config: Config) -> str:
-    return yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
+    settings = without_credentials(config.model_dump())
+    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
 def parse_overrides(overrides: Sequence[str]) -> Flat:

@@ -1,8 +1,15 @@
 """The errors that the product raises on purpose. Each message names the cause and the cure."""
 
+import traceback
+
+from usm.credentials import without_credentials
+
 
 class UsmError(Exception):
     """Something that the user can put right. The command line prints it and exits with 2."""
+
+    def __init__(self, *message: object) -> None:
+        super().__init__(*map(without_credentials, message))
 
 
 class SettingsError(UsmError):
@@ -23,3 +30,12 @@ class ModelError(UsmError):
 
 class ClusterError(UsmError):
     """The cluster cannot do what was asked of it."""
+
+
+def describe_error(error: BaseException) -> str:
+    """One that was not raised on purpose says little without its kind."""
+    return str(error if isinstance(error, UsmError) else without_credentials(repr(error)))
+
+
+def traceback_of(error: BaseException) -> str:
+    return str(without_credentials("".join(traceback.format_exception(error))))

@@ -5,27 +5,40 @@ from typing import Any
 
 from usm.assessment import assess
 from usm.configuration import flatten, to_yaml
+from usm.credentials import without_credentials
 from usm.data.writing import write_rows
 from usm.diagnostics import describe_round, pseudo_labels
 from usm.errors import UsmError
-from usm.hashing import fingerprint
+from usm.keys import keyed, run_key
 from usm.ledger import LEDGER
 from usm.method.algorithm import Round, self_train
 from usm.method.backend import Backend
 from usm.method.generation import Generation
-from usm.method.pipeline import Pipeline
+from usm.method.pipeline import Pipeline, training_plan
+from usm.method.scoring import scores_revision
 from usm.method.workshop import Workshop
 from usm.model_files import pack_model
 from usm.observer import Observer
 from usm.preparation import Prepared, Sources
-from usm.results import CONFIG, FORMAT_VERSION, PAGE, RESULT, headline_metrics
+from usm.results import (
+    AUDIT,
+    CONFIG,
+    FORMAT_VERSION,
+    MODEL,
+    PAGE,
+    RESULT,
+    ROUNDS,
+    TRACEBACK,
+    headline_metrics,
+)
+from usm.run_folder import OUTPUTS, RunFolder
 from usm.settings import Config
+from usm.solvers.pretrained import Pretrained
 from usm.stages import StageStore
-from usm.storage import Location
-from usm.tracking.journal import JOURNAL, Journal
+from usm.storage import Location, json_file
+from usm.tracking.journal import Journal, Journaled, read_record
 from usm.version import __version__
 
-_OUTPUTS = (CONFIG, "audit.json", RESULT, PAGE, "model", "rounds")
 _ROUND_METRICS = (
     "beta",
     "selected",
@@ -36,69 +49,77 @@ _ROUND_METRICS = (
 
 
 def open_run(
-    config: Config, sources: Sources, phrases: str | None, out: Location, name: str
-) -> Journal:
-    """Claim the folder, and clear from it what a run with other settings or data left."""
+    config: Config,
+    sources: Sources,
+    out: Location,
+    name: str,
+    *,
+    phrases: str | None,
+    encoder: Pretrained | None,
+) -> tuple[RunFolder, Journal]:
+    """Claim the folder, and go on with its record unless what decides the result has changed."""
     if (out / LEDGER).exists():
         raise UsmError(f"{out} holds a sweep. Choose another --out.")
-    if not (out / JOURNAL).exists() and (
-        taken := [each for each in _OUTPUTS if (out / each).exists()]
-    ):
+    earlier = read_record(out)
+    if not earlier and (taken := [each for each in OUTPUTS if (out / each).exists()]):
         raise UsmError(f"{out} has a {taken[0]} that no run put there. Choose another --out.")
-    params = {
-        key: str(value) for key, value in flatten(config.model_dump(exclude={"tracking"})).items()
-    }
     tags = {f"data.{role}.sha256": each for role, each in sources.fingerprints.items()}
+    tags |= {"solver.pretrained.sha256": encoder.fingerprint} if encoder else {}
+    if (revision := scores_revision(config.selection)) > 1:
+        tags["usm.scores.revision"] = str(revision)
     tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}
+    tags["usm.compute"] = config.compute.model_dump_json()  # a resumed run's may differ
+    identity = run_key(_params(keyed(config)), tags)
+    if earlier and run_key(earlier.params, earlier.tags) == identity:
+        identity = earlier.identity  # the first release hashed more
+    params, folder = _params(config.model_dump()), RunFolder(out)
     journal = Journal(
-        out,
-        fingerprint(params, tags),
-        name=name,
-        params=params,
-        tags=tags,
-        **config.tracking.model_dump(),
+        out, identity, name=name, params=params, tags=tags, **config.tracking.model_dump()
     )
+    (out / TRACEBACK).remove()
     if journal.is_new:
-        for each in _OUTPUTS:
-            (out / each).remove()
-    (out / CONFIG).write(to_yaml(config))
-    (out / "audit.json").write_json(sources.audit)
-    journal.record.artifacts = [CONFIG]
-    return journal
+        (folder.working / ROUNDS).remove()
+    (folder.working / CONFIG).write(to_yaml(config))
+    (folder.working / AUDIT).write_json(sources.audit)
+    journal.record.artifacts = [folder.working_config, TRACEBACK]
+    return folder, journal
+
+
+def _params(settings: dict[str, Any]) -> dict[str, str]:
+    flat = flatten(without_credentials(settings))
+    return {key: str(value) for key, value in flat.items() if not key.startswith("tracking.")}
 
 
 class Experiment:
-    def __init__(
-        self,
-        config: Config,
-        prepared: Prepared,
-        out: Location,
-        journal: Journal,
-        backend: Backend,
-        store: StageStore,
-        observer: Observer,
-    ) -> None:
-        self._config, self._prepared, self._out, self._journal = config, prepared, out, journal
-        self._workshop = Workshop(backend, store, observer, journal.log)
-        data = prepared.split.training
-        self._pipeline = Pipeline(config, data, prepared.untrained, self._workshop)
+    """Making one claims the folder `out`."""
+
+    def __init__(self, config: Config, prepared: Prepared, out: Location, name: str) -> None:
+        self._config, self._prepared = config, prepared
+        inputs: Any = {"phrases": prepared.phrases, "encoder": prepared.untrained.pretrained}
+        self._folder, self.journal = open_run(config, prepared.sources, out, name, **inputs)
+        self._most_rounds = config.rounds if prepared.split.training.pool else 0
+        self.journal.record.plan = training_plan(config, self._most_rounds)
         self._rounds: list[dict[str, Any]] = []
 
-    def rounds(self) -> Iterator[Round]:
+    def rounds(self, backend: Backend, store: StageStore, observer: Observer) -> Iterator[Round]:
         """Yield each round once it is recorded. The caller may stop after any."""
         config, parts = self._config, self._prepared.split
-        most = config.rounds if parts.training.pool else 0
-        for current in self_train(self._pipeline, most, config.promotion):
+        observer = Journaled(observer, self.journal)
+        self._workshop = Workshop(backend, store, observer, self.journal.log)
+        self._pipeline = Pipeline(config, parts.training, self._prepared.untrained, self._workshop)
+        for current in self_train(self._pipeline, self._most_rounds, config.promotion):
             if current.number == 0:
                 self._teacher = current.best
-                self._journal.log({"valid_answer_accuracy": current.best.accuracy}, 0)
+                self.journal.log({"valid_answer_accuracy": current.best.accuracy}, 0)
             else:
                 summary = describe_round(current, parts, config.selection.strategy)
                 rows = pseudo_labels(current, parts)
-                write_rows(self._out / "rounds" / f"{current.number}.jsonl", rows, names=())
+                write_rows(
+                    self._folder.working / ROUNDS / f"{current.number}.jsonl", rows, names=()
+                )
                 self._rounds.append(summary)
-                self._journal.log({name: summary[name] for name in _ROUND_METRICS}, current.number)
-            self._journal.write()
+                self.journal.log({name: summary[name] for name in _ROUND_METRICS}, current.number)
+            self.journal.write()
             yield current
 
     def finish(self, best: Generation, *, is_last: bool = True) -> dict[str, Any]:
@@ -107,7 +128,6 @@ class Experiment:
         The control is trained only for the last result, since it must match the best round.
         """
         prepared, paraphrasing = self._prepared, self._pipeline.paraphrasing
-        (self._out / "model").write_files(pack_model(best.calibrated()))
         models = {"teacher": self._teacher, "final": best}
         if self._config.control and best.round and is_last:
             models["control"] = self._pipeline.control(self._teacher, best.round)
@@ -120,11 +140,15 @@ class Experiment:
             "rounds": self._rounds,
             "paraphraser": paraphrasing
             and {"phrases": prepared.phrases, "prefers_gold": paraphrasing.prefers_gold},
+            "devices": self._workshop.devices,
             "fingerprints": prepared.sources.fingerprints,
             "notes": prepared.notes,
             "mlflow_run_id": None,  # the courier fills it in
         }
-        (self._out / RESULT).write_json(result)
-        self._journal.record.artifacts = [CONFIG, RESULT, PAGE]
-        self._journal.log(headline_metrics(result))
+        model = {f"{MODEL}/{name}": each for name, each in pack_model(best.calibrated()).items()}
+        self._folder.publish(model | {RESULT: json_file(result)}, len(self._rounds))
+        devices = set(filter(None, self._workshop.devices.values()))
+        self.journal.record.tags["usm.device"] = ", ".join(sorted(devices))
+        self.journal.record.artifacts = [CONFIG, RESULT, PAGE, TRACEBACK]
+        self.journal.log(headline_metrics(result))
         return result

@@ -12,6 +12,7 @@ from usm.data.splits import main_language
 from usm.errors import UsmError
 from usm.experiment import Experiment, open_run
 from usm.hashing import fingerprint
+from usm.keys import keyed
 from usm.method.backend import Backend, InlineBackend
 from usm.method.pretraining import pretrain
 from usm.method.teacher import checked_encoder
@@ -19,13 +20,14 @@ from usm.method.workshop import Workshop
 from usm.observer import Observer
 from usm.preparation import audit_notes, corpus_of, prepare, read_sources, reader
 from usm.report.page import write_run_page
-from usm.results import Result, read_result
+from usm.results import CONFIG, LOCK, MODEL, Result, read_result
 from usm.settings import ComputeSettings, Config
 from usm.stages import StageStore
 from usm.storage import Location
 from usm.tracking.address import sqlite_path, tracking_uri
 from usm.tracking.courier import Courier
-from usm.tracking.journal import Journal
+from usm.tracking.journal import Journal, Journaled
+from usm.training.runtime import why_no_cuda
 
 
 def launch_run(
@@ -36,21 +38,19 @@ def launch_run(
     verbose: bool = False,
 ) -> Result:
     observer = observer or Observer()
-    folder = Location.of(out or f"runs/{fingerprint(config.model_dump())}")
+    folder = Location.of(out or f"runs/{fingerprint(keyed(config))}")
     uri = checked_uri(config, folder)
     prepared = prepare(config, read_sources(config.data, reader(observer)))
     for note in prepared.notes:
         observer.note(note)
     with sole_driver(folder):
-        journal = open_run(config, prepared.sources, prepared.phrases, folder, folder.name)
-        with Courier(folder, uri, observer).running(), recording_the_end(journal):
+        experiment = Experiment(config, prepared, folder, folder.name)
+        with Courier(folder, uri, observer).running(), recording_the_end(experiment.journal):
             with _backend(config.compute, folder, observer, verbose) as backend:
-                store = StageStore(folder / "stages")
-                experiment = Experiment(config, prepared, folder, journal, backend, store, observer)
-                *_, last = experiment.rounds()
+                *_, last = experiment.rounds(backend, StageStore(folder / "stages"), observer)
                 experiment.finish(last.best)
             write_run_page(folder)
-            journal.record.model = "model"
+            experiment.journal.record.model = MODEL
     return read_result(folder)
 
 
@@ -65,14 +65,18 @@ def launch_pretraining(
     for note in (*audit_notes(sources.audit), f"Pretraining on {len(corpus):,} problems."):
         observer.note(note)
     with sole_driver(folder):
-        journal = open_run(config, sources, None, folder, folder.name)
+        run, journal = open_run(config, sources, folder, folder.name, phrases=None, encoder=start)
         with (
             Courier(folder, uri, observer).running(),
             recording_the_end(journal),
             _backend(config.compute, folder, observer, verbose) as backend,
         ):
-            workshop = Workshop(backend, StageStore(folder / "stages"), observer, journal.log)
-            (folder / "model").write_files(pretrain(start, corpus, config, workshop).files)
+            store = StageStore(folder / "stages")
+            workshop = Workshop(backend, store, Journaled(observer, journal), journal.log)
+            files = pretrain(start, corpus, config, workshop).files
+            run.publish({f"{MODEL}/{name}": content for name, content in files.items()})
+            journal.record.tags["usm.device"] = workshop.devices["pretraining"] or ""
+            journal.record.artifacts = [CONFIG]
 
 
 def checked_uri(config: Config, out: Location) -> str:
@@ -91,7 +95,7 @@ def sole_driver(out: Location) -> Iterator[None]:
         return
     try:
         Path(out.address).mkdir(parents=True, exist_ok=True)
-        lock = FileLock(Path(out.address, ".lock")).acquire(timeout=0)
+        lock = FileLock(Path(out.address, LOCK)).acquire(timeout=1)  # `usm status` tries it too
     except Timeout as error:
         raise UsmError(
             f"Another command is working in {out}. Wait, or choose another --out."
@@ -107,7 +111,7 @@ def recording_the_end(journal: Journal) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        journal.end("FAILED" if isinstance(error, Exception) else "KILLED")
+        journal.end("FAILED" if isinstance(error, Exception) else "KILLED", error)
         raise
     journal.end("FINISHED")
 
@@ -117,13 +121,14 @@ def _backend(
     compute: ComputeSettings, out: Location, observer: Observer, verbose: bool
 ) -> Iterator[Backend]:
     if compute.backend == "inline":
-        yield InlineBackend(compute)
+        if compute.gpus_per_worker and (cause := why_no_cuda()):
+            observer.note(f"Computing on the CPU, since {cause}.")
+        yield InlineBackend(compute, out / "checkpoints")
         return
-    with ray_session(observer, verbose=verbose):
+    with ray_session(observer, verbose=verbose) as may_grow:
         from usm.cluster.backend import RayBackend
-        from usm.cluster.resources import check_shared, cluster_nodes, settle
+        from usm.cluster.capacity import Capacity
+        from usm.cluster.resources import settle
 
-        nodes = cluster_nodes()
-        compute = settle(compute, nodes)
-        check_shared(out, nodes)
-        yield RayBackend(compute, out / "checkpoints")
+        capacity = Capacity(compute.wait_minutes if may_grow else None, observer.note, out)
+        yield RayBackend(settle(compute, capacity), out / "checkpoints", capacity)

@@ -3,7 +3,7 @@
 Sweeps write it and reports read it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -28,6 +28,7 @@ class Trial(BaseModel):
     curve: dict[int, float] = {}
     metrics: dict[str, int | float | None] = {}
     error: str | None = None
+    seconds: float | None = None
 
     @property
     def name(self) -> str:
@@ -52,11 +53,16 @@ class Trial(BaseModel):
 
 
 class Ledger(BaseModel):
-    """Trials of cells that are no longer in `cells` stay, in case those come back."""
+    """Trials of cells that are no longer in `cells` stay, in case those come back.
+
+    `first_conditions` are those under which each cell got its key.
+    """
 
     format_version: int = FORMAT_VERSION
     description: str | None = None
     cells: list[str] = []
+    first_conditions: dict[str, dict[str, Any]] = {}
+    trials_per_cell: int = 0
     trials: list[Trial] = []
 
     @classmethod
@@ -77,9 +83,19 @@ class Ledger(BaseModel):
     def current(self) -> list[Trial]:
         return [trial for cell in self.cells for trial in self.of_cell(cell)]
 
+    def unstarted(self) -> int:
+        return sum(max(0, self.trials_per_cell - len(self.of_cell(cell))) for cell in self.cells)
+
     def chosen(self) -> list[Trial]:
         """Return each cell's best trial or, where label counts differ, its Pareto front."""
         return [trial for cell in self.cells for trial in _front(self.of_cell(cell))]
+
+
+def describe(settings: Mapping[str, Any]) -> str:
+    return " ".join(
+        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
+        for key, value in settings.items()
+    )
 
 
 def _front(trials: Sequence[Trial]) -> list[Trial]:

@@ -25,6 +25,10 @@ class Observer:
     def note(self, text: str) -> None:
         """Something that the user should read."""
 
+    def reused(self, name: str) -> None:
+        """A training was found among the stored stages."""
+        self.note(f"The {name} is already trained.")
+
 
 LogMetrics = Callable[[Mapping[str, float | None], int], None]
 """Takes values by name, and their step."""

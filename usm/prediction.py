@@ -1,11 +1,9 @@
 """A saved model applied to a whole file, a shard at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
-
-import torch
 
 from usm.data.pool import in_batches
 from usm.data.problem import Problem
@@ -17,7 +15,7 @@ from usm.evaluation.analysis import analyse
 from usm.evaluation.calibration import calibration_error
 from usm.evaluation.decoding import Solution
 from usm.evaluation.metrics import accuracies, grade_all, problems_of, share
-from usm.evaluation.solving import ModelParts, Solving
+from usm.evaluation.solving import ModelParts, start_solving
 from usm.method.backend import SHARD_SIZE, MapShards
 from usm.observer import Observer
 from usm.storage import Location
@@ -38,7 +36,7 @@ def solve_file(
 
     with observer.task("solving", dataset.count) as advance:
         done = 0
-        for solutions in map_shards(partial(_start_solving, parts), shards()):
+        for solutions in map_shards(partial(start_solving, parts), shards()):
             yield from zip(waiting.popleft(), solutions, strict=True)
             advance(done := done + len(solutions))
 
@@ -86,12 +84,6 @@ def evaluate(dataset: Dataset, solved: Solved, least_confidence: float) -> dict[
         "coverage": len(answered) / len(rows),
         **analyse(rows, solutions),
     }
-
-
-def _start_solving(
-    parts: ModelParts, device: torch.device
-) -> Callable[[Sequence[Problem | str]], list[Solution]]:
-    return Solving(parts, device).solve
 
 
 def _out_of_the_way(names: Sequence[str], ours: Sequence[str]) -> dict[str, str]:

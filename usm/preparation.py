@@ -16,6 +16,7 @@ from usm.method.teacher import teacher_blueprint, unlearnable
 from usm.observer import Observer
 from usm.settings import Config, DataSettings, SelectionSettings
 from usm.solvers.blueprint import Blueprint
+from usm.storage import Location
 
 _ROLES = ("train", "valid", "test", "unlabeled")
 _MOST_ROWS_SHOWN = 5
@@ -49,7 +50,7 @@ class Prepared:
 
 def reader(observer: Observer) -> Read:
     def read(path: str, columns: Mapping[Any, str], role: str) -> Source:
-        dataset = read_dataset(path, columns)
+        dataset = read_dataset(Location.of(path), columns)
         with observer.task(f"reading data.{role}", dataset.count) as advance:
             return Source.read(dataset, role, advance)
 

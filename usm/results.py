@@ -6,6 +6,8 @@ from usm.errors import UsmError
 from usm.storage import Location
 
 CONFIG, RESULT, PAGE = "config.yaml", "result.json", "report.html"
+AUDIT, MODEL, ROUNDS, TRACEBACK = "audit.json", "model", "rounds", "traceback.txt"
+LOCK = ".lock"  # held by the command that works in a local folder
 FORMAT_VERSION = 1
 
 Result = dict[str, Any]

@@ -1,5 +1,6 @@
 """Every setting of a run. The defaults here are `preset=default`."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -9,6 +10,13 @@ class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
     )
+
+
+@dataclass(frozen=True)
+class AddedLater:
+    """Marks a setting that the first release lacked, with the value that does as it did."""
+
+    earlier: object
 
 
 def _listed(value: object) -> object:
@@ -73,6 +81,10 @@ class SolverSettings(Section):
     """For `dns`: above this similarity, take the nearest labeled problem's equation."""
     ensemble: bool = False
     """For `math_en`: add a convolutional network and a Transformer."""
+
+
+DECODING_ALONE = ("beam_size", "retrieval_threshold")
+"""The solver's settings that leave its weights as they are."""
 
 
 class TrainingSettings(Section):
@@ -180,13 +192,15 @@ class ComputeSettings(Section):
     train_workers: int = Field(default=1, ge=1)
     """Ray Train workers that share each batch."""
     scoring_actors: int | None = Field(default=None, ge=1)
-    """Actors that score the pool. Unset: as many as fit, up to 16; in a sweep, one."""
+    """Actors that score the pool. Unset: as many as fit now, up to 16; in a sweep, one."""
     cpus_per_worker: int | None = Field(default=None, ge=1)
     """Threads for each Train worker. Unset: up to 4, within half the CPUs; in a sweep, one."""
     gpus_per_worker: float | None = Field(default=None, ge=0, le=1)
-    """For each worker and actor; fractions allowed. Unset: 1 where the cluster has GPUs."""
+    """For each worker and actor; fractions allowed. Unset: 1 where torch can use a GPU."""
     max_failures: int = Field(default=3, ge=0)
     """Deaths of a worker or actor that one stage survives."""
+    wait_minutes: Annotated[float, AddedLater(15)] = Field(default=15, ge=0)
+    """How long to wait for a cluster to add the nodes that the work needs."""
 
 
 class TrackingSettings(Section):

@@ -11,17 +11,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from usm.errors import UsmError
-from usm.hashing import fingerprint
 from usm.storage import Files, Location
-from usm.version import __version__
 
 Lock = Callable[[str], AbstractContextManager[object]]
 
 _MANIFEST = "stage.json"
-
-
-def stage_name(kind: str, *inputs: object) -> str:
-    return f"{kind}-{fingerprint(__version__, *inputs)}"
 
 
 class StageStore:
@@ -31,6 +25,9 @@ class StageStore:
         self.root = root
         self.built: list[str] = []
         self._remote_lock = remote_lock
+
+    def has(self, name: str) -> bool:
+        return (self.root / name / _MANIFEST).exists()
 
     def get(self, name: str, build: Callable[[], Files]) -> Files:
         """Return the stage's files, building them first unless someone has."""
@@ -47,7 +44,7 @@ class StageStore:
 
     def _read(self, name: str) -> Files | None:
         folder = self.root / name
-        if not (folder / _MANIFEST).exists():
+        if not self.has(name):
             return None
         try:
             manifest = (folder / _MANIFEST).read_json()

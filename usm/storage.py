@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
+from usm.credentials import without_credentials
 from usm.errors import UsmError
 
 Files = dict[str, bytes]
@@ -32,13 +33,17 @@ class Location:
     address: str
 
     @classmethod
-    def of(cls, place: str | os.PathLike[str] | Location) -> Location:
-        text = str(place)
+    def of(cls, place: str | os.PathLike[str]) -> Location:
+        text = os.fspath(place)
         if text.startswith("file://"):
             text = unquote(urlsplit(text).path)
         return cls(text if _URI.match(text) else os.path.abspath(os.path.expanduser(text)))
 
     def __str__(self) -> str:
+        """For people to read: `address` may hold a password."""
+        return str(without_credentials(self.address))
+
+    def __fspath__(self) -> str:
         return self.address
 
     def __truediv__(self, name: str) -> Location:
@@ -79,6 +84,17 @@ class Location:
         with self._explaining("reach"):
             file_system, path = self.arrow()
             return bool(file_system.get_file_info(path).type.name != "NotFound")
+
+    def names(self) -> list[str]:
+        """List a folder. One that does not exist is empty."""
+        if self.is_local:
+            return os.listdir(self.address) if self.exists() else []
+        from pyarrow.fs import FileSelector
+
+        with self._explaining("list"):
+            file_system, path = self.arrow()
+            found = file_system.get_file_info(FileSelector(path, allow_not_found=True))
+        return [each.base_name for each in found]
 
     def read(self) -> bytes:
         with self._explaining("read"):
@@ -126,11 +142,21 @@ class Location:
                     shutil.copyfileobj(spool, stream, 2**22)
 
     def write_json(self, value: Any) -> None:
-        self.write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+        self.write(json_file(value))
 
     def write_files(self, files: Mapping[str, bytes]) -> None:
         for name, content in files.items():
             (self / name).write(content)
+
+    def move_to(self, target: Location) -> None:
+        """Put this file in the target's place, on the same storage."""
+        if not self.is_local:
+            target.write(self.read())
+            self.remove()
+            return
+        with self._explaining("move"):
+            Path(target.address).parent.mkdir(exist_ok=True)
+            os.replace(self.address, target.address)
 
     def remove(self) -> None:
         """Delete this file or folder, if it exists."""
@@ -156,6 +182,10 @@ class Location:
             raise UsmError(f"Cannot {verb} {self}: {error.strerror or error}.") from error
 
 
+def json_file(value: Any) -> bytes:
+    return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()
+
+
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -176,10 +206,17 @@ def _arrow_file_system(address: str) -> tuple[Any, str]:
     from pyarrow import ArrowException, fs
 
     with suppress(ArrowException):
-        file_system, path = fs.FileSystem.from_uri(address)
+        file_system, path = fs.FileSystem.from_uri(_escaped(address))
         return file_system, path
     try:
         handler, path = fsspec.url_to_fs(address)
     except (ValueError, ImportError) as error:
         raise UsmError(f"Neither Arrow nor fsspec can open {address}: {error}.") from error
     return fs.PyFileSystem(fs.FSSpecHandler(handler)), path
+
+
+def _escaped(address: str) -> str:
+    """Arrow takes only well-formed URIs, and people write a key as the bucket shows it."""
+    base, mark, options = address.partition("?")
+    escaped = quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", base), safe="%/:@[]")
+    return f"{escaped}{mark}{options}"

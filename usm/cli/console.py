@@ -11,6 +11,7 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
+from usm.credentials import without_credentials
 from usm.observer import Advance, Observer
 
 # Users' text is never markup.
@@ -24,7 +25,7 @@ class ConsoleObserver(Observer):
     """Bars on a terminal; in a log, such as a Ray job's, a line now and then."""
 
     def note(self, text: str) -> None:
-        messages.print(text, soft_wrap=True)
+        messages.print(without_credentials(text), soft_wrap=True)
 
     @contextmanager
     def task(self, name: str, total: int | None = None) -> Iterator[Advance]:
@@ -51,15 +52,15 @@ class ConsoleObserver(Observer):
             left = bars.tasks[0].time_remaining
             if bars.disable and left and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
-                self.note(f"{name}: {done:,} of {total:,}, about {_clock(left)} left")
+                self.note(f"{name}: {done:,} of {total:,}, about {clock(left)} left")
 
         with bars:
             yield advance
-        self.note(f"{name}: done in {_clock(time.monotonic() - started)}")
+        self.note(f"{name}: done in {clock(time.monotonic() - started)}")
 
 
 def say(text: str) -> None:
-    output.print(text, soft_wrap=True)
+    output.print(without_credentials(text), soft_wrap=True)
 
 
 def print_json(value: Any) -> None:
@@ -76,5 +77,5 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     output.print(table)
 
 
-def _clock(seconds: float) -> str:
+def clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))

@@ -59,8 +59,9 @@ def sweep(
     verbose: Verbose = False,
 ) -> None:
     """Run a grid of conditions, with an Optuna search inside each cell."""
+    from usm.ledger import describe
     from usm.sweeping.launch import BEST, best_trial, describe_plan, launch_sweep
-    from usm.sweeping.plan import describe, load_plan
+    from usm.sweeping.plan import load_plan
 
     plan = load_plan(config, settings or [])
     if dry_run:
@@ -76,7 +77,7 @@ def sweep(
     failed = sum(not trial.has_result for trial in ledger.current())
     say(f"\n{len(ledger.current())} trials, of which {failed} failed.")
     say(f"Best: {best_trial(ledger).name}. To repeat it: usm run {folder / BEST} --out DIR")
-    _print_links(str(folder), plan.common.tracking.uri)
+    _print_links(folder.address, plan.common.tracking.uri)
 
 
 @app.command()
@@ -147,8 +148,8 @@ def _print_summary(result: dict[str, Any]) -> None:
 
 
 def _print_links(out: str, setting: str | None) -> None:
-    from usm.tracking.address import shown, sqlite_path, tracking_uri
+    from usm.tracking.address import sqlite_path, tracking_uri
 
     uri = tracking_uri(setting)
     say(f"Report: {Location.of(out) / 'report.html'}")
-    say(f"MLflow: {f'mlflow server --backend-store-uri {uri}' if sqlite_path(uri) else shown(uri)}")
+    say(f"MLflow: {f'mlflow server --backend-store-uri {uri}' if sqlite_path(uri) else uri}")

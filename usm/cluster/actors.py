@@ -1,17 +1,21 @@
 """A pool of actors that works through shards: of the unlabeled pool, or of a file to predict."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, count, islice
 from typing import Any
 
 import ray
 
+from usm.cluster.capacity import Capacity, next_ready, sets_fitting
 from usm.cluster.failures import explaining
 from usm.cluster.placement import remote
+from usm.cluster.resources import scoring_need
 from usm.method.backend import Outcome, Shard, Start
 from usm.settings import ComputeSettings
 from usm.training.runtime import computing, pick_device
 
+_MOST_ACTORS = 16  # unless the user asks for more
 _MOST_AHEAD = 8  # shards for each actor that may be done before an earlier one is
 
 
@@ -24,13 +28,16 @@ class ScoringActor:
 
     def score(self, start: list["ray.ObjectRef[Start[Any, Any]]"], shard: Any) -> Any:
         """The list keeps Ray from unpacking the weights anew for every shard."""
-        with computing(threads=1):
+        with computing(1, self._device):
             self._work = self._work or ray.get(start[0])(self._device)
             return self._work(shard)
 
 
 def map_on_actors(
-    start: Start[Shard, Outcome], shards: Iterable[Shard], compute: ComputeSettings
+    start: Start[Shard, Outcome],
+    shards: Iterable[Shard],
+    compute: ComputeSettings,
+    capacity: Capacity,
 ) -> Iterator[Outcome]:
     """Yield each shard's outcome in order. Ray restarts a dead actor, which redoes its shard."""
     actor_class = remote(
@@ -40,18 +47,25 @@ def map_on_actors(
         max_restarts=compute.max_failures,
         max_task_retries=compute.max_failures,
     )
+    one = scoring_need(compute)._replace(number=1)
+    capacity.wait_for(one)
+    most = compute.scoring_actors or min(_MOST_ACTORS, sets_fitting(capacity.nodes, [one]))
     remaining = iter(shards)
-    first = list(islice(remaining, compute.scoring_actors or 1))  # no more actors than shards
+    first = list(islice(remaining, most))  # no more actors than shards
     actors: list[Any] = [actor_class.remote(compute.gpus_per_worker) for _ in first]
     try:
         with explaining("Scoring"):
-            yield from _dispatch(actors, ray.put(start), chain(first, remaining))
+            yield from _dispatch(
+                actors, ray.put(start), chain(first, remaining), partial(capacity.watch, one)
+            )
     finally:
         for actor in actors if ray.is_initialized() else []:
             ray.kill(actor)  # the next training needs their CPUs
 
 
-def _dispatch(actors: list[Any], start: Any, shards: Iterable[Any]) -> Iterator[Any]:
+def _dispatch(
+    actors: list[Any], start: Any, shards: Iterable[Any], watch: Callable[[], object]
+) -> Iterator[Any]:
     """An actor gets work only once it is up, so one that waits for a CPU holds nothing back."""
     waiting = enumerate(shards)
     following = next(waiting, None)
@@ -68,7 +82,7 @@ def _dispatch(actors: list[Any], start: Any, shards: Iterable[Any]) -> Iterator[
                 break
             if not following and all(index < 0 for _, index in running.values()):
                 return
-            (ready,), _ = ray.wait(list(running))
+            ready = next_ready(list(running), watch)
             actor, index = running.pop(ready)
             done[index] = ray.get(ready)
             idle.append(actor)

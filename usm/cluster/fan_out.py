@@ -16,12 +16,15 @@ def fanning_out(actors: int | None, observer: Observer) -> Iterator[MapShards]:
     if actors is None:
         yield InlineBackend(ComputeSettings(gpus_per_worker=0)).map
         return
-    with ray_session(observer, verbose=False):
+    with ray_session(observer, verbose=False) as may_grow:
         from usm.cluster.actors import map_on_actors
-        from usm.cluster.resources import capacity, cluster_nodes, settle
+        from usm.cluster.capacity import Capacity, sets_fitting
+        from usm.cluster.resources import scoring_need, settle
 
-        nodes = cluster_nodes()
-        compute = settle(ComputeSettings(), nodes)
-        if actors > (most := capacity(nodes, 1, compute.gpus_per_worker or 0)):
-            raise ClusterError(f"--actors {actors}: the cluster fits {most}. Ask for no more.")
-        yield partial(map_on_actors, compute=compute.model_copy(update={"scoring_actors": actors}))
+        capacity = Capacity(ComputeSettings().wait_minutes if may_grow else None, observer.note)
+        compute = settle(ComputeSettings(), capacity)
+        most = sets_fitting(capacity.nodes, [scoring_need(compute)])
+        if actors > most and not may_grow:
+            raise ClusterError(f"--actors {actors}: this machine fits {most}. Ask for no more.")
+        compute = compute.model_copy(update={"scoring_actors": actors})
+        yield partial(map_on_actors, compute=compute, capacity=capacity)

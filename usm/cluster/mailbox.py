@@ -26,8 +26,12 @@ class _Mailbox:
         return messages
 
 
-def with_mailbox(work: Callable[[Any], Result], receive: Callable[[Any], None]) -> Result:
+def with_mailbox(
+    work: Callable[[Any], Result], receive: Callable[[Any], None], watch: Callable[[], object]
+) -> Result:
     """Call `work(mailbox)`, and meanwhile pass on what anyone sends to `mailbox.post.remote`.
+
+    `watch` is called again and again, and ends the work by raising.
 
     The work runs in a thread. On the main one, Ray Train and Tune take over Ctrl-C and then end
     as if all had gone well.
@@ -50,6 +54,7 @@ def with_mailbox(work: Callable[[Any], Result], receive: Callable[[Any], None]) 
                 receive(message)
             if is_done:
                 return outcome.result()
+            watch()
     finally:
         if not outcome.done():
             _interrupt(thread)

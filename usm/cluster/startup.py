@@ -21,7 +21,7 @@ from usm.observer import Observer
 
 _EVERYWHERE = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",  # a checkpoint waits for the next check
-    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "900",  # time for a node to be added
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "900",  # time for a lost node to be replaced
     "RAY_ENABLE_AUTO_CONNECT": "0",  # after Ctrl-C, no straggling thread may start a new Ray
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
@@ -45,10 +45,10 @@ def check_outlives_job(what: str, place: object) -> None:
 
 
 @contextmanager
-def ray_session(observer: Observer, *, verbose: bool) -> Iterator[None]:
-    """Leave alone a connection that the caller already has."""
+def ray_session(observer: Observer, *, verbose: bool) -> Iterator[bool]:
+    """Yield whether nodes may yet join. Leave alone a connection that the caller already has."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        yield
+        yield True
         return
     joins = bool(os.environ.get("RAY_ADDRESS")) or "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
     local = _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
@@ -74,7 +74,7 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[None]:
                 _join(options)
             else:
                 _start_locally(options, scratch)
-        yield
+        yield joins
 
 
 def _leave_job_folder() -> None:

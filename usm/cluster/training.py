@@ -14,7 +14,7 @@ from ray.train.torch import TorchConfig, TorchTrainer, get_device, prepare_model
 from torch import Tensor, nn
 
 from usm.cluster.mailbox import with_mailbox
-from usm.errors import UsmError
+from usm.errors import UsmError, traceback_of
 from usm.method.backend import Report
 from usm.observer import Progress
 from usm.settings import ComputeSettings
@@ -22,14 +22,15 @@ from usm.storage import Files, Location
 from usm.training.checkpoint import outcome
 from usm.training.job import Trained, TrainingJob
 from usm.training.loop import Worker, train
-from usm.training.runtime import computing
+from usm.training.runtime import computing, why_no_cuda
 
 
 class RayWorker(Worker):
     def __init__(self, report: Report) -> None:
         context = ray.train.get_context()
         self.rank, self.count = context.get_world_rank(), context.get_world_size()
-        super().__init__(get_device(), report if self.rank == 0 else lambda progress: None)
+        device = torch.device("cpu") if why_no_cuda() else get_device()
+        super().__init__(device, report if self.rank == 0 else lambda progress: None)
 
     def wrap(self, module: nn.Module) -> nn.Module:
         # A batch of flat equations, for one, never reaches the weights that merge subtrees.
@@ -52,7 +53,12 @@ class RayWorker(Worker):
 
 
 def fit(
-    name: str, job: TrainingJob, report: Report, compute: ComputeSettings, storage: Location
+    name: str,
+    job: TrainingJob,
+    report: Report,
+    compute: ComputeSettings,
+    storage: Location,
+    watch: Callable[[], object],
 ) -> Trained:
     """Ray Train resumes whatever it finds under a name, so `name` must hash the whole job."""
     gpus, cpus = compute.gpus_per_worker or 0, compute.cpus_per_worker or 1
@@ -85,19 +91,19 @@ def fit(
         else:
             report(message)
 
-    result = with_mailbox(work, receive)
+    result = with_mailbox(work, receive, watch)
     if refusals:
         raise refusals[0]
-    trained = outcome(_read(result.checkpoint))
-    (storage / name).remove()
-    return trained
+    return outcome(_read(result.checkpoint))
 
 
 def _work(job: TrainingJob, threads: int, mailbox: Any) -> None:
     try:
-        with computing(threads):
-            train(job, RayWorker(mailbox.post.remote))
+        worker = RayWorker(mailbox.post.remote)
+        with computing(threads, worker.device):
+            train(job, worker)
     except UsmError as error:  # a restart would only meet it again
+        error.add_note(traceback_of(error))  # its own stays behind in this process
         ray.get(mailbox.post.remote(error))
 
 

@@ -5,24 +5,30 @@ import os
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import ray
 from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from usm.cluster.capacity import Capacity, sets_fitting
 from usm.cluster.mailbox import with_mailbox
-from usm.cluster.resources import Nodes, capacity
-from usm.errors import UsmError
+from usm.cluster.resources import trial_needs, works_in_place
+from usm.errors import describe_error, traceback_of
 from usm.settings import ComputeSettings
 from usm.storage import Location
 
 Report = dict[str, Any]
-"""What a trial says after a round. It has `done`, and `error` if the trial failed."""
+"""What a trial says after a round. It has `done`, and `failure` if the trial failed."""
 
 TrialSteps = Callable[[Any, Callable[[str], None]], Iterator[Report]]
 """Carries out a task, given a function that tells the user a line."""
+
+
+class Failure(NamedTuple):
+    error: str
+    traceback: str | None = None
 
 
 class Director(Protocol):
@@ -32,42 +38,44 @@ class Director(Protocol):
     def reported(self, name: str, report: Report) -> bool:
         """Return whether the trial should go on."""
 
-    def ended(self, name: str, error: str | None) -> None: ...
-
-
-def works_in_place(compute: ComputeSettings) -> bool:
-    """Starting Ray Train costs half a minute, which a trial with one worker can skip."""
-    return compute.backend == "inline" or (compute.train_workers, compute.scoring_actors) == (1, 1)
-
-
-def trials_that_fit(compute: ComputeSettings, nodes: list[Nodes]) -> int:
-    gpus = compute.gpus_per_worker or 0
-    training = capacity(nodes, compute.cpus_per_worker or 1, gpus) // compute.train_workers
-    return min(training, capacity(nodes, 1, gpus) // (compute.scoring_actors or 1))
+    def ended(self, name: str, failure: Failure | None) -> None: ...
 
 
 def run_trials(
     director: Director,
     steps: TrialSteps,
     count: int,
-    concurrent: int,
+    most_at_once: int,
     compute: ComputeSettings,
     scratch: Location,
-    tell: Callable[[str], None],
+    capacity: Capacity,
 ) -> None:
+    """As many run at once as fit the nodes of the moment, and the rest ask for more nodes."""
     # A trial that only waits for its workers must hold no CPU, or it could keep them from starting.
     resources = {"cpu": 0, "memory": 100e6}
     if works_in_place(compute):
         resources = {"cpu": compute.cpus_per_worker or 1, "gpu": compute.gpus_per_worker or 0}
     os.environ.setdefault("RAY_AIR_NEW_OUTPUT", "0")  # the new one is never silent
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
-    os.environ.setdefault("TUNE_MAX_PENDING_TRIALS_PG", str(concurrent))  # what autoscaling sees
     os.environ.setdefault("TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S", "86400")
     file_system, path = scratch.for_ray()
     name = f"tune-{uuid.uuid4().hex[:8]}"  # the ledger resumes a sweep; Tune always starts anew
+    needs = trial_needs(compute)
+    # A trial gets its values when it can start, so that it learns from all that ended before.
+    searcher = _DirectedSearch(director, lambda: sets_fitting(capacity.nodes, needs))
+    told = 0
+
+    def watch() -> None:
+        nonlocal told
+        wanted = min(most_at_once, count - searcher.ended)
+        capacity.watch(*needs)
+        capacity.ask_for(needs, wanted, placed=len(searcher.names))
+        at_once = min(wanted, searcher.room())
+        if at_once > told:
+            capacity.tell(f"{count - searcher.ended} trials to run, {at_once} at a time.")
+        told = at_once
 
     def work(mailbox: Any) -> None:
-        searcher = _DirectedSearch(director)
         trainable = tune.with_parameters(_Trial, steps=steps, mailbox=mailbox)
         tune.Tuner(
             tune.with_resources(trainable, resources),
@@ -75,7 +83,7 @@ def run_trials(
                 search_alg=searcher,
                 scheduler=_DirectedStopping(searcher),
                 num_samples=count,
-                max_concurrent_trials=concurrent,
+                max_concurrent_trials=most_at_once,
                 reuse_actors=True,  # a new process spends seconds on imports
             ),
             run_config=tune.RunConfig(
@@ -89,9 +97,12 @@ def run_trials(
         ).fit()
 
     try:
-        with_mailbox(work, tell)
+        watch()
+        with_mailbox(work, capacity.tell, watch)
     except _DirectorFailed as failed:
         raise failed.error from None
+    finally:
+        capacity.ask_for(needs, 0)
     (scratch / name).remove()
 
 
@@ -125,19 +136,20 @@ class _Trial(tune.Trainable):
         try:
             report: Report = next(self._reports)
         except Exception as error:  # Tune retries only a trial whose process died
-            cause = str(error) if isinstance(error, UsmError) else repr(error)
-            report = {"done": True, "error": cause}
+            report = {"done": True, "failure": (describe_error(error), traceback_of(error))}
         return {"done": report["done"], "report": json.dumps(report)}  # Tune flattens a dict
 
 
 class _DirectedSearch(Searcher):
-    def __init__(self, director: Director) -> None:
+    def __init__(self, director: Director, room: Callable[[], int]) -> None:
         super().__init__()
-        self.director = director
+        self.director, self.room, self.ended = director, room, 0
         self.names: dict[str, str] = {}
 
     @_past_tune()
-    def suggest(self, trial_id: str) -> dict[str, Any]:
+    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        if len(self.names) >= self.room():
+            return None  # Tune asks again
         self.names[trial_id], task = self.director.next_trial()
         return {"trial": self.names[trial_id], "task": ray.put(task)}
 
@@ -146,12 +158,13 @@ class _DirectedSearch(Searcher):
         self, trial_id: str, result: Report | None = None, error: bool = False
     ) -> None:
         name = self.names.pop(trial_id)
-        report = {"error": "its process died again and again"}
+        self.ended += 1
+        report = {"failure": ["its process died again and again"]}
         if result and not error:
             report = json.loads(result["report"])
-        if "error" not in report:
+        if "failure" not in report:
             self.director.reported(name, report)  # the scheduler is not shown a last report
-        self.director.ended(name, report.get("error"))
+        self.director.ended(name, Failure(*report["failure"]) if "failure" in report else None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its parts for a restore that is never asked of it

@@ -38,20 +38,16 @@ class Solving:
         with torch.random.fork_rng(devices=[]):  # building leaves the caller's random state alone
             self.solver = parts.blueprint.build().to(device).eval()
 
-    def solve(
-        self, problems: Sequence[Problem | str], advance: Callable[[int], None] = lambda done: None
-    ) -> list[Solution]:
+    def solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         """A string stands for a problem that could not be read, and says why."""
         _, _, prior, calibration = self._parts
         reasons = [each if isinstance(each, str) else self.obstacle(each) for each in problems]
         solutions = [Solution(reason=reason) for reason in reasons]
-        done = len(problems) - reasons.count(None)
         for batch in self.search(problems, reasons):
             for place, problem, candidates in zip(*batch, strict=True):
                 best = choose(readings(problem, candidates, self.solver.notation, prior), prior)
                 confidence = calibration(best.probability) if best else None
                 solutions[place] = replace(solution_of(problem, best), confidence=confidence)
-            advance(done := done + len(batch.places))
         return solutions
 
     def obstacle(self, problem: Problem) -> str | None:
@@ -77,3 +73,9 @@ class Solving:
             places = by_length[start : start + _BATCH_SIZE]
             batch = [solvable[place] for place in places]
             yield Beams(places, batch, self.solver.search(batch, self.solver.settings.beam_size))
+
+
+def start_solving(
+    parts: ModelParts, device: torch.device
+) -> Callable[[Sequence[Problem | str]], list[Solution]]:
+    return Solving(parts, device).solve

@@ -7,10 +7,10 @@ from typing import Any
 
 from usm.data.reading import Row
 from usm.evaluation.calibration import Calibration
-from usm.evaluation.metrics import accuracies, grade_all, problems_of
-from usm.evaluation.solving import ModelParts, Solving
+from usm.evaluation.metrics import accuracies, grade_all
+from usm.evaluation.solving import ModelParts
+from usm.method.workshop import Workshop
 from usm.storage import Files
-from usm.training.runtime import computing
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,9 @@ class Generation:
         return self.parts._replace(calibration=Calibration.fit(self.outcomes))
 
 
-def validate(parts: ModelParts, rows: Sequence[Row]) -> Files:
+def validate(title: str, parts: ModelParts, rows: Sequence[Row], workshop: Workshop) -> Files:
     """Return a generation's `valid` and `outcomes`, as a stage's files."""
-    with computing(threads=1):
-        solutions = Solving(parts).solve(problems_of(rows))
+    solutions = workshop.solve(f"validating: {title}", parts, rows)
     grades = grade_all(rows, solutions)
     outcomes = [
         (solution.confidence or 0.0, grade.answer)

@@ -11,12 +11,12 @@ from usm.data.splits import TrainingData
 from usm.equations.notation import Tokens, to_tokens
 from usm.evaluation.metrics import share
 from usm.hashing import derive_seed
+from usm.keys import keyed, stage_name
 from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
 from usm.method.parsing import phrases_of
 from usm.method.workshop import Workshop
 from usm.settings import Config, TrainingSettings
 from usm.solvers.vocabulary import Vocabulary
-from usm.stages import stage_name
 from usm.storage import Files
 from usm.training.job import Lesson, TrainingJob
 
@@ -36,7 +36,7 @@ class Paraphrasing:
 
 def paraphraser_stage(data: TrainingData, config: Config) -> str:
     source = phrase_source(config.data.phrases, data.language)
-    inputs = (_sizes(config), _training(config).model_dump(), source, config.seed)
+    inputs = (_sizes(config), keyed(_training(config)), source, config.seed)
     return stage_name("paraphraser", data.labeled_fingerprint, *inputs)
 
 

@@ -8,9 +8,9 @@ import pyarrow
 from usm.data.phrases import Phrases, find_phrases
 from usm.data.pool import Pool, in_batches
 from usm.data.problem import Problem
+from usm.keys import stage_name
 from usm.method.backend import SHARD_SIZE
 from usm.method.workshop import Workshop
-from usm.stages import stage_name
 
 _SCHEMA = pyarrow.schema({"phrases": pyarrow.list_(pyarrow.list_(pyarrow.string()))})
 

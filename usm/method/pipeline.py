@@ -16,6 +16,7 @@ from usm.data.splits import TrainingData
 from usm.evaluation.plausibility import Prior
 from usm.evaluation.solving import ModelParts
 from usm.hashing import derive_seed, fingerprint
+from usm.keys import keyed, stage_name
 from usm.method.generation import Generation, validate
 from usm.method.paraphrasing import Paraphrasing, prepare_paraphrasing
 from usm.method.parsing import phrases_of
@@ -23,14 +24,13 @@ from usm.method.pretraining import pretrain
 from usm.method.prior import learn_prior
 from usm.method.rewards import pseudo_lesson
 from usm.method.scores import SCHEMA, scores_at
-from usm.method.scoring import ScoringJob, make_shards
+from usm.method.scoring import ScoringJob, make_shards, scores_revision
 from usm.method.selection import Selection, select
 from usm.method.tables import StoredTable
-from usm.method.teacher import labeled_lessons, teacher_stage
+from usm.method.teacher import first_teacher_stage, labeled_lessons, teacher_stage
 from usm.method.workshop import Workshop
-from usm.settings import Config
+from usm.settings import DECODING_ALONE, Config
 from usm.solvers.blueprint import Blueprint
-from usm.stages import stage_name
 from usm.storage import Files
 from usm.training.job import Lesson, TrainingJob
 
@@ -43,6 +43,19 @@ class Scores(NamedTuple):
     valid: StoredTable
 
 
+def training_plan(config: Config, rounds: int) -> dict[str, float]:
+    """Return the trainings that a run may have, each with its passes over as many as the labels."""
+    training = config.training
+    epochs = training.student_epochs or training.epochs
+    numbers = range(1, rounds + 1)
+    controls = [] if not config.control else numbers[-1:] if training.fresh_student else numbers
+    return (
+        {"teacher": float(training.epochs)}
+        | {f"student {each}": epochs * (1 + training.unlabeled_batch_ratio) for each in numbers}
+        | {f"control {each}": epochs for each in controls}
+    )
+
+
 class Pipeline:
     """`start` is the teacher before it is trained."""
 
@@ -50,7 +63,7 @@ class Pipeline:
         self, config: Config, data: TrainingData, start: Blueprint, workshop: Workshop
     ) -> None:
         self._config, self._data, self._start, self._workshop = config, data, start, workshop
-        self._teacher_stage = teacher_stage(data, config, start)
+        self._teacher_stage, self._decoding = self._first_keys()
         self._reads_phrases = "phrases" in start.vocabulary.extras
         self._student_epochs = config.training.student_epochs or config.training.epochs
         self.paraphrasing: Paraphrasing | None = None  # made when a round first needs it
@@ -68,7 +81,8 @@ class Pipeline:
             self.paraphrasing = prepare_paraphrasing(config, data, self._workshop)
         paraphrasing, passes = self.paraphrasing, config.selection.passes_needed
         seed = derive_seed(config.seed, "scores", number)
-        stage = stage_name(
+        named = partial(stage_name, revision=scores_revision(config.selection))
+        stage = named(
             "scores", teacher.decoded, passes, pool.fingerprint, paraphrasing and paraphrasing.stage
         )
         job = ScoringJob(teacher.parts, paraphrasing.blueprint if paraphrasing else None, passes)
@@ -76,7 +90,7 @@ class Pipeline:
         shards = make_shards(pool.column("text"), seed, pool.column("given"), phrases)
         texts = [problem.text for problem in data.valid_problems]
         table = partial(self._workshop.table, schema=SCHEMA, heavy=self._start.kind.is_pretrained)
-        valid_stage = stage_name("valid_scores", teacher.decoded, passes)
+        valid_stage = named("valid_scores", teacher.decoded, passes)
         valid_job, valid_shards = replace(job, paraphraser=None), make_shards(texts, seed)
         return Scores(
             stage,
@@ -104,7 +118,7 @@ class Pipeline:
         start = self._start if config.training.fresh_student else teacher.parts.blueprint
         labeled = [lesson.source for lesson in self._labeled]
         start = start.reading([*labeled, *problems], config.training.student_word_count)
-        settings = (config.reward.model_dump(), config.training.model_dump())
+        settings = (keyed(config.reward), keyed(config.training))
         stage = stage_name("student", scores.stage, fingerprint(places), settings)
         return self._train(f"student {number}", number, stage, start, selected)
 
@@ -113,9 +127,23 @@ class Pipeline:
         training, model = self._config.training, teacher
         for number in range(rounds if training.fresh_student else 1, rounds + 1):
             start = self._start if training.fresh_student else model.parts.blueprint
-            stage = stage_name("control", model.stage, number, training.model_dump())
+            stage = stage_name("control", model.stage, number, keyed(training))
             model = self._train(f"control {number}", number, stage, start, selected=[])
         return model
+
+    def _first_keys(self) -> tuple[str, list[object]]:
+        """Return the teacher's stage, and the settings of decoding that its name does not cover.
+
+        A teacher that the first release stored keeps its name, and so does all that rests on it.
+        """
+        config, data, start = self._config, self._data, self._start
+        stage, first = teacher_stage(data, config, start), first_teacher_stage(data, config, start)
+        if stage == first or self._workshop.store.has(first):
+            return first, [keyed(config.decoding)]
+        return stage, [
+            keyed(config.decoding),
+            *(getattr(config.solver, name) for name in DECODING_ALONE),
+        ]
 
     def _within_reach(self, selection: Selection, number: int) -> list[int]:
         """Sample as many of the chosen as a student's steps can draw: no more need parsing."""
@@ -164,6 +192,6 @@ class Pipeline:
         job = TrainingJob(start.build, settings, seed, self._labeled, valid, selected)
         weights = workshop.train(stage, title, job)["weights.safetensors"]
         parts = ModelParts(start.trained(weights), data.language, self._prior)
-        decoded = stage_name("validation", stage, config.decoding.model_dump())
-        files = workshop.store.get(decoded, lambda: validate(parts, data.valid))
+        decoded = stage_name("validation", stage, *self._decoding)
+        files = workshop.store.get(decoded, lambda: validate(title, parts, data.valid, workshop))
         return Generation(number, stage, decoded, parts, **json.loads(files["valid.json"]))

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from usm.data.problem import Problem
 from usm.errors import DataError
 from usm.hashing import derive_seed, fingerprint
+from usm.keys import keyed, stage_name
 from usm.method.corruption import IGNORED, Clauses, Special, attention_mask, make_sample
 from usm.method.workshop import Workshop
 from usm.settings import Config, PretrainingSettings, TrainingSettings
@@ -20,7 +21,6 @@ from usm.solvers.layers import padded
 from usm.solvers.masked_bert import run_layers
 from usm.solvers.pretrained import Pretrained, configuration, transformers
 from usm.solvers.subwords import masked_text, tokenizer_from
-from usm.stages import stage_name
 from usm.training.job import Lesson, TrainingJob
 
 _CLAUSE = re.compile(r"[^.,;?!。．，；？！]+[.,;?!。．，；？！]*")
@@ -84,7 +84,7 @@ class Pretrainer(nn.Module):
 
 def pretraining_stage(start: Pretrained, problems: Sequence[Problem], config: Config) -> str:
     texts = fingerprint([problem.text for problem in problems])
-    inputs = (config.pretraining.model_dump(), config.seed, config.compute.train_workers)
+    inputs = (keyed(config.pretraining), config.seed, config.compute.train_workers)
     return stage_name("pretraining", start.fingerprint, texts, *inputs)
 
 

@@ -22,7 +22,7 @@ class Score:
     answer: float | None = None
     confidence: float | None = None
     reason: str | None = None
-    mean: float | None = None  # Eqs. 2 and 3 of the first beam, where dropout passes were run
+    mean: float | None = None  # Eqs. 2 and 3 of that beam, where dropout passes were run
     variance: float | None = None
     quantity_count: int | None = None
     reaches_answer: bool = False  # the row came with an answer, and just the beams that reach it

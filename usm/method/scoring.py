@@ -20,6 +20,7 @@ from usm.method.backend import SHARD_SIZE
 from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
 from usm.method.scores import Score, score_batch
 from usm.method.uncertainty import dropout_passes, mean_and_variance
+from usm.settings import SelectionSettings
 from usm.solvers.base import Candidate
 
 
@@ -42,6 +43,11 @@ class ScoringJob:
 
     def __call__(self, device: torch.device) -> "Scorer":
         return Scorer(self, device)
+
+
+def scores_revision(settings: SelectionSettings) -> int:
+    """Revision 1 ran its dropout passes on the first beam, whichever one decoding chose."""
+    return 2 if settings.passes_needed else 1
 
 
 def make_shards(
@@ -108,8 +114,8 @@ class Scorer:
         if not (self._job.passes and pairs):
             return
         problems = [problem for problem, _ in pairs]
-        firsts = [score.equations[0] for _, score in pairs]
-        passes = dropout_passes(self._solving.solver, problems, firsts, self._job.passes)
+        learned = [score.equations[score.best] for _, score in pairs]
+        passes = dropout_passes(self._solving.solver, problems, learned, self._job.passes)
         means, variances = (moment.tolist() for moment in mean_and_variance(passes))
         for (_, score), mean, variance in zip(pairs, means, variances, strict=True):
             score.mean, score.variance = mean, variance

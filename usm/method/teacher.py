@@ -8,12 +8,12 @@ from usm.data.phrases import phrase_source
 from usm.data.problem import Example, Language, Problem
 from usm.data.splits import TrainingData
 from usm.errors import DataError, SettingsError
+from usm.keys import keyed, stage_name
 from usm.method.pretraining import pretraining_stage
-from usm.settings import STUDENTS_ALONE, Config
+from usm.settings import DECODING_ALONE, STUDENTS_ALONE, Config, SolverSettings
 from usm.solvers.blueprint import Blueprint
 from usm.solvers.pretrained import Pretrained, check_language, fetch_pretrained
 from usm.solvers.vocabulary import Vocabulary, frequent_constants
-from usm.stages import stage_name
 from usm.training.job import Lesson
 
 
@@ -65,6 +65,14 @@ def labeled_lessons(examples: Sequence[Example], blueprint: Blueprint) -> list[L
 
 
 def teacher_stage(data: TrainingData, config: Config, blueprint: Blueprint) -> str:
+    """Decoding leaves the weights alone, and an encoder counts by its contents, not its name."""
+    defaults = {name: getattr(SolverSettings(), name) for name in (*DECODING_ALONE, "pretrained")}
+    solver = config.solver.model_copy(update=defaults)
+    return first_teacher_stage(data, config.model_copy(update={"solver": solver}), blueprint)
+
+
+def first_teacher_stage(data: TrainingData, config: Config, blueprint: Blueprint) -> str:
+    """The name that the first release gave it, which covers every setting of the solver."""
     start: object = blueprint.vocabulary.extras
     if pretrained := blueprint.pretrained:
         start = (
@@ -72,12 +80,6 @@ def teacher_stage(data: TrainingData, config: Config, blueprint: Blueprint) -> s
             if config.pretraining.epochs
             else pretrained.fingerprint
         )
-    settings = (config.solver.model_dump(), config.training.model_dump(exclude=STUDENTS_ALONE))
-    return stage_name(
-        "teacher",
-        data.labeled_fingerprint,
-        start,
-        settings,
-        config.seed,
-        config.compute.train_workers,
-    )
+    settings = (keyed(config.solver), keyed(config.training, without=STUDENTS_ALONE))
+    inputs = (data.labeled_fingerprint, start, settings, config.seed, config.compute.train_workers)
+    return stage_name("teacher", *inputs)

@@ -1,11 +1,18 @@
 """Has a backend carry out a stage, and tells its progress and its loss curves."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import pyarrow
 
+from usm.data.pool import in_batches
+from usm.data.reading import Row
+from usm.evaluation.decoding import Solution
+from usm.evaluation.metrics import problems_of
+from usm.evaluation.solving import ModelParts, start_solving
 from usm.method.backend import SHARD_SIZE, Backend, InlineBackend, Shard, Start
 from usm.method.tables import StoredTable
 from usm.observer import LogMetrics, Observer, Progress
@@ -16,6 +23,7 @@ from usm.training.job import TrainingJob
 from usm.training.runtime import computing
 
 _ON_A_CPU = ComputeSettings(gpus_per_worker=0)
+_SOLVED_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,7 @@ class Workshop:
     store: StageStore
     observer: Observer
     log: LogMetrics
+    devices: dict[str, str | None] = field(default_factory=dict)  # of each training, by title
 
     def train(
         self,
@@ -50,19 +59,22 @@ class Workshop:
                         log_epoch(progress.steps // job.steps_per_epoch, progress.losses)
 
                 train = self.backend.train_alone if alone else self.backend.train
-                weights, history = train(stage, job, report)
+                weights, history, device = train(stage, job, report)
                 advance(job.steps)
             with computing(threads=1):
                 validated = validate(weights)
             return {
                 "weights.safetensors": weights,
                 "history.json": json.dumps(history).encode(),
+                "device.txt": device.encode(),
                 **validated,
             }
 
         files = self.store.get(stage, build)
+        self.backend.discard(stage)
+        self.devices[title] = files.get("device.txt", b"").decode() or None
         if stage not in self.store.built:
-            self.observer.note(f"The {title} is already trained.")
+            self.observer.reused(title)
         for epoch, losses in enumerate(json.loads(files["history.json"]), start=1):
             log_epoch(epoch, losses)
         return files
@@ -78,20 +90,27 @@ class Workshop:
         rows: int,
         heavy: bool = False,
     ) -> StoredTable:
-        """Return the rows that the work makes of the shards.
-
-        A single shard is not worth starting actors for, unless the work is `heavy`.
-        """
-
-        def batches() -> Iterator[pyarrow.RecordBatch]:
-            backend = self.backend if heavy or rows > SHARD_SIZE else InlineBackend(_ON_A_CPU)
-            with self.observer.task(title, rows) as advance:
-                done = 0
-                for batch in backend.map(start, shards):
-                    advance(done := done + len(batch))
-                    yield batch
+        """Return the rows that the work makes of the shards."""
 
         def build() -> Files:
-            return {"rows.parquet": StoredTable.write(batches(), schema).content}
+            batches = self._map(title, start, shards, rows, heavy or rows > SHARD_SIZE)
+            return {"rows.parquet": StoredTable.write(batches, schema).content}
 
         return StoredTable(self.store.get(stage, build)["rows.parquet"])
+
+    def solve(self, title: str, parts: ModelParts, rows: Sequence[Row]) -> list[Solution]:
+        shards = in_batches(problems_of(rows), _SOLVED_AT_ONCE)
+        is_heavy = parts.blueprint.kind.is_pretrained or len(rows) > _SOLVED_AT_ONCE
+        solved = self._map(title, partial(start_solving, parts), shards, len(rows), is_heavy)
+        return [solution for shard in solved for solution in shard]
+
+    def _map(
+        self, title: str, start: Start[Shard, Any], shards: Iterable[Shard], rows: int, heavy: bool
+    ) -> Iterator[Any]:
+        """Light work on a CPU is done here sooner than actors would start."""
+        backend = self.backend if heavy or self.backend.on_gpu else InlineBackend(_ON_A_CPU)
+        with self.observer.task(title, rows) as advance:
+            done = 0
+            for outcome in backend.map(start, shards):
+                advance(done := done + len(outcome))
+                yield outcome

@@ -1,49 +1,48 @@
 """Decides which trial runs next and which stops early, and keeps the ledger."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
+from usm.cluster.resources import works_in_place
 from usm.cluster.study import Study
-from usm.cluster.tuning import works_in_place
+from usm.cluster.tuning import Failure
 from usm.configuration import flatten
-from usm.ledger import ACCURACY, Ledger, Trial
+from usm.ledger import ACCURACY, Ledger, Trial, describe
 from usm.observer import Advance, Observer
-from usm.preparation import Sources
 from usm.report.page import write_run_page
+from usm.results import TRACEBACK
 from usm.settings import ComputeSettings
 from usm.storage import Location
-from usm.sweeping.plan import Cell, Plan, describe
+from usm.sweeping.cells import ReadCell
+from usm.sweeping.plan import Plan
 from usm.sweeping.trial import Task
 from usm.tracking.journal import Journal, end_record
-
-Cells = Mapping[str, tuple[Cell, Sources]]
-"""By identity."""
 
 
 class SweepDirector:
     def __init__(
-        self, plan: Plan, cells: Cells, out: Location, journal: Journal, observer: Observer
+        self,
+        plan: Plan,
+        cells: Mapping[str, ReadCell],
+        ledger: Ledger,
+        out: Location,
+        journal: Journal,
+        observer: Observer,
     ) -> None:
-        self._plan, self._cells, self._out = plan, cells, out
+        self._plan, self._cells, self.ledger, self._out = plan, cells, ledger, out
         self._journal, self._observer = journal, observer
         self._compute = plan.common.compute
         self._advance: Advance = lambda done: None
         self._running: dict[str, Trial] = {}
+        self._started: dict[str, float] = {}
         self._last_reports: dict[str, bool] = {}
         self._ended = 0
-        self.ledger = Ledger.read(out)
-        self.ledger.description, self.ledger.cells = plan.settings.description, list(cells)
-        self.ledger.write(out)
         example = flatten(plan.cells[0].config(_one_of_each(plan)).model_dump())
         whole = [key for key, value in example.items() if isinstance(value, int)]
         self._study = Study(plan.settings.search, whole, plan.trials_per_cell)
         # What was interrupted or failed is tried again, with the values it had.
         self._again = [trial for trial in self.ledger.current() if not trial.has_result]
-
-    @property
-    def remaining(self) -> int:
-        started = (len(self.ledger.of_cell(cell)) for cell in self._cells)
-        return len(self._again) + sum(max(0, self._plan.trials_per_cell - each) for each in started)
 
     def begin(self, compute: ComputeSettings, advance: Advance) -> None:
         self._compute, self._advance = compute, advance
@@ -51,12 +50,12 @@ class SweepDirector:
     def next_trial(self) -> tuple[str, Task]:
         trial = self._again.pop(0) if self._again else self._new_trial()
         trial.status, trial.error, trial.curve = "running", None, {}
-        self._running[trial.name] = trial
+        self._running[trial.name], self._started[trial.name] = trial, time.monotonic()
         self.ledger.write(self._out)
         if trial.folder not in self._journal.record.children:
             self._journal.record.children.append(trial.folder)
             self._journal.write()
-        cell, sources = self._cells[trial.cell]
+        cell, sources = self._cells[trial.cell].cell, self._cells[trial.cell].sources
         title = f"{trial.name} {cell.title}".strip()
         in_place, folder = works_in_place(self._compute), self._out / trial.folder
         config = cell.config(trial.params)
@@ -70,8 +69,9 @@ class SweepDirector:
         peers = self.ledger.of_cell(trial.cell)
         return not (self._plan.settings.early_stopping and self._study.lags(trial, peers))
 
-    def ended(self, name: str, error: str | None) -> None:
-        trial = self._running.pop(name)
+    def ended(self, name: str, failure: Failure | None) -> None:
+        trial, error = self._running.pop(name), failure.error if failure else None
+        trial.seconds = time.monotonic() - self._started.pop(name)
         is_whole = self._last_reports.pop(name, False)
         trial.error, trial.status = (
             error,
@@ -79,6 +79,9 @@ class SweepDirector:
         )
         if trial.has_result:
             write_run_page(self._out / trial.folder)
+        elif failure and failure.traceback:
+            (self._out / trial.folder / TRACEBACK).write(failure.traceback)
+            error = f"{error} (see {trial.folder}/{TRACEBACK})"
         self._end_record(trial, "FAILED" if error else "FINISHED")
         self.ledger.write(self._out)
         outcome = (
@@ -98,7 +101,7 @@ class SweepDirector:
         cell = min(self._cells, key=lambda each: len(self.ledger.of_cell(each)))
         earlier = self.ledger.of_cell(cell)
         params = self._study.suggest(cell, earlier)
-        conditions = self._cells[cell][0].conditions
+        conditions = self._cells[cell].cell.conditions
         self.ledger.trials.append(
             Trial(cell=cell, number=len(earlier), conditions=conditions, params=params)
         )

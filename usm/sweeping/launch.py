@@ -1,21 +1,25 @@
 """Starts or resumes a sweep, and writes what it found."""
 
+import json
+
 from usm.cluster.startup import ray_session
 from usm.configuration import to_yaml
+from usm.credentials import without_credentials
 from usm.data.writing import write_table
 from usm.errors import UsmError
 from usm.launch import checked_uri, recording_the_end, sole_driver
-from usm.ledger import LEDGER, Ledger, Trial
+from usm.ledger import LEDGER, Ledger, Trial, describe
 from usm.method.paraphrasing import paraphraser_stage
 from usm.method.teacher import teacher_stage
 from usm.observer import Observer
 from usm.preparation import Sources, prepare
 from usm.report.page import write_report
-from usm.results import CONFIG, PAGE
+from usm.results import CONFIG, PAGE, TRACEBACK
 from usm.storage import Location
-from usm.sweeping.plan import Cell, Plan, describe, source_reader
+from usm.sweeping.cells import ReadCell, enter_cells, read_cells
+from usm.sweeping.plan import Cell, Plan
 from usm.tracking.courier import Courier
-from usm.tracking.journal import Journal
+from usm.tracking.journal import Journal, end_record
 from usm.version import __version__
 
 BEST, TABLE = "best.yaml", "trials.csv"
@@ -24,25 +28,30 @@ BEST, TABLE = "best.yaml", "trials.csv"
 def launch_sweep(plan: Plan, out: Location, observer: Observer, *, verbose: bool = False) -> Ledger:
     tracking = plan.common.tracking
     uri = checked_uri(plan.common, out)
-    cells = _read_cells(plan, observer)
+    read = read_cells(plan, observer)
     with sole_driver(out):
-        if not (out / LEDGER).exists():
-            if taken := [name for name in (CONFIG, BEST, TABLE, PAGE) if (out / name).exists()]:
-                raise UsmError(
-                    f"{out} has a {taken[0]} that no sweep put there. Choose another --out."
-                )
-            Ledger().write(out)
+        taken = [name for name in (CONFIG, BEST, TABLE, PAGE) if (out / name).exists()]
+        if taken and not (out / LEDGER).exists():
+            raise UsmError(f"{out} has a {taken[0]} that no sweep put there. Choose another --out.")
+        ledger = Ledger.read(out)
+        cells = enter_cells(read, ledger)
+        ledger.description, ledger.trials_per_cell = plan.settings.description, plan.trials_per_cell
+        ledger.write(out)
+        (out / TRACEBACK).remove()
+        for trial in (trial for trial in ledger.trials if trial.status == "running"):
+            end_record(out / trial.folder, "KILLED", {})  # its command had no time to say so
         # Tags, not parameters: a sweep may be widened and resumed, and a parameter cannot change.
+        section = without_credentials(plan.settings.model_dump(mode="json", exclude_none=True))
         tags = {
             "usm.version": __version__,
-            "usm.sweep": plan.settings.model_dump_json(exclude_none=True)[:5000],
+            "usm.sweep": json.dumps(section)[:5000],
             "mlflow.note.content": (plan.settings.description or "")[:5000],
         }
         journal = Journal(
             out, "sweep", name=out.name, params={}, tags=tags, **tracking.model_dump()
         )
         with Courier(out, uri, observer).running(), recording_the_end(journal):
-            ledger = _run_trials(plan, cells, out, journal, observer, verbose)
+            _run_trials(plan, cells, ledger, out, journal, observer, verbose)
             _write_findings(ledger, cells, out, journal)
     return ledger
 
@@ -53,7 +62,7 @@ def best_trial(ledger: Ledger) -> Trial:
 
 
 def describe_plan(plan: Plan, observer: Observer) -> list[str]:
-    cells = _read_cells(plan, observer).values()
+    cells = [(each.cell, each.sources) for each in read_cells(plan, observer)]
     each, search, compute = plan.trials_per_cell, plan.settings.search, plan.common.compute
     lines = [f"{len(cells) * each} trials: {len(cells)} cells of {each}"]
     lines += [f"  {cell.title or 'the settings as given'}" for cell, _ in cells]
@@ -101,7 +110,13 @@ def _first_stages(
         stages = (
             teacher,
             paraphraser_stage(data, config) if is_scored and config.reward.alpha else None,
-            (teacher, config.decoding, config.selection.passes_needed, data.pool.fingerprint)
+            (
+                teacher,
+                config.solver,
+                config.decoding,
+                config.selection.passes_needed,
+                data.pool.fingerprint,
+            )
             if is_scored
             else None,
         )
@@ -110,63 +125,39 @@ def _first_stages(
     return found
 
 
-def _read_cells(plan: Plan, observer: Observer) -> dict[str, tuple[Cell, Sources]]:
-    read = source_reader()
-    cells: dict[str, tuple[Cell, Sources]] = {}
-    notes: dict[str, None] = {}
-    with observer.task("reading the data", len(plan.cells)) as advance:
-        for done, cell in enumerate(plan.cells, start=1):
-            sources = read(cell.config().data)
-            notes |= dict.fromkeys(prepare(cell.config(), sources).notes)
-            cells[plan.identity(cell, sources)] = cell, sources
-            advance(done)
-    for note in notes:
-        observer.note(note)
-    return cells
-
-
 def _run_trials(
     plan: Plan,
-    cells: dict[str, tuple[Cell, Sources]],
+    cells: dict[str, ReadCell],
+    ledger: Ledger,
     out: Location,
     journal: Journal,
     observer: Observer,
     verbose: bool,
-) -> Ledger:
-    with ray_session(observer, verbose=verbose):
-        from usm.cluster.resources import check_shared, cluster_nodes, settle
-        from usm.cluster.tuning import run_trials, trials_that_fit
+) -> None:
+    count = ledger.unstarted() + sum(not trial.has_result for trial in ledger.current())
+    if not count:
+        return
+    with ray_session(observer, verbose=verbose) as may_grow:
+        from usm.cluster.capacity import Capacity
+        from usm.cluster.resources import settle
+        from usm.cluster.tuning import run_trials
         from usm.sweeping.director import SweepDirector
         from usm.sweeping.trial import run_trial
 
-        nodes = cluster_nodes()
-        compute = settle(plan.common.compute, nodes)
-        check_shared(out, nodes)
-        director = SweepDirector(plan, cells, out, journal, observer)
-        if count := director.remaining:
-            concurrent = min(
-                trials_that_fit(compute, nodes), plan.settings.concurrent or count, count
-            )
-            observer.note(f"{count} trials to run, {concurrent} at a time.")
-            with observer.task("trials", count) as advance:
-                director.begin(compute, advance)
-                try:
-                    run_trials(
-                        director,
-                        run_trial,
-                        count,
-                        concurrent,
-                        compute,
-                        out / "checkpoints",
-                        observer.note,
-                    )
-                finally:
-                    director.abandon()
-        return director.ledger
+        asked = plan.common.compute
+        capacity = Capacity(asked.wait_minutes if may_grow else None, observer.note, out)
+        compute, most = settle(asked, capacity), min(count, plan.settings.concurrent or count)
+        director = SweepDirector(plan, cells, ledger, out, journal, observer)
+        with observer.task("trials", count) as advance:
+            director.begin(compute, advance)
+            try:
+                run_trials(director, run_trial, count, most, compute, out / "checkpoints", capacity)
+            finally:
+                director.abandon()
 
 
 def _write_findings(
-    ledger: Ledger, cells: dict[str, tuple[Cell, Sources]], out: Location, journal: Journal
+    ledger: Ledger, cells: dict[str, ReadCell], out: Location, journal: Journal
 ) -> None:
     chosen = {trial.name for trial in ledger.chosen()}
     rows = [
@@ -178,10 +169,9 @@ def _write_findings(
     write_table(out / TABLE, rows)
     journal.record.artifacts = [TABLE]
     if not chosen:
-        (out / BEST).remove()
         raise UsmError(f"Every trial failed. The first: {ledger.current()[0].error}")
     best = best_trial(ledger)
-    (out / BEST).write(to_yaml(cells[best.cell][0].config(best.params)))
+    (out / BEST).write(to_yaml(cells[best.cell].cell.config(best.params)))
     write_report([out], out / PAGE)
     journal.record.artifacts += [BEST, PAGE]
     journal.record.model = f"{best.folder}/model"

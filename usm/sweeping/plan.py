@@ -11,22 +11,25 @@ from usm.configuration import (
     Flat,
     flatten,
     load_config,
+    overridden,
     parse_overrides,
     read_yaml,
     setting_keys,
     unknown_key,
     validate,
 )
+from usm.credentials import without_credentials
 from usm.data.sources import Source
 from usm.errors import SettingsError
 from usm.hashing import fingerprint
+from usm.ledger import describe
 from usm.observer import Observer
 from usm.preparation import Sources, read_sources, reader
 from usm.search_space import SweepSettings
 from usm.settings import Config, DataSettings, Section
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_FILE_KEYS = {"train", "valid", "test", "unlabeled", "added", "columns"}
+FILE_KEYS = {"train", "valid", "test", "unlabeled", "added", "columns"}
 _FOR_ALL_TRIALS = ("compute.", "tracking.")
 # Many small trials at once use a cluster better than a few wide ones.
 _TRIAL_DEFAULTS: Flat = {"compute.cpus_per_worker": 1, "compute.scoring_actors": 1}
@@ -44,7 +47,7 @@ class Cell:
     settings: Flat
 
     def config(self, params: Mapping[str, Any] | None = None) -> Config:
-        return load_config(self.settings | dict(params or {}), defaults=_TRIAL_DEFAULTS)
+        return load_config(overridden(self.settings, dict(params or {})), defaults=_TRIAL_DEFAULTS)
 
     @property
     def title(self) -> str:
@@ -70,24 +73,6 @@ class Plan:
         return [
             {key: value} for key, each in self.settings.search.items() for value in each.extremes
         ]
-
-    def identity(self, cell: Cell, sources: Sources) -> str:
-        """Hash all that decides a cell's trials, so that a changed cell starts afresh."""
-        config = cell.config()
-        settings = config.model_dump(
-            exclude={"compute": True, "tracking": True, "data": _FILE_KEYS - {"columns"}}
-        )
-        search = {key: each.model_dump() for key, each in self.settings.search.items()}
-        return fingerprint(
-            settings, config.compute.train_workers, search, sources.fingerprints, cell.conditions
-        )
-
-
-def describe(settings: Mapping[str, Any]) -> str:
-    return " ".join(
-        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
-        for key, value in settings.items()
-    )
 
 
 def load_plan(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Plan:
@@ -124,7 +109,7 @@ def source_reader() -> Callable[[DataSettings], Sources]:
         return files[key]
 
     def read(settings: DataSettings) -> Sources:
-        if (key := fingerprint(settings.model_dump(include=_FILE_KEYS))) not in sources:
+        if (key := fingerprint(settings.model_dump(include=FILE_KEYS))) not in sources:
             sources[key] = read_sources(settings, read_file)
         return sources[key]
 
@@ -193,25 +178,43 @@ def _check_keys(settings: SweepSettings, base: Flat) -> None:
         if key.startswith(_FOR_ALL_TRIALS):
             raise SettingsError(f"{key} is the same for all trials. Move it out of `sweep`.")
     for key in settings.search:
-        if key in conditions or key == "seed" or key.removeprefix("data.") in _FILE_KEYS:
+        if key in conditions or key == "seed" or key.removeprefix("data.") in FILE_KEYS:
             raise SettingsError(
                 f"{key} is a condition, and cannot be searched. Keep it in sweep.grid."
             )
 
 
 def _cell(conditions: dict[str, Any], sweep: SweepSettings, base: Flat, fixed: Flat) -> Cell:
-    settings, known = dict(base), setting_keys(Config)
+    changes: Flat = {}
+    known = setting_keys(Config)
     for name, label in conditions.items():
         axis = sweep.grid[name]
         if isinstance(axis, dict):
-            settings |= flatten(axis[label])
+            changes |= flatten(axis[label])
         elif name in known:
-            settings[name] = label
-
-    def filled(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        return _PLACEHOLDER.sub(lambda match: str(conditions.get(match[1], match[0])), value)
-
+            changes[name] = label
+    base, changes = (
+        {key: _filled(value, conditions) for key, value in each.items()}
+        for each in (base, changes | fixed)
+    )
     varied = {name: label for name, label in conditions.items() if len(sweep.grid[name]) > 1}
-    return Cell(varied, {key: filled(value) for key, value in (settings | fixed).items()})
+    return Cell(without_credentials(varied), overridden(base, changes))
+
+
+def _filled(value: Any, conditions: Mapping[str, Any]) -> Any:
+    """Fill in placeholders. The options of a URI move behind the path that is appended to it."""
+    if isinstance(value, list):
+        return [_filled(each, conditions) for each in value]
+    if not isinstance(value, str):
+        return value
+    options = []
+
+    def label(match: re.Match[str]) -> str:
+        text = str(conditions.get(match[1], match[0]))
+        if "://" in text and "?" in text:
+            text, _, query = text.partition("?")
+            options.append(query)
+        return text
+
+    filled = _PLACEHOLDER.sub(label, value)
+    return f"{filled}?{'&'.join(options)}" if options else filled

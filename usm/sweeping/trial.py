@@ -1,13 +1,15 @@
 """One trial, as it runs in its own process."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from usm.cluster.capacity import Capacity
 from usm.cluster.locks import cluster_lock
-from usm.experiment import Experiment, open_run
+from usm.experiment import Experiment
 from usm.method.backend import Backend, InlineBackend
 from usm.observer import Advance, Observer
 from usm.preparation import Sources, prepare
@@ -35,25 +37,24 @@ class Task:
 def run_trial(task: Task, tell: Callable[[str], None]) -> Iterator[dict[str, Any]]:
     """Report after each round, with the folder complete each time, since any may be the last."""
     prepared = prepare(task.config, task.sources)
-    journal = open_run(task.config, task.sources, prepared.phrases, task.folder, task.title)
+    experiment = Experiment(task.config, prepared, task.folder, task.title)
     store = StageStore(task.sweep / "stages", cluster_lock)
     observer = _Occasional(task.folder.name, tell)
-    experiment = Experiment(
-        task.config, prepared, task.folder, journal, _backend(task), store, observer
-    )
-    for current in experiment.rounds():
+    for current in experiment.rounds(_backend(task), store, observer):
         if current.number or current.is_last:
             metrics = headline_metrics(experiment.finish(current.best, is_last=current.is_last))
-            journal.write()
+            experiment.journal.write()
             yield {"round": current.number, "metrics": metrics, "done": current.is_last}
 
 
 def _backend(task: Task) -> Backend:
+    checkpoints = task.sweep / "checkpoints"
     if task.in_place:
-        return InlineBackend(task.compute)
+        return InlineBackend(task.compute, checkpoints)
     from usm.cluster.backend import RayBackend
 
-    return RayBackend(task.compute, task.sweep / "checkpoints")
+    # The sweep's driver tells of missing nodes, and ends the wait for them.
+    return RayBackend(task.compute, checkpoints, Capacity(math.inf, lambda text: None))
 
 
 class _Occasional(Observer):

@@ -11,10 +11,11 @@ from typing import Any
 
 from filelock import FileLock
 
+from usm.credentials import without_credentials
 from usm.errors import UsmError
 from usm.observer import Observer
 from usm.storage import Location
-from usm.tracking.address import shown, sqlite_path, tracking_uri
+from usm.tracking.address import sqlite_path, tracking_uri
 from usm.tracking.journal import JOURNAL, Record, read_record
 from usm.tracking.pyfunc import save_pyfunc
 
@@ -43,7 +44,7 @@ def sync_folder(folder: Location, uri: str | None) -> str:
         courier.deliver()
     except Exception as error:
         raise UsmError(f"{courier.explain(error)} Check that it is running.") from error
-    return shown(uri)
+    return str(without_credentials(uri))
 
 
 class Courier:
@@ -92,8 +93,8 @@ class Courier:
         return not self._is_failing
 
     def explain(self, error: Exception) -> str:
-        cause = shown(str(error).partition("\n")[0])[:160]
-        return f"MLflow at {shown(self._uri)} did not take the records ({cause})."
+        cause = without_credentials(str(error).partition("\n")[0])[:160]
+        return f"MLflow at {without_credentials(self._uri)} did not take the records ({cause})."
 
     def deliver(self) -> None:
         if parent := self._deliver(self._folder, parent_id=None):
@@ -179,7 +180,7 @@ class Courier:
             (folder / "result.json").write_json(result | {"mlflow_run_id": run_id})
         with tempfile.TemporaryDirectory() as scratch:
             for name in (name for name in record.artifacts if (folder / name).exists()):
-                Path(scratch, name).write_bytes((folder / name).read())
+                Path(scratch, Path(name).name).write_bytes((folder / name).read())
             if record.model and record.status == "FINISHED":
                 save_pyfunc(folder / record.model, Path(scratch, "model"))
             self._client.log_artifacts(run_id, scratch)

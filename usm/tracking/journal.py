@@ -6,12 +6,16 @@ with it, however often either is interrupted.
 
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from usm.errors import UsmError
+from usm.credentials import without_credentials
+from usm.errors import UsmError, describe_error, traceback_of
+from usm.observer import Advance, Observer
+from usm.results import TRACEBACK
 from usm.storage import Location
 
 JOURNAL = "tracking.json"
@@ -22,8 +26,22 @@ Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 _SECONDS_BETWEEN_WRITES = 2.0
 
 
+class StageProgress(BaseModel):
+    """`rate` is in units a second, and `seconds` is unknown of a stage that was found stored."""
+
+    is_done: bool = False
+    done: int = 0
+    total: int | None = None
+    rate: float | None = None
+    seconds: float | None = None
+
+
 class Record(BaseModel):
-    """`key` finds the run in MLflow again. `identity` hashes the settings and data."""
+    """`key` finds the run in MLflow again. `identity` hashes the settings and data.
+
+    `plan` and `stages` are for `usm status`: the relative cost of each training, and each
+    stage's progress.
+    """
 
     format_version: int = FORMAT_VERSION
     key: str
@@ -38,6 +56,8 @@ class Record(BaseModel):
     model: str | None = None  # a folder within this one, to log as a pyfunc
     children: list[str] = []
     status: Status = "RUNNING"
+    plan: dict[str, float] = {}
+    stages: dict[str, StageProgress] = {}
     started: float
     updated: float
 
@@ -66,8 +86,12 @@ class Journal:
         kept: dict[str, Any] = {"key": uuid.uuid4().hex, "started": now}
         if earlier and earlier.identity == identity:
             kept = earlier.model_dump(include={"key", "started", "metrics", "children"})
+            kept["stages"] = {name: each for name, each in earlier.stages.items() if each.is_done}
+            description["params"] |= earlier.params  # MLflow lets no parameter change
         self.is_new = "metrics" not in kept
-        self.record = Record(identity=identity, updated=now, **description, **kept)
+        self.record = Record(
+            identity=identity, updated=now, **without_credentials(description), **kept
+        )
         self.write()
 
     def log(self, values: Mapping[str, float | None], step: int = 0) -> None:
@@ -77,7 +101,10 @@ class Journal:
         if time.monotonic() - self._written > _SECONDS_BETWEEN_WRITES:
             self.write()
 
-    def end(self, status: Status) -> None:
+    def end(self, status: Status, error: BaseException | None = None) -> None:
+        if status == "FAILED" and error:
+            self.record.tags["usm.error"] = describe_error(error)
+            (self._folder / TRACEBACK).write(traceback_of(error))
         self.record.status = status
         self.write()
 
@@ -85,3 +112,37 @@ class Journal:
         self.record.updated = time.time()
         (self._folder / JOURNAL).write(self.record.model_dump_json())
         self._written = time.monotonic()
+
+
+class Journaled(Observer):
+    """Notes each stage's progress in a journal, and passes all on to another observer."""
+
+    def __init__(self, observer: Observer, journal: Journal) -> None:
+        self._observer, self._journal, self._stages = observer, journal, journal.record.stages
+
+    def note(self, text: str) -> None:
+        self._observer.note(text)
+
+    def reused(self, name: str) -> None:
+        self._stages.setdefault(name, StageProgress(is_done=True))
+        self._observer.reused(name)
+
+    @contextmanager
+    def task(self, name: str, total: int | None = None) -> Iterator[Advance]:
+        stage = self._stages[name] = StageProgress(total=total)
+        self._journal.write()
+        started = time.monotonic()
+        first: tuple[float, int] | None = None  # after starting up, or resuming half-way
+
+        with self._observer.task(name, total) as pass_on:
+
+            def advance(done: int) -> None:
+                nonlocal first
+                first, stage.done = first or (time.monotonic(), done), done
+                if done > first[1] and (elapsed := time.monotonic() - first[0]):
+                    stage.rate = (done - first[1]) / elapsed
+                self._journal.log({})
+                pass_on(done)
+
+            yield advance
+        stage.is_done, stage.seconds = True, time.monotonic() - started

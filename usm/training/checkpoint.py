@@ -1,12 +1,14 @@
 """The state from which an interrupted training goes on exactly as it would have."""
 
+import io
 import json
+from zipfile import BadZipFile, ZipFile
 
 import safetensors.torch
 import torch
 
 from usm.solvers.blueprint import dump_weights
-from usm.storage import Files
+from usm.storage import Files, Location
 from usm.training.job import Trained
 
 
@@ -21,6 +23,7 @@ def pack(model: torch.nn.Module, optimizer: torch.optim.Optimizer, so_far: Train
         "weights.safetensors": dump_weights(model),
         "optimizer.safetensors": safetensors.torch.save(moments),
         "history.json": json.dumps(so_far.history).encode(),
+        "device.txt": so_far.device.encode(),
     } | ({"best.safetensors": so_far.weights} if so_far.weights else {})
 
 
@@ -34,9 +37,34 @@ def restore_optimizer(optimizer: torch.optim.Optimizer, checkpoint: Files) -> No
 
 def progress_in(checkpoint: Files) -> Trained:
     """Return what `pack` was given as `so_far`."""
-    return Trained(checkpoint.get("best.safetensors", b""), json.loads(checkpoint["history.json"]))
+    return Trained(
+        checkpoint.get("best.safetensors", b""),
+        json.loads(checkpoint["history.json"]),
+        checkpoint.get("device.txt", b"").decode(),
+    )
 
 
 def outcome(checkpoint: Files) -> Trained:
-    best, history = progress_in(checkpoint)
-    return Trained(best or checkpoint["weights.safetensors"], history)
+    so_far = progress_in(checkpoint)
+    return so_far._replace(weights=so_far.weights or checkpoint["weights.safetensors"])
+
+
+class CheckpointFile:
+    """The latest checkpoint of a training in one process: one file, so that it is never torn."""
+
+    def __init__(self, folder: Location) -> None:
+        self._file = folder / "checkpoint.zip"
+
+    def read(self) -> Files | None:
+        if not self._file.exists():
+            return None
+        try:
+            with ZipFile(io.BytesIO(self._file.read())) as archive:
+                return {name: archive.read(name) for name in archive.namelist()}
+        except BadZipFile:
+            return None  # damaged, so the training starts again
+
+    def write(self, checkpoint: Files) -> None:
+        with self._file.writing() as stream, ZipFile(stream, "w") as archive:
+            for name, content in checkpoint.items():
+                archive.writestr(name, content)

@@ -57,3 +57,4 @@ class TrainingJob:
 class Trained(NamedTuple):
     weights: bytes
     history: list[dict[str, float]]
+    device: str = "cpu"

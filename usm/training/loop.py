@@ -23,14 +23,18 @@ _CHECKPOINTS = 8  # in one training
 
 
 class Worker:
-    """The loop's surroundings: by default, one process that keeps no checkpoints."""
+    """The loop's surroundings: by default, one process, with its checkpoints in `file`."""
 
     rank = 0
     count = 1
 
-    def __init__(self, device: torch.device, report: Callable[[Progress], None]) -> None:
-        self.device = device
-        self.report = report
+    def __init__(
+        self,
+        device: torch.device,
+        report: Callable[[Progress], None],
+        file: checkpoint.CheckpointFile | None = None,
+    ) -> None:
+        self.device, self.report, self._file = device, report, file
 
     def wrap(self, module: nn.Module) -> nn.Module:
         """Return a module whose gradients are averaged over the workers."""
@@ -41,10 +45,12 @@ class Worker:
         return values
 
     def load(self) -> Files | None:
-        return None
+        return self._file.read() if self._file else None
 
     def save(self, pack: Callable[[], Files]) -> None:
         """Every worker calls this at the same epochs, the last one included."""
+        if self._file:
+            self._file.write(pack())
 
 
 class Objective(nn.Module):
@@ -65,11 +71,11 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
     torch.manual_seed(derive_seed(job.seed, "weights"))
     model = job.build().to(worker.device)
     optimizer = make_optimizer(model, settings)
-    kept, history = Trained(b"", [])
+    kept, history, device = Trained(b"", [], worker.device.type)
     if saved := worker.load():
         load_weights(model, saved["weights.safetensors"])
         checkpoint.restore_optimizer(optimizer, saved)
-        kept, history = checkpoint.progress_in(saved)
+        kept, history, _ = checkpoint.progress_in(saved)
     objective = worker.wrap(Objective(model))
     for epoch in range(len(history), settings.epochs):
         losses = _run_epoch(job, epoch, objective, optimizer, worker)
@@ -84,8 +90,8 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
         ):
             kept = dump_weights(model)
         if (settings.epochs - epoch - 1) % math.ceil(settings.epochs / _CHECKPOINTS) == 0:
-            worker.save(partial(checkpoint.pack, model, optimizer, Trained(kept, history)))
-    return Trained(kept or dump_weights(model), history)
+            worker.save(partial(checkpoint.pack, model, optimizer, Trained(kept, history, device)))
+    return Trained(kept or dump_weights(model), history, device)
 
 
 def backward(

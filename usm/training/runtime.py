@@ -1,9 +1,10 @@
 """The numerical settings under which every backend computes, so that their results agree."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 
 import torch
@@ -12,20 +13,44 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for `mallopt`
 
 
 @contextmanager
-def computing(threads: int) -> Iterator[None]:
+def computing(threads: int, device: torch.device | None = None) -> Iterator[None]:
     _keep_freed_memory()
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # decaying weights reach them, and a CPU is slow on them
     try:
-        yield
+        with _repeatably() if device and device.type == "cuda" else nullcontext():
+            yield
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(before)
 
 
 def pick_device(gpus: float | None) -> torch.device:
-    return torch.device("cuda" if gpus != 0 and torch.cuda.is_available() else "cpu")
+    """Call it in the process that computes. Ray counts GPUs that torch may be unable to use."""
+    return torch.device("cpu" if gpus == 0 or why_no_cuda() else "cuda")
+
+
+def why_no_cuda() -> str | None:
+    if torch.cuda.is_available():
+        return None
+    if torch.version.cuda is None:
+        return f"torch {torch.__version__} was built without CUDA"
+    return f"torch {torch.__version__} finds no GPU with a driver for CUDA {torch.version.cuda}"
+
+
+@contextmanager
+def _repeatably() -> Iterator[None]:
+    """On CUDA, `index_add` and its kin otherwise sum in whatever order their threads finish."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    was_on = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    # An operation that has no repeatable form should not end a training.
+    torch.use_deterministic_algorithms(True, warn_only=only_warned or not was_on)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(was_on, warn_only=only_warned)
 
 
 @cache
