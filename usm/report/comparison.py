@@ -8,9 +8,9 @@ from itertools import pairwise
 from typing import Any
 
 from usm.evaluation.intervals import Interval, mean_interval
-from usm.hashing import fingerprint
 from usm.report.entries import Entry
 from usm.report.published import published
+from usm.report.repeats import Heading, repeats
 from usm.report.summary import NOTHING, Table, percent, spread
 
 _ORDER = ("teacher", "control", "final")
@@ -22,20 +22,25 @@ class Figure:
     """One method at one label ratio.
 
     `model` is `teacher`, `control` or `final`. `gains` are over the run's own teacher and control:
-    paired by run or, for a single run, by problem.
+    paired by run or, for a single run, by problem. `settings` and `apart` are its `Heading`'s.
     """
 
     dataset: str
     scored_on: str
     model: str
     method: str
-    variant: str
+    settings: str
+    apart: str
     ratio: float
     equation: float
     answer: Interval
     twin_free: float | None
     gains: dict[str, Interval]
     runs: list[Entry]
+
+    @property
+    def variant(self) -> str:
+        return f"{self.settings}, {self.apart}" if self.apart else self.settings
 
     @property
     def paper(self) -> tuple[float, float] | None:
@@ -80,19 +85,7 @@ class Figure:
 
 
 def figures(entries: Sequence[Entry]) -> list[Figure]:
-    groups: dict[tuple[str, str, str, str, str, float], dict[str, Entry]] = defaultdict(dict)
-    for entry in (entry for entry in entries if entry.chosen):
-        # Runs that share a teacher must not count it twice.
-        files = {
-            role: each for role, each in entry.result["fingerprints"].items() if role != "unlabeled"
-        }
-        repeats = {"teacher": files, "control": files, "final": entry.result["fingerprints"]}
-        for model in entry.models:
-            scored_on = "test" if entry.is_tested else "validation"
-            key = (entry.dataset, scored_on, model, *entry.method(model), entry.ratio)
-            groups[key][fingerprint(entry.settings["seed"], repeats[model])] = entry
-    found = [_figure(*key, runs=list(runs.values())) for key, runs in groups.items()]
-    return sorted(found, key=_place)
+    return sorted((_figure(*row) for row in repeats(entries)), key=_place)
 
 
 def _place(figure: Figure) -> tuple[object, ...]:
@@ -105,15 +98,8 @@ def _place(figure: Figure) -> tuple[object, ...]:
     )
 
 
-def _figure(
-    dataset: str,
-    scored_on: str,
-    model: str,
-    method: str,
-    variant: str,
-    ratio: float,
-    runs: list[Entry],
-) -> Figure:
+def _figure(heading: Heading, runs: list[Entry]) -> Figure:
+    model = heading.model
     answers = [run.scores(model)["answer_accuracy"] for run in runs]
     gains = {
         other: _gain(runs, other)
@@ -123,19 +109,7 @@ def _figure(
     equation = statistics.fmean(run.scores(model)["equation_accuracy"] for run in runs)
     free = [run.scores(model).get("twin_free", {}).get("answer_accuracy") for run in runs]
     twin_free = None if None in free else statistics.fmean(free)
-    return Figure(
-        dataset,
-        scored_on,
-        model,
-        method,
-        variant,
-        ratio,
-        equation,
-        mean_interval(answers),
-        twin_free,
-        gains,
-        runs,
-    )
+    return Figure(*heading, equation, mean_interval(answers), twin_free, gains, runs)
 
 
 def _gain(runs: list[Entry], other: str) -> Interval:

@@ -1,8 +1,9 @@
 """Finished runs, read from run and sweep folders, and named as the paper's tables name them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,6 +13,8 @@ from usm.ledger import LEDGER, Ledger, Trial
 from usm.results import CONFIG, Result, read_result
 from usm.settings import STUDENTS_ALONE, TrainingSettings
 from usm.storage import Location
+
+FOLD = re.compile(r"fold[_-]?\d+", re.I)
 
 _CONDITIONS = ("seed", "preset", "control", "solver.name", "compute.", "tracking.", "data.")
 _OF_THE_TEACHER = (
@@ -59,9 +62,7 @@ class Entry:
             return "MAWPS"
         if re.search(r"math23k[^/]*(/[^/]+)?$", path, re.I):
             return "Math23K"
-        return re.sub(
-            r"fold[_-]?\d+", "fold*", "/".join(PurePosixPath(path.partition("?")[0]).parts[-3:])
-        )
+        return without_fold(short_name(path))
 
     def scores(self, model: str) -> dict[str, Any]:
         """Return the test scores of one of `models` or, failing those, validation's."""
@@ -98,24 +99,35 @@ class Entry:
             ablation = next((each for each in changes.items() if each in _ABLATIONS), None)
             name += f"-{_ABLATIONS[ablation] if ablation else 'USM'}"
             changes = {key: value for key, value in changes.items() if (key, value) != ablation}
-        return name, ", ".join(
-            [
-                f"preset={self.settings['preset']}",
-                *(f"{key}={value}" for key, value in changes.items()),
-            ]
+        return name, spelled({"preset": self.settings["preset"]} | changes)
+
+    @cached_property
+    def preset(self) -> Flat:
+        """The settings that it would have had, given only its preset and solver."""
+        return flatten(
+            load_config({key: self.settings[key] for key in ("preset", "solver.name")}).model_dump()
         )
 
     @cached_property
     def _changes(self) -> Flat:
-        preset = flatten(
-            load_config({key: self.settings[key] for key in ("preset", "solver.name")}).model_dump()
-        )
         return {
             key: "searched" if key in self.searched else value
             for key, value in self.settings.items()
             if not key.startswith(_CONDITIONS)
-            and (key in self.searched or value != preset.get(key))
+            and (key in self.searched or value != self.preset.get(key))
         }
+
+
+def spelled(settings: Flat) -> str:
+    return ", ".join(f"{key}={value}" for key, value in settings.items())
+
+
+def short_name(path: str) -> str:
+    return "/".join(PurePosixPath(path.partition("?")[0]).parts[-3:])
+
+
+def without_fold(path: str) -> str:
+    return FOLD.sub("fold*", path)
 
 
 def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]:
@@ -125,14 +137,29 @@ def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]
     for folder in dict.fromkeys(folders):
         if not (folder / LEDGER).exists():
             result = read_result(folder)
-            entries.append(Entry(folder.name, flatten(read_yaml(str(folder / CONFIG))), result))
+            entries.append(Entry(folder.name, _read_settings(folder), result))
             continue
         ledger = Ledger.read(folder)
         chosen = {trial.name for trial in ledger.chosen()}
         missing += [trial for trial in ledger.current() if not trial.has_result]
         for trial in (trial for trial in ledger.current() if trial.has_result):
-            settings = flatten(read_yaml(str(folder / trial.folder / CONFIG)))
+            settings = _read_settings(folder / trial.folder)
             result = read_result(folder / trial.folder)
             in_sweep = (trial.params, trial.name in chosen, trial.cell, ledger.description)
             entries.append(Entry(trial.name, settings, result, *in_sweep))
-    return entries, missing
+    return _named_apart(entries), missing
+
+
+def _read_settings(folder: Location) -> Flat:
+    return flatten(read_yaml(str(folder / CONFIG)))
+
+
+def _named_apart(entries: Sequence[Entry]) -> list[Entry]:
+    """Number the folders that share a name, in the order in which they were given."""
+    totals, named = Counter(entry.name for entry in entries), []
+    seen: Counter[str] = Counter()
+    for entry in entries:
+        seen[entry.name] += 1
+        number = f" ({seen[entry.name]})" if totals[entry.name] > 1 else ""
+        named.append(replace(entry, name=entry.name + number))
+    return named

@@ -10,8 +10,9 @@ from usm.data.writing import write_table
 from usm.errors import UsmError
 from usm.ledger import Trial
 from usm.report.comparison import Figure, figures, paper_tables
-from usm.report.entries import Entry, read_entries
+from usm.report.entries import Entry, read_entries, spelled
 from usm.report.outcomes import outcomes_table
+from usm.report.provenance import data_differences
 from usm.report.summary import (
     NOTHING,
     Table,
@@ -32,6 +33,7 @@ _READING = (
     "Twin-free leaves out test problems that differ from a training one only in their numbers. "
     "± is a 95% interval over the n seeds and folds; a gain is paired by run or, for a single "
     "run, by problem. Of a search, only the trial that validation data chose is counted. "
+    "Runs on different data are never averaged: their rows name the files or settings that differ. "
     "The selection is the first round's, judged by the pool's hidden labels; the unlabeled data "
     "helped where every gain's interval lies above zero. "
     "Published figures come from other splits and from width 512."
@@ -118,7 +120,7 @@ def _runs_table(entries: Sequence[Entry]) -> Table:
     rows = [
         [
             entry.name + " (chosen)" * bool(entry.chosen and entry.searched),
-            entry.dataset,
+            f"{entry.dataset}, {spelled(data)}" if data else entry.dataset,
             entry.method("final" if entry.result["rounds"] else "teacher")[0],
             *(str(each) for each in (entry.result["counts"]["labeled"], entry.settings["seed"])),
             *(
@@ -131,7 +133,7 @@ def _runs_table(entries: Sequence[Entry]) -> Table:
             percent(entry.result["final"]["answer_accuracy"]),
             percent(entry.result["final"]["twin_free"]["answer_accuracy"]),
         ]
-        for entry in entries
+        for entry, data in zip(entries, data_differences(entries), strict=True)
     ]
     scores = ["best round", "validation", "teacher, test", "final, test", "twin-free"]
     return Table(["run", "data", "method", "labels", "seed", *searched, *scores], rows)

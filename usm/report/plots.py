@@ -77,9 +77,12 @@ def _label_ratio(figures: Sequence[Figure], axes: Any) -> None:
     lines = defaultdict(list)
     for each in sorted(figures, key=lambda figure: figure.ratio):
         # A method's settings are named only where two of its figures share a label ratio.
-        ratios = [other.ratio for other in figures if other.method == each.method]
-        is_plain = len(set(ratios)) == len(ratios)
-        lines[each.method if is_plain else f"{each.method} ({each.variant})"].append(each)
+        kin = [
+            other for other in figures if (other.method, other.apart) == (each.method, each.apart)
+        ]
+        is_plain = len({other.ratio for other in kin}) == len(kin)
+        named = ", ".join(filter(None, (each.apart, "" if is_plain else each.settings)))
+        lines[f"{each.method} ({named})" if named else each.method].append(each)
     for label, line in lines.items():
         drawn = axes.errorbar(
             [100 * each.ratio for each in line],

@@ -1,0 +1,97 @@
+"""Sorts runs into rows. Only seeds and folds of one experiment share a row, and none is lost."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from usm.configuration import Flat
+from usm.hashing import fingerprint
+from usm.report.entries import Entry, spelled
+from usm.report.provenance import FILES, data_differences
+
+
+class Heading(NamedTuple):
+    """`settings` are how the method departs from its preset; `apart` is what else is its own."""
+
+    dataset: str
+    scored_on: str
+    model: str
+    method: str
+    settings: str
+    apart: str
+    ratio: float
+
+
+def repeats(entries: Sequence[Entry]) -> Iterator[tuple[Heading, list[Entry]]]:
+    """Yield each row with the runs to average. A model that several runs share counts once."""
+    chosen = [entry for entry in entries if entry.chosen]
+    groups: dict[Heading, list[Entry]] = defaultdict(list)
+    for entry, data in zip(chosen, data_differences(chosen), strict=True):
+        scored_on = "test" if entry.is_tested else "validation"
+        for model in entry.models:
+            own = spelled({key: each for key, each in data.items() if _reads(entry, model, key)})
+            heading = Heading(
+                entry.dataset, scored_on, model, *entry.method(model), own, entry.ratio
+            )
+            groups[heading].append(entry)
+    for heading, group in groups.items():
+        for cause, runs in _agreeing(group, heading.model).items():
+            apart = ", ".join(filter(None, (heading.apart, cause)))
+            # Of two equal runs, the one with a control has more to say.
+            once = {_draw(run): run for run in sorted(runs, key=lambda run: len(run.models))}
+            yield heading._replace(apart=apart), list(once.values())
+
+
+def _reads(entry: Entry, model: str, key: str) -> bool:
+    """The pool's files count for every model, since they decide which problems are twin-free."""
+    if key == "data.phrases":
+        return model == "final" or entry.solver == "graph2tree"
+    return model == "final" or key != "data.use_answers"
+
+
+def _draw(run: Entry) -> str:
+    """What repeats differ in."""
+    return fingerprint(run.settings["seed"], run.result["fingerprints"])
+
+
+def _clashes(runs: Sequence[Entry], model: str) -> list[tuple[Entry, Entry]]:
+    """Return the pairs that should be one model, and yet scored differently."""
+    draws = defaultdict(list)
+    for run in runs:
+        draws[_draw(run)].append(run)
+    pairs = (pair for same in draws.values() for pair in combinations(same, 2))
+    return [(one, other) for one, other in pairs if _outcome(one, model) != _outcome(other, model)]
+
+
+def _outcome(run: Entry, model: str) -> list[object]:
+    return [run.scores(model)[f"{kind}_accuracy"] for kind in ("equation", "answer")]
+
+
+def _agreeing(runs: Sequence[Entry], model: str) -> dict[str, list[Entry]]:
+    """Part the runs by whatever the clashing ones differ in or, failing that, by their names."""
+    causes = {
+        key
+        for one, other in _clashes(runs, model)
+        for (key, _) in _circumstances(one).items() ^ _circumstances(other).items()
+    }
+    by_cause = defaultdict(list)
+    for run in runs:
+        own = _circumstances(run)
+        by_cause[spelled({key: own.get(key) for key in sorted(causes)})].append(run)
+    parts = defaultdict(list)
+    for cause, alike in by_cause.items():
+        clashing = {run.name for pair in _clashes(alike, model) for run in pair}
+        for run in alike:
+            name = f"run {run.name}" if run.name in clashing else ""
+            parts[", ".join(filter(None, (cause, name)))].append(run)
+    return parts
+
+
+def _circumstances(run: Entry) -> Flat:
+    settings = {
+        key: str(value)
+        for key, value in run.settings.items()
+        if key not in FILES and not key.startswith("tracking.")
+    }
+    return settings | {"usm": run.result["usm_version"]}
