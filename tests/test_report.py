@@ -79,12 +79,14 @@ def test_a_report_says_what_was_run_and_whether_it_helped(make_run, tmp_path, fi
     for run, selected, right in zip(runs, (3, 6, 12), (0.5, None, 0.7), strict=True):
         result = json.loads((run / "result.json").read_text())
         result["rounds"][0] |= {"selected": selected, "pseudo_label_accuracy": right}
+        result["rounds"][0]["pseudo_labels_checked"] = selected - 1
         result["best_round"] = int(selected > 3)
         (run / "result.json").write_text(json.dumps(result))
     assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
     (row,) = outcomes_in(tmp_path / "page.md")
     width = yaml.safe_load((runs[0] / "config.yaml").read_text())["solver"]["hidden_size"]
     assert row["selected, of the pool"] == f"7 of {result['counts']['unlabeled']}"
+    assert row["checked"] == "6 in 2 of 3 runs"
     assert [row[name] for name in ("width", "seeds", "right %", "students kept", "helped")] == [
         str(width),
         "0, 1, 2",

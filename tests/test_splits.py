@@ -102,3 +102,26 @@ def test_a_packed_problem_comes_back_as_it_was_read():
     read = [dataclasses.replace(row.problem, id="\\ud800") for row in dataset_of(rows)]
     assert list(pool) == read
     assert pool.take([2, 0]) == [read[2], read[0]]
+
+
+UNREADABLE = [{"text": f"Add {each} to 2.", "equation": "1+", "answer": 3} for each in range(5)]
+OTHERS = generated(100, seed=6)
+TEXTS = [{"text": row["text"]} for row in OTHERS]
+
+
+@pytest.mark.parametrize(
+    ("ratio", "unlabeled", "kept", "left_out"),
+    [
+        (1.0, TEXTS, 0, 5),
+        (1.0, [row | {"answer": 1} for row in TEXTS], 0, 5),  # given, and so not hidden
+        (1.0, [*OTHERS[:40], *TEXTS[40:]], 0, 45),
+        (0.5, TEXTS, 103, 5),
+        (1.0, [*OTHERS[:95], *TEXTS[95:]], 100, 0),
+    ],
+)
+def test_only_a_fair_sample_of_the_pools_answers_is_kept(ratio, unlabeled, kept, left_out):
+    train = [*generated(206), *UNREADABLE]
+    parts = parts_at(ratio, train=train, unlabeled=unlabeled, valid=[{"text": "1?", "answer": 1}])
+    assert len(parts.hidden) - parts.hidden.null_count == kept
+    said = [note.partition(" of the pool's")[0] for note in parts.notes]
+    assert said == [f"The answers of {left_out}"] * bool(left_out)

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from usm.data.answers import TOLERANCE
-from usm.data.splits import Split
+from usm.data.splits import NEARLY_ALL, Split
 from usm.method.algorithm import Round
 from usm.method.selection import Numbers, risks
 from usm.method.tables import StoredTable
 
 _CURVE_POINTS = 20
+_SMALLEST_SAMPLE = 30
 _SHOWN = ("equation", "answer", "confidence", "reason", "mean", "variance")
 
 
 def describe_round(current: Round, parts: Split, strategy: str) -> dict[str, Any]:
-    """Return the round's entry in `result.json`."""
+    """Return the round's entry in `result.json`. Each `checked` is the size of a sample."""
     scores, selection = current.scores, current.selection
     assert scores is not None and selection is not None
     right = _outcomes(scores.pool, (each.as_py() for each in parts.hidden))
@@ -26,13 +27,16 @@ def describe_round(current: Round, parts: Split, strategy: str) -> dict[str, Any
         scores.valid, (row.answer for row in parts.training.valid if row.problem)
     )
     valid_risks = risks(scores.valid, strategy, seed=0)
-    curve = _curve(right, selection.risks)
+    selected, is_measured = right[selection.chosen], _is_enough(right)
+    curve = _curve(right, selection.risks) if is_measured else []
     return {
         "round": current.number,
         "beta": selection.beta,
         "selected": len(selection.chosen),
-        "pseudo_label_accuracy": _share(right[selection.chosen]),
-        "pool_accuracy": _share(right),
+        "pseudo_label_accuracy": _share(selected) if is_measured and _is_enough(selected) else None,
+        "pseudo_labels_checked": _checked(selected),
+        "pool_accuracy": _share(right) if is_measured else None,
+        "pool_checked": _checked(right),
         "valid_selection_accuracy": _share(valid_right[valid_risks <= selection.cutoff]),
         "valid_answer_accuracy": current.model.accuracy if current.model else None,
         "precision_curve": curve or _curve(valid_right, valid_risks),
@@ -56,6 +60,14 @@ def _outcomes(scores: StoredTable, answers: Iterable[Fraction | str | None]) -> 
     known = np.fromiter((math.nan if each is None else Fraction(each) for each in answers), float)
     found = scores.columns(["answer"])["answer"].to_numpy()
     return np.where(np.isnan(known), np.nan, abs(found - known) < float(TOLERANCE))
+
+
+def _checked(outcomes: Numbers) -> int:
+    return int(np.count_nonzero(~np.isnan(outcomes)))
+
+
+def _is_enough(outcomes: Numbers) -> bool:
+    return _checked(outcomes) >= min(_SMALLEST_SAMPLE, NEARLY_ALL * len(outcomes))
 
 
 def _share(outcomes: Numbers) -> float | None:

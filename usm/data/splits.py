@@ -21,6 +21,9 @@ from usm.errors import DataError
 from usm.hashing import derive_seed, fingerprint
 from usm.settings import DataSettings
 
+NEARLY_ALL = 0.9
+"""The share of some problems that stands for them all, however it was picked."""
+
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -56,7 +59,10 @@ class TrainingData:
 
 @dataclass(frozen=True)
 class Split:
-    """`hidden` holds the pool's answers as text, or null, in its order, for diagnostics alone."""
+    """`hidden` holds the pool's answers as text, in its order, for diagnostics alone.
+
+    It is null where the answer is unknown, and where counting it would bias the sample.
+    """
 
     training: TrainingData
     hidden: pyarrow.ChunkedArray
@@ -96,7 +102,9 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
     test = rows.get("test", [])
     held_out = _packed([*valid, *test])
     brought, notes = _without_copies(_brought(sources), held_out)
-    packed = pyarrow.concat_tables([_packed(solved[budget:]), brought])
+    drawn = _packed(solved[budget:])
+    packed = pyarrow.concat_tables([drawn, brought])
+    packed = packed.append_column("drawn", pyarrow.array(np.arange(len(packed)) < len(drawn)))
     if added := [row for role in rows if role.startswith("added") for row in rows[role]]:
         newly_labeled = _packed(added)
         is_held_out = _is_copy(newly_labeled, held_out)
@@ -109,8 +117,11 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
     examples = _examples(labeled)
     language = main_language([each.problem for each in examples])
     is_fresh = ~np.concatenate([_is_copy(each, held_out) for each in (_packed(labeled), packed)])
-    hidden = compute.if_else(is_given, None, packed["answer"])
-    return Split(TrainingData(examples, pool, valid, language, is_fresh), hidden, test, notes)
+    hidden, left_out = _fair_sample(
+        compute.if_else(is_given, None, packed["answer"]), packed["drawn"]
+    )
+    training = TrainingData(examples, pool, valid, language, is_fresh)
+    return Split(training, hidden, test, [*notes, *left_out])
 
 
 def main_language(problems: list[Problem]) -> Language:
@@ -139,6 +150,26 @@ def _carve(rows: list[Row], share: float) -> tuple[list[Row], list[Row]]:
         [row for place, row in enumerate(rows) if place not in held],
         [row for place, row in enumerate(rows) if place in held],
     )
+
+
+def _fair_sample(
+    answers: pyarrow.ChunkedArray, is_drawn: pyarrow.ChunkedArray
+) -> tuple[pyarrow.ChunkedArray, list[str]]:
+    """Keep the answers of nearly the whole pool, or else those that `label_ratio` drew at random.
+
+    Other rows have an answer for a reason, such as an equation too odd to read, that also makes
+    them harder or easier than the rest.
+    """
+    known = len(answers) - answers.null_count
+    if known >= NEARLY_ALL * len(answers):
+        return answers, []
+    fair = compute.if_else(is_drawn, answers, None)
+    left_out = fair.null_count - answers.null_count
+    note = (
+        f"The answers of {left_out:,} of the pool's {len(answers):,} problems are not used to "
+        "check pseudo-labels: they are no random sample of it."
+    )
+    return fair, [note] if left_out else []
 
 
 def _packed(rows: Iterable[Row]) -> pyarrow.Table:

@@ -1,14 +1,16 @@
 """What each method's runs were, what their teachers selected, and whether it helped."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from usm.report.comparison import Figure, ditto
-from usm.report.summary import NOTHING, Table, has_helped, percent
+from usm.report.summary import NOTHING, Table, has_helped, percent, sample_size
+from usm.results import Result
 
 _HEADER = [
     *("data", "labels", "method", "settings", "helped", "width", "seeds", "runs", "labeled"),
-    *("selected, of the pool", "right %", "whole pool right %", "students kept"),
+    *("selected, of the pool", "right %", "checked", "whole pool right %", "pool checked"),
+    "students kept",
 ]
 _WORDS = {"yes": "yes", "perhaps": "within chance", "no": "no"}
 
@@ -41,8 +43,8 @@ def _row(figure: Figure, variant: str) -> list[str]:
         str(len(results)),
         f"{labeled:,.0f}",
         f"{statistics.fmean(first['selected'] for first in firsts):,.0f} of {pool:,.0f}",
-        _mean(first["pseudo_label_accuracy"] for first in firsts),
-        _mean(first["pool_accuracy"] for first in firsts),
+        *_measured(firsts, "pseudo_label_accuracy", "pseudo_labels_checked"),
+        *_measured(firsts, "pool_accuracy", "pool_checked"),
         str(sum(result["best_round"] > 0 for result in results)),
     ]
 
@@ -54,6 +56,11 @@ def _conclusion(figure: Figure) -> str:
     return _WORDS[finding]
 
 
-def _mean(shares: Iterable[float | None]) -> str:
-    known = [share for share in shares if share is not None]
-    return percent(statistics.fmean(known)) if known else NOTHING
+def _measured(rounds: Sequence[Result], share: str, size: str) -> tuple[str, str]:
+    """Return the mean share and sample size of the runs that have a figure."""
+    known = [each for each in rounds if each[share] is not None]
+    checked = sample_size([each.get(size) for each in known or rounds])
+    if not known:
+        return NOTHING, checked
+    in_some = f" in {len(known)} of {len(rounds)} runs" if len(known) < len(rounds) else ""
+    return percent(statistics.fmean(each[share] for each in known)), checked + in_some

@@ -34,7 +34,8 @@ _READING = (
     "± is a 95% interval over the n seeds and folds; a gain is paired by run or, for a single "
     "run, by problem. Of a search, only the trial that validation data chose is counted. "
     "Runs on different data are never averaged: their rows name the files or settings that differ. "
-    "The selection is the first round's, judged by the pool's hidden labels; the unlabeled data "
+    "The selection is the first round's, judged by the pool's hidden labels; checked is how many "
+    "problems had one, and too small a sample gives no figure. The unlabeled data "
     "helped where every gain's interval lies above zero. "
     "Published figures come from other splits and from width 512."
 )

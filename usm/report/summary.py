@@ -1,5 +1,6 @@
 """One run in two small tables and a sentence, for the console and the page alike."""
 
+import statistics
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
@@ -29,28 +30,28 @@ def spread(interval: Interval, sign: str = "") -> str:
     return f"{100 * interval.mean:{sign}.1f}{margin}"
 
 
+def sample_size(sizes: Collection[int | None]) -> str:
+    """Return their mean. Older results do not record one."""
+    known = [size for size in sizes if size is not None]
+    return f"{statistics.fmean(known):,.0f}" if len(known) == len(sizes) else "unknown"
+
+
 def rounds_table(result: Result) -> Table:
-    rows = [
-        [
-            "teacher",
-            NOTHING,
-            NOTHING,
-            NOTHING,
-            percent(result["teacher"]["valid"]["answer_accuracy"]),
-        ]
-    ]
+    rows = [["teacher", *[NOTHING] * 4, percent(result["teacher"]["valid"]["answer_accuracy"])]]
     rows += [
         [
             str(each["round"]),
             NOTHING if each["beta"] is None else f"{each['beta']:.2g}",
             f"{each['selected']:,}",
+            sample_size([each.get("pseudo_labels_checked")]),
             percent(each["pseudo_label_accuracy"]),
             percent(each["valid_answer_accuracy"]),
         ]
         for each in result["rounds"]
     ]
     rows[result["best_round"]][0] += " (kept)"
-    return Table(["round", "beta", "selected", "pseudo-labels right %", "validation %"], rows)
+    header = ["round", "beta", "selected", "checked", "pseudo-labels right %", "validation %"]
+    return Table(header, rows)
 
 
 def scores_table(result: Result) -> Table:
