@@ -1,5 +1,6 @@
 # An autoscaling GPU cluster on AWS, with shared storage and an MLflow server on its head.
-# Fill in the two values marked REPLACE, then run `ray up cluster.yaml`. See docs/sweeps.md.
+# Create deploy/aws-roles.yaml's profiles, fill in the values marked REPLACE, then run
+# `ray up cluster.yaml`. See docs/deploy.md.
 cluster_name: usm
 max_workers: 8
 idle_timeout_minutes: 10
@@ -32,6 +33,12 @@ available_node_types:
     resources: {CPU: 0}  # it drives and records; the workers compute
     node_config:
       InstanceType: m6i.2xlarge
+      # The pinned torch is built for CUDA 13, which needs NVIDIA's driver 580 or later on the host.
+      # Ray's default image is far older. This prints the id of one that suits:
+      #   aws ssm get-parameter --region us-west-2 --query Parameter.Value --output text --name \
+      #     /aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      ImageId: &image ami-REPLACE
+      IamInstanceProfile: {Name: usm-head}
       BlockDeviceMappings: &disk
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200, Encrypted: true}}
   gpu:
@@ -40,10 +47,17 @@ available_node_types:
     resources: {CPU: 8, GPU: 1}
     node_config:
       InstanceType: g5.2xlarge
+      ImageId: *image
+      IamInstanceProfile: {Name: usm-worker}  # Ray gives workers none, and then they cannot reach S3
       BlockDeviceMappings: *disk
 
-# On each host, before its container starts. The file system must let in the `usm` group on port 2049.
+# On each host, before its container starts. The file system must let the nodes in on port 2049.
 initialization_commands:
+  # The head has the workers' image, so `ray up` itself stops at a driver that is too old.
+  - >-
+    driver=$(modinfo -F version nvidia 2>/dev/null | cut -d. -f1);
+    [ -z "$driver" ] || [ "$driver" -ge 580 ] ||
+    { echo "NVIDIA driver $driver is too old for torch. Choose an ImageId with 580 or later." >&2; false; }
   - sudo apt-get update -q && sudo apt-get install -qy nfs-common
   - sudo mkdir -p /mnt/shared
   # REPLACE the file system's id

@@ -27,8 +27,8 @@ def test_mlflow_loads_the_logged_model_in_a_fresh_process_and_serves_it(tiny, tm
     command = ("mlflow", "models", "serve", "-m", f"runs:/{run_id}/model", "--env-manager", "local")
     environment = {"MLFLOW_TRACKING_URI": tracking_uri(None), "no_proxy": "127.0.0.1"}
 
-    def ask():
-        body = json.dumps({"dataframe_records": [{"text": text} for text in TEXTS]}).encode()
+    def ask(content):
+        body = json.dumps(content).encode()
         headers = {"Content-Type": "application/json"}
         request = urllib.request.Request(f"http://127.0.0.1:{port}/invocations", body, headers)
         with suppress(OSError), urllib.request.urlopen(request, timeout=60) as reply:
@@ -37,7 +37,10 @@ def test_mlflow_loads_the_logged_model_in_a_fresh_process_and_serves_it(tiny, tm
     with Started(
         tmp_path, *command, "--host", "127.0.0.1", "--port", port, environment=environment
     ) as server:
-        served = server.until(ask)
+        served = server.until(
+            lambda: ask({"dataframe_records": [{"text": each} for each in TEXTS]})
+        )
+        assert ask({"inputs": {"text": TEXTS}}) == ask({"inputs": TEXTS}) == served
     assert served == [each.to_dict() | {"steps": "; ".join(each.steps)} for each in expected]
     assert served[0]["answer"] is not None
 

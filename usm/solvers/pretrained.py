@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,7 +19,8 @@ from usm.solvers.subwords import masked_text, tokenizer_from
 from usm.storage import Files, Location
 
 DEFAULTS = {"en": "google-bert/bert-base-uncased", "zh": "google-bert/bert-base-chinese"}
-FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_SPECIAL_TOKENS, _WEIGHTS = "tokenizer_config.json", "model.safetensors"
+FILES = ("config.json", "tokenizer.json", _SPECIAL_TOKENS, _WEIGHTS)
 
 _MOST_UNKNOWN = 0.1
 _MOST_PIECES = {"en": 1.35, "zh": 1.5}  # for each English word or mark, or Chinese character
@@ -38,7 +39,7 @@ class Pretrained:
     @cached_property
     def extras(self) -> dict[str, Any]:
         """What a solver needs to be built without the weights."""
-        special = json.loads(self.files["tokenizer_config.json"])
+        special = json.loads(self.files[_SPECIAL_TOKENS])
         return {
             "config": json.loads(self.files["config.json"]),
             "tokenizer": self.files["tokenizer.json"].decode(),
@@ -53,21 +54,37 @@ class Pretrained:
             [
                 hashlib.sha256(self.files[name]).hexdigest()
                 for name in FILES
-                if name != "tokenizer_config.json"
+                if name != _SPECIAL_TOKENS
             ]
         )
 
     def load_into(self, model: Any) -> None:
         """`model` is the bare encoder, or the encoder with its head."""
-        weights = safetensors.torch.load(self.files["model.safetensors"])
+        weights = safetensors.torch.load(self.files[_WEIGHTS])
         if model.base_model is model:
             weights = {
                 name.removeprefix(f"{model.base_model_prefix}."): each
                 for name, each in weights.items()
             }
-        model.load_state_dict(
-            weights, strict=False
-        )  # a pooler or a head may be absent on either side
+        state = model.state_dict(keep_vars=True)
+        filled = {id(state[name]) for name in state if name in weights}  # tied ones are stored once
+        _refuse_missing(self.name, model, [name for name in state if id(state[name]) not in filled])
+        model.load_state_dict(weights, strict=False)
+
+
+def _refuse_missing(name: str, model: Any, missing: Iterable[str]) -> None:
+    """Only the pooler and the language-model head may start at random: no solver reads them."""
+    encoder = "" if model.base_model is model else f"{model.base_model_prefix}."
+    needed = sorted(
+        each
+        for each in missing
+        if each.startswith(encoder) and not each.startswith(f"{encoder}pooler.")
+    )
+    if needed:
+        raise SettingsError(
+            f"solver.pretrained={name} lacks {len(needed)} of its encoder's weights, such as "
+            f"{needed[0]}. Give a whole checkpoint, with the config.json that it was saved with."
+        )
 
 
 def transformers() -> Any:
@@ -89,7 +106,7 @@ def fetch_pretrained(name: str | None, language: Language) -> Pretrained:
     name = name or DEFAULTS[language]
     for folder in (Location.of(name) / "model", Location.of(name)):
         if not folder.is_local and (folder / FILES[0]).exists():
-            return Pretrained(name, {each: (folder / each).read() for each in FILES})
+            return _download(name, folder)
         if (folder / FILES[0]).exists():
             return _load(
                 str(folder), max(each.stat().st_mtime_ns for each in Path(str(folder)).iterdir())
@@ -99,21 +116,49 @@ def fetch_pretrained(name: str | None, language: Language) -> Pretrained:
 
 @lru_cache(maxsize=2)
 def _load(name: str, changed: int) -> Pretrained:
+    return Pretrained(name, _convert(name, name)[0])
+
+
+def _download(name: str, folder: Location) -> Pretrained:
+    stored = {each: (folder / each).read() for each in FILES}
+    with tempfile.TemporaryDirectory() as scratch:
+        Location.of(scratch).write_files(stored)
+        converted, absent = _convert(name, scratch)
+    if _layout(converted, absent).items() <= _layout(stored, absent).items():
+        # Weights that need no conversion keep their bytes, and so their stages keep their keys.
+        return Pretrained(name, stored | {_SPECIAL_TOKENS: converted[_SPECIAL_TOKENS]})
+    return Pretrained(name, converted)
+
+
+def _layout(files: Files, without: set[str]) -> dict[str, object]:
+    weights = safetensors.torch.load(files[_WEIGHTS])
+    return {name: (each.dtype, each.shape) for name, each in weights.items() if name not in without}
+
+
+def _convert(name: str, source: str) -> tuple[Files, set[str]]:
+    """Return the files with the modules' own weight names, and the heads' weights it lacked."""
     library = transformers()
     import torch
 
     try:
         with torch.random.fork_rng(), tempfile.TemporaryDirectory() as folder:
-            torch.manual_seed(0)  # for any weights that the checkpoint lacks
+            torch.manual_seed(0)  # for a head that the checkpoint lacks
             has_head = (
-                type(library.AutoConfig.from_pretrained(name))
+                type(library.AutoConfig.from_pretrained(source))
                 in library.MODEL_FOR_MASKED_LM_MAPPING
             )
             kind = library.AutoModelForMaskedLM if has_head else library.AutoModel
-            kind.from_pretrained(name, dtype=torch.float32).save_pretrained(folder)
-            library.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
-            return Pretrained(name, {each: Path(folder, each).read_bytes() for each in FILES})
-    except (OSError, ValueError) as error:
+            model, report = kind.from_pretrained(
+                source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
+            )
+            absent = set(report["missing_keys"])
+            misshapen = {each for each, *_ in report["mismatched_keys"]}
+            _refuse_missing(name, model, absent | misshapen)
+            # The original format may have old names, such as LayerNorm.gamma, that no module has.
+            model.save_pretrained(folder, save_original_format=False)
+            library.AutoTokenizer.from_pretrained(source).save_pretrained(folder)
+            return {each: Path(folder, each).read_bytes() for each in FILES}, absent
+    except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise SettingsError(
             f"solver.pretrained={name} cannot be loaded ({str(error).splitlines()[0][:200]}) "
             "Give the name of an encoder on the Hugging Face hub, or a folder that holds one."

@@ -5,13 +5,14 @@ import warnings
 from importlib import metadata, resources
 from pathlib import Path
 
-from usm.model_files import FILE_NAMES
+from usm.data.phrases import NEIGHBOURS
+from usm.model_files import FILE_NAMES, read_model
 from usm.storage import Location
 
 # What solving may import. The model carries usm's own code, since usm is on no package index.
 _NEEDED = (
     *("fsspec", "mlflow", "numpy", "pandas", "pyarrow", "pydantic", "rjieba", "safetensors"),
-    *("scipy", "spacy", "tokenizers", "torch", "transformers"),
+    *("scipy", "spacy", "spacy-pkuseg", "tokenizers", "torch", "transformers"),
 )
 
 
@@ -23,7 +24,7 @@ def save_pyfunc(model: Location, target: Path) -> None:
     outputs = {"equation": "string", "answer": "double", "steps": "string"}
     outputs |= {"confidence": "double", "reason": "string"}
     signature = ModelSignature(
-        Schema([ColSpec("string", "text")]),
+        None,  # under a schema, MLflow refuses {"text": [...]} or a list before the model sees it
         Schema([ColSpec(kind, name, required=False) for name, kind in outputs.items()]),
         ParamSchema([ParamSpec("min_precision", "double", 0.0)]),
     )
@@ -36,9 +37,31 @@ def save_pyfunc(model: Location, target: Path) -> None:
             str(target),
             python_model=str(package / "tracking" / "served.py"),
             artifacts={"model": local.address},
-            code_paths=[str(package)],
+            code_paths=[str(package), *_spacy_pipeline(local)],
             signature=signature,
             pip_requirements=[
                 f"{name}=={metadata.version(name).split('+')[0]}" for name in _NEEDED
             ],
         )
+
+
+def _spacy_pipeline(model: Location) -> list[str]:
+    """Return the folders that make the model's pipeline an installed package, if it has one.
+
+    It is carried, not required: a package of its name on an index is a stranger's.
+    """
+    source = read_model(model.address).blueprint.vocabulary.extras.get("phrases", NEIGHBOURS)
+    if source == NEIGHBOURS:
+        return []
+    name = source.split()[0]
+    try:
+        installed = metadata.distribution(name)
+    except metadata.PackageNotFoundError:
+        warnings.warn(
+            f"spaCy's {name} is not installed here, so the model in MLflow will need it wherever "
+            f"it is served. To include it, run `python -m spacy download {name}`, then `usm sync`.",
+            stacklevel=1,
+        )
+        return []
+    folders = (name, f"{name}-{installed.version}.dist-info")
+    return [str(installed.locate_file(each)) for each in folders]
