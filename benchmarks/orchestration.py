@@ -10,11 +10,11 @@ import sys
 import time
 from pathlib import Path
 
-from usm.launch import launch_run
+from usm.experiment.launch import launch_run
 from usm.observer import Observer
-from usm.storage import Location
-from usm.sweeping.launch import launch_sweep
-from usm.sweeping.plan import load_plan
+from usm.storage.location import Location
+from usm.sweeps.launch import launch_sweep
+from usm.sweeps.plan import load_plan
 
 SMOKE = Path(__file__).parent.parent / "tune_configs" / "smoke.yaml"
 
@@ -24,11 +24,11 @@ def main(folder: Path) -> None:
     settings = ["sweep.trials=8", "sweep.concurrent=1", "sweep.early_stopping=false"]
     plan = load_plan(SMOKE, [*settings, f"tracking.uri=sqlite:///{folder}/mlflow.db"])
     started = time.perf_counter()
-    ledger = launch_sweep(plan, Location.of(folder / "sweep"), Observer())
+    state = launch_sweep(plan, Location.of(folder / "sweep"), Observer())
     swept = time.perf_counter() - started
 
     started = time.perf_counter()
-    for trial in ledger.trials:
+    for trial in state.trials:
         launch_run(
             plan.cells[0].config(trial.params | {"compute.backend": "inline"}), folder / "alone"
         )
@@ -36,9 +36,9 @@ def main(folder: Path) -> None:
 
     teachers = len(list(folder.glob("sweep/stages/teacher-*")))
     print(
-        f"{len(ledger.trials)} trials, {teachers} teacher: {swept:.0f} s; without Ray {alone:.0f} s"
+        f"{len(state.trials)} trials, {teachers} teacher: {swept:.0f} s; without Ray {alone:.0f} s"
     )
-    print(f"orchestration: {(swept - alone) / len(ledger.trials):.1f} s a trial")
+    print(f"orchestration: {(swept - alone) / len(state.trials):.1f} s a trial")
 
 
 if __name__ == "__main__":

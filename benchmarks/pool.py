@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from usm.data.demo import generate_problem
+from usm.data.corpora.demo import generate_problem
 
 SETTINGS = (
     *("rounds=1", "solver.hidden_size=32", "solver.embedding_size=32", "solver.beam_size=3"),

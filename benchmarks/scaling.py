@@ -11,15 +11,15 @@ import time
 from itertools import cycle, islice
 
 from usm.cluster.startup import ray_session
-from usm.configuration import load_config
-from usm.evaluation.solving import ModelParts
-from usm.method.backend import SHARD_SIZE
+from usm.config.loading import load_config
+from usm.config.settings import ComputeSettings
+from usm.experiment.preparation import prepare, read_sources, reader
+from usm.inference.predictor import ModelParts
 from usm.method.scoring import ScoringJob, make_shards
-from usm.method.teacher import labeled_lessons
+from usm.method.teacher import training_examples
 from usm.observer import Observer
-from usm.preparation import prepare, read_sources, reader
-from usm.settings import ComputeSettings
-from usm.storage import Location
+from usm.storage.location import Location
+from usm.training.backend import SHARD_SIZE
 from usm.training.job import TrainingJob
 
 STEPS, SHARDS = 16, 12
@@ -47,9 +47,9 @@ def main():
     config = load_config(given | {"solver.hidden_size": options.width, "reward.alpha": 0})
     prepared = prepare(config, read_sources(config.data, reader(Observer())))
     data, untrained = prepared.split.training, prepared.untrained
-    lessons = labeled_lessons(data.labeled, untrained)[: STEPS * config.training.batch_size]
-    training = TrainingJob(untrained.build, config.training, 0, lessons, [], [])
-    texts = list(islice(cycle(each.source.text for each in lessons), SHARDS * SHARD_SIZE))
+    examples = training_examples(data.labeled, untrained)[: STEPS * config.training.batch_size]
+    training = TrainingJob(untrained.build, config.training, 0, examples, [], [])
+    texts = list(islice(cycle(each.source.text for each in examples), SHARDS * SHARD_SIZE))
     with ray_session(Observer(), verbose=False), tempfile.TemporaryDirectory() as scratch:
         from usm.cluster.backend import RayBackend
         from usm.cluster.capacity import Capacity

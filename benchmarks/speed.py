@@ -16,18 +16,18 @@ from dataclasses import replace
 
 import torch
 
-from usm.configuration import load_config
+from usm.config.loading import load_config
 from usm.data.pool import in_batches
-from usm.evaluation.solving import ModelParts, Solving
+from usm.experiment.preparation import prepare, read_sources, reader
+from usm.inference.predictor import ModelParts, Predictor
 from usm.method.prior import learn_prior
-from usm.method.scores import SCHEMA
+from usm.method.pseudo_labels import SCHEMA
 from usm.method.scoring import ScoringJob, make_shards
 from usm.method.selection import select
 from usm.method.tables import StoredTable
-from usm.method.teacher import labeled_lessons
+from usm.method.teacher import training_examples
 from usm.method.uncertainty import dropout_passes
 from usm.observer import Observer
-from usm.preparation import prepare, read_sources, reader
 from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
 from usm.training.runtime import computing
@@ -42,14 +42,14 @@ def now():
     return time.perf_counter()
 
 
-def time_training(untrained, lessons, settings, steps, device):
+def time_training(untrained, examples, settings, steps, device):
     size = settings.batch_size
-    lessons = lessons[: min(steps, max(1, len(lessons) // size)) * size]
-    epochs = math.ceil(steps * size / len(lessons))
+    examples = examples[: min(steps, max(1, len(examples) // size)) * size]
+    epochs = math.ceil(steps * size / len(examples))
     settings = settings.model_copy(update={"epochs": epochs, "schedule": "linear"})
-    job, times = TrainingJob(untrained.build, settings, 0, lessons, [], []), {}
+    job, times = TrainingJob(untrained.build, settings, 0, examples, [], []), {}
     trained = train(job, Worker(device, lambda progress: times.setdefault(progress.steps, now())))
-    problems = (job.steps - UNTIMED_STEPS) * len(lessons) / job.steps_per_epoch
+    problems = (job.steps - UNTIMED_STEPS) * len(examples) / job.steps_per_epoch
     return untrained.trained(trained.weights), problems / (times[job.steps] - times[UNTIMED_STEPS])
 
 
@@ -62,12 +62,12 @@ def time_beams(solving, problems):
     )
 
 
-def time_passes(solver, lessons, passes):
+def time_passes(solver, examples, passes):
     started = now()
-    for batch in in_batches(sorted(lessons, key=lambda lesson: len(lesson.source.words)), 64):
+    for batch in in_batches(sorted(examples, key=lambda example: len(example.source.words)), 64):
         problems, equations = [each.source for each in batch], [each.targets[0] for each in batch]
         dropout_passes(solver, problems, equations, passes)
-    return len(lessons) / (now() - started)
+    return len(examples) / (now() - started)
 
 
 def time_scoring(trained, data, texts, device):
@@ -91,9 +91,9 @@ def measure(options):
         prepared.untrained,
         torch.device(options.device),
     )
-    lessons = labeled_lessons(data.labeled, untrained)
-    trained, training = time_training(untrained, lessons, config.training, options.steps, device)
-    solving, sample = Solving(ModelParts(trained, data.language), device), lessons[-DECODED:]
+    examples = training_examples(data.labeled, untrained)
+    trained, training = time_training(untrained, examples, config.training, options.steps, device)
+    solving, sample = Predictor(ModelParts(trained, data.language), device), examples[-DECODED:]
     beam, length = time_beams(solving, [each.source for each in sample])
     return {
         "train": training,

@@ -17,7 +17,7 @@ import usm
 from usm.data.reading import read_dataset
 from usm.data.writing import canonical, write_table
 from usm.evaluation.intervals import mean_interval
-from usm.storage import Location
+from usm.storage.location import Location
 
 
 def compare(rows, options, seed):

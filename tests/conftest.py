@@ -9,7 +9,7 @@ import torch
 from hypothesis import settings
 
 from tests.support import CHINESE, SHARED, TINY, generated
-from usm.data.demo import demo_datasets
+from usm.data.corpora.demo import demo_datasets
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=200, database=None)
 settings.load_profile("quick")

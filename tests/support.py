@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from usm.cli.main import main
-from usm.configuration import load_config
-from usm.data.demo import generate_problem
+from usm.config.loading import load_config
+from usm.data.corpora.demo import generate_problem
 from usm.data.reading import Dataset
 from usm.data.sources import Source
 from usm.data.splits import split
 from usm.equations.tree import Operation, Slot
-from usm.method.teacher import labeled_lessons, teacher_blueprint
-from usm.training.job import Lesson, TrainingJob
+from usm.method.teacher import teacher_spec, training_examples
+from usm.training.job import TrainingExample, TrainingJob
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -117,17 +117,17 @@ def read_lines(path):
 
 
 def small_job(dropout, epochs, solver=None):
-    """A student's job: labeled lessons, and selected ones with two weighted targets each."""
+    """A student's job: labeled examples, and selected ones with two weighted targets each."""
     sizes = {"solver.hidden_size": 16, "solver.embedding_size": 8, "training.batch_size": 5}
     config = load_config(
         sizes | (solver or {}) | {"rounds": 0, "solver.dropout": dropout, "training.epochs": epochs}
     )
     data = split_of(config.data, train=generated(48)).training
-    blueprint = teacher_blueprint(data, config)
-    labeled = labeled_lessons(data.labeled, blueprint)
-    beams = tuple(blueprint.kind.targets([Operation("+", Slot(0), Slot(1)), Slot(1)]))
-    selected = [Lesson(each, beams, (0.6, 0.1), 2.5) for each in data.pool]
-    return TrainingJob(blueprint.build, config.training, 0, labeled, labeled[:3], selected)
+    spec = teacher_spec(data, config)
+    labeled = training_examples(data.labeled, spec)
+    beams = tuple(spec.kind.targets([Operation("+", Slot(0), Slot(1)), Slot(1)]))
+    selected = [TrainingExample(each, beams, (0.6, 0.1), 2.5) for each in data.pool]
+    return TrainingJob(spec.build, config.training, 0, labeled, labeled[:3], selected)
 
 
 def stage_times(folder):

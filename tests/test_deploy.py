@@ -14,7 +14,7 @@ import yaml
 
 from tests.support import ROOT, read_lines, usm_command
 from usm.data.writing import write_table
-from usm.storage import Location
+from usm.storage.location import Location
 
 DEPLOY = ROOT / "deploy"
 PINS = dict(re.findall(r"(?m)^(\S+)==(\S+)", (ROOT / "constraints.txt").read_text()))

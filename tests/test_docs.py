@@ -11,10 +11,10 @@ from pydantic import BaseModel
 
 from tests.support import LEARNING, ROOT, TINY, generated, overrides, read_lines, usm_command
 from usm.cli.main import app
-from usm.configuration import PRESETS, load_config
+from usm.config.loading import PRESETS, load_config
+from usm.config.settings import Config
 from usm.data.writing import write_table
-from usm.settings import Config
-from usm.storage import Location
+from usm.storage.location import Location
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

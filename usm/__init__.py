@@ -14,15 +14,15 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from os import PathLike
 
-    from usm.model import Model
+    from usm.inference.model import Model
 
 __all__ = ["UsmError", "__version__", "load", "run"]
 
 
 def load(folder: str | PathLike[str]) -> Model:
     """Open a saved model, or a run's folder. Needs neither Ray, MLflow nor a network."""
-    from usm.model import Model
-    from usm.model_files import read_model
+    from usm.inference.model import Model
+    from usm.inference.model_files import read_model
 
     return Model(read_model(folder))
 
@@ -37,7 +37,7 @@ def run(
     `config` is a YAML file or a mapping, whose keys may be nested or dotted. Without `out`, the
     run goes to a folder under `runs/` that is named after its settings.
     """
-    from usm.configuration import load_config
-    from usm.launch import launch_run
+    from usm.config.loading import load_config
+    from usm.experiment.launch import launch_run
 
     return launch_run(load_config(config), out)

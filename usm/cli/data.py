@@ -9,7 +9,7 @@ import typer
 from usm.cli.console import ConsoleObserver, messages, print_json, print_table, say
 from usm.cli.options import AsJson, ColumnMapping, parse_columns
 from usm.errors import DataError
-from usm.storage import Location
+from usm.storage.location import Location
 
 if TYPE_CHECKING:
     from usm.data.reading import Dataset
@@ -73,7 +73,7 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a public data set, and verify it."""
-    from usm.data import fetch as sources
+    from usm.data.corpora import fetch as sources
 
     if name not in sources.SOURCES:
         raise DataError(f"{name!r} is no known data set. Use one of: {', '.join(sources.SOURCES)}.")

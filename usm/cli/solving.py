@@ -12,11 +12,11 @@ from usm.cli.console import ConsoleObserver, messages, print_json, print_table, 
 from usm.cli.options import AsJson, ColumnMapping, parse_columns
 from usm.errors import DataError
 from usm.report.summary import analysis_table, percent
-from usm.storage import Location
+from usm.storage.location import Location
 
 if TYPE_CHECKING:
     from usm.data.reading import Dataset
-    from usm.prediction import Solved
+    from usm.inference.prediction import Solved
 
 app = typer.Typer()
 
@@ -36,8 +36,8 @@ def solve(
     model: ModelFolder, text: str, as_json: AsJson = False, min_precision: MinPrecision = None
 ) -> None:
     """Solve one problem."""
-    from usm.model import Model
-    from usm.model_files import read_model
+    from usm.inference.model import Model
+    from usm.inference.model_files import read_model
 
     solution = Model(read_model(model)).solve(text, min_precision=min_precision)
     if as_json:
@@ -63,7 +63,7 @@ def predict(
     from usm.data.writing import check_target
 
     check_target(Location.of(out), Location.of(file))
-    from usm import prediction
+    from usm.inference import prediction
 
     with _solving(model, file, columns, actors, min_precision) as (dataset, solved, least):
         answered = prediction.predict(dataset, solved, Location.of(out), least)
@@ -83,12 +83,12 @@ def evaluate(
     columns: ColumnMapping = None,
 ) -> None:
     """Score a model on a labeled file. Rows that cannot be read count as wrong."""
-    from usm import prediction
     from usm.cli.data import print_row_findings
+    from usm.evaluation import file_scores
 
     with _solving(model, file, columns, actors, min_precision) as (dataset, solved, least):
         print_row_findings(dataset)
-        scores = prediction.evaluate(dataset, solved, least)
+        scores = file_scores.evaluate(dataset, solved, least)
     if as_json:
         print_json(scores)
         return
@@ -115,7 +115,7 @@ def suggest(
     check_target(Location.of(out), Location.of(file))
     if Location.of(out).exists() and Location.of(out).read():
         raise DataError(f"{out} exists, and may hold your labels. Choose another --out.")
-    from usm import suggestion
+    from usm.inference import suggestion
 
     with _solving(model, file, columns, actors) as (_, solved, _):
         sheet = suggestion.suggest(solved, count, parse_columns(columns))
@@ -139,8 +139,8 @@ def _solving(
     from usm.cli.data import print_notes
     from usm.cluster.fan_out import fanning_out
     from usm.data.reading import read_dataset
-    from usm.model_files import read_model
-    from usm.prediction import solve_file
+    from usm.inference.model_files import read_model
+    from usm.inference.prediction import solve_file
 
     parts, observer, least = read_model(model), ConsoleObserver(), 0.0
     if min_precision is not None:

@@ -6,7 +6,7 @@ import typer
 
 from usm.cli.console import clock, print_json, print_table, say
 from usm.cli.options import AsJson
-from usm.storage import Location
+from usm.storage.location import Location
 
 app = typer.Typer()
 
@@ -19,7 +19,7 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show what is done, running and failed, the best so far, and the time left."""
-    from usm.status import read_status
+    from usm.experiment.status import read_status
 
     found = read_status(Location.of(folder))
     if as_json:
@@ -51,7 +51,7 @@ def _print_run(found: dict[str, Any]) -> None:
 
 
 def _print_sweep(found: dict[str, Any]) -> None:
-    from usm.ledger import describe
+    from usm.storage.sweep_state import describe
 
     def outcome(trial: dict[str, Any]) -> str:
         accuracy = trial["valid_answer_accuracy"]

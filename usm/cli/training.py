@@ -8,7 +8,7 @@ import typer
 
 from usm.cli.console import ConsoleObserver, print_table, say
 from usm.errors import UsmError
-from usm.storage import Location
+from usm.storage.location import Location
 
 app = typer.Typer()
 
@@ -30,11 +30,11 @@ def run(
     verbose: Verbose = False,
 ) -> None:
     """Train a teacher, then students on its pseudo-labels. With no data.train: the demo corpus."""
-    from usm.configuration import load_config, to_yaml
+    from usm.config.loading import load_config, to_yaml
 
     config = load_config(*_file_and_overrides(settings))
     if dry_run:
-        from usm.preparation import prepare, read_sources, reader
+        from usm.experiment.preparation import prepare, read_sources, reader
 
         prepared = prepare(config, read_sources(config.data, reader(ConsoleObserver())))
         say(
@@ -43,7 +43,7 @@ def run(
         )
         return
     out = _required(out)
-    from usm.launch import launch_run
+    from usm.experiment.launch import launch_run
 
     _print_summary(launch_run(config, out, ConsoleObserver(), verbose=verbose))
     say(f"\nModel: {Location.of(out) / 'model'}")
@@ -59,31 +59,31 @@ def sweep(
     verbose: Verbose = False,
 ) -> None:
     """Run a grid of conditions, with an Optuna search inside each cell."""
-    from usm.ledger import describe
-    from usm.sweeping.launch import BEST, best_trial, describe_plan, launch_sweep
-    from usm.sweeping.plan import load_plan
+    from usm.storage.sweep_state import describe
+    from usm.sweeps.launch import BEST, best_trial, describe_plan, launch_sweep
+    from usm.sweeps.plan import load_plan
 
     plan = load_plan(config, settings or [])
     if dry_run:
         say("\n".join(describe_plan(plan, ConsoleObserver())))
         return
     folder = Location.of(_required(out))
-    ledger = launch_sweep(plan, folder, ConsoleObserver(), verbose=verbose)
+    state = launch_sweep(plan, folder, ConsoleObserver(), verbose=verbose)
     rows = [
         (trial.name, describe(trial.conditions | trial.params), f"{100 * trial.accuracy:.1f}")
-        for trial in ledger.chosen()
+        for trial in state.chosen()
     ]
     print_table(("best of its cell", "settings", "validation %"), rows)
-    failed = sum(not trial.has_result for trial in ledger.current())
-    say(f"\n{len(ledger.current())} trials, of which {failed} failed.")
-    say(f"Best: {best_trial(ledger).name}. To repeat it: usm run {folder / BEST} --out DIR")
+    failed = sum(not trial.has_result for trial in state.current())
+    say(f"\n{len(state.current())} trials, of which {failed} failed.")
+    say(f"Best: {best_trial(state).name}. To repeat it: usm run {folder / BEST} --out DIR")
     _print_links(folder.address, plan.common.tracking.uri)
 
 
 @app.command()
 def pretrain(settings: Settings = None, out: Out = None, verbose: Verbose = False) -> None:
     """Continue a BERT checkpoint's pretraining on problem text, for `solver.pretrained`."""
-    from usm.configuration import load_config
+    from usm.config.loading import load_config
 
     config = load_config(
         *_file_and_overrides(settings), {"solver.name": "unilm", "pretraining.epochs": 10}
@@ -91,7 +91,7 @@ def pretrain(settings: Settings = None, out: Out = None, verbose: Verbose = Fals
     if not config.pretraining.epochs:
         raise UsmError("pretraining.epochs is 0, so there is nothing to do. Raise it.")
     folder = Location.of(_required(out))
-    from usm.launch import launch_pretraining
+    from usm.experiment.launch import launch_pretraining
 
     launch_pretraining(config, folder, ConsoleObserver(), verbose=verbose)
     say(f"To use it: usm run solver.name=unilm solver.pretrained={folder / 'model'} ...")
@@ -117,7 +117,7 @@ def sync(
     uri: Annotated[str | None, typer.Option(help="Another MLflow than the run's own.")] = None,
 ) -> None:
     """Send MLflow whatever records of a run or sweep it lacks."""
-    from usm.tracking.courier import sync_folder
+    from usm.tracking.mlflow_sync import sync_folder
 
     say(f"MLflow at {sync_folder(Location.of(folder), uri)} is up to date.")
 

@@ -1,1 +1,1 @@
-"""Ray: start-up, resources, Ray Train, scoring actors and Tune."""
+"""All that imports Ray: start-up, capacity, Ray Train, scoring actors and Tune."""

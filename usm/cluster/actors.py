@@ -11,8 +11,8 @@ from usm.cluster.capacity import Capacity, next_ready, sets_fitting
 from usm.cluster.failures import explaining
 from usm.cluster.placement import remote
 from usm.cluster.resources import scoring_need
-from usm.method.backend import Outcome, Shard, Start
-from usm.settings import ComputeSettings
+from usm.config.settings import ComputeSettings
+from usm.training.backend import Outcome, Shard, Start
 from usm.training.runtime import computing, pick_device
 
 _MOST_ACTORS = 16  # unless the user asks for more

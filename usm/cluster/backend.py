@@ -13,9 +13,9 @@ from usm.cluster.mailbox import with_mailbox
 from usm.cluster.placement import remote
 from usm.cluster.resources import training_need
 from usm.cluster.training import fit
-from usm.method.backend import InlineBackend, Outcome, Report, Shard, Start
-from usm.settings import ComputeSettings
-from usm.storage import Location
+from usm.config.settings import ComputeSettings
+from usm.storage.location import Location
+from usm.training.backend import InlineBackend, Outcome, Report, Shard, Start
 from usm.training.job import Trained, TrainingJob
 
 

@@ -15,7 +15,7 @@ from ray.exceptions import RayError, RayTaskError
 
 from usm.cluster.placement import remote
 from usm.errors import ClusterError
-from usm.storage import Location
+from usm.storage.location import Location
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 _SECONDS_BETWEEN_LINES = 60

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from functools import partial
 
 from usm.cluster.startup import ray_session
+from usm.config.settings import ComputeSettings
 from usm.errors import ClusterError
-from usm.method.backend import InlineBackend, MapShards
 from usm.observer import Observer
-from usm.settings import ComputeSettings
+from usm.training.backend import InlineBackend, MapShards
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import ray
 from usm.cluster.capacity import Capacity, Need, fitting, next_ready
 from usm.cluster.failures import explaining
 from usm.cluster.placement import remote
-from usm.settings import ComputeSettings
+from usm.config.settings import ComputeSettings
 from usm.training.runtime import why_no_cuda
 
 _MOST_THREADS = 4  # the recurrent solvers gain little from more

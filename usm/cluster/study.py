@@ -1,6 +1,6 @@
 """Optuna's part in a sweep.
 
-The study is rebuilt from the ledger for each question, so a resumed sweep has nothing to restore.
+The study is rebuilt from sweep.json for each question, so a resumed sweep has nothing to restore.
 """
 
 import statistics
@@ -10,9 +10,9 @@ from typing import Any
 import optuna
 from optuna import distributions
 
+from usm.config.search_space import LABEL_RATIO, Range
 from usm.hashing import derive_seed
-from usm.ledger import Trial
-from usm.search_space import LABEL_RATIO, Range
+from usm.storage.sweep_state import Trial
 
 _FEWEST_PEERS = 3  # below this, a median says little
 

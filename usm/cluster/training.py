@@ -14,11 +14,11 @@ from ray.train.torch import TorchConfig, TorchTrainer, get_device, prepare_model
 from torch import Tensor, nn
 
 from usm.cluster.mailbox import with_mailbox
+from usm.config.settings import ComputeSettings
 from usm.errors import UsmError, traceback_of
-from usm.method.backend import Report
 from usm.observer import Progress
-from usm.settings import ComputeSettings
-from usm.storage import Files, Location
+from usm.storage.location import Files, Location
+from usm.training.backend import Report
 from usm.training.checkpoint import outcome
 from usm.training.job import Trained, TrainingJob
 from usm.training.loop import Worker, train

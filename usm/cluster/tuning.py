@@ -15,9 +15,9 @@ from ray.tune.search import Searcher
 from usm.cluster.capacity import Capacity, sets_fitting
 from usm.cluster.mailbox import with_mailbox
 from usm.cluster.resources import trial_needs, works_in_place
+from usm.config.settings import ComputeSettings
 from usm.errors import describe_error, traceback_of
-from usm.settings import ComputeSettings
-from usm.storage import Location
+from usm.storage.location import Location
 
 Report = dict[str, Any]
 """What a trial says after a round. It has `done`, and `failure` if the trial failed."""
@@ -31,7 +31,7 @@ class Failure(NamedTuple):
     traceback: str | None = None
 
 
-class Director(Protocol):
+class TrialController(Protocol):
     def next_trial(self) -> tuple[str, Any]:
         """Return a trial's name and its task."""
 
@@ -42,7 +42,7 @@ class Director(Protocol):
 
 
 def run_trials(
-    director: Director,
+    controller: TrialController,
     steps: TrialSteps,
     count: int,
     most_at_once: int,
@@ -59,10 +59,10 @@ def run_trials(
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     os.environ.setdefault("TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S", "86400")
     file_system, path = scratch.for_ray()
-    name = f"tune-{uuid.uuid4().hex[:8]}"  # the ledger resumes a sweep; Tune always starts anew
+    name = f"tune-{uuid.uuid4().hex[:8]}"  # sweep.json resumes a sweep; Tune always starts anew
     needs = trial_needs(compute)
     # A trial gets its values when it can start, so that it learns from all that ended before.
-    searcher = _DirectedSearch(director, lambda: sets_fitting(capacity.nodes, needs))
+    searcher = _DirectedSearch(controller, lambda: sets_fitting(capacity.nodes, needs))
     told = 0
 
     def watch() -> None:
@@ -99,14 +99,14 @@ def run_trials(
     try:
         watch()
         with_mailbox(work, capacity.tell, watch)
-    except _DirectorFailed as failed:
+    except _ControllerFailed as failed:
         raise failed.error from None
     finally:
         capacity.ask_for(needs, 0)
     (scratch / name).remove()
 
 
-class _DirectorFailed(BaseException):
+class _ControllerFailed(BaseException):
     """Carries an error, such as a full disk, past Tune, which would retry the trial for it."""
 
     def __init__(self, error: Exception) -> None:
@@ -118,7 +118,7 @@ def _past_tune() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise _DirectorFailed(error) from error
+        raise _ControllerFailed(error) from error
 
 
 class _Trial(tune.Trainable):
@@ -141,16 +141,16 @@ class _Trial(tune.Trainable):
 
 
 class _DirectedSearch(Searcher):
-    def __init__(self, director: Director, room: Callable[[], int]) -> None:
+    def __init__(self, controller: TrialController, room: Callable[[], int]) -> None:
         super().__init__()
-        self.director, self.room, self.ended = director, room, 0
+        self.controller, self.room, self.ended = controller, room, 0
         self.names: dict[str, str] = {}
 
     @_past_tune()
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
         if len(self.names) >= self.room():
             return None  # Tune asks again
-        self.names[trial_id], task = self.director.next_trial()
+        self.names[trial_id], task = self.controller.next_trial()
         return {"trial": self.names[trial_id], "task": ray.put(task)}
 
     @_past_tune()
@@ -163,8 +163,8 @@ class _DirectedSearch(Searcher):
         if result and not error:
             report = json.loads(result["report"])
         if "failure" not in report:
-            self.director.reported(name, report)  # the scheduler is not shown a last report
-        self.director.ended(name, Failure(*report["failure"]) if "failure" in report else None)
+            self.controller.reported(name, report)  # the scheduler is not shown a last report
+        self.controller.ended(name, Failure(*report["failure"]) if "failure" in report else None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its parts for a restore that is never asked of it
@@ -181,5 +181,5 @@ class _DirectedStopping(FIFOScheduler):
     @_past_tune()
     def on_trial_result(self, tune_controller: Any, trial: Any, result: Report) -> str:
         name = self._searcher.names[trial.trial_id]
-        goes_on = self._searcher.director.reported(name, json.loads(result["report"]))
+        goes_on = self._searcher.controller.reported(name, json.loads(result["report"]))
         return self.CONTINUE if goes_on else self.STOP

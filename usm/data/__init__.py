@@ -1,1 +1,1 @@
-"""From users' files to problems: reading, quantities, audit, splits, the demo corpus, downloads."""
+"""From users' files to problems: reading, quantities, audit and splits."""

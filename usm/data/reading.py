@@ -22,7 +22,7 @@ from usm.data.problem import Problem
 from usm.equations.tree import Expression, evaluate
 from usm.equations.written import parse_equation
 from usm.errors import DataError
-from usm.storage import Location
+from usm.storage.location import Location
 
 
 @dataclass(slots=True)

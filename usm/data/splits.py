@@ -12,6 +12,7 @@ import pyarrow
 from numpy.typing import NDArray
 from pyarrow import compute
 
+from usm.config.settings import DataSettings
 from usm.data.pool import Pool, pack
 from usm.data.problem import Example, Language, Problem
 from usm.data.reading import Row
@@ -19,7 +20,6 @@ from usm.data.sources import Source
 from usm.data.twins import twin_keys
 from usm.errors import DataError
 from usm.hashing import derive_seed, fingerprint
-from usm.settings import DataSettings
 
 NEARLY_ALL = 0.9
 """The share of some problems that stands for them all, however it was picked."""

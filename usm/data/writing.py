@@ -16,7 +16,7 @@ from usm.equations.notation import to_text
 from usm.equations.numerals import plain_number
 from usm.equations.tree import fill
 from usm.errors import UsmError
-from usm.storage import Location
+from usm.storage.location import Location
 
 Rows = Iterable[dict[str, Any]]
 

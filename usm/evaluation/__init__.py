@@ -1,1 +1,1 @@
-"""Decoding, accuracy and intervals."""
+"""Accuracy, intervals and error analysis."""

@@ -8,8 +8,8 @@ from typing import Any
 from usm.data.reading import Row
 from usm.equations.notation import Tokens, to_tokens
 from usm.equations.tree import OPERATORS, fill
-from usm.evaluation.decoding import Solution
 from usm.evaluation.metrics import grade, share
+from usm.inference.decoding import Solution
 
 _MOST_OPERATORS = 6
 _WORDS_IN_GROUP, _MOST_WORDS = 15, 60

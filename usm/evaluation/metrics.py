@@ -4,19 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from usm.data.answers import same_answer
-from usm.data.problem import Problem
 from usm.data.reading import Row
 from usm.equations.tree import fill
-from usm.evaluation.decoding import Solution
+from usm.inference.decoding import Solution
 
 
 class Grade(NamedTuple):
     equation: bool
     answer: bool
-
-
-def problems_of(rows: Sequence[Row]) -> list[Problem | str]:
-    return [row.problem or str(row.reason) for row in rows]
 
 
 def grade(row: Row, solution: Solution) -> Grade:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from usm.evaluation.intervals import paired_interval
-from usm.method.generation import Generation
 from usm.method.pipeline import Pipeline, Scores
 from usm.method.selection import Selection
+from usm.method.trained_model import TrainedModel
 
 
 @dataclass(frozen=True)
@@ -14,8 +14,8 @@ class Round:
     """Round 0 is the teacher's. `model` is None where nothing was selected to train one on."""
 
     number: int
-    model: Generation | None
-    best: Generation
+    model: TrainedModel | None
+    best: TrainedModel
     is_last: bool
     scores: Scores | None = None
     selection: Selection | None = None
@@ -38,7 +38,7 @@ def self_train(pipeline: Pipeline, rounds: int, promotion: str) -> Iterator[Roun
         yield Round(number, student, best, number == rounds, scores, selection)
 
 
-def is_promoted(student: Generation, teacher: Generation, promotion: str) -> bool:
+def is_promoted(student: TrainedModel, teacher: TrainedModel, promotion: str) -> bool:
     """A few dozen validation problems cannot show a gain of three points, so `better` throws
     many good students away."""
     if promotion == "better":

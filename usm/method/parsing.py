@@ -8,15 +8,15 @@ import pyarrow
 from usm.data.phrases import Phrases, find_phrases
 from usm.data.pool import Pool, in_batches
 from usm.data.problem import Problem
-from usm.keys import stage_name
-from usm.method.backend import SHARD_SIZE
-from usm.method.workshop import Workshop
+from usm.method.stage_runner import StageRunner
+from usm.stages.keys import stage_name
+from usm.training.backend import SHARD_SIZE
 
 _SCHEMA = pyarrow.schema({"phrases": pyarrow.list_(pyarrow.list_(pyarrow.string()))})
 
 
 def phrases_of(
-    problems: Pool | Sequence[Problem], source: str, workshop: Workshop
+    problems: Pool | Sequence[Problem], source: str, runner: StageRunner
 ) -> Iterator[Phrases]:
     texts: Iterable[str]
     if isinstance(problems, Pool):
@@ -25,7 +25,7 @@ def phrases_of(
         texts = [problem.text for problem in problems]
         stage = stage_name("phrases", source, texts)
     start, shards = partial(_start_parsing, source), in_batches(texts, SHARD_SIZE)
-    table = workshop.table(stage, "noun phrases", start, shards, _SCHEMA, rows=len(problems))
+    table = runner.table(stage, "noun phrases", start, shards, _SCHEMA, rows=len(problems))
     return (tuple(map(tuple, row["phrases"])) for row in table.rows())
 
 

@@ -9,30 +9,30 @@ from typing import NamedTuple
 
 import numpy as np
 
+from usm.config.settings import DECODING_ALONE, Config
 from usm.data.phrases import ParsedProblem, Phrases, phrase_source
 from usm.data.pool import Pool
 from usm.data.problem import Problem
 from usm.data.splits import TrainingData
-from usm.evaluation.plausibility import Prior
-from usm.evaluation.solving import ModelParts
 from usm.hashing import derive_seed, fingerprint
-from usm.keys import keyed, stage_name
-from usm.method.generation import Generation, validate
-from usm.method.paraphrasing import Paraphrasing, prepare_paraphrasing
+from usm.inference.plausibility import Prior
+from usm.inference.predictor import ModelParts
+from usm.method.paraphraser.stage import Paraphrasing, prepare_paraphrasing
 from usm.method.parsing import phrases_of
-from usm.method.pretraining import pretrain
+from usm.method.pretraining.stage import pretrain
 from usm.method.prior import learn_prior
-from usm.method.rewards import pseudo_lesson
-from usm.method.scores import SCHEMA, scores_at
+from usm.method.pseudo_labels import SCHEMA, scores_at
+from usm.method.rewards import pseudo_example
 from usm.method.scoring import ScoringJob, make_shards, scores_revision
 from usm.method.selection import Selection, select
+from usm.method.stage_runner import StageRunner
 from usm.method.tables import StoredTable
-from usm.method.teacher import first_teacher_stage, labeled_lessons, teacher_stage
-from usm.method.workshop import Workshop
-from usm.settings import DECODING_ALONE, Config
-from usm.solvers.blueprint import Blueprint
-from usm.storage import Files
-from usm.training.job import Lesson, TrainingJob
+from usm.method.teacher import first_teacher_stage, teacher_stage, training_examples
+from usm.method.trained_model import TrainedModel, validate
+from usm.nn.spec import SolverSpec
+from usm.stages.keys import keyed, stage_name
+from usm.storage.location import Files
+from usm.training.job import TrainingExample, TrainingJob
 
 
 class Scores(NamedTuple):
@@ -60,36 +60,36 @@ class Pipeline:
     """`start` is the teacher before it is trained."""
 
     def __init__(
-        self, config: Config, data: TrainingData, start: Blueprint, workshop: Workshop
+        self, config: Config, data: TrainingData, start: SolverSpec, runner: StageRunner
     ) -> None:
-        self._config, self._data, self._start, self._workshop = config, data, start, workshop
+        self._config, self._data, self._start, self._runner = config, data, start, runner
         self._teacher_stage, self._decoding = self._first_keys()
         self._reads_phrases = "phrases" in start.vocabulary.extras
         self._student_epochs = config.training.student_epochs or config.training.epochs
         self.paraphrasing: Paraphrasing | None = None  # made when a round first needs it
 
-    def teacher(self) -> Generation:
+    def teacher(self) -> TrainedModel:
         config, start = self._config, self._start
         if start.pretrained and config.pretraining.epochs:
-            pretrained = pretrain(start.pretrained, self._data.corpus, config, self._workshop)
+            pretrained = pretrain(start.pretrained, self._data.corpus, config, self._runner)
             self._start = replace(start, pretrained=pretrained)
         return self._train("teacher", 0, self._teacher_stage, self._start, selected=[])
 
-    def score(self, teacher: Generation, number: int) -> Scores:
+    def score(self, teacher: TrainedModel, number: int) -> Scores:
         config, data, pool = self._config, self._data, self._data.pool
         if config.reward.alpha > 0 and self.paraphrasing is None:
-            self.paraphrasing = prepare_paraphrasing(config, data, self._workshop)
+            self.paraphrasing = prepare_paraphrasing(config, data, self._runner)
         paraphrasing, passes = self.paraphrasing, config.selection.passes_needed
         seed = derive_seed(config.seed, "scores", number)
         named = partial(stage_name, revision=scores_revision(config.selection))
         stage = named(
             "scores", teacher.decoded, passes, pool.fingerprint, paraphrasing and paraphrasing.stage
         )
-        job = ScoringJob(teacher.parts, paraphrasing.blueprint if paraphrasing else None, passes)
+        job = ScoringJob(teacher.parts, paraphrasing.spec if paraphrasing else None, passes)
         phrases = self._phrases(pool) if paraphrasing or self._reads_phrases else None
         shards = make_shards(pool.column("text"), seed, pool.column("given"), phrases)
         texts = [problem.text for problem in data.valid_problems]
-        table = partial(self._workshop.table, schema=SCHEMA, heavy=self._start.kind.is_pretrained)
+        table = partial(self._runner.table, schema=SCHEMA, heavy=self._start.kind.is_pretrained)
         valid_stage = named("valid_scores", teacher.decoded, passes)
         valid_job, valid_shards = replace(job, paraphraser=None), make_shards(texts, seed)
         return Scores(
@@ -103,8 +103,8 @@ class Pipeline:
         return select(scores.pool, self._config.selection, seed)
 
     def student(
-        self, teacher: Generation, scores: Scores, selection: Selection, number: int
-    ) -> Generation:
+        self, teacher: TrainedModel, scores: Scores, selection: Selection, number: int
+    ) -> TrainedModel:
         config, places = self._config, self._within_reach(selection, number)
         problems = self._data.pool.take(places)
         if self._reads_phrases:
@@ -112,21 +112,21 @@ class Pipeline:
             phrases = compress(self._phrases(self._data.pool), is_taken)
             problems = list(map(ParsedProblem.of, problems, phrases))
         selected = [
-            pseudo_lesson(problem, score, self._start.kind.notation, config.reward)
+            pseudo_example(problem, score, self._start.kind.notation, config.reward)
             for problem, score in zip(problems, scores_at(scores.pool, places), strict=True)
         ]
-        start = self._start if config.training.fresh_student else teacher.parts.blueprint
-        labeled = [lesson.source for lesson in self._labeled]
+        start = self._start if config.training.fresh_student else teacher.parts.spec
+        labeled = [example.source for example in self._labeled]
         start = start.reading([*labeled, *problems], config.training.student_word_count)
         settings = (keyed(config.reward), keyed(config.training))
         stage = stage_name("student", scores.stage, fingerprint(places), settings)
         return self._train(f"student {number}", number, stage, start, selected)
 
-    def control(self, teacher: Generation, rounds: int) -> Generation:
+    def control(self, teacher: TrainedModel, rounds: int) -> TrainedModel:
         """Repeat, on the labels alone, each training that the student of round `rounds` had."""
         training, model = self._config.training, teacher
         for number in range(rounds if training.fresh_student else 1, rounds + 1):
-            start = self._start if training.fresh_student else model.parts.blueprint
+            start = self._start if training.fresh_student else model.parts.spec
             stage = stage_name("control", model.stage, number, keyed(training))
             model = self._train(f"control {number}", number, stage, start, selected=[])
         return model
@@ -138,7 +138,7 @@ class Pipeline:
         """
         config, data, start = self._config, self._data, self._start
         stage, first = teacher_stage(data, config, start), first_teacher_stage(data, config, start)
-        if stage == first or self._workshop.store.has(first):
+        if stage == first or self._runner.store.has(first):
             return first, [keyed(config.decoding)]
         return stage, [
             keyed(config.decoding),
@@ -153,7 +153,7 @@ class Pipeline:
         return sorted(generator.permutation(selection.chosen)[: job.steps * job.draws].tolist())
 
     @cached_property
-    def _labeled(self) -> list[Lesson]:
+    def _labeled(self) -> list[TrainingExample]:
         examples = self._data.labeled
         if self._reads_phrases:
             phrases = self._phrases([each.problem for each in examples])
@@ -161,11 +161,11 @@ class Pipeline:
                 replace(each, problem=ParsedProblem.of(each.problem, found))
                 for each, found in zip(examples, phrases, strict=True)
             ]
-        return labeled_lessons(examples, self._start)
+        return training_examples(examples, self._start)
 
     def _phrases(self, problems: Pool | Sequence[Problem]) -> Iterator[Phrases]:
         source = phrase_source(self._config.data.phrases, self._data.language)
-        return phrases_of(problems, source, self._workshop)
+        return phrases_of(problems, source, self._runner)
 
     @cached_property
     def _prior(self) -> Prior:
@@ -174,24 +174,29 @@ class Pipeline:
             return Prior()
 
         def build() -> Files:
-            with self._workshop.observer.task("plausible answers"):
+            with self._runner.observer.task("plausible answers"):
                 prior = learn_prior(self._data.labeled, strength, derive_seed(seed, "prior"))
             return {"prior.json": json.dumps(prior.weights).encode()}
 
         stage = stage_name("prior", self._data.labeled_fingerprint, strength, seed)
-        return Prior(json.loads(self._workshop.store.get(stage, build)["prior.json"]))
+        return Prior(json.loads(self._runner.store.get(stage, build)["prior.json"]))
 
     def _train(
-        self, title: str, number: int, stage: str, start: Blueprint, selected: list[Lesson]
-    ) -> Generation:
-        config, data, workshop = self._config, self._data, self._workshop
+        self,
+        title: str,
+        number: int,
+        stage: str,
+        start: SolverSpec,
+        selected: list[TrainingExample],
+    ) -> TrainedModel:
+        config, data, runner = self._config, self._data, self._runner
         epochs = self._student_epochs if number else config.training.epochs
         settings = config.training.model_copy(update={"epochs": epochs})
         seed = derive_seed(config.seed, "round", number)
-        valid = labeled_lessons(data.valid_examples, start)
+        valid = training_examples(data.valid_examples, start)
         job = TrainingJob(start.build, settings, seed, self._labeled, valid, selected)
-        weights = workshop.train(stage, title, job)["weights.safetensors"]
+        weights = runner.train(stage, title, job)["weights.safetensors"]
         parts = ModelParts(start.trained(weights), data.language, self._prior)
         decoded = stage_name("validation", stage, *self._decoding)
-        files = workshop.store.get(decoded, lambda: validate(title, parts, data.valid, workshop))
-        return Generation(number, stage, decoded, parts, **json.loads(files["valid.json"]))
+        files = runner.store.get(decoded, lambda: validate(title, parts, data.valid, runner))
+        return TrainedModel(number, stage, decoded, parts, **json.loads(files["valid.json"]))

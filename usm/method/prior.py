@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from usm.data.problem import Example
 from usm.equations.tree import Expression, Operation, Slot, evaluate, walk
 from usm.errors import EquationError
-from usm.evaluation.plausibility import Prior, Traits
+from usm.inference.plausibility import Prior, Traits
 
 _RIVALS = 16  # for each labeled problem
 _PENALTY = 2.0  # on the squared weights: with few labels the prior stays weak

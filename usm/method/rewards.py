@@ -2,14 +2,14 @@
 
 import math
 
+from usm.config.settings import RewardSettings
 from usm.data.problem import Problem
 from usm.equations.grammar import follows_paper_rules, is_grammatical
 from usm.equations.notation import Notation, Tokens, from_tokens
 from usm.equations.tree import evaluate
 from usm.errors import EquationError
-from usm.method.scores import Score
-from usm.settings import RewardSettings
-from usm.training.job import Lesson
+from usm.method.pseudo_labels import PseudoLabel
+from usm.training.job import TrainingExample
 
 
 def grammar_reward(equation: Tokens, notation: Notation, problem: Problem, rule: str) -> float:
@@ -26,9 +26,9 @@ def grammar_reward(equation: Tokens, notation: Notation, problem: Problem, rule:
     return 1.0
 
 
-def pseudo_lesson(
-    problem: Problem, score: Score, notation: Notation, settings: RewardSettings
-) -> Lesson:
+def pseudo_example(
+    problem: Problem, score: PseudoLabel, notation: Notation, settings: RewardSettings
+) -> TrainingExample:
     """Eq. 8 as a weighted cross-entropy: the loss is -sum_k q_k R_k log P_student(y_k | x).
 
     q is the teacher's probability, renormalised over the beam. The paper's last line drops it,
@@ -41,7 +41,7 @@ def pseudo_lesson(
         * grammar_reward(score.equations[beam], notation, problem, settings.grammar)
         for beam in shares
     }
-    return Lesson(
+    return TrainingExample(
         problem,
         tuple(score.equations[beam] for beam in shares),
         weights=tuple(share * rewards[beam] for beam, share in shares.items()),
@@ -49,7 +49,7 @@ def pseudo_lesson(
     )
 
 
-def _beam_shares(score: Score, weighting: str) -> dict[int, float]:
+def _beam_shares(score: PseudoLabel, weighting: str) -> dict[int, float]:
     if weighting == "best":
         return {score.best: 1.0}
     top = max(score.log_probs)

@@ -9,19 +9,19 @@ from typing import NamedTuple
 import pyarrow
 import torch
 
+from usm.config.settings import SelectionSettings
 from usm.data.answers import same_answer
 from usm.data.phrases import ParsedProblem, Phrases
 from usm.data.pool import in_batches
 from usm.data.problem import Problem
-from usm.evaluation.decoding import choose, readings, solution_of
-from usm.evaluation.solving import Beams, ModelParts, Solving
 from usm.hashing import derive_seed
-from usm.method.backend import SHARD_SIZE
-from usm.method.paraphraser import ParaphraserBlueprint, paraphrase_pair
-from usm.method.scores import Score, score_batch
+from usm.inference.decoding import choose, readings, solution_of
+from usm.inference.predictor import Beams, ModelParts, Predictor
+from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
+from usm.method.pseudo_labels import PseudoLabel, score_batch
 from usm.method.uncertainty import dropout_passes, mean_and_variance
-from usm.settings import SelectionSettings
-from usm.solvers.base import Candidate
+from usm.nn.solver import Candidate
+from usm.training.backend import SHARD_SIZE
 
 
 class Shard(NamedTuple):
@@ -38,7 +38,7 @@ class ScoringJob:
     """With no `passes`, no uncertainty is measured."""
 
     teacher: ModelParts
-    paraphraser: ParaphraserBlueprint | None
+    paraphraser: ParaphraserSpec | None
     passes: int
 
     def __call__(self, device: torch.device) -> "Scorer":
@@ -63,8 +63,8 @@ def make_shards(
 
 class Scorer:
     def __init__(self, job: ScoringJob, device: torch.device) -> None:
-        self._job, self._solving = job, Solving(job.teacher, device)
-        self._notation = self._solving.solver.notation
+        self._job, self._predictor = job, Predictor(job.teacher, device)
+        self._notation = self._predictor.solver.notation
         self._paraphraser = job.paraphraser.build().to(device).eval() if job.paraphraser else None
 
     def __call__(self, shard: Shard) -> pyarrow.RecordBatch:
@@ -75,9 +75,9 @@ class Scorer:
                 map(Problem.from_text, shard.texts), shard.phrases, strict=True
             )
         ]
-        obstacles = list(map(self._solving.obstacle, problems))
-        scores = [Score(reason=reason) for reason in obstacles]
-        for batch in self._solving.search(problems, obstacles):
+        obstacles = list(map(self._predictor.obstacle, problems))
+        scores = [PseudoLabel(reason=reason) for reason in obstacles]
+        for batch in self._predictor.search(problems, obstacles):
             for place, problem, candidates in zip(*batch, strict=True):
                 scores[place] = self._decode(problem, candidates, shard.answers[place])
             decoded = [scores[place] for place in batch.places]
@@ -85,18 +85,22 @@ class Scorer:
             self._add_paraphrase_rewards(batch, decoded)
         return score_batch(scores)
 
-    def _decode(self, problem: Problem, candidates: list[Candidate], answer: str | None) -> Score:
+    def _decode(
+        self, problem: Problem, candidates: list[Candidate], answer: str | None
+    ) -> PseudoLabel:
         prior = self._job.teacher.prior
         found = readings(problem, candidates, self._notation, prior)
         if answer is not None:
             found = [each for each in found if same_answer(each.value, Fraction(answer))]
             if not found:
-                return Score(reason="no equation that the model found reaches the given answer")
+                return PseudoLabel(
+                    reason="no equation that the model found reaches the given answer"
+                )
         best = choose(found, prior)
         solution = solution_of(problem, best)
         # Beams without a value stay, for the grammar reward to judge; those that miss an answer go.
         kept = list(range(len(candidates))) if answer is None else [each.beam for each in found]
-        return Score(
+        return PseudoLabel(
             equations=[candidates[beam].tokens for beam in kept],
             log_probs=[candidates[beam].log_prob for beam in kept],
             paraphrase_rewards=[0.0] * len(kept),
@@ -109,18 +113,18 @@ class Scorer:
             reaches_answer=answer is not None,
         )
 
-    def _add_uncertainty(self, batch: Beams, scores: list[Score]) -> None:
+    def _add_uncertainty(self, batch: Beams, scores: list[PseudoLabel]) -> None:
         pairs = [pair for pair in zip(batch.problems, scores, strict=True) if pair[1].equations]
         if not (self._job.passes and pairs):
             return
         problems = [problem for problem, _ in pairs]
         learned = [score.equations[score.best] for _, score in pairs]
-        passes = dropout_passes(self._solving.solver, problems, learned, self._job.passes)
+        passes = dropout_passes(self._predictor.solver, problems, learned, self._job.passes)
         means, variances = (moment.tolist() for moment in mean_and_variance(passes))
         for (_, score), mean, variance in zip(pairs, means, variances, strict=True):
             score.mean, score.variance = mean, variance
 
-    def _add_paraphrase_rewards(self, batch: Beams, scores: list[Score]) -> None:
+    def _add_paraphrase_rewards(self, batch: Beams, scores: list[PseudoLabel]) -> None:
         if self._paraphraser is None:
             return
         pairs = []

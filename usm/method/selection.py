@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from usm.config.settings import SelectionSettings
 from usm.method.tables import StoredTable
-from usm.settings import SelectionSettings
 
 Numbers = NDArray[np.float64]
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from usm.data.problem import Problem
 from usm.equations.notation import Tokens
-from usm.solvers.base import Solver
+from usm.nn.solver import Solver
 
 
 @torch.no_grad()

@@ -8,11 +8,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from usm.configuration import Flat, flatten, load_config, read_yaml
-from usm.ledger import LEDGER, Ledger, Trial
-from usm.results import CONFIG, Result, read_result
-from usm.settings import STUDENTS_ALONE, TrainingSettings
-from usm.storage import Location
+from usm.config.loading import Flat, flatten, load_config, read_yaml
+from usm.config.settings import STUDENTS_ALONE, TrainingSettings
+from usm.credentials import without_credentials
+from usm.storage.location import Location
+from usm.storage.results import CONFIG, Result, read_result
+from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
 
 FOLD = re.compile(r"fold[_-]?\d+", re.I)
 
@@ -135,23 +136,24 @@ def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]
     entries: list[Entry] = []
     missing: list[Trial] = []
     for folder in dict.fromkeys(folders):
-        if not (folder / LEDGER).exists():
+        if not (folder / SWEEP_STATE).exists():
             result = read_result(folder)
             entries.append(Entry(folder.name, _read_settings(folder), result))
             continue
-        ledger = Ledger.read(folder)
-        chosen = {trial.name for trial in ledger.chosen()}
-        missing += [trial for trial in ledger.current() if not trial.has_result]
-        for trial in (trial for trial in ledger.current() if trial.has_result):
+        state = SweepState.read(folder)
+        chosen = {trial.name for trial in state.chosen()}
+        missing += [trial for trial in state.current() if not trial.has_result]
+        for trial in (trial for trial in state.current() if trial.has_result):
             settings = _read_settings(folder / trial.folder)
             result = read_result(folder / trial.folder)
-            in_sweep = (trial.params, trial.name in chosen, trial.cell, ledger.description)
+            in_sweep = (trial.params, trial.name in chosen, trial.cell, state.description)
             entries.append(Entry(trial.name, settings, result, *in_sweep))
     return _named_apart(entries), missing
 
 
 def _read_settings(folder: Location) -> Flat:
-    return flatten(read_yaml(str(folder / CONFIG)))
+    """The first release stored passwords."""
+    return flatten(without_credentials(read_yaml(folder / CONFIG)))
 
 
 def _named_apart(entries: Sequence[Entry]) -> list[Entry]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from usm.report.comparison import Figure, ditto
 from usm.report.summary import NOTHING, Table, has_helped, percent, sample_size
-from usm.results import Result
+from usm.storage.results import Result
 
 _HEADER = [
     *("data", "labels", "method", "settings", "helped", "width", "seeds", "runs", "labeled"),

@@ -8,7 +8,6 @@ import jinja2
 
 from usm.data.writing import write_table
 from usm.errors import UsmError
-from usm.ledger import Trial
 from usm.report.comparison import Figure, figures, paper_tables
 from usm.report.entries import Entry, read_entries, spelled
 from usm.report.outcomes import outcomes_table
@@ -23,8 +22,9 @@ from usm.report.summary import (
     scores_table,
     verdict,
 )
-from usm.results import PAGE
-from usm.storage import Location
+from usm.storage.location import Location
+from usm.storage.results import PAGE
+from usm.storage.sweep_state import Trial
 
 _OUTCOMES = "Did the unlabeled data help?"
 _READING = (

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from usm.configuration import DATA_FILES, Flat
+from usm.config.loading import DATA_FILES, Flat
 from usm.hashing import fingerprint
 from usm.report.entries import FOLD, Entry, short_name, without_fold
 

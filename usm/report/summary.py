@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from usm.evaluation.intervals import Interval
-from usm.results import Result
+from usm.storage.results import Result
 
 NOTHING = "-"
 

@@ -1,1 +1,1 @@
-"""The solvers, over shared encoders, decoders and one beam search."""
+"""One file for each solver."""

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from torch import nn
 
+from usm.config.settings import SolverSettings
 from usm.data.problem import Problem
-from usm.settings import SolverSettings
-from usm.solvers.backbone import PretrainedSolver, SubwordReader, mixed_precision
-from usm.solvers.encoders import Encoding
-from usm.solvers.tree_decoder import TreeDecoder
-from usm.solvers.vocabulary import Vocabulary
+from usm.nn.backbone import PretrainedSolver, SubwordReader, mixed_precision
+from usm.nn.encoders import Encoding
+from usm.nn.tree_decoder import TreeDecoder
+from usm.nn.vocabulary import Vocabulary
 
 
 class Bert(PretrainedSolver):

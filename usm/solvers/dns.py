@@ -5,16 +5,16 @@ from typing import Any
 
 from torch import Tensor
 
+from usm.config.settings import SolverSettings
 from usm.data.problem import Example, Problem
 from usm.equations.notation import Tokens
-from usm.settings import SolverSettings
-from usm.solvers.base import Candidate, ranked
-from usm.solvers.encoder_decoder import EncoderDecoder
-from usm.solvers.encoders import RecurrentEncoder
-from usm.solvers.lstm_decoder import LSTMDecoder
-from usm.solvers.retrieval import Retriever
-from usm.solvers.significance import Significance, keeping, renumbered, slots_in
-from usm.solvers.vocabulary import Vocabulary
+from usm.nn.encoder_decoder import EncoderDecoder
+from usm.nn.encoders import RecurrentEncoder
+from usm.nn.lstm_decoder import LSTMDecoder
+from usm.nn.retrieval import Retriever
+from usm.nn.significance import Significance, keeping, renumbered, slots_in
+from usm.nn.solver import Candidate, ranked
+from usm.nn.vocabulary import Vocabulary
 
 
 class DNS(EncoderDecoder):

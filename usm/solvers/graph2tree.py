@@ -9,14 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from usm.config.settings import SolverSettings
 from usm.data.phrases import ParsedProblem, Phrases, find_phrases
 from usm.data.problem import Example, Problem
-from usm.settings import SolverSettings
-from usm.solvers.encoder_decoder import EncoderDecoder
-from usm.solvers.encoders import Encoding, RecurrentEncoder
-from usm.solvers.layers import Dropout
-from usm.solvers.tree_decoder import TreeDecoder
-from usm.solvers.vocabulary import Vocabulary
+from usm.nn.encoder_decoder import EncoderDecoder
+from usm.nn.encoders import Encoding, RecurrentEncoder
+from usm.nn.layers import Dropout
+from usm.nn.tree_decoder import TreeDecoder
+from usm.nn.vocabulary import Vocabulary
 
 _REACH = 3
 _MOST_CACHED = 20_000

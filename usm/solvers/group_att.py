@@ -6,15 +6,15 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from usm.config.settings import SolverSettings
 from usm.data.problem import Problem
 from usm.data.question import clause_numbers
-from usm.settings import SolverSettings
-from usm.solvers.encoder_decoder import EncoderDecoder
-from usm.solvers.encoders import Encoding, RecurrentEncoder
-from usm.solvers.layers import padded
-from usm.solvers.lstm_decoder import LSTMDecoder
-from usm.solvers.transformer import HEADS, TransformerBlock
-from usm.solvers.vocabulary import Vocabulary
+from usm.nn.encoder_decoder import EncoderDecoder
+from usm.nn.encoders import Encoding, RecurrentEncoder
+from usm.nn.layers import padded
+from usm.nn.lstm_decoder import LSTMDecoder
+from usm.nn.transformer import HEADS, TransformerBlock
+from usm.nn.vocabulary import Vocabulary
 
 
 class GroupAttention(EncoderDecoder):

@@ -1,10 +1,14 @@
-"""GTS (Xie and Sun, 2019): a two-layer BiGRU under the goal-driven tree decoder."""
+"""GTS (Xie and Sun, 2019): a BiGRU under the goal-driven tree decoder.
 
-from usm.settings import SolverSettings
-from usm.solvers.encoder_decoder import EncoderDecoder
-from usm.solvers.encoders import RecurrentEncoder
-from usm.solvers.tree_decoder import TreeDecoder
-from usm.solvers.vocabulary import Vocabulary
+The BiGRU has `solver.encoder_layers` layers: one by default, and the published two under
+`preset=paper`.
+"""
+
+from usm.config.settings import SolverSettings
+from usm.nn.encoder_decoder import EncoderDecoder
+from usm.nn.encoders import RecurrentEncoder
+from usm.nn.tree_decoder import TreeDecoder
+from usm.nn.vocabulary import Vocabulary
 
 
 class GTS(EncoderDecoder):

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from usm.config.settings import SolverSettings
 from usm.data.problem import Problem
 from usm.equations.normalise import normalise_all
 from usm.equations.notation import Tokens
 from usm.equations.tree import Expression
-from usm.settings import SolverSettings
-from usm.solvers.base import Candidate, Solver, ranked
-from usm.solvers.convolutional import ConvolutionalDecoder, ConvolutionalEncoder
-from usm.solvers.encoder_decoder import Decoder, EncoderDecoder
-from usm.solvers.encoders import RecurrentEncoder
-from usm.solvers.lstm_decoder import LSTMDecoder
-from usm.solvers.transformer import TransformerDecoder, TransformerEncoder
-from usm.solvers.vocabulary import Vocabulary
+from usm.nn.convolutional import ConvolutionalDecoder, ConvolutionalEncoder
+from usm.nn.encoder_decoder import Decoder, EncoderDecoder
+from usm.nn.encoders import RecurrentEncoder
+from usm.nn.lstm_decoder import LSTMDecoder
+from usm.nn.solver import Candidate, Solver, ranked
+from usm.nn.transformer import TransformerDecoder, TransformerEncoder
+from usm.nn.vocabulary import Vocabulary
 
 
 class _Member(EncoderDecoder):

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from usm.config.settings import SolverSettings
 from usm.equations.tree import OPERATORS
-from usm.settings import SolverSettings
-from usm.solvers.encoder_decoder import EncoderDecoder
-from usm.solvers.encoders import Encoding, RecurrentEncoder
-from usm.solvers.layers import AdditiveScore, Dropout
-from usm.solvers.sequence_decoder import SequenceDecoder, State
-from usm.solvers.sequence_rules import LEAF, OPERATOR
-from usm.solvers.vocabulary import Vocabulary
+from usm.nn.encoder_decoder import EncoderDecoder
+from usm.nn.encoders import Encoding, RecurrentEncoder
+from usm.nn.layers import AdditiveScore, Dropout
+from usm.nn.sequence_decoder import SequenceDecoder, State
+from usm.nn.sequence_rules import LEAF, OPERATOR
+from usm.nn.vocabulary import Vocabulary
 
 
 class SAligned(EncoderDecoder):

@@ -7,14 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from usm.config.settings import SolverSettings
 from usm.data.problem import Problem
-from usm.settings import SolverSettings
-from usm.solvers.backbone import PretrainedSolver, SubwordReader
-from usm.solvers.encoders import Encoding
-from usm.solvers.layers import Dropout
-from usm.solvers.masked_bert import run_layers
-from usm.solvers.sequence_decoder import SequenceDecoder, State
-from usm.solvers.vocabulary import Vocabulary
+from usm.nn.backbone import PretrainedSolver, SubwordReader
+from usm.nn.encoders import Encoding
+from usm.nn.layers import Dropout
+from usm.nn.masked_bert import run_layers
+from usm.nn.sequence_decoder import SequenceDecoder, State
+from usm.nn.vocabulary import Vocabulary
 
 
 class UniLM(PretrainedSolver):

@@ -6,8 +6,8 @@ from importlib import metadata, resources
 from pathlib import Path
 
 from usm.data.phrases import NEIGHBOURS
-from usm.model_files import FILE_NAMES, read_model
-from usm.storage import Location
+from usm.inference.model_files import FILE_NAMES, read_model
+from usm.storage.location import Location
 
 # What solving may import. The model carries usm's own code, since usm is on no package index.
 _NEEDED = (
@@ -50,7 +50,7 @@ def _spacy_pipeline(model: Location) -> list[str]:
 
     It is carried, not required: a package of its name on an index is a stranger's.
     """
-    source = read_model(model.address).blueprint.vocabulary.extras.get("phrases", NEIGHBOURS)
+    source = read_model(model.address).spec.vocabulary.extras.get("phrases", NEIGHBOURS)
     if source == NEIGHBOURS:
         return []
     name = source.split()[0]

@@ -1,4 +1,4 @@
-"""Which lessons each step takes, and each worker's share of them."""
+"""Which examples each step takes, and each worker's share of them."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from typing import Any
 
 from usm.equations.notation import Tokens
 from usm.hashing import derive_seed
-from usm.training.job import Lesson, TrainingJob
+from usm.training.job import TrainingExample, TrainingJob
 
 
 @dataclass
@@ -20,10 +20,12 @@ class Batch:
     weights: list[tuple[float, float]] = field(default_factory=list)
 
 
-def epoch_steps(job: TrainingJob, epoch: int) -> Iterator[tuple[list[Lesson], list[Lesson]]]:
-    """Yield each step's labeled and selected lessons. They depend on the seed and epoch alone.
+def epoch_steps(
+    job: TrainingJob, epoch: int
+) -> Iterator[tuple[list[TrainingExample], list[TrainingExample]]]:
+    """Yield each step's labeled and selected examples. They depend on the seed and epoch alone.
 
-    An epoch is one pass over the labeled lessons, however large the pool is. The selected ones
+    An epoch is one pass over the labeled examples, however large the pool is. The selected ones
     are drawn in passes of their own, which run on from one epoch into the next.
     """
     steps = job.steps_per_epoch
@@ -40,16 +42,19 @@ def epoch_steps(job: TrainingJob, epoch: int) -> Iterator[tuple[list[Lesson], li
 
 
 def share_of(
-    labeled: Sequence[Lesson], selected: Sequence[Lesson], rank: int = 0, workers: int = 1
+    labeled: Sequence[TrainingExample],
+    selected: Sequence[TrainingExample],
+    rank: int = 0,
+    workers: int = 1,
 ) -> Batch:
     """Return one worker's part, weighted so that the parts' losses add up to the whole's."""
     batch = Batch()
-    for is_selected, lessons in enumerate((labeled, selected)):
-        tokens = sum(lesson.length for lesson in lessons)
-        for lesson in lessons[rank::workers]:
-            batch.sources += [lesson.source] * len(lesson.targets)
-            batch.targets += lesson.targets
-            shares = [weight / tokens for weight in lesson.weights]
+    for is_selected, examples in enumerate((labeled, selected)):
+        tokens = sum(example.length for example in examples)
+        for example in examples[rank::workers]:
+            batch.sources += [example.source] * len(example.targets)
+            batch.targets += example.targets
+            shares = [weight / tokens for weight in example.weights]
             batch.weights += [(0.0, share) if is_selected else (share, 0.0) for share in shares]
     # A worker with nothing to do must still take part in the step, or the others wait for it.
     return batch if batch.sources else Batch([labeled[0].source], [labeled[0].targets[0]], [(0, 0)])

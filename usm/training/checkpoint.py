@@ -7,8 +7,8 @@ from zipfile import BadZipFile, ZipFile
 import safetensors.torch
 import torch
 
-from usm.solvers.blueprint import dump_weights
-from usm.storage import Files, Location
+from usm.nn.spec import dump_weights
+from usm.storage.location import Files, Location
 from usm.training.job import Trained
 
 

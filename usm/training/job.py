@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
+from usm.config.settings import TrainingSettings
 from usm.equations.notation import Tokens
-from usm.settings import TrainingSettings
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class TrainingExample:
     """An input, and the outputs whose log-probability to raise, each with a weight.
 
     `length` is what it adds to the count of tokens by which a batch's loss is divided.
@@ -24,7 +24,7 @@ class Lesson:
     length: float
 
     @classmethod
-    def labeled(cls, source: Any, target: Tokens) -> "Lesson":
+    def labeled(cls, source: Any, target: Tokens) -> "TrainingExample":
         return cls(source, (target,), (1.0,), len(target))
 
 
@@ -35,9 +35,9 @@ class TrainingJob:
     build: Callable[[], nn.Module]
     settings: TrainingSettings
     seed: int
-    labeled: list[Lesson]
-    valid: list[Lesson]
-    selected: list[Lesson]
+    labeled: list[TrainingExample]
+    valid: list[TrainingExample]
+    selected: list[TrainingExample]
     keep_best_epoch: bool = False
 
     @property
@@ -46,7 +46,7 @@ class TrainingJob:
 
     @property
     def draws(self) -> int:
-        """The selected lessons in a step, where there are enough."""
+        """The selected examples in a step, where there are enough."""
         return max(1, round(self.settings.batch_size * self.settings.unlabeled_batch_ratio))
 
     @property

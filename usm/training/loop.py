@@ -10,12 +10,12 @@ from torch import Tensor, nn
 
 from usm.errors import SettingsError
 from usm.hashing import derive_seed
+from usm.nn.spec import dump_weights, load_weights
 from usm.observer import Progress
-from usm.solvers.blueprint import dump_weights, load_weights
-from usm.storage import Files
+from usm.storage.location import Files
 from usm.training import checkpoint
 from usm.training.batches import Batch, epoch_steps, share_of
-from usm.training.job import Lesson, Trained, TrainingJob
+from usm.training.job import Trained, TrainingExample, TrainingJob
 from usm.training.optimizer import make_optimizer, set_rate
 
 _MAX_GRADIENT_NORM = 5.0
@@ -61,7 +61,7 @@ class Objective(nn.Module):
         self.model = model
 
     def forward(self, batch: Batch) -> Tensor:
-        """Return the cross-entropy of the labeled lessons and Eq. 8 of the selected ones: [2]."""
+        """Return the cross-entropy of the labeled examples and Eq. 8 of the selected ones: [2]."""
         log_probs: Tensor = self.model.log_prob(batch.sources, batch.targets)
         return -log_probs @ log_probs.new_tensor(batch.weights)
 
@@ -96,8 +96,8 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
 
 def backward(
     objective: nn.Module,
-    labeled: Sequence[Lesson],
-    selected: Sequence[Lesson],
+    labeled: Sequence[TrainingExample],
+    selected: Sequence[TrainingExample],
     unlabeled_weight: float,
     worker: Worker,
 ) -> Tensor:
@@ -138,7 +138,7 @@ def _valid_loss(job: TrainingJob, model: nn.Module, worker: Worker) -> float:
     objective = Objective(model).eval()
     total = torch.zeros((), device=worker.device)
     for start in range(0, len(job.valid), 128):
-        lessons = job.valid[start : start + 128]
-        batch = share_of(lessons, [], worker.rank, worker.count)
-        total += objective(batch)[0] * sum(lesson.length for lesson in lessons)
-    return float(worker.total(total)) / sum(lesson.length for lesson in job.valid)
+        examples = job.valid[start : start + 128]
+        batch = share_of(examples, [], worker.rank, worker.count)
+        total += objective(batch)[0] * sum(example.length for example in examples)
+    return float(worker.total(total)) / sum(example.length for example in job.valid)

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from usm.settings import TrainingSettings
+from usm.config.settings import TrainingSettings
 from usm.training.job import TrainingJob
 
 

@@ -1,0 +1,187 @@
+"""Runs, sweeps and jobs on a real two-node Ray cluster, with one CPU on each node."""
+
+import csv
+import json
+import shutil
+import sys
+
+import boto3
+import pytest
+import yaml
+from mlflow import MlflowClient
+from moto.server import ThreadedMotoServer
+
+import usm
+from tests.processes import Started, free_port, start_usm, two_nodes
+from tests.support import as_lines, overrides, read_lines, usm_command
+from usm.storage.location import Location
+from usm.tracking.address import tracking_uri
+
+pytestmark = pytest.mark.xdist_group("ray")  # one cluster at a time, beside the other tests
+
+CREDENTIALS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in CREDENTIALS.items():
+            patch.setenv(name, value)
+        with two_nodes(tmp_path_factory.mktemp("cluster")) as started:
+            yield started
+
+
+@pytest.fixture
+def on_cluster(cluster, tmp_path):
+    def run(*arguments, code=0):
+        with start_usm(tmp_path, *arguments, environment=cluster[1]) as command:
+            return command.finish(code)
+
+    return run
+
+
+def test_every_solvers_gradient_on_two_workers_tunes_decisions_and_the_lock(
+    cluster, encoder, tmp_path
+):
+    command = (sys.executable, "-m", "tests.cluster.on_the_cluster", tmp_path, encoder)
+    with Started(tmp_path, *command, environment=cluster[1]) as checks:
+        checks.finish()
+
+
+def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, tiny, tmp_path):
+    nodes, environment, _ = cluster
+    (tmp_path / "pool").write_text(
+        as_lines({"id": f"p{at}", "text": f"Add {at} to 2."} for at in range(700))
+    )
+    settings = tiny | {"compute.backend": "ray", "compute.train_workers": 2, "training.epochs": 32}
+    settings |= {
+        "data.unlabeled": tmp_path / "pool",
+        "selection.passes": 25,
+        "selection.strategy": "uncertainty",
+        "selection.beta_scale": 0,
+    }
+    arguments, out = ("run", *overrides(settings), "--out", tmp_path / "run"), tmp_path / "run"
+    with start_usm(
+        tmp_path, *arguments, "compute.scoring_actors=2", environment=environment
+    ) as run:
+        run.until(lambda: list(out.glob("checkpoints/teacher-*/checkpoint_*/history.json")))
+        nodes.titled("ray::RayTrainWorker").kill()
+        assert not list(out.glob("stages/teacher-*"))
+        run.until(lambda: nodes.titled("ray::ScoringActor.score")).kill()
+        assert not list(out.glob("stages/scores-*"))
+        run.finish()
+    assert len(json.loads(next(out.glob("stages/teacher-*/history.json")).read_text())) == 32
+    scored = read_lines(out / "rounds" / "1.jsonl")
+    assert len({row["id"] for row in scored}) == len(scored) == 840
+    assert all(row["variance"] > 0 for row in scored)
+
+    # One undisturbed actor gives the very same scores.
+    shutil.rmtree(next(out.glob("stages/scores-*")))
+    assert "scores 1: done" in on_cluster(*arguments, "compute.scoring_actors=1")
+    assert read_lines(out / "rounds" / "1.jsonl") == scored
+
+    # And predictions on two actors are those of this process.
+    predict = ("predict", out, tmp_path / "pool", "--out")
+    on_cluster(*predict, tmp_path / "shared.jsonl", "--actors", 2)
+    assert usm_command(*predict, tmp_path / "alone.jsonl").code == 0
+    assert read_lines(tmp_path / "shared.jsonl") == read_lines(tmp_path / "alone.jsonl")
+
+
+def test_a_request_that_no_node_comes_to_meet_is_given_up(on_cluster, tiny, tmp_path):
+    settings = {
+        "compute.backend": "ray",
+        "compute.gpus_per_worker": 0.5,
+        "compute.wait_minutes": 0.05,
+    }
+    said = on_cluster("run", *overrides(tiny | settings), "--out", tmp_path / "run", code=2)
+    assert "for the cluster to add nodes: it has 2 CPUs and 0 GPUs" in said
+    assert "not met within compute.wait_minutes=0.05" in said
+
+
+def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, tmp_path):
+    _, environment, dashboard = cluster
+    out, to_dashboard = tmp_path / "sweep", environment | {"RAY_ADDRESS": dashboard}
+    command = (
+        "ray",
+        "job",
+        "submit",
+        "--working-dir",
+        ".",
+        "--",
+        "python",
+        "-m",
+        "usm",
+        "sweep",
+        "tune_configs/smoke.yaml",
+        "rounds=1",  # repeating a round under Ray Train takes half a minute
+    )
+    with Started(tmp_path, *command, "--out", out, environment=to_dashboard) as job:
+        job.finish()
+    trials = list(csv.DictReader((out / "trials.csv").read_text().splitlines()))
+    assert len({trial["reward.alpha"] for trial in trials if trial["status"] != "failed"}) == 4
+    assert [len(list(out.glob(f"stages/{kind}-*"))) for kind in ("teacher", "paraphraser")] == [
+        1,
+        1,
+    ]
+    assert "Beta and alpha" in (out / "report.html").read_text()
+
+    client = MlflowClient(tracking_uri(None))
+    results = [
+        json.loads((out / "trials" / trial["trial"] / "result.json").read_text())
+        for trial in trials
+    ]
+    children = [client.get_run(result["mlflow_run_id"]) for result in results]
+    (parent,) = {child.data.tags["mlflow.parentRunId"] for child in children}
+    assert {run.info.status for run in (client.get_run(parent), *children)} == {"FINISHED"}
+    for child, trial in zip(children, trials, strict=True):
+        assert child.data.params["reward.alpha"] == trial["reward.alpha"]
+        assert child.data.metrics["best_valid_answer_accuracy"] == float(
+            trial["best_valid_answer_accuracy"]
+        )
+
+    description = client.get_run(parent).data.tags["mlflow.note.content"]
+    assert description.startswith("Four small trials")
+    assert all(description in (out / name).read_text() for name in ("report.html", "report.md"))
+    assert "model" in {each.path for each in client.list_artifacts(parent)}
+
+    on_cluster("run", out / "best.yaml", "--out", tmp_path / "again")
+    (best,) = [
+        result for result, trial in zip(results, trials, strict=True) if trial["chosen"] == "True"
+    ]
+    again = json.loads((tmp_path / "again" / "result.json").read_text())
+    assert (again["final"], again["rounds"]) == (best["final"], best["rounds"])
+
+
+def test_two_worker_trials_on_s3_and_one_failing_trial(on_cluster, tiny, tmp_path):
+    server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
+    server.start()
+    try:
+        s3 = boto3.client("s3", "us-east-1", endpoint_url=f"http://127.0.0.1:{port}")
+        s3.create_bucket(Bucket="bucket")
+        bucket = Location.of(
+            f"s3://bucket?scheme=http&region=us-east-1&endpoint_override=127.0.0.1:{port}"
+        )
+        (bucket / "我的 题目 #1+5%.jsonl").write(Location.of(tiny["data.train"]).read())
+        assert s3.list_objects(Bucket="bucket")["Contents"][0]["Key"] == "我的 题目 #1+5%.jsonl"
+        out = bucket / "结果 1"
+        settings = tiny | {
+            "data.train": str(bucket / "我的 题目 #1+5%.jsonl"),
+            "rounds": 0,
+            "training.epochs": 2,
+        }
+        settings |= {"compute.backend": "ray", "compute.train_workers": 2}
+        (tmp_path / "sweep.yaml").write_text(
+            yaml.dump(settings | {"sweep": {"grid": {"training.learning_rate": [1e38, 0.01]}}})
+        )
+        assert "of which 1 failed" in on_cluster("sweep", tmp_path / "sweep.yaml", "--out", out)
+        failed, sound = csv.DictReader((out / "trials.csv").read().decode().splitlines())
+        assert (failed["status"], "diverged" in failed["error"], sound["status"]) == (
+            "failed",
+            True,
+            "complete",
+        )
+        assert b"in _run_epoch" in (out / "trials" / failed["trial"] / "traceback.txt").read()
+        assert "Trials: 1 done, 1 failed" in usm_command("status", out).out
+        assert usm.load(str(out / "trials" / sound["trial"])).solve("Add 2 to 3.").equation
+    finally:
+        server.stop()

@@ -1,0 +1,132 @@
+"""A driver with its own local Ray is killed, or gets Ctrl-C, and the same command goes on."""
+
+import ipaddress
+import json
+import os
+import re
+import shutil
+import signal
+
+import psutil
+import pytest
+import yaml
+from mlflow import MlflowClient
+
+import usm
+from tests.processes import start_usm, wait_until
+from tests.support import EVERY_STAGE, overrides, stage_times
+from usm.storage.location import Location
+from usm.storage.sweep_state import SweepState
+
+pytestmark = pytest.mark.xdist_group("ray")  # one cluster at a time, beside the other tests
+
+
+def mlflow_runs(uri):
+    client = MlflowClient(uri)
+    return client, client.search_runs([client.get_experiment_by_name("usm").experiment_id])
+
+
+def press_ctrl_c(command):
+    os.killpg(command.process.pid, signal.SIGINT)
+    assert "Traceback" not in command.finish(code=130)
+    wait_until(lambda: not command.family(), seconds=30)
+
+
+def contacts_of(command):
+    pids = {process.pid for process in command.family()}
+    connections = [each for each in psutil.net_connections() if each.pid in pids and each.raddr]
+    addresses = [ipaddress.ip_address(each.raddr.ip) for each in connections]
+    return {getattr(address, "ipv4_mapped", None) or address for address in addresses}
+
+
+def test_a_run_resumes(tiny, tmp_path):
+    out, uri = tmp_path / "run", f"sqlite:///{tmp_path}/mlflow.db"
+    settings = (
+        tiny
+        | EVERY_STAGE
+        | {"compute.backend": "ray", "training.student_epochs": 40, "tracking.uri": uri}
+    )
+    arguments = ("run", *overrides(settings), "--out", out)
+
+    # An undisturbed run without Ray lends its stages, all but the student.
+    reference = tmp_path / "reference"
+    expected = usm.run(
+        settings | {"compute.backend": "inline", "tracking.uri": None}, out=reference
+    )
+    shutil.copytree(
+        reference / "stages", out / "stages", ignore=shutil.ignore_patterns("student-*", "test-*")
+    )
+
+    def checkpoints():
+        return {
+            path.parent.name for path in out.glob("checkpoints/student-*/checkpoint_*/history.json")
+        }
+
+    with start_usm(tmp_path, *arguments) as first:
+        first.until(checkpoints)
+        addresses = contacts_of(first)
+        first.process.kill()
+        wait_until(lambda: not first.titled("RayTrainWorker"), seconds=60)
+    assert addresses
+    assert all(address.is_loopback for address in addresses)
+    finished, earlier = stage_times(out), checkpoints()
+    assert {name.split("-")[0] for name in finished} == {
+        "teacher",
+        "phrases",
+        "paraphraser",
+        "prior",
+        "scores",
+        "valid_scores",
+        "validation",
+    }
+
+    with start_usm(tmp_path, *arguments) as second:
+        second.until(lambda: checkpoints() - earlier)
+        press_ctrl_c(second)
+    assert [run.info.status for run in mlflow_runs(uri)[1]] == ["KILLED"]
+
+    with start_usm(tmp_path, *arguments) as third:
+        assert not re.search(r"pid=|INFO|WARN|\x1b", third.finish())  # none of Ray's noise
+    assert stage_times(out).items() > finished.items()
+    assert json.loads((out / "result.json").read_text())["rounds"] == expected["rounds"]
+    students = [
+        next(each.glob("stages/student-*/weights.safetensors")) for each in (out, reference)
+    ]
+    assert students[0].read_bytes() == students[1].read_bytes()
+    client, (run,) = mlflow_runs(uri)
+    assert (run.info.status, run.info.run_id) == (
+        "FINISHED",
+        json.loads((out / "result.json").read_text())["mlflow_run_id"],
+    )
+    steps = sorted(
+        each.step for each in client.get_metric_history(run.info.run_id, "student_1/loss")
+    )
+    assert steps == list(range(1, 41))
+
+
+def test_a_sweep_resumes(tiny, tmp_path):
+    out, uri = tmp_path / "sweep", f"sqlite:///{tmp_path}/mlflow.db"
+    section = {"trials": 6, "search": {"reward.alpha": {"low": 0.1, "high": 1}}}
+    settings = tiny | {"training.student_epochs": 25, "tracking.uri": uri, "sweep": section}
+    (tmp_path / "sweep.yaml").write_text(yaml.dump(settings))
+    arguments = ("sweep", tmp_path / "sweep.yaml", "--out", out)
+
+    def done():
+        return [trial for trial in SweepState.read(Location.of(out)).trials if trial.has_result]
+
+    with start_usm(tmp_path, *arguments) as first:
+        first.until(done)
+        first.process.kill()
+    finished, earlier = stage_times(out), done()
+
+    with start_usm(tmp_path, *arguments) as second:
+        second.until(lambda: len(done()) > len(earlier))
+        press_ctrl_c(second)
+    assert len(done()) < 6
+
+    with start_usm(tmp_path, *arguments) as third:
+        third.finish()
+    assert len({trial.params["reward.alpha"] for trial in done()}) == 6
+    assert all(trial in done() for trial in earlier)
+    assert stage_times(out).items() > finished.items()
+    assert [run.info.status for run in mlflow_runs(uri)[1]] == ["FINISHED"] * 7

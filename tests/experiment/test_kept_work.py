@@ -1,0 +1,148 @@
+"""Whatever ends a command, and whatever the next one changes, finished work stays."""
+
+import json
+import shutil
+from contextlib import nullcontext
+
+import pytest
+import yaml
+from mlflow import MlflowClient
+
+import usm
+from tests.support import overrides, usm_command
+from usm.config.loading import load_config
+from usm.experiment.launch import launch_run
+from usm.observer import Observer
+from usm.storage.location import Location
+from usm.tracking.address import tracking_uri
+
+
+class Stopping(Observer):
+    """Calls `act` at a step of a stage, and keeps the steps that it saw there."""
+
+    def __init__(self, stage, step=1, act=None):
+        self.stage, self.step, self.act, self.steps = stage, step, act, []
+
+    def task(self, name, total=None):
+        def advance(done):
+            self.steps.append(done)
+            if self.act and done == self.step:
+                self.act()
+
+        return nullcontext(advance) if name == self.stage else super().task(name, total)
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+def outputs(folder):
+    names = ("config.yaml", "audit.json", "result.json", "report.html", "model/*", "rounds/*")
+    files = (path for name in names for path in folder.glob(name))
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+@pytest.fixture(scope="module")
+def original(tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kept") / "run"
+    usm.run(tiny, out=folder)
+    return folder
+
+
+@pytest.fixture
+def finished(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "run")
+
+
+def test_a_result_stays_whole_until_its_replacement_is(finished, tiny):
+    before, other = outputs(finished), tiny | {"seed": 1}
+    for stage in ("teacher", "testing: teacher"):  # before its first round, and after its last
+        with pytest.raises(KeyboardInterrupt):
+            launch_run(load_config(other), finished, Stopping(stage, 30, interrupt))
+        assert outputs(finished) == before
+    usm.run(other | {"rounds": 0}, out=finished)
+    assert outputs(finished).keys() == before.keys() - {"rounds/1.jsonl"}
+    assert yaml.safe_load((finished / "config.yaml").read_text())["seed"] == 1
+    assert not (finished / ".next").exists()
+
+
+def test_a_replacement_that_was_cut_short_is_completed(finished, tiny, monkeypatch):
+    other, move = load_config(tiny | {"seed": 1, "rounds": 0}), Location.move_to
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(
+            Location,
+            "move_to",
+            lambda file, target: interrupt() if "weights" in file.name else move(file, target),
+        )
+        launch_run(other, finished)
+    with pytest.raises(KeyboardInterrupt):
+        launch_run(load_config(tiny | {"seed": 2}), finished, Stopping("teacher", 1, interrupt))
+    assert json.loads((finished / "result.json").read_text())["rounds"] == []
+    assert usm.load(finished).solve("Add 2 to 3.").equation
+
+
+def test_other_resources_or_another_version_go_on_with_the_same_run(finished, tiny, monkeypatch):
+    before = json.loads((finished / "result.json").read_text())
+    monkeypatch.setattr("usm.experiment.experiment.__version__", "9.0")
+    again = usm.run(tiny | {"compute.max_failures": 7}, out=finished)
+    assert again == before | {"usm_version": "9.0"}
+    run = MlflowClient(tracking_uri(None)).get_run(again["mlflow_run_id"])
+    assert json.loads(run.data.tags["usm.compute"])["max_failures"] == 7
+
+
+def test_a_training_in_this_process_goes_on_from_its_checkpoint(original, tiny, tmp_path):
+    config, resumed = load_config(tiny), Stopping("student 1")
+    with pytest.raises(KeyboardInterrupt):
+        launch_run(config, tmp_path, Stopping("student 1", 30, interrupt))
+    launch_run(config, tmp_path, resumed)
+    assert resumed.steps[0] == 25  # three epochs of eight steps were kept
+    weights = "model/weights.safetensors"
+    assert outputs(tmp_path)[weights] == outputs(original)[weights]
+    assert not list(tmp_path.glob("checkpoints/*"))
+
+
+def test_status_follows_a_run_from_running_to_failed_to_finished(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("usm.tracking.run_log._SECONDS_BETWEEN_WRITES", 0)
+    seen = []
+
+    def look_and_fail():
+        seen.append(usm_command("status", tmp_path, "--json").json())
+        raise KeyError("a bug")
+
+    with pytest.raises(KeyError):
+        launch_run(load_config(tiny), tmp_path, Stopping("student 1", 20, look_and_fail))
+    (running,) = seen
+    stages = {each["name"]: each for each in running["stages"]}
+    assert [stages[name]["state"] for name in ("teacher", "student 1")] == ["done", "running"]
+    assert (stages["student 1"]["done"], stages["student 1"]["total"]) == (20, 48)
+    assert (running["state"], running["best"]["round"]) == ("running", 0)
+    assert running["seconds_left"] > 0
+
+    assert "It failed: KeyError('a bug')" in usm_command("status", tmp_path).out
+    assert "in look_and_fail" in (tmp_path / "traceback.txt").read_text()
+
+    result = usm.run(tiny, out=tmp_path)
+    status = usm_command("status", tmp_path, "--json").json()
+    assert (status["state"], status["traceback"], status["error"]) == ("finished", None, None)
+    assert {each["state"] for each in status["stages"]} == {"done"}
+    accuracies = [result[name]["valid"]["answer_accuracy"] for name in ("teacher", "final")]
+    assert status["best"]["valid_answer_accuracy"] >= max(accuracies)
+
+
+def test_status_knows_a_killed_command_and_a_folder_that_is_no_run(finished, tmp_path):
+    record = json.loads((finished / "tracking.json").read_text())
+    (finished / "tracking.json").write_text(json.dumps(record | {"status": "RUNNING"}))
+    assert "Run: interrupted" in usm_command("status", finished).out
+    assert usm_command("status", tmp_path).code == 2
+
+
+@pytest.mark.parametrize(
+    "change", [{"preset": "paper"}, {"solver.name": "dns"}], ids=lambda each: next(iter(each))
+)
+def test_a_preset_or_solver_over_saved_settings_is_applied(change, tmp_path):
+    own = {"solver.hidden_size": 24, "seed": 3}
+    (tmp_path / "config.yaml").write_text(usm_command("run", *overrides(own), "--dry-run").out)
+    assert load_config(tmp_path / "config.yaml", overrides(change)) == load_config(own | change)
+    # In a file that someone wrote, every value is a choice.
+    (tmp_path / "own.yaml").write_text("training.epochs: 40")
+    assert load_config(tmp_path / "own.yaml", overrides(change)).training.epochs == 40

@@ -1,0 +1,252 @@
+import base64
+import csv
+import hashlib
+import json
+import re
+import shutil
+
+import pytest
+import yaml
+
+import usm
+from tests.support import as_lines, generated, usm_command
+from usm.config.loading import flatten, nest
+from usm.report.comparison import figures
+from usm.report.entries import read_entries
+from usm.storage.location import Location
+
+
+@pytest.fixture(scope="module")
+def make_run(tiny, tmp_path_factory):
+    """Copies of one real run, with the settings and test scores that a test asks for."""
+    original = tmp_path_factory.mktemp("run")
+    usm.run(tiny | {"preset": "paper", "selection.beta_scale": 1}, out=original)
+
+    def make(folder, teacher, final, train="/d/mawps/fold0/train.csv", seed=0, alpha=0.5):
+        shutil.copytree(original, folder, ignore=shutil.ignore_patterns("stages"))
+        config = yaml.safe_load((folder / "config.yaml").read_text())
+        config["data"] |= {"train": train, "label_ratio": 0.25}
+        config["seed"], config["reward"]["alpha"] = seed, alpha
+        (folder / "config.yaml").write_text(yaml.dump(config))
+        result = json.loads((folder / "result.json").read_text())
+        result["teacher"]["answer_accuracy"], result["final"]["answer_accuracy"] = teacher, final
+        (folder / "result.json").write_text(json.dumps(result))
+        return folder
+
+    return make
+
+
+def test_means_paired_intervals_and_published_figures(make_run, tmp_path):
+    scores = [(0.50, 0.52), (0.60, 0.63), (0.70, 0.74)]
+    runs = [make_run(tmp_path / str(seed), *each, seed=seed) for seed, each in enumerate(scores)]
+    runs.append(make_run(tmp_path / "ablation", 0.50, 0.40, alpha=0))
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    rows = {
+        row["method"]: row
+        for row in csv.DictReader((tmp_path / "page.csv").read_text().splitlines())
+    }
+    assert {name: row["runs"] for name, row in rows.items()} == {
+        "GTS": "3",
+        "GTS-USM": "3",
+        "GTS-USM-w/o-QG": "1",
+    }
+    columns = ("answer_accuracy", "gain", "gain_margin", "paper_answer_accuracy")
+    expected = [0.63, 0.03, 4.3027 * 0.01 / 3**0.5, 0.6589]
+    assert [float(rows["GTS-USM"][name]) for name in columns] == pytest.approx(expected, abs=1e-5)
+    for suffix in (".html", ".md"):
+        assert "+3.0 ± 2.5" in (tmp_path / "page").with_suffix(suffix).read_text()
+    assert "| published, on Math23K | 50.0 | 57.1 |" in (tmp_path / "page.md").read_text()
+
+
+def outcomes_in(page):
+    table = page.read_text().partition("## Did the unlabeled data help?")[2]
+    header, _, *rows = (line[2:-2].split(" | ") for line in re.findall(r"(?m)^\|.*", table))
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("finals", "helped"),
+    [
+        ((0.52, 0.53, 0.54), "yes, or longer training did"),
+        ((0.45, 0.53, 0.60), "within chance"),
+        ((0.45, 0.50, 0.52), "no"),
+    ],
+)
+def test_a_report_says_what_was_run_and_whether_it_helped(make_run, tmp_path, finals, helped):
+    runs = [
+        make_run(tmp_path / str(seed), 0.5, each, seed=seed) for seed, each in enumerate(finals)
+    ]
+    for run, selected, right in zip(runs, (3, 6, 12), (0.5, None, 0.7), strict=True):
+        result = json.loads((run / "result.json").read_text())
+        result["rounds"][0] |= {"selected": selected, "pseudo_label_accuracy": right}
+        result["rounds"][0]["pseudo_labels_checked"] = selected - 1
+        result["best_round"] = int(selected > 3)
+        (run / "result.json").write_text(json.dumps(result))
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    (row,) = outcomes_in(tmp_path / "page.md")
+    width = yaml.safe_load((runs[0] / "config.yaml").read_text())["solver"]["hidden_size"]
+    assert row["selected, of the pool"] == f"7 of {result['counts']['unlabeled']}"
+    assert row["checked"] == "6 in 2 of 3 runs"
+    assert [row[name] for name in ("width", "seeds", "right %", "students kept", "helped")] == [
+        str(width),
+        "0, 1, 2",
+        "60.0",
+        "2",
+        helped,
+    ]
+
+
+def test_runs_too_many_to_name_share_their_methods_label_in_the_plots(make_run, tmp_path):
+    runs = [make_run(tmp_path / f"run{seed}", 0.5, 0.6, seed=seed) for seed in range(19)]
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    plots = re.findall(r"base64,([^\"]+)", (tmp_path / "page.html").read_text())
+    assert [base64.b64decode(each).count(b"MAWPS 25%, paper: ") for each in plots] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("over_control", "conclusion"),
+    [(0.05, "data helped."), (0.01, "within chance."), (-0.01, "did not help.")],
+)
+def test_the_verdict_rests_on_the_control_too(make_run, tmp_path, over_control, conclusion):
+    run = make_run(tmp_path / "run", 0.5, 0.6)
+    result = json.loads((run / "result.json").read_text())
+    result |= {
+        "best_round": 1,
+        "control": result["teacher"] | {"answer_accuracy": 0.6 - over_control},
+    }
+    for key, mean in {"gain": 0.1, "gain_over_control": over_control}.items():
+        result[key] = {"mean": mean, "margin": 0.02, "size": 30}
+    (run / "result.json").write_text(json.dumps(result))
+    assert usm_command("report", run, "--out", tmp_path / "page.html").code == 0
+    assert conclusion in (tmp_path / "page.html").read_text()
+    tables = (tmp_path / "page.md").read_text()
+    assert f"gain over its control |  | {100 * over_control:+.1f} ± 2.0" in tables
+    assert "GTS-control" in tables
+
+
+def test_the_page_is_self_contained_and_users_text_stays_text(make_run, tmp_path):
+    name = "<img src=x>$\\b|$"
+    run = make_run(tmp_path / name, 0.5, 0.6, train=f"/d/{name}.csv")
+    assert usm_command("report", run, "--out", tmp_path / "page.html").code == 0
+    page = (tmp_path / "page.html").read_text()
+    assert "<img src=x>" not in page
+    assert "&lt;img src=x&gt;" in page
+    assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
+    assert "\\<img src=x\\>" in (tmp_path / "page.md").read_text()
+
+
+def test_a_folder_of_a_newer_format_or_of_none_is_refused(make_run, tmp_path):
+    run = make_run(tmp_path / "run", 0.5, 0.6)
+    (run / "result.json").write_text('{"format_version": 2}')
+    for folder, message in {run: "newer usm", tmp_path: "holds no result.json"}.items():
+        assert message in usm_command("report", folder, "--out", tmp_path / "page.html").errors
+
+
+def change(run, settings, contents=(), **result):
+    """Give a run other settings, and its files other contents."""
+    config = flatten(yaml.safe_load((run / "config.yaml").read_text())) | settings
+    (run / "config.yaml").write_text(yaml.dump(nest(config)))
+    stored = json.loads((run / "result.json").read_text()) | result
+    stored["fingerprints"] |= dict(contents)
+    (run / "result.json").write_text(json.dumps(stored))
+    return run
+
+
+def rows_of(runs, method="GTS-USM"):
+    """Return each row's count of runs and mean accuracy, by its settings."""
+    rows = [figure.as_row() for figure in figures(read_entries(list(map(Location.of, runs)))[0])]
+    rows = [row for row in rows if row["method"] == method]
+    found = {row["settings"]: (row["runs"], round(row["answer_accuracy"], 6)) for row in rows}
+    assert len(found) == len(rows)
+    return found
+
+
+OTHER_DATA = {
+    "data.added=d/sheets/1.csv": ({"data.added": ["/d/sheets/1.csv"]}, {"added.1": "a"}),
+    "data.unlabeled=d/e/pool.csv": ({"data.unlabeled": "/d/e/pool.csv"}, {"unlabeled": "a"}),
+    "data.valid=d/e/valid.csv": ({"data.valid": "/d/e/valid.csv"}, {"valid": "a"}),
+    "data.test=d/e/svamp.json": ({"data.test": "s3://d/e/svamp.json?key=k"}, {"test": "a"}),
+    "data.train=mawps/fold*/clean.csv": (
+        {"data.train": "/d/mawps/fold0/clean.csv"},
+        {"train": "a"},
+    ),
+    "data.train=mawps/fold0/train.csv (contents abcdef01)": ({}, {"train": "abcdef0123"}),
+    "data.train=/e/mawps/fold*/train.csv": (
+        {"data.train": "/e/mawps/fold0/train.csv"},
+        {"train": "a"},
+    ),
+    "data.valid_share=0.2": ({"data.valid_share": 0.2}, {}),
+    "data.use_answers=True": ({"data.use_answers": True}, {}),
+    "data.phrases=spacy": ({"data.phrases": "spacy"}, {}),
+    "data.columns.text=Task": ({"data.columns.text": "Task"}, {}),
+}
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("said", OTHER_DATA)
+def test_runs_on_other_data_get_a_row_that_says_so(make_run, tmp_path, said, seed):
+    before = make_run(tmp_path / "before", 0.2, 0.25)
+    after = change(make_run(tmp_path / "after", 0.2, 0.33, seed=seed), *OTHER_DATA[said])
+    rows = rows_of([before, after])
+    assert sorted(rows.values()) == [(1, 0.25), (1, 0.33)]
+    assert [row for settings, row in rows.items() if settings.endswith(said)] == [(1, 0.33)]
+    teachers = list(rows_of([before, after], "GTS").values())
+    is_shared = said.startswith(("data.use_answers", "data.phrases"))
+    assert teachers == ([(1 + seed, 0.2)] if is_shared else [(1, 0.2)] * 2)
+
+
+def test_real_runs_before_and_after_added_labels_stay_apart(tiny, tmp_path):
+    sheet, runs = tmp_path / "sheet.jsonl", []
+    for count in (0, 4, 8):  # the sheet grows under one name
+        sheet.write_text(as_lines(generated(count, seed=5)))
+        runs.append(tmp_path / str(count))
+        added = {"data.added": [str(sheet)] if count else []}
+        usm.run(tiny | added | {"rounds": 0, "training.epochs": 1}, out=runs[-1])
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    rows = list(csv.DictReader((tmp_path / "page.csv").read_text().splitlines()))
+    assert [row["runs"] for row in rows] == ["1"] * 3
+    digest = hashlib.sha256(sheet.read_bytes()).hexdigest()[:8]
+    for suffix in (".html", ".md", ".csv"):
+        assert f"sheet.jsonl (contents {digest})" in (tmp_path / f"page{suffix}").read_text()
+
+
+def test_folds_seeds_and_copies_of_a_file_are_averaged(make_run, tmp_path):
+    def run(fold, seed, root="/d", added=()):
+        name = f"{fold}-{seed}-{len(added)}"
+        files = {role: f"{root}/mawps/fold{fold}/{role}.csv" for role in ("train", "test")}
+        settings = {f"data.{role}": path for role, path in files.items()}
+        settings |= {"data.added": list(added), "data.unlabeled": f"{root}/pool.csv"}
+        contents = {role: f"{role}{fold}" for role in files} | {"unlabeled": "pool"}
+        made = make_run(tmp_path / name, 0.5, 0.5 + fold / 10, seed=seed)
+        return change(made, settings, contents | ({"added.1": "sheet"} if added else {}))
+
+    runs = [run(fold, 0) for fold in range(3)] + [run(fold, 1, "/moved") for fold in range(3)]
+    ((settings, row),) = rows_of(runs).items()
+    assert (row, "data." in settings) == ((6, 0.6), False)
+    runs += [run(fold, 0, added=["/d/sheets/1.csv"]) for fold in range(2)]
+    assert rows_of(runs) == {settings: row, f"{settings}, data.added=d/sheets/1.csv": (2, 0.55)}
+
+
+@pytest.mark.parametrize(
+    ("settings", "result", "said"),
+    [
+        ({"compute.train_workers": 2}, {}, "compute.train_workers=2"),
+        ({}, {"usm_version": "9.0"}, "usm=9.0"),
+        ({}, {}, "run same (2)"),
+    ],
+)
+def test_a_rerun_that_scored_otherwise_is_not_dropped(make_run, tmp_path, settings, result, said):
+    first = make_run(tmp_path / "a/same", 0.5, 0.6)
+    second = change(make_run(tmp_path / "b/same", 0.5, 0.7), settings, **result)
+    rows = rows_of([first, second])
+    assert sorted(rows.values()) == [(1, 0.6), (1, 0.7)]
+    assert [row for name, row in rows.items() if name.endswith(said)] == [(1, 0.7)]
+    assert list(rows_of([first, second], "GTS").values()) == [(1, 0.5)]
+
+
+def test_a_plot_joins_no_label_ratios_of_different_data(make_run, tmp_path):
+    runs = [make_run(tmp_path / name, 0.5, 0.6) for name in ("quarter", "half")]
+    change(runs[1], {"data.label_ratio": 0.5, "data.added": ["/d/e/1.csv"]}, {"added.1": "a"})
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    plot = re.findall(r"base64,([^\"]+)", (tmp_path / "page.html").read_text())[0]
+    assert b"GTS-USM (data.added=d/e/1.csv)" in base64.b64decode(plot)

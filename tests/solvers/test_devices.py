@@ -1,0 +1,196 @@
+"""Every solver, in every stage, keeps its tensors where CUDA needs them. No GPU is needed."""
+
+import contextlib
+from collections import Counter
+
+import pytest
+import torch
+from torch import nn
+from torch.nn.utils.rnn import pack_padded_sequence
+
+import usm
+from tests.solvers.pretend_gpu import DeviceError, pretend_gpu
+from tests.solvers.test_solvers import VARIANTS
+from tests.support import EVERY_STAGE, as_lines, generated, split_of
+from usm.config.loading import load_config
+from usm.config.registry import solver_class
+from usm.data.problem import Problem
+from usm.inference.model_files import read_model
+from usm.inference.predictor import Predictor
+from usm.method.teacher import teacher_spec, training_examples
+from usm.nn import encoders, layers, tree_decoder
+from usm.observer import Observer
+from usm.tracking.mlflow_sync import MlflowSync
+from usm.training.job import TrainingJob
+from usm.training.loop import Worker, train
+
+pytestmark = pytest.mark.filterwarnings("ignore:PyTorch was compiled without cuDNN")
+
+ROWS = [
+    *generated(11, seed=3),
+    {"text": "A pen costs $3. What do a dozen cost, with 50% off?", "equation": "3*12*(1-0.5)"},
+]
+BRIEF = {
+    "control": True,
+    "promotion": "unless_worse",
+    "data.label_ratio": 1,
+    "solver.hidden_size": 16,
+    "solver.beam_size": 2,
+    "solver.max_length": 7,
+    "solver.min_word_count": 1,
+    "solver.min_constant_count": 1,
+    "training.epochs": 1,
+    "training.batch_size": 16,
+    "selection.passes": 2,
+}
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    pool = [{"text": row["text"]} for row in generated(4, seed=4)]
+    held_out, folder = generated(4, seed=5), tmp_path_factory.mktemp("files")
+    roles = {"train": ROWS, "valid": held_out[:2], "test": held_out[2:], "unlabeled": pool}
+    for role, rows in roles.items():
+        (folder / role).write_text(as_lines(rows))
+    return {f"data.{role}": str(folder / role) for role in roles}
+
+
+@pytest.fixture
+def settings_of(tiny, files, encoder, monkeypatch):
+    # Neither computes with tensors, and each costs more than a whole run here.
+    monkeypatch.setattr(MlflowSync, "deliver", lambda mlflow_sync: None)
+    monkeypatch.setattr("usm.report.plots.plots", lambda entries, figures: [])
+
+    def settings_of(variant):
+        chosen = tiny | files | VARIANTS[variant] | EVERY_STAGE | BRIEF
+        if solver_class(chosen["solver.name"]).is_pretrained:
+            chosen |= {"solver.pretrained": encoder, "pretraining.epochs": 1}
+            chosen |= {"pretraining.batch_size": 512}
+        return chosen
+
+    return settings_of
+
+
+@pytest.fixture
+def gpu():
+    with pretend_gpu() as gpu:
+        yield gpu
+
+
+@pytest.fixture
+def work(gpu, monkeypatch):
+    """The operations that each of a run's tasks did on the GPU."""
+    counts = Counter()
+
+    @contextlib.contextmanager
+    def task(observer, name, total=None):
+        before = gpu.operations
+        yield lambda done: None
+        counts[name] += gpu.operations - before
+
+    monkeypatch.setattr(Observer, "task", task)
+    return counts
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_stage_runs_on_a_gpu(settings_of, variant, gpu, work, tmp_path):
+    settings = settings_of(variant)
+    result = usm.run(settings, out=tmp_path)
+    assert result["rounds"][0]["selected"] > 0
+    stages = {"teacher", "paraphraser", "scores 1", "student 1", "control 1"}
+    stages |= {"validating: teacher", "testing: teacher"}
+    stages |= {"pretraining"} if "pretraining.epochs" in settings else set()
+    assert stages <= {name for name, operations in work.items() if operations}
+
+    # A saved model gives the same answers on either.
+    parts, problems = read_model(tmp_path), [Problem.from_text(row["text"]) for row in ROWS[-3:]]
+    before = gpu.operations
+    on_cpu = Predictor(parts).solve(problems)
+    assert gpu.operations == before
+    on_gpu = Predictor(parts, "cuda").solve(problems)
+    assert gpu.operations > before
+    assert [each.equation for each in on_gpu] == [each.equation for each in on_cpu]
+
+
+class Resuming(Worker):
+    def __init__(self, device, checkpoint=None):
+        super().__init__(torch.device(device), lambda progress: None)
+        self.checkpoint, self.saved = checkpoint, []
+
+    def load(self):
+        return self.checkpoint
+
+    def save(self, pack):
+        self.saved.append(pack())
+
+
+def job_of(settings):
+    config = load_config(settings | {"training.epochs": 2})
+    data = split_of(config.data, train=ROWS[-3:], valid=ROWS[-3:]).training
+    spec = teacher_spec(data, config)
+    examples = training_examples(data.labeled, spec)
+    return TrainingJob(spec.build, config.training, 0, examples, [], [])
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_checkpoint_is_saved_from_a_gpu_and_restored_to_it(settings_of, variant, gpu):
+    job, first = job_of(settings_of(variant)), Resuming("cuda")
+    whole = train(job, first)
+    before, second = gpu.operations, Resuming("cuda", first.saved[0])
+    assert train(job, second) == whole
+    assert (len(second.saved), gpu.operations > before) == (1, True)
+
+
+MIX_UPS = {
+    "arithmetic": lambda here, there: there + here,
+    "a product": lambda here, there: nn.Linear(2, 2)(there),
+    "joining": lambda here, there: torch.cat([there, here]),
+    "stacking numbers": lambda here, there: torch.stack([there.sum(), here.sum()]),
+    "a mask": lambda here, there: there.masked_fill(here > 0, 0),
+    "a mask by keyword": lambda here, there: there.masked_fill(mask=here > 0, value=0),
+    "selecting": lambda here, there: there.index_select(0, torch.arange(2)),
+    "indexing": lambda here, there: here[there.long()],
+    "assigning": lambda here, there: there.__setitem__(torch.arange(2), here),
+    "a running total": lambda here, there: torch.zeros(()).add_(there.sum()),
+    "a view": lambda here, there: there.T[0].detach() * here[0],
+    "a conversion": lambda here, there: there.to(torch.float64) * here,
+    "a copy brought back": lambda here, there: there.cpu() * there,
+    "NumPy": lambda here, there: there.numpy(),
+    "a generator": lambda here, there: there.normal_(generator=torch.Generator()),
+    "lengths": lambda here, there: pack_padded_sequence(there, there[0].long()),
+    "a first state": lambda here, there: nn.GRU(2, 2).to(there.device)(there, here[:1]),
+}
+
+
+@pytest.mark.parametrize("name", MIX_UPS)
+def test_the_pretend_gpu_refuses_what_cuda_does(gpu, name):
+    MIX_UPS[name](torch.ones(2, 2), torch.ones(2, 2))
+    with pytest.raises(DeviceError):
+        MIX_UPS[name](torch.ones(2, 2), torch.ones(2, 2, device="cuda"))
+
+
+def test_the_pretend_gpu_allows_what_cuda_does(gpu):
+    here, layer = torch.ones(2, 2), nn.Linear(2, 2).to("cuda")
+    there = here.to("cuda")
+    there[0] = here[0]
+    layer(there[torch.arange(2)] * here.sum()).sum().backward()
+    assert there.copy_(here).is_cuda and layer.weight.grad.is_cuda
+    assert here.copy_(there).is_cpu and torch.as_tensor(here, device="cuda").is_cuda
+    assert here.is_cpu
+
+
+@pytest.mark.parametrize(
+    ("module", "function"),
+    [(encoders, "padded"), (tree_decoder, "plan_trees"), (layers.WordEmbedding, "_apply")],
+)
+def test_a_mix_up_planted_in_a_solver_ends_the_run(
+    settings_of, gpu, module, function, monkeypatch, tmp_path
+):
+    sound = getattr(module, function)
+
+    def left_on_the_cpu(first, device, **others):
+        return first if function == "_apply" else sound(first, torch.device("cpu"), **others)
+
+    monkeypatch.setattr(module, function, left_on_the_cpu)
+    with pytest.raises(DeviceError):
+        usm.run(settings_of("gts"), out=tmp_path)

@@ -1,0 +1,163 @@
+"""Sweep files, the search, resources, and the files that ship beside the package."""
+
+import pytest
+import yaml
+
+from tests.support import ROOT, usm_command
+from usm.config.search_space import Range
+from usm.config.settings import ComputeSettings
+from usm.errors import SettingsError
+from usm.storage.sweep_state import ACCURACY, LABELS, SweepState, Trial
+from usm.sweeps.plan import load_plan
+
+CONFIGS = ROOT / "tune_configs"
+CELLS = {
+    "smoke": 1,
+    "beta_alpha": 1,
+    "encoders": 3,
+    "label_ratio": 1,
+    "recipe": 24,
+    "results_math23k": 2,
+    "results_mawps_25": 35,
+    "results_mawps_50": 10,
+    "results_mawps_75": 2,
+    "solvers": 16,
+    "table1": 72,
+    "table2": 120,
+    "table3": 36,
+    "table4": 36,
+}
+
+
+@pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)
+def test_every_shipped_sweep_loads(path):
+    plan = load_plan(path)
+    assert len({cell.config().model_dump_json() for cell in plan.cells}) == CELLS[path.stem]
+
+
+def test_overrides_fix_narrow_and_fill_in_the_grid():
+    changes = [
+        "data_dir=s3://b/d",
+        "fold=[1,3]",
+        "method=dns",
+        "data.label_ratio=0.25",
+        "training.epochs=2",
+    ]
+    plan = load_plan(CONFIGS / "table2.yaml", changes)
+    assert [cell.title for cell in plan.cells] == ["fold=1", "fold=3"]
+    config = plan.cells[1].config()
+    assert (config.data.test, config.solver.name, config.training.epochs) == (
+        "s3://b/d/mawps/fold3/dev.csv",
+        "dns",
+        2,
+    )
+    behind = load_plan(CONFIGS / "table2.yaml", [*changes, "data_dir=s3://b/d?region=x"])
+    assert behind.cells[1].config().data.test == "s3://b/d/mawps/fold3/dev.csv?region=x"
+    search = load_plan(
+        CONFIGS / "smoke.yaml", ["sweep.search.reward.alpha.high=0.5", "selection.beta_scale=1"]
+    ).settings.search
+    assert search == {"reward.alpha": Range(low=0, high=0.5)}
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [
+        ({"trails": 3}, "Did you mean 'sweep.trials'"),
+        ({"grid": {"solver.nam": ["gts"]}}, "Did you mean 'solver.name'"),
+        ({"grid": {"seed": []}}, "at least 1"),
+        ({"search": {"reward.alpha": {"low": 0, "high": 2}}}, "less than or equal to 1"),
+        ({"search": {"reward.alpha": {"low": 0, "high": 1, "log": True}}}, "low above 0"),
+        ({"search": {"seed": [1, 2]}}, "cannot be searched"),
+        ({"grid": {"compute.train_workers": [1, 2]}}, "same for all trials"),
+    ],
+)
+def test_a_wrong_sweep_is_refused_before_anything_starts(section, message, tmp_path):
+    (tmp_path / "sweep.yaml").write_text(yaml.dump({"sweep": section}))
+    with pytest.raises(SettingsError, match=message):
+        load_plan(tmp_path / "sweep.yaml")
+
+
+def test_a_dry_run_tells_trials_shared_stages_and_resources():
+    plan = usm_command("sweep", CONFIGS / "smoke.yaml", "sweep.grid.seed=[0,1]", "--dry-run").out
+    for line in (
+        "8 trials: 2 cells of 4",
+        "teachers: 2 for all",
+        "first-round scores: 2 for all",
+        "1 training worker",
+    ):
+        assert line in plan
+    plan = usm_command(
+        "sweep", CONFIGS / "smoke.yaml", "sweep.search.training.epochs=[1,2]", "--dry-run"
+    ).out
+    assert "teachers: depend on the searched settings" in plan
+
+
+def finished(number, accuracy, labels=10, params=None):
+    metrics, curve = {ACCURACY: accuracy, LABELS: labels}, {1: accuracy}
+    return Trial(
+        cell="c",
+        number=number,
+        conditions={},
+        params=params or {},
+        status="complete",
+        metrics=metrics,
+        curve=curve,
+    )
+
+
+def test_the_search_closes_in_on_the_best_value():
+    from usm.cluster.study import Study
+
+    space = {"reward.alpha": Range(low=0, high=1), "selection.passes": Range(low=2, high=4)}
+    study, trials = Study(space, ["selection.passes"], 30), []
+    for number in range(30):
+        params = study.suggest("c", trials)
+        trials.append(finished(number, 1 - abs(params["reward.alpha"] - 0.8), params=params))
+    assert sum(abs(trial.params["reward.alpha"] - 0.8) < 0.2 for trial in trials[15:]) >= 10
+    assert {trial.params["selection.passes"] for trial in trials} == {2, 3, 4}
+
+
+def test_a_trial_below_the_median_stops_unless_labels_are_searched():
+    from usm.cluster.study import Study
+
+    peers = [finished(number, accuracy) for number, accuracy in enumerate([0.5, 0.6, 0.7])]
+    study = Study({}, [], 8)
+    assert [study.lags(finished(3, each), peers) for each in (0.55, 0.6)] == [True, False]
+    assert not study.lags(finished(3, 0.1), peers[:2])
+    by_labels = Study({"data.label_ratio": Range(low=0.1, high=0.5)}, [], 8)
+    assert not by_labels.lags(finished(3, 0.1), peers)
+    told = [
+        finished(number, number / 9, number, {"data.label_ratio": 0.1 + number / 20})
+        for number in range(6)
+    ]
+    assert 0.1 <= by_labels.suggest("c", told)["data.label_ratio"] <= 0.5
+
+
+def test_a_search_over_labels_keeps_its_pareto_front():
+    points = [(0.5, 10), (0.4, 20), (0.7, 30), (0.7, 40), (0.6, 30)]
+    state = SweepState(
+        cells=["c"], trials=[finished(number, *point) for number, point in enumerate(points)]
+    )
+    assert [trial.number for trial in state.chosen()] == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("asked", "nodes", "at_once"),
+    [
+        ({"train_workers": 2}, [(1, 2, 0)], 1),
+        ({"scoring_actors": 2}, [(1, 2, 0)], 1),
+        ({"gpus_per_worker": 1}, [(1, 0, 0), (8, 8, 1)], 8),
+        ({"gpus_per_worker": 0.3}, [(1, 16, 2)], 6),
+        ({"gpus_per_worker": 0.25, "train_workers": 2}, [(2, 3, 1)], 3),
+        ({"train_workers": 3}, [(1, 2, 0)], 0),
+        ({"cpus_per_worker": 2}, [(2, 1, 0)], 0),
+        ({"gpus_per_worker": 0.6, "train_workers": 3}, [(1, 16, 2)], 0),
+    ],
+)
+def test_as_many_trials_run_as_fit(asked, nodes, at_once):
+    from usm.cluster.capacity import Node, sets_fitting
+    from usm.cluster.resources import trial_needs
+
+    compute = ComputeSettings(**{"cpus_per_worker": 1, "scoring_actors": 1} | asked)
+    live = [Node(cpus, gpus) for number, cpus, gpus in nodes for _ in range(number)]
+    assert sets_fitting(live, trial_needs(compute)) == at_once

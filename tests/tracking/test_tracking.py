@@ -1,0 +1,84 @@
+"""A real MLflow server, which goes away and comes back."""
+
+import json
+
+from mlflow import MlflowClient
+
+from tests.processes import free_port, mlflow_server, wait_until
+from tests.support import overrides, usm_command
+from usm.config.loading import load_config
+from usm.experiment.launch import launch_run
+from usm.observer import Observer
+from usm.storage.location import Location
+from usm.tracking.mlflow_sync import MlflowSync
+from usm.tracking.run_log import RunLog
+
+
+def test_records_reach_a_server_that_was_away_and_its_password_is_kept_nowhere(tiny, tmp_path):
+    port, notes = free_port(), []
+    uri = f"http://bo:hunter2@127.0.0.1:{port}"
+
+    class Outage(Observer):
+        note = staticmethod(notes.append)
+
+        def task(self, name, total=None):
+            if name == "student 1":
+                server.__exit__()
+            return super().task(name, total)
+
+    with mlflow_server(tmp_path, port) as server:
+        result = launch_run(load_config(tiny | {"tracking.uri": uri}), tmp_path / "run", Outage())
+    assert result["mlflow_run_id"] is None
+    assert "usm sync" in notes[-1]
+    refused = usm_command("sync", tmp_path / "run", "--uri", uri)
+    assert refused.code == 2
+
+    # A sweep that begins while the server is away needs no command: it keeps trying.
+    sweep, described = (
+        Location.of(tmp_path / "sweep"),
+        {"params": {}, "tags": {}, "uri": uri, "experiment": "sweeps"},
+    )
+    parent = RunLog(sweep, "sweep", name="parent", **described)
+    RunLog(sweep / "trial", "trial", name="child", **described).end("FINISHED")
+    parent.record.children.append("trial")
+    parent.write()
+    with MlflowSync(sweep, uri, Observer()).running(), mlflow_server(tmp_path, port):
+        client = MlflowClient(uri)
+
+        def runs(name):
+            experiment = client.get_experiment_by_name(name)
+            return (
+                {run.info.run_name: run for run in client.search_runs([experiment.experiment_id])}
+                if experiment
+                else {}
+            )
+
+        wait_until(lambda: len(runs("sweeps")) == 2)
+        assert (
+            runs("sweeps")["child"].data.tags["mlflow.parentRunId"]
+            == runs("sweeps")["parent"].info.run_id
+        )
+
+        assert [usm_command("sync", tmp_path / "run").code for _ in range(2)] == [0, 0]
+        run_id = json.loads((tmp_path / "run" / "result.json").read_text())["mlflow_run_id"]
+        (run,) = client.search_runs([client.get_experiment_by_name("usm").experiment_id])
+        assert (run.info.run_id, run.info.status) == (run_id, "FINISHED")
+        assert [
+            len(client.get_metric_history(run_id, name))
+            for name in ("teacher/loss", "student_1/loss")
+        ] == [6, 6]
+        assert len(client.list_artifacts(run_id)) == 4
+
+        commands = (
+            ["--dry-run"],
+            ["--out", tmp_path / "run"],
+            ["tracking.uri=ftp" + uri[4:], "--out", "a"],
+        )
+        said = [
+            usm_command("run", *overrides(tiny), f"tracking.uri={uri}", *each) for each in commands
+        ]
+    assert [each.code for each in said] == [0, 0, 2]
+    assert "hunter2" not in str([notes, refused, said])
+    # MLflow's database, artifacts and log are here too.
+    stored = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not [path for path in stored if b"hunter2" in path.read_bytes()]

@@ -1,0 +1,76 @@
+from collections import Counter
+
+import pytest
+import torch
+
+from tests.support import small_job
+from usm.config.settings import TrainingSettings
+from usm.training.batches import epoch_steps
+from usm.training.job import TrainingExample, TrainingJob
+from usm.training.loop import Worker, train
+from usm.training.optimizer import make_optimizer, set_rate
+
+
+def examples(count):
+    return [TrainingExample.labeled(index, ("a",)) for index in range(count)]
+
+
+def test_a_large_pool_neither_lengthens_an_epoch_nor_goes_unread():
+    job = TrainingJob(
+        None,
+        TrainingSettings(batch_size=4, unlabeled_batch_ratio=1),
+        0,
+        examples(10),
+        [],
+        examples(120),
+    )
+    epochs = [list(epoch_steps(job, epoch)) for epoch in range(10)]
+    assert all(
+        sorted(each.source for labeled, _ in steps for each in labeled) == list(range(10))
+        for steps in epochs
+    )
+    drawn = Counter(each.source for steps in epochs for _, selected in steps for each in selected)
+    assert drawn == Counter(range(120))
+
+
+@pytest.mark.parametrize(
+    ("settings", "factors"),
+    [
+        ({"schedule": "halving", "warmup": 0}, [1, 1, 0.5, 0.5, 0.25, 0.25, 0.125, 0.125]),
+        ({"schedule": "linear", "warmup": 0.25}, [0.5, 1, 1, 5 / 6, 4 / 6, 3 / 6, 2 / 6, 1 / 6]),
+    ],
+)
+def test_schedules_scale_both_learning_rates(settings, factors):
+    training = TrainingSettings(epochs=8, learning_rate=1, pretrained_learning_rate=0.1, **settings)
+    model = torch.nn.ModuleDict(
+        {
+            "encoder": torch.nn.ModuleDict(
+                {name: torch.nn.Linear(1, 1) for name in ("head", "backbone")}
+            )
+        }
+    )
+    optimizer = make_optimizer(model, training)
+    for step, factor in enumerate(factors):
+        set_rate(optimizer, TrainingJob(None, training, 0, examples(1), [], []), step)
+        assert [group["lr"] for group in optimizer.param_groups] == pytest.approx(
+            [factor, factor / 10]
+        )
+
+
+class Keeping(Worker):
+    def __init__(self, start=None):
+        super().__init__(torch.device("cpu"), lambda progress: None)
+        self.start, self.saved = start, []
+
+    def load(self):
+        return self.start
+
+    def save(self, pack):
+        self.saved.append(pack())
+
+
+def test_training_goes_on_from_a_checkpoint_exactly():
+    job, first = small_job(dropout=0.3, epochs=4), Keeping()
+    whole, second = train(job, first), Keeping(first.saved[1])
+    assert train(job, second) == whole
+    assert len(second.saved) == 2

@@ -1,0 +1,1 @@
+"""Settings, presets, overrides, and solvers and strategies by name. None of it imports torch."""

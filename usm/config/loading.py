@@ -1,0 +1,257 @@
+"""Builds a run's settings from a preset, a YAML file and dotted overrides, in that order."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from usm.config.registry import SOLVERS
+from usm.config.settings import Config
+from usm.credentials import without_credentials
+from usm.errors import SettingsError
+from usm.storage.location import Location
+
+Flat = dict[str, Any]
+"""Settings by dotted key."""
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+DATA_FILES = ("data.train", "data.valid", "data.test", "data.unlabeled")
+PRESETS: dict[str, Flat] = {
+    "default": {},
+    "paper": {
+        "rounds": 3,
+        "promotion": "better",
+        "data.use_answers": False,
+        "solver.hidden_size": 512,
+        "solver.encoder_layers": 2,
+        "solver.tree_scores": "additive",
+        "solver.cues": False,
+        "solver.word_dropout": 0,
+        "solver.dropout": 0.5,
+        "solver.beam_size": 5,
+        "solver.min_word_count": 5,
+        "solver.min_constant_count": 5,
+        "training.epochs": 80,
+        "training.batch_size": 64,
+        "training.learning_rate": 1e-3,
+        "training.schedule": "halving",
+        "training.warmup": 0,
+        "training.unlabeled_batch_ratio": 1,
+        "training.fresh_student": False,
+        "training.student_word_count": None,
+        "decoding.plausibility": 0,
+        "selection.strategy": "uncertainty",
+        "reward.alpha": 0.5,
+        "reward.grammar": "parses",
+        "reward.weighting": "teacher",
+    },
+}
+_PRETRAINED: Flat = {
+    "solver.dropout": 0.1,
+    "training.epochs": 30,
+    "training.batch_size": 16,
+    "training.schedule": "linear",
+    "training.warmup": 0.1,
+    "training.weight_decay": 0,
+}
+# Laid over the preset, by preset and solver.
+_FOR_SOLVERS: dict[str, dict[str, Flat]] = {
+    "default": {
+        "dns": {"training.epochs": 100},
+        "math_en": {"training.epochs": 80},
+        "group_att": {"training.epochs": 80, "training.learning_rate": 2e-3},
+        "bert": _PRETRAINED | {"training.learning_rate": 1e-3},
+        "unilm": _PRETRAINED | {"training.learning_rate": 1e-3},
+    },
+    "paper": {
+        "dns": {"training.epochs": 200},
+        "math_en": {"solver.dropout": 0.4},
+        "group_att": {"solver.dropout": 0.3},
+        "s_aligned": {"solver.dropout": 0.2},
+        "bert": {"solver.hidden_size": 768, "training.learning_rate": 3e-4},
+        "unilm": _PRETRAINED,
+    },
+}
+_ONLY_FOR = {
+    "solver.pretrained": ("bert", "unilm"),
+    "pretraining.epochs": ("bert", "unilm"),
+    "solver.significant_numbers": ("dns",),
+    "solver.retrieval_threshold": ("dns",),
+    "solver.ensemble": ("math_en",),
+}
+_PRESET_KEYS = {
+    key
+    for table in (PRESETS, *_FOR_SOLVERS.values())
+    for settings in table.values()
+    for key in settings
+}
+_CHOOSING_PRESETS = ("preset", "solver.name")
+_DEMO: Flat = {"data.label_ratio": 0.25}
+
+
+def load_config(
+    source: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    overrides: Sequence[str] = (),
+    defaults: Flat | None = None,
+) -> Config:
+    given = (defaults or {}) | flatten(source if isinstance(source, Mapping) else read_yaml(source))
+    given = overridden(given, parse_overrides(overrides))
+    preset, solver = str(given.get("preset", "default")), str(given.get("solver.name"))
+    settings = PRESETS.get(preset, {}) | _FOR_SOLVERS.get(preset, {}).get(solver, {}) | given
+    if all(settings.get(key) is None for key in DATA_FILES):
+        settings = _DEMO | settings
+    for key in DATA_FILES:
+        if isinstance(settings.get(key), str | os.PathLike):
+            settings[key] = Location.of(settings[key]).address  # a worker has another folder
+    if isinstance(added := settings.get("data.added"), str | os.PathLike | list):
+        files = added if isinstance(added, list) else [added]
+        settings["data.added"] = [Location.of(str(each)).address for each in files]
+    if isinstance(pretrained := settings.get("solver.pretrained"), str) and os.path.isdir(
+        pretrained
+    ):
+        settings["solver.pretrained"] = Location.of(pretrained).address
+    config = validate(Config, nest(settings))
+    _check_combination(config)
+    return config
+
+
+def overridden(base: Flat, changes: Flat) -> Flat:
+    """Lay changes over settings.
+
+    A saved `config.yaml` spells out what its preset and solver implied. When either changes, those
+    values give way, and only what the user had chosen stays.
+    """
+    is_saved = base.keys() >= {*_PRESET_KEYS, *_CHOOSING_PRESETS}
+    if is_saved and any(changes.get(key, base[key]) != base[key] for key in _CHOOSING_PRESETS):
+        implied = flatten(load_config({key: base[key] for key in _CHOOSING_PRESETS}).model_dump())
+        base = {
+            key: value
+            for key, value in base.items()
+            if key not in _PRESET_KEYS or value != implied[key]
+        }
+    return base | changes
+
+
+def read_yaml(source: str | os.PathLike[str] | None) -> dict[str, Any]:
+    if source is None:
+        return {}
+    try:
+        content = yaml.safe_load(Location.of(source).read())
+    except yaml.YAMLError as error:
+        raise SettingsError(
+            f"{source} is not valid YAML: {' '.join(str(error).split())}"
+        ) from error
+    if not isinstance(content, dict | None):
+        raise SettingsError(f"{source} must hold settings, such as `seed: 1`.")
+    return content or {}
+
+
+def to_yaml(config: Config) -> str:
+    settings = without_credentials(config.model_dump())
+    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+
+
+def parse_overrides(overrides: Sequence[str]) -> Flat:
+    settings: Flat = {}
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals or not key:
+            raise SettingsError(f"{override!r} is no setting. Write KEY=VALUE, such as seed=1.")
+        try:
+            value = yaml.safe_load(text)
+        except yaml.YAMLError:
+            value = text
+        # Pydantic converts text by the setting's type, which YAML's guess could contradict.
+        settings |= flatten({key: value if isinstance(value, list | dict | None) else text})
+    return settings
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Flat:
+    flat: Flat = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def nest(settings: Flat) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        *parents, last = key.split(".")
+        section = nested
+        for parent in parents:
+            if section.get(parent) is None:
+                section[parent] = {}
+            section = section[parent]
+            if not isinstance(section, dict):
+                raise SettingsError(f"{parent!r} is given both a value and a key, in {key!r}.")
+        if value is not None or not isinstance(section.get(last), dict):
+            section[last] = value
+    return nested
+
+
+def validate(schema: type[Schema], settings: Mapping[str, Any]) -> Schema:
+    try:
+        return schema.model_validate(settings)
+    except ValidationError as error:
+        known = setting_keys(schema)
+        problems = (_explain(each, known) for each in error.errors()[:5])
+        raise SettingsError("\n".join(problems)) from error
+
+
+def setting_keys(schema: type[BaseModel], prefix: str = "") -> list[str]:
+    keys = []
+    for name, field in schema.model_fields.items():
+        kind = field.annotation
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            keys += setting_keys(kind, f"{prefix}{name}.")
+        else:
+            keys.append(prefix + name)
+    return keys
+
+
+def unknown_key(key: str, known: Iterable[str]) -> str:
+    known = list(known)
+    same_ending = [each for each in known if each.rpartition(".")[2] == key.rpartition(".")[2]]
+    nearest = difflib.get_close_matches(key, same_ending or known, n=1, cutoff=0)
+    return f"Unknown setting {key!r}. Did you mean {nearest[0]!r}?"
+
+
+def _explain(problem: Any, known: list[str]) -> str:
+    key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
+    if problem["type"] == "extra_forbidden":
+        return unknown_key(next(iter(flatten({key: problem["input"]})), key), known)
+    if problem["type"] == "model_type":
+        example = next((each for each in known if each.startswith(f"{key}.")), f"{key}.KEY")
+        return f"{key!r} is a group of settings. Set one of them, such as {example!r}."
+    return f"{key}={problem['input']!r}: {problem['msg'].removeprefix('Value error, ')}."
+
+
+def _check_combination(config: Config) -> None:
+    if config.solver.name not in SOLVERS:
+        raise SettingsError(f"solver.name={config.solver.name!r}: use one of {', '.join(SOLVERS)}.")
+    settings, defaults = flatten(config.model_dump()), flatten(Config().model_dump())
+    for key, solvers in _ONLY_FOR.items():
+        if settings[key] != defaults[key] and config.solver.name not in solvers:
+            raise SettingsError(
+                f"{key} needs solver.name={' or '.join(solvers)}, not {config.solver.name}."
+            )
+    pretraining = config.pretraining
+    if not (
+        pretraining.masked_tokens or pretraining.word_structure or pretraining.sentence_structure
+    ):
+        raise SettingsError(
+            "Every pretraining objective is off. Turn one on, such as pretraining.masked_tokens."
+        )
+    if config.rounds and config.selection.passes_needed and config.solver.dropout == 0:
+        raise SettingsError(
+            "solver.dropout=0 leaves no uncertainty to measure. Raise it, or set rounds=0."
+        )
+    if config.compute.backend == "inline" and config.compute.train_workers > 1:
+        raise SettingsError("compute.train_workers above 1 needs compute.backend=ray.")

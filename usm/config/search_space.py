@@ -1,0 +1,51 @@
+"""The settings of a sweep: the `sweep` section of its file."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from usm.config.settings import Section
+
+LABEL_RATIO = "data.label_ratio"
+
+
+class Range(Section):
+    """Either `low` and `high`, or `choices`. A whole-number setting gets whole numbers."""
+
+    low: float | None = None
+    high: float | None = None
+    log: bool = False
+    choices: list[str | bool | int | float | None] | None = Field(default=None, min_length=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.choices is None and (self.low is None or self.high is None or self.low > self.high):
+            raise ValueError("give a list of choices, or low and high with low at most high")
+        if self.choices is not None and (self.low, self.high) != (None, None):
+            raise ValueError("give either choices, or low and high")
+        if self.log and (self.low or 0) <= 0:
+            raise ValueError("a log range needs low above 0")
+        return self
+
+    @property
+    def extremes(self) -> list[Any]:
+        return self.choices or [self.low, self.high]
+
+
+Axis = Annotated[list[Any] | dict[str, dict[str, Any]], Field(min_length=1)]
+
+
+class SweepSettings(Section):
+    description: str | None = None
+    """What the sweep is for, and what it leaves out. Reports and MLflow show it."""
+    grid: dict[str, Axis] = {}
+    """Axes of conditions: a setting with its values, a `{placeholder}` with its values, or any
+    name with labelled groups of settings."""
+    search: dict[str, Range] = {}
+    """Settings that Optuna searches inside each cell."""
+    trials: int = Field(default=8, ge=1)
+    """Trials in each cell. With nothing to search, a cell has one."""
+    concurrent: int | None = Field(default=None, ge=1)
+    """Most trials at a time. Unset: as many as fit."""
+    early_stopping: bool = True
+    """Stop a trial that, after a round, is below the median of its cell's other trials."""

@@ -1,0 +1,1 @@
+"""The demo corpus, and downloads of public data sets."""

@@ -1,0 +1,139 @@
+"""Downloads public data sets from their pinned sources. None of them ships with usm."""
+
+import hashlib
+import json
+import urllib.request
+from collections.abc import Callable
+from http.client import HTTPException
+from typing import NamedTuple
+
+from usm.data.columns import Columns
+from usm.data.formats.detection import read_records
+from usm.errors import DataError
+from usm.storage.location import Files, Location
+
+DEFAULT_MIRROR = "https://raw.githubusercontent.com"
+MAX_BYTES = 100 * 2**20
+
+_SVAMP = "arkilpatel/SVAMP/689d7ccac74b9983a2ac7cc3b264f441b99e7c53"
+_MATH_EN = "SumbeeLei/Math_EN/78156d60a362c2530a912e4e5034caca926eee0b/data"
+_MAWPS_SHA256 = {
+    "fold0/train.csv": "0674253e6099813cefbb1d6eae3d2dc784ab6ebfdaf8755f6ebb4b99fc1f6ebe",
+    "fold0/dev.csv": "bad59cff796b01a87363ea970f1fa80c15f56ff5f4388143aadbdc3feaf5f990",
+    "fold1/train.csv": "ad8846861202060f2dfcb8423d23218cbf6a4a67010d4d4d939b9df61b2d34b0",
+    "fold1/dev.csv": "31362cb8741f9fc11b470b224478902ae27ab762bdd82bcb08a9c945d5947422",
+    "fold2/train.csv": "b137a07367e1b3cd9556fae7b9e17fb5e23836e1e6dc9357719049ebc8860c62",
+    "fold2/dev.csv": "fae4f08a24a23123612ca5bb960e4f9aa7202c856344a59ab7adea424dfc670d",
+    "fold3/train.csv": "fb1e286a94feed24a41c5560095e21a33d61888c7c27a355e6ccef725deaf084",
+    "fold3/dev.csv": "5ac76e5559cdde0aa8bcac77eb9af46b9b0230f00661ad0257dbd58a1567a323",
+    "fold4/train.csv": "9194364265a42e0f146cc73f514c806c5d322827cd025a474ded33af076837bb",
+    "fold4/dev.csv": "1bb9164e6ba93fdc1bffddd8544c20cddc3c195a299b0b6c6893c2a760c3434b",
+}
+
+
+class Download(NamedTuple):
+    """`check` is the file's SHA-256 or, where that is not known, its count of records."""
+
+    path: str
+    check: str | int
+
+
+class Source(NamedTuple):
+    credit: str
+    downloads: dict[str, Download]
+    arrange: Callable[[Files], Files] = dict
+
+
+def _records(content: bytes) -> list[dict[str, object]]:
+    return [row.fields for row in read_records(content, Columns(), ".json").rows if not row.fault]
+
+
+def _math23k_split(files: Files) -> Files:
+    """The published training file includes the validation problems, which another file names."""
+    held_out = {record["id"] for record in _records(files["valid"])}
+    published = _records(files["train"])
+    valid = [record for record in published if record["id"] in held_out]
+    texts = {record["original_text"] for record in valid}  # a few occur under two ids
+    train = [record for record in published if record["original_text"] not in texts]
+    parts = {"train": train, "valid": valid, "test": _records(files["test"])}
+    return {
+        f"{name}.jsonl": "".join(
+            json.dumps(each, ensure_ascii=False) + "\n" for each in records
+        ).encode()
+        for name, records in parts.items()
+    }
+
+
+SOURCES = {
+    "mawps": Source(
+        "MAWPS: Koncel-Kedziorski et al. (2016), in the five folds of Patel et al. (2021), from "
+        "github.com/arkilpatel/SVAMP. It states no licence. Each dev.csv is its fold's test part.",
+        {
+            name: Download(f"{_SVAMP}/data/cv_mawps/{name}", each)
+            for name, each in _MAWPS_SHA256.items()
+        },
+    ),
+    "math23k": Source(
+        "Math23K: Wang et al. (2017), in the split of "
+        "github.com/SumbeeLei/Math_EN. It states no licence.",
+        {
+            "train": Download(f"{_MATH_EN}/math23k_train.json", 22_162),
+            "valid": Download(
+                f"{_MATH_EN}/valid23k_processed.json",
+                "3a960ace97051f933b513a5541070af8823d620eb90fbebfeb6f5e9fc68c54cc",
+            ),
+            "test": Download(
+                f"{_MATH_EN}/math23k_test.json",
+                "3145d8f3eb33f3befc85e1023886b6b2c10eb40279068e989cd6cd7e56e6b8d0",
+            ),
+        },
+        _math23k_split,
+    ),
+    "svamp": Source(
+        "SVAMP: Patel et al. (2021), from github.com/arkilpatel/SVAMP, under the MIT licence.",
+        {
+            "SVAMP.json": Download(
+                f"{_SVAMP}/SVAMP.json",
+                "5be77703a6d891ae476d7c082787ad361392aa02453b132516cdd5f4e7934e3e",
+            )
+        },
+    ),
+}
+
+
+def fetch(source: Source, out: Location, mirror: str = DEFAULT_MIRROR) -> list[str]:
+    """Return the names written. Nothing is written until every download has passed its check."""
+    files = source.arrange(
+        {
+            name: _download(f"{mirror.rstrip('/')}/{path}", check)
+            for name, (path, check) in source.downloads.items()
+        }
+    )
+    for name, content in files.items():
+        if (out / name).exists() and (out / name).read() != content:
+            raise DataError(
+                f"{out / name} exists, with other content. Move it, or choose another --out."
+            )
+    out.write_files(files)
+    return list(files)
+
+
+def _download(url: str, check: str | int) -> bytes:
+    try:
+        with urllib.request.urlopen(url, timeout=60) as response:
+            content: bytes = response.read(MAX_BYTES)
+    except (OSError, ValueError, HTTPException) as error:
+        raise DataError(
+            f"Cannot download {url} ({error}). Try again, or name a --mirror."
+        ) from error
+    if isinstance(check, str):
+        fault = hashlib.sha256(content).hexdigest() != check and "its checksum is wrong"
+    else:
+        fault = (
+            count := len(_records(content))
+        ) != check and f"it has {count:,} records, not {check:,}"
+    if fault:
+        raise DataError(
+            f"{url} is not the published file: {fault}. Nothing was written; try again."
+        )
+    return content

@@ -1,0 +1,63 @@
+"""Scores a run's models on its test problems, all under one decoding, and compares them."""
+
+import json
+from collections.abc import Mapping
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from usm.data.splits import Split
+from usm.data.twins import twin_keys
+from usm.evaluation.analysis import analyse
+from usm.evaluation.intervals import paired_interval
+from usm.evaluation.metrics import Grade, accuracies, grade_all
+from usm.method.stage_runner import StageRunner
+from usm.method.trained_model import TrainedModel
+from usm.stages.keys import stage_name
+from usm.storage.location import Files
+
+
+def assess(models: Mapping[str, TrainedModel], parts: Split, runner: StageRunner) -> dict[str, Any]:
+    """`models` are `teacher`, `final` and perhaps `control`. Return their part of `result.json`.
+
+    The gains are paired by test problem or, where there are none, by validation problem.
+    """
+    result: dict[str, Any] = {"control": None, "gain_over_control": None}
+    is_twin_free, right = _twin_free(parts), {}
+    for name, model in models.items():
+        analysis, grades = _test(name, model, parts, runner)
+        twin_free = accuracies(list(compress(grades, is_twin_free)))
+        result[name] = (
+            analysis | accuracies(grades) | {"twin_free": twin_free, "valid": model.valid}
+        )
+        right[name] = [grade.answer for grade in grades] or model.right
+    for key, other in {"gain": "teacher", "gain_over_control": "control"}.items():
+        if other in models:
+            result[key] = paired_interval(right["final"], right[other])._asdict()
+    return result
+
+
+def _twin_free(parts: Split) -> list[bool]:
+    labeled = np.array([twin_keys(each.problem).masked for each in parts.training.labeled])
+    seen = np.concatenate([labeled, parts.training.pool.table["masked"].to_numpy()])
+    keys = [twin_keys(row.problem).masked if row.problem else 0 for row in parts.test]
+    return list(~np.isin(np.array(keys, dtype=np.int64), seen))
+
+
+def _test(
+    name: str, model: TrainedModel, parts: Split, runner: StageRunner
+) -> tuple[dict[str, Any], list[Grade]]:
+    """Return the analysis of its errors, and its grade on each test problem."""
+    if not parts.test:
+        return {}, []
+
+    def build() -> Files:
+        solutions = runner.solve(f"testing: {name}", model.parts, parts.test)
+        outcome = analyse(parts.test, solutions), grade_all(parts.test, solutions)
+        return {"test.json": json.dumps(outcome).encode()}
+
+    rows = [(row.text, row.equation, row.answer) for row in parts.test]
+    files = runner.store.get(stage_name("test", model.decoded, rows), build)
+    analysis, grades = json.loads(files["test.json"])
+    return analysis, [Grade(*each) for each in grades]

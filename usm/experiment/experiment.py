@@ -1,0 +1,155 @@
+"""One run, from its prepared data to the files in its folder."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from usm.config.loading import flatten, to_yaml
+from usm.config.settings import Config
+from usm.credentials import without_credentials
+from usm.data.writing import write_rows
+from usm.errors import UsmError
+from usm.experiment.assessment import assess
+from usm.experiment.diagnostics import describe_round, pseudo_labels
+from usm.experiment.preparation import Prepared, Sources
+from usm.experiment.run_folder import OUTPUTS, RunFolder
+from usm.inference.model_files import pack_model
+from usm.method.algorithm import Round, self_train
+from usm.method.pipeline import Pipeline, training_plan
+from usm.method.scoring import scores_revision
+from usm.method.stage_runner import StageRunner
+from usm.method.trained_model import TrainedModel
+from usm.nn.pretrained import Pretrained
+from usm.observer import Observer
+from usm.stages.keys import keyed, run_key
+from usm.stages.store import StageStore
+from usm.storage.location import Location, json_file
+from usm.storage.results import (
+    AUDIT,
+    CONFIG,
+    FORMAT_VERSION,
+    MODEL,
+    PAGE,
+    RESULT,
+    ROUNDS,
+    TRACEBACK,
+    headline_metrics,
+)
+from usm.storage.sweep_state import SWEEP_STATE
+from usm.tracking.run_log import LoggedProgress, RunLog, read_record
+from usm.training.backend import Backend
+from usm.version import __version__
+
+_ROUND_METRICS = (
+    "beta",
+    "selected",
+    "pseudo_label_accuracy",
+    "pseudo_labels_checked",
+    "valid_selection_accuracy",
+    "valid_answer_accuracy",
+)
+
+
+def open_run(
+    config: Config,
+    sources: Sources,
+    out: Location,
+    name: str,
+    *,
+    phrases: str | None,
+    encoder: Pretrained | None,
+) -> tuple[RunFolder, RunLog]:
+    """Claim the folder, and go on with its record unless what decides the result has changed."""
+    if (out / SWEEP_STATE).exists():
+        raise UsmError(f"{out} holds a sweep. Choose another --out.")
+    earlier = read_record(out)
+    if not earlier and (taken := [each for each in OUTPUTS if (out / each).exists()]):
+        raise UsmError(f"{out} has a {taken[0]} that no run put there. Choose another --out.")
+    tags = {f"data.{role}.sha256": each for role, each in sources.fingerprints.items()}
+    tags |= {"solver.pretrained.sha256": encoder.fingerprint} if encoder else {}
+    if (revision := scores_revision(config.selection)) > 1:
+        tags["usm.scores.revision"] = str(revision)
+    tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}
+    tags["usm.compute"] = config.compute.model_dump_json()  # a resumed run's may differ
+    identity = run_key(_params(keyed(config)), tags)
+    if earlier and run_key(earlier.params, earlier.tags) == identity:
+        identity = earlier.identity  # the first release hashed more
+    params, folder = _params(config.model_dump()), RunFolder(out)
+    run_log = RunLog(
+        out, identity, name=name, params=params, tags=tags, **config.tracking.model_dump()
+    )
+    (out / TRACEBACK).remove()
+    if run_log.is_new:
+        (folder.working / ROUNDS).remove()
+    (folder.working / CONFIG).write(to_yaml(config))
+    (folder.working / AUDIT).write_json(sources.audit)
+    run_log.record.artifacts = [folder.working_config, TRACEBACK]
+    return folder, run_log
+
+
+def _params(settings: dict[str, Any]) -> dict[str, str]:
+    flat = flatten(without_credentials(settings))
+    return {key: str(value) for key, value in flat.items() if not key.startswith("tracking.")}
+
+
+class Experiment:
+    """Making one claims the folder `out`."""
+
+    def __init__(self, config: Config, prepared: Prepared, out: Location, name: str) -> None:
+        self._config, self._prepared = config, prepared
+        inputs: Any = {"phrases": prepared.phrases, "encoder": prepared.untrained.pretrained}
+        self._folder, self.run_log = open_run(config, prepared.sources, out, name, **inputs)
+        self._most_rounds = config.rounds if prepared.split.training.pool else 0
+        self.run_log.record.plan = training_plan(config, self._most_rounds)
+        self._rounds: list[dict[str, Any]] = []
+
+    def rounds(self, backend: Backend, store: StageStore, observer: Observer) -> Iterator[Round]:
+        """Yield each round once it is recorded. The caller may stop after any."""
+        config, parts = self._config, self._prepared.split
+        observer = LoggedProgress(observer, self.run_log)
+        self._runner = StageRunner(backend, store, observer, self.run_log.log)
+        self._pipeline = Pipeline(config, parts.training, self._prepared.untrained, self._runner)
+        for current in self_train(self._pipeline, self._most_rounds, config.promotion):
+            if current.number == 0:
+                self._teacher = current.best
+                self.run_log.log({"valid_answer_accuracy": current.best.accuracy}, 0)
+            else:
+                summary = describe_round(current, parts, config.selection.strategy)
+                rows = pseudo_labels(current, parts)
+                write_rows(
+                    self._folder.working / ROUNDS / f"{current.number}.jsonl", rows, names=()
+                )
+                self._rounds.append(summary)
+                self.run_log.log({name: summary[name] for name in _ROUND_METRICS}, current.number)
+            self.run_log.write()
+            yield current
+
+    def finish(self, best: TrainedModel, *, is_last: bool = True) -> dict[str, Any]:
+        """Test the teacher and the best round, and write the model and `result.json`.
+
+        The control is trained only for the last result, since it must match the best round.
+        """
+        prepared, paraphrasing = self._prepared, self._pipeline.paraphrasing
+        models = {"teacher": self._teacher, "final": best}
+        if self._config.control and best.round and is_last:
+            models["control"] = self._pipeline.control(self._teacher, best.round)
+        result = {
+            "format_version": FORMAT_VERSION,
+            "usm_version": __version__,
+            "counts": prepared.split.counts,
+            **assess(models, prepared.split, self._runner),
+            "best_round": best.round,
+            "rounds": self._rounds,
+            "paraphraser": paraphrasing
+            and {"phrases": prepared.phrases, "prefers_gold": paraphrasing.prefers_gold},
+            "devices": self._runner.devices,
+            "fingerprints": prepared.sources.fingerprints,
+            "notes": prepared.notes,
+            "mlflow_run_id": None,  # MlflowSync fills it in
+        }
+        model = {f"{MODEL}/{name}": each for name, each in pack_model(best.calibrated()).items()}
+        self._folder.publish(model | {RESULT: json_file(result)}, len(self._rounds))
+        devices = set(filter(None, self._runner.devices.values()))
+        self.run_log.record.tags["usm.device"] = ", ".join(sorted(devices))
+        self.run_log.record.artifacts = [CONFIG, RESULT, PAGE, TRACEBACK]
+        self.run_log.log(headline_metrics(result))
+        return result

@@ -1,0 +1,134 @@
+"""Starts a run: checks what can be checked at once, then brings up MLflow and Ray around it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from usm.cluster.startup import check_outlives_job, ray_session
+from usm.config.settings import ComputeSettings, Config
+from usm.data.splits import main_language
+from usm.errors import UsmError
+from usm.experiment.experiment import Experiment, open_run
+from usm.experiment.preparation import audit_notes, corpus_of, prepare, read_sources, reader
+from usm.hashing import fingerprint
+from usm.method.pretraining.stage import pretrain
+from usm.method.stage_runner import StageRunner
+from usm.method.teacher import checked_encoder
+from usm.observer import Observer
+from usm.report.page import write_run_page
+from usm.stages.keys import keyed
+from usm.stages.store import StageStore
+from usm.storage.location import Location
+from usm.storage.results import CONFIG, LOCK, MODEL, Result, read_result
+from usm.tracking.address import sqlite_path, tracking_uri
+from usm.tracking.mlflow_sync import MlflowSync
+from usm.tracking.run_log import LoggedProgress, RunLog
+from usm.training.backend import Backend, InlineBackend
+from usm.training.runtime import why_no_cuda
+
+
+def launch_run(
+    config: Config,
+    out: str | os.PathLike[str] | None,
+    observer: Observer | None = None,
+    *,
+    verbose: bool = False,
+) -> Result:
+    observer = observer or Observer()
+    folder = Location.of(out or f"runs/{fingerprint(keyed(config))}")
+    uri = checked_uri(config, folder)
+    prepared = prepare(config, read_sources(config.data, reader(observer)))
+    for note in prepared.notes:
+        observer.note(note)
+    with sole_driver(folder):
+        experiment = Experiment(config, prepared, folder, folder.name)
+        with MlflowSync(folder, uri, observer).running(), recording_the_end(experiment.run_log):
+            with _backend(config.compute, folder, observer, verbose) as backend:
+                *_, last = experiment.rounds(backend, StageStore(folder / "stages"), observer)
+                experiment.finish(last.best)
+            write_run_page(folder)
+            experiment.run_log.record.model = MODEL
+    return read_result(folder)
+
+
+def launch_pretraining(
+    config: Config, folder: Location, observer: Observer, *, verbose: bool = False
+) -> None:
+    """Leave in `folder/model` a Hugging Face checkpoint that `solver.pretrained` accepts."""
+    uri = checked_uri(config, folder)
+    sources = read_sources(config.data, reader(observer))
+    corpus = corpus_of(config, sources)
+    start = checked_encoder(config, corpus, main_language(corpus))
+    for note in (*audit_notes(sources.audit), f"Pretraining on {len(corpus):,} problems."):
+        observer.note(note)
+    with sole_driver(folder):
+        run, run_log = open_run(config, sources, folder, folder.name, phrases=None, encoder=start)
+        with (
+            MlflowSync(folder, uri, observer).running(),
+            recording_the_end(run_log),
+            _backend(config.compute, folder, observer, verbose) as backend,
+        ):
+            store = StageStore(folder / "stages")
+            runner = StageRunner(backend, store, LoggedProgress(observer, run_log), run_log.log)
+            files = pretrain(start, corpus, config, runner).files
+            run.publish({f"{MODEL}/{name}": content for name, content in files.items()})
+            run_log.record.tags["usm.device"] = runner.devices["pretraining"] or ""
+            run_log.record.artifacts = [CONFIG]
+
+
+def checked_uri(config: Config, out: Location) -> str:
+    """Return MLflow's address, once sure that neither it nor `out` ends with a Ray job."""
+    uri = tracking_uri(config.tracking.uri)
+    check_outlives_job("--out", out)
+    check_outlives_job("MLflow's database", sqlite_path(uri))
+    return uri
+
+
+@contextmanager
+def sole_driver(out: Location) -> Iterator[None]:
+    """Keep a second command out of a local folder. The lock dies with its process."""
+    if not out.is_local:
+        yield
+        return
+    try:
+        Path(out.address).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(Path(out.address, LOCK)).acquire(timeout=1)  # `usm status` tries it too
+    except Timeout as error:
+        raise UsmError(
+            f"Another command is working in {out}. Wait, or choose another --out."
+        ) from error
+    except OSError as error:
+        raise UsmError(f"Cannot write in {out}: {error.strerror}. Choose another --out.") from error
+    with lock:
+        yield
+
+
+@contextmanager
+def recording_the_end(run_log: RunLog) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        run_log.end("FAILED" if isinstance(error, Exception) else "KILLED", error)
+        raise
+    run_log.end("FINISHED")
+
+
+@contextmanager
+def _backend(
+    compute: ComputeSettings, out: Location, observer: Observer, verbose: bool
+) -> Iterator[Backend]:
+    if compute.backend == "inline":
+        if compute.gpus_per_worker and (cause := why_no_cuda()):
+            observer.note(f"Computing on the CPU, since {cause}.")
+        yield InlineBackend(compute, out / "checkpoints")
+        return
+    with ray_session(observer, verbose=verbose) as may_grow:
+        from usm.cluster.backend import RayBackend
+        from usm.cluster.capacity import Capacity
+        from usm.cluster.resources import settle
+
+        capacity = Capacity(compute.wait_minutes if may_grow else None, observer.note, out)
+        yield RayBackend(settle(compute, capacity), out / "checkpoints", capacity)

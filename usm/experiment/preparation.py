@@ -1,0 +1,127 @@
+"""Reads, audits and splits a run's data. Every mistake in it shows here, before Ray starts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from usm.config.settings import Config, DataSettings, SelectionSettings
+from usm.data.audit import combine, count_line, findings
+from usm.data.corpora.demo import demo_datasets
+from usm.data.phrases import NEIGHBOURS, PIPELINES, phrase_source
+from usm.data.problem import Problem
+from usm.data.reading import read_dataset
+from usm.data.sources import Source
+from usm.data.splits import Split, split, unlabeled_corpus
+from usm.errors import DataError
+from usm.method.teacher import teacher_spec, unlearnable
+from usm.nn.spec import SolverSpec
+from usm.observer import Observer
+from usm.storage.location import Location
+
+_ROLES = ("train", "valid", "test", "unlabeled")
+_MOST_ROWS_SHOWN = 5
+
+Read = Callable[[str, Mapping[Any, str], str], Source]
+"""Takes a file, its columns and its role."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The files of a run, by role."""
+
+    files: dict[str, Source]
+    audit: dict[str, Any]
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        return {role: source.fingerprint for role, source in self.files.items()}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """`phrases` is how noun phrases are found, or None where nothing needs them."""
+
+    sources: Sources
+    split: Split
+    untrained: SolverSpec
+    phrases: str | None
+    notes: list[str]
+
+
+def reader(observer: Observer) -> Read:
+    def read(path: str, columns: Mapping[Any, str], role: str) -> Source:
+        dataset = read_dataset(Location.of(path), columns)
+        with observer.task(f"reading data.{role}", dataset.count) as advance:
+            return Source.read(dataset, role, advance)
+
+    return read
+
+
+def read_sources(settings: DataSettings, read: Read) -> Sources:
+    paths = {role: getattr(settings, role) for role in _ROLES if getattr(settings, role)}
+    paths |= {f"added.{number}": path for number, path in enumerate(settings.added, start=1)}
+    files = {role: read(path, settings.columns, role) for role, path in paths.items()} or {
+        role: Source.read(dataset, role) for role, dataset in demo_datasets().items()
+    }
+    return Sources(files, combine([source.tally for source in files.values()]))
+
+
+def prepare(config: Config, sources: Sources) -> Prepared:
+    parts = split(sources.files, config.data, config.seed)
+    data = parts.training
+    notes = [*audit_notes(sources.audit), *parts.notes]
+    teacher = teacher_spec(data, config)
+    for cause, count in unlearnable(data, teacher).items():
+        notes.append(f"{count:,} of the labeled problems cannot be learned from: {cause}.")
+    if foreign := sum(language != data.language for language in data.pool.column("language")):
+        notes.append(
+            f"{foreign:,} problems of the pool are in another language and are never selected."
+        )
+    if config.rounds and (answered := len(data.pool) - data.pool.table["given"].null_count):
+        notes.append(
+            f"{answered:,} problems of the pool have an answer and no equation. Students learn "
+            "from the equations that reach it; data.use_answers=false prevents that."
+        )
+    if config.rounds and not data.pool:
+        notes.append("There are no unlabeled problems, so training is supervised alone.")
+    selection = config.selection
+    if not selection.uses_beta and selection.beta_scale != SelectionSettings().beta_scale:
+        notes.append(
+            f"selection.beta_scale has no effect under selection.strategy={selection.strategy}. "
+            "Set selection.strategy=uncertainty, or vary selection.share."
+        )
+    phrases = teacher.vocabulary.extras.get("phrases")
+    if config.rounds and data.pool and config.reward.alpha > 0:
+        phrases = phrase_source(config.data.phrases, data.language)
+    if phrases == NEIGHBOURS and config.data.phrases == "auto":
+        pipeline = PIPELINES[data.language]
+        notes.append(
+            f"spaCy's {pipeline} is not installed, so {NEIGHBOURS} stand for each quantity's noun "
+            f"phrase. To install it: python -m spacy download {pipeline}"
+        )
+    return Prepared(sources, parts, teacher, phrases, notes)
+
+
+def corpus_of(config: Config, sources: Sources) -> list[Problem]:
+    """Return the texts that a run with these settings would pretrain on. It takes no labels."""
+    if "train" in sources.files and sources.files["train"].rows:
+        return split(sources.files, config.data, config.seed).training.corpus
+    if corpus := unlabeled_corpus(sources.files):
+        return corpus
+    raise DataError("There is no text to pretrain on. Name a file of problems as data.unlabeled.")
+
+
+def audit_notes(report: dict[str, Any]) -> list[str]:
+    notes = []
+    for file in report["files"]:
+        counts = count_line(file)
+        disagreeing = len(file["disagreements"])
+        doubts = (
+            f"; {disagreeing:,} with an equation that disagrees with the answer"
+            if disagreeing
+            else ""
+        )
+        notes += [f"{file['file']}: {note}." for note in (counts + doubts, *file["notes"])]
+    rows = findings(report)
+    more = [f"audit.json lists these and {len(rows) - _MOST_ROWS_SHOWN:,} more."]
+    return [*notes, *rows[:_MOST_ROWS_SHOWN], *(more if len(rows) > _MOST_ROWS_SHOWN else [])]

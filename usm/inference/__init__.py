@@ -1,0 +1,1 @@
+"""A saved model: its files, decoding, confidence and predictions."""

@@ -1,0 +1,106 @@
+"""From beams to a solution. Pseudo-labels, scores and users' predictions all decode here."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from usm.data.problem import Problem
+from usm.equations.notation import Notation, from_tokens, to_text
+from usm.equations.numerals import plain_number
+from usm.equations.tree import Expression, Number, Operation, Step, evaluate, fill
+from usm.errors import EquationError
+from usm.inference.plausibility import Prior, Traits
+from usm.nn.solver import Candidate
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`equation` is infix with the real numbers, and `confidence` the chance that it is right.
+
+    Where there is no solution, those are None and `reason` says why.
+    """
+
+    equation: str | None = None
+    answer: int | float | None = None
+    confidence: float | None = None
+    reason: str | None = None
+    exact: tuple[Expression, Fraction] | None = field(default=None, repr=False)  # private
+
+    @property
+    def steps(self) -> list[str]:
+        """The operations in the order in which they are done: `8 - 2 = 6`, `6 * 3 = 18`."""
+        steps: list[Step] = []
+        if self.exact:
+            evaluate(self.exact[0], steps=steps)
+        worked = (
+            (Operation(operator, Number(left), Number(right)), Number(value))
+            for left, operator, right, value in steps
+        )
+        return [f"{to_text(operation)} = {to_text(value)}" for operation, value in worked]
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("equation", "answer", "steps", "confidence", "reason")
+        return {name: getattr(self, name) for name in names}
+
+    def unless_below(self, least: float) -> "Solution":
+        """Private. Withhold the answer if its confidence is below `least`."""
+        if self.confidence is None or self.confidence >= least:
+            return self
+        return Solution(confidence=self.confidence, reason="the model is not sure enough")
+
+
+class Reading(NamedTuple):
+    """A beam that has a value, and its probability once the prior is weighed in."""
+
+    beam: int
+    equation: Expression
+    value: Fraction
+    probability: float
+
+
+def readings(
+    problem: Problem, candidates: Sequence[Candidate], notation: Notation, prior: Prior
+) -> list[Reading]:
+    """The prior moves probability between the beams, and leaves their total as it is."""
+    values, traits = problem.values, Traits(problem) if prior.weights else None
+    found, scores = [], []
+    for beam, (tokens, log_prob) in enumerate(candidates):
+        try:
+            equation = from_tokens(tokens, notation)
+            value = evaluate(equation, values)
+        except EquationError:
+            continue
+        found.append(Reading(beam, equation, value, math.exp(log_prob)))
+        scores.append(log_prob + (prior.log_odds(traits.of(equation, value)) if traits else 0))
+    if not (traits and found):
+        return found
+    odds = [math.exp(score - max(scores)) for score in scores]
+    scale = sum(reading.probability for reading in found) / sum(odds)
+    return [each._replace(probability=scale * odd) for each, odd in zip(found, odds, strict=True)]
+
+
+def choose(found: Sequence[Reading], prior: Prior) -> Reading | None:
+    """Return the likeliest equation of the likeliest answer, with that answer's probability.
+
+    Without a prior, it is the paper's decoding: the first beam that has a value.
+    """
+    totals: dict[Fraction, float] = {}
+    for reading in found:
+        totals[reading.value] = totals.get(reading.value, 0.0) + reading.probability
+    if not found:
+        return None
+    best = found[0]
+    if prior.weights:
+        best = max(found, key=lambda reading: (totals[reading.value], reading.probability))
+    return best._replace(probability=min(1.0, totals[best.value]))
+
+
+def solution_of(problem: Problem, reading: Reading | None) -> Solution:
+    if reading is None:
+        return Solution(reason="no equation that the model found has a value")
+    equation, value = fill(reading.equation, problem.values), reading.value
+    return Solution(
+        to_text(equation), plain_number(value), reading.probability, exact=(equation, value)
+    )

@@ -1,0 +1,77 @@
+"""The stored form of a model: a folder of JSON and safetensors."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict
+
+from usm.config.registry import SOLVERS
+from usm.config.settings import SolverSettings
+from usm.errors import ModelError, UsmError
+from usm.hashing import fingerprint
+from usm.inference.calibration import Calibration
+from usm.inference.plausibility import Prior
+from usm.inference.predictor import ModelParts
+from usm.nn.spec import SolverSpec
+from usm.nn.vocabulary import Vocabulary
+from usm.storage.location import Files, Location
+
+FORMAT_VERSION = 1
+FILE_NAMES = _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+
+
+def pack_model(parts: ModelParts) -> Files:
+    spec = parts.spec
+    assert spec.weights is not None
+    description = {
+        "format_version": FORMAT_VERSION,
+        "language": parts.language,
+        "solver": spec.settings.model_dump(),
+        "weights_sha256": hashlib.sha256(spec.weights).hexdigest(),
+        "vocabulary": asdict(spec.vocabulary),
+        "prior": dict(parts.prior.weights),
+        "calibration": asdict(parts.calibration),
+    }
+    # A changed word or number would still load, and answer wrongly.
+    description["checksum"] = fingerprint(json.loads(json.dumps(description)))
+    text = json.dumps(description, indent=1, ensure_ascii=False)
+    return {_DESCRIPTION: text.encode(), _WEIGHTS: spec.weights}
+
+
+def read_model(folder: str | os.PathLike[str]) -> ModelParts:
+    """`folder` is a model's or a run's."""
+    location = Location.of(folder)
+    if (location / "model" / _DESCRIPTION).exists():
+        location = location / "model"
+    if not (location / _DESCRIPTION).exists():
+        raise ModelError(f"{folder} holds no {_DESCRIPTION}. Name a run's model folder.")
+    try:
+        return _unpack({name: (location / name).read() for name in FILE_NAMES})
+    except ModelError as error:
+        raise ModelError(f"{folder}: {error}") from error
+    except (UsmError, ValueError, KeyError, TypeError) as error:
+        cause = str(error).splitlines()[0]
+        raise ModelError(f"{folder} is damaged ({cause}). Copy it again from its run.") from error
+
+
+def _unpack(files: Files) -> ModelParts:
+    description = json.loads(files[_DESCRIPTION])
+    newer = ModelError("it was saved by a newer usm. Upgrade usm to open it.")
+    if description["format_version"] > FORMAT_VERSION:
+        raise newer
+    if description.pop("checksum") != fingerprint(description):
+        raise ValueError(f"{_DESCRIPTION} does not match its checksum")
+    if hashlib.sha256(files[_WEIGHTS]).hexdigest() != description["weights_sha256"]:
+        raise ValueError(f"{_WEIGHTS} does not match its checksum")
+    solver, stored = description["solver"], description["vocabulary"]
+    if solver["name"] not in SOLVERS or set(solver) - set(SolverSettings.model_fields):
+        raise newer
+    vocabulary = Vocabulary(
+        tuple(stored["words"]), tuple(stored["cues"]), tuple(stored["constants"]), stored["extras"]
+    )
+    return ModelParts(
+        SolverSpec(SolverSettings.model_validate(solver), vocabulary, files[_WEIGHTS]),
+        description["language"],
+        Prior(description["prior"]),
+        Calibration(**description["calibration"]),
+    )

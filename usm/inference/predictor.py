@@ -1,0 +1,86 @@
+"""A trained model's parts, and how they solve problems in batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+
+from usm.data.problem import Language, Problem
+from usm.data.reading import Row
+from usm.inference.calibration import Calibration
+from usm.inference.decoding import Solution, choose, readings, solution_of
+from usm.inference.plausibility import Prior
+from usm.nn.solver import Candidate
+from usm.nn.spec import SolverSpec
+
+_BATCH_SIZE = 64
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
+
+
+class ModelParts(NamedTuple):
+    spec: SolverSpec
+    language: Language
+    prior: Prior = Prior()
+    calibration: Calibration = Calibration()
+
+
+class Beams(NamedTuple):
+    """A batch of problems, each with its place among those given and its candidates."""
+
+    places: list[int]
+    problems: list[Problem]
+    candidates: list[list[Candidate]]
+
+
+class Predictor:
+    def __init__(self, parts: ModelParts, device: torch.device | str = "cpu") -> None:
+        self._parts = parts
+        with torch.random.fork_rng(devices=[]):  # building leaves the caller's random state alone
+            self.solver = parts.spec.build().to(device).eval()
+
+    def solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
+        """A string stands for a problem that could not be read, and says why."""
+        _, _, prior, calibration = self._parts
+        reasons = [each if isinstance(each, str) else self.obstacle(each) for each in problems]
+        solutions = [Solution(reason=reason) for reason in reasons]
+        for batch in self.search(problems, reasons):
+            for place, problem, candidates in zip(*batch, strict=True):
+                best = choose(readings(problem, candidates, self.solver.notation, prior), prior)
+                confidence = calibration(best.probability) if best else None
+                solutions[place] = replace(solution_of(problem, best), confidence=confidence)
+        return solutions
+
+    def obstacle(self, problem: Problem) -> str | None:
+        """Say why the model could only guess at the problem, if so."""
+        solver, language = self.solver, self._parts.language
+        if not problem.quantities:
+            return "the text has no quantity"
+        if problem.language != language:
+            return f"the model reads {_LANGUAGES[language]}, and the text is not in that language"
+        return solver.refusal(solver.settings, solver.vocabulary, problem)
+
+    def search(
+        self, problems: Sequence[Problem | str], obstacles: Sequence[str | None]
+    ) -> Iterator[Beams]:
+        """Decode the problems that have no obstacle, in batches of like length."""
+        solvable = {
+            place: problem
+            for place, problem in enumerate(problems)
+            if isinstance(problem, Problem) and obstacles[place] is None
+        }
+        by_length = sorted(solvable, key=lambda place: len(solvable[place].words))
+        for start in range(0, len(by_length), _BATCH_SIZE):
+            places = by_length[start : start + _BATCH_SIZE]
+            batch = [solvable[place] for place in places]
+            yield Beams(places, batch, self.solver.search(batch, self.solver.settings.beam_size))
+
+
+def problems_of(rows: Sequence[Row]) -> list[Problem | str]:
+    return [row.problem or str(row.reason) for row in rows]
+
+
+def start_predictor(
+    parts: ModelParts, device: torch.device
+) -> Callable[[Sequence[Problem | str]], list[Solution]]:
+    return Predictor(parts, device).solve

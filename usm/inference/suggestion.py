@@ -1,0 +1,98 @@
+"""Picks the problems most worth labeling: doubted by the model, and unlike each other."""
+
+import heapq
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from usm.data.problem import Problem, is_quantity
+from usm.data.reading import Row
+from usm.data.twins import twin_keys
+from usm.equations.numerals import plain_number
+from usm.inference.decoding import Solution
+
+Solved = tuple[Row, Solution]
+
+_CANDIDATES = 4000  # at least; their similarities are held as one matrix
+
+
+def suggest(
+    solved: Iterator[Solved], count: int, columns: Mapping[str, str]
+) -> list[dict[str, Any]]:
+    """Return a sheet's rows, the most useful first. Rows that have an equation are passed over."""
+    doubtful = heapq.nsmallest(max(_CANDIDATES, 2 * count), _open(solved), key=_confidence)
+    problems = [row.problem for row, _ in doubtful if row.problem]
+    doubts = np.array([1 - _confidence(each) for each in doubtful], dtype=np.float32)
+    picked = [doubtful[place] for place in _cover(_similarities(problems), doubts, count)]
+    has_answers = any(row.answer is not None for row, _ in picked)
+    sheet = (
+        {"id": row.id, "text": row.text, "equation": None, "guess": solution.equation}
+        | {"guess_answer": solution.answer, "confidence": solution.confidence}
+        | (
+            {"answer": None if row.answer is None else plain_number(row.answer)}
+            if has_answers
+            else {}
+        )
+        for row, solution in picked
+    )
+    return [{columns.get(name, name): cell for name, cell in row.items()} for row in sheet]
+
+
+def _open(solved: Iterator[Solved]) -> Iterator[Solved]:
+    """One of each set of twins that the model can read, unless one before it is labeled."""
+    seen: set[int] = set()
+    for row, solution in solved:
+        if row.problem and solution.equation and (key := twin_keys(row.problem).masked) not in seen:
+            seen.add(key)
+            if row.equation is None:
+                yield row, solution
+
+
+def _confidence(solved: Solved) -> float:
+    return solved[1].confidence or 0.0
+
+
+def _similarities(problems: Sequence[Problem]) -> NDArray[np.float32]:
+    """The cosine of TF-IDF vectors over words and pairs of words: [problems, problems]."""
+    from scipy import sparse
+
+    ids: dict[object, int] = {}
+    terms = []
+    for problem in problems:
+        words = ["0" if is_quantity(word) else word for word in problem.words]
+        terms.append(
+            sorted({ids.setdefault(term, len(ids)) for term in (*words, *pairwise(words))})
+        )
+    columns = np.array([term for each in terms for term in each], dtype=np.int64)
+    rarity = np.log((1 + len(problems)) / np.bincount(columns)).astype(np.float32)
+    ends = np.cumsum([0, *map(len, terms)])
+    vectors = sparse.csr_array((rarity[columns], columns, ends), shape=(len(terms), len(ids)))
+    products = (vectors @ vectors.T).toarray()
+    lengths = np.sqrt(products.diagonal())
+    return np.asarray(products / lengths / lengths[:, None], dtype=np.float32)
+
+
+def _cover(similarities: NDArray[np.float32], doubts: NDArray[np.float32], count: int) -> list[int]:
+    """Greedily take the problem that resembles most of the doubt which no pick resembles yet.
+
+    A problem's worth only falls as others are picked, so it is worked out again only at the top.
+    """
+    covered = np.zeros_like(doubts)
+
+    def worth(place: int) -> float:
+        return float(doubts[place] * (np.maximum(similarities[place] - covered, 0) @ doubts))
+
+    queue = [(-worth(place), place) for place in range(len(doubts))]
+    heapq.heapify(queue)
+    picked: list[int] = []
+    while queue and len(picked) < count:
+        _, place = heapq.heappop(queue)
+        if queue and (entry := (-worth(place), place)) > queue[0]:
+            heapq.heappush(queue, entry)
+        else:
+            picked.append(place)
+            np.maximum(covered, similarities[place], out=covered)
+    return picked

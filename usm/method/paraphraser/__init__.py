@@ -1,0 +1,1 @@
+"""The question paraphraser, whose likelihood is a reward."""

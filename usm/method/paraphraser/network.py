@@ -1,0 +1,114 @@
+"""The question paraphraser (Eqs. 4 to 6): it rebuilds a question from content and equation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from usm.data.phrases import Phrases
+from usm.data.problem import Language, Problem
+from usm.data.question import Words, split_question
+from usm.equations.notation import Notation, Tokens, from_tokens, leaf_of, to_tokens
+from usm.equations.tree import Slot
+from usm.errors import EquationError
+from usm.nn.attention_lstm import AttentionLSTM
+from usm.nn.layers import Dropout, WordEmbedding, padded
+from usm.nn.recurrent import RecurrentStack
+from usm.nn.spec import load_weights
+from usm.nn.vocabulary import END, PADDING, Vocabulary
+
+_OPERATOR_WORDS = {
+    "en": {"+": "add", "-": "subtract", "*": "times", "/": "divide", "^": "power"},
+    "zh": {"+": "加", "-": "减", "*": "乘", "/": "除以", "^": "次方"},
+}
+_BATCH_SIZE = 64
+
+
+def reversed_quantity_mapping(infix: Tokens, phrases: Phrases, language: Language) -> Words:
+    """Put an equation into words. A slot stays beside its phrase, or "apples subtract apples"
+    would not show the order."""
+    words: list[str] = []
+    for token in infix:
+        words.append(_OPERATOR_WORDS[language].get(token, token))
+        slot = leaf_of(token)
+        if isinstance(slot, Slot) and slot.index < len(phrases):
+            words += phrases[slot.index]
+    return tuple(words)
+
+
+def paraphrase_pair(
+    problem: Problem, phrases: Phrases, equation: Tokens, notation: Notation
+) -> tuple[Words, Words]:
+    """Return the paraphraser's input, and the question that it should rebuild from it."""
+    try:
+        infix = to_tokens(from_tokens(equation, notation), "infix")
+    except EquationError:
+        infix = equation
+    content, question = split_question(problem)
+    mapped = reversed_quantity_mapping(infix, phrases, problem.language)
+    return (*content, END, *mapped), (*question, END)
+
+
+@dataclass(frozen=True)
+class ParaphraserSpec:
+    vocabulary: Vocabulary
+    embedding_size: int
+    hidden_size: int
+    dropout: float
+    weights: bytes | None = None
+
+    def build(self) -> "Paraphraser":
+        paraphraser = Paraphraser(self)
+        load_weights(paraphraser, self.weights)
+        return paraphraser
+
+
+class Paraphraser(nn.Module):
+    def __init__(self, spec: ParaphraserSpec) -> None:
+        super().__init__()
+        size, hidden, word_count = (
+            spec.embedding_size,
+            spec.hidden_size,
+            len(spec.vocabulary.words),
+        )
+        self.vocabulary = spec.vocabulary
+        self.embedding = WordEmbedding(word_count, size)
+        self.dropout = Dropout(spec.dropout)
+        self.encoder = RecurrentStack("lstm", size, hidden, layers=1, dropout=0)
+        self.decoder = AttentionLSTM(size, hidden, 2 * hidden, word_count, spec.dropout)
+
+    def log_prob(self, sources: Sequence[Words], questions: Sequence[Words]) -> Tensor:
+        """Minus Eq. 6 for each pair: [pairs]."""
+        source_ids, question_ids = (
+            self._ids(sources),
+            self._ids([(END, *each) for each in questions]),
+        )
+        embedded = self.dropout(self.embedding(source_ids))
+        states, finals = self.encoder(embedded, [len(source) for source in sources])
+        start = finals[1:]  # the backward state at the first word
+        text = self.decoder.remember(states, source_ids != PADDING)
+        logits, _ = self.decoder(
+            self.embedding(question_ids[:, :-1]), (start, torch.zeros_like(start)), text
+        )
+        wanted = question_ids[:, 1:]
+        chosen: Tensor = logits.log_softmax(dim=-1).gather(2, wanted.unsqueeze(2)).squeeze(2)
+        return chosen.masked_fill(wanted == PADDING, 0).sum(dim=1)
+
+    @torch.no_grad()
+    def rewards(self, pairs: Sequence[tuple[Words, Words]]) -> list[float]:
+        """Return exp(-mean token loss), in (0, 1].
+
+        The paper rewards the loss itself, by which the worst equation would win.
+        """
+        rewards: list[float] = []
+        for start in range(0, len(pairs), _BATCH_SIZE):
+            sources, questions = zip(*pairs[start : start + _BATCH_SIZE], strict=True)
+            log_probs = self.log_prob(sources, questions)
+            rewards += (log_probs / log_probs.new_tensor([*map(len, questions)])).exp().tolist()
+        return rewards
+
+    def _ids(self, texts: Sequence[Words]) -> Tensor:
+        return padded(
+            [self.vocabulary.word_ids(text) for text in texts], self.embedding.weight.device
+        )

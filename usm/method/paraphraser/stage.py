@@ -1,0 +1,103 @@
+"""The stage that trains the paraphraser, once for all rounds."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from usm.config.settings import Config, TrainingSettings
+from usm.data.phrases import Phrases, phrase_source
+from usm.data.problem import Example
+from usm.data.question import Words
+from usm.data.splits import TrainingData
+from usm.equations.notation import Tokens, to_tokens
+from usm.evaluation.metrics import share
+from usm.hashing import derive_seed
+from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
+from usm.method.parsing import phrases_of
+from usm.method.stage_runner import StageRunner
+from usm.nn.vocabulary import Vocabulary
+from usm.stages.keys import keyed, stage_name
+from usm.storage.location import Files
+from usm.training.job import TrainingExample, TrainingJob
+
+_OPPOSITE = {"+": "-", "-": "+", "*": "/", "/": "*"}
+_MIN_WORD_COUNT = 2
+
+
+@dataclass(frozen=True)
+class Paraphrasing:
+    """`prefers_gold` is how often, on validation data, it rewards the labeled equation above the
+    same with a wrong operator. At one half it ignores the equation."""
+
+    stage: str
+    spec: ParaphraserSpec
+    prefers_gold: float | None
+
+
+def paraphraser_stage(data: TrainingData, config: Config) -> str:
+    source = phrase_source(config.data.phrases, data.language)
+    inputs = (_sizes(config), keyed(_training(config)), source, config.seed)
+    return stage_name("paraphraser", data.labeled_fingerprint, *inputs)
+
+
+def prepare_paraphrasing(config: Config, data: TrainingData, runner: StageRunner) -> Paraphrasing:
+    """It learns from labels alone: pseudo-labels would teach it to accept wrong equations."""
+    source = phrase_source(config.data.phrases, data.language)
+    examples = [*data.labeled, *data.valid_examples]
+    phrases = list(phrases_of([each.problem for each in examples], source, runner))
+    pairs = [_pair(*each) for each in zip(examples, phrases, strict=True)]
+    count = len(data.labeled)
+    texts = (text for pair in pairs[:count] for text in pair)
+    start = ParaphraserSpec(Vocabulary().with_words(texts, _MIN_WORD_COUNT), *_sizes(config))
+
+    def validate(weights: bytes) -> Files:
+        paraphraser = replace(start, weights=weights).build().eval()
+        wrong = [
+            _pair(*each, _corrupt) for each in zip(examples[count:], phrases[count:], strict=True)
+        ]
+        rewards = zip(paraphraser.rewards(pairs[count:]), paraphraser.rewards(wrong), strict=True)
+        preferred = share([gold > other for gold, other in rewards if gold != other])
+        return {"prefers_gold.json": json.dumps(preferred).encode()}
+
+    taught = [TrainingExample.labeled(*pair) for pair in pairs]
+    seed, stage = derive_seed(config.seed, "paraphraser"), paraphraser_stage(data, config)
+    job = TrainingJob(
+        start.build,
+        _training(config),
+        seed,
+        taught[:count],
+        taught[count:],
+        [],
+        keep_best_epoch=True,
+    )
+    files = runner.train(stage, "paraphraser", job, validate, alone=True)
+    trained = replace(start, weights=files["weights.safetensors"])
+    return Paraphrasing(stage, trained, json.loads(files["prefers_gold.json"]))
+
+
+def _sizes(config: Config) -> tuple[int, int, float]:
+    solver = config.solver
+    return (
+        solver.embedding_size,
+        config.paraphraser.hidden_size or solver.hidden_size,
+        solver.dropout,
+    )
+
+
+def _training(config: Config) -> TrainingSettings:
+    epochs = config.paraphraser.epochs
+    return TrainingSettings(
+        epochs=epochs, batch_size=16, learning_rate=2e-3, schedule="halving", warmup=0
+    )
+
+
+def _pair(
+    example: Example, phrases: Phrases, change: Callable[[Tokens], Tokens] = tuple
+) -> tuple[Words, Words]:
+    return paraphrase_pair(
+        example.problem, phrases, change(to_tokens(example.equation, "prefix")), "prefix"
+    )
+
+
+def _corrupt(prefix: Tokens) -> Tokens:
+    return (_OPPOSITE.get(prefix[0], prefix[0]), *prefix[1:])

@@ -1,0 +1,138 @@
+"""The stage that continues a BERT checkpoint's pretraining on problem text."""
+
+import random
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from usm.config.settings import Config, PretrainingSettings, TrainingSettings
+from usm.data.problem import Problem
+from usm.errors import DataError
+from usm.hashing import derive_seed, fingerprint
+from usm.method.pretraining.corruption import IGNORED, Clauses, Special, attention_mask, make_sample
+from usm.method.stage_runner import StageRunner
+from usm.nn.layers import padded
+from usm.nn.masked_bert import run_layers
+from usm.nn.pretrained import Pretrained, configuration, transformers
+from usm.nn.subwords import masked_text, tokenizer_from
+from usm.stages.keys import keyed, stage_name
+from usm.training.job import TrainingExample, TrainingJob
+
+_CLAUSE = re.compile(r"[^.,;?!。．，；？！]+[.,;?!。．，；？！]*")
+
+
+class Pretrainer(nn.Module):
+    def __init__(
+        self, start: Pretrained, settings: PretrainingSettings, corpus: Sequence[Clauses]
+    ) -> None:
+        super().__init__()
+        config = configuration(start.extras)
+        self.model: Any = transformers().AutoModelForMaskedLM.from_config(config)
+        start.load_into(self.model)
+        self.relation = nn.Linear(config.hidden_size, 3)
+        tokenizer, names = tokenizer_from(start.extras["tokenizer"]), start.extras["special"]
+        ids = {name: tokenizer.token_to_id(names[name]) for name in ("cls", "sep", "mask")}
+        self._special = Special(**ids, vocabulary_size=config.vocab_size)
+        self._settings, self._corpus = settings, corpus
+
+    def log_prob(self, rows: Sequence[int], _: object) -> Tensor:
+        """Corrupt these problems of the corpus afresh. Return minus each one's loss: [rows]."""
+        generator, corpus = random.Random(int(torch.randint(2**62, ()))), self._corpus
+        others = [corpus[(row + generator.randrange(1, len(corpus))) % len(corpus)] for row in rows]
+        samples = [
+            make_sample(corpus[row], other, self._special, self._settings, generator)
+            for row, other in zip(rows, others, strict=True)
+        ]
+        device = self.relation.weight.device
+        labels = padded([sample.labels for sample in samples], device, fill=IGNORED)
+        states = self.encode(samples)
+        asked = (labels != IGNORED).nonzero(as_tuple=True)
+        token_losses = nn.functional.cross_entropy(
+            self.model.cls(states[asked]), labels[asked], reduction="none"
+        )
+        counts = (labels != IGNORED).sum(dim=1)
+        relations = torch.tensor([sample.relation for sample in samples], device=device)
+        losses = nn.functional.cross_entropy(
+            self.relation(states[:, 0]), relations, reduction="none"
+        )
+        return -losses.index_add(0, asked[0], token_losses / counts[asked[0]])
+
+    def encode(self, samples: Sequence[Any]) -> Tensor:
+        """[samples, tokens, width]."""
+        device, bert = self.relation.weight.device, self.model.base_model
+        ids, segments = (
+            padded([getattr(each, name) for each in samples], device)
+            for name in ("ids", "segments")
+        )
+        mask = torch.eye(ids.shape[1], dtype=torch.bool).repeat(
+            len(samples), 1, 1
+        )  # padding sees itself
+        for row, sample in enumerate(samples):
+            mask[row, : len(sample.ids), : len(sample.ids)] = attention_mask(
+                sample.mode, torch.tensor(sample.segments)
+            )
+        positions = torch.arange(ids.shape[1], device=device).expand_as(ids)
+        return run_layers(
+            bert, bert.get_input_embeddings()(ids), positions, segments, mask.to(device)
+        )[0]
+
+
+def pretraining_stage(start: Pretrained, problems: Sequence[Problem], config: Config) -> str:
+    texts = fingerprint([problem.text for problem in problems])
+    inputs = (keyed(config.pretraining), config.seed, config.compute.train_workers)
+    return stage_name("pretraining", start.fingerprint, texts, *inputs)
+
+
+def pretrain(
+    start: Pretrained, problems: Sequence[Problem], config: Config, runner: StageRunner
+) -> Pretrained:
+    settings, corpus = config.pretraining, _corpus(start, problems)
+    training = TrainingSettings(
+        **settings.model_dump(include={"epochs", "batch_size", "learning_rate", "warmup"}),
+        schedule="linear",
+        weight_decay=0,
+    )
+    examples = [TrainingExample(row, ((),), (1.0,), length=1) for row in range(len(corpus))]
+    job = TrainingJob(
+        partial(Pretrainer, start, settings, corpus),
+        training,
+        derive_seed(config.seed, "pretraining"),
+        examples,
+        [],
+        [],
+    )
+    files = runner.train(pretraining_stage(start, problems, config), "pretraining", job)
+    weights = safetensors.torch.load(files["weights.safetensors"])
+    kept = {
+        name.removeprefix("model."): each
+        for name, each in weights.items()
+        if name.startswith("model.")
+    }
+    return Pretrained(
+        start.name,
+        start.files | {"model.safetensors": safetensors.torch.save(kept, {"format": "pt"})},
+    )
+
+
+def _corpus(start: Pretrained, problems: Sequence[Problem]) -> list[Clauses]:
+    """Every quantity is the same token: numbered slots would give the order of clauses away."""
+    tokenizer = tokenizer_from(start.extras["tokenizer"])
+    room = (
+        start.extras["config"]["max_position_embeddings"] - 3
+    ) // 2  # two problems may be paired
+    corpus = []
+    for problem in problems:
+        clauses, left = [], room
+        for clause in _CLAUSE.findall(masked_text(problem)[0]):
+            if ids := tuple(tokenizer.encode(clause, add_special_tokens=False).ids[:left]):
+                clauses.append(ids)
+                left -= len(ids)
+        corpus += [tuple(clauses)] if clauses else []
+    if len(corpus) < 2:
+        raise DataError("Pretraining needs at least two problems. Give more in data.unlabeled.")
+    return corpus

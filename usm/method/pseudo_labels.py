@@ -1,0 +1,53 @@
+"""A problem's score, and the Parquet form of a pool's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow
+
+from usm.equations.notation import Tokens
+from usm.method.tables import StoredTable
+
+
+@dataclass
+class PseudoLabel:
+    """The lists have an entry for each beam. A problem that cannot be solved has no beams."""
+
+    equations: list[Tokens] = field(default_factory=list)
+    log_probs: list[float] = field(default_factory=list)
+    paraphrase_rewards: list[float] = field(default_factory=list)
+    best: int = 0  # the beam that decoding chose, which the next four describe
+    equation: str | None = None
+    answer: float | None = None
+    confidence: float | None = None
+    reason: str | None = None
+    mean: float | None = None  # Eqs. 2 and 3 of that beam, where dropout passes were run
+    variance: float | None = None
+    quantity_count: int | None = None
+    reaches_answer: bool = False  # the row came with an answer, and just the beams that reach it
+
+
+_NUMBER, _TEXT = pyarrow.float64(), pyarrow.string()
+SCHEMA = pyarrow.schema(
+    {"equations": pyarrow.list_(pyarrow.list_(_TEXT))}
+    | dict.fromkeys(("log_probs", "paraphrase_rewards"), pyarrow.list_(_NUMBER))
+    | dict.fromkeys(("best", "quantity_count"), pyarrow.int32())
+    | dict.fromkeys(("equation", "reason"), _TEXT)
+    | dict.fromkeys(("answer", "confidence", "mean", "variance"), _NUMBER)
+    | {"reaches_answer": pyarrow.bool_()}
+)
+
+
+def score_batch(scores: Sequence[PseudoLabel]) -> pyarrow.RecordBatch:
+    return pyarrow.RecordBatch.from_pylist([vars(score) for score in scores], SCHEMA)
+
+
+def scores_at(table: StoredTable, places: Sequence[int]) -> Iterator[PseudoLabel]:
+    """`places` ascend."""
+    wanted, start = np.asarray(places, dtype=np.int64), 0
+    for batch in table.batches():
+        first, last = np.searchsorted(wanted, [start, start + len(batch)])
+        for row in batch.take(wanted[first:last] - start).to_pylist():
+            yield PseudoLabel(**row | {"equations": list(map(tuple, row["equations"]))})
+        start += len(batch)

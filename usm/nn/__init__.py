@@ -1,0 +1,1 @@
+"""What solvers share: the interface, encoders, decoders, recurrences and one beam search."""

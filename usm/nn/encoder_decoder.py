@@ -1,0 +1,44 @@
+"""A solver made of an encoder and a decoder."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from usm.data.problem import Problem
+from usm.equations.notation import Tokens
+from usm.nn.beam import Hypotheses, beam_search
+from usm.nn.encoders import Encoding
+from usm.nn.solver import Candidate, Solver
+from usm.nn.vocabulary import Symbols
+
+
+class Decoder(nn.Module, ABC):
+    symbols: Symbols
+
+    @abstractmethod
+    def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
+        """`owners` [equations] is each equation's row in the encoding. Returns [equations]."""
+
+    @abstractmethod
+    def start(self, encoding: Encoding) -> Hypotheses:
+        """Return an empty hypothesis for each problem."""
+
+
+class EncoderDecoder(Solver):
+    encoder: nn.Module
+    decoder: Decoder
+
+    def log_prob(self, problems: Sequence[Problem], equations: Sequence[Tokens]) -> Tensor:
+        # Eq. 8 asks about several beams of one problem, which is encoded once.
+        distinct = {id(problem): problem for problem in problems}
+        rows = {key: row for row, key in enumerate(distinct)}
+        encoding = self.encoder(list(distinct.values()))
+        owners = torch.tensor([rows[id(each)] for each in problems], device=encoding.states.device)
+        return self.decoder.log_prob(encoding, owners, equations)
+
+    @torch.no_grad()
+    def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
+        start = self.decoder.start(self.encoder(problems))
+        return beam_search(start, beam_size, self.decoder.symbols)

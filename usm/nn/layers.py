@@ -1,0 +1,112 @@
+"""Small layers that encoders and decoders share."""
+
+import torch
+from torch import Tensor, nn
+
+from usm.nn.vocabulary import PADDING, UNKNOWN
+
+
+def padded(rows: list[list[int]], device: torch.device, fill: int = PADDING) -> Tensor:
+    """Return ragged rows as one tensor: [rows, longest]."""
+    width = max(map(len, rows))
+    filled = [row + [fill] * (width - len(row)) for row in rows]
+    return torch.tensor(filled, dtype=torch.long, device=device)
+
+
+def with_positions(inputs: Tensor) -> Tensor:
+    """Add sinusoids that tell each step's place: [rows, steps, size]."""
+    steps, size = inputs.shape[1:]
+    rates = 10_000 ** (-torch.arange(0, size, 2, device=inputs.device) / size)
+    angles = torch.arange(steps, device=inputs.device).unsqueeze(1) * rates
+    return inputs + torch.cat([angles.sin(), angles.cos()], dim=1)
+
+
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, heads: int, dropout: float = 0.0
+) -> Tensor:
+    """Multi-head attention over [rows, steps, size].
+
+    mask [rows, heads, queries, keys] is true where seen.
+    """
+    parts = [each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (queries, keys, values)]
+    mixed = nn.functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], mask, dropout)
+    return mixed.transpose(1, 2).flatten(2)
+
+
+class Dropout(nn.Module):
+    """The same as `nn.Dropout`, whose Bernoulli draws are slow on a CPU."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not self.training or self.rate == 0:
+            return inputs
+        if inputs.is_cuda:
+            return nn.functional.dropout(inputs, self.rate)
+        # One 64-bit draw gives four 16-bit ones.
+        count = inputs.numel()
+        draws = torch.empty((count + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+        kept = draws.view(torch.int16)[:count].view(inputs.shape) >= int(self.rate * 2**16) - 2**15
+        return inputs * kept.to(inputs.dtype).div_(1 - self.rate)
+
+
+class WordEmbedding(nn.Embedding):
+    """Loads the weights of a smaller vocabulary too: each added row starts as row `stand_in`."""
+
+    def __init__(self, word_count: int, size: int, stand_in: int = UNKNOWN) -> None:
+        super().__init__(word_count, size, padding_idx=PADDING)
+        self.stand_in = stand_in
+        self.register_load_state_dict_pre_hook(self._grow)  # type: ignore[no-untyped-call]
+
+    @staticmethod
+    def _grow(module: "WordEmbedding", state: dict[str, Tensor], prefix: str, *_: object) -> None:
+        known = state.get(f"{prefix}weight")
+        if known is not None and len(known) < module.num_embeddings:
+            added = known[module.stand_in].expand(module.num_embeddings - len(known), -1)
+            state[f"{prefix}weight"] = torch.cat([known, added])
+
+
+class Gate(nn.Module):
+    """sigmoid(W1 z + b1) * tanh(W2 z + b2), where z joins the inputs."""
+
+    def __init__(self, input_size: int, output_size: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = Dropout(dropout)
+        self.linear = nn.Linear(input_size, 2 * output_size)
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        gate, value = self.linear(self.dropout(torch.cat(inputs, dim=-1))).chunk(2, dim=-1)
+        return torch.sigmoid(gate) * torch.tanh(value)
+
+
+class AdditiveScore(nn.Module):
+    """v . tanh(W [query; item]), with the items' half of W applied once, by `keys`."""
+
+    def __init__(self, query_size: int, item_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.keys = nn.Linear(item_size, hidden_size, bias=False)
+        self.query = nn.Linear(query_size, hidden_size)
+        self.vector = nn.Parameter(torch.empty(hidden_size).uniform_(-1, 1) / hidden_size**0.5)
+
+    def forward(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
+        """query [..., size], keys [..., items, hidden], mask [..., items] -> [..., items]."""
+        # tanh(x) = 2 sigmoid(2x) - 1, and on a CPU the sigmoid is three times as fast.
+        doubled = torch.add(2 * self.query(query).unsqueeze(-2), keys, alpha=2)
+        scores: Tensor = doubled.sigmoid_() @ (2 * self.vector) - self.vector.sum()
+        return scores.masked_fill(~mask, -torch.inf)
+
+
+class DotScore(nn.Module):
+    """Takes `AdditiveScore`'s place. There the query cancels out until tanh saturates, which few
+    labels take long to bring about."""
+
+    def __init__(self, query_size: int, item_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.keys = nn.Linear(item_size, hidden_size, bias=False)
+        self.query = nn.Linear(query_size, hidden_size)
+
+    def forward(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
+        scores: Tensor = (keys * self.query(query).unsqueeze(-2)).sum(dim=-1)
+        return scores.div(keys.shape[-1] ** 0.5).masked_fill(~mask, -torch.inf)

@@ -1,0 +1,77 @@
+"""What a solver is: two methods. Every loss and every score is written against them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from usm.config.settings import SolverSettings
+from usm.data.problem import Example, Problem
+from usm.equations.notation import Notation, Tokens, to_tokens
+from usm.equations.tree import Expression
+from usm.nn.pretrained import Pretrained
+from usm.nn.vocabulary import Vocabulary
+
+
+class Candidate(NamedTuple):
+    tokens: Tokens
+    log_prob: float
+
+
+class Solver(nn.Module, ABC):
+    """Equations are tokens in the solver's `notation`. Every problem has at least one quantity."""
+
+    notation: ClassVar[Notation]
+    is_pretrained: ClassVar[bool] = False
+
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.settings = settings
+        self.vocabulary = vocabulary
+
+    @abstractmethod
+    def log_prob(self, problems: Sequence[Problem], equations: Sequence[Tokens]) -> Tensor:
+        """Return log P(equation | problem) for each pair: [pairs]."""
+
+    @abstractmethod
+    def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
+        """Return up to `beam_size` equations for each problem, the most probable first."""
+
+    # Most solvers leave the rest as it is.
+
+    @classmethod
+    def targets(cls, equations: Sequence[Expression]) -> list[Tokens]:
+        """Return what to learn for each of a set of labeled equations."""
+        return [to_tokens(equation, cls.notation) for equation in equations]
+
+    @classmethod
+    def extras(
+        cls, settings: SolverSettings, examples: Sequence[Example], phrases: str
+    ) -> dict[str, Any]:
+        """Return, as JSON values, what to save with the model as `vocabulary.extras`."""
+        return {}
+
+    @classmethod
+    def refusal(
+        cls, settings: SolverSettings, vocabulary: Vocabulary, problem: Problem
+    ) -> str | None:
+        """Say why the solver cannot read this problem, if it cannot."""
+        return None
+
+    def start_from(self, pretrained: Pretrained) -> None:
+        """Take a pretrained encoder's weights. Called before training, where `is_pretrained`."""
+
+
+@torch.no_grad()
+def ranked(
+    solver: Solver, problems: Sequence[Problem], equations: Sequence[Sequence[Tokens]]
+) -> list[list[Candidate]]:
+    """Score each problem's distinct equations, and sort them as `search` does."""
+    distinct = [list(dict.fromkeys(each)) for each in equations]
+    owners = [problem for problem, each in zip(problems, distinct, strict=True) for _ in each]
+    flat = [tokens for each in distinct for tokens in each]
+    scores = iter(solver.log_prob(owners, flat).tolist() if flat else [])
+    beams = [[Candidate(tokens, next(scores)) for tokens in each] for each in distinct]
+    return [sorted(beam, key=lambda candidate: -candidate.log_prob) for beam in beams]

@@ -1,0 +1,79 @@
+"""All that is needed to build a solver again, here or in another process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import safetensors.torch
+from torch import nn
+
+from usm.config.registry import solver_class
+from usm.config.settings import SolverSettings
+from usm.data.problem import Example, Problem
+from usm.equations.notation import leaf_of, to_tokens
+from usm.equations.tree import Number
+from usm.nn.cues import word_cues
+from usm.nn.pretrained import Pretrained
+from usm.nn.solver import Solver
+from usm.nn.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class SolverSpec:
+    """Without `weights`, the solver starts from `pretrained` if it has one, else at random."""
+
+    settings: SolverSettings
+    vocabulary: Vocabulary
+    weights: bytes | None = None
+    pretrained: Pretrained | None = None
+
+    @property
+    def kind(self) -> type[Solver]:
+        return solver_class(self.settings.name)
+
+    def build(self) -> Solver:
+        solver = self.kind(self.settings, self.vocabulary)
+        if self.pretrained:
+            solver.start_from(self.pretrained)
+        load_weights(solver, self.weights)
+        return solver
+
+    def reading(self, problems: Sequence[Problem], min_count: int | None = None) -> "SolverSpec":
+        """Add these problems' frequent words and cues to the vocabulary.
+
+        With cues, a word counts once a problem: a name that one problem repeats teaches nothing.
+        """
+        settings, vocabulary = self.settings, self.vocabulary
+        min_count = min_count or settings.min_word_count
+        if self.kind.is_pretrained:
+            return self
+        texts = (set(each.words) if settings.cues else each.words for each in problems)
+        if settings.cues:
+            cues = (chain.from_iterable(word_cues(problem)) for problem in problems)
+            vocabulary = vocabulary.with_cues(cues, min_count)
+        return replace(self, vocabulary=vocabulary.with_words(texts, min_count))
+
+    def trained(self, weights: bytes) -> "SolverSpec":
+        return SolverSpec(self.settings, self.vocabulary, weights)
+
+    def obstacle(self, example: Example) -> str | None:
+        """Say why this solver could never write the example's equation, if it could not."""
+        tokens = to_tokens(example.equation, self.kind.notation)
+        if not example.problem.quantities:
+            return "the text has no quantity"
+        if len(tokens) > self.settings.max_length:
+            return "the equation is longer than solver.max_length"
+        constants = {token for token in tokens if isinstance(leaf_of(token), Number)}
+        if not constants <= set(self.vocabulary.constants):
+            return "the equation has a constant rarer than solver.min_constant_count"
+        return self.kind.refusal(self.settings, self.vocabulary, example.problem)
+
+
+def dump_weights(module: nn.Module) -> bytes:
+    state = module.state_dict()
+    return safetensors.torch.save({name: state[name].cpu().contiguous().clone() for name in state})
+
+
+def load_weights(module: nn.Module, weights: bytes | None) -> None:
+    if weights is not None:
+        module.load_state_dict(safetensors.torch.load(weights))

@@ -1,0 +1,1 @@
+"""Files and folders, and the stored forms that several layers read."""

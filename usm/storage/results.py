@@ -1,0 +1,39 @@
+"""The stored form of a run's result, which runs write and reports read."""
+
+from typing import Any
+
+from usm.errors import UsmError
+from usm.storage.location import Location
+
+CONFIG, RESULT, PAGE = "config.yaml", "result.json", "report.html"
+AUDIT, MODEL, ROUNDS, TRACEBACK = "audit.json", "model", "rounds", "traceback.txt"
+LOCK = ".lock"  # held by the command that works in a local folder
+FORMAT_VERSION = 1
+
+Result = dict[str, Any]
+
+
+def read_result(folder: Location) -> Result:
+    if not (folder / RESULT).exists():
+        raise UsmError(
+            f"{folder} holds no {RESULT}. Name the folder of a finished run, or of a sweep."
+        )
+    return (folder / RESULT).read_versioned(FORMAT_VERSION)
+
+
+def headline_metrics(result: Result) -> dict[str, float | None]:
+    """The figures that stand for a whole run, under the same names in MLflow and `trials.csv`."""
+    final, teacher = result["final"], result["teacher"]
+    return {
+        "best_valid_answer_accuracy": final["valid"]["answer_accuracy"],
+        "test_answer_accuracy": final["answer_accuracy"],
+        "test_equation_accuracy": final["equation_accuracy"],
+        "test_twin_free_answer_accuracy": final["twin_free"]["answer_accuracy"],
+        "teacher_test_answer_accuracy": teacher["answer_accuracy"],
+        "teacher_test_equation_accuracy": teacher["equation_accuracy"],
+        "control_test_answer_accuracy": (result["control"] or {}).get("answer_accuracy"),
+        "teacher_valid_answer_accuracy": teacher["valid"]["answer_accuracy"],
+        "best_round": result["best_round"],
+        "label_count": result["counts"]["labeled"],
+        "paraphraser_prefers_gold": (result["paraphraser"] or {}).get("prefers_gold"),
+    }

@@ -1,0 +1,75 @@
+"""A plan's cells with their data read, each under the key that finds its trials again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from usm.config.registry import solver_class
+from usm.experiment.preparation import Sources, prepare
+from usm.hashing import fingerprint
+from usm.nn.pretrained import fetch_pretrained
+from usm.observer import Observer
+from usm.stages.keys import keyed
+from usm.storage.sweep_state import SweepState
+from usm.sweeps.plan import FILE_KEYS, Cell, Plan, source_reader
+
+_NOT_DECIDING = ("compute", "tracking", *(f"data.{name}" for name in FILE_KEYS - {"columns"}))
+
+
+@dataclass(frozen=True)
+class ReadCell:
+    """`deciding` is all that decides its trials; files and encoders count by their contents."""
+
+    cell: Cell
+    sources: Sources
+    deciding: tuple[object, ...]
+    encoders: list[str]
+
+    def key(self, conditions: Mapping[str, Any]) -> str:
+        """The conditions part two cells that differ in their labels alone."""
+        return fingerprint(*self.deciding, conditions, *self.encoders)
+
+
+def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
+    read, cells = source_reader(), []
+    search = {key: keyed(each) for key, each in plan.settings.search.items()}
+    notes: dict[str, None] = {}
+    with observer.task("reading the data", len(plan.cells)) as advance:
+        for done, cell in enumerate(plan.cells, start=1):
+            config = cell.config()
+            sources = read(config.data)
+            prepared = prepare(config, sources)
+            notes |= dict.fromkeys(prepared.notes)
+            language = prepared.split.training.language
+            solvers = [cell.config(params).solver for params in ({}, *plan.extremes())]
+            names = {each.pretrained for each in solvers if solver_class(each.name).is_pretrained}
+            encoders = sorted(fetch_pretrained(name, language).fingerprint for name in names)
+            settings = keyed(config, without=_NOT_DECIDING)
+            deciding = (settings, config.compute.train_workers, search, sources.fingerprints)
+            cells.append(ReadCell(cell, sources, deciding, encoders))
+            advance(done)
+    for note in notes:
+        observer.note(note)
+    return cells
+
+
+def enter_cells(cells: Sequence[ReadCell], state: SweepState) -> dict[str, ReadCell]:
+    """Make these the sweep's current cells, and return them by key.
+
+    A cell's conditions change when an axis is widened or narrowed. It then keeps the key that it
+    got under its first ones, and so its trials.
+    """
+    for trial in state.trials:
+        state.first_conditions.setdefault(trial.cell, trial.conditions)
+    own = [each.key(each.cell.conditions) for each in cells]
+    free = {key: first for key, first in state.first_conditions.items() if key not in own}
+    by_key = {}
+    for each, key in zip(cells, own, strict=True):
+        if key not in state.first_conditions:
+            key = next((stored for stored, first in free.items() if each.key(first) == stored), key)
+            free.pop(key, None)
+        by_key[key] = each
+        for trial in state.of_cell(key):
+            trial.conditions = each.cell.conditions
+    state.cells = list(by_key)
+    return by_key

@@ -1,0 +1,120 @@
+"""Decides which trial runs next and which stops early, and keeps the sweep's state."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from usm.cluster.resources import works_in_place
+from usm.cluster.study import Study
+from usm.cluster.tuning import Failure
+from usm.config.loading import flatten
+from usm.config.settings import ComputeSettings
+from usm.observer import Advance, Observer
+from usm.report.page import write_run_page
+from usm.storage.location import Location
+from usm.storage.results import TRACEBACK
+from usm.storage.sweep_state import ACCURACY, SweepState, Trial, describe
+from usm.sweeps.cells import ReadCell
+from usm.sweeps.plan import Plan
+from usm.sweeps.trial import Task
+from usm.tracking.run_log import RunLog, end_record
+
+
+class SweepController:
+    def __init__(
+        self,
+        plan: Plan,
+        cells: Mapping[str, ReadCell],
+        state: SweepState,
+        out: Location,
+        run_log: RunLog,
+        observer: Observer,
+    ) -> None:
+        self._plan, self._cells, self.state, self._out = plan, cells, state, out
+        self._run_log, self._observer = run_log, observer
+        self._compute = plan.common.compute
+        self._advance: Advance = lambda done: None
+        self._running: dict[str, Trial] = {}
+        self._started: dict[str, float] = {}
+        self._last_reports: dict[str, bool] = {}
+        self._ended = 0
+        example = flatten(plan.cells[0].config(_one_of_each(plan)).model_dump())
+        whole = [key for key, value in example.items() if isinstance(value, int)]
+        self._study = Study(plan.settings.search, whole, plan.trials_per_cell)
+        # What was interrupted or failed is tried again, with the values it had.
+        self._again = [trial for trial in self.state.current() if not trial.has_result]
+
+    def begin(self, compute: ComputeSettings, advance: Advance) -> None:
+        self._compute, self._advance = compute, advance
+
+    def next_trial(self) -> tuple[str, Task]:
+        trial = self._again.pop(0) if self._again else self._new_trial()
+        trial.status, trial.error, trial.curve = "running", None, {}
+        self._running[trial.name], self._started[trial.name] = trial, time.monotonic()
+        self.state.write(self._out)
+        if trial.folder not in self._run_log.record.children:
+            self._run_log.record.children.append(trial.folder)
+            self._run_log.write()
+        cell, sources = self._cells[trial.cell].cell, self._cells[trial.cell].sources
+        title = f"{trial.name} {cell.title}".strip()
+        in_place, folder = works_in_place(self._compute), self._out / trial.folder
+        config = cell.config(trial.params)
+        return trial.name, Task(title, config, sources, self._compute, in_place, self._out, folder)
+
+    def reported(self, name: str, report: dict[str, Any]) -> bool:
+        trial = self._running[name]
+        trial.metrics = report["metrics"]
+        trial.curve[report["round"]] = report["metrics"][ACCURACY]
+        self._last_reports[name] = report["done"]
+        peers = self.state.of_cell(trial.cell)
+        return not (self._plan.settings.early_stopping and self._study.lags(trial, peers))
+
+    def ended(self, name: str, failure: Failure | None) -> None:
+        trial, error = self._running.pop(name), failure.error if failure else None
+        trial.seconds = time.monotonic() - self._started.pop(name)
+        is_whole = self._last_reports.pop(name, False)
+        trial.error, trial.status = (
+            error,
+            "failed" if error else "complete" if is_whole else "stopped",
+        )
+        if trial.has_result:
+            write_run_page(self._out / trial.folder)
+        elif failure and failure.traceback:
+            (self._out / trial.folder / TRACEBACK).write(failure.traceback)
+            error = f"{error} (see {trial.folder}/{TRACEBACK})"
+        self._end_record(trial, "FAILED" if error else "FINISHED")
+        self.state.write(self._out)
+        outcome = (
+            f"failed: {error}" if error else f"{trial.status}, validation {trial.accuracy:.1%}"
+        )
+        self._observer.note(f"{name} {describe(trial.conditions | trial.params)}: {outcome}")
+        self._ended += 1
+        self._advance(self._ended)
+
+    def abandon(self) -> None:
+        """Mark the trials that an interruption cut short."""
+        for trial in list(self._running.values()):
+            self._end_record(trial, "KILLED")
+
+    def _new_trial(self) -> Trial:
+        """Take the cells in turn, so that trials at work together are seldom in one search."""
+        cell = min(self._cells, key=lambda each: len(self.state.of_cell(each)))
+        earlier = self.state.of_cell(cell)
+        params = self._study.suggest(cell, earlier)
+        conditions = self._cells[cell].cell.conditions
+        self.state.trials.append(
+            Trial(cell=cell, number=len(earlier), conditions=conditions, params=params)
+        )
+        return self.state.trials[-1]
+
+    def _end_record(self, trial: Trial, status: Any) -> None:
+        tags = {"usm.status": trial.status, "usm.cell": describe(trial.conditions)}
+        end_record(
+            self._out / trial.folder,
+            status,
+            tags | ({"usm.error": trial.error} if trial.error else {}),
+        )
+
+
+def _one_of_each(plan: Plan) -> dict[str, Any]:
+    return {key: value for params in plan.extremes() for key, value in params.items()}

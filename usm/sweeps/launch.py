@@ -1,0 +1,181 @@
+"""Starts or resumes a sweep, and writes what it found."""
+
+import json
+
+from usm.cluster.startup import ray_session
+from usm.config.loading import to_yaml
+from usm.credentials import without_credentials
+from usm.data.writing import write_table
+from usm.errors import UsmError
+from usm.experiment.launch import checked_uri, recording_the_end, sole_driver
+from usm.experiment.preparation import Sources, prepare
+from usm.method.paraphraser.stage import paraphraser_stage
+from usm.method.teacher import teacher_stage
+from usm.observer import Observer
+from usm.report.page import write_report
+from usm.storage.location import Location
+from usm.storage.results import CONFIG, PAGE, TRACEBACK
+from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial, describe
+from usm.sweeps.cells import ReadCell, enter_cells, read_cells
+from usm.sweeps.plan import Cell, Plan
+from usm.tracking.mlflow_sync import MlflowSync
+from usm.tracking.run_log import RunLog, end_record
+from usm.version import __version__
+
+BEST, TABLE = "best.yaml", "trials.csv"
+
+
+def launch_sweep(
+    plan: Plan, out: Location, observer: Observer, *, verbose: bool = False
+) -> SweepState:
+    tracking = plan.common.tracking
+    uri = checked_uri(plan.common, out)
+    read = read_cells(plan, observer)
+    with sole_driver(out):
+        taken = [name for name in (CONFIG, BEST, TABLE, PAGE) if (out / name).exists()]
+        if taken and not (out / SWEEP_STATE).exists():
+            raise UsmError(f"{out} has a {taken[0]} that no sweep put there. Choose another --out.")
+        state = SweepState.read(out)
+        cells = enter_cells(read, state)
+        state.description, state.trials_per_cell = plan.settings.description, plan.trials_per_cell
+        state.write(out)
+        (out / TRACEBACK).remove()
+        for trial in (trial for trial in state.trials if trial.status == "running"):
+            end_record(out / trial.folder, "KILLED", {})  # its command had no time to say so
+        # Tags, not parameters: a sweep may be widened and resumed, and a parameter cannot change.
+        section = without_credentials(plan.settings.model_dump(mode="json", exclude_none=True))
+        tags = {
+            "usm.version": __version__,
+            "usm.sweep": json.dumps(section)[:5000],
+            "mlflow.note.content": (plan.settings.description or "")[:5000],
+        }
+        run_log = RunLog(out, "sweep", name=out.name, params={}, tags=tags, **tracking.model_dump())
+        with MlflowSync(out, uri, observer).running(), recording_the_end(run_log):
+            _run_trials(plan, cells, state, out, run_log, observer, verbose)
+            _write_findings(state, cells, out, run_log)
+    return state
+
+
+def best_trial(state: SweepState) -> Trial:
+    """The most accurate on validation data; of equals, the one with fewest labels."""
+    return max(state.chosen(), key=lambda trial: (trial.accuracy, -trial.labels))
+
+
+def describe_plan(plan: Plan, observer: Observer) -> list[str]:
+    cells = [(each.cell, each.sources) for each in read_cells(plan, observer)]
+    each, search, compute = plan.trials_per_cell, plan.settings.search, plan.common.compute
+    lines = [f"{len(cells) * each} trials: {len(cells)} cells of {each}"]
+    lines += [f"  {cell.title or 'the settings as given'}" for cell, _ in cells]
+    lines += ["Searched in each cell:"] * bool(search)
+    lines += [
+        f"  {key}: {describe(space.model_dump(exclude_defaults=True))}"
+        for key, space in search.items()
+    ]
+    lines.append("Shared stages:")
+    stages = [_first_stages(cell, sources, [{}, *plan.extremes()]) for cell, sources in cells]
+    for kind in stages[0]:
+        names = [cell[kind] for cell in stages]
+        if any(len(variants - {None}) > 1 for variants in names):
+            lines.append(f"  {kind}: depend on the searched settings, so up to one for each trial")
+        else:
+            lines.append(f"  {kind}: {len(set().union(*names) - {None})} for all trials")
+    gpus = (
+        "1 GPU where there are any"
+        if compute.gpus_per_worker is None
+        else f"{compute.gpus_per_worker:g} GPU"
+    )
+    at_once = plan.settings.concurrent
+    return [
+        *lines,
+        f"Resources of a trial: {compute.train_workers} training "
+        f"worker(s) with {compute.cpus_per_worker} "
+        f"CPU, then {compute.scoring_actors} scoring actor(s) with 1 CPU; each with {gpus}",
+        f"Trials at a time: as many as fit{f', up to {at_once}' if at_once else ''}",
+    ]
+
+
+def _first_stages(
+    cell: Cell, sources: Sources, variants: list[dict[str, object]]
+) -> dict[str, set[object]]:
+    found: dict[str, set[object]] = {
+        "teachers": set(),
+        "paraphrasers": set(),
+        "first-round scores": set(),
+    }
+    for config in map(cell.config, variants):
+        prepared = prepare(config, sources)
+        data = prepared.split.training
+        teacher = teacher_stage(data, config, prepared.untrained)
+        is_scored = config.rounds and data.pool
+        stages = (
+            teacher,
+            paraphraser_stage(data, config) if is_scored and config.reward.alpha else None,
+            (
+                teacher,
+                config.solver,
+                config.decoding,
+                config.selection.passes_needed,
+                data.pool.fingerprint,
+            )
+            if is_scored
+            else None,
+        )
+        for names, stage in zip(found.values(), stages, strict=True):
+            names.add(stage)
+    return found
+
+
+def _run_trials(
+    plan: Plan,
+    cells: dict[str, ReadCell],
+    state: SweepState,
+    out: Location,
+    run_log: RunLog,
+    observer: Observer,
+    verbose: bool,
+) -> None:
+    count = state.unstarted() + sum(not trial.has_result for trial in state.current())
+    if not count:
+        return
+    with ray_session(observer, verbose=verbose) as may_grow:
+        from usm.cluster.capacity import Capacity
+        from usm.cluster.resources import settle
+        from usm.cluster.tuning import run_trials
+        from usm.sweeps.controller import SweepController
+        from usm.sweeps.trial import run_trial
+
+        asked = plan.common.compute
+        capacity = Capacity(asked.wait_minutes if may_grow else None, observer.note, out)
+        compute, most = settle(asked, capacity), min(count, plan.settings.concurrent or count)
+        controller = SweepController(plan, cells, state, out, run_log, observer)
+        with observer.task("trials", count) as advance:
+            controller.begin(compute, advance)
+            try:
+                run_trials(
+                    controller, run_trial, count, most, compute, out / "checkpoints", capacity
+                )
+            finally:
+                controller.abandon()
+
+
+def _write_findings(
+    state: SweepState, cells: dict[str, ReadCell], out: Location, run_log: RunLog
+) -> None:
+    chosen = {trial.name for trial in state.chosen()}
+    rows = [
+        {"trial": trial.name, "status": trial.status, "chosen": trial.name in chosen}
+        | (trial.conditions | trial.params | trial.metrics)
+        | {"rounds_run": max(trial.curve, default=None), "error": trial.error}
+        for trial in state.current()
+    ]
+    write_table(out / TABLE, rows)
+    run_log.record.artifacts = [TABLE]
+    if not chosen:
+        raise UsmError(f"Every trial failed. The first: {state.current()[0].error}")
+    best = best_trial(state)
+    (out / BEST).write(to_yaml(cells[best.cell].cell.config(best.params)))
+    write_report([out], out / PAGE)
+    run_log.record.artifacts += [BEST, PAGE]
+    run_log.record.model = f"{best.folder}/model"
+    run_log.record.tags["usm.best_trial"] = best.name
+    run_log.log(best.metrics)

@@ -1,0 +1,220 @@
+"""Reads a sweep's file, and works out and checks every cell before anything starts."""
+
+import itertools
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from usm.config.loading import (
+    Flat,
+    flatten,
+    load_config,
+    overridden,
+    parse_overrides,
+    read_yaml,
+    setting_keys,
+    unknown_key,
+    validate,
+)
+from usm.config.search_space import SweepSettings
+from usm.config.settings import Config, DataSettings, Section
+from usm.credentials import without_credentials
+from usm.data.sources import Source
+from usm.errors import SettingsError
+from usm.experiment.preparation import Sources, read_sources, reader
+from usm.hashing import fingerprint
+from usm.observer import Observer
+from usm.storage.sweep_state import describe
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+FILE_KEYS = {"train", "valid", "test", "unlabeled", "added", "columns"}
+_FOR_ALL_TRIALS = ("compute.", "tracking.")
+# Many small trials at once use a cluster better than a few wide ones.
+_TRIAL_DEFAULTS: Flat = {"compute.cpus_per_worker": 1, "compute.scoring_actors": 1}
+
+
+class SweepFile(Section):
+    sweep: SweepSettings
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One combination of conditions. `settings` are as the user gave them, before any preset."""
+
+    conditions: dict[str, Any]
+    settings: Flat
+
+    def config(self, params: Mapping[str, Any] | None = None) -> Config:
+        return load_config(overridden(self.settings, dict(params or {})), defaults=_TRIAL_DEFAULTS)
+
+    @property
+    def title(self) -> str:
+        return describe(self.conditions)
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: SweepSettings
+    cells: list[Cell]
+
+    @property
+    def trials_per_cell(self) -> int:
+        return self.settings.trials if self.settings.search else 1
+
+    @property
+    def common(self) -> Config:
+        """Any cell's settings: `compute` and `tracking` are the same in all."""
+        return self.cells[0].config()
+
+    def extremes(self) -> list[Flat]:
+        """Return each searched setting alone at each end of its range, or at each choice."""
+        return [
+            {key: value} for key, each in self.settings.search.items() for value in each.extremes
+        ]
+
+
+def load_plan(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Plan:
+    """An override of a setting that the file varies fixes it at that value."""
+    content = read_yaml(source)
+    if not isinstance(content.get("sweep"), dict):
+        raise SettingsError(f"{source} has no `sweep` section. For a single run, use `usm run`.")
+    section, fixed = _apply_overrides(content.pop("sweep"), parse_overrides(overrides))
+    settings = validate(SweepFile, {"sweep": section}).sweep
+    base = flatten(content)
+    _check_keys(settings, base | fixed)
+    axes = [[(name, label) for label in axis] for name, axis in settings.grid.items()]
+    plan = Plan(
+        settings, [_cell(dict(each), settings, base, fixed) for each in itertools.product(*axes)]
+    )
+    for cell, params in itertools.product(plan.cells, [{}, *plan.extremes()]):
+        try:
+            cell.config(params)
+        except SettingsError as error:
+            raise SettingsError(
+                f"{error} (In {source}, at {describe(cell.conditions | params) or 'its settings'}.)"
+            ) from error
+    return plan
+
+
+def source_reader() -> Callable[[DataSettings], Sources]:
+    """Return a function that reads and audits each file, or set of files, only once."""
+    files: dict[str, Source] = {}
+    sources: dict[str, Sources] = {}
+
+    def read_file(path: str, columns: Mapping[str, str], role: str) -> Source:
+        if (key := fingerprint(path, columns, role)) not in files:
+            files[key] = reader(Observer())(path, columns, role)
+        return files[key]
+
+    def read(settings: DataSettings) -> Sources:
+        if (key := fingerprint(settings.model_dump(include=FILE_KEYS))) not in sources:
+            sources[key] = read_sources(settings, read_file)
+        return sources[key]
+
+    return read
+
+
+def _apply_overrides(section: dict[str, Any], overrides: Flat) -> tuple[dict[str, Any], Flat]:
+    """Return the sweep's section with its own overrides applied, and the other overrides."""
+    parts = {name: section.get(name) or {} for name in ("grid", "search")}
+    if not all(isinstance(part, dict) for part in parts.values()):
+        raise SettingsError("sweep.grid and sweep.search must each map names to values.")
+    grid = parts["grid"]
+    search = {
+        key: {"choices": each} if isinstance(each, list) else each
+        for key, each in parts["search"].items()
+    }
+    fixed: Flat = {}
+    for key, value in overrides.items():
+        name = key.removeprefix("sweep.grid.").removeprefix("sweep.search.")
+        if key.startswith("sweep.grid.") or (key in grid and key not in setting_keys(Config)):
+            grid[name] = _narrowed(
+                name, grid.get(name), value if isinstance(value, list) else [value]
+            )
+        elif key.startswith("sweep.search.") and isinstance(value, list):
+            search[name] = {"choices": value}
+        elif key.startswith("sweep.search."):
+            name, _, part = name.rpartition(".")
+            search[name] = search.get(name, {}) | {part: value}
+        elif key.startswith("sweep."):
+            section[key.removeprefix("sweep.")] = value
+        else:
+            fixed[key] = value
+            grid.pop(key, None)
+            search.pop(key, None)
+    grid = {name: axis if isinstance(axis, list | dict) else [axis] for name, axis in grid.items()}
+    return section | {"grid": grid, "search": search}, fixed
+
+
+def _narrowed(name: str, axis: Any, values: list[Any]) -> Any:
+    if not isinstance(axis, dict):
+        return values
+    if unknown := [value for value in values if value not in axis]:
+        raise SettingsError(f"{name} has no {unknown[0]!r}. Choose among: {', '.join(axis)}.")
+    return {value: axis[value] for value in values}
+
+
+def _check_keys(settings: SweepSettings, base: Flat) -> None:
+    known = setting_keys(Config)
+    groups = [
+        flatten(group)
+        for axis in settings.grid.values()
+        if isinstance(axis, dict)
+        for group in axis.values()
+    ]
+    used = set(
+        _PLACEHOLDER.findall(
+            str([base, groups, [each for each in settings.grid.values() if isinstance(each, list)]])
+        )
+    )
+    listed = [name for name, axis in settings.grid.items() if isinstance(axis, list)]
+    for key in [*(name for name in listed if name not in used), *settings.search]:
+        if key not in known:
+            raise SettingsError(f"In the sweep: {unknown_key(key, known)}")
+    conditions = [*listed, *(key for group in groups for key in group)]
+    for key in [*conditions, *settings.search]:
+        if key.startswith(_FOR_ALL_TRIALS):
+            raise SettingsError(f"{key} is the same for all trials. Move it out of `sweep`.")
+    for key in settings.search:
+        if key in conditions or key == "seed" or key.removeprefix("data.") in FILE_KEYS:
+            raise SettingsError(
+                f"{key} is a condition, and cannot be searched. Keep it in sweep.grid."
+            )
+
+
+def _cell(conditions: dict[str, Any], sweep: SweepSettings, base: Flat, fixed: Flat) -> Cell:
+    changes: Flat = {}
+    known = setting_keys(Config)
+    for name, label in conditions.items():
+        axis = sweep.grid[name]
+        if isinstance(axis, dict):
+            changes |= flatten(axis[label])
+        elif name in known:
+            changes[name] = label
+    base, changes = (
+        {key: _filled(value, conditions) for key, value in each.items()}
+        for each in (base, changes | fixed)
+    )
+    varied = {name: label for name, label in conditions.items() if len(sweep.grid[name]) > 1}
+    return Cell(without_credentials(varied), overridden(base, changes))
+
+
+def _filled(value: Any, conditions: Mapping[str, Any]) -> Any:
+    """Fill in placeholders. The options of a URI move behind the path that is appended to it."""
+    if isinstance(value, list):
+        return [_filled(each, conditions) for each in value]
+    if not isinstance(value, str):
+        return value
+    options = []
+
+    def label(match: re.Match[str]) -> str:
+        text = str(conditions.get(match[1], match[0]))
+        if "://" in text and "?" in text:
+            text, _, query = text.partition("?")
+            options.append(query)
+        return text
+
+    filled = _PLACEHOLDER.sub(label, value)
+    return f"{filled}?{'&'.join(options)}" if options else filled

@@ -1,0 +1,187 @@
+"""Makes MLflow agree with the run logs in a run's or a sweep's folder."""
+
+import logging
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from usm.credentials import without_credentials
+from usm.errors import UsmError
+from usm.observer import Observer
+from usm.storage.location import Location
+from usm.tracking.address import sqlite_path, tracking_uri
+from usm.tracking.pyfunc import save_pyfunc
+from usm.tracking.run_log import RUN_LOG, Record, read_record
+
+_KEY_TAG = "usm.key"
+_SECONDS_BETWEEN_DELIVERIES = 5.0
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    # A retry after a lost reply would create a run twice. The next delivery looks first.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+}
+
+
+def sync_folder(folder: Location, uri: str | None) -> str:
+    """Deliver once, and return the address to show."""
+    record = read_record(folder)
+    if record is None:
+        raise UsmError(f"{folder} holds no {RUN_LOG}. Name the folder of a run or a sweep.")
+    uri = tracking_uri(uri or record.uri)
+    mlflow_sync = MlflowSync(folder, uri, Observer())
+    try:
+        mlflow_sync.deliver()
+    except Exception as error:
+        raise UsmError(f"{mlflow_sync.explain(error)} Check that it is running.") from error
+    return str(without_credentials(uri))
+
+
+class MlflowSync:
+    """Only the driver has one, so no two writers race, and workers need no way to MLflow."""
+
+    def __init__(self, folder: Location, uri: str, observer: Observer) -> None:
+        self._folder, self._uri, self._observer = folder, uri, observer
+        self._client: Any = None
+        self._run_ids: dict[str, str] = {}
+        self._delivered: dict[str, Record] = {}
+        self._is_failing = False
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Deliver now, then in the background, and once more at the end."""
+        self.try_to_deliver()
+        stop = threading.Event()
+
+        def keep_delivering() -> None:
+            while not stop.wait(_SECONDS_BETWEEN_DELIVERIES):
+                self.try_to_deliver()
+
+        thread = threading.Thread(target=keep_delivering, name="mlflow-sync", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+            if not self.try_to_deliver():
+                self._observer.note(
+                    f"MLflow lacks records. Send them later: usm sync {self._folder}"
+                )
+
+    def try_to_deliver(self) -> bool:
+        try:
+            self.deliver()
+        except Exception as error:  # no fault of MLflow's may end a training
+            if not self._is_failing:
+                self._observer.note(
+                    f"{self.explain(error)} The work goes on, and records are kept."
+                )
+            self._is_failing = True
+        else:
+            self._is_failing = False
+        return not self._is_failing
+
+    def explain(self, error: Exception) -> str:
+        cause = without_credentials(str(error).partition("\n")[0])[:160]
+        return f"MLflow at {without_credentials(self._uri)} did not take the records ({cause})."
+
+    def deliver(self) -> None:
+        if parent := self._deliver(self._folder, parent_id=None):
+            for child in parent.children:
+                self._deliver(self._folder / child, self._run_ids[parent.key])
+
+    def _deliver(self, folder: Location, parent_id: str | None) -> Record | None:
+        record = read_record(folder)
+        if record is None or record == self._delivered.get(record.key):
+            return record
+        from_scratch = record.key not in self._delivered
+        self._connect()
+        from mlflow.entities import Param, RunTag
+
+        run_id = self._run_ids.get(record.key) or self._find_or_create(record, parent_id)
+        self._run_ids[record.key] = run_id
+        params = [Param(*each) for each in record.params.items()] if from_scratch else []
+        tags = [RunTag(*each) for each in record.tags.items()]
+        self._client.log_batch(run_id, self._missing_metrics(record, run_id), params, tags)
+        if record.status == "RUNNING":
+            self._client.update_run(run_id, status="RUNNING")
+        else:
+            self._finish(folder, record, run_id)
+        self._delivered[record.key] = record
+        return record
+
+    def _connect(self) -> None:
+        if self._client is not None:
+            return
+        for name, value in _ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
+        from mlflow import MlflowClient
+
+        logging.getLogger("alembic").setLevel(logging.ERROR)
+        with self._exclusively():  # two runs that create the schema at once both crash
+            self._client = MlflowClient(self._uri)
+
+    def _exclusively(self) -> Any:
+        if path := sqlite_path(self._uri):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return FileLock(f"{path}.lock")
+        return nullcontext()
+
+    def _find_or_create(self, record: Record, parent_id: str | None) -> str:
+        with self._exclusively():
+            if experiment := self._client.get_experiment_by_name(record.experiment):
+                experiment_id = experiment.experiment_id
+            else:
+                path = sqlite_path(self._uri)
+                artifacts = (path.parent / "mlflow-artifacts").as_uri() if path else None
+                experiment_id = self._client.create_experiment(record.experiment, artifacts)
+        found = self._client.search_runs([experiment_id], f"tags.`{_KEY_TAG}` = '{record.key}'")
+        tags = {_KEY_TAG: record.key} | ({"mlflow.parentRunId": parent_id} if parent_id else {})
+        started = int(record.started * 1000)
+        run = (
+            found[0]
+            if found
+            else self._client.create_run(experiment_id, started, tags, record.name)
+        )
+        return str(run.info.run_id)
+
+    def _missing_metrics(self, record: Record, run_id: str) -> list[Any]:
+        """MLflow stores a repeated step twice, so where in doubt ask what it has."""
+        from mlflow.entities import Metric
+
+        earlier = self._delivered.pop(record.key, None)  # in doubt until this delivery is through
+        if earlier:
+            held = earlier.metrics
+        else:
+            names = self._client.get_run(run_id).data.metrics
+            histories = {name: self._client.get_metric_history(run_id, name) for name in names}
+            held = {name: {each.step: each.value for each in histories[name]} for name in names}
+        return [
+            Metric(name, value, int(record.updated * 1000), step)
+            for name, steps in record.metrics.items()
+            for step, value in steps.items()
+            if held.get(name, {}).get(step) != value
+        ]
+
+    def _finish(self, folder: Location, record: Record, run_id: str) -> None:
+        if "result.json" in record.artifacts:
+            result = (folder / "result.json").read_json()
+            (folder / "result.json").write_json(result | {"mlflow_run_id": run_id})
+        with tempfile.TemporaryDirectory() as scratch:
+            for name in (name for name in record.artifacts if (folder / name).exists()):
+                Path(scratch, Path(name).name).write_bytes((folder / name).read())
+            if record.model and record.status == "FINISHED":
+                save_pyfunc(folder / record.model, Path(scratch, "model"))
+            self._client.log_artifacts(run_id, scratch)
+        self._client.set_terminated(run_id, record.status, int(record.updated * 1000))
