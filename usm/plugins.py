@@ -1,1 +1,20 @@
-"""What a plug-in imports."""
+"""What a plug-in builds on. These names are public: docs/plugins.md describes them."""
+
+from usm.config.settings import Options
+from usm.method.strategies import ScoredPool, Strategy
+from usm.nn.encoder_decoder import EncoderDecoder
+from usm.nn.encoders import Encoding, WordReader
+from usm.nn.solver import Candidate, Solver
+from usm.nn.tree_decoder import TreeDecoder
+
+__all__ = [
+    "Candidate",
+    "EncoderDecoder",
+    "Encoding",
+    "Options",
+    "ScoredPool",
+    "Solver",
+    "Strategy",
+    "TreeDecoder",
+    "WordReader",
+]

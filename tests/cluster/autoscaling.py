@@ -7,6 +7,7 @@ Ray's own `AutoscalingCluster` would stop every Ray on the machine.
 import contextlib
 import json
 import os
+import shutil
 import site
 import subprocess
 import tempfile
@@ -17,7 +18,7 @@ import psutil
 
 from tests.processes import Started, free_port, loopback_only
 
-_PROVIDER = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
+_PROVIDER = "separate_nodes.Provider"
 _HEAD_ID = "fffffffffffffffffffffffffffffffffffffffffffffffffff00000"  # the fake provider's
 
 
@@ -28,6 +29,7 @@ def python_without_usm(folder):
     packages = Path(site.getsitepackages()[0])
     pipelines = [each.read_text() for each in packages.glob("spacy-pipelines.pth")]
     (own / "borrowed.pth").write_text("\n".join([str(packages), *pipelines]))
+    shutil.copy(Path(__file__).with_name("separate_nodes.py"), own)
     python, ray = folder / "bin" / "python", folder / "bin" / "ray"
     ray.write_text(f"#!{python}\nfrom ray.scripts.scripts import main\nmain()\n")
     ray.chmod(0o755)
@@ -45,7 +47,6 @@ def autoscaling(folder, worker, most, **variables):
         "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
         "worker": {"resources": worker | memory, "node_config": {}, "max_workers": most},
     }
-    # Named as an external one, since Ray's wheel lacks the fake provider's own defaults.
     provider = {"type": "external", "module": _PROVIDER, "gcs_address": f"127.0.0.1:{port}"}
     provider |= dict.fromkeys(
         ("use_node_id_as_ip", "disable_node_updaters", "disable_launch_config_check"), True

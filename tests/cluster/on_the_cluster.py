@@ -42,7 +42,7 @@ def two_workers_give_the_gradient_that_one_gives(storage, encoder):
     from usm.cluster.training import RayWorker
 
     jobs = {}
-    for name in SOLVERS:
+    for name in SOLVERS.own:
         pretrained = encoder if solver_class(name).is_pretrained else None
         solver = {
             "solver.name": name,

@@ -37,7 +37,7 @@ def test_a_sweep_brings_its_nodes_and_a_lost_one_costs_no_finished_work(cluster,
         job.until(lambda: len(list(out.glob("stages/scores-*/stage.json"))) == 2)
         job.until(lambda: list(out.glob("checkpoints/student-*/checkpoint.zip")))
         status, finished = usm_command("status", out, "--json").json(), stage_times(out)
-        kill_node_of(nodes.titled("ray::_Trial"))
+        kill_node_of(nodes.titled("ray::ResourceTrainable"))
         said = job.finish()
     assert "for the cluster to add nodes: it has 0 CPUs" in said
     assert "2 at a time" in said

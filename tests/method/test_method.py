@@ -100,7 +100,7 @@ def chosen(*more, **settings):
         for mean, variance, count in rows
     ]
     selection = select(
-        stored([*scores, PseudoLabel(), *more]), SelectionSettings(**settings), seed=0
+        stored([*scores, PseudoLabel(), *more]), list, SelectionSettings(**settings), seed=0
     )
     return selection._replace(chosen=selection.chosen.tolist())
 

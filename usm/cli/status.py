@@ -68,4 +68,6 @@ def _print_sweep(found: dict[str, Any]) -> None:
     ]:
         print_table(("trial", "settings", "state", "validation, or stage"), rows)
     if best := found["best"]:
-        say(f"\nBest on validation data: {best['name']}, {best['valid_answer_accuracy']:.1%}.")
+        mean = f", the mean of {best['repeats']} repeats" * (best["repeats"] > 1)
+        accuracy = best["valid_answer_accuracy"]
+        say(f"\nBest on validation data: {best['setting']}, {accuracy:.1%}{mean}.")

@@ -59,8 +59,9 @@ def sweep(
     verbose: Verbose = False,
 ) -> None:
     """Run a grid of conditions, with an Optuna search inside each cell."""
-    from usm.storage.sweep_state import describe
-    from usm.sweeps.launch import BEST, best_trial, describe_plan, launch_sweep
+    from usm.report.baseline import ranking_table
+    from usm.storage.ranking import ranking
+    from usm.sweeps.launch import BEST, describe_plan, launch_sweep
     from usm.sweeps.plan import load_plan
 
     plan = load_plan(config, settings or [])
@@ -69,14 +70,12 @@ def sweep(
         return
     folder = Location.of(_required(out))
     state = launch_sweep(plan, folder, ConsoleObserver(), verbose=verbose)
-    rows = [
-        (trial.name, describe(trial.conditions | trial.params), f"{100 * trial.accuracy:.1f}")
-        for trial in state.chosen()
-    ]
-    print_table(("best of its cell", "settings", "validation %"), rows)
+    print_table(*ranking_table(state))
     failed = sum(not trial.has_result for trial in state.current())
     say(f"\n{len(state.current())} trials, of which {failed} failed.")
-    say(f"Best: {best_trial(state).name}. To repeat it: usm run {folder / BEST} --out DIR")
+    best = ranking(state)[0]
+    say(f"Best on validation data: {best.title}.")
+    say(f"To repeat its trial {best.first.name}: usm run {folder / BEST} --out DIR")
     _print_links(folder.address, plan.common.tracking.uri)
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from usm.config.registry import SOLVERS
+from usm.config.registry import SOLVERS, STRATEGIES
 from usm.config.settings import Config
 from usm.credentials import without_credentials
 from usm.errors import SettingsError
@@ -89,6 +89,7 @@ _PRESET_KEYS = {
     for settings in table.values()
     for key in settings
 }
+_PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES}
 _CHOOSING_PRESETS = ("preset", "solver.name")
 _DEMO: Flat = {"data.label_ratio": 0.25}
 
@@ -100,8 +101,7 @@ def load_config(
 ) -> Config:
     given = (defaults or {}) | flatten(source if isinstance(source, Mapping) else read_yaml(source))
     given = overridden(given, parse_overrides(overrides))
-    preset, solver = str(given.get("preset", "default")), str(given.get("solver.name"))
-    settings = PRESETS.get(preset, {}) | _FOR_SOLVERS.get(preset, {}).get(solver, {}) | given
+    settings = _preset(given) | given
     if all(settings.get(key) is None for key in DATA_FILES):
         settings = _DEMO | settings
     for key in DATA_FILES:
@@ -114,9 +114,22 @@ def load_config(
         pretrained
     ):
         settings["solver.pretrained"] = Location.of(pretrained).address
-    config = validate(Config, nest(settings))
+    config = _with_options(validate(Config, nest(settings)))
     _check_combination(config)
     return config
+
+
+def implied_settings(settings: Flat) -> Flat:
+    """Return all that follows from a preset and a solver alone. It needs no plug-in installed."""
+    chosen = {key: settings[key] for key in _CHOOSING_PRESETS}
+    return flatten(validate(Config, nest(_DEMO | _preset(chosen) | chosen)).model_dump())
+
+
+def plugin_hashes(config: Config) -> dict[str, str]:
+    """Return the hash of each plug-in's source, by the setting that names it."""
+    names = {SOLVERS: config.solver.name, STRATEGIES: config.selection.strategy}
+    hashes = {each.setting: each.source_hash(name) for each, name in names.items()}
+    return {setting: digest for setting, digest in hashes.items() if digest}
 
 
 def overridden(base: Flat, changes: Flat) -> Flat:
@@ -127,12 +140,15 @@ def overridden(base: Flat, changes: Flat) -> Flat:
     """
     is_saved = base.keys() >= {*_PRESET_KEYS, *_CHOOSING_PRESETS}
     if is_saved and any(changes.get(key, base[key]) != base[key] for key in _CHOOSING_PRESETS):
-        implied = flatten(load_config({key: base[key] for key in _CHOOSING_PRESETS}).model_dump())
+        implied = implied_settings(base)
         base = {
             key: value
             for key, value in base.items()
             if key not in _PRESET_KEYS or value != implied[key]
         }
+    for group, registry in _PLUGINS.items() if is_saved else ():
+        if changes.get(registry.setting, base[registry.setting]) != base[registry.setting]:
+            base = {key: value for key, value in base.items() if not key.startswith(group)}
     return base | changes
 
 
@@ -196,12 +212,12 @@ def nest(settings: Flat) -> dict[str, Any]:
     return nested
 
 
-def validate(schema: type[Schema], settings: Mapping[str, Any]) -> Schema:
+def validate(schema: type[Schema], settings: Mapping[str, Any], prefix: str = "") -> Schema:
     try:
         return schema.model_validate(settings)
     except ValidationError as error:
-        known = setting_keys(schema)
-        problems = (_explain(each, known) for each in error.errors()[:5])
+        known = setting_keys(schema, prefix)
+        problems = (_explain(each, known, prefix) for each in error.errors()[:5])
         raise SettingsError("\n".join(problems)) from error
 
 
@@ -216,6 +232,11 @@ def setting_keys(schema: type[BaseModel], prefix: str = "") -> list[str]:
     return keys
 
 
+def is_setting(key: str) -> bool:
+    """A plug-in's options are checked once it is known which plug-in they are for."""
+    return key in setting_keys(Config) or key.startswith(tuple(f"{each}." for each in _PLUGINS))
+
+
 def unknown_key(key: str, known: Iterable[str]) -> str:
     known = list(known)
     same_ending = [each for each in known if each.rpartition(".")[2] == key.rpartition(".")[2]]
@@ -223,8 +244,8 @@ def unknown_key(key: str, known: Iterable[str]) -> str:
     return f"Unknown setting {key!r}. Did you mean {nearest[0]!r}?"
 
 
-def _explain(problem: Any, known: list[str]) -> str:
-    key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
+def _explain(problem: Any, known: list[str], prefix: str) -> str:
+    key = prefix + ".".join(str(part) for part in problem["loc"] if part != "[key]")
     if problem["type"] == "extra_forbidden":
         return unknown_key(next(iter(flatten({key: problem["input"]})), key), known)
     if problem["type"] == "model_type":
@@ -233,9 +254,32 @@ def _explain(problem: Any, known: list[str]) -> str:
     return f"{key}={problem['input']!r}: {problem['msg'].removeprefix('Value error, ')}."
 
 
+def _preset(given: Flat) -> Flat:
+    preset, solver = str(given.get("preset", "default")), str(given.get("solver.name"))
+    return PRESETS.get(preset, {}) | _FOR_SOLVERS.get(preset, {}).get(solver, {})
+
+
+def _with_options(config: Config) -> Config:
+    """Check each plug-in's options and fill in its defaults, so that a saved run spells all out."""
+    for group, registry in _PLUGINS.items():
+        part, key = registry.setting.split(".")
+        section = getattr(config, part)
+        name = getattr(section, key)
+        schema = None if name in registry.own else registry.load(name).Options
+        if schema and schema.model_fields:
+            options = validate(schema, section.options, f"{group}.").model_dump(mode="json")
+            config = config.model_copy(
+                update={part: section.model_copy(update={"options": options})}
+            )
+        elif section.options:
+            raise SettingsError(
+                f"{registry.setting}={name} has no options. "
+                f"Remove {group}.{next(iter(section.options))}."
+            )
+    return config
+
+
 def _check_combination(config: Config) -> None:
-    if config.solver.name not in SOLVERS:
-        raise SettingsError(f"solver.name={config.solver.name!r}: use one of {', '.join(SOLVERS)}.")
     settings, defaults = flatten(config.model_dump()), flatten(Config().model_dump())
     for key, solvers in _ONLY_FOR.items():
         if settings[key] != defaults[key] and config.solver.name not in solvers:

@@ -1,25 +1,123 @@
-"""Solvers by name. Importing this file does not import torch."""
+"""Solvers and selection strategies by name: usm's own, and those of installed plug-ins.
+
+A class is imported only when it is asked for, so importing this file does not import torch.
+"""
 
 from __future__ import annotations
 
+import hashlib
+import inspect
 import pkgutil
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from usm.errors import SettingsError, describe_error
 
 if TYPE_CHECKING:
+    from usm.method.strategies import Strategy
     from usm.nn.solver import Solver
 
-SOLVERS = {
-    "dns": "usm.solvers.dns:DNS",
-    "math_en": "usm.solvers.math_en:MathEN",
-    "s_aligned": "usm.solvers.s_aligned:SAligned",
-    "group_att": "usm.solvers.group_att:GroupAttention",
-    "gts": "usm.solvers.gts:GTS",
-    "graph2tree": "usm.solvers.graph2tree:Graph2Tree",
-    "bert": "usm.solvers.bert:Bert",
-    "unilm": "usm.solvers.unilm:UniLM",
-}
+
+@dataclass(frozen=True, eq=False)
+class Registry:
+    """`own` gives usm's classes as `module:Class`. Plug-ins are the entry points in `group`."""
+
+    setting: str
+    group: str
+    base: str
+    own: Mapping[str, str]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.own or name in _entry_points(self.group).names
+
+    def load(self, name: str) -> Any:
+        return pkgutil.resolve_name(self.own[name]) if name in self.own else _load(self, name)
+
+    def package(self, name: str) -> dict[str, str] | None:
+        """Return the name and version of the package that a plug-in comes from."""
+        found = None if name in self.own else self.entry_point(name).dist
+        return {"name": found.name, "version": found.version} if found else None
+
+    def source_hash(self, name: str) -> str | None:
+        """A plug-in is edited between runs, so work is keyed by the file that defines its class."""
+        if name in self.own:
+            return None
+        return hashlib.sha256(Path(inspect.getfile(self.load(name))).read_bytes()).hexdigest()
+
+    def entry_point(self, name: str) -> metadata.EntryPoint:
+        installed = _entry_points(self.group)
+        found = list(installed.select(name=name))
+        if not found:
+            known = ", ".join([*self.own, *sorted(installed.names - set(self.own))])
+            raise SettingsError(
+                f"{self.setting}={name!r}: use one of {known}. "
+                "If it is a plug-in, install its package on every machine that does the work."
+            )
+        if len(found) > 1:
+            packages = " and ".join(sorted(each.dist.name for each in found if each.dist))
+            raise SettingsError(f"{self.setting}={name!r} is in {packages}. Uninstall one.")
+        return found[0]
+
+
+SOLVERS = Registry(
+    "solver.name",
+    "usm.solvers",
+    "usm.nn.solver:Solver",
+    {
+        "dns": "usm.solvers.dns:DNS",
+        "math_en": "usm.solvers.math_en:MathEN",
+        "s_aligned": "usm.solvers.s_aligned:SAligned",
+        "group_att": "usm.solvers.group_att:GroupAttention",
+        "gts": "usm.solvers.gts:GTS",
+        "graph2tree": "usm.solvers.graph2tree:Graph2Tree",
+        "bert": "usm.solvers.bert:Bert",
+        "unilm": "usm.solvers.unilm:UniLM",
+    },
+)
+STRATEGIES = Registry(
+    "selection.strategy",
+    "usm.strategies",
+    "usm.method.strategies:Strategy",
+    {
+        name: f"usm.method.strategies:{name.capitalize()}"
+        for name in ("agreement", "uncertainty", "confidence", "curriculum", "random", "all")
+    },
+)
 
 
 def solver_class(name: str) -> type[Solver]:
-    found: type[Solver] = pkgutil.resolve_name(SOLVERS[name])
+    found: type[Solver] = SOLVERS.load(name)
+    return found
+
+
+def strategy_class(name: str) -> type[Strategy]:
+    found: type[Strategy] = STRATEGIES.load(name)
+    return found
+
+
+@cache
+def _entry_points(group: str) -> metadata.EntryPoints:
+    return metadata.entry_points(group=group)
+
+
+@cache
+def _load(registry: Registry, name: str) -> Any:
+    entry = registry.entry_point(name)
+    plugin = f"The plug-in {entry.value}, for {registry.setting}={name},"
+    try:
+        found = entry.load()
+    except Exception as error:  # anything can go wrong in importing another's code
+        raise SettingsError(
+            f"{plugin} cannot be imported ({describe_error(error)}). Mend or reinstall its package."
+        ) from error
+    base = pkgutil.resolve_name(registry.base)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise SettingsError(f"{plugin} must be a subclass of usm.plugins.{base.__name__}.")
+    if inspect.isabstract(found):
+        missing = " and ".join(sorted(found.__abstractmethods__))  # type: ignore[attr-defined]
+        raise SettingsError(f"{plugin} must define {missing}.")
     return found

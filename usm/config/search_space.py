@@ -41,6 +41,10 @@ class SweepSettings(Section):
     grid: dict[str, Axis] = {}
     """Axes of conditions: a setting with its values, a `{placeholder}` with its values, or any
     name with labelled groups of settings."""
+    repeats: list[str] = ["seed", "fold"]
+    """The axes to average over, where the grid has them."""
+    baseline: str | float | dict[str, Any] | None = None
+    """A label of the grid, or `{axis: label}`, from which to give every other's difference."""
     search: dict[str, Range] = {}
     """Settings that Optuna searches inside each cell."""
     trials: int = Field(default=8, ge=1)

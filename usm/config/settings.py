@@ -1,15 +1,21 @@
 """Every setting of a run. The defaults here are `preset=default`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from usm.config.registry import strategy_class
 
 
 class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
     )
+
+
+class Options(Section):
+    """A plug-in's own settings. Subclass it with pydantic fields, whose values JSON can hold."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,10 @@ class DataSettings(Section):
 
 class SolverSettings(Section):
     name: str = "gts"
-    """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `bert` or `unilm`."""
+    """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `bert`, `unilm`, or a
+    plug-in's."""
+    options: Annotated[dict[str, Any], AddedLater({})] = {}
+    """A plug-in solver's own settings, such as `solver.options.reach=2`."""
     pretrained: str | None = None
     """For `bert` and `unilm`: a hub name or folder. Unset: BERT base for the language."""
     hidden_size: int = Field(default=128, ge=8, le=8192, multiple_of=8)
@@ -130,16 +139,17 @@ class DecodingSettings(Section):
 
 
 class SelectionSettings(Section):
-    strategy: Literal["agreement", "uncertainty", "confidence", "curriculum", "random", "all"] = (
-        "agreement"
-    )
-    """Which pseudo-labels a student learns from."""
+    strategy: str = "agreement"
+    """Which pseudo-labels a student learns from: `agreement`, `uncertainty`, `confidence`,
+    `curriculum`, `random`, `all`, or a plug-in's."""
+    options: Annotated[dict[str, Any], AddedLater({})] = {}
+    """A plug-in strategy's own settings."""
     beta_scale: float = Field(default=0.2, ge=0)
     """For `uncertainty`, `curriculum` and `random`: beta is this times the pool's mean variance."""
     beta_rule: Literal["scaled", "algorithm1"] = "scaled"
     """`algorithm1` ignores the scale: beta is the mean variance, less 0.01 if above 0.08."""
     share: float = Field(default=0.8, gt=0, le=1)
-    """For `agreement` and `confidence`: the share of the pool to keep."""
+    """For `agreement`, `confidence` and plug-ins: the share of the pool to keep."""
     passes: int = Field(default=16, ge=2)
     """T, the number of dropout passes. `agreement` and `all` need none."""
 
@@ -150,7 +160,7 @@ class SelectionSettings(Section):
     @property
     def passes_needed(self) -> int:
         """They cost many times the decoding, so only a strategy that reads them gets any."""
-        return self.passes if self.uses_beta or self.strategy == "confidence" else 0
+        return self.passes if strategy_class(self.strategy).needs_dropout else 0
 
 
 class RewardSettings(Section):

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from usm.config.settings import SelectionSettings
 from usm.data.answers import TOLERANCE
 from usm.data.splits import NEARLY_ALL, Split
 from usm.method.algorithm import Round
-from usm.method.selection import Numbers, risks
+from usm.method.selection import risks
+from usm.method.strategies import Numbers, ScoredPool
 from usm.method.tables import StoredTable
 
 _CURVE_POINTS = 20
@@ -18,7 +20,7 @@ _SMALLEST_SAMPLE = 30
 _SHOWN = ("equation", "answer", "confidence", "reason", "mean", "variance")
 
 
-def describe_round(current: Round, parts: Split, strategy: str) -> dict[str, Any]:
+def describe_round(current: Round, parts: Split, settings: SelectionSettings) -> dict[str, Any]:
     """Return the round's entry in `result.json`. Each `checked` is the size of a sample."""
     scores, selection = current.scores, current.selection
     assert scores is not None and selection is not None
@@ -26,7 +28,8 @@ def describe_round(current: Round, parts: Split, strategy: str) -> dict[str, Any
     valid_right = _outcomes(
         scores.valid, (row.answer for row in parts.training.valid if row.problem)
     )
-    valid_risks = risks(scores.valid, strategy, seed=0)
+    valid = ScoredPool(scores.valid, lambda: (each.text for each in parts.training.valid_problems))
+    valid_risks = risks(valid, settings, seed=0)
     selected, is_measured = right[selection.chosen], _is_enough(right)
     curve = _curve(right, selection.risks) if is_measured else []
     return {

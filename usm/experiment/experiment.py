@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from usm.config.loading import flatten, to_yaml
+from usm.config.loading import flatten, plugin_hashes, to_yaml
 from usm.config.settings import Config
 from usm.credentials import without_credentials
 from usm.data.writing import write_rows
@@ -66,6 +66,7 @@ def open_run(
         raise UsmError(f"{out} has a {taken[0]} that no run put there. Choose another --out.")
     tags = {f"data.{role}.sha256": each for role, each in sources.fingerprints.items()}
     tags |= {"solver.pretrained.sha256": encoder.fingerprint} if encoder else {}
+    tags |= {f"{setting}.sha256": each for setting, each in plugin_hashes(config).items()}
     if (revision := scores_revision(config.selection)) > 1:
         tags["usm.scores.revision"] = str(revision)
     tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}
@@ -113,7 +114,7 @@ class Experiment:
                 self._teacher = current.best
                 self.run_log.log({"valid_answer_accuracy": current.best.accuracy}, 0)
             else:
-                summary = describe_round(current, parts, config.selection.strategy)
+                summary = describe_round(current, parts, config.selection)
                 rows = pseudo_labels(current, parts)
                 write_rows(
                     self._folder.working / ROUNDS / f"{current.number}.jsonl", rows, names=()

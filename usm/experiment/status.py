@@ -10,8 +10,9 @@ from filelock import FileLock, Timeout
 
 from usm.errors import UsmError
 from usm.storage.location import Location
+from usm.storage.ranking import ranking
 from usm.storage.results import LOCK, TRACEBACK
-from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
+from usm.storage.sweep_state import ACCURACY, SWEEP_STATE, SweepState, Trial
 from usm.tracking.run_log import RUN_LOG, Record, read_record
 
 _ENDED = {"FINISHED": "finished", "FAILED": "failed", "KILLED": "interrupted"}
@@ -106,11 +107,7 @@ def _sweep(folder: Location, record: Record) -> Status:
     rows = [_trial(folder, trial, open_records.get(trial.name), state) for trial in trials]
     counts = Counter(row["state"] for row in rows)
     counts["waiting"] = sweep.unstarted()
-    best = max(
-        (row for row in rows if row["valid_answer_accuracy"] is not None),
-        key=lambda row: row["valid_answer_accuracy"],
-        default=None,
-    )
+    best = next(iter(ranking(sweep)), None)
     stored = (name.rpartition("-")[0] for name in (folder / "stages").names())
     return {
         "kind": "sweep",
@@ -120,7 +117,12 @@ def _sweep(folder: Location, record: Record) -> Status:
         "counts": {name: counts[name] for name in _TRIAL_STATES},
         "trials": rows,
         "stored_stages": dict(sorted(Counter(filter(None, stored)).items())),
-        "best": best and {key: best[key] for key in ("name", "settings", "valid_answer_accuracy")},
+        "best": best
+        and {
+            "setting": best.title,
+            "repeats": len(best.trials),
+            "valid_answer_accuracy": best.mean(ACCURACY),
+        },
         "error": record.tags.get("usm.error"),
         "traceback": _traceback(folder),
     }

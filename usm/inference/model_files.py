@@ -27,6 +27,7 @@ def pack_model(parts: ModelParts) -> Files:
         "format_version": FORMAT_VERSION,
         "language": parts.language,
         "solver": spec.settings.model_dump(),
+        "plugin": SOLVERS.package(spec.settings.name),
         "weights_sha256": hashlib.sha256(spec.weights).hexdigest(),
         "vocabulary": asdict(spec.vocabulary),
         "prior": dict(parts.prior.weights),
@@ -64,6 +65,11 @@ def _unpack(files: Files) -> ModelParts:
     if hashlib.sha256(files[_WEIGHTS]).hexdigest() != description["weights_sha256"]:
         raise ValueError(f"{_WEIGHTS} does not match its checksum")
     solver, stored = description["solver"], description["vocabulary"]
+    if (plugin := description.get("plugin")) and solver["name"] not in SOLVERS:
+        raise ModelError(
+            f"its solver, {solver['name']}, is a plug-in. Install the package "
+            f"{plugin['name']} (it was trained with version {plugin['version']})."
+        )
     if solver["name"] not in SOLVERS or set(solver) - set(SolverSettings.model_fields):
         raise newer
     vocabulary = Vocabulary(

@@ -57,22 +57,16 @@ def _confidence(solved: Solved) -> float:
 
 def _similarities(problems: Sequence[Problem]) -> NDArray[np.float32]:
     """The cosine of TF-IDF vectors over words and pairs of words: [problems, problems]."""
-    from scipy import sparse
+    from sklearn.feature_extraction.text import TfidfVectorizer
 
-    ids: dict[object, int] = {}
-    terms = []
-    for problem in problems:
+    def terms(problem: Problem) -> list[str]:
         words = ["0" if is_quantity(word) else word for word in problem.words]
-        terms.append(
-            sorted({ids.setdefault(term, len(ids)) for term in (*words, *pairwise(words))})
-        )
-    columns = np.array([term for each in terms for term in each], dtype=np.int64)
-    rarity = np.log((1 + len(problems)) / np.bincount(columns)).astype(np.float32)
-    ends = np.cumsum([0, *map(len, terms)])
-    vectors = sparse.csr_array((rarity[columns], columns, ends), shape=(len(terms), len(ids)))
-    products = (vectors @ vectors.T).toarray()
-    lengths = np.sqrt(products.diagonal())
-    return np.asarray(products / lengths / lengths[:, None], dtype=np.float32)
+        return [*words, *map(" ".join, pairwise(words))]
+
+    if not problems:
+        return np.zeros((0, 0), dtype=np.float32)
+    vectors = TfidfVectorizer(analyzer=terms, binary=True, dtype=np.float32).fit_transform(problems)
+    return np.asarray((vectors @ vectors.T).toarray())
 
 
 def _cover(similarities: NDArray[np.float32], doubts: NDArray[np.float32], count: int) -> list[int]:

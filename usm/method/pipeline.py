@@ -100,7 +100,8 @@ class Pipeline:
 
     def select(self, scores: Scores, number: int) -> Selection:
         seed = derive_seed(self._config.seed, "selection", number)
-        return select(scores.pool, self._config.selection, seed)
+        texts = partial(self._data.pool.column, "text")
+        return select(scores.pool, texts, self._config.selection, seed)
 
     def student(
         self, teacher: TrainedModel, scores: Scores, selection: Selection, number: int

@@ -5,15 +5,17 @@ from the whole pool, and can then be tried on validation problems, whose labels 
 """
 
 import math
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from usm.config.registry import strategy_class
 from usm.config.settings import SelectionSettings
+from usm.errors import SettingsError
+from usm.method.strategies import Numbers, ScoredPool
 from usm.method.tables import StoredTable
-
-Numbers = NDArray[np.float64]
 
 
 class Selection(NamedTuple):
@@ -25,14 +27,17 @@ class Selection(NamedTuple):
     risks: Numbers
 
 
-def select(scores: StoredTable, settings: SelectionSettings, seed: int) -> Selection:
+def select(
+    scores: StoredTable, texts: Callable[[], Iterable[str]], settings: SelectionSettings, seed: int
+) -> Selection:
     """A problem whose beams reach the answer that it came with is kept besides."""
-    risk, is_checked = risks(scores, settings.strategy, seed), _column(scores, "reaches_answer") > 0
+    pool, is_checked = ScoredPool(scores, texts), scores.numbers("reaches_answer") > 0
+    risk = risks(pool, settings, seed)
     competing = np.flatnonzero(np.isfinite(risk) & ~is_checked)
     beta, count = None, len(competing)
     if settings.uses_beta and count:
         # The paper gives curriculum and random selection no budget: they take as many as USM would.
-        variances = _column(scores, "variance")[competing]
+        variances = pool.variance[competing]
         beta = beta_for(variances, settings)
         count = int((variances <= beta).sum())
     elif settings.strategy != "all":
@@ -51,21 +56,14 @@ def beta_for(variances: Numbers, settings: SelectionSettings) -> float:
     return settings.beta_scale * mean
 
 
-def risks(scores: StoredTable, strategy: str, seed: int) -> Numbers:
+def risks(pool: ScoredPool, settings: SelectionSettings, seed: int) -> Numbers:
     """A problem that has no beams has an infinite one."""
-    quantity_counts = _column(scores, "quantity_count")
-    luck = np.random.default_rng(seed).random(len(quantity_counts))
-    risk = {
-        "agreement": lambda: 1 - _column(scores, "confidence"),
-        "confidence": lambda: 1 - _column(scores, "mean"),
-        "uncertainty": lambda: _column(scores, "variance"),
-        "curriculum": lambda: quantity_counts + luck,  # the fraction breaks ties
-        "random": lambda: luck,
-        "all": lambda: np.zeros_like(luck),
-    }[strategy]()
-    return np.where(np.isnan(risk + quantity_counts), np.inf, risk)
-
-
-def _column(scores: StoredTable, name: str) -> Numbers:
-    """Null becomes NaN."""
-    return np.asarray(scores.columns([name])[name].to_numpy(), dtype=np.float64)
+    kind = strategy_class(settings.strategy)
+    strategy = kind(kind.Options.model_validate(settings.options))
+    risk = np.asarray(strategy.risks(pool, np.random.default_rng(seed)), dtype=np.float64)
+    if risk.shape != (len(pool),):
+        raise SettingsError(
+            f"selection.strategy={settings.strategy} gave risks of shape {risk.shape} for "
+            f"{len(pool):,} problems. Its `risks` must return one number for each."
+        )
+    return np.where(np.isfinite(risk + pool.quantity_count), risk, np.inf)

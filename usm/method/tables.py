@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow
+from numpy.typing import NDArray
 from pyarrow import parquet
 
 from usm.data.pool import in_batches
@@ -27,6 +29,10 @@ class StoredTable:
 
     def columns(self, names: Sequence[str]) -> pyarrow.Table:
         return self._open().read(names, use_threads=False)
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """Null becomes NaN."""
+        return np.asarray(self.columns([name])[name].to_numpy(), dtype=np.float64)
 
     def batches(self, names: Sequence[str] | None = None) -> Iterator[pyarrow.RecordBatch]:
         yield from self._open().iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from usm.config.registry import SOLVERS
 from usm.config.settings import DECODING_ALONE, STUDENTS_ALONE, Config, SolverSettings
 from usm.data.phrases import phrase_source
 from usm.data.problem import Example, Language, Problem
@@ -82,4 +83,5 @@ def first_teacher_stage(data: TrainingData, config: Config, spec: SolverSpec) ->
         )
     settings = (keyed(config.solver), keyed(config.training, without=STUDENTS_ALONE))
     inputs = (data.labeled_fingerprint, start, settings, config.seed, config.compute.train_workers)
-    return stage_name("teacher", *inputs)
+    plugin = SOLVERS.source_hash(config.solver.name)
+    return stage_name("teacher", *inputs, *filter(None, [plugin]))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from usm.config.settings import SolverSettings
+from usm.config.settings import Options, SolverSettings
 from usm.data.problem import Example, Problem
 from usm.equations.notation import Notation, Tokens, to_tokens
 from usm.equations.tree import Expression
@@ -25,11 +25,13 @@ class Solver(nn.Module, ABC):
 
     notation: ClassVar[Notation]
     is_pretrained: ClassVar[bool] = False
+    Options: ClassVar[type[Options]] = Options
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.settings = settings
         self.vocabulary = vocabulary
+        self.options: Any = self.Options.model_validate(settings.options)
 
     @abstractmethod
     def log_prob(self, problems: Sequence[Problem], equations: Sequence[Tokens]) -> Tensor:

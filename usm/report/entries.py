@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from usm.config.loading import Flat, flatten, load_config, read_yaml
+from usm.config.loading import Flat, flatten, implied_settings, read_yaml
 from usm.config.settings import STUDENTS_ALONE, TrainingSettings
 from usm.credentials import without_credentials
 from usm.storage.location import Location
@@ -105,9 +105,7 @@ class Entry:
     @cached_property
     def preset(self) -> Flat:
         """The settings that it would have had, given only its preset and solver."""
-        return flatten(
-            load_config({key: self.settings[key] for key in ("preset", "solver.name")}).model_dump()
-        )
+        return implied_settings(self.settings)
 
     @cached_property
     def _changes(self) -> Flat:

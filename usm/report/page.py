@@ -8,6 +8,7 @@ import jinja2
 
 from usm.data.writing import write_table
 from usm.errors import UsmError
+from usm.report.baseline import ranking_table
 from usm.report.comparison import Figure, figures, paper_tables
 from usm.report.entries import Entry, read_entries, spelled
 from usm.report.outcomes import outcomes_table
@@ -23,8 +24,9 @@ from usm.report.summary import (
     verdict,
 )
 from usm.storage.location import Location
+from usm.storage.ranking import ranking
 from usm.storage.results import PAGE
-from usm.storage.sweep_state import Trial
+from usm.storage.sweep_state import SweepState, Trial
 
 _OUTCOMES = "Did the unlabeled data help?"
 _READING = (
@@ -43,7 +45,7 @@ _READING = (
 
 def write_run_page(folder: Location) -> None:
     entries, missing = read_entries([folder])
-    (folder / PAGE).write(_html(entries, missing, figures(entries)))
+    (folder / PAGE).write(_html(entries, missing, figures(entries), {}))
 
 
 def write_report(folders: Sequence[Location], page: Location) -> list[Location]:
@@ -53,11 +55,23 @@ def write_report(folders: Sequence[Location], page: Location) -> list[Location]:
     entries, missing = read_entries(folders)
     if not entries:
         raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
-    compared = figures(entries)
-    page.write(_html(entries, missing, compared))
-    page.with_suffix(".md").write(_markdown(entries, _tables(compared)))
+    compared, ranked = figures(entries), _rankings(folders)
+    page.write(_html(entries, missing, compared, ranked))
+    page.with_suffix(".md").write(_markdown(entries, ranked | _tables(compared)))
     write_table(page.with_suffix(".csv"), [figure.as_row() for figure in compared])
     return [page, page.with_suffix(".md"), page.with_suffix(".csv")]
+
+
+def _rankings(folders: Sequence[Location]) -> dict[str, Table]:
+    """One for each sweep that has several settings to rank."""
+    states = {folder: SweepState.read(folder) for folder in folders}
+    names = [folder.name for folder in states]
+    return {
+        f"Settings of {folder if names.count(folder.name) > 1 else folder.name}, "
+        "the best on validation data first": ranking_table(state)
+        for folder, state in states.items()
+        if len(ranking(state)) > 1
+    }
 
 
 def _tables(compared: Sequence[Figure]) -> dict[str, Table]:
@@ -75,7 +89,12 @@ def _descriptions(entries: Sequence[Entry]) -> list[str]:
     return list(dict.fromkeys(entry.description for entry in entries if entry.description))
 
 
-def _html(entries: Sequence[Entry], missing: Sequence[Trial], compared: Sequence[Figure]) -> str:
+def _html(
+    entries: Sequence[Entry],
+    missing: Sequence[Trial],
+    compared: Sequence[Figure],
+    ranked: dict[str, Table],
+) -> str:
     from usm.report.plots import plots
 
     closing = {}
@@ -96,7 +115,7 @@ def _html(entries: Sequence[Entry], missing: Sequence[Trial], compared: Sequence
             ["setting", "value"], [[key, str(value)] for key, value in entries[0].settings.items()]
         )
     else:
-        tables = _tables(compared)
+        tables = ranked | _tables(compared)
         closing["Runs"] = _runs_table(entries)
     if missing:
         rows = [[trial.name, trial.status, trial.error or NOTHING] for trial in missing]

@@ -55,13 +55,16 @@ class Trial(BaseModel):
 class SweepState(BaseModel):
     """Trials of cells that are no longer in `cells` stay, in case those come back.
 
-    `first_conditions` are those under which each cell got its key.
+    `first_conditions` are those under which each cell got its key. `baseline` has a label for
+    some axes.
     """
 
     format_version: int = FORMAT_VERSION
     description: str | None = None
     cells: list[str] = []
     first_conditions: dict[str, dict[str, Any]] = {}
+    repeats: list[str] = ["seed", "fold"]
+    baseline: dict[str, Any] = {}
     trials_per_cell: int = 0
     trials: list[Trial] = []
 

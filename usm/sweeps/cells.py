@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from usm.config.loading import plugin_hashes
 from usm.config.registry import solver_class
 from usm.experiment.preparation import Sources, prepare
 from usm.hashing import fingerprint
@@ -18,16 +19,16 @@ _NOT_DECIDING = ("compute", "tracking", *(f"data.{name}" for name in FILE_KEYS -
 
 @dataclass(frozen=True)
 class ReadCell:
-    """`deciding` is all that decides its trials; files and encoders count by their contents."""
+    """`deciding` is all that decides its trials; encoders and plug-ins count by `contents`."""
 
     cell: Cell
     sources: Sources
     deciding: tuple[object, ...]
-    encoders: list[str]
+    contents: list[str]
 
     def key(self, conditions: Mapping[str, Any]) -> str:
         """The conditions part two cells that differ in their labels alone."""
-        return fingerprint(*self.deciding, conditions, *self.encoders)
+        return fingerprint(*self.deciding, conditions, *self.contents)
 
 
 def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
@@ -41,12 +42,16 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
             prepared = prepare(config, sources)
             notes |= dict.fromkeys(prepared.notes)
             language = prepared.split.training.language
-            solvers = [cell.config(params).solver for params in ({}, *plan.extremes())]
+            variants = [cell.config(params) for params in ({}, *plan.extremes())]
+            solvers = [each.solver for each in variants]
+            plugins = sorted(
+                {digest for each in variants for digest in plugin_hashes(each).values()}
+            )
             names = {each.pretrained for each in solvers if solver_class(each.name).is_pretrained}
             encoders = sorted(fetch_pretrained(name, language).fingerprint for name in names)
             settings = keyed(config, without=_NOT_DECIDING)
             deciding = (settings, config.compute.train_workers, search, sources.fingerprints)
-            cells.append(ReadCell(cell, sources, deciding, encoders))
+            cells.append(ReadCell(cell, sources, deciding, [*encoders, *plugins]))
             advance(done)
     for note in notes:
         observer.note(note)

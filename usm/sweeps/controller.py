@@ -12,6 +12,7 @@ from usm.config.settings import ComputeSettings
 from usm.observer import Advance, Observer
 from usm.report.page import write_run_page
 from usm.storage.location import Location
+from usm.storage.ranking import in_other_seeds
 from usm.storage.results import TRACEBACK
 from usm.storage.sweep_state import ACCURACY, SweepState, Trial, describe
 from usm.sweeps.cells import ReadCell
@@ -99,9 +100,12 @@ class SweepController:
     def _new_trial(self) -> Trial:
         """Take the cells in turn, so that trials at work together are seldom in one search."""
         cell = min(self._cells, key=lambda each: len(self.state.of_cell(each)))
-        earlier = self.state.of_cell(cell)
-        params = self._study.suggest(cell, earlier)
-        conditions = self._cells[cell].cell.conditions
+        earlier, conditions = self.state.of_cell(cell), self._cells[cell].cell.conditions
+        # Seeds try the same values, or there would be no setting to average over them.
+        tried = [
+            each for each in in_other_seeds(self.state, conditions) if each.number == len(earlier)
+        ]
+        params = tried[0].params if tried else self._study.suggest(cell, earlier)
         self.state.trials.append(
             Trial(cell=cell, number=len(earlier), conditions=conditions, params=params)
         )

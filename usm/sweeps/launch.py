@@ -12,17 +12,19 @@ from usm.experiment.preparation import Sources, prepare
 from usm.method.paraphraser.stage import paraphraser_stage
 from usm.method.teacher import teacher_stage
 from usm.observer import Observer
+from usm.report.baseline import ranking_rows
 from usm.report.page import write_report
 from usm.storage.location import Location
+from usm.storage.ranking import ranking
 from usm.storage.results import CONFIG, PAGE, TRACEBACK
-from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial, describe
+from usm.storage.sweep_state import SWEEP_STATE, SweepState, describe
 from usm.sweeps.cells import ReadCell, enter_cells, read_cells
 from usm.sweeps.plan import Cell, Plan
 from usm.tracking.mlflow_sync import MlflowSync
 from usm.tracking.run_log import RunLog, end_record
 from usm.version import __version__
 
-BEST, TABLE = "best.yaml", "trials.csv"
+BEST, TABLE, RANKING = "best.yaml", "trials.csv", "ranking.csv"
 
 
 def launch_sweep(
@@ -32,12 +34,13 @@ def launch_sweep(
     uri = checked_uri(plan.common, out)
     read = read_cells(plan, observer)
     with sole_driver(out):
-        taken = [name for name in (CONFIG, BEST, TABLE, PAGE) if (out / name).exists()]
+        taken = [name for name in (CONFIG, BEST, TABLE, RANKING, PAGE) if (out / name).exists()]
         if taken and not (out / SWEEP_STATE).exists():
             raise UsmError(f"{out} has a {taken[0]} that no sweep put there. Choose another --out.")
         state = SweepState.read(out)
         cells = enter_cells(read, state)
         state.description, state.trials_per_cell = plan.settings.description, plan.trials_per_cell
+        state.repeats, state.baseline = plan.settings.repeats, plan.baseline
         state.write(out)
         (out / TRACEBACK).remove()
         for trial in (trial for trial in state.trials if trial.status == "running"):
@@ -54,11 +57,6 @@ def launch_sweep(
             _run_trials(plan, cells, state, out, run_log, observer, verbose)
             _write_findings(state, cells, out, run_log)
     return state
-
-
-def best_trial(state: SweepState) -> Trial:
-    """The most accurate on validation data; of equals, the one with fewest labels."""
-    return max(state.chosen(), key=lambda trial: (trial.accuracy, -trial.labels))
 
 
 def describe_plan(plan: Plan, observer: Observer) -> list[str]:
@@ -112,7 +110,7 @@ def _first_stages(
             paraphraser_stage(data, config) if is_scored and config.reward.alpha else None,
             (
                 teacher,
-                config.solver,
+                config.solver.model_dump_json(),
                 config.decoding,
                 config.selection.passes_needed,
                 data.pool.fingerprint,
@@ -172,10 +170,13 @@ def _write_findings(
     run_log.record.artifacts = [TABLE]
     if not chosen:
         raise UsmError(f"Every trial failed. The first: {state.current()[0].error}")
-    best = best_trial(state)
+    setting = ranking(state)[0]
+    best = setting.first
+    write_table(out / RANKING, ranking_rows(state))
     (out / BEST).write(to_yaml(cells[best.cell].cell.config(best.params)))
     write_report([out], out / PAGE)
-    run_log.record.artifacts += [BEST, PAGE]
+    run_log.record.artifacts += [BEST, RANKING, PAGE]
     run_log.record.model = f"{best.folder}/model"
     run_log.record.tags["usm.best_trial"] = best.name
-    run_log.log(best.metrics)
+    run_log.record.tags["usm.best_setting"] = setting.title
+    run_log.log({name: setting.mean(name) for name in best.metrics})

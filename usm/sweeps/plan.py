@@ -1,15 +1,17 @@
 """Reads a sweep's file, and works out and checks every cell before anything starts."""
 
+import copy
 import itertools
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from usm.config.loading import (
     Flat,
     flatten,
+    is_setting,
     load_config,
     overridden,
     parse_overrides,
@@ -58,6 +60,7 @@ class Cell:
 class Plan:
     settings: SweepSettings
     cells: list[Cell]
+    baseline: dict[str, Any]
 
     @property
     def trials_per_cell(self) -> int:
@@ -80,14 +83,14 @@ def load_plan(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> 
     content = read_yaml(source)
     if not isinstance(content.get("sweep"), dict):
         raise SettingsError(f"{source} has no `sweep` section. For a single run, use `usm run`.")
+    whole_grid = copy.deepcopy(content["sweep"].get("grid") or {})
     section, fixed = _apply_overrides(content.pop("sweep"), parse_overrides(overrides))
     settings = validate(SweepFile, {"sweep": section}).sweep
     base = flatten(content)
-    _check_keys(settings, base | fixed)
+    _check_keys(settings, base | fixed, [*whole_grid, *settings.grid])
     axes = [[(name, label) for label in axis] for name, axis in settings.grid.items()]
-    plan = Plan(
-        settings, [_cell(dict(each), settings, base, fixed) for each in itertools.product(*axes)]
-    )
+    cells = [_cell(dict(each), settings, base, fixed) for each in itertools.product(*axes)]
+    plan = Plan(settings, cells, _baseline(settings, whole_grid))
     for cell, params in itertools.product(plan.cells, [{}, *plan.extremes()]):
         try:
             cell.config(params)
@@ -129,7 +132,7 @@ def _apply_overrides(section: dict[str, Any], overrides: Flat) -> tuple[dict[str
     fixed: Flat = {}
     for key, value in overrides.items():
         name = key.removeprefix("sweep.grid.").removeprefix("sweep.search.")
-        if key.startswith("sweep.grid.") or (key in grid and key not in setting_keys(Config)):
+        if key.startswith("sweep.grid.") or (key in grid and not is_setting(key)):
             grid[name] = _narrowed(
                 name, grid.get(name), value if isinstance(value, list) else [value]
             )
@@ -138,6 +141,9 @@ def _apply_overrides(section: dict[str, Any], overrides: Flat) -> tuple[dict[str
         elif key.startswith("sweep.search."):
             name, _, part = name.rpartition(".")
             search[name] = search.get(name, {}) | {part: value}
+        elif key.startswith("sweep.baseline."):
+            named = section["baseline"] if isinstance(section.get("baseline"), dict) else {}
+            section["baseline"] = named | {key.removeprefix("sweep.baseline."): value}
         elif key.startswith("sweep."):
             section[key.removeprefix("sweep.")] = value
         else:
@@ -156,8 +162,37 @@ def _narrowed(name: str, axis: Any, values: list[Any]) -> Any:
     return {value: axis[value] for value in values}
 
 
-def _check_keys(settings: SweepSettings, base: Flat) -> None:
-    known = setting_keys(Config)
+def _baseline(settings: SweepSettings, whole_grid: Mapping[str, Any]) -> dict[str, Any]:
+    """Return its label on each axis. An override may have narrowed that label out of the grid."""
+    if settings.baseline is None:
+        return {}
+    places = {
+        (name, _spelled(label)): label
+        for grid in (whole_grid, settings.grid)
+        for name, axis in grid.items()
+        if name not in settings.repeats and isinstance(axis, list | dict)
+        for label in axis
+    }
+    named = settings.baseline if isinstance(settings.baseline, dict) else {"": settings.baseline}
+    baseline = {}
+    for axis, label in flatten(named).items():
+        found = [name for name, text in places if text == _spelled(label) and axis in ("", name)]
+        if len(found) != 1:
+            choices = ", ".join(f"{{{name}: {text}}}" for name, text in places) or "add an axis"
+            raise SettingsError(
+                f"sweep.baseline: {label!r} must be the label of one axis that is no repeat: "
+                f"{choices}."
+            )
+        baseline[found[0]] = places[found[0], _spelled(label)]
+    return dict(without_credentials(baseline))
+
+
+def _spelled(label: object) -> str:
+    """The command line gives as text what YAML gives as a number or a truth value."""
+    return f"{label:g}" if isinstance(label, float) else str(label).lower()
+
+
+def _check_keys(settings: SweepSettings, base: Flat, axes: Collection[str]) -> None:
     groups = [
         flatten(group)
         for axis in settings.grid.values()
@@ -171,8 +206,10 @@ def _check_keys(settings: SweepSettings, base: Flat) -> None:
     )
     listed = [name for name, axis in settings.grid.items() if isinstance(axis, list)]
     for key in [*(name for name in listed if name not in used), *settings.search]:
-        if key not in known:
-            raise SettingsError(f"In the sweep: {unknown_key(key, known)}")
+        if not is_setting(key):
+            raise SettingsError(f"In the sweep: {unknown_key(key, setting_keys(Config))}")
+    if "repeats" in settings.model_fields_set and (odd := set(settings.repeats) - set(axes)):
+        raise SettingsError(f"sweep.repeats names {min(odd)!r}, which is no axis of sweep.grid.")
     conditions = [*listed, *(key for group in groups for key in group)]
     for key in [*conditions, *settings.search]:
         if key.startswith(_FOR_ALL_TRIALS):
@@ -186,12 +223,11 @@ def _check_keys(settings: SweepSettings, base: Flat) -> None:
 
 def _cell(conditions: dict[str, Any], sweep: SweepSettings, base: Flat, fixed: Flat) -> Cell:
     changes: Flat = {}
-    known = setting_keys(Config)
     for name, label in conditions.items():
         axis = sweep.grid[name]
         if isinstance(axis, dict):
             changes |= flatten(axis[label])
-        elif name in known:
+        elif is_setting(name):
             changes[name] = label
     base, changes = (
         {key: _filled(value, conditions) for key, value in each.items()}

@@ -1,0 +1,51 @@
+"""A solver and a selection strategy for usm. Install with `pip install -e examples/plugin`."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+from torch import nn
+
+from usm.plugins import EncoderDecoder, Encoding, Options, Strategy, TreeDecoder, WordReader
+
+
+class WindowEncoder(WordReader):
+    """Reads each word with its neighbours, by one convolution."""
+
+    def __init__(self, settings, vocabulary, reach):
+        super().__init__(settings, vocabulary)
+        sizes = settings.embedding_size, settings.hidden_size
+        self.window = nn.Conv1d(*sizes, kernel_size=2 * reach + 1, padding=reach)
+
+    def forward(self, problems):
+        embedded, mask, positions = self.read(problems)  # [problems, words, embedding]
+        is_word = mask.unsqueeze(2)
+        states = self.window((embedded * is_word).mT).mT.tanh()  # [problems, words, hidden]
+        summary = states.masked_fill(~is_word, -1).amax(dim=1)
+        return Encoding(states, mask, summary, positions)
+
+
+class WindowSolver(EncoderDecoder):
+    notation = "prefix"
+
+    class Options(Options):
+        reach: int = Field(default=3, ge=0, le=20)  # words on each side
+
+    def __init__(self, settings, vocabulary):
+        super().__init__(settings, vocabulary)
+        self.encoder = WindowEncoder(settings, vocabulary, self.options.reach)
+        self.decoder = TreeDecoder(settings, vocabulary, settings.hidden_size)
+
+
+class Margin(Strategy):
+    """Trusts a problem as far as its likeliest equation leads a rival."""
+
+    class Options(Options):
+        rival: int = Field(default=2, ge=2)  # that rival's rank
+
+    def risks(self, pool, generator):
+        def chance(beams, rank):
+            return math.exp(beams[rank - 1][1]) if len(beams) >= rank else 0
+
+        rival = self.options.rival
+        return np.array([chance(beams, rival) - chance(beams, 1) for beams in pool.beams()])

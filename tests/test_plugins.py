@@ -1,0 +1,151 @@
+"""The example plug-in, installed by pip as a package of its own."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+import usm
+from tests.processes import start_usm
+from tests.support import ROOT, overrides, read_lines, stage_times, usm_command
+from usm.config import registry
+from usm.config.loading import load_config, to_yaml
+from usm.sweeps.plan import load_plan
+
+EXAMPLE = ROOT / "examples" / "plugin"
+BOTH = {"solver.name": "window", "solver.options.reach": 2, "selection.strategy": "margin"}
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plugin")
+    source = shutil.copytree(EXAMPLE, folder / "source")
+    offline = ("-qq", "--no-deps", "--no-build-isolation", "--no-index", "--no-compile")
+    pip = [sys.executable, "-m", "pip", "install", *offline, "--target", folder / "site", source]
+    subprocess.run(pip, check=True)
+    return folder / "site"
+
+
+def as_in_a_new_process():
+    sys.modules.pop("usm_example", None)
+    registry._entry_points.cache_clear()
+    registry._load.cache_clear()
+
+
+@pytest.fixture
+def installed(site, tmp_path, monkeypatch):
+    """A copy that the test may edit or uninstall."""
+    copy = shutil.copytree(site, tmp_path / "site")
+    monkeypatch.syspath_prepend(copy)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    as_in_a_new_process()
+    yield copy
+    monkeypatch.undo()
+    as_in_a_new_process()
+
+
+def edit(installed, old, new):
+    source = installed / "usm_example.py"
+    assert old in source.read_text()
+    source.write_text(source.read_text().replace(old, new))
+    as_in_a_new_process()
+
+
+def test_the_example_stays_short_and_its_sweep_loads(installed):
+    assert sum(len(each.read_text().splitlines()) for each in EXAMPLE.glob("*.*[lmy]")) < 80
+    assert load_plan(EXAMPLE / "sweep.yaml").baseline == {"selection.strategy": "agreement"}
+
+
+@pytest.mark.slow
+def test_a_run_uses_both_and_its_model_names_the_package_that_it_needs(installed, tiny, tmp_path):
+    out = tmp_path / "run"
+    usm.run(tiny | BOTH, out=out)
+    assert usm.load(out).solve("Add 2 to 3.").equation
+    saved = json.loads((out / "model" / "model.json").read_text())
+    assert saved["solver"]["options"] == {"reach": 2}
+    by_margin = [row["selected"] for row in read_lines(out / "rounds" / "1.jsonl")]
+
+    usm.run(tiny | BOTH | {"selection.strategy": "agreement"}, out=out)
+    assert [row["selected"] for row in read_lines(out / "rounds" / "1.jsonl")] != by_margin
+    assert sum(name.startswith("teacher") for name in stage_times(out)) == 1
+
+    edit(installed, ".tanh()", ".sigmoid()")
+    usm.run(tiny | BOTH | {"rounds": 0}, out=out)
+    assert sum(name.startswith("teacher") for name in stage_times(out)) == 2
+
+    shutil.rmtree(installed)
+    as_in_a_new_process()
+    with pytest.raises(usm.UsmError, match=r"Install the package usm-example .* 0\.1\.0"):
+        usm.load(out)
+    assert usm_command("report", out, "--out", tmp_path / "page.html").code == 0
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("solver.options.reech=1", "Did you mean 'solver.options.reach'"),
+        ("solver.options.reach=-1", "solver.options.reach='-1': Input should be greater"),
+        ("selection.options.rival=x", "selection.options.rival='x'"),
+        ("solver.name=gts", "solver.name=gts has no options. Remove solver.options.reach"),
+        ("selection.strategy=margins", "random, all, margin"),
+    ],
+)
+def test_options_are_checked_before_anything_starts(installed, setting, message):
+    with pytest.raises(usm.UsmError, match=message):
+        load_config(None, [*overrides(BOTH), setting])
+
+
+def test_saved_options_spell_out_the_defaults_and_go_with_their_plugin(installed):
+    saved = yaml.safe_load(to_yaml(load_config(BOTH)))
+    assert saved["selection"]["options"] == {"rival": 2}
+    other = load_config(saved, ["solver.name=gts"])
+    assert (other.solver.options, other.selection.options) == ({}, {"rival": 2})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("import math", "import maths", "cannot be imported .*'maths'"),
+        ("Margin(Strategy)", "Margin", "must be a subclass of usm.plugins.Strategy"),
+        ("def risks", "def risk", "must define risks"),
+    ],
+)
+def test_a_broken_plugin_is_named_and_harms_no_other_run(installed, old, new, message):
+    edit(installed, old, new)
+    with pytest.raises(usm.UsmError, match=f"usm_example:Margin.* {message}"):
+        load_config({"selection.strategy": "margin"})
+    assert load_config({}).selection.strategy == "agreement"
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("ray")
+def test_a_sweep_on_ray_compares_it_with_the_baseline_over_seeds(site, tiny, tmp_path):
+    grid = {"selection.strategy": ["all", "margin"], "seed": [0, 1]}
+    sweep = {"grid": grid, "baseline": "all", "search": {"solver.options.reach": [1, 2, 3, 4]}}
+    settings = tiny | {"solver.name": "window", "compute.backend": "ray"}
+    (tmp_path / "sweep.yaml").write_text(yaml.dump(settings | {"sweep": sweep | {"trials": 1}}))
+    out, environment = tmp_path / "sweep", {"PYTHONPATH": str(site)}
+    command = ("sweep", tmp_path / "sweep.yaml", "--out", out)
+    with start_usm(tmp_path, *command, environment=environment) as started:
+        assert "of which 0 failed" in started.finish()
+
+    trials = list(csv.DictReader((out / "trials.csv").read_text().splitlines()))
+    assert len({(each["selection.strategy"], each["solver.options.reach"]) for each in trials}) == 2
+    means = {
+        name: sum(
+            float(each["best_valid_answer_accuracy"]) / 2
+            for each in trials
+            if each["selection.strategy"] == name
+        )
+        for name in grid["selection.strategy"]
+    }
+    ranked = list(csv.DictReader((out / "ranking.csv").read_text().splitlines()))
+    (margin,) = (row for row in ranked if "margin" in row["setting"])
+    assert float(margin["validation_difference"]) == pytest.approx(means["margin"] - means["all"])
+    best = yaml.safe_load((out / "best.yaml").read_text())
+    assert (best["seed"], means[best["selection"]["strategy"]]) == (0, max(means.values()))
+    assert "validation, less selection.strategy=all" in (out / "report.html").read_text()

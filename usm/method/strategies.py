@@ -1,0 +1,101 @@
+"""Selection strategies. Each gives every problem of the pool a risk, and the safest are kept."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from usm.config.settings import Options
+from usm.method.tables import StoredTable
+
+Numbers = NDArray[np.float64]
+
+
+class ScoredPool:
+    """What the teacher made of some problems. An array has NaN where it found no equation."""
+
+    def __init__(self, scores: StoredTable, texts: Callable[[], Iterable[str]]) -> None:
+        self._scores, self._texts = scores, texts
+
+    def __len__(self) -> int:
+        return len(self.quantity_count)
+
+    @cached_property
+    def confidence(self) -> Numbers:
+        """The probability of the decoded answer, summed over the beams that reach it."""
+        return self._scores.numbers("confidence")
+
+    @cached_property
+    def mean(self) -> Numbers:
+        """Eq. 2: the decoded equation's mean probability over the dropout passes."""
+        return self._scores.numbers("mean")
+
+    @cached_property
+    def variance(self) -> Numbers:
+        """Eq. 3: its variance over them."""
+        return self._scores.numbers("variance")
+
+    @cached_property
+    def quantity_count(self) -> Numbers:
+        return self._scores.numbers("quantity_count")
+
+    def texts(self) -> Iterator[str]:
+        return iter(self._texts())
+
+    def beams(self) -> Iterator[list[tuple[tuple[str, ...], float]]]:
+        """Yield each problem's equations with their log-probabilities, the likeliest first."""
+        for row in self._scores.rows(["equations", "log_probs"]):
+            yield list(zip(map(tuple, row["equations"]), row["log_probs"], strict=True))
+
+
+class Strategy(ABC):
+    Options: ClassVar[type[Options]] = Options
+    needs_dropout: ClassVar[bool] = False  # without it, the pool's mean and variance are NaN
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+
+    @abstractmethod
+    def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
+        """Return a number for each problem. One with NaN or infinity is never selected."""
+
+
+class Agreement(Strategy):
+    def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
+        return 1 - pool.confidence
+
+
+class Confidence(Strategy):
+    needs_dropout = True
+
+    def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
+        return 1 - pool.mean
+
+
+class Uncertainty(Strategy):
+    needs_dropout = True
+
+    def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
+        return pool.variance
+
+
+class Curriculum(Strategy):
+    needs_dropout = True  # for its budget, which is as many as beta would select
+
+    def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
+        return pool.quantity_count + generator.random(len(pool))  # the fraction breaks ties
+
+
+class Random(Strategy):
+    needs_dropout = True  # for the same budget
+
+    def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
+        return generator.random(len(pool))
+
+
+class All(Strategy):
+    def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
+        return np.zeros(len(pool))
