@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test
+.PHONY: setup demo test quick docs
 
 setup: $(READY)
 
@@ -16,6 +16,12 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+quick: $(READY)
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
+
+docs: $(READY)
+	$(BIN)/python docs/reference.py
 
 # spaCy's pipelines are not on PyPI, and usm works without them, so this step may fail.
 $(READY): pyproject.toml constraints.txt

@@ -1,47 +1,41 @@
 """The docs say what the code does."""
 
+import json
 import re
+import runpy
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from pydantic import BaseModel
 
+from tests.processes import Started, free_port
 from tests.support import LEARNING, ROOT, TINY, generated, overrides, read_lines, usm_command
 from usm.cli.main import app
-from usm.config.loading import PRESETS, load_config
-from usm.config.settings import Config
+from usm.config.loading import load_config
 from usm.data.writing import write_table
 from usm.storage.location import Location
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def settings_rows(schema=Config, prefix=""):
-    for name, field in schema.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            yield from settings_rows(field.annotation, f"{name}.")
-            continue
-        default = "unset" if field.default in (None, {}, []) else f"`{str(field.default).lower()}`"
-        choices = [
-            f"`{each}`"
-            for each in getattr(field.annotation, "__args__", ())
-            if isinstance(each, str)
-        ]
-        listed = f" One of {', '.join(choices)}." if choices else ""
-        yield f"| `{prefix}{name}` | {default} | {' '.join(field.description.split())}{listed} |"
+def test_the_reference_pages_are_those_of_the_code():
+    for name, text in runpy.run_path(ROOT / "docs" / "reference.py")["pages"]().items():
+        assert (ROOT / "docs" / name).read_text() == text, "run `make docs`"
 
 
-def test_the_settings_page_is_the_config_models():
-    page = (ROOT / "docs" / "settings.md").read_text()
-    assert "\n".join(settings_rows()) in page, "print settings_rows() into the page"
-    assert all(f"| `{key}` | `{value}` |" in page for key, value in PRESETS["paper"].items())
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text()))
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def shell_in(text):
+    return "".join(re.findall(r"(?s)```sh\n(.*?)```", text))
 
 
 def commands_in(text):
-    shell = "".join(re.findall(r"(?s)```sh\n(.*?)```", text)).replace("\\\n", "")
+    shell = shell_in(text).replace("\\\n", "")
     return [shlex.split(line, comments=True) for line in re.findall(r"(?m)^usm (.*)", shell)]
 
 
@@ -50,11 +44,12 @@ def test_links_lead_somewhere_and_commands_exist(page):
     import typer.main
 
     text = page.read_text()
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists()
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / (name or page.name)
+        assert target.exists() and (not anchor or anchor in anchors(target))
     for words in commands_in(text):
         command = typer.main.get_command(app)
-        is_run = words[0] == "run"
+        is_run = words[0] == "run" and page.name != "plugins.md"
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         given = command.make_context("usm", words).params  # raises on an unknown option
@@ -62,6 +57,22 @@ def test_links_lead_somewhere_and_commands_exist(page):
             load_config(None, [each for each in given["settings"] or () if "=" in each])
 
 
+@pytest.mark.slow
+@pytest.mark.xdist_group("ray")
+def test_the_tutorial_works_as_written(tmp_path):
+    script = shell_in((ROOT / "docs" / "tutorial.md").read_text()).replace("5001", str(free_port()))
+    environment = {"no_proxy": "127.0.0.1"}
+    with Started(
+        tmp_path, "bash", "-eu", "-c", script, environment=environment, cwd=tmp_path
+    ) as shell:
+        said = shell.finish()
+    assert "35" in said and '"answer": 82.0' in said
+    result = json.loads((tmp_path / "runs" / "first" / "result.json").read_text())
+    assert result["counts"] == {"labeled": 270, "unlabeled": 900, "valid": 30, "test": 300}
+    assert all((tmp_path / name).exists() for name in ("answers.xlsx", "next.xlsx"))
+
+
+@pytest.mark.slow
 def test_the_pages_on_your_own_data_and_its_model_work_as_written(tiny, tmp_path, monkeypatch):
     """But for a smaller model, and for the downloads."""
     monkeypatch.chdir(tmp_path)

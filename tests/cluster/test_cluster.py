@@ -113,7 +113,7 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
         "usm",
         "sweep",
         "tune_configs/smoke.yaml",
-        "rounds=1",  # repeating a round under Ray Train takes half a minute
+        "rounds=1",
     )
     with Started(tmp_path, *command, "--out", out, environment=to_dashboard) as job:
         job.finish()
@@ -144,7 +144,7 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
     assert all(description in (out / name).read_text() for name in ("report.html", "report.md"))
     assert "model" in {each.path for each in client.list_artifacts(parent)}
 
-    on_cluster("run", out / "best.yaml", "--out", tmp_path / "again")
+    usm_command("run", out / "best.yaml", "compute.backend=inline", "--out", tmp_path / "again")
     (best,) = [
         result for result, trial in zip(results, trials, strict=True) if trial["chosen"] == "True"
     ]

@@ -84,6 +84,14 @@ def fetch(
     say(f"Wrote {', '.join(written)} to {out}.\n{sources.SOURCES[name].credit}")
 
 
+@app.command()
+def demo(out: Annotated[str, typer.Option(help="The folder for its files.")]) -> None:
+    """Write generated problems as spreadsheets, to try usm on."""
+    from usm.data.corpora.demo import write_demo_sheets
+
+    say(f"Wrote {', '.join(write_demo_sheets(Location.of(out)))} to {out}.")
+
+
 def print_notes(dataset: Dataset) -> None:
     for note in dataset.notes:
         messages.print(f"{dataset.source}: {note}.", soft_wrap=True)

@@ -6,8 +6,12 @@ from collections.abc import Callable
 
 from usm.data.corpora import demo_stories
 from usm.data.reading import Dataset
+from usm.data.writing import write_table
+from usm.errors import DataError
+from usm.storage.location import Location
 
 _SIZES = {"train": 1200, "valid": 200, "test": 300}
+_LABELED_IN_SHEET = 300
 
 
 def demo_datasets() -> dict[str, Dataset]:
@@ -24,6 +28,21 @@ def demo_datasets() -> dict[str, Dataset]:
         role: Dataset("\n".join(next(lines) for _ in range(size)).encode(), f"demo/{role}")
         for role, size in _SIZES.items()
     }
+
+
+def write_demo_sheets(folder: Location) -> list[str]:
+    """Write the corpus as a user would have it. Return the files' names."""
+    rows = {role: [row.record.fields for row in each] for role, each in demo_datasets().items()}
+    sheets = {
+        "labeled.xlsx": rows["train"][:_LABELED_IN_SHEET],
+        "unlabeled.csv": [{"text": row["text"]} for row in rows["train"][_LABELED_IN_SHEET:]],
+        "test.csv": rows["test"],
+    }
+    if taken := [name for name in sheets if (folder / name).exists()]:
+        raise DataError(f"{folder / taken[0]} exists, and may be yours. Choose another --out.")
+    for name, sheet in sheets.items():
+        write_table(folder / name, sheet)
+    return list(sheets)
 
 
 def generate_problem(generator: random.Random) -> tuple[str, str]:
