@@ -26,7 +26,7 @@ docs: $(READY)
 # spaCy's pipelines are not on PyPI, and usm works without them, so this step may fail.
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -qq -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install -qq --no-compile -c constraints.txt -e '.[dev]'
 	@$(MAKE) --no-print-directory .venv/spacy-pipelines || \
 	  echo "spaCy's pipelines were not installed; runs will use neighbouring words, and say so."
 	@touch $@

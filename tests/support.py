@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import random
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -128,6 +129,10 @@ def small_job(dropout, epochs, solver=None):
     beams = tuple(spec.kind.targets([Operation("+", Slot(0), Slot(1)), Slot(1)]))
     selected = [TrainingExample(each, beams, (0.6, 0.1), 2.5) for each in data.pool]
     return TrainingJob(spec.build, config.training, 0, labeled, labeled[:3], selected)
+
+
+def shell_in(page):
+    return "".join(re.findall(r"(?s)```sh\n(.*?)```", page))
 
 
 def stage_times(folder):

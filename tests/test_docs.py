@@ -1,6 +1,5 @@
 """The docs say what the code does."""
 
-import json
 import re
 import runpy
 import shlex
@@ -10,8 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.processes import Started, free_port
-from tests.support import LEARNING, ROOT, TINY, generated, overrides, read_lines, usm_command
+from tests.support import (
+    LEARNING,
+    ROOT,
+    TINY,
+    generated,
+    overrides,
+    read_lines,
+    shell_in,
+    usm_command,
+)
 from usm.cli.main import app
 from usm.config.loading import load_config
 from usm.data.writing import write_table
@@ -28,10 +35,6 @@ def test_the_reference_pages_are_those_of_the_code():
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text()))
     return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
-
-
-def shell_in(text):
-    return "".join(re.findall(r"(?s)```sh\n(.*?)```", text))
 
 
 def commands_in(text):
@@ -55,21 +58,6 @@ def test_links_lead_somewhere_and_commands_exist(page):
         given = command.make_context("usm", words).params  # raises on an unknown option
         if is_run:
             load_config(None, [each for each in given["settings"] or () if "=" in each])
-
-
-@pytest.mark.slow
-@pytest.mark.xdist_group("ray")
-def test_the_tutorial_works_as_written(tmp_path):
-    script = shell_in((ROOT / "docs" / "tutorial.md").read_text()).replace("5001", str(free_port()))
-    environment = {"no_proxy": "127.0.0.1"}
-    with Started(
-        tmp_path, "bash", "-eu", "-c", script, environment=environment, cwd=tmp_path
-    ) as shell:
-        said = shell.finish()
-    assert "35" in said and '"answer": 82.0' in said
-    result = json.loads((tmp_path / "runs" / "first" / "result.json").read_text())
-    assert result["counts"] == {"labeled": 270, "unlabeled": 900, "valid": 30, "test": 300}
-    assert all((tmp_path / name).exists() for name in ("answers.xlsx", "next.xlsx"))
 
 
 @pytest.mark.slow

@@ -76,10 +76,10 @@ def test_installed_from_a_wheel_or_a_git_url_it_runs_outside_the_checkout(tiny, 
 
 
 @pytest.mark.parametrize(
-    "model", sorted(STORED.glob("format-*/**/model")), ids=lambda path: path.parent.name
+    "answers", sorted(STORED.glob("format-*/*/expected.jsonl")), ids=lambda path: path.parent.name
 )
-def test_a_stored_model_of_each_format_gives_the_answers_that_it_gave(model):
-    expected = read_lines(model.parent / "expected.jsonl")
+def test_a_stored_model_of_each_format_gives_the_answers_that_it_gave(answers):
+    model, expected = answers.parent, read_lines(answers)
     solutions = usm.load(model).solve_many([row.pop("text") for row in expected])
     for solution, row in zip(solutions, expected, strict=True):
         assert solution.confidence == pytest.approx(row.pop("confidence"), abs=1e-3)

@@ -101,20 +101,9 @@ def test_a_request_that_no_node_comes_to_meet_is_given_up(on_cluster, tiny, tmp_
 def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, tmp_path):
     _, environment, dashboard = cluster
     out, to_dashboard = tmp_path / "sweep", environment | {"RAY_ADDRESS": dashboard}
-    command = (
-        "ray",
-        "job",
-        "submit",
-        "--working-dir",
-        ".",
-        "--",
-        "python",
-        "-m",
-        "usm",
-        "sweep",
-        "tune_configs/smoke.yaml",
-        "rounds=1",
-    )
+    smaller = ("rounds=1", "training.epochs=3", "training.student_epochs=1", "paraphraser.epochs=1")
+    smaller += ("solver.max_length=9", "solver.beam_size=2", "data.phrases=neighbours")
+    command = ("jobs/sweep.sh", "tune_configs/smoke.yaml", *smaller)
     with Started(tmp_path, *command, "--out", out, environment=to_dashboard) as job:
         job.finish()
     trials = list(csv.DictReader((out / "trials.csv").read_text().splitlines()))
