@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
+# The tests start hundreds of processes, and each would compile usm anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup demo test quick docs
 
 setup: $(READY)
@@ -27,6 +30,8 @@ docs: $(READY)
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -qq --no-compile -c constraints.txt -e '.[dev]'
+	@# pip would compile on one core, and the packages' own tests too.
+	@$(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib || true
 	@$(MAKE) --no-print-directory .venv/spacy-pipelines || \
 	  echo "spaCy's pipelines were not installed; runs will use neighbouring words, and say so."
 	@touch $@

@@ -20,6 +20,7 @@ STORED = ROOT / "tests" / "stored"
 TEXTS = ["Bo has 9 plums. Bo sells 6 plums. How many plums does Bo have now?", "How many?"]
 
 
+@pytest.mark.slow
 def test_mlflow_loads_the_logged_model_in_a_fresh_process_and_serves_it(tiny, tmp_path):
     run_id, port = usm.run(tiny | {"rounds": 0}, out=tmp_path / "run")["mlflow_run_id"], free_port()
     expected = usm.load(tmp_path / "run").solve_many(TEXTS)
@@ -45,6 +46,7 @@ def test_mlflow_loads_the_logged_model_in_a_fresh_process_and_serves_it(tiny, tm
     assert served[0]["answer"] is not None
 
 
+@pytest.mark.slow
 def test_installed_from_a_wheel_or_a_git_url_it_runs_outside_the_checkout(tiny, tmp_path):
     def call(*command, **options):
         return subprocess.check_output(list(map(str, command)), text=True, cwd=tmp_path, **options)
@@ -86,6 +88,7 @@ def test_a_stored_model_of_each_format_gives_the_answers_that_it_gave(answers):
         assert {name: getattr(solution, name) for name in row} == row
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "run", sorted(STORED.glob("format-*/run")), ids=lambda path: path.parent.name
 )

@@ -12,7 +12,8 @@ from tests.cluster.autoscaling import autoscaling, kill_node_of
 from tests.processes import Started, free_port, mlflow_server
 from tests.support import overrides, stage_times, usm_command
 
-pytestmark = pytest.mark.xdist_group("ray")  # one cluster at a time, beside the other tests
+# One cluster at a time, beside the other tests.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,8 @@ from tests.support import as_lines, overrides, read_lines, usm_command
 from usm.storage.location import Location
 from usm.tracking.address import tracking_uri
 
-pytestmark = pytest.mark.xdist_group("ray")  # one cluster at a time, beside the other tests
+# One cluster at a time, beside the other tests.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
 

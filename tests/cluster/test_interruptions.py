@@ -18,7 +18,8 @@ from tests.support import EVERY_STAGE, overrides, stage_times
 from usm.storage.location import Location
 from usm.storage.sweep_state import SweepState
 
-pytestmark = pytest.mark.xdist_group("ray")  # one cluster at a time, beside the other tests
+# One cluster at a time, beside the other tests.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
 
 def mlflow_runs(uri):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import ROOT, as_lines, generated, overrides, read_lines, usm_command
 
+pytestmark = pytest.mark.slow
+
 UNREADABLE = [{"text": f"Add {each} to 2.", "equation": "1+", "answer": 0.1} for each in range(40)]
 
 

@@ -16,6 +16,8 @@ from usm.observer import Observer
 from usm.storage.location import Location
 from usm.tracking.address import tracking_uri
 
+pytestmark = pytest.mark.slow
+
 
 class Stopping(Observer):
     """Calls `act` at a step of a stage, and keeps the steps that it saw there."""

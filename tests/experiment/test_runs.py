@@ -23,6 +23,8 @@ from tests.support import (
 from usm.data import phrases
 from usm.tracking.address import tracking_uri
 
+pytestmark = pytest.mark.slow
+
 
 def weights_in(folder):
     return {

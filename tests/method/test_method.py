@@ -182,6 +182,7 @@ def test_the_reversed_quantity_mapping_goes_by_slot():
     assert " ".join(source).endswith("( N1 eggs subtract N0 cups of ) times 2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "expected"),
     {

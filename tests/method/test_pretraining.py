@@ -115,6 +115,7 @@ def test_clause_pairs_are_labeled_rightly_and_evenly():
     assert min(Counter(each.relation for each in made).values()) > 450
 
 
+@pytest.mark.slow
 def test_pretraining_alone_feeds_a_run_and_can_be_its_first_stage(tiny, encoder, tmp_path):
     (tmp_path / "texts.txt").write_text("\n".join(row["text"] for row in generated(60)))
     alone = {

@@ -106,6 +106,7 @@ def test_solvers_and_pretraining_start_from_what_transformers_loads(change, chec
         torch.testing.assert_close(ours(IDS).logits, theirs(IDS).logits)
 
 
+@pytest.mark.slow
 def test_usm_pretrain_continues_from_old_names_and_its_output_loads_whole(checkpoint, tmp_path):
     folder = checkpoint(old_names)
     (tmp_path / "texts.txt").write_text("\n".join(row["text"] for row in generated(8)))

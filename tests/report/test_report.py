@@ -15,6 +15,8 @@ from usm.report.comparison import figures
 from usm.report.entries import read_entries
 from usm.storage.location import Location
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def make_run(tiny, tmp_path_factory):

@@ -92,6 +92,7 @@ def work(gpu, monkeypatch):
     return counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_stage_runs_on_a_gpu(settings_of, variant, gpu, work, tmp_path):
     settings = settings_of(variant)
@@ -132,6 +133,7 @@ def job_of(settings):
     return TrainingJob(spec.build, config.training, 0, examples, [], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_checkpoint_is_saved_from_a_gpu_and_restored_to_it(settings_of, variant, gpu):
     job, first = job_of(settings_of(variant)), Resuming("cuda")
@@ -179,6 +181,7 @@ def test_the_pretend_gpu_allows_what_cuda_does(gpu):
     assert here.is_cpu
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "function"),
     [(encoders, "padded"), (tree_decoder, "plan_trees"), (layers.WordEmbedding, "_apply")],

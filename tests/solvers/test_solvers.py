@@ -22,6 +22,8 @@ from usm.storage.location import Location
 from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
 
+pytestmark = pytest.mark.slow
+
 VARIANTS = {name: {"solver.name": name} for name in SOLVERS.own} | {
     # Its operand head has half the width, and at 16 units it can fail to part two quantities.
     "s_aligned": {

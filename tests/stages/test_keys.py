@@ -45,6 +45,7 @@ FIRST_RELEASE = """
 """
 
 
+@pytest.mark.slow
 def test_a_run_and_its_stages_have_the_keys_of_the_first_release(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     usm.run(EVERY_KIND)
@@ -70,6 +71,7 @@ def test_a_later_setting_enters_a_key_only_where_it_departs_from_the_first_relea
     assert keyed(load_config(first, ["compute.wait_minutes=1"]))["compute"]["wait_minutes"] == 1
 
 
+@pytest.mark.slow
 def test_a_stored_run_goes_on_as_the_same_mlflow_run(tmp_path):
     run = shutil.copytree(STORED / "run", tmp_path / "run")
     before = json.loads((run / "tracking.json").read_text())["key"]
@@ -77,6 +79,7 @@ def test_a_stored_run_goes_on_as_the_same_mlflow_run(tmp_path):
     assert json.loads((run / "tracking.json").read_text())["key"] == before
 
 
+@pytest.mark.slow
 def test_a_stored_sweep_keeps_its_trials_and_stages(tmp_path):
     out = shutil.copytree(STORED / "sweep", tmp_path / "sweep")
     assert "Trials: 4 done" in usm_command("status", out).out

@@ -116,6 +116,7 @@ def graph2tree(folder, rows, pipeline):
     return model
 
 
+@pytest.mark.slow
 def test_graph2tree_answers_where_its_spacy_pipeline_is_not_installed(tmp_path):
     name, rows = PIPELINES["en"], generated(30)
     try:

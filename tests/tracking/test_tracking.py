@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from mlflow import MlflowClient
 
 from tests.processes import free_port, mlflow_server, wait_until
@@ -12,6 +13,8 @@ from usm.observer import Observer
 from usm.storage.location import Location
 from usm.tracking.mlflow_sync import MlflowSync
 from usm.tracking.run_log import RunLog
+
+pytestmark = pytest.mark.slow
 
 
 def test_records_reach_a_server_that_was_away_and_its_password_is_kept_nowhere(tiny, tmp_path):
