@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from usm.data.quantities import Quantity
+from usm.data.quantity import Quantity
 from usm.equations.tree import Expression, Number, Operation, Slot, evaluate
 from usm.errors import EquationError
 

@@ -6,8 +6,9 @@ from fractions import Fraction
 from typing import Any
 
 from usm.data.cells import cell_text
-from usm.data.problem import MAX_CHARACTERS, tidy
-from usm.data.quantities import Quantity
+from usm.data.decorations.removal import tidy
+from usm.data.problem import MAX_CHARACTERS
+from usm.data.quantity import Quantity
 from usm.equations.numerals import DECIMAL, decimal_value, format_number
 from usm.equations.tree import Expression, Number, Operation, Slot, evaluate
 from usm.errors import DataError

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
-from usm.data.quantities import Quantity, find_quantities
+from usm.data.decimal_marks import with_points
+from usm.data.decorations.options import Options
+from usm.data.decorations.removal import tidy, undecorated
+from usm.data.quantities import find_quantities
+from usm.data.quantity import Quantity
+from usm.data.reading_options import DEFAULT_READING, ReadingOptions
 from usm.equations.notation import slot_token
 from usm.equations.tree import Expression
 from usm.errors import DataError
@@ -18,39 +22,50 @@ Language = Literal["en", "zh"]
 
 MAX_CHARACTERS = 5_000
 MAX_QUANTITIES = 100
+ENCODING_CURE = "save the file as UTF-8, or name its encoding: --encoding, or data.encoding"
 
 _HAN = re.compile("[\u4e00-\u9fff]")
-_INVISIBLE = re.compile(
-    r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]"
-)
-# A no-break space inside a number groups its thousands, so it stays.
-_SPACE = re.compile(r"(?!(?<=[0-9])[\u00a0\u202f\u2009][0-9]{3}(?![0-9]))\s+")
 _ENGLISH_WORD = re.compile(r"n't|\w+?(?=n't)|'(?:s|d|ll|re|ve|m)\b|\w+|\S")
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A problem's text and nothing of its solution: the type of the unlabeled pool."""
+    """A problem's text and nothing of its solution: the type of the unlabeled pool.
+
+    `text` is free of decorations, and gives the same problem when it is read again. `options` are
+    the answers that a multiple-choice question offered; solvers never see them.
+    """
 
     id: str
     text: str
     language: Language
     quantities: tuple[Quantity, ...]
+    options: Options = field(default=(), kw_only=True, compare=False, repr=False)
 
     @classmethod
-    def from_text(cls, text: str, id: str = "") -> Problem:
-        if len(text) > MAX_CHARACTERS:
-            raise DataError(f"the text is over the limit of {MAX_CHARACTERS:,} characters")
-        text = tidy(text)
+    def from_text(
+        cls, text: str, id: str = "", reading: ReadingOptions = DEFAULT_READING
+    ) -> Problem:
+        _check_length(text)
+        try:
+            return cls._from_plain(*_plain(text, reading), id, reading.revision)
+        except DataError:
+            if reading.revision > 1:
+                raise
+            # A text that revision 1 answered with its decorations on is still answered.
+            return cls._from_plain(tidy(text), (), id, reading.revision)
+
+    @classmethod
+    def _from_plain(cls, text: str, options: Options, id: str, revision: int) -> Problem:
         if not text:
             raise DataError("the text is empty")
         if re.search("[\ufffd\ud800-\udfff]", text):
-            raise DataError("the text has damaged characters; save the file again as UTF-8")
+            raise DataError(f"the text has damaged characters; {ENCODING_CURE}")
         language: Language = "zh" if _is_chinese(text) else "en"
-        quantities = find_quantities(text, chinese=language == "zh")
+        quantities = find_quantities(text, chinese=language == "zh", revision=revision)
         if len(quantities) > MAX_QUANTITIES:
             raise DataError(f"the text is over the limit of {MAX_QUANTITIES} quantities")
-        return cls(id, text, language, quantities)
+        return cls(id, text, language, quantities, options=options)
 
     @property
     def values(self) -> tuple[Fraction, ...]:
@@ -94,11 +109,6 @@ def is_quantity(word: str) -> bool:
     return word.startswith("N")
 
 
-def tidy(text: str) -> str:
-    """Remove what differs between two savings of one text: spacing and invisible characters."""
-    return _SPACE.sub(" ", _INVISIBLE.sub("", unicodedata.normalize("NFC", text))).strip()
-
-
 def split_words(text: str, language: Language) -> list[str]:
     text = text.lower().replace("’", "'")
     if language == "en":
@@ -106,6 +116,20 @@ def split_words(text: str, language: Language) -> list[str]:
     import rjieba
 
     return [word for word in rjieba.cut(text) if word.strip()]
+
+
+def _plain(text: str, reading: ReadingOptions) -> tuple[str, Options]:
+    text, options = undecorated(text, reading.kept)
+    if mark := reading.decimal_mark:
+        options = tuple(each._replace(text=with_points(each.text, mark)) for each in options)
+        text = with_points(text, mark)
+    _check_length(text)  # it may have grown, and must be readable again
+    return text, options
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise DataError(f"the text is over the limit of {MAX_CHARACTERS:,} characters")
 
 
 def _is_chinese(text: str) -> bool:

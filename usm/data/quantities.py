@@ -1,15 +1,20 @@
 """Finds the quantities in a problem's text, before it is cut into words."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 
+from usm.data.chinese_numbers import chinese_quantities
+from usm.data.dates import clock_times, dates
+from usm.data.decimal_marks import POINTS_IN_THOUSANDS, SETTING
+from usm.data.idioms import CURRENCY_CODE, LARGER_SCALES, idioms, with_halves
+from usm.data.quantity import PERCENT, Quantity
+from usm.data.reading_options import REVISION
 from usm.data.number_words import PART, SCALES, chinese_numbers, english_numbers, part_value
 from usm.equations.numerals import DECIMAL, MIXED, RATIO, decimal_value, fraction_parts, narrow
 from usm.errors import DataError
 
-_PERCENT = Fraction(1, 100)
 _DIGITS = re.compile(
     # Digits that are no quantity: MP3, cm^2, 2nd.
     r"(?P<name>(?<![0-9A-Za-z])(?!(?:Rs|USD|EUR|GBP|RM|x)[0-9])[A-Za-z]{1,4}[0-9]+(?![0-9]|\.[0-9])"
@@ -19,7 +24,11 @@ _DIGITS = re.compile(
     rf"|(?P<decimal>(?<![A-Za-z.)\u4e00-\u9fff]){DECIMAL}|(?=[0-9]){DECIMAL})"
     rf"(?: and (?P<extra>{PART}))?"
 )
-_SUFFIX = re.compile(rf" ?(?P<percent>%|per ?cent\b)|[- ](?P<scale>{'|'.join(SCALES)})\b", re.I)
+_SCALES = {1: SCALES, 2: SCALES | LARGER_SCALES | {"lakhs": 10**5, "crores": 10**7}}
+_SUFFIX = {
+    revision: re.compile(rf" ?(?P<percent>%|per ?cent\b)|[- ](?P<scale>{'|'.join(scales)})\b", re.I)
+    for revision, scales in _SCALES.items()
+}
 _MINUS = re.compile(r"(?:^|(?<=[^0-9A-Za-z)%\s-])|(?<=[^0-9%)]\s))(?:-[$€£]?|–|negative )$", re.I)
 _AFTER_UNIT = re.compile(r"[0-9)][\u4e00-\u9fff]{1,2}(?<![到至和或是为])-$")  # 20米-4米 subtracts
 _DECIMAL_COMMA = re.compile(
@@ -30,53 +39,56 @@ _DECIMAL_COMMA = re.compile(
 _SPACED_THOUSANDS = re.compile(r"(?<![0-9.,/])[1-9][0-9]{0,2}(?: [0-9]{3})+(?![0-9/-])")
 
 
-@dataclass(frozen=True, slots=True)
-class Quantity:
-    """A number in a text, at `text[start:end]`.
-
-    `scale` is the factor that follows the digits: 1/100 in `15%`, 12 in `3 dozen`.
-    `parts` are the numbers that an equation may spell it with: 2 and 5 for `2/5`.
-    """
-
-    value: Fraction
-    start: int
-    end: int
-    scale: Fraction | None = None
-    parts: tuple[Fraction, ...] = ()
-    in_words: bool = False
-
-    @property
-    def is_percent(self) -> bool:
-        return self.scale == _PERCENT
-
-    @property
-    def kind(self) -> str:
-        """How it is written: `percent`, `whole`, `fraction` or `decimal`."""
-        if self.is_percent:
-            return "percent"
-        return "whole" if self.value.denominator == 1 else "fraction" if self.parts else "decimal"
-
-
-def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
+def find_quantities(text: str, *, chinese: bool, revision: int = REVISION) -> tuple[Quantity, ...]:
     """Return the quantities in text order, or raise `DataError` where one is ambiguous."""
     text = narrow(text)
+    phrases, rest = _take_phrases(text, chinese) if revision > 1 else ([], text)
     if not chinese:
-        _refuse_ambiguous(text)
-    found = list(_from_digits(text, chinese))
-    if chinese and found:
-        return tuple(found)  # beside digits, numerals are mostly articles and names: 一条路, 两地
-    spelled = chinese_numbers(text) if chinese else english_numbers(text)
-    for start, end, value in spelled:
-        if not any(start < other.end and other.start < end for other in found):
-            found.append(_finish(text, _from_words(text, start, end, value)))
+        _refuse_ambiguous(rest)
+    if revision > 1 and (grouped := POINTS_IN_THOUSANDS.search(rest)):
+        raise DataError(
+            f"{grouped[0]!r} seems to have points between thousands; remove them, or set {SETTING}"
+        )
+    found = [_finish(text, each, revision) for each in (*phrases, *_from_digits(rest, chinese))]
+    # In revision 1, Chinese numerals count only in a text without digits.
+    if not chinese or (revision == 1 and not found):
+        for start, end, value in chinese_numbers(text) if chinese else english_numbers(text):
+            if not any(start < other.end and other.start < end for other in found):
+                found.append(_finish(text, _from_words(text, start, end, value), revision))
+    if revision > 1 and not chinese:
+        found = with_halves(text, found)
     return tuple(sorted(found, key=lambda quantity: quantity.start))
+
+
+def _take_phrases(text: str, chinese: bool) -> tuple[list[Quantity], str]:
+    """Return the quantities whose digits mean something else alone, and the text without them."""
+    found: list[Quantity] = []
+
+    def blank(start: int, end: int) -> None:
+        nonlocal text
+        text = text[:start] + "\x00" * (end - start) + text[end:]
+
+    def take(quantities: Iterable[Quantity]) -> None:
+        for quantity in list(quantities):
+            found.append(quantity)
+            blank(quantity.start, quantity.end)
+
+    for span in list(dates(text)):
+        blank(*span)
+    take(Quantity(hours, start, end) for start, end, hours in clock_times(text))
+    take(idioms(text, chinese=chinese))
+    if chinese:
+        take(chinese_quantities(text))
+    for code in CURRENCY_CODE.finditer(text):
+        blank(*code.span())
+    return found, text
 
 
 def _refuse_ambiguous(text: str) -> None:
     if comma := _DECIMAL_COMMA.search(text):
         raise DataError(
             f"{comma[0]!r} may have a decimal comma or be two numbers; "
-            "write a decimal point, or a space after the comma"
+            f"write a decimal point or a space after the comma, or set {SETTING}"
         )
     if spaced := _SPACED_THOUSANDS.search(text):
         raise DataError(
@@ -93,16 +105,16 @@ def _from_digits(text: str, chinese: bool) -> Iterator[Quantity]:
             whole, numerator, denominator = fraction_parts(match["fraction"])
             if chinese and numerator > denominator and re.fullmatch(RATIO, match[0]):
                 slash = text.index("/", match.start())  # Chinese text writes a division so: 912/19
-                yield _finish(text, Quantity(numerator, match.start(), slash))
-                yield _finish(text, Quantity(denominator, slash + 1, match.end()))
+                yield Quantity(numerator, match.start(), slash)
+                yield Quantity(denominator, slash + 1, match.end())
                 continue
             value = whole + numerator / denominator
             parts = (whole, numerator, denominator, *map(Fraction, value.as_integer_ratio()))
-            yield _finish(text, Quantity(value, *match.span(), parts=parts))
+            yield Quantity(value, *match.span(), parts=parts)
         else:
             value = decimal_value(match["list"] or match["decimal"])
             extra = part_value(match["extra"]) if match["extra"] else 0
-            yield _finish(text, Quantity(value + extra, *match.span()))
+            yield Quantity(value + extra, *match.span())
 
 
 def _from_words(text: str, start: int, end: int, value: Fraction) -> Quantity:
@@ -112,10 +124,10 @@ def _from_words(text: str, start: int, end: int, value: Fraction) -> Quantity:
     return Quantity(value, start, end, parts=parts, in_words=True)
 
 
-def _finish(text: str, quantity: Quantity) -> Quantity:
+def _finish(text: str, quantity: Quantity, revision: int) -> Quantity:
     """Take in a percent sign or scale word after the number, and a minus sign before it."""
-    if suffix := _SUFFIX.match(text, quantity.end):
-        scale = _PERCENT if suffix["percent"] else Fraction(SCALES.get(suffix[2].lower(), 1))
+    if suffix := _SUFFIX[revision].match(text, quantity.end):
+        scale = PERCENT if suffix["percent"] else Fraction(_SCALES[revision].get(suffix[2].lower(), 1))
         parts = (quantity.value, scale, 1 / scale)
         value = quantity.value * scale
         quantity = replace(quantity, value=value, end=suffix.end(), scale=scale, parts=parts)

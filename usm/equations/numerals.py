@@ -8,6 +8,7 @@ from functools import lru_cache
 from usm.errors import EquationError
 
 MAX_DIGITS = 60
+MAX_POWER_OF_TEN = 100
 
 _GROUPS = r"(?:,[0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3}|(?:['’\u00a0\u202f\u2009][0-9]{3})+"
 _WHOLE = rf"(?:[1-9][0-9]{{0,2}}(?:{_GROUPS})(?![0-9]|,[0-9])|[0-9]+)"
@@ -35,8 +36,12 @@ def narrow(text: str) -> str:
 @lru_cache(maxsize=65_536)
 def decimal_value(written: str) -> Fraction:
     """Return the value of a match of `DECIMAL`."""
-    if len(written) > MAX_DIGITS:
+    digits, _, exponent = written.lower().partition("e")
+    # The zeros that a power of ten stands for may be written out.
+    if len(digits.strip("0.")) > MAX_DIGITS or len(written) > MAX_DIGITS + MAX_POWER_OF_TEN:
         raise EquationError(f"a number is over the limit of {MAX_DIGITS} digits")
+    if abs(int(exponent or 0)) > MAX_POWER_OF_TEN:
+        raise EquationError(f"a power of ten is over the limit of {MAX_POWER_OF_TEN}")
     return Fraction(re.sub(r"[,'’\s]", "", written))
 
 

@@ -1,0 +1,52 @@
+"""Tells when a text is in a language that a model does not read."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from usm.data.problem import Language, Problem
+
+_NAMES = {
+    **{"en": "English", "zh": "Chinese", "de": "German", "es": "Spanish", "fr": "French"},
+    **{"ru": "Russian", "pt": "Portuguese", "it": "Italian", "nl": "Dutch", "ja": "Japanese"},
+    **{"ko": "Korean", "ar": "Arabic", "hi": "Hindi", "tr": "Turkish", "pl": "Polish"},
+}
+# Common in English problems, and rare as words of other languages.
+_ENGLISH = re.compile(
+    r"\b(?:the|how|many|much|what|and|with|each|does|did|there|they|she|his|from|were|have|"
+    r"which|that|left|find|more|than|altogether|gets|buys)\b"
+)
+_KANA_OR_HANGUL = re.compile("[\u3041-\u30fa\uac00-\ud7a3]")
+_LEAST_LETTERS = 12  # "12 + 5 = x" is in no language
+_LEAST_ODDS = 8  # against English: short texts and foreign names mislead the identifier
+
+
+def language_obstacle(problem: Problem, language: Language) -> str | None:
+    """Say why a model of this language should abstain, if so."""
+    found = _other_language(problem) or problem.language
+    if found == language:
+        return None
+    seeming = f" (it looks like {_NAMES[found]})" if found in _NAMES and found != "en" else ""
+    return f"the model reads {_NAMES[language]}, and the text is not in that language{seeming}"
+
+
+def _other_language(problem: Problem) -> str | None:
+    """The identifier takes a second to load, so plain English and Chinese never reach it."""
+    text = problem.text
+    if problem.language == "zh":
+        is_plain = len(_KANA_OR_HANGUL.findall(text)) < 3
+    else:
+        is_plain = len(set(_ENGLISH.findall(text.lower()))) > 1
+    if is_plain or sum(map(str.isalpha, text)) < _LEAST_LETTERS:
+        return None
+    ranking = _identifier().rank(text)
+    likeliest, probability = ranking[0]
+    is_sure = probability > _LEAST_ODDS * dict(ranking)[problem.language]
+    return str(likeliest) if is_sure and likeliest != "zxx" else None  # zxx is "no language"
+
+
+@lru_cache(maxsize=1)
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -1,0 +1,33 @@
+"""A number in a problem's text."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+PERCENT = Fraction(1, 100)
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    """A number in a text, at `text[start:end]`.
+
+    `scale` is the factor that follows the digits: 1/100 in `15%`, 12 in `3 dozen`.
+    `parts` are the numbers that an equation may spell it with: 2 and 5 for `2/5`.
+    """
+
+    value: Fraction
+    start: int
+    end: int
+    scale: Fraction | None = None
+    parts: tuple[Fraction, ...] = ()
+    in_words: bool = False
+
+    @property
+    def is_percent(self) -> bool:
+        return self.scale == PERCENT
+
+    @property
+    def kind(self) -> str:
+        """How it is written: `percent`, `whole`, `fraction` or `decimal`."""
+        if self.is_percent:
+            return "percent"
+        return "whole" if self.value.denominator == 1 else "fraction" if self.parts else "decimal"
