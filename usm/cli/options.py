@@ -1,9 +1,11 @@
 """Arguments that several commands share."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, cast
 
 import typer
 
+from usm.data.reading_options import DEFAULT_READING, DecimalMark, ReadingOptions
 from usm.errors import SettingsError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
@@ -12,9 +14,28 @@ ColumnMapping = Annotated[
     typer.Option(
         "--column",
         metavar="ROLE=NAME",
-        help="Your column for text, body, equation, answer or id. May be repeated.",
+        help="Your column for text, body, equation, answer, solution, options or id. May be repeated.",
     ),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding",
+        metavar="NAME",
+        help="A text file's encoding, such as big5. By default it is detected.",
+    ),
+]
+DecimalMarkName = Annotated[
+    str | None,
+    typer.Option("--decimal-mark", metavar="point|comma", help="By default, as the file shows it."),
+]
+
+
+def parse_reading(
+    encoding: str | None, decimal_mark: str | None, base: ReadingOptions = DEFAULT_READING
+) -> ReadingOptions:
+    """`base` is a model's own way of reading. `ReadingOptions` checks the values."""
+    return replace(base, encoding=encoding, decimal_mark=cast(DecimalMark | None, decimal_mark))
 
 
 def parse_columns(options: list[str] | None) -> dict[str, str]:

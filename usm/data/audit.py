@@ -2,13 +2,14 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 from usm.data.reading import Dataset, Row
+from usm.data.rejections import by_cause, cause_of
 from usm.data.twins import TwinKeys, twin_keys
 from usm.equations.notation import to_text
 from usm.equations.numerals import format_number, plain_number
@@ -16,8 +17,9 @@ from usm.equations.tree import Number, fill, walk
 
 Audit = dict[str, Any]
 
-_COUNTS = ("read", "usable", "labeled", "answer_only", "unlabeled")
+_COUNTS = ("read", "usable", "labeled", "answer_only", "unlabeled", "rounded")
 _LISTS = ("rejected", "warnings", "disagreements")
+_DISAGREES = "the equation does not give the stated answer"
 
 
 class Tally:
@@ -25,6 +27,7 @@ class Tally:
 
     def __init__(self, dataset: Dataset) -> None:
         self.source, self.notes = dataset.source, dataset.notes
+        self.columns, self.encoding = dataset.roles, dataset.encoding
         self.counts: Counter[str] = Counter()
         self.constants: Counter[str] = Counter()
         self.lists: dict[str, list[Audit]] = {name: [] for name in _LISTS}
@@ -37,13 +40,15 @@ class Tally:
             self.counts["usable"] += 1
             answered = "unlabeled" if row.answer is None else "answer_only"
             self.counts["labeled" if row.equation else answered] += 1
+            self.counts["rounded"] += row.is_rounded
             for node in walk(row.equation) if row.equation else ():
                 if isinstance(node, Number):
                     self.constants[format_number(node.value)] += 1
         for name, reason in zip(_LISTS, (row.reason, row.warning, _disagreement(row)), strict=True):
             if reason:
                 where = {"file": self.source, "row": row.record.number, "place": row.place}
-                self.lists[name].append(where | {"id": row.id, "reason": reason})
+                cause = _DISAGREES if name == "disagreements" else cause_of(reason)
+                self.lists[name].append(where | {"id": row.id, "reason": reason, "cause": cause})
         if row.problem is None:
             return None
         keys = twin_keys(row.problem)
@@ -52,18 +57,26 @@ class Tally:
         return keys
 
 
-def audit(datasets: Iterable[Dataset]) -> Audit:
+def audit(
+    datasets: Iterable[Dataset], on_rejected: Callable[[Dataset, Row], None] | None = None
+) -> Audit:
     tallies = []
     for dataset in datasets:
         tallies.append(Tally(dataset))
         for row in dataset:
             tallies[-1].add(row)
+            if row.reason and on_rejected:
+                on_rejected(dataset, row)
     return combine(tallies)
 
 
 def combine(tallies: Sequence[Tally]) -> Audit:
     """Return totals over all files, the same for each under `files`, and their `twins`."""
-    files = [{"file": each.source, **_summary([each]), "notes": each.notes} for each in tallies]
+    files = [
+        {"file": each.source, **_summary([each]), "notes": each.notes}
+        | {"columns": each.columns, "encoding": each.encoding}
+        for each in tallies
+    ]
     return {**_summary(tallies), "files": files, "twins": _twins(tallies)}
 
 
@@ -73,6 +86,29 @@ def findings(report: Audit) -> list[str]:
         f"{entry['file']}, {entry['place']}: {entry['reason']}"
         for entry in (*report["rejected"], *report["warnings"])
     ]
+
+
+def grouped_findings(report: Audit, kinds: Sequence[str] = _LISTS, most: int = 3) -> list[str]:
+    """Return a line for each cause, with its count, and under it the first `most` of its rows."""
+    lines = []
+    for kind in kinds:
+        label = {"warnings": "warning", "disagreements": "disagrees"}.get(kind, kind)
+        for cause, entries in by_cause(report[kind]).items():
+            if len(entries) > 1:
+                lines.append(f"{label}, {len(entries):,} rows: {cause}")
+            indent = "  " * (len(entries) > 1)
+            lines += [
+                f"{indent}{label}, {each['place']}: {each['reason']}" for each in entries[:most]
+            ]
+            if rest := [str(each["row"]) for each in entries[most:]]:
+                lines.append(f"  and rows {', '.join(rest[:20])}{', ...' * (len(rest) > 20)}")
+    return lines
+
+
+def reading_line(columns: Mapping[str, str], encoding: str | None) -> str:
+    """Say which column got which role, and in which encoding the file was read."""
+    roles = ", ".join(f"{role} from {name!r}" for name, role in columns.items())
+    return "; ".join(filter(None, [roles, encoding and f"encoding {encoding}"]))
 
 
 def count_line(file: Audit) -> str:
@@ -85,9 +121,12 @@ def _summary(tallies: Sequence[Tally]) -> Audit:
     lists = {name: [entry for each in tallies for entry in each.lists[name]] for name in _LISTS}
     # A rejected row counts against the ceiling, as it does in a test score.
     labeled, graded = counts["labeled"], counts["labeled"] + len(lists["rejected"])
+    agreeing = labeled - len(lists["disagreements"])
     return {
         **counts,
-        "ceiling": (labeled - len(lists["disagreements"])) / graded if labeled else None,
+        "ceiling": (agreeing - counts["rounded"]) / graded if labeled else None,
+        "rounded_ceiling": agreeing / graded if labeled else None,
+        "causes": {cause: len(group) for cause, group in by_cause(lists["rejected"]).items()},
         "constants": dict(sum((each.constants for each in tallies), Counter()).most_common()),
         **lists,
     }

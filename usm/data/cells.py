@@ -35,6 +35,12 @@ def cell_text(cell: Any) -> str:
     return str(cell).strip()
 
 
+def quoted(cell: Any) -> str:
+    """Show a cell in a message."""
+    text = cell_text(cell)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
 def label_text(cell: Any) -> str:
     """Return an equation or answer cell as text, empty where it holds no label."""
     if isinstance(cell, list):

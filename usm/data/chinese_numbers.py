@@ -10,7 +10,9 @@ from usm.equations.numerals import DECIMAL, decimal_value
 from usm.errors import DataError
 
 # One character for one, so that offsets hold.
-_SIMPLIFIED = str.maketrans("兩萬億點個歲張隻塊條輛週鐘噸幾這級後時顆種〇", "两万亿点个岁张只块条辆周钟吨几这级后时颗种零")
+_SIMPLIFIED = str.maketrans(
+    "兩萬億點個歲張隻塊條輛週鐘噸幾這級後時顆種〇", "两万亿点个岁张只块条辆周钟吨几这级后时颗种零"
+)
 _DIGIT = "[一二三四五六七八九]"
 # 千米 and 千克 are units, so their 千 is no part of the number.
 _SCALE = "(?:[十万亿]|百(?!分|货|科)|千(?![米克瓦卡焦帕]))"
@@ -36,7 +38,9 @@ _PHRASE = re.compile(
     rf"(?P<rest>(?:零?(?:[0-9]{{1,4}}|{_DIGIT}){_LARGE}){{0,4}}(?:零?[0-9]{{1,4}}(?![0-9./%])|{_DIGIT})?))"
     rf"|(?P<decimal>{_POINT}){_LARGE}?|(?P<words>{_WORDS})"
 )
-_MAY_HAVE_PHRASE = re.compile("[二两三四五六七八九十半万亿折成]|分之|[0-9一] ?[百千](?![米克])|一[倍点]|一.[，。,]")
+_MAY_HAVE_PHRASE = re.compile(
+    "[二两三四五六七八九十半万亿折成]|分之|[0-9一] ?[百千](?![米克])|一[倍点]|一.[，。,]"
+)
 _NAMES_SOMETHING = re.compile("年级|月|角形|边形|季度|等奖|[班号楼]")
 _IDIOM_OF_ONE = re.compile("[共起些样定直般半]")
 _COUNTED = re.compile(_MEASURES)
@@ -82,13 +86,15 @@ def _is_count(match: re.Match[str], has_digits: bool) -> bool:
     text, words, (start, end) = match.string, match[0], match.span()
     if _NAMES_SOMETHING.match(text, end) or (words == "一" and _IDIOM_OF_ONE.match(text, end)):
         return False
-    if re.fullmatch(f"[一二两三四五六七八九]{{2,}}", words):
+    if re.fullmatch("[一二两三四五六七八九]{2,}", words):
         return False  # 六一 is a holiday, and 三四个 a guess
     if not has_digits or text.startswith("倍", end):
         return True
     measure = _COUNTED.match(text, end)
     if words == "一":
-        return bool(measure and text[start - 1 : start] == "了" and text[measure.end() :][:1] in "，。,")
+        return bool(
+            measure and text[start - 1 : start] == "了" and text[measure.end() :][:1] in "，。,"
+        )
     if len(words) > 1:
         return bool(measure or re.search("[百千万亿]", words) or text.startswith("人", end))
     is_opening = not text[start - 1 : start].isalnum()  # "两天共修了" sums up what was said

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from usm.errors import DataError
 
@@ -10,29 +11,62 @@ from usm.errors import DataError
 _NAMES = {
     "text": (
         *("originaltext", "text", "squestion", "problem", "problemtext", "wordproblem"),
-        *("question", "questiontext", "题目", "问题", "problems", "questions", "segmentedtext"),
+        *("question", "questiontext", "题目", "问题", "題目", "問題", "problems", "questions"),
+        *("problemstatement", "题干", "stem", "query", "prompt", "instruction", "input"),
+        "segmentedtext",
     ),
     "body": ("body",),
-    "equation": ("equation", "lequations", "formula", "equations", "expression", "算式", "方程"),
-    "answer": ("answer", "ans", "lsolutions", "answers", "答案"),
+    "equation": (
+        *("equation", "lequations", "formula", "equations", "expression", "算式", "方程"),
+        *("annotatedformula", "linearformula", "goldequation", "solutionequation", "expr", "eq"),
+        *("eqn", "calculation", "numbersentence", "列式", "表达式", "公式"),
+    ),
+    "answer": (
+        *("answer", "ans", "lsolutions", "answers", "答案", "finalanswer", "finalans"),
+        *("correctanswer", "goldanswer", "expectedanswer", "numericanswer", "answernumber"),
+        *("answerkey", "groundtruth", "correctoption", "correct", "gold", "target", "result"),
+        *("正确答案", "参考答案", "标准答案", "结果", "得数", "label"),
+    ),
+    "solution": (
+        *("solution", "solutions", "workedsolution", "steps", "working", "rationale"),
+        *("explanation", "response", "completion", "output", "解答", "解析"),
+    ),
+    "options": ("options", "choices", "answerchoices", "answeroptions", "选项", "選項"),
     "id": ("id", "iindex", "编号", "序号"),
     "numbers": ("numbers",),
 }
 _RIVAL_TEXTS = ("text", "problem", "question")
-MAPPABLE = ("text", "body", "equation", "answer", "id")
+MAPPABLE = ("text", "body", "equation", "answer", "solution", "options", "id")
+_OPTION = re.compile("(?:option|choice|选项)?([a-h])")
+
+
+class NoProblemsError(DataError):
+    """A file is sound, but holds no table of problems."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The column for each role. `body` comes before `text`; `numbers` fills its placeholders."""
+    """The column for each role. `body` comes before `text`; `numbers` fills its placeholders.
+
+    `solution` is worked, in prose. `options` holds them all; `option_columns` hold one each.
+    """
 
     text: str | None = None
     body: str | None = None
     equation: str | None = None
     answer: str | None = None
+    solution: str | None = None
+    options: str | None = None
     id: str | None = None
     numbers: str | None = None
+    option_columns: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The role of each column that has one."""
+        named = {getattr(self, role): role for role in _NAMES if getattr(self, role)}
+        return named | dict.fromkeys(self.option_columns, "options")
 
 
 class Columns:
@@ -86,7 +120,13 @@ class Columns:
         }
         if found["numbers"] or _key(found["text"] or "") != "question" or "text" in mapped:
             found["body"] = None  # the text column holds the whole problem
+        if "text" not in mapped and _key(found["text"] or "") == "instruction" and "input" in free:
+            found["body"], found["text"] = found["text"], free["input"]  # Alpaca's layout
         found |= mapped
+        lettered = {it[1]: name for key, name in free.items() if (it := _OPTION.fullmatch(key))}
+        option_columns = tuple(
+            map(lettered.__getitem__, takewhile(lettered.__contains__, "abcdefgh"))
+        )
         rivals = [free[key] for key in _RIVAL_TEXTS if key in free and "text" not in mapped]
         doubts = [
             f"the text was read from {found['text']!r}, not {rival!r}; "
@@ -99,7 +139,11 @@ class Columns:
             for name in found.values()
             if name and any(other.startswith(f"{name} (column") for other in names)
         ]
-        return Layout(**found, doubts=tuple(doubts))
+        return Layout(
+            **found,
+            option_columns=option_columns if len(option_columns) > 2 else (),
+            doubts=tuple(doubts),
+        )
 
 
 def _key(name: str) -> str:

@@ -23,14 +23,16 @@ _IN_WORDS = re.compile(
 )
 _MAY_HAVE_DATE = re.compile(rf"[0-9][-/.][0-9]+[-/.][0-9]|[0-9]月[0-9]|{_MONTH_NAME}")
 _COUNTS_DAYS = re.compile(
-    rf"how (?:old|long|many (?:more )?(?:days|weeks|months|years))|what (?:date|day|year)"
-    rf"|(?:多少|几)(?:天|岁|年|月)|[到至]",
+    r"how (?:old|long|many (?:more )?(?:days|weeks|months|years))|what (?:date|day|year)"
+    r"|(?:多少|几)(?:天|岁|年|月)|[到至]",
     re.I,
 )
 _TIME = re.compile(
     r"(?<![0-9:.])([01]?[0-9]|2[0-4])[:：]([0-5][0-9])(?::([0-5][0-9]))?(?![0-9]|[:：.][0-9])"
 )
-_AFTER_TIME = re.compile(r" ?(?:[ap]\.? ?m\b|o['’]clock|in the (?:morning|afternoon|evening))", re.I)
+_AFTER_TIME = re.compile(
+    r" ?(?:[ap]\.? ?m\b|o['’]clock|in the (?:morning|afternoon|evening))", re.I
+)
 _ABOUT_TIME = re.compile(
     r"\b(?:(?:at|from|until|till|by|before|after|since) [0-9]+:|time|clock|hours?|minutes?)"
     r"|[上中下]午|[早晚]上|早晨|时间|出发|小时|分钟",

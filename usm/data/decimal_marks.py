@@ -68,6 +68,8 @@ class Evidence:
 
     @property
     def is_in_doubt(self) -> bool:
-        return not self.shows_commas and (self.commas > 0 or self.has_semicolons) and (
-            self.commas >= self.points
+        return (
+            not self.shows_commas
+            and (self.commas > 0 or self.has_semicolons)
+            and (self.commas >= self.points)
         )

@@ -15,7 +15,9 @@ _CODES = "INR|JPY|CNY|RMB|AUD|CAD|CHF|NZD|SGD|HKD|ZAR|NGN|KES|PHP|PKR|BDT|IDR|AE
 _CURRENCY = rf"{_CODES}|USD|EUR|GBP|SEK|NOK|DKK|PLN|RUB|THB|VND|MYR|Ksh|Php|Rp|Tk|RS|rs|Rs"
 CURRENCY_CODE = re.compile(rf"(?<![A-Za-z])(?:{_CURRENCY})(?=[0-9])")
 
-_MAY_HAVE_IDIOM = re.compile(r"[0-9](?: ?/ | /|-[0-9]+/|[kKmMbB]|tn| [mb]n|[eE][-+]?[0-9]| ?[x×*] ?10)")
+_MAY_HAVE_IDIOM = re.compile(
+    r"[0-9](?: ?/ | /|-[0-9]+/|[kKmMbB]|tn| [mb]n|[eE][-+]?[0-9]| ?[x×*] ?10)"
+)
 _IDIOM = re.compile(
     r"(?<![0-9./])(?<![0-9],)(?:"
     rf"(?P<power>{DECIMAL} ?[x×*] ?10(?:\^\(?-?[0-9]{{1,4}}\)?|⁻?[⁰¹²³⁴-⁹]{{1,4}}))"
@@ -57,7 +59,10 @@ def idioms(text: str, *, chinese: bool) -> Iterator[Quantity]:
             yield Quantity(decimal_value(match[0]), *match.span())
         elif match["power"]:
             digits, exponent = re.split(" ?[x×*] ?10", match[0])
-            count, scale = decimal_value(digits), decimal_value(f"1e{exponent.translate(_SUPERSCRIPTS)}")
+            count, scale = (
+                decimal_value(digits),
+                decimal_value(f"1e{exponent.translate(_SUPERSCRIPTS)}"),
+            )
             yield Quantity(count * scale, *match.span(), parts=(count, scale))
         elif found := _abbreviated(match) if match["short"] else _fraction(match, chinese):
             yield found
@@ -88,7 +93,9 @@ def _abbreviated(match: re.Match[str]) -> Quantity | None:
     text, (start, end) = match.string, match.span()
     is_money = _MONEY_BEFORE.search(text, max(0, start - 6), start)
     is_other_k = _OTHER_K.search(text, max(0, start - 6), end) or _OTHER_K.match(text, end - 1)
-    if not (is_money or match["short"].strip() == "bn" or (match["short"] == "k" and not is_other_k)):
+    if not (
+        is_money or match["short"].strip() == "bn" or (match["short"] == "k" and not is_other_k)
+    ):
         return None
     count = decimal_value(match["count"])
     scale = Fraction(_ABBREVIATIONS[match["short"].strip().lower()])

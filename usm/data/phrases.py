@@ -28,7 +28,14 @@ class ParsedProblem(Problem):
 
     @classmethod
     def of(cls, problem: Problem, phrases: Phrases) -> "ParsedProblem":
-        return cls(problem.id, problem.text, problem.language, problem.quantities, phrases, options=problem.options)
+        return cls(
+            problem.id,
+            problem.text,
+            problem.language,
+            problem.quantities,
+            phrases,
+            options=problem.options,
+        )
 
 
 def phrase_source(choice: str, language: Language) -> str:

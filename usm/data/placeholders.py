@@ -6,9 +6,11 @@ from fractions import Fraction
 from typing import Any
 
 from usm.data.cells import cell_text
+from usm.data.decimal_marks import with_points
 from usm.data.decorations.removal import tidy
 from usm.data.problem import MAX_CHARACTERS
 from usm.data.quantity import Quantity
+from usm.data.reading_options import DecimalMark
 from usm.equations.numerals import DECIMAL, decimal_value, format_number
 from usm.equations.tree import Expression, Number, Operation, Slot, evaluate
 from usm.errors import DataError
@@ -19,13 +21,15 @@ _PLACEHOLDER = re.compile(r"\bnumber([0-9]{1,3})\b")
 class Placeholders:
     """`text` is the problem as a person would have written it, with the numbers put back."""
 
-    def __init__(self, text: str, numbers: Any) -> None:
+    def __init__(self, text: str, numbers: Any, mark: DecimalMark | None = None) -> None:
         self.text = text
         self._values: list[Fraction] = []
         self._offsets: dict[int, int] = {}
         if len(text) <= MAX_CHARACTERS and _PLACEHOLDER.search(text):
-            self._values = _parse_numbers(numbers)
-            self._put_back(tidy(text))
+            self._values = _parse_numbers(
+                with_points(numbers, mark) if isinstance(numbers, str) else numbers
+            )
+            self._put_back(with_points(tidy(text), mark))
 
     def _put_back(self, text: str) -> None:
         self.text, *rest = _PLACEHOLDER.split(text)

@@ -9,9 +9,9 @@ from usm.data.chinese_numbers import chinese_quantities
 from usm.data.dates import clock_times, dates
 from usm.data.decimal_marks import POINTS_IN_THOUSANDS, SETTING
 from usm.data.idioms import CURRENCY_CODE, LARGER_SCALES, idioms, with_halves
+from usm.data.number_words import PART, SCALES, chinese_numbers, english_numbers, part_value
 from usm.data.quantity import PERCENT, Quantity
 from usm.data.reading_options import REVISION
-from usm.data.number_words import PART, SCALES, chinese_numbers, english_numbers, part_value
 from usm.equations.numerals import DECIMAL, MIXED, RATIO, decimal_value, fraction_parts, narrow
 from usm.errors import DataError
 
@@ -127,7 +127,9 @@ def _from_words(text: str, start: int, end: int, value: Fraction) -> Quantity:
 def _finish(text: str, quantity: Quantity, revision: int) -> Quantity:
     """Take in a percent sign or scale word after the number, and a minus sign before it."""
     if suffix := _SUFFIX[revision].match(text, quantity.end):
-        scale = PERCENT if suffix["percent"] else Fraction(_SCALES[revision].get(suffix[2].lower(), 1))
+        scale = (
+            PERCENT if suffix["percent"] else Fraction(_SCALES[revision].get(suffix[2].lower(), 1))
+        )
         parts = (quantity.value, scale, 1 / scale)
         value = quantity.value * scale
         quantity = replace(quantity, value=value, end=suffix.end(), scale=scale, parts=parts)

@@ -6,165 +6,126 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from fractions import Fraction
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from itertools import count
 
-from usm.data.alignment import align
-from usm.data.answers import parse_answer, same_answer
-from usm.data.cells import cell_text, equation_text, label_text
 from usm.data.columns import Columns, Layout
-from usm.data.formats.detection import read_records
+from usm.data.formats.bundles import read_folder, read_tables
 from usm.data.formats.records import Record
-from usm.data.placeholders import Placeholders
-from usm.data.problem import Problem
-from usm.equations.tree import Expression, evaluate
-from usm.equations.written import parse_equation
+from usm.data.reading_options import DEFAULT_READING, ReadingOptions
+from usm.data.row import Row
+from usm.data.row_reading import id_of, read_row
+from usm.data.survey import SAMPLE_ROWS, find_marks, unused_labels
 from usm.errors import DataError
+from usm.hashing import fingerprint
 from usm.storage import Location
 
-
-@dataclass(slots=True)
-class Row:
-    """What could be read of one record.
-
-    `equation` has slots, `value` is what it comes to, and `answer` is the stated answer or,
-    failing that, `value`. A rejected row has a `reason`, and keeps whatever else was sound.
-    """
-
-    record: Record
-    id: str
-    text: str = ""
-    problem: Problem | None = None
-    equation: Expression | None = None
-    value: Fraction | None = None
-    answer: Fraction | None = None
-    reason: str | None = None
-    warning: str | None = None
-
-    @property
-    def place(self) -> str:
-        sheet = f"sheet {self.record.sheet!r}, " if self.record.sheet else ""
-        return f"{sheet}row {self.record.number}"
-
-    @property
-    def disagrees(self) -> bool:
-        if self.value is None or self.answer is None:
-            return False
-        return not same_answer(self.value, self.answer)
+__all__ = ["Dataset", "Row", "read_dataset"]
 
 
 class Dataset:
     """A file of problems. Going through it reads the rows one by one, and keeps none.
 
-    Raises `DataError` at once if the file as a whole is unreadable.
+    `content` is a file's bytes, or a folder's by name. Raises `DataError` at once if it is
+    unreadable as a whole.
     """
 
     def __init__(
         self,
-        content: bytes,
+        content: bytes | Mapping[str, bytes],
         source: str,
         mapping: Mapping[str, str] | None = None,
         suffix: str = "",
+        reading: ReadingOptions = DEFAULT_READING,
     ) -> None:
-        self.source, self.fingerprint = source, hashlib.sha256(content).hexdigest()
+        self.source, self.fingerprint = source, _fingerprint(content)
         self.count = 0
         self.names: list[str] = []  # of its columns
+        self.roles: dict[str, str] = {}  # by column
         self.sheets: set[str | None] = set()
-        self._columns = Columns(mapping)
+        self.columns, self._reading = Columns(mapping), reading
         try:
-            self._records = read_records(content, self._columns, suffix)
-            self.notes = [*self._records.notes, *self._survey()]
+            self._tables, self.notes = read_tables(
+                content, f"file{suffix}", self.columns, reading.encoding
+            )
+            self.notes += [note for table in self._tables.values() for note in table.notes]
+            self.notes += self._survey()
+            self._marks = {
+                name: find_marks(table, self.columns, reading.decimal_mark)
+                for name, table in self._tables.items()
+            }
         except DataError as error:
             raise DataError(f"{source}: {error}.") from error
+        self.notes += [
+            f"{f'file {name!r}' if name else 'it'} has decimal commas, so 1.250 is read as 1250. "
+            "If not: --decimal-mark point, or data.decimal_mark=point in a run"
+            for name, marks in self._marks.items()
+            if marks.decimal and not reading.decimal_mark
+        ]
 
     def __iter__(self) -> Iterator[Row]:
         if "rows" in vars(self):  # already read and kept
             yield from self.rows
             return
-        for place, record in enumerate(self._records.rows, start=1):
-            layout = self._columns.layout(list(record.fields))
-            yield _read_row(record, layout, place, self._records.commas_in_doubt)
+        places = count(1)
+        for name, table in self._tables.items():
+            marks = self._marks[name]
+            reading = replace(self._reading, encoding=table.encoding, decimal_mark=marks.decimal)
+            for record in table.rows:
+                layout = self.columns.layout(list(record.fields))
+                yield read_row(record, layout, next(places), reading, marks)
 
     @cached_property
     def rows(self) -> list[Row]:
         return list(self)
 
+    @property
+    def encoding(self) -> str | None:
+        """The encoding that its text was read in; several, if its files differ."""
+        used = dict.fromkeys(table.encoding for table in self._tables.values())
+        return ", ".join(filter(None, used)) or None
+
     def _survey(self) -> list[str]:
         """Count the records and check their columns. Return what the user should know."""
         ids: Counter[str] = Counter()
         layouts: dict[tuple[str, ...], Layout] = {}
-        for record in self._records.rows:
+        sample: list[Record] = []
+        for record in (record for table in self._tables.values() for record in table.rows):
             self.count += 1
-            self.sheets.add(record.sheet)
-            layout = layouts[tuple(record.fields)] = self._columns.layout(list(record.fields))
-            ids[_id_of(record, layout, self.count)] += 1
+            self.sheets.add(record.part)
+            names = tuple(record.fields)
+            if self.count <= SAMPLE_ROWS or (names not in layouts and len(layouts) < SAMPLE_ROWS):
+                sample.append(record)
+            layout = layouts[names] = self.columns.layout(names)
+            ids[id_of(record, layout, self.count)] += 1
         if not self.count:
             raise DataError("it has no rows. Check that it is the right file")
         self.names = list(dict.fromkeys(name for names in layouts for name in names))
         if self.names and not any(layout.text for layout in layouts.values()):
-            raise DataError(self._columns.missing_text(self.names))
-        notes = [f"it has no column named {name!r}" for name in self._columns.unmatched(self.names)]
+            raise DataError(self.columns.missing_text(self.names))
+        self.roles = {name: role for each in layouts.values() for name, role in each.roles.items()}
+        notes = [f"it has no column named {name!r}" for name in self.columns.unmatched(self.names)]
         notes += dict.fromkeys(doubt for each in layouts.values() for doubt in each.doubts)
-        if repeated := [id for id, count in ids.items() if count > 1]:
+        if repeated := [id for id, uses in ids.items() if uses > 1]:
             notes.append(f"{len(repeated):,} ids occur more than once, such as {repeated[0]!r}")
-        return notes
+        return notes + unused_labels(sample, layouts.values())
 
 
 def read_dataset(
-    source: str | os.PathLike[str], columns: Mapping[str, str] | None = None
+    source: str | os.PathLike[str],
+    columns: Mapping[str, str] | None = None,
+    reading: ReadingOptions = DEFAULT_READING,
 ) -> Dataset:
-    """Open a file or URI."""
+    """Open a file, archive or folder, by its path or URI."""
     location = Location.of(source)
-    return Dataset(location.read(), str(source), columns, location.suffix)
+    files = read_folder(location)
+    suffixes = "".join(location.name.lower().partition(".")[1:])  # all of ".csv.gz"
+    content = location.read() if files is None else files
+    return Dataset(content, str(source), columns, suffixes, reading)
 
 
-def _id_of(record: Record, layout: Layout, place: int) -> str:
-    return (cell_text(record.fields[layout.id]) if layout.id else "") or str(place)
-
-
-def _read_row(record: Record, layout: Layout, place: int, commas_in_doubt: bool) -> Row:
-    def cell(column: str | None) -> Any:
-        return record.fields[column] if column else None
-
-    row = Row(record, _id_of(record, layout, place), reason=record.fault)
-    row.text = f"{cell_text(cell(layout.body))} {cell_text(cell(layout.text))}".strip()
-    if row.reason:
-        return row
-    try:
-        if isinstance(cell(layout.text), list | dict | bool):
-            raise DataError("the text is not a string")
-        placeholders = Placeholders(row.text, cell(layout.numbers))
-        row.problem = Problem.from_text(placeholders.text, row.id)
-        row.text = row.problem.text
-        _read_equation(row, row.problem, cell(layout.equation), placeholders)
-    except DataError as error:
-        row.reason = str(error)
-    _read_answer(row, cell(layout.answer), commas_in_doubt)
-    return row
-
-
-def _read_equation(row: Row, problem: Problem, cell: Any, placeholders: Placeholders) -> None:
-    try:
-        if text := equation_text(cell):
-            written = parse_equation(text)
-            resolved = placeholders.resolve(written.expression, problem.quantities)
-            row.value = evaluate(resolved, problem.values)
-            row.equation = align(resolved, problem.quantities)
-            row.answer = row.value if written.result is None else written.result
-    except DataError as error:
-        raise DataError(f"the equation {_quoted(cell)} cannot be read: {error}") from error
-
-
-def _read_answer(row: Row, cell: Any, commas_in_doubt: bool) -> None:
-    try:
-        if text := label_text(cell):
-            row.answer = parse_answer(text, row.value, commas_in_doubt=commas_in_doubt)
-    except DataError as error:
-        row.warning = f"the answer {_quoted(cell)} was not used: {error}"
-
-
-def _quoted(cell: Any) -> str:
-    text = cell_text(cell)
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+def _fingerprint(content: bytes | Mapping[str, bytes]) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    return fingerprint({name: _fingerprint(each) for name, each in content.items()})

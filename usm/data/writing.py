@@ -8,8 +8,11 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
 from typing import IO, Any
 
+from usm.data.answers import matching_option
+from usm.data.decorations.options import Options
 from usm.data.formats.records import Formula
 from usm.data.reading import Row
 from usm.equations.notation import to_text
@@ -34,15 +37,24 @@ def canonical(row: Row) -> dict[str, Any]:
         "quantities": [plain_number(value) for value in values],
         "equation": None if row.equation is None else to_text(fill(row.equation, values)),
         "answer": None if row.answer is None else plain_number(row.answer),
-    }
+    } | _option_cells(row.problem.options, row.answer)
 
 
-def check_target(target: Location, source: Location, suffixes: Sequence[str] = ()) -> None:
+def _option_cells(options: Options, answer: Fraction | None) -> dict[str, Any]:
+    if not options:
+        return {}
+    chosen = None if answer is None else matching_option(options, answer)
+    return {"options": dict(options), "option": chosen.label if chosen else None}
+
+
+def check_target(
+    target: Location, source: Location, suffixes: Sequence[str] = (), option: str = "--out"
+) -> None:
     suffixes = suffixes or list(_ENCODERS)
     if target.suffix not in suffixes:
-        raise UsmError(f"--out {target.name}: the name must end in {' or '.join(suffixes)}.")
+        raise UsmError(f"{option} {target.name}: the name must end in {' or '.join(suffixes)}.")
     if target == source:
-        raise UsmError(f"--out {target.name} would overwrite the input. Choose another name.")
+        raise UsmError(f"{option} {target.name} would overwrite the input. Choose another name.")
 
 
 def write_table(target: Location, rows: Sequence[dict[str, Any]]) -> None:

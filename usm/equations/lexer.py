@@ -26,14 +26,24 @@ _SPELLINGS = [
         "[$€£¥￥]": "",
         r"\\times|\\cdot": "*",
         r"\\div": "/",
+        "≈": "=",
+        r"√(\([^()]*\)|[0-9.]+)": r"(\1^0.5)",
         # Between two operands, x is a times sign: 3 x 4.
         r"(?<=[0-9)%])\s*[xX]\s*(?=[0-9(]|\.[0-9])": "*",
     }.items()
 ]
 _LEXEME = re.compile(
-    rf"(?:(?P<mixed>{MIXED})|(?P<decimal>{DECIMAL}))(?P<percent>\s*(?:%|percent\b))?"
+    rf"(?:(?P<mixed>{MIXED})|(?P<decimal>[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{{3,}}|{DECIMAL}))(?P<percent>\s*(?:%|percent\b))?"
     r"|(?P<name>[^\W\d]\w*(?: [A-Za-z]{2,}\b)*|[?□])|(?P<sign>[-+*/^()=%])|(?P<other>\S)"
 )
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_SCALES |= {"trillion": 10**12, "k": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+# A 万 after the last number alone is the unit of the result, and "2k" is algebra without a "$".
+_SCALED = re.compile(
+    rf"(?<![0-9.])({DECIMAL}) ?(dozen\b|hundred\b|thousand\b|(?:m|b|tr)illion\b|[万萬亿億](?![0-9]))"
+    rf"|(?<=[$€£])({DECIMAL})(k)\b"
+)
+_NO_PLAIN_NUMBER = re.compile(r"π|\\pi|(?<![A-Za-z_])(?:pi|squared|cubed)\b")
 
 
 class Lexeme(NamedTuple):
@@ -41,10 +51,28 @@ class Lexeme(NamedTuple):
     text: str
 
 
+def spell_scales(written: str) -> str:
+    """Write `2 million` in digits, or its word would be dropped as a unit."""
+    scaled = list(_SCALED.finditer(written))
+    if (
+        len(scaled) == 1
+        and not scaled[0][0].isascii()
+        and not re.search("[0-9]", written[scaled[0].end() :])
+    ):
+        return written
+
+    def in_digits(match: re.Match[str]) -> str:
+        return format_number(decimal_value(match[1] or match[3]) * _SCALES[match[2] or match[4]])
+
+    return _SCALED.sub(in_digits, written)
+
+
 def lex(written: str) -> list[Lexeme]:
     """Return the lexemes, with each number spelled as a constant token."""
     if len(written) > MAX_CHARACTERS:
         raise EquationError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
+    if symbol := _NO_PLAIN_NUMBER.search(written):
+        raise EquationError(f"it has {symbol[0]!r}; write it in digits and signs, as 3.14 or ^2")
     text = narrow(written).translate(_SIGNS).strip().rstrip(".。;")
     for pattern, replacement in _SPELLINGS:
         text = pattern.sub(replacement, text)
@@ -71,6 +99,13 @@ def _complaint(match: re.Match[str], text: str) -> str:
         before, after = text[: match.start()], text[match.end() :]
         if "=" in before and "=" in after:
             return "it is a system of equations; give one equation in one unknown"
-        if before[-1:].isdigit() and after[:1].isdigit():
-            return "it seems to have a decimal comma; write decimals with a point"
+        if re.fullmatch(r"[-0-9./% ]+(?:[,;][-0-9./% ]+){2,}|[0-9.]+, [0-9.]+", text):
+            return "it is a list of numbers, not a sum; give an equation, or leave it empty"
+        if match[0] == "," and before[-1:].isdigit() and after[:1].isdigit():
+            return (
+                "it seems to have a decimal comma; write decimals with a point, "
+                "or set --decimal-mark comma, or data.decimal_mark=comma in a run"
+            )
+    if match[0] in "<>≤≥":
+        return "it is a comparison, not a sum; give an equation, or leave it empty"
     return f"{match[0]!r} has no meaning in an equation"

@@ -4,15 +4,22 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from usm.equations.lexer import MAX_CHARACTERS, Lexeme, lex
+from usm.equations.functions import without_calls
+from usm.equations.lexer import MAX_CHARACTERS, Lexeme, lex, spell_scales
 from usm.equations.notation import from_tokens, leaf_of, slot_token
 from usm.equations.numerals import MAX_DIGITS
 from usm.equations.rearrange import UNKNOWN, count_unknowns, solve
 from usm.equations.tree import OPERATORS, Expression, Number, Operation, Slot, evaluate, walk
+from usm.equations.units import require_like_units, without_units
 from usm.errors import EquationError
 
 _PLACEHOLDER = re.compile(r"number([0-9]{1,3})$")
-_REMAINDER = re.compile(r"(?<=[0-9])\s?(?:r|rem|remainder|余|…+|\.{3,6})\s?[0-9]+\s*$", re.I)
+_REMAINDER = re.compile(
+    r"(?<=[0-9)\u4e00-\u9fff])[\s,]{0,2}(?:r|rem|(?:with (?:a )?)?remainder(?: of)?|余|[…·]{2,6}|…|\.{3,6})"
+    r"\.?\s?([0-9]{1,60})(?: ?\(?[^\W\d]+\)?)?\s*$",
+    re.I,
+)
+_WORD = re.compile(r"[^\W\d]|°")
 _UNIT_LETTERS = frozenset("mglsht")
 _UNKNOWN_TOKEN = slot_token(9999)  # beyond any placeholder
 _EQUALS, _OPEN, _CLOSE = (Lexeme("sign", sign) for sign in "=()")
@@ -22,28 +29,60 @@ _EQUALS, _OPEN, _CLOSE = (Lexeme("sign", sign) for sign in "=()")
 class WrittenEquation:
     """`expression` may hold slots, where the equation said `number0`.
 
-    `result` is the value that was appended to it, as in `8+5=13`.
+    `result` is the value that was appended to it, as in `8+5=13`. `remainder` is the 2 of
+    `50/8=6 r2`, where the expression's value is not what was asked for.
     """
 
     expression: Expression
     result: Fraction | None = None
+    remainder: int | None = None
 
 
 def parse_equation(written: str) -> WrittenEquation:
     """Parse an equation, or raise `EquationError` with a reason that starts in lower case."""
+    if len(written) > MAX_CHARACTERS:
+        raise EquationError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
     if prefix := _as_prefix(written):
         return WrittenEquation(prefix)
-    text, has_remainder = _REMAINDER.subn("", written) if "=" in written else (written, 0)
+    if "=" in written and (rest := _REMAINDER.search(written)):
+        division = _parse_with_units(written[: rest.start()])
+        result = None if int(rest[1]) else division.result
+        return WrittenEquation(division.expression, result, int(rest[1]))
+    return _parse_with_units(written)
+
+
+def _parse_with_units(written: str) -> WrittenEquation:
+    """A word after a number is a unit, as in `5 pens + 3 pens`, or the unknown: `3 pens = 18`."""
+    if not _WORD.search(written.removeprefix("x=")):
+        return _parse(written)
+    text = without_calls(spell_scales(written))
+    if (bare := without_units(text)) != text:
+        require_like_units(text)
+        try:
+            equation = _parse(bare)
+        except EquationError:
+            return _parse(text)
+        if equation.result is None or equation.result == evaluate(equation.expression):
+            return equation
+        words = re.findall(r"[^\W\d]+", text)
+        if len(words) > 1 or not re.search(r"[0-9] ?[^\W\d].*=", text):
+            return equation
+    return _parse(text)
+
+
+def _parse(text: str) -> WrittenEquation:
     lexemes = _without_unit(lex(text))
     unknowns = {name for kind, name in lexemes if kind == "name" and not _PLACEHOLDER.match(name)}
+    if len(unknowns) > 1 and any(len(name) > 1 for name in unknowns):
+        names = ", ".join(sorted(unknowns)[:4])
+        raise EquationError(f"it has words ({names}) that are neither units nor one unknown")
     if len(unknowns) > 1:
         names = ", ".join(sorted(unknowns)[:4])
         raise EquationError(f"it has several unknowns ({names}), as a system does; give one")
     sides = [_parse_side(side) for side in _split_sides(lexemes)]
     if unknowns:
         return _solve_for_unknown(sides)
-    equation = _from_equal_sides(sides)
-    return WrittenEquation(equation.expression) if has_remainder else equation
+    return _from_equal_sides(sides)
 
 
 def _split_sides(lexemes: list[Lexeme]) -> list[list[Lexeme]]:

@@ -74,7 +74,11 @@ def _converter() -> tuple[Any, Any, Any]:
     printing.add_context_category(
         "usm", [latex2text.MacroTextSpec(*each) for each in rules.items()], prepend=True
     )
-    return parsing, printing, latex2text.LatexNodes2Text(printing, strict_latex_spaces="based-on-source")
+    return (
+        parsing,
+        printing,
+        latex2text.LatexNodes2Text(printing, strict_latex_spaces="based-on-source"),
+    )
 
 
 def _fraction(node: Any, l2tobj: Any) -> str:

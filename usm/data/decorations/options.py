@@ -14,7 +14,8 @@ _MARKER = re.compile(
     r"|(?<=\s)([1-8])[)）]|(?<=\n)([A-H])(?=\s)"
 )
 _HEADING = re.compile(
-    r"(?:\b(?:answer )?(?:options|choices)(?: are)?|\bchoose (?:one|from)|选项|選項)\s*[:：]?$", re.I
+    r"(?:\b(?:answer )?(?:options|choices)(?: are)?|\bchoose (?:one|from)|选项|選項)\s*[:：]?$",
+    re.I,
 )
 _EMPTY_BRACKETS = re.compile(r"[(（]\s*[)）](?=[.。．]?$)")
 _PROMPT = re.compile(r"\s(?:answer|答案)\s*[:：]\s*$", re.I)

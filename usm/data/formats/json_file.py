@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 
 from usm.data.columns import Columns
+from usm.data.formats.chat import is_chat
+from usm.data.formats.frames import frame_rows
 from usm.data.formats.records import OnDemand, Record, Records
 from usm.errors import DataError
 
@@ -16,7 +18,7 @@ _FAULTS = (ValueError, RecursionError)
 
 
 def looks_like_json(text: str) -> bool:
-    return bool(re.match(r'\s*(?:\{\s*["}]|\[\s*[{\]"])', text))
+    return bool(re.match(r'\s*(?:\{\s*["}]|\[\s*(?:[{\]"]|\[\s*["0-9]))', text))
 
 
 def read_json(text: str, columns: Columns) -> Records:
@@ -26,6 +28,8 @@ def read_json(text: str, columns: Columns) -> Records:
         if re.search(r"\A\s*\[|^\[", text, re.M):  # an array stands or falls whole
             raise DataError(f"it is not valid JSON ({error}). Mend it there") from error
         return _from_sequence(text)
+    if (frame := frame_rows(document, columns)) is not None:
+        return frame
     items = _unwrap(document, columns)
     return Records([_record(number, item) for number, item in enumerate(items, start=1)])
 
@@ -33,6 +37,8 @@ def read_json(text: str, columns: Columns) -> Records:
 def _unwrap(document: Any, columns: Columns) -> list[Any]:
     """Find the list of problems inside wrappers such as `{"data": [...]}`."""
     while isinstance(document, dict) and not columns.recognised(list(document)):
+        if is_chat(document):
+            break
         inner = [value for value in document.values() if isinstance(value, list | dict)]
         if len(inner) != 1:
             is_keyed_by_id = len(inner) == len(document) and all(
@@ -47,7 +53,7 @@ def _record(number: int, item: Any) -> Record:
     if isinstance(item, str):
         return Record(number, {"text": item})
     if not isinstance(item, dict):
-        return Record(number, {}, fault="it is not a JSON object")
+        return Record(number, {}, fault="it is not a JSON object", raw=str(item))
     return Record(number, item)
 
 
@@ -74,7 +80,8 @@ def _decode_all(chunk: str, number: int, step: int) -> Iterator[Record]:
         try:
             item, position = _DECODER.raw_decode(chunk, gap.end())
         except _FAULTS as error:
-            yield Record(number, {}, fault=f"it is not valid JSON ({getattr(error, 'msg', error)})")
+            fault = f"it is not valid JSON ({getattr(error, 'msg', error)})"
+            yield Record(number, {}, fault=fault, raw=chunk[gap.end() :].strip())
             return
         yield _record(number, item)
         number += step

@@ -18,12 +18,25 @@ class Record:
     """One row.
 
     `number` is the one that the user sees: a line, a sheet's row, or a JSON object's place.
+    `file` names the member of an archive or folder. `raw` is a faulty row as it was written.
     """
 
     number: int
     fields: dict[str, Any]
     sheet: str | None = None
     fault: str | None = None
+    file: str | None = None
+    raw: str | None = None
+
+    @property
+    def part(self) -> str | None:
+        """The member and the sheet that the row is in, as one name."""
+        return "/".join(filter(None, (self.file, self.sheet))) or None
+
+    @property
+    def origin(self) -> str:
+        named = (("file", self.file), ("sheet", self.sheet))
+        return "".join(f"{kind} {name!r}, " for kind, name in named if name)
 
 
 @dataclass(frozen=True)
@@ -43,3 +56,4 @@ class Records:
     rows: Iterable[Record] = ()
     notes: list[str] = field(default_factory=list)
     commas_in_doubt: bool = False
+    encoding: str | None = None  # of a text file

@@ -46,7 +46,8 @@ def cell_namer(
             for name, cell in zip(row_names, padded, strict=False)
             if not (name.startswith("column ") and is_blank(cell))
         }
-        return Record(number, fields, sheet, fault)
+        raw = ",".join(map(str, cells)) if fault else None
+        return Record(number, fields, sheet, fault, raw=raw)
 
     return name_cells
 

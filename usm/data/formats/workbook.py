@@ -9,7 +9,9 @@ from typing import Any
 
 import openpyxl
 
-from usm.data.columns import Columns
+from usm.data.columns import Columns, NoProblemsError
+from usm.data.formats.archives import Allowance
+from usm.data.formats.headerless import NO_HEADER, infer_header
 from usm.data.formats.records import Formula, Record, Records
 from usm.data.formats.table import (
     HEADER_SEARCH_ROWS,
@@ -19,9 +21,6 @@ from usm.data.formats.table import (
     title_notes,
 )
 from usm.errors import DataError
-
-MAX_UNPACKED_BYTES = 512 * 2**20
-MAX_COMPRESSION = 200  # real sheets pack about ten to one
 
 Sheet = list[tuple[int, tuple[Any, ...]]]
 
@@ -47,22 +46,23 @@ def read_workbook(content: bytes, columns: Columns) -> Records:
             read += filter(None, starmap(cell_namer(rows[header][1], name), rows[header + 1 :]))
         elif rows:
             skipped.append(name)
+    # Beside a sheet with a header, one without is more likely to hold instructions than problems.
+    for name in [] if read else list(skipped):
+        sample = [cells for _, cells in sheets[name][:HEADER_SEARCH_ROWS]]
+        if inferred := infer_header(sample, columns, is_table=True):
+            records.notes.append(f"sheet {name!r}: {NO_HEADER}")
+            read += filter(None, starmap(cell_namer(inferred, name), sheets[name]))
+            skipped.remove(name)
     if skipped and not read:
         first_row = sheets[skipped[0]][0][1]
-        raise DataError(columns.missing_text([str(cell) for cell in first_row if cell]))
+        raise NoProblemsError(columns.missing_text([str(cell) for cell in first_row if cell]))
     records.notes += [f"sheet {name!r} has no text column and was not read" for name in skipped]
     return records
 
 
 def _load(content: bytes) -> dict[str, Sheet]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    if size > min(MAX_UNPACKED_BYTES, MAX_COMPRESSION * len(content) + 2**24):
-        raise DataError(
-            f"it unpacks to {size // 2**20:,} MB, over the limit of "
-            f"{MAX_UNPACKED_BYTES // 2**20} MB "
-            f"or {MAX_COMPRESSION} times its size. Save it as CSV"
-        )
+        Allowance(len(content)).spend(sum(member.file_size for member in archive.infolist()))
     sheets = dict(_sheets(content, computed=False))
     if any(_is_formula(cell) for rows in sheets.values() for _, row in rows for cell in row):
         for name, computed in _sheets(content, computed=True):

@@ -1,0 +1,61 @@
+"""Rows that could not be used: grouped by cause, and as a sheet to mend and read back."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from usm.data.cells import cell_text
+from usm.data.columns import Layout
+from usm.data.formats.records import Formula
+from usm.data.row import Row
+
+_QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_PARTICULARS = re.compile(
+    rf"(?P<label>(?:(?<=the equation)|(?<=the answer)) {_QUOTED})|(?P<aside> \([^()]*\))"
+    rf"|{_QUOTED}|(?<=write )[0-9]+ or [0-9.]+|(?<=number)[0-9]+"
+)
+SHEET_COLUMNS = ("id", "text", "equation", "answer", "rejected because", "source", "place")
+
+
+def cause_of(reason: str) -> str:
+    """Return the reason without what is particular to its row."""
+    return _PARTICULARS.sub(lambda part: "" if part["label"] or part["aside"] else "…", reason)
+
+
+def by_cause(entries: Iterable[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    """Group an audit's entries, the commonest cause first."""
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for entry in entries:
+        groups.setdefault(entry["cause"], []).append(entry)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def sheet_row(row: Row, layout: Layout, source: str) -> dict[str, Any]:
+    """Return the row's cells as they were written, under names that need no mapping.
+
+    A row that could not be cut into cells is given whole, outside `text`: read back unmended, it
+    is rejected again.
+    """
+    fields, roles = row.record.fields, layout.roles
+    if row.record.raw is not None:
+        cells = {"as written": row.record.raw}
+    else:
+        cells = {
+            _sheet_name(name, layout): cell.text if isinstance(cell, Formula) else cell
+            for name, cell in fields.items()
+            if roles.get(name) not in ("body", "text", "id")
+        }
+        parts = [cell_text(fields[name]) for name in (layout.body, layout.text) if name]
+        cells["as written" if row.record.fault else "text"] = " ".join(parts).strip()
+    for role in ("equation", "answer"):
+        if isinstance(cells.get(role), list):  # a sheet has no lists
+            cells[role] = "; ".join(map(cell_text, cells[role]))
+    where = {"id": row.id, "rejected because": row.reason, "source": source, "place": row.place}
+    return dict.fromkeys(SHEET_COLUMNS) | cells | where
+
+
+def _sheet_name(name: str, layout: Layout) -> str:
+    if name in layout.option_columns:
+        return name
+    is_ours = name.casefold() in SHEET_COLUMNS
+    return layout.roles.get(name) or (f"given_{name}" if is_ours else name)

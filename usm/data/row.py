@@ -1,0 +1,52 @@
+"""One record of a file, as far as it could be read."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from usm.data.answers import same_answer, same_when_rounded
+from usm.data.formats.records import Record
+from usm.data.problem import Problem
+from usm.equations.tree import Expression
+
+
+@dataclass(slots=True)
+class Row:
+    """What could be read of one record.
+
+    `equation` has slots, `value` is what it comes to, and `answer` is the stated answer or,
+    failing that, `value`. `places` are the decimals of an answer that may have been rounded.
+    A rejected row has a `reason`, and keeps whatever else was sound.
+    """
+
+    record: Record
+    id: str
+    text: str = ""
+    problem: Problem | None = None
+    equation: Expression | None = None
+    value: Fraction | None = None
+    answer: Fraction | None = None
+    reason: str | None = None
+    warning: str | None = None
+    places: int | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.record.origin}row {self.record.number}"
+
+    @property
+    def disagrees(self) -> bool:
+        return self.value is not None and self.answer is not None and not self.accepts(self.value)
+
+    @property
+    def is_rounded(self) -> bool:
+        """Say whether the equation gives the answer only at the answer's own precision."""
+        if self.value is None or self.answer is None:
+            return False
+        return self.accepts(self.value) and not same_answer(self.value, self.answer)
+
+    def accepts(self, value: Fraction) -> bool:
+        """Say whether the value is the answer, at the precision to which that is stated."""
+        return self.answer is not None and same_when_rounded(value, self.answer, self.places)
+
+    def warn(self, warning: str) -> None:
+        self.warning = f"{self.warning}; also, {warning}" if self.warning else warning
