@@ -7,9 +7,21 @@ from typing import Any
 from usm.data.problem import Language, Problem
 
 _NAMES = {
-    **{"en": "English", "zh": "Chinese", "de": "German", "es": "Spanish", "fr": "French"},
-    **{"ru": "Russian", "pt": "Portuguese", "it": "Italian", "nl": "Dutch", "ja": "Japanese"},
-    **{"ko": "Korean", "ar": "Arabic", "hi": "Hindi", "tr": "Turkish", "pl": "Polish"},
+    "en": "English",
+    "zh": "Chinese",
+    "de": "German",
+    "es": "Spanish",
+    "fr": "French",
+    "ru": "Russian",
+    "pt": "Portuguese",
+    "it": "Italian",
+    "nl": "Dutch",
+    "ja": "Japanese",
+    "ko": "Korean",
+    "ar": "Arabic",
+    "hi": "Hindi",
+    "tr": "Turkish",
+    "pl": "Polish",
 }
 # Common in English problems, and rare as words of other languages.
 _ENGLISH = re.compile(

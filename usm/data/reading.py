@@ -19,7 +19,7 @@ from usm.data.row_reading import id_of, read_row
 from usm.data.survey import SAMPLE_ROWS, find_marks, unused_labels
 from usm.errors import DataError
 from usm.hashing import fingerprint
-from usm.storage import Location
+from usm.storage.location import Location
 
 __all__ = ["Dataset", "Row", "read_dataset"]
 

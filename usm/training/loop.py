@@ -10,12 +10,12 @@ from torch import Tensor, nn
 
 from usm.errors import SettingsError
 from usm.hashing import derive_seed
+from usm.nn.spec import dump_weights, load_weights
 from usm.observer import Progress
-from usm.solvers.blueprint import dump_weights, load_weights
-from usm.storage import Files
+from usm.storage.location import Files
 from usm.training import checkpoint
 from usm.training.batches import Batch, epoch_steps, share_of
-from usm.training.job import Lesson, Trained, TrainingJob
+from usm.training.job import Trained, TrainingExample, TrainingJob
 from usm.training.optimizer import make_optimizer, set_rate
 
 _MAX_GRADIENT_NORM = 5.0
@@ -23,14 +23,18 @@ _CHECKPOINTS = 8  # in one training
 
 
 class Worker:
-    """The loop's surroundings: by default, one process that keeps no checkpoints."""
+    """The loop's surroundings: by default, one process, with its checkpoints in `file`."""
 
     rank = 0
     count = 1
 
-    def __init__(self, device: torch.device, report: Callable[[Progress], None]) -> None:
-        self.device = device
-        self.report = report
+    def __init__(
+        self,
+        device: torch.device,
+        report: Callable[[Progress], None],
+        file: checkpoint.CheckpointFile | None = None,
+    ) -> None:
+        self.device, self.report, self._file = device, report, file
 
     def wrap(self, module: nn.Module) -> nn.Module:
         """Return a module whose gradients are averaged over the workers."""
@@ -41,10 +45,12 @@ class Worker:
         return values
 
     def load(self) -> Files | None:
-        return None
+        return self._file.read() if self._file else None
 
     def save(self, pack: Callable[[], Files]) -> None:
         """Every worker calls this at the same epochs, the last one included."""
+        if self._file:
+            self._file.write(pack())
 
 
 class Objective(nn.Module):
@@ -55,7 +61,7 @@ class Objective(nn.Module):
         self.model = model
 
     def forward(self, batch: Batch) -> Tensor:
-        """Return the cross-entropy of the labeled lessons and Eq. 8 of the selected ones: [2]."""
+        """Return the cross-entropy of the labeled examples and Eq. 8 of the selected ones: [2]."""
         log_probs: Tensor = self.model.log_prob(batch.sources, batch.targets)
         return -log_probs @ log_probs.new_tensor(batch.weights)
 
@@ -65,11 +71,11 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
     torch.manual_seed(derive_seed(job.seed, "weights"))
     model = job.build().to(worker.device)
     optimizer = make_optimizer(model, settings)
-    kept, history = Trained(b"", [])
+    kept, history, device = Trained(b"", [], worker.device.type)
     if saved := worker.load():
         load_weights(model, saved["weights.safetensors"])
         checkpoint.restore_optimizer(optimizer, saved)
-        kept, history = checkpoint.progress_in(saved)
+        kept, history, _ = checkpoint.progress_in(saved)
     objective = worker.wrap(Objective(model))
     for epoch in range(len(history), settings.epochs):
         losses = _run_epoch(job, epoch, objective, optimizer, worker)
@@ -84,14 +90,14 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
         ):
             kept = dump_weights(model)
         if (settings.epochs - epoch - 1) % math.ceil(settings.epochs / _CHECKPOINTS) == 0:
-            worker.save(partial(checkpoint.pack, model, optimizer, Trained(kept, history)))
-    return Trained(kept or dump_weights(model), history)
+            worker.save(partial(checkpoint.pack, model, optimizer, Trained(kept, history, device)))
+    return Trained(kept or dump_weights(model), history, device)
 
 
 def backward(
     objective: nn.Module,
-    labeled: Sequence[Lesson],
-    selected: Sequence[Lesson],
+    labeled: Sequence[TrainingExample],
+    selected: Sequence[TrainingExample],
     unlabeled_weight: float,
     worker: Worker,
 ) -> Tensor:
@@ -132,7 +138,7 @@ def _valid_loss(job: TrainingJob, model: nn.Module, worker: Worker) -> float:
     objective = Objective(model).eval()
     total = torch.zeros((), device=worker.device)
     for start in range(0, len(job.valid), 128):
-        lessons = job.valid[start : start + 128]
-        batch = share_of(lessons, [], worker.rank, worker.count)
-        total += objective(batch)[0] * sum(lesson.length for lesson in lessons)
-    return float(worker.total(total)) / sum(lesson.length for lesson in job.valid)
+        examples = job.valid[start : start + 128]
+        batch = share_of(examples, [], worker.rank, worker.count)
+        total += objective(batch)[0] * sum(example.length for example in examples)
+    return float(worker.total(total)) / sum(example.length for example in job.valid)

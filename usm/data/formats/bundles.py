@@ -11,7 +11,7 @@ from usm.data.formats.archives import Member, check_count, is_hidden, unpack
 from usm.data.formats.detection import read_records
 from usm.data.formats.records import OnDemand, Records
 from usm.errors import DataError, UsmError
-from usm.storage import Files, Location
+from usm.storage.location import Files, Location
 
 _DATA = re.compile(
     r"(?i)(?!readme|licen[sc]e|notice|copying|change|requirements)"

@@ -1,0 +1,233 @@
+"""Every setting of a run. The defaults here are `preset=default`."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+
+@dataclass(frozen=True)
+class AddedLater:
+    """Marks a setting that the first release lacked, with the value that does as it did."""
+
+    earlier: object
+
+
+def _listed(value: object) -> object:
+    return [] if value is None else [value] if isinstance(value, str) else value
+
+
+class DataSettings(Section):
+    train: str | None = None
+    """Labeled problems; rows without an equation join the pool. Unset: the demo corpus."""
+    valid: str | None = None
+    """Problems on which every choice is made. Unset: carved from the labeled rows."""
+    test: str | None = None
+    """Problems that are only reported on."""
+    unlabeled: str | None = None
+    """More problems for the pool. Any equations in this file serve diagnostics alone."""
+    added: Annotated[list[str], BeforeValidator(_listed)] = []
+    """More labeled files, such as filled sheets from `usm suggest`. None goes to validation."""
+    label_ratio: float = Field(default=1.0, gt=0, le=1)
+    """Share of `train` that keeps its labels; the rest joins the pool. The demo uses 0.25."""
+    valid_share: float = Field(default=0.1, gt=0, le=0.5)
+    """Share of the labeled rows held out for validation when `valid` is unset."""
+    use_answers: bool = True
+    """Of a pool row with an answer and no equation, learn from the beams that reach the answer."""
+    columns: dict[Literal["text", "body", "equation", "answer", "id"], str] = {}
+    """Your column for a role, such as `data.columns.text=Task`."""
+    phrases: Literal["auto", "spacy", "neighbours"] = "auto"
+    """How a quantity's noun phrase is found. `auto` uses spaCy where its pipeline is installed."""
+
+
+class SolverSettings(Section):
+    name: str = "gts"
+    """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `bert` or `unilm`."""
+    pretrained: str | None = None
+    """For `bert` and `unilm`: a hub name or folder. Unset: BERT base for the language."""
+    hidden_size: int = Field(default=128, ge=8, le=8192, multiple_of=8)
+    """Width of the hidden layers."""
+    embedding_size: int = Field(default=128, ge=1, le=8192)
+    """Width of the word embeddings."""
+    encoder_layers: int = Field(default=1, ge=1, le=8)
+    """Layers of the recurrent encoder in `gts`, `graph2tree`, `dns`, `math_en` and `group_att`."""
+    tree_scores: Literal["dot", "additive"] = "dot"
+    """How the tree decoder scores words and operands. `additive` is as published."""
+    cues: bool = True
+    """Also read a quantity's kind and rank, a word's recurrence, and Chinese characters."""
+    word_dropout: float = Field(default=0.1, ge=0, lt=1)
+    """Share of the words that training reads as unknown. Not for `bert` and `unilm`."""
+    dropout: float = Field(default=0.3, ge=0, lt=1)
+    """Dropout in training, and in the passes that measure uncertainty."""
+    beam_size: int = Field(default=10, ge=1, le=100)
+    """Beams in decoding, and K in Eq. 8."""
+    max_length: int = Field(default=30, ge=3, le=200)
+    """Most tokens in an equation."""
+    min_word_count: int = Field(default=5, ge=1)
+    """Rarer words are read as unknown. With `cues`, a word counts once in a problem."""
+    min_constant_count: int = Field(default=2, ge=1)
+    """How often labeled equations must use a number that their text lacks, for it to be learned."""
+    decoding_rules: bool = True
+    """Keep a solver that writes token by token from writing an ungrammatical equation."""
+    significant_numbers: bool = False
+    """For `dns`: a classifier decides which numbers get slots."""
+    retrieval_threshold: float | None = Field(default=None, ge=0, le=1)
+    """For `dns`: above this similarity, take the nearest labeled problem's equation."""
+    ensemble: bool = False
+    """For `math_en`: add a convolutional network and a Transformer."""
+
+
+DECODING_ALONE = ("beam_size", "retrieval_threshold")
+"""The solver's settings that leave its weights as they are."""
+
+
+class TrainingSettings(Section):
+    epochs: int = Field(default=40, ge=1)
+    """Passes over the labeled problems."""
+    student_epochs: int | None = Field(default=None, ge=1)
+    """The same for each student. Unset: `epochs`."""
+    batch_size: int = Field(default=32, ge=1)
+    """Labeled problems in a step, over all workers together."""
+    learning_rate: float = Field(default=4e-3, gt=0)
+    """Adam's highest rate."""
+    pretrained_learning_rate: float = Field(default=3e-5, gt=0)
+    """The same for a pretrained encoder's weights."""
+    schedule: Literal["halving", "linear"] = "linear"
+    """The rate halves after each quarter of the epochs, or falls in a line to zero."""
+    warmup: float = Field(default=0.05, ge=0, lt=1)
+    """Share of the steps over which the rate rises."""
+    weight_decay: float = Field(default=1e-5, ge=0)
+    """Adam's weight decay."""
+    unlabeled_batch_ratio: float = Field(default=2.0, gt=0)
+    """Selected problems in a student's step, for each labeled one, however large the pool is."""
+    unlabeled_weight: float = Field(default=1.0, ge=0)
+    """Weight of Eq. 8 beside the cross-entropy."""
+    fresh_student: bool = True
+    """Start each student from random weights instead of its teacher's."""
+    student_word_count: int | None = Field(default=10, ge=1)
+    """How common a word must be for a student to add it. Unset: `solver.min_word_count`."""
+
+
+STUDENTS_ALONE = {
+    "student_word_count",
+    "student_epochs",
+    "unlabeled_batch_ratio",
+    "unlabeled_weight",
+    "fresh_student",
+}
+"""The training settings that leave the teacher as it is."""
+
+
+class DecodingSettings(Section):
+    plausibility: float = Field(default=1.5, ge=0, le=10)
+    """Weight of the prior, learned from the labels, on what answers look like. 0: no prior."""
+
+
+class SelectionSettings(Section):
+    strategy: Literal["agreement", "uncertainty", "confidence", "curriculum", "random", "all"] = (
+        "agreement"
+    )
+    """Which pseudo-labels a student learns from."""
+    beta_scale: float = Field(default=0.2, ge=0)
+    """For `uncertainty`, `curriculum` and `random`: beta is this times the pool's mean variance."""
+    beta_rule: Literal["scaled", "algorithm1"] = "scaled"
+    """`algorithm1` ignores the scale: beta is the mean variance, less 0.01 if above 0.08."""
+    share: float = Field(default=0.8, gt=0, le=1)
+    """For `agreement` and `confidence`: the share of the pool to keep."""
+    passes: int = Field(default=16, ge=2)
+    """T, the number of dropout passes. `agreement` and `all` need none."""
+
+    @property
+    def uses_beta(self) -> bool:
+        return self.strategy in ("uncertainty", "curriculum", "random")
+
+    @property
+    def passes_needed(self) -> int:
+        """They cost many times the decoding, so only a strategy that reads them gets any."""
+        return self.passes if self.uses_beta or self.strategy == "confidence" else 0
+
+
+class RewardSettings(Section):
+    alpha: float = Field(default=0.0, ge=0, le=1)
+    """1 is the paraphrase reward alone, 0 the grammar reward alone."""
+    grammar: Literal["executes", "parses", "paper_rules", "none"] = "executes"
+    """What earns the grammar reward. `none` gives it to all: with alpha 0, plain self-training."""
+    weighting: Literal["best", "teacher", "uniform"] = "best"
+    """Learn the decoded beam alone, or all: by the teacher's probability, or equally (Eq. 8)."""
+
+
+class ParaphraserSettings(Section):
+    hidden_size: int | None = Field(default=None, ge=8, le=8192)
+    """Width of its LSTMs. Unset: the solver's."""
+    epochs: int = Field(default=20, ge=1)
+    """Passes over the labeled problems. The epoch with the best validation loss is kept."""
+
+
+class PretrainingSettings(Section):
+    epochs: int = Field(default=0, ge=0)
+    """Passes over the problems' texts before the teacher trains. `usm pretrain` uses 10."""
+    batch_size: int = Field(default=32, ge=1)
+    """Problems in a step, over all workers together."""
+    learning_rate: float = Field(default=1e-4, gt=0)
+    """Adam's highest rate. It then falls in a line to zero."""
+    warmup: float = Field(default=0.1, ge=0, lt=1)
+    """Share of the steps over which the rate rises."""
+    masked_tokens: bool = True
+    """Predict masked tokens, under UniLM's four attention masks."""
+    word_structure: bool = True
+    """Restore shuffled trigrams."""
+    sentence_structure: bool = True
+    """Tell the next clause from the previous one and from an unrelated one."""
+
+
+class ComputeSettings(Section):
+    backend: Literal["ray", "inline"] = "ray"
+    """`inline` works in this process, without Ray."""
+    train_workers: int = Field(default=1, ge=1)
+    """Ray Train workers that share each batch."""
+    scoring_actors: int | None = Field(default=None, ge=1)
+    """Actors that score the pool. Unset: as many as fit now, up to 16; in a sweep, one."""
+    cpus_per_worker: int | None = Field(default=None, ge=1)
+    """Threads for each Train worker. Unset: up to 4, within half the CPUs; in a sweep, one."""
+    gpus_per_worker: float | None = Field(default=None, ge=0, le=1)
+    """For each worker and actor; fractions allowed. Unset: 1 where torch can use a GPU."""
+    max_failures: int = Field(default=3, ge=0)
+    """Deaths of a worker or actor that one stage survives."""
+    wait_minutes: Annotated[float, AddedLater(15)] = Field(default=15, ge=0)
+    """How long to wait for a cluster to add the nodes that the work needs."""
+
+
+class TrackingSettings(Section):
+    uri: str | None = None
+    """MLflow's address. Unset: `MLFLOW_TRACKING_URI`, else one SQLite file for all local runs."""
+    experiment: str = Field(default="usm", min_length=1)
+    """MLflow's experiment name."""
+
+
+class Config(Section):
+    preset: Literal["default", "paper"] = "default"
+    """`paper` is the closest workable reading of the paper. Your own settings override either."""
+    seed: int = Field(default=0, ge=0)
+    """Decides the split, the initial weights, the batches and the dropout masks."""
+    rounds: int = Field(default=2, ge=0)
+    """Most rounds of self-training. 0 is supervised training alone."""
+    promotion: Literal["unless_worse", "better"] = "unless_worse"
+    """A student replaces its teacher unless clearly worse on validation data, or only if better."""
+    control: bool = False
+    """Also train on the labels alone for as many updates, to see whether the pool helped."""
+    data: DataSettings = Field(default_factory=DataSettings)
+    solver: SolverSettings = Field(default_factory=SolverSettings)
+    training: TrainingSettings = Field(default_factory=TrainingSettings)
+    decoding: DecodingSettings = Field(default_factory=DecodingSettings)
+    selection: SelectionSettings = Field(default_factory=SelectionSettings)
+    reward: RewardSettings = Field(default_factory=RewardSettings)
+    paraphraser: ParaphraserSettings = Field(default_factory=ParaphraserSettings)
+    pretraining: PretrainingSettings = Field(default_factory=PretrainingSettings)
+    compute: ComputeSettings = Field(default_factory=ComputeSettings)
+    tracking: TrackingSettings = Field(default_factory=TrackingSettings)

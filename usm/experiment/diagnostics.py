@@ -1,0 +1,84 @@
+"""Compares a round's pseudo-labels with labels that the method never sees."""
+
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from usm.data.answers import TOLERANCE
+from usm.data.splits import NEARLY_ALL, Split
+from usm.method.algorithm import Round
+from usm.method.selection import Numbers, risks
+from usm.method.tables import StoredTable
+
+_CURVE_POINTS = 20
+_SMALLEST_SAMPLE = 30
+_SHOWN = ("equation", "answer", "confidence", "reason", "mean", "variance")
+
+
+def describe_round(current: Round, parts: Split, strategy: str) -> dict[str, Any]:
+    """Return the round's entry in `result.json`. Each `checked` is the size of a sample."""
+    scores, selection = current.scores, current.selection
+    assert scores is not None and selection is not None
+    right = _outcomes(scores.pool, (each.as_py() for each in parts.hidden))
+    valid_right = _outcomes(
+        scores.valid, (row.answer for row in parts.training.valid if row.problem)
+    )
+    valid_risks = risks(scores.valid, strategy, seed=0)
+    selected, is_measured = right[selection.chosen], _is_enough(right)
+    curve = _curve(right, selection.risks) if is_measured else []
+    return {
+        "round": current.number,
+        "beta": selection.beta,
+        "selected": len(selection.chosen),
+        "pseudo_label_accuracy": _share(selected) if is_measured and _is_enough(selected) else None,
+        "pseudo_labels_checked": _checked(selected),
+        "pool_accuracy": _share(right) if is_measured else None,
+        "pool_checked": _checked(right),
+        "valid_selection_accuracy": _share(valid_right[valid_risks <= selection.cutoff]),
+        "valid_answer_accuracy": current.model.accuracy if current.model else None,
+        "precision_curve": curve or _curve(valid_right, valid_risks),
+        "precision_curve_data": "pool" if curve else "valid",
+    }
+
+
+def pseudo_labels(current: Round, parts: Split) -> Iterator[dict[str, Any]]:
+    """Yield a row for each problem of the pool."""
+    assert current.scores is not None and current.selection is not None
+    pool = parts.training.pool
+    is_chosen = np.isin(np.arange(len(pool)), current.selection.chosen).tolist()
+    columns = (pool.column("id"), pool.column("text"), current.scores.pool.rows(_SHOWN), is_chosen)
+    for id, text, score, selected in zip(*columns, strict=True):
+        score["mean_probability"] = score.pop("mean")
+        yield {"id": id, "text": text, **score, "selected": selected}
+
+
+def _outcomes(scores: StoredTable, answers: Iterable[Fraction | str | None]) -> Numbers:
+    """Return 1 for a right answer, 0 for a wrong one, and NaN where the right one is unknown."""
+    known = np.fromiter((math.nan if each is None else Fraction(each) for each in answers), float)
+    found = scores.columns(["answer"])["answer"].to_numpy()
+    return np.where(np.isnan(known), np.nan, abs(found - known) < float(TOLERANCE))
+
+
+def _checked(outcomes: Numbers) -> int:
+    return int(np.count_nonzero(~np.isnan(outcomes)))
+
+
+def _is_enough(outcomes: Numbers) -> bool:
+    return _checked(outcomes) >= min(_SMALLEST_SAMPLE, NEARLY_ALL * len(outcomes))
+
+
+def _share(outcomes: Numbers) -> float | None:
+    return None if np.isnan(outcomes).all() else float(np.nanmean(outcomes))
+
+
+def _curve(right: Numbers, risk: Numbers) -> list[tuple[float, float]]:
+    """Return (coverage, precision) as ever riskier problems are let in."""
+    ranked = right[np.argsort(risk, kind="stable")]
+    ranked = ranked[~np.isnan(ranked)]
+    counts = {math.ceil(len(ranked) * step / _CURVE_POINTS) for step in range(1, _CURVE_POINTS + 1)}
+    return [
+        (count / len(ranked), float(ranked[:count].mean())) for count in sorted(counts) if count
+    ]
