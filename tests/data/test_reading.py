@@ -16,6 +16,7 @@ from pyarrow import parquet
 from tests.support import as_lines
 from usm.data.audit import audit
 from usm.data.reading import Dataset, read_dataset
+from usm.data.reading_options import ReadingOptions
 from usm.data.writing import canonical
 from usm.errors import DataError, UsmError
 
@@ -221,9 +222,8 @@ def test_a_bad_row_is_named_and_costs_no_other(line, reason):
 def test_bad_json_lines_and_bytes_cost_only_their_rows():
     lines = as_lines(RECORDS).encode().splitlines()
     system = json.dumps({"text": "Find 2.", "equation": ["x+y=3", "x-y=1"]}).encode()
-    rows = rows_of(
-        b"\n".join([lines[0], b'{"text": "cut', b'{"text": "3 \xff"}', system, *lines[1:]])
-    )
+    content = b"\n".join([lines[0], b'{"text": "cut', b'{"text": "3 \xff"}', system, *lines[1:]])
+    rows = Dataset(content, "f", reading=ReadingOptions(encoding="utf-8")).rows
     reasons = {row.record.number: row.reason for row in rows if row.reason}
     assert list(reasons) == [2, 3, 4]
     assert ("JSON" in reasons[2], "damaged" in reasons[3], "system" in reasons[4]) == (True,) * 3

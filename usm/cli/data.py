@@ -52,8 +52,7 @@ def check(
     sheet: list[dict[str, Any]] = []
 
     def keep(dataset: Dataset, row: Row) -> None:
-        layout = dataset.columns.layout(list(row.record.fields))
-        sheet.append(sheet_row(row, layout, dataset.source))
+        sheet.append(sheet_row(row, dataset))
 
     datasets = (read_dataset(file, mapping, reading) for file in files)
     report = audit(datasets, keep if rejected else None)

@@ -1,11 +1,10 @@
 """Arguments that several commands share."""
 
-from dataclasses import replace
 from typing import Annotated, cast
 
 import typer
 
-from usm.data.reading_options import DEFAULT_READING, DecimalMark, ReadingOptions
+from usm.data.reading_options import DecimalMark, ReadingOptions
 from usm.errors import SettingsError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
@@ -14,7 +13,7 @@ ColumnMapping = Annotated[
     typer.Option(
         "--column",
         metavar="ROLE=NAME",
-        help="Your column for text, body, equation, answer, solution, options or id. May be repeated.",
+        help="Your column for text, body, equation, answer, solution, options or id. Repeatable.",
     ),
 ]
 Encoding = Annotated[
@@ -31,11 +30,9 @@ DecimalMarkName = Annotated[
 ]
 
 
-def parse_reading(
-    encoding: str | None, decimal_mark: str | None, base: ReadingOptions = DEFAULT_READING
-) -> ReadingOptions:
-    """`base` is a model's own way of reading. `ReadingOptions` checks the values."""
-    return replace(base, encoding=encoding, decimal_mark=cast(DecimalMark | None, decimal_mark))
+def parse_reading(encoding: str | None, decimal_mark: str | None) -> ReadingOptions:
+    """`ReadingOptions` checks the values."""
+    return ReadingOptions(encoding=encoding, decimal_mark=cast(DecimalMark | None, decimal_mark))
 
 
 def parse_columns(options: list[str] | None) -> dict[str, str]:

@@ -4,18 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from usm.cli.console import ConsoleObserver, messages, print_json, print_table, say
-from usm.cli.options import AsJson, ColumnMapping, parse_columns
+from usm.cli.options import (
+    AsJson,
+    ColumnMapping,
+    DecimalMarkName,
+    Encoding,
+    parse_columns,
+    parse_reading,
+)
 from usm.errors import DataError
 from usm.report.summary import analysis_table, percent
 from usm.storage.location import Location
 
 if TYPE_CHECKING:
     from usm.data.reading import Dataset
+    from usm.data.reading_options import ReadingOptions
     from usm.inference.prediction import Solved
 
 app = typer.Typer()
@@ -33,13 +42,18 @@ Actors = Annotated[
 
 @app.command()
 def solve(
-    model: ModelFolder, text: str, as_json: AsJson = False, min_precision: MinPrecision = None
+    model: ModelFolder,
+    text: str,
+    as_json: AsJson = False,
+    min_precision: MinPrecision = None,
+    decimal_mark: DecimalMarkName = None,
 ) -> None:
     """Solve one problem."""
     from usm.inference.model import Model
     from usm.inference.model_files import read_model
 
-    solution = Model(read_model(model)).solve(text, min_precision=min_precision)
+    mark = parse_reading(None, decimal_mark).decimal_mark
+    solution = Model(read_model(model)).solve(text, min_precision=min_precision, decimal_mark=mark)
     if as_json:
         print_json(solution.to_dict())
     if solution.reason:
@@ -48,6 +62,8 @@ def solve(
         say(f"{solution.equation} = {solution.answer}  (confidence {solution.confidence:.2f})")
         for step in solution.steps if len(solution.steps) > 1 else []:
             say(f"  {step}")
+        if solution.options:
+            say(f"That is option {solution.option}." if solution.option else "That is no option.")
 
 
 @app.command()
@@ -58,6 +74,8 @@ def predict(
     min_precision: MinPrecision = None,
     actors: Actors = None,
     columns: ColumnMapping = None,
+    encoding: Encoding = None,
+    decimal_mark: DecimalMarkName = None,
 ) -> None:
     """Solve a file: one row out for each row in, in order."""
     from usm.data.writing import check_target
@@ -65,7 +83,8 @@ def predict(
     check_target(Location.of(out), Location.of(file))
     from usm.inference import prediction
 
-    with _solving(model, file, columns, actors, min_precision) as (dataset, solved, least):
+    reading = parse_reading(encoding, decimal_mark)
+    with _solving(model, file, columns, reading, actors, min_precision) as (dataset, solved, least):
         answered = prediction.predict(dataset, solved, Location.of(out), least)
     say(
         f"Wrote {dataset.count:,} rows to {out}; "
@@ -81,12 +100,15 @@ def evaluate(
     min_precision: MinPrecision = None,
     actors: Actors = None,
     columns: ColumnMapping = None,
+    encoding: Encoding = None,
+    decimal_mark: DecimalMarkName = None,
 ) -> None:
     """Score a model on a labeled file. Rows that cannot be read count as wrong."""
     from usm.cli.data import print_row_findings
     from usm.evaluation import file_scores
 
-    with _solving(model, file, columns, actors, min_precision) as (dataset, solved, least):
+    reading = parse_reading(encoding, decimal_mark)
+    with _solving(model, file, columns, reading, actors, min_precision) as (dataset, solved, least):
         print_row_findings(dataset)
         scores = file_scores.evaluate(dataset, solved, least)
     if as_json:
@@ -97,6 +119,8 @@ def evaluate(
     shown = ["answer_accuracy", "equation_accuracy", "calibration_error"]
     for name in shown + ["precision", "coverage"] * (min_precision is not None):
         say(f"{name.replace('_', ' '):<18} {percent(scores[name]):>5}%")
+    if (rounded := scores["rounded_answer_accuracy"]) != scores["answer_accuracy"]:
+        say(f"With rounded answers met at their own precision, {percent(rounded)}% are right.")
     print_table(*analysis_table({"": scores}))
 
 
@@ -108,6 +132,8 @@ def suggest(
     count: Annotated[int, typer.Option("-n", min=1, max=5000, help="How many to pick.")] = 100,
     actors: Actors = None,
     columns: ColumnMapping = None,
+    encoding: Encoding = None,
+    decimal_mark: DecimalMarkName = None,
 ) -> None:
     """Pick the problems most worth labeling, into a sheet with an empty equation column."""
     from usm.data.writing import check_target, write_table
@@ -117,7 +143,8 @@ def suggest(
         raise DataError(f"{out} exists, and may hold your labels. Choose another --out.")
     from usm.inference import suggestion
 
-    with _solving(model, file, columns, actors) as (_, solved, _):
+    reading = parse_reading(encoding, decimal_mark)
+    with _solving(model, file, columns, reading, actors) as (_, solved, _):
         sheet = suggestion.suggest(solved, count, parse_columns(columns))
     if not sheet:
         raise DataError(f"{file} has no unlabeled problem that the model can read.")
@@ -132,6 +159,7 @@ def _solving(
     model: str,
     file: str,
     columns: list[str] | None,
+    reading: ReadingOptions,
     actors: int | None,
     min_precision: float | None = None,
 ) -> Iterator[tuple[Dataset, Solved, float]]:
@@ -151,7 +179,8 @@ def _solving(
             f"and at least {100 * min_precision:g}% of those right.",
             soft_wrap=True,
         )
-    dataset = read_dataset(file, parse_columns(columns))
+    reading = replace(parts.reading, encoding=reading.encoding, decimal_mark=reading.decimal_mark)
+    dataset = read_dataset(file, parse_columns(columns), reading)
     print_notes(dataset)
     with fanning_out(actors, observer) as map_shards:
         yield dataset, solve_file(parts, dataset, map_shards, observer), least

@@ -40,8 +40,14 @@ class DataSettings(Section):
     """Share of the labeled rows held out for validation when `valid` is unset."""
     use_answers: bool = True
     """Of a pool row with an answer and no equation, learn from the beams that reach the answer."""
-    columns: dict[Literal["text", "body", "equation", "answer", "id"], str] = {}
+    columns: dict[
+        Literal["text", "body", "equation", "answer", "solution", "options", "id"], str
+    ] = {}
     """Your column for a role, such as `data.columns.text=Task`."""
+    encoding: Annotated[str | None, AddedLater(None)] = None
+    """The encoding of the text files, such as `big5`. Unset: detected for each file."""
+    decimal_mark: Annotated[Literal["point", "comma"] | None, AddedLater(None)] = None
+    """`point` or `comma`, which reads `1.250,5` as 1250.5. Unset: as each file shows it."""
     phrases: Literal["auto", "spacy", "neighbours"] = "auto"
     """How a quantity's noun phrase is found. `auto` uses spaCy where its pipeline is installed."""
 

@@ -1,6 +1,7 @@
 """Replaces the numbers in an equation by slots for the quantities of its text."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 from usm.data.quantity import Quantity
@@ -10,7 +11,23 @@ from usm.errors import EquationError
 
 def align(equation: Expression, quantities: Sequence[Quantity]) -> Expression:
     """Return an equation of the same value. A number that the text lacks stays, as a constant."""
-    return _Aligner(quantities).align(equation)
+    aligned = _Aligner(quantities).align(equation)
+    if any(each.scale and each.scale >= 1000 for each in quantities):
+        # "28万 / 2万", labeled as 28/2, needs no conversion.
+        values, bare = [each.value for each in quantities], _unscaled(aligned, quantities)
+        with suppress(EquationError):
+            return bare if evaluate(bare, values) == evaluate(aligned, values) else aligned
+    return aligned
+
+
+def _unscaled(node: Expression, quantities: Sequence[Quantity]) -> Expression:
+    if not isinstance(node, Operation):
+        return node
+    left, right = node.left, node.right
+    scale = quantities[left.index].scale if isinstance(left, Slot) else None
+    if node.operator == "/" and scale and right == Number(scale):
+        return left
+    return Operation(node.operator, _unscaled(left, quantities), _unscaled(right, quantities))
 
 
 class _Aligner:
@@ -36,7 +53,8 @@ class _Aligner:
             return self._take(equal)
         if number.value < 0 and (opposite := self._with_value(-number.value)):
             return Operation("-", Number(Fraction(0)), self._take(opposite))
-        for index in self._compound:
+        # Beside "20万" and "20%", a bare 20 is the former.
+        for index in sorted(self._compound, key=lambda at: self._quantities[at].is_percent):
             quantity = self._quantities[index]
             if quantity.scale and quantity.value == number.value * quantity.scale:
                 # The 15 of "15%", or the 3 of "3 dozen".

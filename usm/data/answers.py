@@ -20,13 +20,16 @@ _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _WITH_POINT = re.compile(r"(?<![0-9,.])[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9,.])")
 _WITH_COMMA = re.compile(r"(?<![0-9,.])([0-9]+(?:\.[0-9]{3})*),([0-9]+)(?![0-9,.])")
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\S)\s*\((?![a-fi-kn-rt-z]\))[^\W\d][^()]*\)\.?$")
+_RANGE = "it is a bound or a range, not one number"
 _OTHER_THINGS = {
     "it has π, a root or a power that is no plain number; write its value": re.compile(
-        r"[√π∞]|\\[a-z]|(?<![A-Za-z])(?:pi|sqrt|root)\b|[²³](?<![a-z米][²³])|[0-9]!|[0-9] (?:squared|cubed)"
+        r"[√π∞]|\\[a-z]|(?<![A-Za-z])(?:pi|sqrt|root)\b"
+        r"|[²³](?<![a-z米][²³])|[0-9]!|[0-9] (?:squared|cubed)"
     ),
-    "it is a bound or a range, not one number": re.compile(
+    _RANGE: re.compile(
         r"[<>≤≥≠±]|\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|up to|between|not?|"
-        r"or (?:more|less|fewer|so))\b|[大小多少]于|[不]|以[上下]|[0-9] ?[-–~] ?[0-9.]+ [a-z]|[0-9]\+$",
+        r"or (?:more|less|fewer|so))\b|[大小多少]于|不|以[上下]"
+        r"|[0-9] ?[-–~] ?[0-9.]+ [a-z]|[0-9]\+$",
         re.I,
     ),
     "it is a time of day, not a number": re.compile(
@@ -37,7 +40,8 @@ _OTHER_THINGS = {
 _LEADS_TO_RESULT = re.compile(
     r"(?:^|[=:：≈~]|\b(?:answer|ans|is|are|was|were|be|has|have|had|about|approx|approximately|"
     r"around|exactly|only|(?:equal|get|need|cost|make|take|earn|weigh|save|spend|sell|buy|give|use|"
-    r"fill|hold|owe)s?|pays?|paid|made|spent|got|sold|took|bought|total(?: of)?|left with|needed)\b\.?"
+    r"fill|hold|owe)s?|pays?|paid"
+    r"|made|spent|got|sold|took|bought|total(?: of)?|left with|needed)\b\.?"
     r"|[是有剩下为共要用约了需得答])"
     r"\s*(?:[$€£¥￥₹]|rs ?\.?|inr|usd|eur|gbp|us\$)?\s*\(?$",
     re.I,
@@ -127,6 +131,8 @@ def _value(written: str) -> Fraction:
     for reason, pattern in _OTHER_THINGS.items():
         if pattern.search(text):
             raise DataError(reason)
+    if (ends := re.fullmatch("([0-9]+) ?[-–~] ?([0-9]+)", text)) and int(ends[1]) < int(ends[2]):
+        raise DataError(_RANGE)
     text = _UNIT_IN_BRACKETS.sub("", text)
     quantities = find_quantities(text, chinese=bool(re.search("[\u4e00-\u9fff]", text)))
     if len(quantities) == 1 and not re.search(

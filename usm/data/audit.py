@@ -19,6 +19,7 @@ Audit = dict[str, Any]
 
 _COUNTS = ("read", "usable", "labeled", "answer_only", "unlabeled", "rounded")
 _LISTS = ("rejected", "warnings", "disagreements")
+_ROWS_SHOWN = 3  # of each cause
 _DISAGREES = "the equation does not give the stated answer"
 
 
@@ -80,27 +81,29 @@ def combine(tallies: Sequence[Tally]) -> Audit:
     return {**_summary(tallies), "files": files, "twins": _twins(tallies)}
 
 
-def findings(report: Audit) -> list[str]:
-    """Return a line for each row that was rejected or only partly read."""
+def cause_lines(report: Audit) -> list[str]:
+    """Return a line for each cause for which rows were rejected or only partly read."""
     return [
-        f"{entry['file']}, {entry['place']}: {entry['reason']}"
-        for entry in (*report["rejected"], *report["warnings"])
+        f"{first['file']}, {first['place']}: {first['reason']}"
+        + (f" (and {len(others):,} more rows like it)" if others else "")
+        for kind in ("rejected", "warnings")
+        for first, *others in by_cause(report[kind]).values()
     ]
 
 
-def grouped_findings(report: Audit, kinds: Sequence[str] = _LISTS, most: int = 3) -> list[str]:
-    """Return a line for each cause, with its count, and under it the first `most` of its rows."""
+def grouped_findings(report: Audit) -> list[str]:
+    """Return a line for each cause, with its count, and under it the first of its rows."""
     lines = []
-    for kind in kinds:
-        label = {"warnings": "warning", "disagreements": "disagrees"}.get(kind, kind)
+    for kind, label in zip(_LISTS, ("rejected", "warning", "disagrees"), strict=True):
         for cause, entries in by_cause(report[kind]).items():
             if len(entries) > 1:
                 lines.append(f"{label}, {len(entries):,} rows: {cause}")
             indent = "  " * (len(entries) > 1)
             lines += [
-                f"{indent}{label}, {each['place']}: {each['reason']}" for each in entries[:most]
+                f"{indent}{label}, {each['place']}: {each['reason']}"
+                for each in entries[:_ROWS_SHOWN]
             ]
-            if rest := [str(each["row"]) for each in entries[most:]]:
+            if rest := [str(each["row"]) for each in entries[_ROWS_SHOWN:]]:
                 lines.append(f"  and rows {', '.join(rest[:20])}{', ...' * (len(rest) > 20)}")
     return lines
 

@@ -11,7 +11,8 @@ from usm.errors import DataError
 
 # One character for one, so that offsets hold.
 _SIMPLIFIED = str.maketrans(
-    "兩萬億點個歲張隻塊條輛週鐘噸幾這級後時顆種〇", "两万亿点个岁张只块条辆周钟吨几这级后时颗种零"
+    "兩萬億點個歲張隻塊條輛週鐘噸幾這級後時顆種〇雙對",
+    "两万亿点个岁张只块条辆周钟吨几这级后时颗种零双对",
 )
 _DIGIT = "[一二三四五六七八九]"
 # 千米 and 千克 are units, so their 千 is no part of the number.
@@ -31,18 +32,21 @@ _PHRASE = re.compile(
     r"|四舍五入|十分(?![钟之])|万一|一点一点|三明治|一五一十)"
     rf"|(?:(?P<whole>{_NUMBER})又)?(?P<under>[百千万]|{_NUMBER}) ?分之 ?(?P<over>{_NUMBER})"
     rf"|(?P<discount>{_POINT}|{_DIGIT}{{1,2}}|{_DIGITS}) ?折(?![叠扇断成纸])"
-    rf"|(?P<tenths>{_DIGIT}|十|(?<![0-9.])[1-9])成(?![人年员本绩品功为群套])(?P<hundredths>{_DIGIT}|半)?"
-    rf"|(?P<halved>{_NUMBER}) ?(?:个半|(?:{_SPANS})半(?![径圆]))"
-    rf"|(?P<half>一半|半(?=价)|(?<![上下前后])半(?=个?(?:{_SPANS}|[杯瓶桶袋箱盒碗打个])))"
+    rf"|(?P<tenths>{_DIGIT}|[两十]|(?<![0-9.])[1-9])成(?![人年员本绩品功为群套])(?P<hundredths>{_DIGIT}|半)?"
+    rf"|(?P<halved>{_NUMBER}) ?(?:个|{_SPANS})半(?![径圆导岛球成])"
+    r"|(?P<double>双(?=倍))|"
+    rf"(?P<half>一半|半(?=价)|(?<=打)对(?=折)|(?<![上下前后])半(?=个?(?:{_SPANS}|[杯瓶桶袋箱盒碗打个])))"
     rf"|(?P<scaled>(?P<count>{_DIGITS}) ?(?P<scale>{_LARGE})"
     rf"(?P<rest>(?:零?(?:[0-9]{{1,4}}|{_DIGIT}){_LARGE}){{0,4}}(?:零?[0-9]{{1,4}}(?![0-9./%])|{_DIGIT})?))"
     rf"|(?P<decimal>{_POINT}){_LARGE}?|(?P<words>{_WORDS})"
 )
 _MAY_HAVE_PHRASE = re.compile(
-    "[二两三四五六七八九十半万亿折成]|分之|[0-9一] ?[百千](?![米克])|一[倍点]|一.[，。,]"
+    "[二两三四五六七八九十半万亿折成双]|分之|[0-9一] ?[百千](?![米克])|一[倍点]|一.[，。,]"
 )
 _NAMES_SOMETHING = re.compile("年级|月|角形|边形|季度|等奖|[班号楼]")
 _IDIOM_OF_ONE = re.compile("[共起些样定直般半]")
+_SPAN = re.compile(rf"个?(?:{_SPANS})(?!共|一共|的|后)")
+_ACQUIRES = re.compile("(?:[了买要出掉走去来入给]|[^有]有)$")
 _COUNTED = re.compile(_MEASURES)
 # "这三天" and "甲乙两个" point back at things that the text has already counted.
 _POINTS_BACK = re.compile(r"(?:[这那前后另乙丙丁哪几]|[A-Za-z]|、.{1,3}|[和与].{1,3})$")
@@ -97,10 +101,12 @@ def _is_count(match: re.Match[str], has_digits: bool) -> bool:
         )
     if len(words) > 1:
         return bool(measure or re.search("[百千万亿]", words) or text.startswith("人", end))
-    is_opening = not text[start - 1 : start].isalnum()  # "两天共修了" sums up what was said
-    return bool(measure) and not (
-        words == "二" or (is_opening and words == "两") or _POINTS_BACK.search(text[:start][-4:])
-    )
+    if not measure or words == "二" or _POINTS_BACK.search(text[:start][-4:]):
+        return False
+    if words == "两":  # mostly "both" or "between two": 已知两个因数, 每两棵树
+        is_amount = _SPAN.match(text, end) and text[start - 1 : start].isalnum()
+        return bool(is_amount or _ACQUIRES.search(text[:start][-2:]))
+    return True
 
 
 def _scaled(match: re.Match[str]) -> Quantity:
@@ -130,8 +136,10 @@ def _spelled(match: re.Match[str]) -> Quantity:
         value, end = _value(match["halved"]) + Fraction(1, 2), match.end("halved")
     elif match["decimal"]:
         value = _value(match["decimal"]) * _value(f"一{match[0][len(match['decimal']) :]}")
+    elif match["half"] or match["double"]:
+        value = Fraction(1, 2) if match["half"] else Fraction(2)
     else:
-        value = Fraction(1, 2) if match["half"] else _value(match[0])
+        value = _value(match[0])
     ratio = tuple(map(Fraction, value.as_integer_ratio())) if value.denominator > 1 else ()
     return Quantity(value, start, end, parts=ratio, in_words=True)
 

@@ -16,6 +16,8 @@ _IN_DIGITS = re.compile(
     rf"(?<![0-9./-])(?:{_YEAR}([-/.]){_MONTH}\1{_DAY}|{_DAY}([-/.]){_DAY}\2{_YEAR}"
     rf"|(?:(?<=\b[Oo]n )|(?<=\bis )|(?=0)){_DAY}/{_DAY}/[0-9]{{2}})(?![0-9]|[./-][0-9])"
 )
+# "On 5/12 she left" names a day, and "on 5/12 of the days" a share.
+_WITHOUT_YEAR = re.compile(rf"(?:^|[.?!] )On ({_DAY}/{_DAY})(?=, | (?!of|an? )[A-Za-z]+ (?!of))")
 _IN_WORDS = re.compile(
     rf"\b(?:{_MONTH_NAME}\.? {_DAY}(?:{_ORDINAL}?,? ?{_YEAR}|{_ORDINAL})?"
     rf"|(?<![0-9.,]){_DAY}{_ORDINAL}? (?:of )?{_MONTH_NAME}(?:,? {_YEAR})?)\b(?![.,:/][0-9]|%)"
@@ -43,6 +45,8 @@ _ABOUT_RATIOS = re.compile(r"\b(?:ratio|proportion|scale|odds|score)|比[是为�
 
 def dates(text: str) -> Iterator[tuple[int, int]]:
     """Yield the spans of dates. `March 3` keeps its 3 where the problem may count days from it."""
+    if "On " in text:
+        yield from (match.span(1) for match in _WITHOUT_YEAR.finditer(text))
     if not _MAY_HAVE_DATE.search(text):
         return
     yield from (match.span() for match in _IN_DIGITS.finditer(text))

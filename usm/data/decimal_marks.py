@@ -28,8 +28,14 @@ _CALL = re.compile(r"[A-Za-z]{2} ?[(\[]")
 def with_points(text: str, mark: DecimalMark | None) -> str:
     """Rewrite the numbers so that they need no setting: `1.250,5` becomes `1250.5`."""
     if mark == "comma":
-        return _CONTINENTAL.sub(lambda each: re.sub(r"[.\s]", "", each[0]).replace(",", "."), text)
+        return _CONTINENTAL.sub(_with_point, text)
     return _COMMA.sub(lambda each: each[0].replace(",", ", "), text) if mark else text
+
+
+def _with_point(number: re.Match[str]) -> str:
+    written = re.sub(r"[.\s]", "", number[0]).replace(",", ".")
+    # 1.250 would be 1250 if it were read with commas once more, as a sheet of suggestions may be.
+    return f"{written}0" if re.fullmatch(_GROUPED, written) else written
 
 
 def label_with_points(label: str, mark: DecimalMark | None) -> str:

@@ -16,11 +16,13 @@ _CURRENCY = rf"{_CODES}|USD|EUR|GBP|SEK|NOK|DKK|PLN|RUB|THB|VND|MYR|Ksh|Php|Rp|T
 CURRENCY_CODE = re.compile(rf"(?<![A-Za-z])(?:{_CURRENCY})(?=[0-9])")
 
 _MAY_HAVE_IDIOM = re.compile(
-    r"[0-9](?: ?/ | /|-[0-9]+/|[kKmMbB]|tn| [mb]n|[eE][-+]?[0-9]| ?[x×*] ?10)"
+    r"[0-9](?: ?/ | /|-[0-9]+/|[kKmMbB]|tn| [mbt]n| 0[0-9]{2}|[eE][-+]?[0-9]| ?[x×*] ?10)"
 )
 _IDIOM = re.compile(
     r"(?<![0-9./])(?<![0-9],)(?:"
     rf"(?P<power>{DECIMAL} ?[x×*] ?10(?:\^\(?-?[0-9]{{1,4}}\)?|⁻?[⁰¹²³⁴-⁹]{{1,4}}))"
+    # No number of its own begins with a zero, so these spaces group thousands.
+    r"|(?P<grouped>[1-9][0-9]{0,2}(?: [0-9]{3}){0,4} 0[0-9]{2}(?: [0-9]{3})*)(?![0-9/-]|[.,][0-9])"
     r"|(?P<hyphened>[1-9][0-9]*-[0-9]+/[0-9]+)(?![0-9]|[./][0-9])"
     r"|(?<!/ )(?P<spaced>(?:[0-9]+ )?[0-9]+(?: / ?|/ )[0-9]+)(?![0-9]|[.,][0-9]| ?/)"
     rf"|(?P<count>(?=[0-9]){DECIMAL})(?P<short>[kKmMbB]| ?[mbt]n)\b"
@@ -31,8 +33,10 @@ _MONEY_BEFORE = re.compile(rf"(?:[$€£¥₹]|\b(?:{_CURRENCY})\.?) ?$")
 # "A 5k" is a race, "401k" a pension, and "5k + 2" algebra.
 _OTHER_K = re.compile(
     r"(?:\b(?:an?|r[au]ns?|the) [0-9]+|401|[-+=*] ?[0-9]+)k$"
-    r"|k (?:race|run|walk|gold|video|screen)|k ?[-+=*/^]"
+    r"|k (?:race|run|walk|gold|video|screen)|k ?[-+=*/^]",
+    re.I,
 )
+_ABOUT_HEAT = re.compile(r"temperature|kelvin|\b(?:gas|heat|cool|boil|melt)", re.I)
 _IN_A_SUM = re.compile(r"(?:[-+*×÷=(] ?|\b(?:what is|calculate|compute|evaluate|simplify) )$", re.I)
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789", "^()")
 
@@ -55,7 +59,7 @@ def idioms(text: str, *, chinese: bool) -> Iterator[Quantity]:
         for one in _ONE_LARGE.finditer(text):
             yield Quantity(Fraction(1), *one.span(), in_words=True)
     for match in _IDIOM.finditer(text) if _MAY_HAVE_IDIOM.search(text) else ():
-        if match["exponent"]:
+        if match["exponent"] or match["grouped"]:
             yield Quantity(decimal_value(match[0]), *match.span())
         elif match["power"]:
             digits, exponent = re.split(" ?[x×*] ?10", match[0])
@@ -89,13 +93,12 @@ def with_halves(text: str, quantities: list[Quantity]) -> list[Quantity]:
 
 
 def _abbreviated(match: re.Match[str]) -> Quantity | None:
-    """Without a currency, `5m` is metres and `300K` kelvins."""
+    """Without a currency, `5m` is metres and `300K` may be kelvins."""
     text, (start, end) = match.string, match.span()
     is_money = _MONEY_BEFORE.search(text, max(0, start - 6), start)
     is_other_k = _OTHER_K.search(text, max(0, start - 6), end) or _OTHER_K.match(text, end - 1)
-    if not (
-        is_money or match["short"].strip() == "bn" or (match["short"] == "k" and not is_other_k)
-    ):
+    is_thousands = match["short"] == "k" or (match["short"] == "K" and not _ABOUT_HEAT.search(text))
+    if not (is_money or match["short"].strip() == "bn" or (is_thousands and not is_other_k)):
         return None
     count = decimal_value(match["count"])
     scale = Fraction(_ABBREVIATIONS[match["short"].strip().lower()])

@@ -1,8 +1,6 @@
 """Reads an equation cell, where that takes the problem's quantities or its stated answer."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
 from fractions import Fraction
 
 from usm.data.problem import Problem
@@ -20,14 +18,16 @@ _LEGEND = re.compile(r"\s*[A-Za-z] ?: ?[A-Za-z][^=]{2,}")  # "x: the larger numb
 _PROPORTION = re.compile(
     " ?[:：∶] ?".join([f"({DECIMAL})", f"({DECIMAL}) ?= ?({DECIMAL})", f"({DECIMAL})"])
 )
+_RATIO_OF_SUMS = re.compile("[-+*/0-9.() ]+[:：∶][-+*/0-9.() ]+")
 _PROGRAM = re.compile(r"[a-z_]+\([^()]*\)\||[a-z_]+\([^()]*\bn[0-9]")
 _HYPHENED = re.compile("[0-9]+-[0-9]+/[0-9]+")
+_DERIVED = re.compile(r"[a-z]\([^()]*[,(]|\bconst_|=[^=]*(?:[:：∶]|[0-9] ?r ?0)")
 _SYSTEM = "it is a system of equations; give one equation in one unknown"
 
 
 def is_derived(text: str) -> bool:
-    """Say whether the equation is put together from steps or calls, and so needs checking."""
-    return bool(re.search(r"[a-z]\([^()]*[,(]|\bconst_", text)) or len(_split(text)) > 1
+    """Say whether it is put together from steps, calls or ratios: it needs a check."""
+    return bool(_DERIVED.search(text)) or len(_split(text)) > 1
 
 
 def read_equation(text: str, problem: Problem, answer: Fraction | None) -> WrittenEquation:
@@ -44,17 +44,9 @@ def read_equation(text: str, problem: Problem, answer: Fraction | None) -> Writt
         return _from_steps(steps, problem)
     if proportion := _PROPORTION.fullmatch(steps[0]):
         return _from_proportion(list(map(decimal_value, proportion.groups())), problem, answer)
+    if all(map(_RATIO_OF_SUMS.fullmatch, sides := steps[0].split("="))) and len(sides) == 2:
+        raise InexpressibleError("it is a proportion whose terms the text does not give")
     return _without_remainder(parse_equation(steps[0]))
-
-
-def from_sums(sums: Sequence[str], problem: Problem) -> Expression | None:
-    """Join the sums that were found in a solution's prose. Some are no arithmetic."""
-    steps = []
-    for written in sums:
-        with suppress(EquationError):
-            steps.append(_without_remainder(parse_equation(written)))
-    joined = join_steps(steps, problem.values) if steps else None
-    return joined if isinstance(joined, Operation) else None
 
 
 def _split(text: str) -> list[str]:

@@ -9,17 +9,18 @@ from typing import Any
 from usm.data.alignment import align
 from usm.data.answers import decimal_places, parse_answer, same_answer
 from usm.data.cells import equation_text, label_text, quoted
+from usm.data.chains import is_unbroken, join_sums
 from usm.data.chinese_numbers import asks_in_large_units
 from usm.data.decimal_marks import label_with_points
 from usm.data.decorations.removal import without_markup
-from usm.data.labeled_equation import from_sums, is_derived, read_equation
+from usm.data.labeled_equation import is_derived, read_equation
 from usm.data.placeholders import Placeholders
 from usm.data.problem import Problem
 from usm.data.reading_options import DecimalMark
 from usm.data.row import Row
-from usm.data.worked import annotations_in, final_answer, sums_in
+from usm.data.worked import MAX_CHARACTERS, annotations_in, final_answer, sums_in
 from usm.equations.functions import InexpressibleError
-from usm.equations.tree import Expression, evaluate
+from usm.equations.tree import evaluate
 from usm.equations.written import WrittenEquation
 from usm.errors import DataError
 
@@ -47,6 +48,8 @@ class LabelReader:
 
     def read(self, equation: Any, answer: Any, solution: Any) -> None:
         row = self._row
+        if isinstance(equation, str) and re.search("<<.*>>|####.", equation[:MAX_CHARACTERS]):
+            equation, solution = None, equation  # a worked solution under this name
         prose = self._find_stated(answer, solution)
         problem, is_checked = row.problem, False
         if problem:
@@ -88,9 +91,6 @@ class LabelReader:
     def _read_equation(self, problem: Problem, cell: Any, prose: str) -> bool:
         """Return whether the equation is to be kept only if it gives the answer."""
         text = self._with_points(cell, equation_text(cell))
-        if "<<" in text or "####" in text:  # a worked solution under this name
-            self._stated = self._stated or final_answer(text) or ""
-            text = "\n".join(annotations_in(text))
         if not text and _ARITHMETIC.fullmatch(prose[:200]) and len(problem.quantities) > 1:
             is_fraction = re.fullmatch(r"([0-9]+)/([0-9]+)", prose)
             if not is_fraction or {*map(Fraction, is_fraction.groups())} <= {*problem.values}:
@@ -121,16 +121,21 @@ class LabelReader:
 
     def _read_prose(self, problem: Problem, prose: str) -> None:
         """Sums in the prose fill the gaps between annotations, but may also mislead."""
-        row, answer = self._row, self._row.answer
-        every = sums_in(prose)
-        for sums in (every, annotations_in(prose)):
+        row, reaches_answer = self._row, False
+        every, annotated = sums_in(prose), annotations_in(prose)
+        for sums in (every, annotated) if every != annotated else (every,):
             with suppress(DataError):
-                joined: Expression | None = from_sums(sums, problem)
-                if joined and row.accepts(evaluate(joined)):
-                    self._take(problem, WrittenEquation(joined, answer))
+                if (joined := join_sums(sums, problem)) is None:
+                    continue
+                value = evaluate(joined, problem.values)
+                reaches_answer |= row.accepts(value)
+                if row.accepts(value) and is_unbroken(joined, problem, prose):
+                    row.equation, row.value = joined, value
                     row.places = row.places if row.is_rounded else None
                     return
-        if every:
+        if reaches_answer:
+            row.warn(f"its steps use a number that no step or text gives, so {_ANSWER_ALONE}")
+        elif every:
             row.warn(f"its steps or formula do not give the stated answer, so {_ANSWER_ALONE}")
 
     def _answer_or_none(self) -> Fraction | None:

@@ -10,6 +10,7 @@ import pyarrow
 
 from usm.data.problem import Problem
 from usm.data.reading import Row
+from usm.data.revisions import keyed_text
 from usm.data.twins import TwinKeys
 from usm.hashing import fingerprint
 
@@ -58,7 +59,7 @@ class Pool:
         return len(self.table)
 
     def __iter__(self) -> Iterator[Problem]:
-        return map(Problem.from_text, self.column("text"), self.column("id"))
+        return map(Problem.from_plain, self.column("text"), self.column("id"))
 
     def column(self, name: str) -> Iterator[str]:
         for batch in self.table.select([name]).to_batches(_ROWS_AT_ONCE):
@@ -69,7 +70,7 @@ class Pool:
 
     @cached_property
     def fingerprint(self) -> str:
-        rows = zip(self.column("text"), self.column("given"), strict=True)
+        rows = zip(map(keyed_text, self.column("text")), self.column("given"), strict=True)
         return fingerprint([fingerprint(batch) for batch in in_batches(rows, _ROWS_AT_ONCE)])
 
 

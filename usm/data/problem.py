@@ -13,7 +13,7 @@ from usm.data.decorations.options import Options
 from usm.data.decorations.removal import tidy, undecorated
 from usm.data.quantities import find_quantities
 from usm.data.quantity import Quantity
-from usm.data.reading_options import DEFAULT_READING, ReadingOptions
+from usm.data.reading_options import DEFAULT_READING, REVISION, ReadingOptions
 from usm.equations.notation import slot_token
 from usm.equations.tree import Expression
 from usm.errors import DataError
@@ -22,7 +22,6 @@ Language = Literal["en", "zh"]
 
 MAX_CHARACTERS = 5_000
 MAX_QUANTITIES = 100
-ENCODING_CURE = "save the file as UTF-8, or name its encoding: --encoding, or data.encoding"
 
 _HAN = re.compile("[\u4e00-\u9fff]")
 _ENGLISH_WORD = re.compile(r"n't|\w+?(?=n't)|'(?:s|d|ll|re|ve|m)\b|\w+|\S")
@@ -32,8 +31,9 @@ _ENGLISH_WORD = re.compile(r"n't|\w+?(?=n't)|'(?:s|d|ll|re|ve|m)\b|\w+|\S")
 class Problem:
     """A problem's text and nothing of its solution: the type of the unlabeled pool.
 
-    `text` is free of decorations, and gives the same problem when it is read again. `options` are
-    the answers that a multiple-choice question offered; solvers never see them.
+    `text` is plain: it has no decorations and no decimal commas, so `from_plain` reads it again
+    without its file. `options` are the answers that a multiple-choice question offered; solvers
+    never see them.
     """
 
     id: str
@@ -48,20 +48,26 @@ class Problem:
     ) -> Problem:
         _check_length(text)
         try:
-            return cls._from_plain(*_plain(text, reading), id, reading.revision)
+            plain, options = _plain(text, reading)
+            return cls.from_plain(plain, id, reading.revision, options)
         except DataError:
             if reading.revision > 1:
                 raise
             # A text that revision 1 answered with its decorations on is still answered.
-            return cls._from_plain(tidy(text), (), id, reading.revision)
+            return cls.from_plain(tidy(text), id, reading.revision)
 
     @classmethod
-    def _from_plain(cls, text: str, options: Options, id: str, revision: int) -> Problem:
+    def from_plain(
+        cls, text: str, id: str = "", revision: int = REVISION, options: Options = ()
+    ) -> Problem:
         if not text:
             raise DataError("the text is empty")
         if re.search("[\ufffd\ud800-\udfff]", text):
-            raise DataError(f"the text has damaged characters; {ENCODING_CURE}")
-        language: Language = "zh" if _is_chinese(text) else "en"
+            raise DataError(
+                "the text has damaged characters; save the file as UTF-8, "
+                "or name its encoding: --encoding, or data.encoding in a run"
+            )
+        language: Language = "zh" if is_chinese(text) else "en"
         quantities = find_quantities(text, chinese=language == "zh", revision=revision)
         if len(quantities) > MAX_QUANTITIES:
             raise DataError(f"the text is over the limit of {MAX_QUANTITIES} quantities")
@@ -132,6 +138,6 @@ def _check_length(text: str) -> None:
         raise DataError(f"the text is over the limit of {MAX_CHARACTERS:,} characters")
 
 
-def _is_chinese(text: str) -> bool:
+def is_chinese(text: str) -> bool:
     """A Chinese name in an English sentence does not make it Chinese."""
     return not text.isascii() and len(_HAN.findall(text)) > len(re.findall("[A-Za-z]{3,}", text))

@@ -29,6 +29,7 @@ _SUFFIX = {
     revision: re.compile(rf" ?(?P<percent>%|per ?cent\b)|[- ](?P<scale>{'|'.join(scales)})\b", re.I)
     for revision, scales in _SCALES.items()
 }
+_LATER_WORDS = re.compile("|".join([" and a ", *LARGER_SCALES]))
 _MINUS = re.compile(r"(?:^|(?<=[^0-9A-Za-z)%\s-])|(?<=[^0-9%)]\s))(?:-[$€£]?|–|negative )$", re.I)
 _AFTER_UNIT = re.compile(r"[0-9)][\u4e00-\u9fff]{1,2}(?<![到至和或是为])-$")  # 20米-4米 subtracts
 _DECIMAL_COMMA = re.compile(
@@ -45,7 +46,7 @@ def find_quantities(text: str, *, chinese: bool, revision: int = REVISION) -> tu
     phrases, rest = _take_phrases(text, chinese) if revision > 1 else ([], text)
     if not chinese:
         _refuse_ambiguous(rest)
-    if revision > 1 and (grouped := POINTS_IN_THOUSANDS.search(rest)):
+    if revision > 1 and rest.count(".") > 1 and (grouped := POINTS_IN_THOUSANDS.search(rest)):
         raise DataError(
             f"{grouped[0]!r} seems to have points between thousands; remove them, or set {SETTING}"
         )
@@ -58,6 +59,17 @@ def find_quantities(text: str, *, chinese: bool, revision: int = REVISION) -> tu
     if revision > 1 and not chinese:
         found = with_halves(text, found)
     return tuple(sorted(found, key=lambda quantity: quantity.start))
+
+
+def may_have_later_forms(text: str, *, chinese: bool) -> bool:
+    """Say quickly whether the revisions might differ on the text."""
+    text = narrow(text)
+    if (chinese and not re.search("[0-9]", text)) or _LATER_WORDS.search(text.lower()):
+        return True
+    try:
+        return _take_phrases(text, chinese)[1] != text or bool(POINTS_IN_THOUSANDS.search(text))
+    except DataError:
+        return True
 
 
 def _take_phrases(text: str, chinese: bool) -> tuple[list[Quantity], str]:

@@ -13,9 +13,9 @@ from itertools import count
 from usm.data.columns import Columns, Layout
 from usm.data.formats.bundles import read_folder, read_tables
 from usm.data.formats.records import Record
-from usm.data.reading_options import DEFAULT_READING, ReadingOptions
+from usm.data.reading_options import DEFAULT_READING, DecimalMark, ReadingOptions
 from usm.data.row import Row
-from usm.data.row_reading import id_of, read_row
+from usm.data.row_reading import has_options, id_of, read_row
 from usm.data.survey import SAMPLE_ROWS, find_marks, unused_labels
 from usm.errors import DataError
 from usm.hashing import fingerprint
@@ -71,7 +71,7 @@ class Dataset:
         places = count(1)
         for name, table in self._tables.items():
             marks = self._marks[name]
-            reading = replace(self._reading, encoding=table.encoding, decimal_mark=marks.decimal)
+            reading = replace(self._reading, decimal_mark=marks.decimal)
             for record in table.rows:
                 layout = self.columns.layout(list(record.fields))
                 yield read_row(record, layout, next(places), reading, marks)
@@ -79,6 +79,17 @@ class Dataset:
     @cached_property
     def rows(self) -> list[Row]:
         return list(self)
+
+    @cached_property
+    def has_options(self) -> bool:
+        return any(
+            has_options(record, self.columns.layout(list(record.fields)), self._reading)
+            for table in self._tables.values()
+            for record in table.rows
+        )
+
+    def decimal_mark(self, row: Row) -> DecimalMark | None:
+        return self._marks[row.record.file].decimal
 
     @property
     def encoding(self) -> str | None:

@@ -6,8 +6,9 @@ from typing import Any
 
 from usm.data.cells import cell_text
 from usm.data.columns import Layout
+from usm.data.decimal_marks import label_with_points, with_points
 from usm.data.formats.records import Formula
-from usm.data.row import Row
+from usm.data.reading import Dataset, Row
 
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _PARTICULARS = re.compile(
@@ -30,12 +31,13 @@ def by_cause(entries: Iterable[dict[str, Any]]) -> dict[str, list[dict[str, Any]
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
-def sheet_row(row: Row, layout: Layout, source: str) -> dict[str, Any]:
+def sheet_row(row: Row, dataset: Dataset) -> dict[str, Any]:
     """Return the row's cells as they were written, under names that need no mapping.
 
     A row that could not be cut into cells is given whole, outside `text`: read back unmended, it
-    is rejected again.
+    is rejected again. Decimal commas become points: a few rows may not show their file's mark.
     """
+    layout, source = dataset.columns.layout(list(row.record.fields)), dataset.source
     fields, roles = row.record.fields, layout.roles
     if row.record.raw is not None:
         cells = {"as written": row.record.raw}
@@ -50,6 +52,11 @@ def sheet_row(row: Row, layout: Layout, source: str) -> dict[str, Any]:
     for role in ("equation", "answer"):
         if isinstance(cells.get(role), list):  # a sheet has no lists
             cells[role] = "; ".join(map(cell_text, cells[role]))
+    if dataset.decimal_mark(row) == "comma":
+        for role in {"text", "equation", "answer", "solution", "options"} & set(cells):
+            if isinstance(cells[role], str):
+                rewrite = with_points if role == "text" else label_with_points
+                cells[role] = rewrite(cells[role], "comma")
     where = {"id": row.id, "rejected because": row.reason, "source": source, "place": row.place}
     return dict.fromkeys(SHEET_COLUMNS) | cells | where
 

@@ -9,44 +9,48 @@ from usm.data.cells import cell_text
 from usm.data.columns import Layout
 from usm.data.decimal_marks import EITHER_WAY, SETTING, with_points
 from usm.data.decorations.options import Option, Options, lettered, listed_options
-from usm.data.decorations.removal import without_markup
+from usm.data.decorations.removal import undecorated, without_markup
 from usm.data.formats.records import Record
 from usm.data.labels import LabelReader, Marks
 from usm.data.placeholders import Placeholders
-from usm.data.problem import ENCODING_CURE, MAX_CHARACTERS, Problem
+from usm.data.problem import MAX_CHARACTERS, Problem
 from usm.data.reading_options import ReadingOptions
 from usm.data.row import Row
 from usm.errors import DataError
-
-# What UTF-8 looks like in Windows-1252: "Ã©" for "é", "â€™" for an apostrophe.
-_GARBLED = re.compile("[ÂÃ][\u00a1-\u00bf—]|â€|[ä-é][\u00a1-\u00bf\u0152-\u2122]{2}")
 
 
 def id_of(record: Record, layout: Layout, place: int) -> str:
     return (cell_text(record.fields[layout.id]) if layout.id else "") or str(place)
 
 
+def has_options(record: Record, layout: Layout, reading: ReadingOptions) -> bool:
+    if layout.options or layout.option_columns:
+        return True
+    try:
+        return bool(undecorated(_text_of(record, layout)[:MAX_CHARACTERS], reading.kept)[1])
+    except DataError:
+        return False
+
+
 def read_row(
     record: Record, layout: Layout, place: int, reading: ReadingOptions, marks: Marks
 ) -> Row:
-    """`reading` has the encoding and the decimal mark that were found for the record's file."""
+    """`reading` has the decimal mark that was found for the record's file."""
 
     def cell(column: str | None) -> Any:
         return record.fields[column] if column else None
 
     row = Row(record, id_of(record, layout, place), reason=record.fault)
-    row.text = f"{cell_text(cell(layout.body))} {cell_text(cell(layout.text))}".strip()
+    row.text = _text_of(record, layout)
     if row.reason:
         return row
     placeholders = None
     try:
         if isinstance(cell(layout.text), list | dict | bool):
             raise DataError("the text is not a string")
-        if reading.encoding == "cp1252" and _GARBLED.search(row.text):
-            raise DataError(f"the text has damaged characters; {ENCODING_CURE}")
         placeholders = Placeholders(row.text, cell(layout.numbers), marks.decimal)
-        # Numbers that were put back already have decimal points.
-        reading = reading.for_rereading if placeholders.text != row.text else reading
+        if placeholders.text != row.text:  # the numbers that were put back have decimal points
+            reading = replace(reading, decimal_mark=None)
         problem = Problem.from_text(placeholders.text, row.id, reading)
         if layout.options or layout.option_columns:
             listed = cell(layout.options) or list(map(cell, layout.option_columns))
@@ -65,6 +69,11 @@ def read_row(
         answer = None
     LabelReader(row, placeholders, marks).read(cell(layout.equation), answer, cell(layout.solution))
     return row
+
+
+def _text_of(record: Record, layout: Layout) -> str:
+    parts = (cell_text(record.fields[name]) for name in (layout.body, layout.text) if name)
+    return " ".join(parts).strip()
 
 
 def _options(cell: Any, marks: Marks) -> Options:
@@ -92,4 +101,4 @@ def _is_place(answer: Any, problem: Problem) -> bool:
     text = cell_text(answer)
     if not re.fullmatch("[0-9]", text) or int(text) > len(problem.options) or not problem.options:
         return False
-    return int(text) not in map(option_value, problem.options)
+    return all(option_value(each) != int(text) for each in problem.options)

@@ -16,6 +16,7 @@ from usm.config.settings import DataSettings
 from usm.data.pool import Pool, pack
 from usm.data.problem import Example, Language, Problem
 from usm.data.reading import Row
+from usm.data.revisions import keyed_text
 from usm.data.sources import Source
 from usm.data.twins import twin_keys
 from usm.errors import DataError
@@ -53,8 +54,9 @@ class TrainingData:
     @cached_property
     def labeled_fingerprint(self) -> str:
         """Covers the validation rows too."""
-        labeled = [(each.problem.text, each.equation) for each in self.labeled]
-        return fingerprint(labeled, [(row.text, row.equation, row.answer) for row in self.valid])
+        labeled = [(keyed_text(each.problem.text), each.equation) for each in self.labeled]
+        valid = [(keyed_text(row.text), row.equation, row.answer) for row in self.valid]
+        return fingerprint(labeled, valid)
 
 
 @dataclass(frozen=True)

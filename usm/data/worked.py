@@ -14,11 +14,12 @@ _ANNOUNCED = re.compile(
 _TAGGED = re.compile(r"<answer>([^<]*)</answer>")
 _ANNOTATION = re.compile("<<([^<>]*)>>")
 _NUMBER = r"[$€£]?(?:[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?|\.[0-9]+)%?"
-_TERM = rf"\(*{_NUMBER}(?: [A-Za-z]{{2,}}(?:/[a-z]+)?){{0,2}}\)*"
+_TERM = rf"\(*{_NUMBER}(?: [A-Za-z]{{2,}}(?:/[a-z]+)?){{0,3}}\)*"
 _SUM = re.compile(
-    rf"(?<![\w.,)$/*+×÷^-])(?<![-+*/×÷^] ){_TERM}(?: ?[-+*/×÷x·^–] ?{_TERM}){{1,30}} ?= ?-?{_NUMBER}"
-    r"(?:/[0-9]+)?(?![0-9]|[.,][0-9]| ?[-+*/×÷] ?[0-9(]|[a-z]\b)"
+    rf"(?<![\w.,)$/*+×÷^-])(?<![-+*/×÷^] ){_TERM}(?:(?: ?[-+*/×÷xX·^–] ?|(?=\()){_TERM}){{1,30}}"
+    rf" ?= ?-?{_NUMBER}(?:/[0-9]+)?(?![0-9]|[.,][0-9]| ?[-+*/×÷] ?[0-9(]|[a-z]\b)"
 )
+_RESTATEMENT = re.compile(r"<<[0-9.]+=[0-9.]+>>")
 
 
 def final_answer(solution: str) -> str | None:
@@ -37,7 +38,7 @@ def sums_in(solution: str) -> list[str]:
     """Return each `3+4=7`, in order. Where a line has them in `<<..>>`, those are exact."""
     sums = []
     for line in solution.splitlines():
-        if annotated := _ANNOTATION.findall(line):
+        if annotated := _ANNOTATION.findall(line := _RESTATEMENT.sub("", line)):
             sums += annotated
         elif "=" in line and len(line) < 1000:
             try:

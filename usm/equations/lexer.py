@@ -33,14 +33,16 @@ _SPELLINGS = [
     }.items()
 ]
 _LEXEME = re.compile(
-    rf"(?:(?P<mixed>{MIXED})|(?P<decimal>[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{{3,}}|{DECIMAL}))(?P<percent>\s*(?:%|percent\b))?"
+    rf"(?:(?P<mixed>{MIXED})|(?P<decimal>[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{{3,}}|{DECIMAL}))"
+    r"(?P<percent>\s*(?:%|percent\b))?"
     r"|(?P<name>[^\W\d]\w*(?: [A-Za-z]{2,}\b)*|[?□])|(?P<sign>[-+*/^()=%])|(?P<other>\S)"
 )
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {"trillion": 10**12, "k": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 # A 万 after the last number alone is the unit of the result, and "2k" is algebra without a "$".
 _SCALED = re.compile(
-    rf"(?<![0-9.])({DECIMAL}) ?(dozen\b|hundred\b|thousand\b|(?:m|b|tr)illion\b|[万萬亿億](?![0-9]))"
+    rf"(?<![0-9.])({DECIMAL}) ?"
+    r"(dozen\b|hundred\b|thousand\b|(?:m|b|tr)illion\b|[万萬亿億](?![0-9]))"
     rf"|(?<=[$€£])({DECIMAL})(k)\b"
 )
 _NO_PLAIN_NUMBER = re.compile(r"π|\\pi|(?<![A-Za-z_])(?:pi|squared|cubed)\b")
@@ -95,6 +97,8 @@ def _lexeme(match: re.Match[str], text: str) -> Lexeme:
 
 
 def _complaint(match: re.Match[str], text: str) -> str:
+    if re.search("[<>≤≥]", text):
+        return "it is a comparison, not a sum; give an equation, or leave it empty"
     if match[0] in ",;，；":
         before, after = text[: match.start()], text[match.end() :]
         if "=" in before and "=" in after:
@@ -106,6 +110,4 @@ def _complaint(match: re.Match[str], text: str) -> str:
                 "it seems to have a decimal comma; write decimals with a point, "
                 "or set --decimal-mark comma, or data.decimal_mark=comma in a run"
             )
-    if match[0] in "<>≤≥":
-        return "it is a comparison, not a sum; give an equation, or leave it empty"
     return f"{match[0]!r} has no meaning in an equation"

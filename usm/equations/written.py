@@ -15,7 +15,8 @@ from usm.errors import EquationError
 
 _PLACEHOLDER = re.compile(r"number([0-9]{1,3})$")
 _REMAINDER = re.compile(
-    r"(?<=[0-9)\u4e00-\u9fff])[\s,]{0,2}(?:r|rem|(?:with (?:a )?)?remainder(?: of)?|余|[…·]{2,6}|…|\.{3,6})"
+    r"(?<=[0-9)\u4e00-\u9fff])[\s,]{0,2}"
+    r"(?:r|rem|(?:with (?:a )?)?remainder(?: of)?|余|[…·]{2,6}|…|\.{3,6})"
     r"\.?\s?([0-9]{1,60})(?: ?\(?[^\W\d]+\)?)?\s*$",
     re.I,
 )

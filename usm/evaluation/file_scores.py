@@ -5,7 +5,7 @@ from typing import Any
 from usm.data.reading import Dataset
 from usm.data.splits import require_answers
 from usm.evaluation.analysis import analyse
-from usm.evaluation.metrics import accuracies, grade_all, share
+from usm.evaluation.metrics import accuracies, grade_all, rounded_accuracy, share
 from usm.inference.calibration import calibration_error
 from usm.inference.prediction import Solved
 
@@ -23,6 +23,7 @@ def evaluate(dataset: Dataset, solved: Solved, least_confidence: float) -> dict[
     answered = [right for confidence, right in outcomes if confidence >= least_confidence]
     return {
         **accuracies(grades),
+        **rounded_accuracy(grades),
         "ungradable": sum(not row.problem or row.answer is None for row in rows),
         "calibration_error": calibration_error(outcomes),
         "precision": share(answered),

@@ -10,18 +10,22 @@ from usm.inference.decoding import Solution
 
 
 class Grade(NamedTuple):
+    """`answer` is strict. `rounded` also accepts a value that rounds to the stated answer."""
+
     equation: bool
     answer: bool
+    rounded: bool
 
 
 def grade(row: Row, solution: Solution) -> Grade:
     """An equation is right when, with its numbers put back, it is the labeled one exactly."""
     if solution.exact is None or row.problem is None:
-        return Grade(equation=False, answer=False)
+        return Grade(equation=False, answer=False, rounded=False)
     equation, value = solution.exact
     return Grade(
         equation=row.equation is not None and equation == fill(row.equation, row.problem.values),
         answer=row.answer is not None and same_answer(value, row.answer),
+        rounded=row.accepts(value),
     )
 
 
@@ -36,6 +40,10 @@ def accuracies(grades: Sequence[Grade]) -> dict[str, Any]:
         "equation_accuracy": share([each.equation for each in grades]),
         "answer_accuracy": share([each.answer for each in grades]),
     }
+
+
+def rounded_accuracy(grades: Sequence[Grade]) -> dict[str, float | None]:
+    return {"rounded_answer_accuracy": share([each.rounded for each in grades])}
 
 
 def share(outcomes: Sequence[bool]) -> float | None:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from usm.data.revisions import keyed_text
 from usm.data.splits import Split
 from usm.data.twins import twin_keys
 from usm.evaluation.analysis import analyse
 from usm.evaluation.intervals import paired_interval
-from usm.evaluation.metrics import Grade, accuracies, grade_all
+from usm.evaluation.metrics import Grade, accuracies, grade_all, rounded_accuracy
 from usm.method.stage_runner import StageRunner
 from usm.method.trained_model import TrainedModel
 from usm.stages.keys import stage_name
@@ -28,9 +29,8 @@ def assess(models: Mapping[str, TrainedModel], parts: Split, runner: StageRunner
     for name, model in models.items():
         analysis, grades = _test(name, model, parts, runner)
         twin_free = accuracies(list(compress(grades, is_twin_free)))
-        result[name] = (
-            analysis | accuracies(grades) | {"twin_free": twin_free, "valid": model.valid}
-        )
+        scores = accuracies(grades) | rounded_accuracy(grades)
+        result[name] = analysis | scores | {"twin_free": twin_free, "valid": model.valid}
         right[name] = [grade.answer for grade in grades] or model.right
     for key, other in {"gain": "teacher", "gain_over_control": "control"}.items():
         if other in models:
@@ -57,7 +57,11 @@ def _test(
         outcome = analyse(parts.test, solutions), grade_all(parts.test, solutions)
         return {"test.json": json.dumps(outcome).encode()}
 
-    rows = [(row.text, row.equation, row.answer) for row in parts.test]
+    rows = [
+        (keyed_text(row.text), row.equation, row.answer, *[row.places] * bool(row.places))
+        for row in parts.test
+    ]
     files = runner.store.get(stage_name("test", model.decoded, rows), build)
     analysis, grades = json.loads(files["test.json"])
-    return analysis, [Grade(*each) for each in grades]
+    # A stage without rounded grades had no rounded answer in its key.
+    return analysis, [Grade(each[0], each[1], rounded=each[-1]) for each in grades]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from usm.config.settings import Config, DataSettings, SelectionSettings
-from usm.data.audit import combine, count_line, findings
+from usm.data.audit import cause_lines, combine, count_line, reading_line
 from usm.data.corpora.demo import demo_datasets
 from usm.data.phrases import NEIGHBOURS, PIPELINES, phrase_source
 from usm.data.problem import Problem
 from usm.data.reading import read_dataset
+from usm.data.reading_options import ReadingOptions
 from usm.data.sources import Source
 from usm.data.splits import Split, split, unlabeled_corpus
 from usm.errors import DataError
@@ -19,10 +20,10 @@ from usm.observer import Observer
 from usm.storage.location import Location
 
 _ROLES = ("train", "valid", "test", "unlabeled")
-_MOST_ROWS_SHOWN = 5
+_MOST_CAUSES_SHOWN = 5
 
-Read = Callable[[str, Mapping[Any, str], str], Source]
-"""Takes a file, its columns and its role."""
+Read = Callable[[str, DataSettings, str], Source]
+"""Takes a file, the settings that say how it is read, and its role."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,10 @@ class Prepared:
 
 
 def reader(observer: Observer) -> Read:
-    def read(path: str, columns: Mapping[Any, str], role: str) -> Source:
-        dataset = read_dataset(Location.of(path), columns)
+    def read(path: str, settings: DataSettings, role: str) -> Source:
+        reading = ReadingOptions(encoding=settings.encoding, decimal_mark=settings.decimal_mark)
+        columns: Mapping[Any, str] = settings.columns
+        dataset = read_dataset(Location.of(path), columns, reading)
         with observer.task(f"reading data.{role}", dataset.count) as advance:
             return Source.read(dataset, role, advance)
 
@@ -60,7 +63,7 @@ def reader(observer: Observer) -> Read:
 def read_sources(settings: DataSettings, read: Read) -> Sources:
     paths = {role: getattr(settings, role) for role in _ROLES if getattr(settings, role)}
     paths |= {f"added.{number}": path for number, path in enumerate(settings.added, start=1)}
-    files = {role: read(path, settings.columns, role) for role, path in paths.items()} or {
+    files = {role: read(path, settings, role) for role, path in paths.items()} or {
         role: Source.read(dataset, role) for role, dataset in demo_datasets().items()
     }
     return Sources(files, combine([source.tally for source in files.values()]))
@@ -121,7 +124,14 @@ def audit_notes(report: dict[str, Any]) -> list[str]:
             if disagreeing
             else ""
         )
-        notes += [f"{file['file']}: {note}." for note in (counts + doubts, *file["notes"])]
-    rows = findings(report)
-    more = [f"audit.json lists these and {len(rows) - _MOST_ROWS_SHOWN:,} more."]
-    return [*notes, *rows[:_MOST_ROWS_SHOWN], *(more if len(rows) > _MOST_ROWS_SHOWN else [])]
+        roles = reading_line(file["columns"], file["encoding"])
+        notes += [f"{file['file']}: {note}." for note in (counts + doubts, roles, *file["notes"])]
+    causes = cause_lines(report)
+    notes += causes[:_MOST_CAUSES_SHOWN]
+    if len(causes) > _MOST_CAUSES_SHOWN:
+        notes.append(
+            f"audit.json lists these and {len(causes) - _MOST_CAUSES_SHOWN:,} more causes."
+        )
+    if report["rejected"]:
+        notes.append("To mend the rejected rows: usm data check FILE --rejected rejected.xlsx")
+    return notes

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from usm.data.answers import matching_option
+from usm.data.decorations.options import Options
 from usm.data.problem import Problem
 from usm.equations.notation import Notation, from_tokens, to_text
 from usm.equations.numerals import plain_number
@@ -27,6 +29,13 @@ class Solution:
     confidence: float | None = None
     reason: str | None = None
     exact: tuple[Expression, Fraction] | None = field(default=None, repr=False)  # private
+    options: Options = field(default=(), repr=False)  # private
+
+    @property
+    def option(self) -> str | None:
+        """The letter of the answer option that the answer matches, if the problem has one."""
+        chosen = matching_option(self.options, self.exact[1]) if self.exact else None
+        return chosen.label if chosen else None
 
     @property
     def steps(self) -> list[str]:
@@ -41,14 +50,17 @@ class Solution:
         return [f"{to_text(operation)} = {to_text(value)}" for operation, value in worked]
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("equation", "answer", "steps", "confidence", "reason")
+        """`option` is there only for a problem with options."""
+        names = ["equation", "answer", "steps", "confidence", "reason"]
+        names += ["option"] * bool(self.options)
         return {name: getattr(self, name) for name in names}
 
     def unless_below(self, least: float) -> "Solution":
         """Private. Withhold the answer if its confidence is below `least`."""
         if self.confidence is None or self.confidence >= least:
             return self
-        return Solution(confidence=self.confidence, reason="the model is not sure enough")
+        reason = "the model is not sure enough"
+        return Solution(confidence=self.confidence, reason=reason, options=self.options)
 
 
 class Reading(NamedTuple):

@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
+from usm.data.reading_options import REVISION
 from usm.errors import ModelError, UsmError
 from usm.hashing import fingerprint
 from usm.inference.calibration import Calibration
@@ -16,7 +17,7 @@ from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Files, Location
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAMES = _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
 
 
@@ -26,6 +27,7 @@ def pack_model(parts: ModelParts) -> Files:
     description = {
         "format_version": FORMAT_VERSION,
         "language": parts.language,
+        "reader_revision": parts.reader_revision,
         "solver": spec.settings.model_dump(),
         "weights_sha256": hashlib.sha256(spec.weights).hexdigest(),
         "vocabulary": asdict(spec.vocabulary),
@@ -66,6 +68,9 @@ def _unpack(files: Files) -> ModelParts:
     solver, stored = description["solver"], description["vocabulary"]
     if solver["name"] not in SOLVERS or set(solver) - set(SolverSettings.model_fields):
         raise newer
+    revision = description["reader_revision"] if description["format_version"] > 1 else 1
+    if revision > REVISION:
+        raise newer
     vocabulary = Vocabulary(
         tuple(stored["words"]), tuple(stored["cues"]), tuple(stored["constants"]), stored["extras"]
     )
@@ -74,4 +79,5 @@ def _unpack(files: Files) -> ModelParts:
         description["language"],
         Prior(description["prior"]),
         Calibration(**description["calibration"]),
+        revision,
     )

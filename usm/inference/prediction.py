@@ -45,17 +45,19 @@ def predict(dataset: Dataset, solved: Solved, target: Location, least_confidence
     if target.suffix == ".xlsx" and dataset.count > MOST_ROWS_IN_SHEET:
         raise UsmError(f"A sheet cannot hold {dataset.count:,} rows. Write .csv or .jsonl.")
     first, last = ["sheet"] * (len(dataset.sheets) > 1), list(Solution().to_dict())
+    last += ["option"] * dataset.has_options
     renamed, answered = _out_of_the_way(dataset.names, [*first, *last]), 0
 
     def rows() -> Iterator[dict[str, Any]]:
         nonlocal answered
         for row, solution in solved:
-            ours = solution.unless_below(least_confidence).to_dict()
+            ours: dict[str, Any] = dict.fromkeys(last)
+            ours |= solution.unless_below(least_confidence).to_dict()
             answered += ours["answer"] is not None
             if target.suffix != ".jsonl":
                 ours["steps"] = "; ".join(ours["steps"]) or None
             theirs = {renamed[name]: cell for name, cell in row.record.fields.items()}
-            yield dict.fromkeys(first, row.record.sheet) | theirs | ours
+            yield dict.fromkeys(first, row.record.part) | theirs | ours
 
     write_rows(target, rows(), [*first, *renamed.values(), *last])
     return answered

@@ -6,16 +6,18 @@ from typing import NamedTuple
 
 import torch
 
+from usm.data.languages import language_obstacle
 from usm.data.problem import Language, Problem
 from usm.data.reading import Row
+from usm.data.reading_options import REVISION, ReadingOptions
 from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution, choose, readings, solution_of
+from usm.inference.model_reading import reading_for, word_knowledge
 from usm.inference.plausibility import Prior
 from usm.nn.solver import Candidate
 from usm.nn.spec import SolverSpec
 
 _BATCH_SIZE = 64
-_LANGUAGES = {"en": "English", "zh": "Chinese"}
 
 
 class ModelParts(NamedTuple):
@@ -23,6 +25,11 @@ class ModelParts(NamedTuple):
     language: Language
     prior: Prior = Prior()
     calibration: Calibration = Calibration()
+    reader_revision: int = REVISION
+
+    @property
+    def reading(self) -> ReadingOptions:
+        return reading_for(self.reader_revision, self.spec.vocabulary, self.prior)
 
 
 class Beams(NamedTuple):
@@ -35,13 +42,13 @@ class Beams(NamedTuple):
 
 class Predictor:
     def __init__(self, parts: ModelParts, device: torch.device | str = "cpu") -> None:
-        self._parts = parts
+        self._parts, self._knows = parts, word_knowledge(parts.spec.vocabulary)
         with torch.random.fork_rng(devices=[]):  # building leaves the caller's random state alone
             self.solver = parts.spec.build().to(device).eval()
 
     def solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         """A string stands for a problem that could not be read, and says why."""
-        _, _, prior, calibration = self._parts
+        prior, calibration = self._parts.prior, self._parts.calibration
         reasons = [each if isinstance(each, str) else self.obstacle(each) for each in problems]
         solutions = [Solution(reason=reason) for reason in reasons]
         for batch in self.search(problems, reasons):
@@ -49,15 +56,19 @@ class Predictor:
                 best = choose(readings(problem, candidates, self.solver.notation, prior), prior)
                 confidence = calibration(best.probability) if best else None
                 solutions[place] = replace(solution_of(problem, best), confidence=confidence)
-        return solutions
+        return [
+            solution if isinstance(problem, str) else replace(solution, options=problem.options)
+            for problem, solution in zip(problems, solutions, strict=True)
+        ]
 
     def obstacle(self, problem: Problem) -> str | None:
         """Say why the model could only guess at the problem, if so."""
         solver, language = self.solver, self._parts.language
+        # The language comes first: it may be why no quantity was found.
+        if foreign := language_obstacle(problem, language, self._knows):
+            return foreign
         if not problem.quantities:
             return "the text has no quantity"
-        if problem.language != language:
-            return f"the model reads {_LANGUAGES[language]}, and the text is not in that language"
         return solver.refusal(solver.settings, solver.vocabulary, problem)
 
     def search(

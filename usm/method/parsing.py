@@ -8,6 +8,7 @@ import pyarrow
 from usm.data.phrases import Phrases, find_phrases
 from usm.data.pool import Pool, in_batches
 from usm.data.problem import Problem
+from usm.data.revisions import keyed_text
 from usm.method.stage_runner import StageRunner
 from usm.stages.keys import stage_name
 from usm.training.backend import SHARD_SIZE
@@ -23,7 +24,7 @@ def phrases_of(
         texts, stage = problems.column("text"), stage_name("phrases", source, problems.fingerprint)
     else:
         texts = [problem.text for problem in problems]
-        stage = stage_name("phrases", source, texts)
+        stage = stage_name("phrases", source, list(map(keyed_text, texts)))
     start, shards = partial(_start_parsing, source), in_batches(texts, SHARD_SIZE)
     table = runner.table(stage, "noun phrases", start, shards, _SCHEMA, rows=len(problems))
     return (tuple(map(tuple, row["phrases"])) for row in table.rows())
@@ -31,7 +32,7 @@ def phrases_of(
 
 def _start_parsing(source: str, device: object) -> Callable[[list[str]], pyarrow.RecordBatch]:
     def parse(texts: list[str]) -> pyarrow.RecordBatch:
-        found = list(find_phrases(list(map(Problem.from_text, texts)), source))
+        found = list(find_phrases(list(map(Problem.from_plain, texts)), source))
         return pyarrow.RecordBatch.from_pydict({"phrases": found}, _SCHEMA)
 
     return parse

@@ -72,7 +72,7 @@ class Scorer:
         problems = [
             problem if phrases is None else ParsedProblem.of(problem, phrases)
             for problem, phrases in zip(
-                map(Problem.from_text, shard.texts), shard.phrases, strict=True
+                map(Problem.from_plain, shard.texts), shard.phrases, strict=True
             )
         ]
         obstacles = list(map(self._predictor.obstacle, problems))

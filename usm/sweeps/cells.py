@@ -11,9 +11,9 @@ from usm.nn.pretrained import fetch_pretrained
 from usm.observer import Observer
 from usm.stages.keys import keyed
 from usm.storage.sweep_state import SweepState
-from usm.sweeps.plan import FILE_KEYS, Cell, Plan, source_reader
+from usm.sweeps.plan import FILE_KEYS, READING_KEYS, Cell, Plan, source_reader
 
-_NOT_DECIDING = ("compute", "tracking", *(f"data.{name}" for name in FILE_KEYS - {"columns"}))
+_NOT_DECIDING = ("compute", "tracking", *(f"data.{name}" for name in FILE_KEYS - READING_KEYS))
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,8 @@ from usm.observer import Observer
 from usm.storage.sweep_state import describe
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-FILE_KEYS = {"train", "valid", "test", "unlabeled", "added", "columns"}
+READING_KEYS = {"columns", "encoding", "decimal_mark"}
+FILE_KEYS = {"train", "valid", "test", "unlabeled", "added", *READING_KEYS}
 _FOR_ALL_TRIALS = ("compute.", "tracking.")
 # Many small trials at once use a cluster better than a few wide ones.
 _TRIAL_DEFAULTS: Flat = {"compute.cpus_per_worker": 1, "compute.scoring_actors": 1}
@@ -103,9 +104,9 @@ def source_reader() -> Callable[[DataSettings], Sources]:
     files: dict[str, Source] = {}
     sources: dict[str, Sources] = {}
 
-    def read_file(path: str, columns: Mapping[str, str], role: str) -> Source:
-        if (key := fingerprint(path, columns, role)) not in files:
-            files[key] = reader(Observer())(path, columns, role)
+    def read_file(path: str, settings: DataSettings, role: str) -> Source:
+        if (key := fingerprint(path, settings.model_dump(include=READING_KEYS), role)) not in files:
+            files[key] = reader(Observer())(path, settings, role)
         return files[key]
 
     def read(settings: DataSettings) -> Sources:

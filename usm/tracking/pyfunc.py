@@ -13,6 +13,7 @@ from usm.storage.location import Location
 _NEEDED = (
     *("fsspec", "mlflow", "numpy", "pandas", "pyarrow", "pydantic", "rjieba", "safetensors"),
     *("scipy", "spacy", "spacy-pkuseg", "tokenizers", "torch", "transformers"),
+    *("beautifulsoup4", "charset-normalizer", "cn2an", "defusedxml", "py3langid", "pylatexenc"),
 )
 
 
@@ -22,11 +23,13 @@ def save_pyfunc(model: Location, target: Path) -> None:
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
     outputs = {"equation": "string", "answer": "double", "steps": "string"}
-    outputs |= {"confidence": "double", "reason": "string"}
+    outputs |= {"confidence": "double", "reason": "string", "option": "string"}
     signature = ModelSignature(
         None,  # under a schema, MLflow refuses {"text": [...]} or a list before the model sees it
         Schema([ColSpec(kind, name, required=False) for name, kind in outputs.items()]),
-        ParamSchema([ParamSpec("min_precision", "double", 0.0)]),
+        ParamSchema(
+            [ParamSpec("min_precision", "double", 0.0), ParamSpec("decimal_mark", "string", "")]
+        ),
     )
     package = Path(str(resources.files("usm")))
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():

@@ -21,9 +21,14 @@ class ServedModel(PythonModel):
         self, context: Any, model_input: pandas.DataFrame, params: dict[str, Any] | None = None
     ) -> pandas.DataFrame:
         precision = (params or {}).get("min_precision") or None
+        mark = (params or {}).get("decimal_mark") or None
         texts = _texts(model_input)
-        solutions = self._model.solve_many(texts.tolist(), min_precision=precision)
+        solutions = self._model.solve_many(
+            texts.tolist(), min_precision=precision, decimal_mark=mark
+        )
+        blank = {"option": None} if any(each.options for each in solutions) else {}
         rows = [each.to_dict() | {"steps": "; ".join(each.steps)} for each in solutions]
+        rows = [row if "option" in row else row | blank for row in rows]
         # As objects, so that a missing answer is sent as null and not as NaN, which is no JSON.
         return pandas.DataFrame(rows, index=texts.index, dtype=object)
 

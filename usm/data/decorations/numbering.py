@@ -9,7 +9,8 @@ _NAMED = r"(?i:question|problem|exercise|example|task|item|ex|qn?|no)\.? ?(?:#|(
 _OPENING = rf"[A-Z{_HAN}$€£\"“《]"
 # What follows the number in "(5) times 3" and "3. 和4", where it is a quantity.
 _SUM_GOES_ON = (
-    r"\s*(?:[-+*/×÷=^%]|(?:times|plus|minus|divided|of|and)\b|[的与和乘除加减是比](?!.{0,3}[有店]))"
+    r"\s*(?:[-+*/×÷=^%]|(?:times|plus|minus|divided|of|and)\b"
+    r"|班|[的与和乘除加减是比](?!.{0,3}[有店]))"
 )
 _NUMBERING = re.compile(
     rf"(?:\*\*)?(?:{_NAMED}{_SECTION}(?:\s*[:：)]|\.(?![0-9])|\s+[-–—](?=\s)|(?=\s+{_OPENING}))"

@@ -5,20 +5,28 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _MOST_CHARACTERS = 60
-_SERIES = ("ABCDEFGH", "abcdefgh", "12345678", "①②③④⑤⑥⑦⑧", "ＡＢＣＤＥＦＧＨ")
+_SERIES = (
+    *map(list, ("ABCDEFGH", "abcdefgh", "12345678", "①②③④⑤⑥⑦⑧", "ＡＢＣＤＥＦＧＨ")),
+    ["i", "ii", "iii", "iv", "v"],
+)
 _LETTER = "[A-Ha-hＡ-Ｈ]"
-_SECOND = re.compile(r"[BbＢ] ?[)）\].:．、：]|2[)）]|②|\nB\s")
+_SECOND = re.compile(r"[BbＢ] ?[)）\].:．、：]|2[)）]|②|\sB\s|ii\)")
 _MARKER = re.compile(
-    rf"[(（\[] ?({_LETTER}|[1-8]) ?[)）\]][.:]?|([①-⑧])"
+    rf"[(（\[] ?({_LETTER}|[1-8]|i{{1,3}}|i?v) ?[)）\]][.:]?|([①-⑧])"
     rf"|(?:(?<![A-Za-z])|(?<=[0-9]))({_LETTER})(?: ?[)）]|[.:．、：](?![a-z]\.))"
-    r"|(?<=\s)([1-8])[)）]|(?<=\n)([A-H])(?=\s)"
+    r"|(?<=\s)([1-8])[)）]|(?<=\n)([A-H])(?=\s)|(?<=[?0-9%] )([A-H])(?= [-$€£]?[0-9])"
 )
 _HEADING = re.compile(
     r"(?:\b(?:answer )?(?:options|choices)(?: are)?|\bchoose (?:one|from)|选项|選項)\s*[:：]?$",
     re.I,
 )
 _EMPTY_BRACKETS = re.compile(r"[(（]\s*[)）](?=[.。．]?$)")
-_PROMPT = re.compile(r"\s(?:answer|答案)\s*[:：]\s*$", re.I)
+# What may follow the last option: a blank for the answer, or instructions without a number.
+_PROMPT = re.compile(
+    r"\s(?:(?:answer|答案)\s*[:：]\s*|(?:show|explain|choose|select|circle|pick|answer with|please"
+    r"|let's)\b[^0-9?]{1,100})$",
+    re.I,
+)
 # Sub-questions, and lists in the middle of a story, are lettered too.
 _MORE_THAN_AN_ANSWER = re.compile(
     r"[?？]|[.。．]\s*(?:[A-Z][a-z]+ |[\u4e00-\u9fff]{3})|多少|求"
@@ -42,8 +50,8 @@ def split_options(text: str) -> tuple[str, Options]:
     for run in _runs(whole):
         stem, options = whole[: run[0].start()].rstrip(), _options(whole, run)
         stem, headed = _HEADING.subn("", stem)
-        is_asked = headed or stem.rstrip(" )）(（").endswith(("?", "？"))
-        if run[0][0].strip("(（[ ")[0] in "1①":
+        is_asked = bool(headed) or stem.rstrip(" )）(（").endswith(("?", "？"))
+        if run[0][0].strip("(（[ ")[0] in "1①i":
             is_plain = is_asked and len(run) > 2
         else:
             is_plain = is_asked or len(run) > 2 or whole[: run[0].start()].endswith("\n")
@@ -74,7 +82,7 @@ def _runs(text: str) -> list[list[re.Match[str]]]:
         for marker in markers:
             if _label(marker) == series[0]:
                 run = [marker]
-            elif run and _label(marker) == series[len(run) : len(run) + 1]:
+            elif run and _label(marker) in series[len(run) : len(run) + 1]:
                 run.append(marker)
         if len(run) > 1:
             runs.append(run)

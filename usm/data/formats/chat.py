@@ -33,7 +33,7 @@ def _opened(record: Record) -> Record:
     if not is_chat(record.fields):
         return record
     said: dict[str, list[str | None]] = {"question": [], "solution": []}
-    for cell in filter(_are_messages, map(record.fields.get, _COLUMNS)):
+    for cell in filter(_are_messages, (record.fields.get(name, []) for name in _COLUMNS)):
         for message in cell:
             if role := _ROLES.get(str(message.get("role") or message.get("from")).lower()):
                 said[role].append(_content(message.get("content", message.get("value"))))

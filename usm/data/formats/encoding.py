@@ -12,8 +12,8 @@ _OF_ENGLISH_AND_CHINESE = [
     *("gb18030", "big5", "cp1252"),
 ]
 _NOT_TEXT = (
-    "it is not text in a usual encoding. Name its encoding (--encoding, or data.encoding in a run), "
-    "or save it as CSV in UTF-8, XLSX, JSON Lines or Parquet"
+    "it is not text in a usual encoding. Name its encoding (--encoding, or data.encoding in a "
+    "run), or save it as CSV in UTF-8, XLSX, JSON Lines or Parquet"
 )
 
 

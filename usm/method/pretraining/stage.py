@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from usm.config.settings import Config, PretrainingSettings, TrainingSettings
 from usm.data.problem import Problem
+from usm.data.revisions import keyed_text
 from usm.errors import DataError
 from usm.hashing import derive_seed, fingerprint
 from usm.method.pretraining.corruption import IGNORED, Clauses, Special, attention_mask, make_sample
@@ -83,7 +84,7 @@ class Pretrainer(nn.Module):
 
 
 def pretraining_stage(start: Pretrained, problems: Sequence[Problem], config: Config) -> str:
-    texts = fingerprint([problem.text for problem in problems])
+    texts = fingerprint([keyed_text(problem.text) for problem in problems])
     inputs = (keyed(config.pretraining), config.seed, config.compute.train_workers)
     return stage_name("pretraining", start.fingerprint, texts, *inputs)
 

@@ -1,0 +1,43 @@
+"""How a model has its texts read: as they were when it was trained, or in a way that helps it."""
+
+from collections.abc import Callable
+
+from usm.data.reading_options import Decoration, ReadingOptions
+from usm.inference.plausibility import Prior
+from usm.nn.subwords import tokenizer_from
+from usm.nn.vocabulary import Vocabulary
+
+# A vocabulary that holds all the words of a group was built from texts with that decoration.
+_TRACES: dict[Decoration, tuple[set[str], ...]] = {
+    "html": ({"<", ">", "/"}, {"<", ">", "br"}, {"&", ";", "nbsp"}, {"&", ";", "amp"}),
+    "latex": ({"\\", "frac"}, {"\\", "times"}, {"\\", "$"}, {"\\", "%"}, {"\\", "text"}),
+    "options": ({"b", "c", "d", ")"}, {"b", "c", "d", "、"}, {"b", "c", "d", "."}),
+}
+
+
+def reading_for(revision: int, vocabulary: Vocabulary, prior: Prior) -> ReadingOptions:
+    """Revision 1 took no decoration off a text.
+
+    Its models gain from plain texts, unless they learned from decorated ones and expect those.
+    """
+    if revision > 1:
+        return ReadingOptions(revision)
+    known = set(vocabulary.words)
+    kept = [kind for kind, traces in _TRACES.items() if any(each <= known for each in traces)]
+    # A question's number was a quantity that no equation used. Without a prior, nothing tells.
+    if prior.weights.get("leaves out a quantity", 0) >= 0:
+        kept.append("numbering")
+    return ReadingOptions(revision, kept=tuple(kept))
+
+
+def word_knowledge(vocabulary: Vocabulary) -> Callable[[str], bool]:
+    """Return a test of whether a word is known whole, to the solver or to its encoder."""
+    if "tokenizer" not in vocabulary.extras:
+        return set(vocabulary.words).__contains__
+    tokenizer = tokenizer_from(vocabulary.extras["tokenizer"])
+
+    def knows(word: str) -> bool:
+        tokens = tokenizer.encode(f" {word}", add_special_tokens=False).tokens
+        return len(tokens) == 1 and tokens[0] != vocabulary.extras["special"]["unk"]
+
+    return knows
