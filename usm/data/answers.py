@@ -64,7 +64,7 @@ def same_when_rounded(value: Fraction, answer: Fraction, places: int | None) -> 
 
 def decimal_places(written: str) -> int | None:
     """Return the precision of `2.55` or `33%`. A whole number or a fraction is exact: None."""
-    match = _DECIMALS.fullmatch(written)
+    match = _DECIMALS.fullmatch(written) if "." in written or "%" in written else None
     if match is None or re.search("illion|thousand|[万亿]", written):
         return None
     return len(match[1] or "") + 2 * bool(match[2] or match[4])

@@ -43,6 +43,8 @@ def quoted(cell: Any) -> str:
 
 def label_text(cell: Any) -> str:
     """Return an equation or answer cell as text, empty where it holds no label."""
+    if cell is None:
+        return ""
     if isinstance(cell, list):
         if len(cell) > 1:
             raise DataError("it lists several, as for a system of equations; give one")

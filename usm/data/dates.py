@@ -23,7 +23,8 @@ _IN_WORDS = re.compile(
     rf"|(?<![0-9.,]){_DAY}{_ORDINAL}? (?:of )?{_MONTH_NAME}(?:,? {_YEAR})?)\b(?![.,:/][0-9]|%)"
     rf"|(?<![0-9]){_YEAR}年{_MONTH}月{_DAY}[日号]"
 )
-_MAY_HAVE_DATE = re.compile(rf"[0-9][-/.][0-9]+[-/.][0-9]|[0-9]月[0-9]|{_MONTH_NAME}")
+_MAY_HAVE_DATE = re.compile(r"[0-9](?:[-/.][0-9]+[-/.][0-9]|月[0-9])")
+_MAY_HAVE_MONTH = re.compile("[JFMASOND](?:an|eb|ar|pr|ay|un|ul|ug|ep|ct|ov|ec)")
 _COUNTS_DAYS = re.compile(
     r"how (?:old|long|many (?:more )?(?:days|weeks|months|years))|what (?:date|day|year)"
     r"|(?:多少|几)(?:天|岁|年|月)|[到至]",
@@ -47,7 +48,7 @@ def dates(text: str) -> Iterator[tuple[int, int]]:
     """Yield the spans of dates. `March 3` keeps its 3 where the problem may count days from it."""
     if "On " in text:
         yield from (match.span(1) for match in _WITHOUT_YEAR.finditer(text))
-    if not _MAY_HAVE_DATE.search(text):
+    if not (_MAY_HAVE_DATE.search(text) or _MAY_HAVE_MONTH.search(text)):
         return
     yield from (match.span() for match in _IN_DIGITS.finditer(text))
     spelled = list(_IN_WORDS.finditer(text))

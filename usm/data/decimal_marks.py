@@ -21,7 +21,11 @@ _SURE_POINT = re.compile(
     rf"|[0-9]{{1,3}}(?:,[0-9]{{3}})+(?:,[0-9]{{3}}|\.[0-9]+)){_END}"
 )
 EITHER_WAY = re.compile(rf"{_START}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}{_END}")
-MAY_HAVE_COMMAS = re.compile(r"[0-9](?:,[0-9]|\.[0-9]{3}\.)")
+# A comma that cannot part thousands, or points that can only do so.
+MAY_HAVE_COMMAS = re.compile(
+    r",(?<=[0-9],)(?=[0-9])(?:(?![0-9]{3}(?![0-9]))|(?<=\b0,)|(?<=\.[0-9]{3},))|\.[0-9]{3}\.[0-9]"
+)
+_MARK = re.compile("[0-9][.,][0-9]")
 _CALL = re.compile(r"[A-Za-z]{2} ?[(\[]")
 
 
@@ -53,6 +57,8 @@ class Evidence:
     either: int = 0
 
     def add(self, text: str, equation: str, answer: str) -> None:
+        if not _MARK.search(f"{text}\n{equation}\n{answer}"):
+            return
         text = "" if re.search("[\u4e00-\u9fff]", text) else text  # its commas end clauses
         equation = "" if _CALL.search(equation) else equation
         row = f"{text}\n{equation}\n{answer}"

@@ -13,7 +13,8 @@ LARGER_SCALES = {"lakh": 10**5, "crore": 10**7, "trillion": 10**12, "quadrillion
 _ABBREVIATIONS = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "tn": 10**12}
 _CODES = "INR|JPY|CNY|RMB|AUD|CAD|CHF|NZD|SGD|HKD|ZAR|NGN|KES|PHP|PKR|BDT|IDR|AED|SAR|MXN|BRL|KRW"
 _CURRENCY = rf"{_CODES}|USD|EUR|GBP|SEK|NOK|DKK|PLN|RUB|THB|VND|MYR|Ksh|Php|Rp|Tk|RS|rs|Rs"
-CURRENCY_CODE = re.compile(rf"(?<![A-Za-z])(?:{_CURRENCY})(?=[0-9])")
+_LETTER_THEN_DIGIT = re.compile("[0-9](?<=[A-Za-z][0-9])")
+_CURRENCY_CODE = re.compile(rf"(?<![A-Za-z])(?:{_CURRENCY})(?=[0-9])")
 
 _MAY_HAVE_IDIOM = re.compile(
     r"[0-9](?: ?/ | /|-[0-9]+/|[kKmMbB]|tn| [mbt]n| 0[0-9]{2}|[eE][-+]?[0-9]| ?[x×*] ?10)"
@@ -70,6 +71,12 @@ def idioms(text: str, *, chinese: bool) -> Iterator[Quantity]:
             yield Quantity(count * scale, *match.span(), parts=(count, scale))
         elif found := _abbreviated(match) if match["short"] else _fraction(match, chinese):
             yield found
+
+
+def currency_codes(text: str) -> list[tuple[int, int]]:
+    """Return the span of the `INR` in `INR250`, which would else be a name like `MP3`."""
+    codes = _CURRENCY_CODE.finditer(text) if _LETTER_THEN_DIGIT.search(text) else ()
+    return [code.span() for code in codes]
 
 
 def with_halves(text: str, quantities: list[Quantity]) -> list[Quantity]:

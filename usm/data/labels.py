@@ -151,7 +151,7 @@ class LabelReader:
             text, is_option = option, True
         elif re.fullmatch(r"\(?[A-Ha-h]\)?", text):
             raise DataError("it is a letter, and the row has no such option")
-        if row.problem and re.search("[万亿萬億]", text) and asks_in_large_units(row.text):
+        if not text.isascii() and re.search("[万亿萬億]", text) and asks_in_large_units(row.text):
             text = re.sub("(?<=[0-9]) ?[万亿萬億](?![0-9])", "", text)  # as its quantities are
         value = parse_answer(text, expected, commas_in_doubt=self._marks.in_doubt)
         row.places = decimal_places(text)

@@ -8,7 +8,7 @@ from fractions import Fraction
 from usm.data.chinese_numbers import chinese_quantities
 from usm.data.dates import clock_times, dates
 from usm.data.decimal_marks import POINTS_IN_THOUSANDS, SETTING
-from usm.data.idioms import CURRENCY_CODE, LARGER_SCALES, idioms, with_halves
+from usm.data.idioms import LARGER_SCALES, currency_codes, idioms, with_halves
 from usm.data.number_words import PART, SCALES, chinese_numbers, english_numbers, part_value
 from usm.data.quantity import PERCENT, Quantity
 from usm.data.reading_options import REVISION
@@ -32,6 +32,7 @@ _SUFFIX = {
 _LATER_WORDS = re.compile("|".join([" and a ", *LARGER_SCALES]))
 _MINUS = re.compile(r"(?:^|(?<=[^0-9A-Za-z)%\s-])|(?<=[^0-9%)]\s))(?:-[$€£]?|–|negative )$", re.I)
 _AFTER_UNIT = re.compile(r"[0-9)][\u4e00-\u9fff]{1,2}(?<![到至和或是为])-$")  # 20米-4米 subtracts
+_PARTED_DIGITS = re.compile("[0-9][, ][0-9]")
 _DECIMAL_COMMA = re.compile(
     r"(?<![0-9])(?<![0-9],)(?<![0-9], )"
     r"(?:[0-9]+(?:\.[0-9]{3})*,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9]{4,}|[0-9]+\.[0-9]{3}),[0-9]{3})"
@@ -44,7 +45,7 @@ def find_quantities(text: str, *, chinese: bool, revision: int = REVISION) -> tu
     """Return the quantities in text order, or raise `DataError` where one is ambiguous."""
     text = narrow(text)
     phrases, rest = _take_phrases(text, chinese) if revision > 1 else ([], text)
-    if not chinese:
+    if not chinese and _PARTED_DIGITS.search(rest):
         _refuse_ambiguous(rest)
     if revision > 1 and rest.count(".") > 1 and (grouped := POINTS_IN_THOUSANDS.search(rest)):
         raise DataError(
@@ -91,8 +92,8 @@ def _take_phrases(text: str, chinese: bool) -> tuple[list[Quantity], str]:
     take(idioms(text, chinese=chinese))
     if chinese:
         take(chinese_quantities(text))
-    for code in CURRENCY_CODE.finditer(text):
-        blank(*code.span())
+    for span in currency_codes(text):
+        blank(*span)
     return found, text
 
 

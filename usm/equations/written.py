@@ -20,7 +20,7 @@ _REMAINDER = re.compile(
     r"\.?\s?([0-9]{1,60})(?: ?\(?[^\W\d]+\)?)?\s*$",
     re.I,
 )
-_WORD = re.compile(r"[^\W\d]|°")
+_WORD = re.compile(r"(?![xX](?:\s*=|\s*$))[^\W\d]|°")  # but for the x of "x=" and "=x"
 _UNIT_LETTERS = frozenset("mglsht")
 _UNKNOWN_TOKEN = slot_token(9999)  # beyond any placeholder
 _EQUALS, _OPEN, _CLOSE = (Lexeme("sign", sign) for sign in "=()")
@@ -54,7 +54,7 @@ def parse_equation(written: str) -> WrittenEquation:
 
 def _parse_with_units(written: str) -> WrittenEquation:
     """A word after a number is a unit, as in `5 pens + 3 pens`, or the unknown: `3 pens = 18`."""
-    if not _WORD.search(written.removeprefix("x=")):
+    if not _WORD.search(written):
         return _parse(written)
     text = without_calls(spell_scales(written))
     if (bare := without_units(text)) != text:

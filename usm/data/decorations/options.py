@@ -10,7 +10,8 @@ _SERIES = (
     ["i", "ii", "iii", "iv", "v"],
 )
 _LETTER = "[A-Ha-hＡ-Ｈ]"
-_SECOND = re.compile(r"[BbＢ] ?[)）\].:．、：]|2[)）]|②|\sB\s|ii\)")
+# The second option's marker, by its first character: that is searched for much the fastest.
+_SECOND = re.compile(r"[BbＢ2②i](?:(?<=[BbＢ]) ?[)）\].:．、：]|(?<=[2i])[)）]|(?<=②)|(?<=\sB)\s)")
 _MARKER = re.compile(
     rf"[(（\[] ?({_LETTER}|[1-8]|i{{1,3}}|i?v) ?[)）\]][.:]?|([①-⑧])"
     rf"|(?:(?<![A-Za-z])|(?<=[0-9]))({_LETTER})(?: ?[)）]|[.:．、：](?![a-z]\.))"

@@ -22,7 +22,7 @@ _WORKBOOK_ESCAPE = re.compile("_x(00[0-9A-Fa-f]{2})_")
 
 def tidy(text: str) -> str:
     """Remove what differs between two savings of one text: spacing and invisible characters."""
-    return _SPACE.sub(" ", _visible(text)).strip()
+    return _single_spaced(_visible(text))
 
 
 def without_markup(text: str, kept: Collection[Decoration] = ()) -> str:
@@ -42,11 +42,16 @@ def undecorated(text: str, kept: Collection[Decoration] = ()) -> tuple[str, Opti
             options = options or found
         bare = bare if "numbering" in kept else without_numbering(bare)
         # Line breaks show where options begin, so they go last.
-        if bare == text and (bare := _SPACE.sub(" ", bare)) == text:
+        if bare == text and (bare := _single_spaced(bare)) == text:
             return text, options
         text = bare
     raise DataError(f"the text has over {_MOST_LAYERS} layers of markup; save it as plain text")
 
 
+def _single_spaced(text: str) -> str:
+    return " ".join(text.split()) if text.isascii() else _SPACE.sub(" ", text).strip()
+
+
 def _visible(text: str) -> str:
-    return _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+    text = unicodedata.normalize("NFC", text)
+    return text if text.isprintable() else _INVISIBLE.sub("", text)
