@@ -35,8 +35,16 @@ def cell_text(cell: Any) -> str:
     return str(cell).strip()
 
 
+def quoted(cell: Any) -> str:
+    """Show a cell in a message."""
+    text = cell_text(cell)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
 def label_text(cell: Any) -> str:
     """Return an equation or answer cell as text, empty where it holds no label."""
+    if cell is None:
+        return ""
     if isinstance(cell, list):
         if len(cell) > 1:
             raise DataError("it lists several, as for a system of equations; give one")
