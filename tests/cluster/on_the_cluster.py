@@ -26,7 +26,12 @@ def gradients(worker, jobs):
         objective = worker.wrap(Objective(job.build())).eval()  # dropout differs by worker
         for labeled, selected in [(job.labeled[:5], job.selected[:3]), (job.labeled[:1], [])]:
             objective.zero_grad()
-            backward(objective, labeled, selected, 0.7, worker)
+            backward(
+                objective,
+                [labeled, selected, job.labeled[5:8][: len(selected)]],
+                [0.7, 0.4],
+                worker,
+            )
             parts = [
                 torch.zeros_like(each) if each.grad is None else each.grad
                 for each in objective.parameters()

@@ -41,7 +41,7 @@ def test_a_sweep_brings_its_nodes_and_a_lost_one_costs_no_finished_work(cluster,
         kill_node_of(nodes.titled("ray::ResourceTrainable"))
         said = job.finish()
     assert "for the cluster to add nodes: it has 0 CPUs" in said
-    assert "2 at a time" in said
+    assert "2 at a time" in said and "Other work" not in said
     assert "Ray counts a GPU, but on its node torch" in said
     assert (status["state"], status["counts"]["running"] > 0) == ("running", True)
     assert status["seconds_left"] > 0

@@ -66,7 +66,7 @@ def test_eq_8(settings, weights, tokens):
         PROBLEM, score, "prefix", RewardSettings(**{"weighting": "teacher"} | settings)
     )
     cross_entropy, loss = Objective(Known())(
-        share_of([TrainingExample.labeled(PROBLEM, BY_ZERO)], [example])
+        share_of([[TrainingExample.labeled(PROBLEM, BY_ZERO)], [example]])
     )
     assert cross_entropy.item() == pytest.approx(-math.log(0.1) / 5)
     assert loss.item() == pytest.approx(

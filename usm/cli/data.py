@@ -12,6 +12,7 @@ from usm.cli.options import (
     ColumnMapping,
     DecimalMarkName,
     Encoding,
+    Mirror,
     parse_columns,
     parse_reading,
 )
@@ -105,11 +106,9 @@ def convert(
 
 @app.command()
 def fetch(
-    name: Annotated[str, typer.Argument(help="mawps, math23k or svamp.")],
+    name: Annotated[str, typer.Argument(help="mawps, math23k, svamp, gsm8k or ape210k.")],
     out: Annotated[str, typer.Option(help="The folder for its files.")],
-    mirror: Annotated[
-        str | None, typer.Option(help="An address that serves GitHub's raw files.")
-    ] = None,
+    mirror: Mirror = None,
 ) -> None:
     """Download a public data set, and verify it."""
     from usm.data.corpora import fetch as sources

@@ -40,3 +40,6 @@ def parse_columns(options: list[str] | None) -> dict[str, str]:
         if "=" not in option:
             raise SettingsError(f"--column {option}: write ROLE=NAME, such as text=Task.")
     return dict(option.split("=", 1) for option in options or [])
+
+
+Mirror = Annotated[str | None, typer.Option(help="An address that serves GitHub's raw files.")]

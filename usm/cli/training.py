@@ -2,11 +2,12 @@
 
 import os
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from usm.cli.console import ConsoleObserver, print_table, say
+from usm.cli.options import Mirror
 from usm.errors import UsmError
 from usm.storage.location import Location
 
@@ -94,6 +95,24 @@ def pretrain(settings: Settings = None, out: Out = None, verbose: Verbose = Fals
 
     launch_pretraining(config, folder, ConsoleObserver(), verbose=verbose)
     say(f"To use it: usm run solver.name=unilm solver.pretrained={folder / 'model'} ...")
+
+
+@app.command()
+def starter(
+    settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
+    out: Out = None,
+    language: Annotated[Literal["en", "zh"], typer.Option(help="`en` or `zh`.")] = "en",
+    mirror: Mirror = None,
+    verbose: Verbose = False,
+) -> None:
+    """Download public data and train a model on it, for `training.start_from`."""
+    from usm.experiment.launch import launch_run
+    from usm.experiment.starter import starter_config
+
+    folder, observer = Location.of(_required(out)), ConsoleObserver()
+    config = starter_config(language, settings or [], folder / "data", mirror, observer)
+    _print_summary(launch_run(config, folder, observer, verbose=verbose))
+    say(f"\nTo use it: usm run training.start_from={folder / 'model'} data.train=FILE --out DIR")
 
 
 @app.command()

@@ -32,6 +32,8 @@ def trial_needs(compute: ComputeSettings) -> list[Need]:
 
 def settle(compute: ComputeSettings, capacity: Capacity) -> ComputeSettings:
     """Wait for the first workers, and fill in from their nodes what was left unset."""
+    if ray.cluster_resources().get("CPU") and not ray.available_resources().get("CPU"):
+        capacity.tell("Other work holds all of the cluster's CPUs. This waits for its turn.")
     capacity.wait_for(training_need(compute))
     gpus = compute.gpus_per_worker
     if gpus is None:
@@ -50,8 +52,6 @@ def settle(compute: ComputeSettings, capacity: Capacity) -> ComputeSettings:
     compute = compute.model_copy(update={"gpus_per_worker": gpus, "cpus_per_worker": cpus})
     # Where nodes may come, scoring begins on the actors that fit, and the others bring theirs.
     capacity.wait_for(training_need(compute), *[scoring_need(compute)] * (not capacity.may_grow))
-    if not ray.available_resources().get("CPU"):
-        capacity.tell("Other work holds all of the cluster's CPUs. This waits for its turn.")
     return compute
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from usm.config.registry import SOLVERS, STRATEGIES
 from usm.config.settings import Config
+from usm.config.start_model import start_model_shape
 from usm.credentials import without_credentials
 from usm.errors import SettingsError
 from usm.storage.location import Location
@@ -20,6 +21,7 @@ Flat = dict[str, Any]
 Schema = TypeVar("Schema", bound=BaseModel)
 
 DATA_FILES = ("data.train", "data.valid", "data.test", "data.unlabeled")
+DATA_LISTS = ("data.added", "data.auxiliary")
 PRESETS: dict[str, Flat] = {
     "default": {},
     "paper": {
@@ -101,21 +103,26 @@ def load_config(
 ) -> Config:
     given = (defaults or {}) | flatten(source if isinstance(source, Mapping) else read_yaml(source))
     given = overridden(given, parse_overrides(overrides))
-    settings = _preset(given) | given
+    shape: Flat = {}
+    if isinstance(start := given.get("training.start_from"), str | os.PathLike):
+        given["training.start_from"] = Location.of(start).address
+        shape = flatten(start_model_shape(given["training.start_from"]), "solver.")
+    settings = _preset(shape | given) | shape | given
     if all(settings.get(key) is None for key in DATA_FILES):
         settings = _DEMO | settings
     for key in DATA_FILES:
         if isinstance(settings.get(key), str | os.PathLike):
             settings[key] = Location.of(settings[key]).address  # a worker has another folder
-    if isinstance(added := settings.get("data.added"), str | os.PathLike | list):
-        files = added if isinstance(added, list) else [added]
-        settings["data.added"] = [Location.of(str(each)).address for each in files]
+    for key in DATA_LISTS:
+        if isinstance(named := settings.get(key), str | os.PathLike | list):
+            files = named if isinstance(named, list) else [named]
+            settings[key] = [Location.of(str(each)).address for each in files]
     if isinstance(pretrained := settings.get("solver.pretrained"), str) and os.path.isdir(
         pretrained
     ):
         settings["solver.pretrained"] = Location.of(pretrained).address
     config = _with_options(validate(Config, nest(settings)))
-    _check_combination(config)
+    _check_combination(config, shape)
     return config
 
 
@@ -279,8 +286,16 @@ def _with_options(config: Config) -> Config:
     return config
 
 
-def _check_combination(config: Config) -> None:
+def _check_combination(config: Config, start_shape: Flat) -> None:
     settings, defaults = flatten(config.model_dump()), flatten(Config().model_dump())
+    for key, value in start_shape.items():
+        if settings.get(key) != value:
+            raise SettingsError(
+                f"{key}={settings.get(key)}, but the model of training.start_from has {value}. "
+                f"Leave {key} unset."
+            )
+    if start_shape and config.pretraining.epochs:
+        raise SettingsError("training.start_from has its own encoder. Set pretraining.epochs=0.")
     for key, solvers in _ONLY_FOR.items():
         if settings[key] != defaults[key] and config.solver.name not in solvers:
             raise SettingsError(

@@ -1,7 +1,7 @@
 """Every setting of a run. The defaults here are `preset=default`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -29,6 +29,10 @@ def _listed(value: object) -> object:
     return [] if value is None else [value] if isinstance(value, str) else value
 
 
+_Kind = Literal["question", "order", "distraction", "names"]
+_KINDS: list[_Kind] = list(get_args(_Kind))
+
+
 class DataSettings(Section):
     train: str | None = None
     """Labeled problems; rows without an equation join the pool. Unset: the demo corpus."""
@@ -40,6 +44,18 @@ class DataSettings(Section):
     """More problems for the pool. Any equations in this file serve diagnostics alone."""
     added: Annotated[list[str], BeforeValidator(_listed)] = []
     """More labeled files, such as filled sheets from `usm suggest`. None goes to validation."""
+    auxiliary: Annotated[list[str], BeforeValidator(_listed), AddedLater([])] = []
+    """Labeled files from elsewhere: trained on, and never used to choose or to score."""
+    auxiliary_operators: Annotated[int, AddedLater(4)] = Field(default=4, ge=1)
+    """Most operators in an auxiliary problem's equation. Harder problems are left out."""
+    generated: Annotated[int, AddedLater(0)] = Field(default=0, ge=0, le=100_000)
+    """How many problems to generate from usm's schemas, and train on too."""
+    variants: Annotated[int, AddedLater(0)] = Field(default=0, ge=0, le=100)
+    """Most variants to make of each labeled problem, and train on too."""
+    variant_kinds: Annotated[list[_Kind], BeforeValidator(_listed), AddedLater(_KINDS)] = Field(
+        default=_KINDS, min_length=1
+    )
+    """How variants are made: another question, another order, a distracting number, other names."""
     label_ratio: float = Field(default=1.0, gt=0, le=1)
     """Share of `train` that keeps its labels; the rest joins the pool. The demo uses 0.25."""
     valid_share: float = Field(default=0.1, gt=0, le=0.5)
@@ -103,6 +119,8 @@ DECODING_ALONE = ("beam_size", "retrieval_threshold")
 
 
 class TrainingSettings(Section):
+    start_from: Annotated[str | None, AddedLater(None)] = None
+    """A saved model to continue from, in place of random weights. The solver takes its shape."""
     epochs: int = Field(default=40, ge=1)
     """Passes over the labeled problems."""
     student_epochs: int | None = Field(default=None, ge=1)
@@ -123,8 +141,16 @@ class TrainingSettings(Section):
     """Selected problems in a student's step, for each labeled one, however large the pool is."""
     unlabeled_weight: float = Field(default=1.0, ge=0)
     """Weight of Eq. 8 beside the cross-entropy."""
+    auxiliary_batch_ratio: Annotated[float, AddedLater(1)] = Field(default=1, gt=0)
+    """Auxiliary problems in a step, for each labeled one."""
+    auxiliary_weight: Annotated[float, AddedLater(1)] = Field(default=1, ge=0)
+    """Weight of their loss beside the labeled problems'."""
+    generated_batch_ratio: Annotated[float, AddedLater(1)] = Field(default=1, gt=0)
+    """Generated problems in a step, for each labeled one."""
+    variant_batch_ratio: Annotated[float, AddedLater(1)] = Field(default=1, gt=0)
+    """Variants in a step, for each labeled problem."""
     fresh_student: bool = True
-    """Start each student from random weights instead of its teacher's."""
+    """Start each student where the first teacher started, instead of from its teacher's weights."""
     student_word_count: int | None = Field(default=10, ge=1)
     """How common a word must be for a student to add it. Unset: `solver.min_word_count`."""
 

@@ -18,6 +18,7 @@ from usm.data.problem import Example, Language, Problem
 from usm.data.reading import Row
 from usm.data.revisions import keyed_text
 from usm.data.sources import Source
+from usm.data.streams import Streams, gather_streams
 from usm.data.twins import twin_keys
 from usm.errors import DataError
 from usm.hashing import derive_seed, fingerprint
@@ -35,6 +36,7 @@ class TrainingData:
     valid: list[Row]
     language: Language
     is_fresh: NDArray[np.bool_]  # of the labeled and then the pool: no copy of a held-out problem
+    streams: Streams
 
     @cached_property
     def corpus(self) -> list[Problem]:
@@ -50,6 +52,14 @@ class TrainingData:
     @cached_property
     def valid_examples(self) -> list[Example]:
         return _examples(self.valid)
+
+    @cached_property
+    def streams_fingerprint(self) -> str | None:
+        contents = {
+            name: fingerprint([(keyed_text(each.problem.text), each.equation) for each in examples])
+            for name, examples in self.streams.items()
+        }
+        return fingerprint(contents) if contents else None
 
     @cached_property
     def labeled_fingerprint(self) -> str:
@@ -78,11 +88,11 @@ class Split:
             "unlabeled": len(self.training.pool),
             "valid": len(self.training.valid),
             "test": len(self.test),
-        }
+        } | {name: len(examples) for name, examples in self.training.streams.items()}
 
 
 def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> Split:
-    """`sources` has `train`, and any of `valid`, `test`, `unlabeled` and `added.N`."""
+    """`sources` has `train`, and any of the other files' roles, such as `valid` and `added.1`."""
     if "train" not in sources:
         raise DataError("Other data files are set, but data.train is not. Name a labeled file.")
     rows = {role: source.rows for role, source in sources.items()}
@@ -122,8 +132,10 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
     hidden, left_out = _fair_sample(
         compute.if_else(is_given, None, packed["answer"]), packed["drawn"]
     )
-    training = TrainingData(examples, pool, valid, language, is_fresh)
-    return Split(training, hidden, test, [*notes, *left_out])
+    twins = set(held_out["masked"].to_pylist())
+    streams, told = gather_streams(sources, examples, twins, language, settings, seed)
+    training = TrainingData(examples, pool, valid, language, is_fresh, streams)
+    return Split(training, hidden, test, [*notes, *left_out, *told])
 
 
 def main_language(problems: list[Problem]) -> Language:
@@ -182,6 +194,8 @@ def _brought(sources: Mapping[str, Source]) -> pyarrow.Table:
     """An added sheet's rows came from the pool. One that gained an answer replaces its copy."""
     brought = pack([])
     for role, source in sources.items():
+        if role.startswith("auxiliary"):
+            continue
         packed = source.packed
         if role.startswith("added"):
             brought = brought.filter(~_is_copy(brought, packed.filter(packed["answer_only"])))

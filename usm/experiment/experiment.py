@@ -17,6 +17,7 @@ from usm.method.algorithm import Round, self_train
 from usm.method.pipeline import Pipeline, training_plan
 from usm.method.scoring import scores_revision
 from usm.method.stage_runner import StageRunner
+from usm.method.teacher import start_hash
 from usm.method.trained_model import TrainedModel
 from usm.nn.pretrained import Pretrained
 from usm.observer import Observer
@@ -67,6 +68,7 @@ def open_run(
     tags = {f"data.{role}.sha256": each for role, each in sources.fingerprints.items()}
     tags |= {"solver.pretrained.sha256": encoder.fingerprint} if encoder else {}
     tags |= {f"{setting}.sha256": each for setting, each in plugin_hashes(config).items()}
+    tags |= {"training.start_from.sha256": start} if (start := start_hash(config)) else {}
     if (revision := scores_revision(config.selection)) > 1:
         tags["usm.scores.revision"] = str(revision)
     tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}

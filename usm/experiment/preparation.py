@@ -1,5 +1,6 @@
 """Reads, audits and splits a run's data. Every mistake in it shows here, before Ray starts."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -66,6 +67,10 @@ def read_sources(settings: DataSettings, read: Read) -> Sources:
     files = {role: read(path, settings, role) for role, path in paths.items()} or {
         role: Source.read(dataset, role) for role, dataset in demo_datasets().items()
     }
+    # They come from elsewhere, so the user's encoding and decimal mark say nothing of them.
+    theirs = DataSettings(columns=settings.columns)
+    for number, path in enumerate(settings.auxiliary, start=1):
+        files[f"auxiliary.{number}"] = read(path, theirs, f"auxiliary.{number}")
     return Sources(files, combine([source.tally for source in files.values()]))
 
 
@@ -76,6 +81,14 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     teacher = teacher_spec(data, config)
     for cause, count in unlearnable(data, teacher).items():
         notes.append(f"{count:,} of the labeled problems cannot be learned from: {cause}.")
+    for name, examples in data.streams.items():
+        for cause, count in Counter(filter(None, map(teacher.obstacle, examples))).items():
+            notes.append(f"{count:,} of the {name} problems cannot be learned from: {cause}.")
+    if teacher.weights:
+        notes.append(
+            "Training continues from training.start_from. If that model learned from these "
+            "validation or test problems, the scores flatter it."
+        )
     if foreign := sum(language != data.language for language in data.pool.column("language")):
         notes.append(
             f"{foreign:,} problems of the pool are in another language and are never selected."

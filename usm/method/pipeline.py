@@ -12,7 +12,7 @@ import numpy as np
 from usm.config.settings import DECODING_ALONE, Config
 from usm.data.phrases import ParsedProblem, Phrases, phrase_source
 from usm.data.pool import Pool
-from usm.data.problem import Problem
+from usm.data.problem import Example, Problem
 from usm.data.splits import TrainingData
 from usm.hashing import derive_seed, fingerprint
 from usm.inference.plausibility import Prior
@@ -32,7 +32,7 @@ from usm.method.trained_model import TrainedModel, validate
 from usm.nn.spec import SolverSpec
 from usm.stages.keys import keyed, stage_name
 from usm.storage.location import Files
-from usm.training.job import TrainingExample, TrainingJob
+from usm.training.job import Stream, TrainingExample, TrainingJob
 
 
 class Scores(NamedTuple):
@@ -64,6 +64,7 @@ class Pipeline:
     ) -> None:
         self._config, self._data, self._start, self._runner = config, data, start, runner
         self._teacher_stage, self._decoding = self._first_keys()
+        self._training_key = keyed(config.training, without=["start_from"])
         self._reads_phrases = "phrases" in start.vocabulary.extras
         self._student_epochs = config.training.student_epochs or config.training.epochs
         self.paraphrasing: Paraphrasing | None = None  # made when a round first needs it
@@ -119,16 +120,16 @@ class Pipeline:
         start = self._start if config.training.fresh_student else teacher.parts.spec
         labeled = [example.source for example in self._labeled]
         start = start.reading([*labeled, *problems], config.training.student_word_count)
-        settings = (keyed(config.reward), keyed(config.training))
+        settings = (keyed(config.reward), self._training_key)
         stage = stage_name("student", scores.stage, fingerprint(places), settings)
         return self._train(f"student {number}", number, stage, start, selected)
 
     def control(self, teacher: TrainedModel, rounds: int) -> TrainedModel:
-        """Repeat, on the labels alone, each training that the student of round `rounds` had."""
+        """Repeat, without the pool, each training that the student of round `rounds` had."""
         training, model = self._config.training, teacher
         for number in range(rounds if training.fresh_student else 1, rounds + 1):
             start = self._start if training.fresh_student else model.parts.spec
-            stage = stage_name("control", model.stage, number, keyed(training))
+            stage = stage_name("control", model.stage, number, self._training_key)
             model = self._train(f"control {number}", number, stage, start, selected=[])
         return model
 
@@ -151,11 +152,28 @@ class Pipeline:
         settings = self._config.training.model_copy(update={"epochs": self._student_epochs})
         job = TrainingJob(self._start.build, settings, 0, self._labeled, [], [])
         generator = np.random.default_rng(derive_seed(self._config.seed, "reach", number))
-        return sorted(generator.permutation(selection.chosen)[: job.steps * job.draws].tolist())
+        return sorted(
+            generator.permutation(selection.chosen)[
+                : job.steps * job.draws(settings.unlabeled_batch_ratio)
+            ].tolist()
+        )
 
     @cached_property
     def _labeled(self) -> list[TrainingExample]:
-        examples = self._data.labeled
+        return self._taught(self._data.labeled)
+
+    @cached_property
+    def _streams(self) -> tuple[Stream, ...]:
+        training = self._config.training
+        mixes = {
+            "auxiliary": (training.auxiliary_batch_ratio, training.auxiliary_weight),
+            "generated": (training.generated_batch_ratio, 1),
+            "variant": (training.variant_batch_ratio, 1),
+        }
+        streams = self._data.streams.items()
+        return tuple(Stream(name, self._taught(each), *mixes[name]) for name, each in streams)
+
+    def _taught(self, examples: list[Example]) -> list[TrainingExample]:
         if self._reads_phrases:
             phrases = self._phrases([each.problem for each in examples])
             examples = [
@@ -195,7 +213,9 @@ class Pipeline:
         settings = config.training.model_copy(update={"epochs": epochs})
         seed = derive_seed(config.seed, "round", number)
         valid = training_examples(data.valid_examples, start)
-        job = TrainingJob(start.build, settings, seed, self._labeled, valid, selected)
+        job = TrainingJob(
+            start.build, settings, seed, self._labeled, valid, selected, others=self._streams
+        )
         weights = runner.train(stage, title, job)["weights.safetensors"]
         parts = ModelParts(start.trained(weights), data.language, self._prior)
         decoded = stage_name("validation", stage, *self._decoding)

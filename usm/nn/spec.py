@@ -1,17 +1,19 @@
 """All that is needed to build a solver again, here or in another process."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 import safetensors.torch
+import torch
 from torch import nn
 
 from usm.config.registry import solver_class
 from usm.config.settings import SolverSettings
-from usm.data.problem import Example, Problem
+from usm.data.problem import MAX_QUANTITIES, Example, Problem
 from usm.equations.notation import leaf_of, to_tokens
 from usm.equations.tree import Number
+from usm.errors import SettingsError
 from usm.nn.cues import word_cues
 from usm.nn.pretrained import Pretrained
 from usm.nn.solver import Solver
@@ -52,6 +54,28 @@ class SolverSpec:
             cues = (chain.from_iterable(word_cues(problem)) for problem in problems)
             vocabulary = vocabulary.with_cues(cues, min_count)
         return replace(self, vocabulary=vocabulary.with_words(texts, min_count))
+
+    def writing(self, constants: Iterable[str]) -> "SolverSpec":
+        """Add these constants to the vocabulary, and to any weights rows of zeros for them."""
+        known = self.vocabulary.constants
+        vocabulary = replace(self.vocabulary, constants=tuple(dict.fromkeys((*known, *constants))))
+        grown = replace(self, vocabulary=vocabulary, weights=None)
+        if self.weights is None or vocabulary.constants == known:
+            return replace(grown, weights=self.weights)
+        with torch.random.fork_rng(devices=[]):
+            shapes = {name: each.shape for name, each in grown.build().state_dict().items()}
+        state, added = safetensors.torch.load(self.weights), len(vocabulary.constants) - len(known)
+        for name in (name for name, old in state.items() if old.shape != shapes[name]):
+            old = state[name]
+            if shapes[name] != (len(old) + added, *old.shape[1:]):
+                raise SettingsError(
+                    f"solver.name={self.settings.name} cannot take on new constants, for the shape "
+                    f"of its {name}. Raise solver.min_constant_count, or unset training.start_from."
+                )
+            # The constants come last, but for a sequence decoder's slots.
+            at = len(old) - MAX_QUANTITIES * (len(old) >= len(known) + MAX_QUANTITIES)
+            state[name] = torch.cat([old[:at], old.new_zeros(added, *old.shape[1:]), old[at:]])
+        return replace(grown, weights=safetensors.torch.save(state))
 
     def trained(self, weights: bytes) -> "SolverSpec":
         return SolverSpec(self.settings, self.vocabulary, weights)

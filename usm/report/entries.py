@@ -17,7 +17,16 @@ from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
 
 FOLD = re.compile(r"fold[_-]?\d+", re.I)
 
-_CONDITIONS = ("seed", "preset", "control", "solver.name", "compute.", "tracking.", "data.")
+_CONDITIONS = (
+    "seed",
+    "preset",
+    "control",
+    "solver.name",
+    "compute.",
+    "tracking.",
+    "data.",
+    "training.start_from",
+)
 _OF_THE_TEACHER = (
     "solver.",
     "pretraining.",
@@ -55,6 +64,16 @@ class Entry:
 
     @cached_property
     def dataset(self) -> str:
+        """Outside data is named, which also keeps such runs apart from the published figures."""
+        settings = self.settings
+        outside = [without_fold(short_name(each)) for each in settings.get("data.auxiliary", ())]
+        outside += ["generated problems"] * bool(settings.get("data.generated"))
+        if start := settings.get("training.start_from"):
+            outside.append(f"the model {without_fold(short_name(start))}")
+        return " + ".join([self._own_dataset, *outside])
+
+    @property
+    def _own_dataset(self) -> str:
         """The folds of one data set share a name."""
         path = self.settings["data.train"]
         if path is None:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from usm.config.loading import DATA_FILES, Flat
+from usm.config.loading import DATA_FILES, DATA_LISTS, Flat
 from usm.hashing import fingerprint
 from usm.report.entries import FOLD, Entry, short_name, without_fold
 
-FILES = (*DATA_FILES, "data.added")
+FILES = (*DATA_FILES, *DATA_LISTS)
 
 
 class _Files(NamedTuple):

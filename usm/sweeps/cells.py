@@ -8,18 +8,24 @@ from usm.config.loading import plugin_hashes
 from usm.config.registry import solver_class
 from usm.experiment.preparation import Sources, prepare
 from usm.hashing import fingerprint
+from usm.method.teacher import start_hash
 from usm.nn.pretrained import fetch_pretrained
 from usm.observer import Observer
 from usm.stages.keys import keyed
 from usm.storage.sweep_state import SweepState
 from usm.sweeps.plan import FILE_KEYS, READING_KEYS, Cell, Plan, source_reader
 
-_NOT_DECIDING = ("compute", "tracking", *(f"data.{name}" for name in FILE_KEYS - READING_KEYS))
+_NOT_DECIDING = (
+    "compute",
+    "tracking",
+    "training.start_from",
+    *(f"data.{name}" for name in FILE_KEYS - READING_KEYS),
+)
 
 
 @dataclass(frozen=True)
 class ReadCell:
-    """`deciding` is all that decides its trials; encoders and plug-ins count by `contents`."""
+    """`deciding` and the `contents` of its encoders, plug-ins and start decide its trials."""
 
     cell: Cell
     sources: Sources
@@ -43,7 +49,8 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
             notes |= dict.fromkeys(prepared.notes)
             language = prepared.split.training.language
             variants = [cell.config(params) for params in ({}, *plan.extremes())]
-            solvers = [each.solver for each in variants]
+            solvers = [each.solver for each in variants if not each.training.start_from]
+            starts = sorted({start_hash(each) or "" for each in variants} - {""})
             plugins = sorted(
                 {digest for each in variants for digest in plugin_hashes(each).values()}
             )
@@ -51,7 +58,7 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
             encoders = sorted(fetch_pretrained(name, language).fingerprint for name in names)
             settings = keyed(config, without=_NOT_DECIDING)
             deciding = (settings, config.compute.train_workers, search, sources.fingerprints)
-            cells.append(ReadCell(cell, sources, deciding, [*encoders, *plugins]))
+            cells.append(ReadCell(cell, sources, deciding, [*encoders, *plugins, *starts]))
             advance(done)
     for note in notes:
         observer.note(note)

@@ -28,6 +28,18 @@ class TrainingExample:
         return cls(source, (target,), (1.0,), len(target))
 
 
+class Stream(NamedTuple):
+    """Examples of which each step draws `batch_ratio` for every labeled one.
+
+    Their loss counts `weight` times as much as the labeled examples'.
+    """
+
+    name: str
+    examples: list[TrainingExample]
+    batch_ratio: float
+    weight: float = 1.0
+
+
 @dataclass(frozen=True)
 class TrainingJob:
     """`build` returns a module that has `log_prob(sources, targets)`."""
@@ -39,15 +51,20 @@ class TrainingJob:
     valid: list[TrainingExample]
     selected: list[TrainingExample]
     keep_best_epoch: bool = False
+    others: tuple[Stream, ...] = ()
+
+    @property
+    def streams(self) -> list[Stream]:
+        ratio, weight = self.settings.unlabeled_batch_ratio, self.settings.unlabeled_weight
+        return [Stream("selected", self.selected, ratio, weight), *self.others]
 
     @property
     def steps_per_epoch(self) -> int:
         return math.ceil(len(self.labeled) / self.settings.batch_size)
 
-    @property
-    def draws(self) -> int:
-        """The selected examples in a step, where there are enough."""
-        return max(1, round(self.settings.batch_size * self.settings.unlabeled_batch_ratio))
+    def draws(self, batch_ratio: float) -> int:
+        """A stream's examples in a step, where there are enough."""
+        return max(1, round(self.settings.batch_size * batch_ratio))
 
     @property
     def steps(self) -> int:

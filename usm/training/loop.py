@@ -14,8 +14,8 @@ from usm.nn.spec import dump_weights, load_weights
 from usm.observer import Progress
 from usm.storage.location import Files
 from usm.training import checkpoint
-from usm.training.batches import Batch, epoch_steps, share_of
-from usm.training.job import Trained, TrainingExample, TrainingJob
+from usm.training.batches import Batch, Parts, epoch_steps, share_of
+from usm.training.job import Trained, TrainingJob
 from usm.training.optimizer import make_optimizer, set_rate
 
 _MAX_GRADIENT_NORM = 5.0
@@ -61,7 +61,7 @@ class Objective(nn.Module):
         self.model = model
 
     def forward(self, batch: Batch) -> Tensor:
-        """Return the cross-entropy of the labeled examples and Eq. 8 of the selected ones: [2]."""
+        """Return each part's cross-entropy, which for the selected examples is Eq. 8: [parts]."""
         log_probs: Tensor = self.model.log_prob(batch.sources, batch.targets)
         return -log_probs @ log_probs.new_tensor(batch.weights)
 
@@ -95,16 +95,16 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
 
 
 def backward(
-    objective: nn.Module,
-    labeled: Sequence[TrainingExample],
-    selected: Sequence[TrainingExample],
-    unlabeled_weight: float,
-    worker: Worker,
+    objective: nn.Module, parts: Parts, weights: Sequence[float], worker: Worker
 ) -> Tensor:
-    """Leave the whole step's gradient on every worker. Return this worker's part of the losses."""
-    losses: Tensor = objective(share_of(labeled, selected, worker.rank, worker.count))
-    # The workers' gradients are averaged, and the parts should be summed.
-    torch.autograd.backward((losses[0] + unlabeled_weight * losses[1]) * worker.count)
+    """Leave the whole step's gradient on every worker. Return this worker's share of the losses.
+
+    `weights` are the streams'.
+    """
+    losses: Tensor = objective(share_of(parts, worker.rank, worker.count))
+    weighted = (weight * loss for weight, loss in zip(weights, losses[1:], strict=True))
+    # The workers' gradients are averaged, and the shares should be summed.
+    torch.autograd.backward(sum(weighted, losses[0]) * worker.count)
     return losses.detach()
 
 
@@ -117,20 +117,22 @@ def _run_epoch(
 ) -> dict[str, float]:
     torch.manual_seed(derive_seed(job.seed, "dropout", epoch, worker.rank))
     objective.train()
-    sums = torch.zeros(2, device=worker.device)
-    for step, (labeled, selected) in enumerate(epoch_steps(job, epoch), start=1):
+    sums = torch.zeros(1 + len(job.streams), device=worker.device)
+    weights = [stream.weight for stream in job.streams]
+    for step, parts in enumerate(epoch_steps(job, epoch), start=1):
         set_rate(optimizer, job, epoch * job.steps_per_epoch + step - 1)
         optimizer.zero_grad()
-        sums += backward(objective, labeled, selected, job.settings.unlabeled_weight, worker)
+        sums += backward(objective, parts, weights, worker)
         nn.utils.clip_grad_norm_(objective.parameters(), _MAX_GRADIENT_NORM)
         optimizer.step()
         worker.report(Progress(epoch * job.steps_per_epoch + step))
-    loss, unlabeled_loss = (worker.total(sums) / job.steps_per_epoch).tolist()
-    if not math.isfinite(loss + unlabeled_loss):
+    loss, unlabeled_loss, *others = (worker.total(sums) / job.steps_per_epoch).tolist()
+    if not math.isfinite(loss + unlabeled_loss + sum(others)):
         raise SettingsError(
             f"Training diverged in epoch {epoch + 1}. Lower training.learning_rate."
         )
-    return {"loss": loss} | ({"unlabeled_loss": unlabeled_loss} if job.selected else {})
+    losses = {"loss": loss} | ({"unlabeled_loss": unlabeled_loss} if job.selected else {})
+    return losses | {f"{each.name}_loss": its for each, its in zip(job.others, others, strict=True)}
 
 
 @torch.no_grad()
@@ -139,6 +141,6 @@ def _valid_loss(job: TrainingJob, model: nn.Module, worker: Worker) -> float:
     total = torch.zeros((), device=worker.device)
     for start in range(0, len(job.valid), 128):
         examples = job.valid[start : start + 128]
-        batch = share_of(examples, [], worker.rank, worker.count)
+        batch = share_of([examples, []], worker.rank, worker.count)
         total += objective(batch)[0] * sum(example.length for example in examples)
     return float(worker.total(total)) / sum(example.length for example in job.valid)

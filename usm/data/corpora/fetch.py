@@ -17,6 +17,9 @@ MAX_BYTES = 100 * 2**20
 
 _SVAMP = "arkilpatel/SVAMP/689d7ccac74b9983a2ac7cc3b264f441b99e7c53"
 _MATH_EN = "SumbeeLei/Math_EN/78156d60a362c2530a912e4e5034caca926eee0b/data"
+_GSM8K = "openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data"
+_APE210K = "Chenny0808/ape210k/52c52ebb517fdcd3dc69e908cc45f8bb0a121094/data"
+_GIT_ID_LENGTH = 40
 _MAWPS_SHA256 = {
     "fold0/train.csv": "0674253e6099813cefbb1d6eae3d2dc784ab6ebfdaf8755f6ebb4b99fc1f6ebe",
     "fold0/dev.csv": "bad59cff796b01a87363ea970f1fa80c15f56ff5f4388143aadbdc3feaf5f990",
@@ -32,7 +35,7 @@ _MAWPS_SHA256 = {
 
 
 class Download(NamedTuple):
-    """`check` is the file's SHA-256 or, where that is not known, its count of records."""
+    """`check` is the file's SHA-256 or, where that is not known, its id in git or its row count."""
 
     path: str
     check: str | int
@@ -89,6 +92,32 @@ SOURCES = {
         },
         _math23k_split,
     ),
+    "gsm8k": Source(
+        "GSM8K: Cobbe et al. (2021), from github.com/openai/grade-school-math, "
+        "under the MIT licence.",
+        {
+            "train.jsonl": Download(
+                f"{_GSM8K}/train.jsonl",
+                "17f347dc51477c50d4efb83959dbb7c56297aba886e5544ee2aaed3024813465",
+            ),
+            "test.jsonl": Download(
+                f"{_GSM8K}/test.jsonl",
+                "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14",
+            ),
+        },
+    ),
+    "ape210k": Source(
+        "Ape210K: Zhao et al. (2020), from github.com/Chenny0808/ape210k. The data has no licence "
+        "of its own. Many of Math23K's problems are in it.",
+        {
+            f"{part}.jsonl": Download(f"{_APE210K}/{part}.ape.json", blob)
+            for part, blob in {
+                "train": "6713c82ee3b593c92ce9f8420e38911253fdc3ea",
+                "valid": "98baa7ba095f0bd0de5c6aa884d2836a1de2ca3a",
+                "test": "43a02df470c702b41c1a98b86e78eb9c76258265",
+            }.items()
+        },
+    ),
     "svamp": Source(
         "SVAMP: Patel et al. (2021), from github.com/arkilpatel/SVAMP, under the MIT licence.",
         {
@@ -127,7 +156,10 @@ def _download(url: str, check: str | int) -> bytes:
             f"Cannot download {url} ({error}). Try again, or name a --mirror."
         ) from error
     if isinstance(check, str):
-        fault = hashlib.sha256(content).hexdigest() != check and "its checksum is wrong"
+        in_git = len(check) == _GIT_ID_LENGTH
+        digest = hashlib.sha1(b"blob %d\0" % len(content)) if in_git else hashlib.sha256()
+        digest.update(content)
+        fault = digest.hexdigest() != check and "its checksum is wrong"
     else:
         fault = (
             count := len(_records(content))

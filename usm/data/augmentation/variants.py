@@ -1,0 +1,179 @@
+"""Variants of a labeled problem, made by rule. Each keeps the equation, or knowingly changes it.
+
+A rule passes over any problem that it cannot safely change.
+"""
+
+import random
+import re
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from itertools import chain, cycle, islice
+
+from usm.data.augmentation.retelling import retold, sentence_spans
+from usm.data.augmentation.wordings import DISTRACTIONS, NAMES
+from usm.data.problem import Example
+from usm.equations.inversion import inverted
+from usm.equations.numerals import format_number
+from usm.equations.tree import Number, Slot, evaluate, fill, walk
+from usm.hashing import derive_seed
+
+_TRIES = 3  # for each variant that is wanted
+_ASKS = re.compile(r"\b(how|what|which|find|calculate)\b|[?？求几]|多少", re.I)
+# A sentence with one of these leans on what was said before it.
+_LEANS = re.compile(
+    r"\b(he|she|it|they|his|her|its|their|them|him|this|that|these|those|then|now|later|after"
+    r"|next|more|another|other|also|but|rest|remaining|left|still|if|when|the same)\b"
+    r"|[又再还这那其他她它余剩后也现共比才就占全第]|如果|照|结果",
+    re.I,
+)
+_SUBJECT = r"(?:he|she|they|it|we|i|you|(?:the|his|her|their|each) \w+|(?!(?:the|a|be) )\w+)"
+_HOW_MANY = re.compile(
+    r"how many (?P<things>(?:(?!than\b)[a-z]+ ){1,3}?)"
+    rf"(?:(?P<verb>does|do|did|will|can) (?P<subject>{_SUBJECT}) "
+    r"|(?=(?:are|were) (?:left|in|on)\b))"
+    r"(?P<rest>[a-z][a-z' ]*?) ?\?",
+    re.I,
+)
+
+
+def variants(
+    examples: Sequence[Example], count: int, kinds: Sequence[str], seed: int
+) -> list[Example]:
+    """Return up to `count` of each example, taking the kinds in turn."""
+    found: list[Example] = []
+    for example in examples:
+        generator = random.Random(derive_seed(seed, example.problem.text))
+        turns = islice(cycle(generator.sample(list(kinds), len(kinds))), _TRIES * count)
+        made = filter(None, (KINDS[kind](example, generator) for kind in turns))
+        found += islice(_new(made, example), count)
+    return found
+
+
+def other_names(example: Example, generator: random.Random) -> Example | None:
+    problem, exchanged = example.problem, {}
+    edge = r"\b" * (problem.language == "en")
+    for group in NAMES[problem.language]:
+        used = [name for name in group if re.search(edge + name + edge, problem.text)]
+        free = generator.sample(
+            [name for name in group if name not in used], len(group) - len(used)
+        )
+        exchanged |= dict(zip(used, free, strict=False))
+    if not exchanged:
+        return None
+    text = re.sub(
+        f"{edge}(?:{'|'.join(exchanged)}){edge}", lambda name: exchanged[name[0]], problem.text
+    )
+    return _same_equation(example, [text])
+
+
+def other_order(example: Example, generator: random.Random) -> Example | None:
+    """Exchange two neighbouring facts, neither of which leans on the other."""
+    sentences = _sentences(example)
+    spans, starts = (
+        sentence_spans(example.problem),
+        [each.start for each in example.problem.quantities],
+    )
+    is_free = [
+        any(start <= place < end for place in starts)
+        and not (_LEANS.search(text) or _ASKS.search(text))
+        for text, (start, end) in zip(sentences, spans, strict=True)
+    ]
+    if not (pairs := [at for at in range(len(sentences) - 2) if is_free[at] and is_free[at + 1]]):
+        return None
+    at = generator.choice(pairs)
+    sentences[at : at + 2] = sentences[at + 1], sentences[at]
+    return _same_equation(example, sentences)
+
+
+def with_distraction(example: Example, generator: random.Random) -> Example | None:
+    problem, sentences = example.problem, _sentences(example)
+    wording, related = generator.choice(list(DISTRACTIONS[problem.language].items()))
+    name, number = generator.choice([*chain(*NAMES[problem.language])]), generator.randint(2, 60)
+    taken = {*map(Number, problem.values), *walk(example.equation)}
+    if re.search(f"{related}|{name}", problem.text, re.I) or Number(Fraction(number)) in taken:
+        return None
+    # Never before a sentence whose "he" or "it" could be taken for the newcomer.
+    places = [at for at, text in enumerate(sentences) if not (at and _LEANS.search(text))]
+    sentences.insert(generator.choice(places), wording.format(name=name, n=number))
+    return _same_equation(example, sentences, Fraction(number))
+
+
+def other_question(example: Example, generator: random.Random) -> Example | None:
+    """State the answer, and ask for one of the quantities instead."""
+    problem, values = example.problem, list(example.problem.values)
+    answer, slot = evaluate(example.equation, values), generator.randrange(len(values) or 1)
+    is_plain = answer > 0 and 100 % answer.denominator == 0
+    equation = inverted(example.equation, Slot(slot), Number(answer))
+    if not (equation and is_plain and len({answer, *values}) > len(values)):
+        return None
+    *facts, last = spans = sentence_spans(problem)
+    hidden, text = problem.quantities[slot], problem.text
+    start, end = next(span for span in spans if span[0] <= hidden.start < span[1])
+    before, after = text[start : hidden.start], text[hidden.end : end].rstrip(" .,!，。．；！;")
+    told = _as_statement(text[slice(*last)].strip(), format_number(answer))
+    is_alone = sum(start <= each.start < end for each in problem.quantities) == 1
+    is_count = (
+        hidden.kind == "whole" and not hidden.in_words and re.match(r" ?(?!times)[^\W\d]", after)
+    )
+    if not (told and is_alone and is_count and (start, end) in facts) or before.endswith(
+        ("$", "$ ")
+    ):
+        return None
+    some, asking, stop, mark = (
+        ("some", "how many", ".", "?") if problem.language == "en" else ("若干", "多少", "，", "？")
+    )
+    sentences = [
+        before + some + after + stop if span == (start, end) else text[slice(*span)]
+        for span in facts
+    ]
+    stated = [*values[:slot], *values[slot + 1 :], answer]
+    question = before + asking + after + mark
+    return retold([*sentences, told, question], problem.language, stated, fill(equation, values))
+
+
+KINDS: dict[str, Callable[[Example, random.Random], Example | None]] = {
+    "question": other_question,
+    "order": other_order,
+    "distraction": with_distraction,
+    "names": other_names,
+}
+
+
+def _as_statement(question: str, answer: str) -> str | None:
+    """Put the answer into its question."""
+    if question.count("多少") == 1 and not re.search("分之|[%％求]", question):
+        return question.replace("多少", answer).rstrip("？?。．") + "，"
+    if not (asked := _HOW_MANY.fullmatch(question)):
+        return None
+    things, verb, subject, rest = (asked[part] for part in ("things", "verb", "subject", "rest"))
+    if not subject:
+        return f"{answer} {things}{rest}."
+    action, _, tail = rest.partition(" ")
+    if action in ("still", "now") or re.match(r"(to|with|up|out|for)\b", tail):
+        return None  # the things belong further on
+    verbs = {"does have": "has", "do have": "have", "did have": "had"}
+    words = (
+        subject,
+        verbs.get(f"{verb} {action}", f"{verb} {action}"),
+        answer,
+        things.strip(),
+        tail,
+    )
+    return " ".join(filter(None, words)) + "."
+
+
+def _sentences(example: Example) -> list[str]:
+    return [example.problem.text[slice(*span)] for span in sentence_spans(example.problem)]
+
+
+def _same_equation(example: Example, sentences: list[str], *added: Fraction) -> Example | None:
+    language, values = example.problem.language, example.problem.values
+    return retold(sentences, language, [*values, *added], fill(example.equation, values))
+
+
+def _new(made: Iterator[Example], original: Example) -> Iterator[Example]:
+    seen = {original.problem.text}
+    for each in made:
+        if each.problem.text not in seen:
+            seen.add(each.problem.text)
+            yield each

@@ -1,0 +1,83 @@
+"""What is learned from besides the user's labels and pool. None of it is ever scored on."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from usm.config.settings import DataSettings
+from usm.data.augmentation.generated import generated_examples
+from usm.data.augmentation.variants import variants
+from usm.data.problem import Example, Language
+from usm.data.reading import Row
+from usm.data.sources import Source
+from usm.data.twins import twin_keys
+from usm.equations.tree import Operation, walk
+from usm.errors import DataError
+from usm.hashing import derive_seed
+
+Streams = dict[str, list[Example]]
+"""By name: `auxiliary`, `generated` and `variant`."""
+
+_TWINS = "twins of validation or test problems"
+
+
+def gather_streams(
+    sources: Mapping[str, Source],
+    labeled: Sequence[Example],
+    held_out: Collection[int],
+    language: Language,
+    settings: DataSettings,
+    seed: int,
+) -> tuple[Streams, list[str]]:
+    """Return the streams that have problems, and notes. `held_out` are masked twin keys."""
+    streams: Streams = {}
+    notes = []
+    for source in (source for role, source in sources.items() if role.startswith("auxiliary")):
+        causes = [_cause(row, held_out, language, settings) for row in source.rows]
+        kept = [
+            Example(row.problem, row.equation)
+            for row, cause in zip(source.rows, causes, strict=True)
+            if row.problem and row.equation and not cause
+        ]
+        left_out = Counter(filter(None, causes))
+        left_out["without a usable equation"] = source.tally.counts["read"] - len(source.rows)
+        if not kept:
+            raise DataError(
+                f"data.auxiliary: nothing in {source.name} can be learned from"
+                f"{_listed(left_out)}. Name a labeled file in your problems' language."
+            )
+        streams["auxiliary"] = [*streams.get("auxiliary", ()), *kept]
+        notes.append(f"{source.name}: {len(kept):,} auxiliary problems{_listed(left_out)}.")
+    made = {
+        ("generated", "generated problems"): generated_examples(settings.generated, language),
+        ("variant", "variants of the labeled problems"): variants(
+            labeled, settings.variants, settings.variant_kinds, derive_seed(seed, "variants")
+        ),
+    }
+    for (name, title), examples in made.items():
+        if kept := [each for each in examples if twin_keys(each.problem).masked not in held_out]:
+            streams[name] = kept
+        if examples or (name == "variant" and settings.variants):
+            notes.append(f"{len(kept):,} {title}{_listed({_TWINS: len(examples) - len(kept)})}.")
+    return streams, notes
+
+
+def _cause(
+    row: Row, held_out: Collection[int], language: Language, settings: DataSettings
+) -> str | None:
+    """Say why an auxiliary row is left out, if it is."""
+    assert row.problem and row.equation
+    if twin_keys(row.problem).masked in held_out:
+        return _TWINS
+    if row.problem.language != language:
+        return "in another language"
+    if row.disagrees:
+        return "whose equation misses their answer"
+    operators = sum(isinstance(node, Operation) for node in walk(row.equation))
+    if operators > settings.auxiliary_operators:
+        return f"with more than data.auxiliary_operators={settings.auxiliary_operators}"
+    return None
+
+
+def _listed(left_out: Mapping[str, int]) -> str:
+    counts = ", ".join(f"{count:,} {cause}" for cause, count in left_out.items() if count)
+    return counts and f" (left out: {counts})"
