@@ -77,6 +77,7 @@ def test_fetch_verifies_then_writes_all_or_nothing(mirror, tmp_path, monkeypatch
     downloads = {
         "a.json": fetch.Download("x/a", hashlib.sha256(one).hexdigest()),
         "b.json": fetch.Download("x/b", 3),
+        "c.txt": fetch.Download("x/c", "ce013625030ba8dba906f756967f9e9ca394464a"),  # by git
     }
     monkeypatch.setitem(fetch.SOURCES, "toy", fetch.Source("Generated for this test.", downloads))
     command = ("data", "fetch", "toy", "--out", tmp_path / "out", "--mirror", address)
@@ -84,23 +85,26 @@ def test_fetch_verifies_then_writes_all_or_nothing(mirror, tmp_path, monkeypatch
         ("x/a", one + b" ", "checksum"),
         ("x/a", one, "404"),
         ("x/b", two[:-9], "2 records, not 3"),
+        ("x/b", two, "404"),
+        ("x/c", b"hello", "checksum"),
     ]:
         publish(path, content)
         outcome = usm_command(*command)
         assert (outcome.code, complaint in outcome.errors) == (2, True)
         assert not (tmp_path / "out").exists()
-    publish("x/b", two)
+    publish("x/c", b"hello\n")
     assert "Generated for this test." in usm_command(*command).out
     assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == {
         "a.json": one,
         "b.json": two,
+        "c.txt": b"hello\n",
     }
     (tmp_path / "out" / "a.json").write_text("my own")
     assert usm_command(*command).code == 2
     assert (tmp_path / "out" / "a.json").read_text() == "my own"
 
 
-@pytest.mark.parametrize("name", ["mawps", "svamp"])
+@pytest.mark.parametrize("name", ["mawps", "svamp", "gsm8k"])
 def test_the_pinned_checksums_are_those_of_the_public_files(name, public_data, mirror, tmp_path):
     address, publish = mirror
     for file, download in fetch.SOURCES[name].downloads.items():

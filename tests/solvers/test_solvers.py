@@ -7,6 +7,7 @@ import usm
 from tests.support import (
     EVERY_STAGE,
     as_lines,
+    dataset_of,
     generated,
     generated_in_chinese,
     split_of,
@@ -130,6 +131,14 @@ def test_padding_changes_nothing(solver, toy, problems):
 def test_dropout_passes_differ(toy, trained, problems):
     solver, equations = trained.build().train(), [example.targets[0] for example in toy[1]]
     assert (solver.log_prob(problems, equations) != solver.log_prob(problems, equations)).all()
+
+
+def test_new_constants_and_words_leave_what_it_learned(toy, trained, problems):
+    others = [row.problem for row in dataset_of(generated(20, seed=9))]
+    grown = trained.writing(["7", "3.14"]).reading(others)
+    assert grown.vocabulary.constants[-2:] == ("7", "3.14")
+    before, after = (each.build().eval().search(problems, 3) for each in (trained, grown))
+    assert [beam[0].tokens for beam in after] == [beam[0].tokens for beam in before]
 
 
 def test_a_saved_model_predicts_the_same(trained, tmp_path):

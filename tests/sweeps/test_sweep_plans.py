@@ -16,6 +16,7 @@ CELLS = {
     "beta_alpha": 1,
     "encoders": 3,
     "label_ratio": 1,
+    "outside": 12,
     "recipe": 24,
     "results_math23k": 2,
     "results_mawps_25": 35,
@@ -31,7 +32,8 @@ CELLS = {
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)
 def test_every_shipped_sweep_loads(path):
-    plan = load_plan(path)
+    starter = [f"starter={ROOT}/tests/stored/format-1/run"] * ("{starter}" in path.read_text())
+    plan = load_plan(path, starter)
     assert len({cell.config().model_dump_json() for cell in plan.cells}) == CELLS[path.stem]
 
 
