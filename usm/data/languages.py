@@ -30,7 +30,8 @@ _ENGLISH = re.compile(
     r"which|that|left|find|more|than|altogether|gets|buys)\b"
 )
 _KANA_OR_HANGUL = re.compile("[\u3041-\u30fa\uac00-\ud7a3]")
-_LEAST_LETTERS = 12  # "12 + 5 = x" is in no language
+_UNLIKELY = ("zxx", "la", "eo", "vo")  # no language, and those that "5 plus 2 minus 1" resembles
+_LEAST_BYTES = 12  # of letters: "12 + 5 = x" is in no language
 _LEAST_KNOWN = 0.7  # an English encoder knows about half of a Spanish text's words whole
 _LEAST_ODDS = 8  # against English: short texts and foreign names mislead the identifier
 
@@ -59,12 +60,12 @@ def other_language(text: str, script: Language) -> str | None:
         is_plain = len(_KANA_OR_HANGUL.findall(text)) < 3
     else:
         is_plain = len(set(_ENGLISH.findall(text.lower()))) > 1
-    if is_plain or sum(map(str.isalpha, text)) < _LEAST_LETTERS:
+    if is_plain or len("".join(filter(str.isalpha, text)).encode()) < _LEAST_BYTES:
         return None
     ranking = _identifier().rank(text)
     likeliest, probability = ranking[0]
     is_sure = probability > _LEAST_ODDS * dict(ranking)[script]
-    return str(likeliest) if is_sure and likeliest != "zxx" else None  # zxx is "no language"
+    return str(likeliest) if is_sure and likeliest not in _UNLIKELY else None
 
 
 def _was_learned(problem: Problem, knows: Callable[[str], bool]) -> bool:

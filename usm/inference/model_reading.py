@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from usm.data.reading_options import Decoration, ReadingOptions
-from usm.inference.plausibility import Prior
 from usm.nn.subwords import tokenizer_from
 from usm.nn.vocabulary import Vocabulary
 
@@ -15,7 +14,7 @@ _TRACES: dict[Decoration, tuple[set[str], ...]] = {
 }
 
 
-def reading_for(revision: int, vocabulary: Vocabulary, prior: Prior) -> ReadingOptions:
+def reading_for(revision: int, vocabulary: Vocabulary) -> ReadingOptions:
     """Revision 1 took no decoration off a text.
 
     Its models gain from plain texts, unless they learned from decorated ones and expect those.
@@ -24,10 +23,8 @@ def reading_for(revision: int, vocabulary: Vocabulary, prior: Prior) -> ReadingO
         return ReadingOptions(revision)
     known = set(vocabulary.words)
     kept = [kind for kind, traces in _TRACES.items() if any(each <= known for each in traces)]
-    # A question's number was a quantity that no equation used. Without a prior, nothing tells.
-    if prior.weights.get("leaves out a quantity", 0) >= 0:
-        kept.append("numbering")
-    return ReadingOptions(revision, kept=tuple(kept))
+    # A model that learned from numbered questions expects the number, and shows no trace of it.
+    return ReadingOptions(revision, kept=("numbering", *kept))
 
 
 def word_knowledge(vocabulary: Vocabulary) -> Callable[[str], bool]:

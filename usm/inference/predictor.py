@@ -29,7 +29,7 @@ class ModelParts(NamedTuple):
 
     @property
     def reading(self) -> ReadingOptions:
-        return reading_for(self.reader_revision, self.spec.vocabulary, self.prior)
+        return reading_for(self.reader_revision, self.spec.vocabulary)
 
 
 class Beams(NamedTuple):

@@ -19,7 +19,7 @@ _TELLTALE = re.compile(rf"\\(?:[$%()\[\]]|[,!][0-9]|(?:{_COMMANDS})(?![A-Za-z]))
 # As in Pandoc, dollars are no money if they hug what is between them and no digit follows.
 _MATH = re.compile(
     r"(?<!\\)\$\$((?:\\.|[^$\\])+)\$\$"
-    r"|(?<![\\0-9$])\$(?!\s)((?:\\.|[^$\\])+)(?<![\s(/-])\$(?![0-9]|\.[0-9])"
+    r"|(?:(?<=\\\$)|(?<![\\0-9$]))\$(?!\s)((?:\\.|[^$\\])+)(?<![\s(/-])\$(?![0-9]|\.[0-9])"
     r"|(?<![\\0-9$])\$ ((?:[^$\\A-Za-z]*\\[A-Za-z]+)+[^$\\A-Za-z]*) \$(?! ?[0-9])"
 )
 _PROSE = re.compile(r"[A-Za-z]{3} |[\u4e00-\u9fff]")

@@ -1,0 +1,152 @@
+"""Other programs' exports, archives, folders and encodings give the same rows."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import tarfile
+import zipfile
+
+import pandas
+import pyarrow
+import pytest
+
+from tests.support import SHARED, as_lines
+from usm.data.formats import archives
+from usm.data.reading import Dataset, read_dataset
+from usm.data.reading_options import ReadingOptions
+from usm.errors import DataError, SettingsError
+
+ROWS = [
+    {"question": "Ada packs 24 figs in boxes of 6. How many boxes?", "answer": 4},
+    {"question": "Bo has 17 jars and sells 5. How many remain?", "answer": 12},
+]
+EXPECTED = [((24, 6), 4), ((17, 5), 12)]
+LINES, FRAME = as_lines(ROWS).encode(), pandas.DataFrame(ROWS)
+
+
+def read(dataset):
+    return [(row.problem.values, row.answer) for row in dataset]
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, each in files.items():
+            archive.writestr(name, each)
+    return content.getvalue()
+
+
+def tarred():
+    content, member = io.BytesIO(), tarfile.TarInfo("rows.jsonl")
+    member.size = len(LINES)
+    with tarfile.open(fileobj=content, mode="w:gz") as archive:
+        archive.addfile(member, io.BytesIO(LINES))
+    return content.getvalue()
+
+
+def as_arrow(writer):
+    sink, table = pyarrow.BufferOutputStream(), pyarrow.Table.from_pylist(ROWS)
+    with writer(sink, table.schema) as stream:
+        stream.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def as_chat(column, role, content, speakers):
+    def messages(row):
+        said = ("Be brief, in 2 lines.", row["question"], f"The answer is {row['answer']}.")
+        return [{role: who, content: text} for who, text in zip(speakers, said, strict=True)]
+
+    return as_lines({column: messages(row)} for row in ROWS).encode()
+
+
+SAVED = {
+    **{
+        f"pandas {orient}": FRAME.to_json(orient=orient).encode()
+        for orient in ("columns", "index", "split", "table", "values")
+    },
+    "hub": json.dumps({"rows": [{"row_idx": 0, "row": row} for row in ROWS]}).encode(),
+    "chat": as_chat("messages", "role", "content", ("system", "user", "assistant")),
+    "sharegpt": as_chat("conversations", "from", "value", ("system", "human", "gpt")),
+    "feather": as_arrow(pyarrow.ipc.new_file),
+    "arrow stream": as_arrow(pyarrow.ipc.new_stream),
+    "no header": FRAME.to_csv(header=False, index=False).encode(),
+    "no header, ids": FRAME.to_csv(header=False, sep="\t").encode(),
+    "gz": gzip.compress(LINES),
+    "bz2": bz2.compress(LINES),
+    "xz": lzma.compress(LINES),
+    "tar": tarred(),
+    "zip": zipped({"a/rows.jsonl": LINES, "README.md": "Has 2 rows.", "__MACOSX/._a": "x"}),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_each_layout_gives_the_same_rows(name):
+    assert read(Dataset(SAVED[name], name)) == EXPECTED
+
+
+def test_a_folder_is_read_in_order_and_names_what_it_leaves_out(tmp_path):
+    (tmp_path / "b.csv.gz").write_bytes(gzip.compress(FRAME[1:].to_csv(index=False).encode()))
+    (tmp_path / "a.jsonl").write_text(as_lines(ROWS[:1]))
+    (tmp_path / "plot.png").write_bytes(b"\x89PNG")
+    dataset = read_dataset(tmp_path)
+    assert read(dataset) == EXPECTED
+    assert dataset.rows[1].place == "file 'b.csv', row 2"
+    assert any("not read: 'plot.png'" in note for note in dataset.notes)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"a.txt": content})])
+def test_an_archive_past_the_limit_is_refused(pack, monkeypatch):
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 2**20)
+    with pytest.raises(DataError, match="limit of 1 MB"):
+        Dataset(pack(b"Add 1 to 2.\n" * 100_000), "f")
+
+
+def test_a_damaged_archive_is_refused_whole():
+    with pytest.raises(DataError, match="damaged archive"):
+        Dataset(gzip.compress(LINES)[:-12], "f")
+    with pytest.raises(DataError, match=r"'b\.json'.*not valid JSON"):
+        Dataset(zipped({"a.jsonl": LINES, "b.json": '[{"text": '}), "f")
+
+
+@pytest.mark.parametrize("encoding", ["big5", "gb18030", "utf-8", "utf-16"])
+def test_the_encoding_is_found_and_stated(encoding):
+    text = "學校買了45本書，借給同學9本，還剩下多少本？"
+    dataset = Dataset(f"text\n{text}\n".encode(encoding), "f")
+    assert (dataset.rows[0].text, dataset.encoding) == (text, encoding)
+
+
+def test_a_named_encoding_is_used():
+    text = "Łucja has 5 pens."
+    reading = ReadingOptions(encoding="cp1250")
+    assert Dataset(text.encode("cp1250"), "f", reading=reading).rows[0].text == text
+    with pytest.raises(SettingsError, match="no known encoding"):
+        ReadingOptions(encoding="big6")
+
+
+@pytest.mark.parametrize("name", ["teacher_answer", "value"])
+def test_an_unused_column_that_looks_like_labels_is_named(name):
+    content = FRAME.rename(columns={"answer": name}).to_csv(index=False).encode()
+    assert f"--column answer={name}" in Dataset(content, "f").notes[0]
+    assert read(Dataset(content, "f", {"answer": name})) == EXPECTED
+
+
+def test_the_shared_samples_have_their_values():
+    folder = SHARED.parent / "inputs"
+    if not folder.exists():
+        pytest.skip("the samples are not in ../shared/inputs")
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        rows = [
+            {"quantities": list(map(float, values)), "answer": answer}
+            for values, answer in read(read_dataset(folder / name))
+        ]
+        assert rows == expected, name
+
+
+@pytest.mark.slow
+def test_gsm8k_has_every_answer_and_most_equations(public_data):
+    rows = read_dataset(public_data / "gsm8k" / "train.jsonl").rows
+    assert all(row.answer is not None for row in rows)
+    assert sum(row.equation is not None and row.value == row.answer for row in rows) >= 5500
+    assert not any(row.disagrees for row in rows)
