@@ -107,6 +107,7 @@ def test_a_first_model_keeps_the_decorations_that_it_learned_from():
 
     assert values(parts) == (7, 2)
     assert values(with_words(parts, "bcd)")) == (7, 2, 3, 4, 5)
+    assert values(with_words(parts, [])) == (7, 2, 3, 4, 5)
     assert values(parts._replace(reader_revision=2)) == (2,)
 
 

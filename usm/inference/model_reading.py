@@ -6,23 +6,25 @@ from usm.data.reading_options import Decoration, ReadingOptions
 from usm.nn.subwords import tokenizer_from
 from usm.nn.vocabulary import Vocabulary
 
-# A vocabulary that holds all the words of a group was built from texts with that decoration.
-_TRACES: dict[Decoration, tuple[set[str], ...]] = {
-    "html": ({"<", ">", "/"}, {"<", ">", "br"}, {"&", ";", "nbsp"}, {"&", ";", "amp"}),
-    "latex": ({"\\", "frac"}, {"\\", "times"}, {"\\", "$"}, {"\\", "%"}, {"\\", "text"}),
-    "options": ({"b", "c", "d", ")"}, {"b", "c", "d", "、"}, {"b", "c", "d", "."}),
+# A vocabulary with any of these words may have been built from texts with that decoration.
+_TRACES: dict[Decoration, set[str]] = {
+    "html": {"<", "nbsp", "amp", "quot"},
+    "latex": {"\\", "{"},
+    "options": {"b", "ｂ", ")", "）", "ii", "②"},
 }
 
 
 def reading_for(revision: int, vocabulary: Vocabulary) -> ReadingOptions:
     """Revision 1 took no decoration off a text.
 
-    Its models gain from plain texts, unless they learned from decorated ones and expect those.
+    Its models gain from plain texts, unless they learned from decorated ones: those lose most of
+    their right answers without the decoration. So in doubt it stays.
     """
     if revision > 1:
         return ReadingOptions(revision)
     known = set(vocabulary.words)
-    kept = [kind for kind, traces in _TRACES.items() if any(each <= known for each in traces)]
+    # A pretrained encoder's vocabulary says nothing of what the model learned from.
+    kept = [kind for kind, traces in _TRACES.items() if traces & known or not known]
     # A model that learned from numbered questions expects the number, and shows no trace of it.
     return ReadingOptions(revision, kept=("numbering", *kept))
 
