@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test
+.PHONY: setup demo test quick docs
 
 setup: $(READY)
 
@@ -17,10 +17,16 @@ test: $(READY)
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
+quick: $(READY)
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
+
+docs: $(READY)
+	$(BIN)/python docs/reference.py
+
 # spaCy's pipelines are not on PyPI, and usm works without them, so this step may fail.
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -qq -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install -qq --no-compile -c constraints.txt -e '.[dev]'
 	@$(MAKE) --no-print-directory .venv/spacy-pipelines || \
 	  echo "spaCy's pipelines were not installed; runs will use neighbouring words, and say so."
 	@touch $@
