@@ -41,7 +41,7 @@ _PHRASE = re.compile(
     rf"|(?P<decimal>{_POINT}){_LARGE}?|(?P<words>{_WORDS})"
 )
 _MAY_HAVE_PHRASE = re.compile(
-    "[二两三四五六七八九十半万亿折成双]|分之|[0-9一] ?[百千](?![米克])|一[倍点]|一.[，。,]"
+    "[二两三四五六七八九十半万亿折成双]|分之|[0-9一] ?[百千](?![米克])|一点"
 )
 _NAMES_SOMETHING = re.compile("年级|月|角形|边形|季度|等奖|[班号楼]")
 _IDIOM_OF_ONE = re.compile("[共起些样定直般半]")
@@ -51,7 +51,7 @@ _COUNTED = re.compile(_MEASURES)
 # "这三天" and "甲乙两个" point back at things that the text has already counted.
 _POINTS_BACK = re.compile(r"(?:[这那前后另乙丙丁哪几]|[A-Za-z]|、.{1,3}|[和与].{1,3})$")
 _ASKS_IN_LARGE_UNITS = re.compile(r"(?:多少|几|[(（]\s*[)）])[万亿]")
-_ASKS_FOR_RATIO = re.compile("分之几|率|几倍|多少倍|几成|几折|百分比")
+_ASKS_FOR_NO_UNIT = re.compile("分之几|率|几倍|多少倍|几成|几折|百分比|(?:多少|=)[?？．。]?$")
 _ORDINARY_NUMBER = re.compile(r"(?<![0-9./(])[0-9.]{3,}(?![0-9./%年]| ?[万亿])")
 
 
@@ -82,7 +82,9 @@ def _is_unit(match: re.Match[str], matches: list[re.Match[str]]) -> bool:
     if _ASKS_IN_LARGE_UNITS.search(text):
         return True
     is_only_unit = len({each["scale"] for each in matches if each["scaled"]}) == 1
-    return is_only_unit and bool(_ASKS_FOR_RATIO.search(text)) and not _ORDINARY_NUMBER.search(text)
+    return (
+        is_only_unit and bool(_ASKS_FOR_NO_UNIT.search(text)) and not _ORDINARY_NUMBER.search(text)
+    )
 
 
 def _is_count(match: re.Match[str], has_digits: bool) -> bool:
@@ -92,13 +94,13 @@ def _is_count(match: re.Match[str], has_digits: bool) -> bool:
         return False
     if re.fullmatch("[一二两三四五六七八九]{2,}", words):
         return False  # 六一 is a holiday, and 三四个 a guess
-    if not has_digits or text.startswith("倍", end):
+    if not has_digits:
+        return True
+    if words == "一":
+        return False  # a solver has 1 as a constant
+    if text.startswith("倍", end):
         return True
     measure = _COUNTED.match(text, end)
-    if words == "一":
-        return bool(
-            measure and text[start - 1 : start] == "了" and text[measure.end() :][:1] in "，。,"
-        )
     if len(words) > 1:
         return bool(measure or re.search("[百千万亿]", words) or text.startswith("人", end))
     if not measure or words == "二" or _POINTS_BACK.search(text[:start][-4:]):

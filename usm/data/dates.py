@@ -20,14 +20,16 @@ _IN_DIGITS = re.compile(
 _WITHOUT_YEAR = re.compile(rf"(?:^|[.?!] )On ({_DAY}/{_DAY})(?=, | (?!of|an? )[A-Za-z]+ (?!of))")
 _IN_WORDS = re.compile(
     rf"\b(?:{_MONTH_NAME}\.? {_DAY}(?:{_ORDINAL}?,? ?{_YEAR}|{_ORDINAL})?"
-    rf"|(?<![0-9.,]){_DAY}{_ORDINAL}? (?:of )?{_MONTH_NAME}(?:,? {_YEAR})?)\b(?![.,:/][0-9]|%)"
+    rf"|(?<![0-9.,]){_DAY}{_ORDINAL}? (?:of )?{_MONTH_NAME}(?!['’]s)(?:,? {_YEAR})?)"
+    r"\b(?![.,:/][0-9]|%)"
     rf"|(?<![0-9]){_YEAR}年{_MONTH}月{_DAY}[日号]"
 )
 _MAY_HAVE_DATE = re.compile(r"[0-9](?:[-/.][0-9]+[-/.][0-9]|月[0-9])")
 _MAY_HAVE_MONTH = re.compile("[JFMASOND](?:an|eb|ar|pr|ay|un|ul|ug|ep|ct|ov|ec)")
+_ON = re.compile(r"\b[Oo]n (?:the )?$")
 _COUNTS_DAYS = re.compile(
-    r"how (?:old|long|many (?:more )?(?:days|weeks|months|years))|what (?:date|day|year)"
-    r"|(?:多少|几)(?:天|岁|年|月)|[到至]",
+    r"how (?:old|long|many (?:more )?(?:days|weeks|months|years))"
+    r"|(?:what|which) (?:date|day|year)|(?:多少|几|哪一?)(?:天|岁|年|月)|[到至]",
     re.I,
 )
 _TIME = re.compile(
@@ -45,18 +47,18 @@ _ABOUT_RATIOS = re.compile(r"\b(?:ratio|proportion|scale|odds|score)|比[是为�
 
 
 def dates(text: str) -> Iterator[tuple[int, int]]:
-    """Yield the spans of dates. `March 3` keeps its 3 where the problem may count days from it."""
+    """Yield the spans of dates, unless the problem may count days or years from them."""
     if "On " in text:
         yield from (match.span(1) for match in _WITHOUT_YEAR.finditer(text))
     if not (_MAY_HAVE_DATE.search(text) or _MAY_HAVE_MONTH.search(text)):
         return
+    if _COUNTS_DAYS.search(text):
+        return
     yield from (match.span() for match in _IN_DIGITS.finditer(text))
-    spelled = list(_IN_WORDS.finditer(text))
-    if len(spelled) == 1 and not _COUNTS_DAYS.search(text):
-        (date,) = spelled
-        is_introduced = text[: date.start()].lower().endswith(("on ", "on the "))
-        # In "In May 5 people came", 5 counts the people.
-        if is_introduced or not re.match(" [a-z]", text[date.end() :]) or re.search(_YEAR, date[0]):
+    for date in _IN_WORDS.finditer(text):
+        # "He gives April 5" and "In May 5 people came" have no date.
+        is_introduced = _ON.search(text, max(0, date.start() - 8), date.start())
+        if is_introduced or re.search(f"{_YEAR}年|{_ORDINAL}.*{_YEAR}|, {_YEAR}", date[0]):
             yield date.span()
 
 
