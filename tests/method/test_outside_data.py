@@ -58,8 +58,8 @@ def test_auxiliary_rows_are_only_trained_on_and_each_that_is_left_out_is_counted
     assert parts.training.labeled_fingerprint == alone.training.labeled_fingerprint
     assert parts.training.streams["auxiliary"][0].problem.text == sound[0]["text"]
     assert parts.notes == [
-        "rows: 1 auxiliary problems (left out: 2 twins of validation or test problems, 1 in another "
-        "language, 1 whose equation misses their answer, 1 with more than "
+        "rows: 1 auxiliary problems (left out: 2 twins of validation or test problems, 1 in "
+        "another language, 1 whose equation misses their answer, 1 with more than "
         "data.auxiliary_operators=4, 1 without a usable equation)."
     ]
     with pytest.raises(usm.UsmError, match=r"nothing in rows .* 3 in another language"):

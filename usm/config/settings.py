@@ -262,7 +262,7 @@ class Config(Section):
     promotion: Literal["unless_worse", "better"] = "unless_worse"
     """A student replaces its teacher unless clearly worse on validation data, or only if better."""
     control: bool = False
-    """Also train on the labels alone for as many updates, to see whether the pool helped."""
+    """Also train without the pool for as many updates, to see whether the pool helped."""
     data: DataSettings = Field(default_factory=DataSettings)
     solver: SolverSettings = Field(default_factory=SolverSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)

@@ -31,7 +31,7 @@ from usm.storage.sweep_state import SweepState, Trial
 _OUTCOMES = "Did the unlabeled data help?"
 _READING = (
     "Accuracies are percentages. E-acc compares equations and A-acc answers. A method without a "
-    "suffix is the supervised teacher; a control had its student's updates on the labels alone. "
+    "suffix is the supervised teacher; a control had its student's updates without the pool. "
     "Twin-free leaves out test problems that differ from a training one only in their numbers. "
     "± is a 95% interval over the n seeds and folds; a gain is paired by run or, for a single "
     "run, by problem. Of a search, only the trial that validation data chose is counted. "

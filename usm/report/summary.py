@@ -126,7 +126,7 @@ def verdict(result: Result) -> str:
         sentences[-1] += " (paired 95% interval)."
         return " ".join([*sentences, "Part of that may be longer training: control=true tells."])
     sentences[-1] += (
-        ", and from the control, which had as many updates on the labels alone, by "
+        ", and from the control, which had as many updates without the pool, by "
         f"{_points(gain)} (paired 95% intervals)."
     )
     finding = has_helped([Interval(**result["gain"]), Interval(**gain)])
