@@ -116,3 +116,8 @@ def test_a_rounded_answer_agrees_at_its_own_precision_alone():
     assert [each["row"] for each in report["disagreements"]] == [2, 3]
     assert (report["ceiling"], report["rounded_ceiling"]) == (0, pytest.approx(1 / 3))
     assert not row_of(equation="6/4", answer="1.5").accepts(Fraction("1.52"))
+
+
+def test_a_ratio_that_is_only_reduced_is_a_division():
+    row = row_of("Find the ratio of 425 boys to 300 girls.", equation="425:300=17:12")
+    assert (to_text(row.equation), row.answer) == ("N0 / N1", Fraction(17, 12))

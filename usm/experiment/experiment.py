@@ -71,10 +71,11 @@ def open_run(
         tags["usm.scores.revision"] = str(revision)
     tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}
     tags["usm.compute"] = config.compute.model_dump_json()  # a resumed run's may differ
-    identity = run_key(_params(keyed(config)), tags)
-    if earlier and run_key(earlier.params, earlier.tags) == identity:
+    params, deciding, folder = _params(config.model_dump()), _params(keyed(config)), RunFolder(out)
+    identity = run_key(deciding, tags)
+    implied = params.items() - deciding.items()  # later settings, at their earlier values
+    if earlier and run_key(dict(earlier.params.items() - implied), earlier.tags) == identity:
         identity = earlier.identity  # the first release hashed more
-    params, folder = _params(config.model_dump()), RunFolder(out)
     run_log = RunLog(
         out, identity, name=name, params=params, tags=tags, **config.tracking.model_dump()
     )
