@@ -49,6 +49,7 @@ def values(text, **reading):
     ]
 
 
+@pytest.mark.slow
 @given(TEXTS, NUMBERINGS, st.integers(1, 999), MARKUPS)
 def test_a_number_and_markup_change_nothing(text, numbering, number, markup):
     problem = Problem.from_text(numbering.format(number) + markup(text))

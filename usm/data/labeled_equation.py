@@ -90,7 +90,7 @@ def _from_proportion(
     first, second, third, fourth = terms
     if first * fourth != second * third or not all(terms):
         raise EquationError("its two ratios differ in value")
-    is_reduced = (third, fourth) == (first / second).as_integer_ratio()  # 425:300=17:12
+    is_reduced = third == (first / second).numerator  # 425:300=17:12
     asks_for_ratio = answer == first / second or (
         answer is None and is_reduced and {first, second} == set(problem.values)
     )
