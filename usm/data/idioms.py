@@ -37,6 +37,7 @@ _OTHER_K = re.compile(
     r"|k (?:race|run|walk|gold|video|screen)|k ?[-+=*/^]",
     re.I,
 )
+_ABOUT_RUNNING = re.compile(r"\br[au]ns? (?:an? )?[0-9]+k\b|[0-9]k (?:race|run|walk)", re.I)
 _ABOUT_HEAT = re.compile(r"temperature|kelvin|\b(?:gas|heat|cool|boil|melt)", re.I)
 _IN_A_SUM = re.compile(r"(?:[-+*×÷=(] ?|\b(?:what is|calculate|compute|evaluate|simplify) )$", re.I)
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789", "^()")
@@ -104,6 +105,7 @@ def _abbreviated(match: re.Match[str]) -> Quantity | None:
     text, (start, end) = match.string, match.span()
     is_money = _MONEY_BEFORE.search(text, max(0, start - 6), start)
     is_other_k = _OTHER_K.search(text, max(0, start - 6), end) or _OTHER_K.match(text, end - 1)
+    is_other_k = is_other_k or _ABOUT_RUNNING.search(text)  # all its distances have one unit
     is_thousands = match["short"] == "k" or (match["short"] == "K" and not _ABOUT_HEAT.search(text))
     if not (is_money or match["short"].strip() == "bn" or (is_thousands and not is_other_k)):
         return None
