@@ -26,6 +26,8 @@ _LEANS = re.compile(
     r"|[又再还这那其他她它余剩后也现共比才就占全第]|如果|照|结果",
     re.I,
 )
+_COUNTED = re.compile(r" ?(?!times)[^\W\d]")
+_ASKING_WORDS = {"en": ("some", "how many", ".", "?"), "zh": ("若干", "多少", "，", "？")}
 _SUBJECT = r"(?:he|she|they|it|we|i|you|(?:the|his|her|their|each) \w+|(?!(?:the|a|be) )\w+)"
 _HOW_MANY = re.compile(
     r"how many (?P<things>(?:(?!than\b)[a-z]+ ){1,3}?)"
@@ -50,29 +52,24 @@ def variants(
 
 
 def other_names(example: Example, generator: random.Random) -> Example | None:
-    problem, exchanged = example.problem, {}
+    problem = example.problem
+    exchanged: dict[str, str] = {}
     edge = r"\b" * (problem.language == "en")
     for group in NAMES[problem.language]:
         used = [name for name in group if re.search(edge + name + edge, problem.text)]
-        free = generator.sample(
-            [name for name in group if name not in used], len(group) - len(used)
-        )
-        exchanged |= dict(zip(used, free, strict=False))
+        free = [name for name in group if name not in used]
+        exchanged |= dict(zip(used, generator.sample(free, len(free)), strict=False))
     if not exchanged:
         return None
-    text = re.sub(
-        f"{edge}(?:{'|'.join(exchanged)}){edge}", lambda name: exchanged[name[0]], problem.text
-    )
-    return _same_equation(example, [text])
+    pattern = f"{edge}(?:{'|'.join(exchanged)}){edge}"
+    return _same_equation(example, [re.sub(pattern, lambda name: exchanged[name[0]], problem.text)])
 
 
 def other_order(example: Example, generator: random.Random) -> Example | None:
     """Exchange two neighbouring facts, neither of which leans on the other."""
     sentences = _sentences(example)
-    spans, starts = (
-        sentence_spans(example.problem),
-        [each.start for each in example.problem.quantities],
-    )
+    spans = sentence_spans(example.problem)
+    starts = [each.start for each in example.problem.quantities]
     is_free = [
         any(start <= place < end for place in starts)
         and not (_LEANS.search(text) or _ASKS.search(text))
@@ -112,16 +109,10 @@ def other_question(example: Example, generator: random.Random) -> Example | None
     before, after = text[start : hidden.start], text[hidden.end : end].rstrip(" .,!，。．；！;")
     told = _as_statement(text[slice(*last)].strip(), format_number(answer))
     is_alone = sum(start <= each.start < end for each in problem.quantities) == 1
-    is_count = (
-        hidden.kind == "whole" and not hidden.in_words and re.match(r" ?(?!times)[^\W\d]", after)
-    )
-    if not (told and is_alone and is_count and (start, end) in facts) or before.endswith(
-        ("$", "$ ")
-    ):
+    is_count = hidden.kind == "whole" and not hidden.in_words and "$" not in before[-2:]
+    if not (told and is_alone and is_count and _COUNTED.match(after) and (start, end) in facts):
         return None
-    some, asking, stop, mark = (
-        ("some", "how many", ".", "?") if problem.language == "en" else ("若干", "多少", "，", "？")
-    )
+    some, asking, stop, mark = _ASKING_WORDS[problem.language]
     sentences = [
         before + some + after + stop if span == (start, end) else text[slice(*span)]
         for span in facts
@@ -152,14 +143,8 @@ def _as_statement(question: str, answer: str) -> str | None:
     if action in ("still", "now") or re.match(r"(to|with|up|out|for)\b", tail):
         return None  # the things belong further on
     verbs = {"does have": "has", "do have": "have", "did have": "had"}
-    words = (
-        subject,
-        verbs.get(f"{verb} {action}", f"{verb} {action}"),
-        answer,
-        things.strip(),
-        tail,
-    )
-    return " ".join(filter(None, words)) + "."
+    action = verbs.get(f"{verb} {action}", f"{verb} {action}")
+    return f"{subject} {action} {answer} {things}{tail}".rstrip() + "."
 
 
 def _sentences(example: Example) -> list[str]:
