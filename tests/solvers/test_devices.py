@@ -66,7 +66,7 @@ def settings_of(tiny, files, encoder, monkeypatch):
         if solver_class(chosen["solver.name"]).is_pretrained:
             chosen |= {"solver.pretrained": encoder, "pretraining.epochs": 1}
             chosen |= {"pretraining.batch_size": 512}
-        return chosen
+        return chosen | ({"solver.features": encoder} if "solver.feature_layers" in chosen else {})
 
     return settings_of
 

@@ -37,6 +37,7 @@ VARIANTS = {name: {"solver.name": name} for name in SOLVERS.own} | {
         "solver.name": "gts",
         "selection.strategy": "agreement",
     },
+    "gts with features": {"solver.name": "gts", "solver.feature_layers": 1},
     "dns without rules": {"solver.name": "dns", "solver.decoding_rules": False},
     "dns with significant numbers": {"solver.name": "dns", "solver.significant_numbers": True},
     "dns with retrieval": {"solver.name": "dns", "solver.retrieval_threshold": 0.5},
@@ -49,7 +50,7 @@ def settings(request, tiny, encoder):
     chosen = tiny | {"solver.min_word_count": 1, "solver.hidden_size": 32} | VARIANTS[request.param]
     if solver_class(chosen["solver.name"]).is_pretrained:
         chosen |= {"solver.pretrained": encoder, "training.pretrained_learning_rate": 0.005}
-    return chosen
+    return chosen | ({"solver.features": encoder} if "solver.feature_layers" in chosen else {})
 
 
 @pytest.fixture(scope="module")

@@ -117,10 +117,9 @@ def load_config(
         if isinstance(named := settings.get(key), str | os.PathLike | list):
             files = named if isinstance(named, list) else [named]
             settings[key] = [Location.of(str(each)).address for each in files]
-    if isinstance(pretrained := settings.get("solver.pretrained"), str) and os.path.isdir(
-        pretrained
-    ):
-        settings["solver.pretrained"] = Location.of(pretrained).address
+    for key in ("solver.pretrained", "solver.features"):
+        if isinstance(encoder := settings.get(key), str) and os.path.isdir(encoder):
+            settings[key] = Location.of(encoder).address
     config = _with_options(validate(Config, nest(settings)))
     _check_combination(config, shape)
     return config
@@ -301,6 +300,12 @@ def _check_combination(config: Config, start_shape: Flat) -> None:
             raise SettingsError(
                 f"{key} needs solver.name={' or '.join(solvers)}, not {config.solver.name}."
             )
+    if config.solver.features and config.solver.name in _ONLY_FOR["solver.pretrained"]:
+        raise SettingsError(
+            f"solver.name={config.solver.name} has its own encoder. Unset solver.features."
+        )
+    if config.solver.feature_layers and not config.solver.features:
+        raise SettingsError("solver.feature_layers needs solver.features. Name an encoder there.")
     pretraining = config.pretraining
     if not (
         pretraining.masked_tokens or pretraining.word_structure or pretraining.sentence_structure

@@ -82,6 +82,10 @@ class SolverSettings(Section):
     """A plug-in solver's own settings, such as `solver.options.reach=2`."""
     pretrained: str | None = None
     """For `bert` and `unilm`: a hub name or folder. Unset: BERT base for the language."""
+    features: Annotated[str | None, AddedLater(None)] = None
+    """A pretrained encoder, frozen and read once, whose vectors join the word embeddings."""
+    feature_layers: Annotated[int | None, AddedLater(None)] = Field(default=None, ge=1)
+    """How many of its layers to run. Unset: all."""
     hidden_size: int = Field(default=128, ge=8, le=8192, multiple_of=8)
     """Width of the hidden layers."""
     embedding_size: int = Field(default=128, ge=1, le=8192)

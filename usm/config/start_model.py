@@ -8,7 +8,7 @@ from usm.storage.location import Location
 # What the weights were made for. The solver's other settings are free.
 _SHAPE = (
     *("name", "options", "pretrained", "hidden_size", "embedding_size", "encoder_layers"),
-    *("tree_scores", "cues", "significant_numbers", "ensemble"),
+    *("tree_scores", "cues", "significant_numbers", "ensemble", "features", "feature_layers"),
 )
 
 

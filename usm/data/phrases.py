@@ -35,6 +35,7 @@ class ParsedProblem(Problem):
             problem.quantities,
             phrases,
             options=problem.options,
+            vectors=problem.vectors,
         )
 
 

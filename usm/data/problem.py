@@ -8,6 +8,9 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from usm.data.decimal_marks import with_points
 from usm.data.decorations.options import Options
 from usm.data.decorations.removal import tidy, undecorated
@@ -19,6 +22,7 @@ from usm.equations.tree import Expression
 from usm.errors import DataError
 
 Language = Literal["en", "zh"]
+Vectors = NDArray[np.float16]
 
 MAX_CHARACTERS = 5_000
 MAX_QUANTITIES = 100
@@ -33,7 +37,7 @@ class Problem:
 
     `text` is plain: it has no decorations and no decimal commas, so `from_plain` reads it again
     without its file. `options` are the answers that a multiple-choice question offered; solvers
-    never see them.
+    never see them. `vectors` are a frozen encoder's for its words, once they have been read.
     """
 
     id: str
@@ -41,6 +45,7 @@ class Problem:
     language: Language
     quantities: tuple[Quantity, ...]
     options: Options = field(default=(), kw_only=True, compare=False, repr=False)
+    vectors: Vectors | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     @classmethod
     def from_text(

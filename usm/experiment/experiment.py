@@ -58,6 +58,7 @@ def open_run(
     *,
     phrases: str | None,
     encoder: Pretrained | None,
+    features: str | None = None,
 ) -> tuple[RunFolder, RunLog]:
     """Claim the folder, and go on with its record unless what decides the result has changed."""
     if (out / SWEEP_STATE).exists():
@@ -69,6 +70,7 @@ def open_run(
     tags |= {"solver.pretrained.sha256": encoder.fingerprint} if encoder else {}
     tags |= {f"{setting}.sha256": each for setting, each in plugin_hashes(config).items()}
     tags |= {"training.start_from.sha256": start} if (start := start_hash(config)) else {}
+    tags |= {"solver.features.sha256": features} if features else {}
     if (revision := scores_revision(config.selection)) > 1:
         tags["usm.scores.revision"] = str(revision)
     tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}
@@ -101,6 +103,7 @@ class Experiment:
     def __init__(self, config: Config, prepared: Prepared, out: Location, name: str) -> None:
         self._config, self._prepared = config, prepared
         inputs: Any = {"phrases": prepared.phrases, "encoder": prepared.untrained.pretrained}
+        inputs["features"] = prepared.untrained.vocabulary.extras.get("features", {}).get("sha256")
         self._folder, self.run_log = open_run(config, prepared.sources, out, name, **inputs)
         self._most_rounds = config.rounds if prepared.split.training.pool else 0
         self.run_log.record.plan = training_plan(config, self._most_rounds)

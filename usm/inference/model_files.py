@@ -18,7 +18,7 @@ from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Files, Location
 
 FORMAT_VERSION = 2
-FILE_NAMES = _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+_DESCRIPTION, _WEIGHTS, _FROZEN = "model.json", "weights.safetensors", "features.safetensors"
 
 
 def pack_model(parts: ModelParts) -> Files:
@@ -38,7 +38,13 @@ def pack_model(parts: ModelParts) -> Files:
     # A changed word or number would still load, and answer wrongly.
     description["checksum"] = fingerprint(json.loads(json.dumps(description)))
     text = json.dumps(description, indent=1, ensure_ascii=False)
-    return {_DESCRIPTION: text.encode(), _WEIGHTS: spec.weights}
+    frozen = {_FROZEN: spec.frozen} if spec.frozen else {}
+    return frozen | {_DESCRIPTION: text.encode(), _WEIGHTS: spec.weights}
+
+
+def model_files(folder: Location) -> Files:
+    names = [_DESCRIPTION, _WEIGHTS, *[_FROZEN] * (folder / _FROZEN).exists()]
+    return {name: (folder / name).read() for name in names}
 
 
 def read_model(folder: str | os.PathLike[str]) -> ModelParts:
@@ -49,7 +55,7 @@ def read_model(folder: str | os.PathLike[str]) -> ModelParts:
     if not (location / _DESCRIPTION).exists():
         raise ModelError(f"{folder} holds no {_DESCRIPTION}. Name a run's model folder.")
     try:
-        return _unpack({name: (location / name).read() for name in FILE_NAMES})
+        return _unpack(model_files(location))
     except ModelError as error:
         raise ModelError(f"{folder}: {error}") from error
     except (UsmError, ValueError, KeyError, TypeError) as error:
@@ -80,8 +86,12 @@ def _unpack(files: Files) -> ModelParts:
     vocabulary = Vocabulary(
         tuple(stored["words"]), tuple(stored["cues"]), tuple(stored["constants"]), stored["extras"]
     )
+    features, frozen = vocabulary.extras.get("features"), files.get(_FROZEN, b"")
+    if features and hashlib.sha256(frozen).hexdigest() != features["sha256"]:
+        raise ValueError(f"{_FROZEN} does not match its checksum")
+    settings = SolverSettings.model_validate(solver)
     return ModelParts(
-        SolverSpec(SolverSettings.model_validate(solver), vocabulary, files[_WEIGHTS]),
+        SolverSpec(settings, vocabulary, files[_WEIGHTS], frozen=frozen if features else None),
         description["language"],
         Prior(description["prior"]),
         Calibration(**description["calibration"]),

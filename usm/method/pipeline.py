@@ -12,7 +12,7 @@ import numpy as np
 from usm.config.settings import DECODING_ALONE, Config
 from usm.data.phrases import ParsedProblem, Phrases, phrase_source
 from usm.data.pool import Pool
-from usm.data.problem import Example, Problem
+from usm.data.problem import Example, Problem, Vectors
 from usm.data.splits import TrainingData
 from usm.hashing import derive_seed, fingerprint
 from usm.inference.plausibility import Prior
@@ -86,13 +86,17 @@ class Pipeline:
         stage = named(
             "scores", teacher.decoded, passes, pool.fingerprint, paraphrasing and paraphrasing.stage
         )
-        job = ScoringJob(teacher.parts, paraphrasing.spec if paraphrasing else None, passes)
+        parts = teacher.parts._replace(spec=teacher.parts.spec.light)
+        job = ScoringJob(parts, paraphrasing.spec if paraphrasing else None, passes)
         phrases = self._phrases(pool) if paraphrasing or self._reads_phrases else None
-        shards = make_shards(pool.column("text"), seed, pool.column("given"), phrases)
+        shards = make_shards(
+            pool.column("text"), seed, pool.column("given"), phrases, self._vectors(pool)
+        )
         texts = [problem.text for problem in data.valid_problems]
         table = partial(self._runner.table, schema=SCHEMA, heavy=self._start.kind.is_pretrained)
         valid_stage = named("valid_scores", teacher.decoded, passes)
-        valid_job, valid_shards = replace(job, paraphraser=None), make_shards(texts, seed)
+        valid_job = replace(job, paraphraser=None)
+        valid_shards = make_shards(texts, seed, vectors=self._vectors(data.valid_problems))
         return Scores(
             stage,
             table(stage, f"scores {number}", job, shards, rows=len(pool)),
@@ -113,6 +117,7 @@ class Pipeline:
             is_taken = np.isin(np.arange(len(self._data.pool)), places)
             phrases = compress(self._phrases(self._data.pool), is_taken)
             problems = list(map(ParsedProblem.of, problems, phrases))
+        problems = self._runner.features.attach(self._start, problems)
         selected = [
             pseudo_example(problem, score, self._start.kind.notation, config.reward)
             for problem, score in zip(problems, scores_at(scores.pool, places), strict=True)
@@ -152,11 +157,8 @@ class Pipeline:
         settings = self._config.training.model_copy(update={"epochs": self._student_epochs})
         job = TrainingJob(self._start.build, settings, 0, self._labeled, [], [])
         generator = np.random.default_rng(derive_seed(self._config.seed, "reach", number))
-        return sorted(
-            generator.permutation(selection.chosen)[
-                : job.steps * job.draws(settings.unlabeled_batch_ratio)
-            ].tolist()
-        )
+        most = job.steps * job.draws(settings.unlabeled_batch_ratio)
+        return sorted(generator.permutation(selection.chosen)[:most].tolist())
 
     @cached_property
     def _labeled(self) -> list[TrainingExample]:
@@ -180,7 +182,17 @@ class Pipeline:
                 replace(each, problem=ParsedProblem.of(each.problem, found))
                 for each, found in zip(examples, phrases, strict=True)
             ]
-        return training_examples(examples, self._start)
+        return self._with_vectors(training_examples(examples, self._start))
+
+    def _with_vectors(self, examples: list[TrainingExample]) -> list[TrainingExample]:
+        problems = self._runner.features.attach(self._start, [each.source for each in examples])
+        return [replace(each, source=its) for each, its in zip(examples, problems, strict=True)]
+
+    def _vectors(self, problems: Pool | Sequence[Problem]) -> list[Vectors | None] | None:
+        """Read before the scoring starts, since both would want the same CPUs for their actors."""
+        if self._start.frozen is None:
+            return None
+        return [each.vectors for each in self._runner.features.attach(self._start, list(problems))]
 
     def _phrases(self, problems: Pool | Sequence[Problem]) -> Iterator[Phrases]:
         source = phrase_source(self._config.data.phrases, self._data.language)
@@ -212,9 +224,9 @@ class Pipeline:
         epochs = self._student_epochs if number else config.training.epochs
         settings = config.training.model_copy(update={"epochs": epochs})
         seed = derive_seed(config.seed, "round", number)
-        valid = training_examples(data.valid_examples, start)
+        valid = self._with_vectors(training_examples(data.valid_examples, start))
         job = TrainingJob(
-            start.build, settings, seed, self._labeled, valid, selected, others=self._streams
+            start.light.build, settings, seed, self._labeled, valid, selected, others=self._streams
         )
         weights = runner.train(stage, title, job)["weights.safetensors"]
         parts = ModelParts(start.trained(weights), data.language, self._prior)

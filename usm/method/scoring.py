@@ -1,7 +1,7 @@
 """What a frozen teacher says of each unlabeled problem. Neither beta nor alpha changes it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import repeat
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from usm.config.settings import SelectionSettings
 from usm.data.answers import same_answer
 from usm.data.phrases import ParsedProblem, Phrases
 from usm.data.pool import in_batches
-from usm.data.problem import Problem
+from usm.data.problem import Problem, Vectors
 from usm.hashing import derive_seed
 from usm.inference.decoding import choose, readings, solution_of
 from usm.inference.predictor import Beams, ModelParts, Predictor
@@ -31,6 +31,7 @@ class Shard(NamedTuple):
     texts: Sequence[str]
     answers: Sequence[str | None]
     phrases: Sequence[Phrases | None]
+    vectors: Sequence[Vectors | None]
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ def make_shards(
     seed: int,
     answers: Iterable[str | None] | None = None,
     phrases: Iterable[Phrases | None] | None = None,
+    vectors: Iterable[Vectors | None] | None = None,
 ) -> Iterator[Shard]:
-    rows = zip(texts, answers or repeat(None), phrases or repeat(None), strict=False)
+    rows = zip(texts, *(each or repeat(None) for each in (answers, phrases, vectors)), strict=False)
     for number, batch in enumerate(in_batches(rows, SHARD_SIZE)):
         yield Shard(derive_seed(seed, number), *zip(*batch, strict=True))
 
@@ -69,12 +71,11 @@ class Scorer:
 
     def __call__(self, shard: Shard) -> pyarrow.RecordBatch:
         torch.manual_seed(shard.seed)
-        problems = [
-            problem if phrases is None else ParsedProblem.of(problem, phrases)
-            for problem, phrases in zip(
-                map(Problem.from_plain, shard.texts), shard.phrases, strict=True
-            )
-        ]
+        problems = []
+        for text, phrases, vectors in zip(shard.texts, shard.phrases, shard.vectors, strict=True):
+            problem = Problem.from_plain(text)
+            parsed = problem if phrases is None else ParsedProblem.of(problem, phrases)
+            problems.append(parsed if vectors is None else replace(parsed, vectors=vectors))
         obstacles = list(map(self._predictor.obstacle, problems))
         scores = [PseudoLabel(reason=reason) for reason in obstacles]
         for batch in self._predictor.search(problems, obstacles):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow
@@ -13,6 +13,7 @@ from usm.data.pool import in_batches
 from usm.data.reading import Row
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts, problems_of, start_predictor
+from usm.method.features import FeatureCache
 from usm.method.tables import StoredTable
 from usm.observer import LogMetrics, Observer, Progress
 from usm.stages.store import StageStore
@@ -32,6 +33,10 @@ class StageRunner:
     observer: Observer
     log: LogMetrics
     devices: dict[str, str | None] = field(default_factory=dict)  # of each training, by title
+
+    @cached_property
+    def features(self) -> FeatureCache:
+        return FeatureCache(self.store, partial(self._map, "reading features", heavy=True))
 
     def train(
         self,
@@ -98,7 +103,9 @@ class StageRunner:
         return StoredTable(self.store.get(stage, build)["rows.parquet"])
 
     def solve(self, title: str, parts: ModelParts, rows: Sequence[Row]) -> list[Solution]:
-        shards = in_batches(problems_of(rows), _SOLVED_AT_ONCE)
+        read = iter(self.features.attach(parts.spec, [row.problem for row in rows if row.problem]))
+        problems = [each if isinstance(each, str) else next(read) for each in problems_of(rows)]
+        shards, parts = in_batches(problems, _SOLVED_AT_ONCE), parts._replace(spec=parts.spec.light)
         is_heavy = parts.spec.kind.is_pretrained or len(rows) > _SOLVED_AT_ONCE
         solved = self._map(title, partial(start_predictor, parts), shards, len(rows), is_heavy)
         return [solution for shard in solved for solution in shard]

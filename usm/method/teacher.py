@@ -15,6 +15,7 @@ from usm.errors import DataError, SettingsError
 from usm.hashing import fingerprint
 from usm.inference.model_files import read_model
 from usm.method.pretraining.stage import pretraining_stage
+from usm.nn.features import freeze
 from usm.nn.pretrained import Pretrained, check_language, fetch_pretrained
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary, frequent_constants
@@ -43,6 +44,13 @@ def teacher_spec(data: TrainingData, config: Config) -> SolverSpec:
     extras = spec.kind.extras(
         settings, learnable, phrase_source(config.data.phrases, data.language)
     )
+    if spec.frozen:
+        extras["features"] = spec.vocabulary.extras["features"]
+    elif settings.features:
+        encoder = fetch_pretrained(settings.features, data.language)
+        check_language(encoder, problems, data.language)
+        extras["features"], frozen = freeze(encoder, settings.feature_layers)
+        spec = replace(spec, frozen=frozen)
     others = [each.problem for examples in data.streams.values() for each in examples]
     spec = replace(spec, vocabulary=replace(spec.vocabulary, extras=extras))
     return spec.reading([*problems, *others])
@@ -100,7 +108,8 @@ def training_examples(examples: Sequence[Example], spec: SolverSpec) -> list[Tra
 
 def teacher_stage(data: TrainingData, config: Config, spec: SolverSpec) -> str:
     """Decoding leaves the weights alone, and an encoder counts by its contents, not its name."""
-    defaults = {name: getattr(SolverSettings(), name) for name in (*DECODING_ALONE, "pretrained")}
+    apart = (*DECODING_ALONE, "pretrained", "features")
+    defaults = {name: getattr(SolverSettings(), name) for name in apart}
     solver = config.solver.model_copy(update=defaults)
     return first_teacher_stage(data, config.model_copy(update={"solver": solver}), spec)
 

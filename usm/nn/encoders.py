@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from usm.config.settings import SolverSettings
 from usm.data.problem import Problem
 from usm.nn.cues import word_cues
+from usm.nn.features import FeatureProjection
 from usm.nn.layers import Dropout, WordEmbedding, padded
 from usm.nn.recurrent import Cell, RecurrentStack
 from usm.nn.vocabulary import PADDING, UNKNOWN, Vocabulary
@@ -79,6 +80,9 @@ class WordReader(nn.Module):
         self.embedding = WordEmbedding(len(vocabulary.words), settings.embedding_size)
         self.cues = CueEmbedding(vocabulary, settings.embedding_size) if settings.cues else None
         self.dropout = Dropout(settings.dropout)
+        self.features = None
+        if frozen := vocabulary.extras.get("features"):
+            self.features = FeatureProjection(frozen, settings.embedding_size, settings.dropout)
 
     def read(self, problems: Sequence[Problem]) -> tuple[Tensor, Tensor, Tensor]:
         """Return the embeddings [problems, words, size], and `mask` and `quantity_positions`."""
@@ -94,6 +98,8 @@ class WordReader(nn.Module):
         embedded = self.embedding(ids)
         if self.cues:
             embedded = embedded + self.cues.of(problems, ids.shape[1])
+        if self.features:
+            embedded = embedded + self.features(problems)
         return self.dropout(embedded), mask, positions
 
 

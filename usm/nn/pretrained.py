@@ -82,7 +82,7 @@ def _refuse_missing(name: str, model: Any, missing: Iterable[str]) -> None:
     )
     if needed:
         raise SettingsError(
-            f"solver.pretrained={name} lacks {len(needed)} of its encoder's weights, such as "
+            f"The encoder {name} lacks {len(needed)} of its encoder's weights, such as "
             f"{needed[0]}. Give a whole checkpoint, with the config.json that it was saved with."
         )
 
@@ -160,7 +160,7 @@ def _convert(name: str, source: str) -> tuple[Files, set[str]]:
             return {each: Path(folder, each).read_bytes() for each in FILES}, absent
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise SettingsError(
-            f"solver.pretrained={name} cannot be loaded ({str(error).splitlines()[0][:200]}) "
+            f"The encoder {name} cannot be loaded ({str(error).splitlines()[0][:200]}) "
             "Give the name of an encoder on the Hugging Face hub, or a folder that holds one."
         ) from error
 
@@ -179,7 +179,7 @@ def check_language(pretrained: Pretrained, problems: Sequence[Problem], language
     )
     if unknown > _MOST_UNKNOWN or len(tokens) / units > _MOST_PIECES[language]:
         raise SettingsError(
-            f"solver.pretrained={pretrained.name} does not know the "
+            f"The encoder {pretrained.name} does not know the "
             f"problems' language: {unknown:.0%} "
             "of their tokens are unknown to it, and it makes "
             f"{len(tokens) / units:.1f} of each word. "

@@ -15,6 +15,7 @@ from usm.equations.notation import leaf_of, to_tokens
 from usm.equations.tree import Number
 from usm.errors import SettingsError
 from usm.nn.cues import word_cues
+from usm.nn.features import FeatureProjection
 from usm.nn.pretrained import Pretrained
 from usm.nn.solver import Solver
 from usm.nn.vocabulary import Vocabulary
@@ -22,12 +23,16 @@ from usm.nn.vocabulary import Vocabulary
 
 @dataclass(frozen=True)
 class SolverSpec:
-    """Without `weights`, the solver starts from `pretrained` if it has one, else at random."""
+    """Without `weights`, the solver starts from `pretrained` if it has one, else at random.
+
+    `frozen` are the weights of the encoder that `solver.features` names.
+    """
 
     settings: SolverSettings
     vocabulary: Vocabulary
     weights: bytes | None = None
     pretrained: Pretrained | None = None
+    frozen: bytes | None = None
 
     @property
     def kind(self) -> type[Solver]:
@@ -38,6 +43,9 @@ class SolverSpec:
         if self.pretrained:
             solver.start_from(self.pretrained)
         load_weights(solver, self.weights)
+        for module in solver.modules():
+            if isinstance(module, FeatureProjection):
+                module.frozen = self.frozen
         return solver
 
     def reading(self, problems: Sequence[Problem], min_count: int | None = None) -> "SolverSpec":
@@ -78,7 +86,12 @@ class SolverSpec:
         return replace(grown, weights=safetensors.torch.save(state))
 
     def trained(self, weights: bytes) -> "SolverSpec":
-        return SolverSpec(self.settings, self.vocabulary, weights)
+        return replace(self, weights=weights, pretrained=None)
+
+    @property
+    def light(self) -> "SolverSpec":
+        """What to send to a worker whose problems bring their vectors."""
+        return replace(self, frozen=None)
 
     def obstacle(self, example: Example) -> str | None:
         """Say why this solver could never write the example's equation, if it could not."""

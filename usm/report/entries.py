@@ -68,6 +68,7 @@ class Entry:
         settings = self.settings
         outside = [without_fold(short_name(each)) for each in settings.get("data.auxiliary", ())]
         outside += ["generated problems"] * bool(settings.get("data.generated"))
+        outside += [settings["solver.features"]] if settings.get("solver.features") else []
         if start := settings.get("training.start_from"):
             outside.append(f"the model {without_fold(short_name(start))}")
         return " + ".join([self._own_dataset, *outside])

@@ -31,10 +31,10 @@ class StageStore:
 
     def get(self, name: str, build: Callable[[], Files]) -> Files:
         """Return the stage's files, building them first unless someone has."""
-        if (files := self._read(name)) is not None:
+        if (files := self.read(name)) is not None:
             return files
-        with self._lock(name):
-            if (files := self._read(name)) is None:
+        with self.lock(name):
+            if (files := self.read(name)) is None:
                 files = build()
                 (self.root / name).write_files(files)
                 # Written last: a stage without its manifest does not exist.
@@ -42,7 +42,7 @@ class StageStore:
                 self.built.append(name)
         return files
 
-    def _read(self, name: str) -> Files | None:
+    def read(self, name: str) -> Files | None:
         folder = self.root / name
         if not self.has(name):
             return None
@@ -53,7 +53,7 @@ class StageStore:
             return None  # damaged, so it is built again
         return files if _checksums(files) == manifest else None
 
-    def _lock(self, name: str) -> AbstractContextManager[object]:
+    def lock(self, name: str) -> AbstractContextManager[object]:
         if not self.root.is_local:
             return self._remote_lock(name)
         locks = Path(self.root.address, ".locks")

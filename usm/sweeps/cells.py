@@ -55,6 +55,7 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
                 {digest for each in variants for digest in plugin_hashes(each).values()}
             )
             names = {each.pretrained for each in solvers if solver_class(each.name).is_pretrained}
+            names |= {each.features for each in solvers if each.features}
             encoders = sorted(fetch_pretrained(name, language).fingerprint for name in names)
             settings = keyed(config, without=_NOT_DECIDING)
             deciding = (settings, config.compute.train_workers, search, sources.fingerprints)

@@ -6,7 +6,7 @@ from importlib import metadata, resources
 from pathlib import Path
 
 from usm.data.phrases import NEIGHBOURS
-from usm.inference.model_files import FILE_NAMES, read_model
+from usm.inference.model_files import model_files, read_model
 from usm.storage.location import Location
 
 # What solving may import. The model carries usm's own code, since usm is on no package index.
@@ -35,7 +35,7 @@ def save_pyfunc(model: Location, target: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*input example")  # MLflow would run the model on one
         local = Location.of(scratch) / "model"
-        local.write_files({name: (model / name).read() for name in FILE_NAMES})
+        local.write_files(model_files(model))
         pyfunc.save_model(
             str(target),
             python_model=str(package / "tracking" / "served.py"),

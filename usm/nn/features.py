@@ -1,0 +1,105 @@
+"""A frozen pretrained encoder's vectors for a problem's words, to add to their embeddings."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from usm.data.problem import Problem, Vectors, is_quantity
+from usm.errors import SettingsError
+from usm.nn.layers import Dropout
+from usm.nn.pretrained import Pretrained, configuration, transformers
+from usm.nn.subwords import masked_text, tokenizer_from
+
+_RESERVED_POSITIONS = 2  # RoBERTa's first two
+_LEAST_SPREAD = 1e-3
+
+
+def freeze(pretrained: Pretrained, layers: int | None) -> tuple[dict[str, Any], bytes]:
+    """Return the description and the half-precision weights of the encoder's first layers."""
+    config = configuration(pretrained.extras)
+    if layers and layers > config.num_hidden_layers:
+        raise SettingsError(
+            f"solver.feature_layers={layers}, but {pretrained.name} has "
+            f"{config.num_hidden_layers}. Lower it, or leave it unset."
+        )
+    kept = {"num_hidden_layers": layers or config.num_hidden_layers}
+    description = pretrained.extras | {"config": pretrained.extras["config"] | kept}
+    pretrained.load_into(model := _bare_encoder(description))
+    state = {name: each.half() for name, each in model.state_dict().items()}
+    weights = safetensors.torch.save({key: state[key] for key in state if "pooler." not in key})
+    return description | {"sha256": hashlib.sha256(weights).hexdigest()}, weights
+
+
+class FrozenEncoder:
+    """No module, so that it stays out of a solver's weights, gradients and dropout passes."""
+
+    def __init__(self, description: dict[str, Any], weights: bytes, device: torch.device) -> None:
+        self._tokenizer, self._device = tokenizer_from(description["tokenizer"]), device
+        self._model = _bare_encoder(description)
+        self._model.load_state_dict(self._model.state_dict() | safetensors.torch.load(weights))
+        self._model.to(device).eval()
+
+    @torch.no_grad()
+    def __call__(self, problem: Problem) -> Vectors:
+        """Return [words, width]. Alone in its batch, a problem gets the same vectors every time.
+
+        Words beyond the encoder's reach get zeros, and so rely on their embeddings.
+        """
+        text, offsets = masked_text(problem)
+        encoded = self._tokenizer.encode(text)
+        encoded.truncate(self._model.config.max_position_embeddings - _RESERVED_POSITIONS)
+        ids = torch.tensor([encoded.ids], device=self._device)
+        states = self._model(input_ids=ids).last_hidden_state[0].float().cpu().numpy()
+        words, pieces = np.array([*_word_spans(problem, text, offsets)]), np.array(encoded.offsets)
+        overlap = (words[:, :1] < pieces[:, 1]) & (pieces[:, 0] < words[:, 1:])  # [words, pieces]
+        is_read = overlap.any(axis=1, keepdims=True)
+        means = overlap @ states / overlap.sum(axis=1, keepdims=True).clip(min=1)
+        # A few of an encoder's dimensions are huge in every word, and would drown the others.
+        centre, spread = means.mean(axis=0, where=is_read), means.std(axis=0, where=is_read)
+        return np.asarray(is_read * (means - centre) / (spread + _LEAST_SPREAD), dtype=np.float16)
+
+
+class FeatureProjection(nn.Module):
+    """`frozen` are the encoder's weights, needed only for a problem that has no vectors yet."""
+
+    def __init__(self, description: dict[str, Any], size: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = Dropout(dropout)
+        self.linear = nn.Linear(configuration(description).hidden_size, size)
+        self.frozen: bytes | None = None
+        self._description = description
+        self._encoder: FrozenEncoder | None = None
+
+    def forward(self, problems: Sequence[Problem]) -> Tensor:
+        """Return [problems, words, size]."""
+        vectors = [self._read(each) if each.vectors is None else each.vectors for each in problems]
+        words = torch.from_numpy(np.concatenate(vectors)).to(self.linear.weight)
+        projected = self.linear(self.dropout(words)).split([len(each) for each in vectors])
+        return nn.utils.rnn.pad_sequence(list(projected), batch_first=True)
+
+    def _read(self, problem: Problem) -> Vectors:
+        if self._encoder is None:
+            assert self.frozen is not None
+            self._encoder = FrozenEncoder(self._description, self.frozen, self.linear.weight.device)
+        return self._encoder(problem)
+
+
+def _bare_encoder(description: dict[str, Any]) -> Any:
+    with torch.random.fork_rng(devices=[]):
+        return transformers().AutoModel.from_config(configuration(description))
+
+
+def _word_spans(problem: Problem, text: str, offsets: list[int]) -> Iterator[tuple[int, int]]:
+    """Yield where each of the problem's words stands in its masked text."""
+    lower = "".join(each.lower()[0] for each in text).replace("’", "'")  # of the same length
+    quantities, end = iter(offsets), 0
+    for word in problem.words:
+        start = next(quantities) if is_quantity(word) else lower.find(word, end)
+        if start >= 0:
+            end = start + (1 if is_quantity(word) else len(word))
+        yield (start, end) if start >= 0 else (0, 0)
