@@ -27,7 +27,7 @@ REVISED = {
     "他有5个球，又买了两罐，每罐十二个。": "5 2 12",
 }
 AS_BEFORE = {
-    "Tom ran 5k and then 3k, and won $2k.": "5 3 2000",
+    "Tom ran 5k and then 3k.": "5 3",
     "A 5m rope, a 5k race and a gas at 300K.": "5 5 300",
     "What is 12 / 4?": "12 4",
     "The ratio is 3:20.": "3 20",

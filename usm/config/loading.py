@@ -143,9 +143,12 @@ def overridden(base: Flat, changes: Flat) -> Flat:
     """Lay changes over settings.
 
     A saved `config.yaml` spells out what its preset and solver implied. When either changes, those
-    values give way, and only what the user had chosen stays.
+    values give way, and only what the user had chosen stays. A plug-in's options go with it.
     """
     is_saved = base.keys() >= {*_PRESET_KEYS, *_CHOOSING_PRESETS}
+    for group, registry in _PLUGINS.items() if is_saved else ():
+        if changes.get(registry.setting, base[registry.setting]) != base[registry.setting]:
+            base = {key: value for key, value in base.items() if not key.startswith(group)}
     if is_saved and any(changes.get(key, base[key]) != base[key] for key in _CHOOSING_PRESETS):
         implied = implied_settings(base)
         base = {
@@ -153,9 +156,6 @@ def overridden(base: Flat, changes: Flat) -> Flat:
             for key, value in base.items()
             if key not in _PRESET_KEYS or value != implied[key]
         }
-    for group, registry in _PLUGINS.items() if is_saved else ():
-        if changes.get(registry.setting, base[registry.setting]) != base[registry.setting]:
-            base = {key: value for key, value in base.items() if not key.startswith(group)}
     return base | changes
 
 
