@@ -1,5 +1,6 @@
 """A frozen encoder's vectors: right, read once, and carried by the model."""
 
+import json
 import shutil
 
 import numpy as np
@@ -15,6 +16,11 @@ from usm.nn.pretrained import fetch_pretrained, transformers
 
 def reader(encoder, layers=None):
     return FrozenEncoder(*freeze(fetch_pretrained(encoder, "en"), layers), torch.device("cpu"))
+
+
+def least_teacher_loss(run):
+    histories = (json.loads(each.read_text()) for each in run.glob("stages/teacher*/history.json"))
+    return min(history[-1]["valid_loss"] for history in histories)
 
 
 def test_a_words_vector_is_the_mean_of_its_pieces_in_transformers_own_layer(encoder):
@@ -43,14 +49,15 @@ def test_texts_are_read_once_and_the_model_answers_from_its_folder_alone(tiny, e
     copy, out = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "run"
     # With every word unknown and no cues, all that it knows of a text comes from the encoder.
     settings = tiny | LEARNING | {"solver.min_word_count": 999, "solver.cues": False}
-    settings |= {"training.student_word_count": 999, "decoding.plausibility": 0}
-    blind = usm.run(settings | {"rounds": 0}, out=tmp_path / "blind")
-    settings |= {"solver.features": str(copy), "training.learning_rate": 0.01}
+    settings |= {"training.epochs": 12, "training.batch_size": 8, "training.student_epochs": 1}
+    settings |= {"solver.embedding_size": 32, "training.learning_rate": 0.01}
+    usm.run(settings | {"rounds": 0}, out=tmp_path / "blind")
+    settings |= {"solver.features": str(copy)}
     usm.run(settings | {"seed": 1, "training.epochs": 1}, out=out)
     read = {name: time for name, time in stage_times(out).items() if name.startswith("features")}
     result = usm.run(settings | {"selection.strategy": "confidence"}, out=out)
     assert read == {name: time for name, time in stage_times(out).items() if "features" in name}
-    assert result["final"]["answer_accuracy"] > blind["final"]["answer_accuracy"] + 0.1
+    assert read and least_teacher_loss(out) < 0.7 * least_teacher_loss(tmp_path / "blind")
 
     shutil.rmtree(copy)
     model = shutil.move(out / "model", tmp_path / "model")
