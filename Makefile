@@ -5,7 +5,7 @@ READY := .venv/.ready
 # The tests start hundreds of processes, and each would compile usm anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test quick docs
+.PHONY: setup demo test lint pytest quick docs
 
 setup: $(READY)
 
@@ -14,10 +14,15 @@ demo: $(READY)
 	$(BIN)/usm solve runs/demo/model "Lena has 41 plums. Lena sells 6 plums. How many plums does Lena have now?"
 
 test: $(READY)
+	@$(MAKE) --no-print-directory -j 2 lint pytest
+
+lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 quick: $(READY)

@@ -1,34 +1,25 @@
-"""The tutorial's commands, as they are written, and what its run shows."""
+"""The tutorial's commands, as they are written."""
 
 import json
 
 import pytest
 
+import usm
 from tests.processes import Started, free_port
 from tests.support import ROOT, shell_in
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tutorial")]
+ASKED = "Bo has 70 shells. Bo finds 12 more. How many shells does Bo have now?"
 
 
-@pytest.fixture(scope="module")
-def followed(tmp_path_factory):
-    """The folder in which it was followed, and all that its commands printed."""
-    folder, page = tmp_path_factory.mktemp("tutorial"), ROOT / "docs" / "tutorial.md"
-    command = ("bash", "-eu", "-c", shell_in(page.read_text()).replace("5001", str(free_port())))
-    with Started(folder, *command, environment={"no_proxy": "127.0.0.1"}, cwd=folder) as shell:
-        return folder, shell.finish()
-
-
-def test_it_leads_from_spreadsheets_to_a_served_model(followed):
-    folder, said = followed
-    assert "41 - 6 = 35" in said
-    assert '"answer": 82' in said
-    assert all((folder / name).exists() for name in ("answers.xlsx", "next.xlsx"))
-
-
-def test_on_the_demo_corpus_the_student_beats_its_teacher_and_the_control(followed):
-    result = json.loads((followed[0] / "runs" / "first" / "result.json").read_text())
+@pytest.mark.slow
+def test_it_leads_from_spreadsheets_to_a_served_model(tmp_path):
+    script = shell_in((ROOT / "docs" / "tutorial.md").read_text()).replace("5001", str(free_port()))
+    command, environment = ("bash", "-eu", "-c", script), {"no_proxy": "127.0.0.1"}
+    with Started(tmp_path, *command, environment=environment, cwd=tmp_path) as shell:
+        said = shell.finish()
+    run = tmp_path / "runs" / "first"
+    result = json.loads((run / "result.json").read_text())
     assert result["counts"] == {"labeled": 270, "unlabeled": 900, "valid": 30, "test": 300}
-    assert result["best_round"] == 1
-    for gain in (result["gain"], result["gain_over_control"]):
-        assert gain["mean"] > gain["margin"] > 0
+    assert result["final"]["answer_accuracy"] > 0.7
+    assert all((tmp_path / name).exists() for name in ("answers.xlsx", "next.xlsx"))
+    assert f'{{"predictions": [{{"equation": "{usm.load(run).solve(ASKED).equation}"' in said

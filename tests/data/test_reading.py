@@ -292,6 +292,7 @@ def test_any_damage_gives_rows_or_our_own_error(content, place, inserted, remove
         assert str(error).startswith("f: ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "count", "ceiling"),
     [
