@@ -15,6 +15,7 @@ sweep:
       gsm8k: {data.auxiliary: "{data_dir}/gsm8k/train.jsonl"}
       generated: {data.generated: 5000}
       variants: {data.variants: 6}
+      roberta: {solver.features: FacebookAI/roberta-base, solver.feature_layers: 8}
       starter: {training.start_from: "{starter}", training.epochs: 15}
       all:
         training: {start_from: "{starter}", epochs: 15}

@@ -16,7 +16,7 @@ CELLS = {
     "beta_alpha": 1,
     "encoders": 3,
     "label_ratio": 1,
-    "outside": 12,
+    "outside": 14,
     "recipe": 24,
     "results_math23k": 2,
     "results_mawps_25": 35,
