@@ -34,7 +34,7 @@ def test_the_pools_type_has_no_label():
     assert pool.table.column_names == ["id", "text", "language", "masked", "given"]
     assert set(pool.column("given")) == {None}
     names = {field.name for field in dataclasses.fields(pool.take([0])[0])}
-    assert names == {"id", "text", "language", "quantities", "options"}
+    assert names == {"id", "text", "language", "quantities", "options", "vectors"}
 
 
 def test_copies_of_held_out_problems_stay_out_of_the_pool_and_of_pretraining():
