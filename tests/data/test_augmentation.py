@@ -13,8 +13,8 @@ from usm.data.augmentation.generated import generated_examples
 from usm.data.augmentation.schemas import FACTS, SCHEMAS
 from usm.data.augmentation.variants import KINDS, variants
 from usm.data.problem import Example
-from usm.equations.inversion import inverted
 from usm.equations.notation import to_text
+from usm.equations.rearrange import inverted
 from usm.equations.tree import Number, Operation, Slot, evaluate, fill, walk
 
 

@@ -9,6 +9,7 @@ from usm.data.columns import Layout
 from usm.data.decimal_marks import label_with_points, with_points
 from usm.data.formats.records import Formula
 from usm.data.reading import Dataset, Row
+from usm.data.row_reading import text_of
 
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _PARTICULARS = re.compile(
@@ -47,8 +48,7 @@ def sheet_row(row: Row, dataset: Dataset) -> dict[str, Any]:
             for name, cell in fields.items()
             if roles.get(name) not in ("body", "text", "id")
         }
-        parts = [cell_text(fields[name]) for name in (layout.body, layout.text) if name]
-        cells["as written" if row.record.fault else "text"] = " ".join(parts).strip()
+        cells["as written" if row.record.fault else "text"] = text_of(row.record, layout)
     for role in ("equation", "answer"):
         if isinstance(cells.get(role), list):  # a sheet has no lists
             cells[role] = "; ".join(map(cell_text, cells[role]))

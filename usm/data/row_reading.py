@@ -27,7 +27,7 @@ def has_options(record: Record, layout: Layout, reading: ReadingOptions) -> bool
     if layout.options or layout.option_columns:
         return True
     try:
-        return bool(undecorated(_text_of(record, layout)[:MAX_CHARACTERS], reading.kept)[1])
+        return bool(undecorated(text_of(record, layout)[:MAX_CHARACTERS], reading.kept)[1])
     except DataError:
         return False
 
@@ -41,7 +41,7 @@ def read_row(
         return record.fields[column] if column else None
 
     row = Row(record, id_of(record, layout, place), reason=record.fault)
-    row.text = _text_of(record, layout)
+    row.text = text_of(record, layout)
     if row.reason:
         return row
     placeholders = None
@@ -71,7 +71,7 @@ def read_row(
     return row
 
 
-def _text_of(record: Record, layout: Layout) -> str:
+def text_of(record: Record, layout: Layout) -> str:
     parts = (cell_text(record.fields[name]) for name in (layout.body, layout.text) if name)
     return " ".join(parts).strip()
 

@@ -30,13 +30,23 @@ def count_unknowns(expression: Expression) -> int:
     return sum(node == UNKNOWN for node in walk(expression))
 
 
-def _isolate(side: Expression, other: Expression) -> Expression:
+def inverted(equation: Expression, slot: Slot, answer: Expression) -> Expression | None:
+    """Return an expression for the slot, or None unless it occurs once and under no power."""
+    if list(walk(equation)).count(slot) != 1:
+        return None
+    try:
+        return _isolate(equation, answer, slot)
+    except EquationError:
+        return None
+
+
+def _isolate(side: Expression, other: Expression, unknown: Expression = UNKNOWN) -> Expression:
     """Undo, from the outside in, each operation around the unknown's only occurrence."""
     while isinstance(side, Operation):
         if side.operator == "^":
             raise EquationError(_NON_LINEAR)
         operator, left, right = side.operator, side.left, side.right
-        if count_unknowns(left):
+        if unknown in walk(left):
             side, other = left, Operation(_INVERSE[operator], other, right)
         elif operator in "+*":
             side, other = right, Operation(_INVERSE[operator], other, left)

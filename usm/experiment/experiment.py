@@ -102,9 +102,17 @@ class Experiment:
 
     def __init__(self, config: Config, prepared: Prepared, out: Location, name: str) -> None:
         self._config, self._prepared = config, prepared
-        inputs: Any = {"phrases": prepared.phrases, "encoder": prepared.untrained.pretrained}
-        inputs["features"] = prepared.untrained.vocabulary.extras.get("features", {}).get("sha256")
-        self._folder, self.run_log = open_run(config, prepared.sources, out, name, **inputs)
+        start = prepared.untrained
+        features = start.vocabulary.extras.get("features", {}).get("sha256")
+        self._folder, self.run_log = open_run(
+            config,
+            prepared.sources,
+            out,
+            name,
+            phrases=prepared.phrases,
+            encoder=start.pretrained,
+            features=features,
+        )
         self._most_rounds = config.rounds if prepared.split.training.pool else 0
         self.run_log.record.plan = training_plan(config, self._most_rounds)
         self._rounds: list[dict[str, Any]] = []

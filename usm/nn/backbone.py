@@ -10,11 +10,9 @@ from usm.config.settings import SolverSettings
 from usm.data.problem import MAX_QUANTITIES, Problem
 from usm.nn.encoder_decoder import EncoderDecoder
 from usm.nn.layers import padded
-from usm.nn.pretrained import Pretrained, configuration, transformers
+from usm.nn.pretrained import RESERVED_POSITIONS, Pretrained, configuration, transformers
 from usm.nn.subwords import subwords, tokenizer_from
 from usm.nn.vocabulary import Vocabulary
-
-_RESERVED_POSITIONS = 2  # RoBERTa's first two
 
 
 class SubwordBatch(NamedTuple):
@@ -64,7 +62,7 @@ class PretrainedSolver(EncoderDecoder):
         cls, settings: SolverSettings, vocabulary: Vocabulary, problem: Problem
     ) -> str | None:
         positions = vocabulary.extras["config"].get("max_position_embeddings", 512)
-        room = positions - _RESERVED_POSITIONS - settings.max_length
+        room = positions - RESERVED_POSITIONS - settings.max_length
         length = len(subwords(tokenizer_from(vocabulary.extras["tokenizer"]), problem).ids)
         return "the text is longer than the pretrained encoder can read" if length > room else None
 

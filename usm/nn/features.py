@@ -12,10 +12,9 @@ from torch import Tensor, nn
 from usm.data.problem import Problem, Vectors, is_quantity
 from usm.errors import SettingsError
 from usm.nn.layers import Dropout
-from usm.nn.pretrained import Pretrained, configuration, transformers
+from usm.nn.pretrained import RESERVED_POSITIONS, Pretrained, configuration, transformers
 from usm.nn.subwords import masked_text, tokenizer_from
 
-_RESERVED_POSITIONS = 2  # RoBERTa's first two
 _LEAST_SPREAD = 1e-3
 
 
@@ -52,7 +51,7 @@ class FrozenEncoder:
         """
         text, offsets = masked_text(problem)
         encoded = self._tokenizer.encode(text)
-        encoded.truncate(self._model.config.max_position_embeddings - _RESERVED_POSITIONS)
+        encoded.truncate(self._model.config.max_position_embeddings - RESERVED_POSITIONS)
         ids = torch.tensor([encoded.ids], device=self._device)
         states = self._model(input_ids=ids).last_hidden_state[0].float().cpu().numpy()
         words, pieces = np.array([*_word_spans(problem, text, offsets)]), np.array(encoded.offsets)

@@ -21,6 +21,7 @@ from usm.storage.location import Files, Location
 DEFAULTS = {"en": "google-bert/bert-base-uncased", "zh": "google-bert/bert-base-chinese"}
 _SPECIAL_TOKENS, _WEIGHTS = "tokenizer_config.json", "model.safetensors"
 FILES = ("config.json", "tokenizer.json", _SPECIAL_TOKENS, _WEIGHTS)
+RESERVED_POSITIONS = 2  # RoBERTa's first two
 
 _MOST_UNKNOWN = 0.1
 _MOST_PIECES = {"en": 1.35, "zh": 1.5}  # for each English word or mark, or Chinese character

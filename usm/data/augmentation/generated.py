@@ -9,8 +9,8 @@ from usm.data.augmentation.retelling import retold
 from usm.data.augmentation.schemas import FACTS, SCHEMAS
 from usm.data.augmentation.wordings import CONTAINERS, NAMES, THINGS
 from usm.data.problem import Example, Language
-from usm.equations.inversion import inverted
 from usm.equations.notation import from_tokens
+from usm.equations.rearrange import inverted
 from usm.equations.tree import Slot, evaluate, fill
 
 _DISTRACTED = 0.35  # the share with a fact about other things

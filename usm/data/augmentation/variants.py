@@ -12,8 +12,8 @@ from itertools import chain, cycle, islice
 from usm.data.augmentation.retelling import retold, sentence_spans
 from usm.data.augmentation.wordings import DISTRACTIONS, NAMES
 from usm.data.problem import Example
-from usm.equations.inversion import inverted
 from usm.equations.numerals import format_number
+from usm.equations.rearrange import inverted
 from usm.equations.tree import Number, Slot, evaluate, fill, walk
 from usm.hashing import derive_seed
 
@@ -43,7 +43,7 @@ def variants(
 ) -> list[Example]:
     """Return up to `count` of each example, taking the kinds in turn."""
     found: list[Example] = []
-    for example in examples:
+    for example in examples if count else ():
         generator = random.Random(derive_seed(seed, example.problem.text))
         turns = islice(cycle(generator.sample(list(kinds), len(kinds))), _TRIES * count)
         made = filter(None, (KINDS[kind](example, generator) for kind in turns))
