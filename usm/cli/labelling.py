@@ -1,0 +1,5 @@
+"""The command that has a language model label a file."""
+
+import typer
+
+app = typer.Typer()
