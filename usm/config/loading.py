@@ -51,6 +51,14 @@ PRESETS: dict[str, Flat] = {
         "reward.grammar": "parses",
         "reward.weighting": "teacher",
     },
+    "best": {
+        "data.generated": 5000,
+        "data.variants": 3,
+        "solver.features": "auto",
+        "training.outside_epochs": 10,
+        "training.outside_learning_rate": 4e-3,
+        "training.epochs": 15,
+    },
 }
 _PRETRAINED: Flat = {
     "solver.dropout": 0.1,
@@ -77,6 +85,11 @@ _FOR_SOLVERS: dict[str, dict[str, Flat]] = {
         "bert": {"solver.hidden_size": 768, "training.learning_rate": 3e-4},
         "unilm": _PRETRAINED,
     },
+}
+_FOR_SOLVERS["best"] = {
+    name: _FOR_SOLVERS["default"][name]
+    | {"solver.features": None, "training.outside_learning_rate": None}
+    for name in ("bert", "unilm")
 }
 _ONLY_FOR = {
     "solver.pretrained": ("bert", "unilm"),
@@ -107,7 +120,9 @@ def load_config(
     if isinstance(start := given.get("training.start_from"), str | os.PathLike):
         given["training.start_from"] = Location.of(start).address
         shape = flatten(start_model_shape(given["training.start_from"]), "solver.")
-    settings = _preset(shape | given) | shape | given
+    # A saved model takes the place of the passes over outside data.
+    implied = {"training.outside_epochs": 0} if shape else {}
+    settings = _preset(shape | given) | implied | shape | given
     if all(settings.get(key) is None for key in DATA_FILES):
         settings = _DEMO | settings
     for key in DATA_FILES:
@@ -144,7 +159,7 @@ def overridden(base: Flat, changes: Flat) -> Flat:
     A saved `config.yaml` spells out what its preset and solver implied. When either changes, those
     values give way, and only what the user had chosen stays. A plug-in's options go with it.
     """
-    is_saved = base.keys() >= {*_PRESET_KEYS, *_CHOOSING_PRESETS}
+    is_saved = base.keys() >= {*PRESETS["paper"], *_CHOOSING_PRESETS}  # as in every release
     for group, registry in _PLUGINS.items() if is_saved else ():
         if changes.get(registry.setting, base[registry.setting]) != base[registry.setting]:
             base = {key: value for key, value in base.items() if not key.startswith(group)}

@@ -83,9 +83,10 @@ class SolverSettings(Section):
     pretrained: str | None = None
     """For `bert` and `unilm`: a hub name or folder. Unset: BERT base for the language."""
     features: Annotated[str | None, AddedLater(None)] = None
-    """A pretrained encoder, frozen and read once, whose vectors join the word embeddings."""
+    """A pretrained encoder, frozen and read once, whose vectors join the word embeddings. `auto`
+    is RoBERTa base for English, and BERT base for Chinese."""
     feature_layers: Annotated[int | None, AddedLater(None)] = Field(default=None, ge=1)
-    """How many of its layers to run. Unset: all."""
+    """How many of its layers to run. Unset: all, or eight for `auto`."""
     hidden_size: int = Field(default=128, ge=8, le=8192, multiple_of=8)
     """Width of the hidden layers."""
     embedding_size: int = Field(default=128, ge=1, le=8192)
@@ -129,6 +130,12 @@ class TrainingSettings(Section):
     """Passes over the labeled problems."""
     student_epochs: int | None = Field(default=None, ge=1)
     """The same for each student. Unset: `epochs`."""
+    least_steps: Annotated[int, AddedLater(0)] = Field(default=0, ge=0)
+    """With few labels, epochs are added until each training has this many steps."""
+    outside_epochs: Annotated[int, AddedLater(0)] = Field(default=0, ge=0)
+    """Passes over the auxiliary and generated problems alone. All trainings start from there."""
+    outside_learning_rate: Annotated[float | None, AddedLater(None)] = Field(default=None, gt=0)
+    """Adam's highest rate in those passes. Unset: `learning_rate`."""
     batch_size: int = Field(default=32, ge=1)
     """Labeled problems in a step, over all workers together."""
     learning_rate: float = Field(default=4e-3, gt=0)
@@ -257,8 +264,9 @@ class TrackingSettings(Section):
 
 
 class Config(Section):
-    preset: Literal["default", "paper"] = "default"
-    """`paper` is the closest workable reading of the paper. Your own settings override either."""
+    preset: Literal["default", "paper", "best"] = "default"
+    """`paper` is the closest workable reading of the paper. `best` is the most accurate, and
+    downloads an encoder. Your own settings override any."""
     seed: int = Field(default=0, ge=0)
     """Decides the split, the initial weights, the batches and the dropout masks."""
     rounds: int = Field(default=2, ge=0)

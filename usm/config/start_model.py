@@ -10,6 +10,7 @@ _SHAPE = (
     *("name", "options", "pretrained", "hidden_size", "embedding_size", "encoder_layers"),
     *("tree_scores", "cues", "significant_numbers", "ensemble", "features", "feature_layers"),
 )
+_EARLIER = {"features": None, "feature_layers": None}  # which the first format leaves unsaid
 
 
 def start_model_shape(folder: str) -> dict[str, Any]:
@@ -19,7 +20,7 @@ def start_model_shape(folder: str) -> dict[str, Any]:
             description = (place / "model.json").read_json()
             solver = description.get("solver") if isinstance(description, dict) else None
             if isinstance(solver, dict):
-                return {key: solver[key] for key in _SHAPE if key in solver}
+                return {key: (_EARLIER | solver)[key] for key in _SHAPE if key in _EARLIER | solver}
     raise SettingsError(
         f"training.start_from={folder} holds no saved model. "
         "Name the folder of a finished run, or make one with `usm starter`."

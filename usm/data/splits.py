@@ -53,13 +53,10 @@ class TrainingData:
     def valid_examples(self) -> list[Example]:
         return _examples(self.valid)
 
-    @cached_property
-    def streams_fingerprint(self) -> str | None:
-        contents = {
-            name: fingerprint([(keyed_text(each.problem.text), each.equation) for each in examples])
-            for name, examples in self.streams.items()
-        }
-        return fingerprint(contents) if contents else None
+    @property
+    def outside(self) -> Streams:
+        """The streams that owe nothing to the labels."""
+        return {name: each for name, each in self.streams.items() if name != "variant"}
 
     @cached_property
     def labeled_fingerprint(self) -> str:
@@ -132,8 +129,8 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
     hidden, left_out = _fair_sample(
         compute.if_else(is_given, None, packed["answer"]), packed["drawn"]
     )
-    twins = set(held_out["masked"].to_pylist())
-    streams, told = gather_streams(sources, examples, twins, language, settings, seed)
+    twins, hidden_twins = (set(each["masked"].to_pylist()) for each in (held_out, drawn))
+    streams, told = gather_streams(sources, examples, twins, hidden_twins, language, settings, seed)
     training = TrainingData(examples, pool, valid, language, is_fresh, streams)
     return Split(training, hidden, test, [*notes, *left_out, *told])
 

@@ -8,31 +8,39 @@ from usm.data.augmentation.generated import generated_examples
 from usm.data.augmentation.variants import variants
 from usm.data.problem import Example, Language
 from usm.data.reading import Row
+from usm.data.revisions import keyed_text
 from usm.data.sources import Source
 from usm.data.twins import twin_keys
 from usm.equations.tree import Operation, walk
 from usm.errors import DataError
-from usm.hashing import derive_seed
+from usm.hashing import derive_seed, fingerprint
 
 Streams = dict[str, list[Example]]
 """By name: `auxiliary`, `generated` and `variant`."""
 
 _TWINS = "twins of validation or test problems"
+_HIDDEN_TWINS = "twins of problems whose labels data.label_ratio hides"
 
 
 def gather_streams(
     sources: Mapping[str, Source],
     labeled: Sequence[Example],
     held_out: Collection[int],
+    hidden: Collection[int],
     language: Language,
     settings: DataSettings,
     seed: int,
 ) -> tuple[Streams, list[str]]:
-    """Return the streams that have problems, and notes. `held_out` are masked twin keys."""
+    """Return the streams that have problems, and notes.
+
+    `held_out` and `hidden` are masked twin keys: of the validation and test problems, and of those
+    whose labels `data.label_ratio` hides, which a file from elsewhere must not give away.
+    """
+    barred = dict.fromkeys(hidden, _HIDDEN_TWINS) | dict.fromkeys(held_out, _TWINS)
     streams: Streams = {}
     notes = []
     for source in (source for role, source in sources.items() if role.startswith("auxiliary")):
-        causes = [_cause(row, held_out, language, settings) for row in source.rows]
+        causes = [_cause(row, barred, language, settings) for row in source.rows]
         kept = [
             Example(row.problem, row.equation)
             for row, cause in zip(source.rows, causes, strict=True)
@@ -61,13 +69,21 @@ def gather_streams(
     return streams, notes
 
 
+def streams_fingerprint(streams: Streams) -> str | None:
+    contents = {
+        name: fingerprint([(keyed_text(each.problem.text), each.equation) for each in examples])
+        for name, examples in streams.items()
+    }
+    return fingerprint(contents) if contents else None
+
+
 def _cause(
-    row: Row, held_out: Collection[int], language: Language, settings: DataSettings
+    row: Row, barred: Mapping[int, str], language: Language, settings: DataSettings
 ) -> str | None:
     """Say why an auxiliary row is left out, if it is."""
     assert row.problem and row.equation
-    if twin_keys(row.problem).masked in held_out:
-        return _TWINS
+    if cause := barred.get(twin_keys(row.problem).masked):
+        return cause
     if row.problem.language != language:
         return "in another language"
     if row.disagrees:

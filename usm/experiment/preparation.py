@@ -8,6 +8,7 @@ from typing import Any
 from usm.config.settings import Config, DataSettings, SelectionSettings
 from usm.data.audit import cause_lines, combine, count_line, reading_line
 from usm.data.corpora.demo import demo_datasets
+from usm.data.corpora.fetch import OUTSIDE_DATA
 from usm.data.phrases import NEIGHBOURS, PIPELINES, phrase_source
 from usm.data.problem import Problem
 from usm.data.reading import read_dataset
@@ -88,6 +89,16 @@ def prepare(config: Config, sources: Sources) -> Prepared:
         notes.append(
             "Training continues from training.start_from. If that model learned from these "
             "validation or test problems, the scores flatter it."
+        )
+    if config.preset == "best" and not (config.data.auxiliary or teacher.weights):
+        name = OUTSIDE_DATA[data.language]
+        notes.append(
+            f"preset=best does better with labeled problems from elsewhere. To get some: usm data "
+            f"fetch {name} --out data/{name}, then add data.auxiliary=data/{name}/train.jsonl"
+        )
+    if config.training.outside_epochs and not data.outside:
+        notes.append(
+            "training.outside_epochs has no effect without data.auxiliary or data.generated."
         )
     if foreign := sum(language != data.language for language in data.pool.column("language")):
         notes.append(

@@ -9,7 +9,6 @@ from usm.data.problem import Language
 from usm.observer import Observer
 from usm.storage.location import Location
 
-_DATA_SETS: dict[Language, str] = {"en": "gsm8k", "zh": "ape210k"}
 _COMMON: Flat = {"rounds": 0, "data.generated": 5000, "training.generated_batch_ratio": 0.5}
 _RECIPES: dict[Language, Flat] = {
     "en": {"training.epochs": 12, "data.valid_share": 0.05, "solver.min_constant_count": 25},
@@ -25,7 +24,7 @@ def starter_config(
     observer: Observer,
 ) -> Config:
     """Download the data into `folder`, unless it is there or `data.train` names a copy."""
-    source, train = fetch.SOURCES[_DATA_SETS[language]], folder / "train.jsonl"
+    source, train = fetch.SOURCES[fetch.OUTSIDE_DATA[language]], folder / "train.jsonl"
     config = load_config(_COMMON | _RECIPES[language] | {"data.train": train}, overrides)
     if config.data.train == train.address:
         if not train.exists():

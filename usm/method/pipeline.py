@@ -1,15 +1,16 @@
 """The stages of Algorithm 1. Each is stored under a name that hashes all that affects it."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
 
-from usm.config.settings import DECODING_ALONE, Config
+from usm.config.settings import DECODING_ALONE, Config, TrainingSettings
 from usm.data.phrases import ParsedProblem, Phrases, phrase_source
 from usm.data.pool import Pool
 from usm.data.problem import Example, Problem, Vectors
@@ -27,7 +28,15 @@ from usm.method.scoring import ScoringJob, make_shards, scores_revision
 from usm.method.selection import Selection, select
 from usm.method.stage_runner import StageRunner
 from usm.method.tables import StoredTable
-from usm.method.teacher import first_teacher_stage, teacher_stage, training_examples
+from usm.method.teacher import (
+    first_teacher_stage,
+    grown,
+    outside_settings,
+    outside_spec,
+    outside_stage,
+    teacher_stage,
+    training_examples,
+)
 from usm.method.trained_model import TrainedModel, validate
 from usm.nn.spec import SolverSpec
 from usm.stages.keys import keyed, stage_name
@@ -66,7 +75,6 @@ class Pipeline:
         self._teacher_stage, self._decoding = self._first_keys()
         self._training_key = keyed(config.training, without=["start_from"])
         self._reads_phrases = "phrases" in start.vocabulary.extras
-        self._student_epochs = config.training.student_epochs or config.training.epochs
         self.paraphrasing: Paraphrasing | None = None  # made when a round first needs it
 
     def teacher(self) -> TrainedModel:
@@ -74,6 +82,8 @@ class Pipeline:
         if start.pretrained and config.pretraining.epochs:
             pretrained = pretrain(start.pretrained, self._data.corpus, config, self._runner)
             self._start = replace(start, pretrained=pretrained)
+        if config.training.outside_epochs and self._data.outside:
+            self._start = self._after_outside_data()
         return self._train("teacher", 0, self._teacher_stage, self._start, selected=[])
 
     def score(self, teacher: TrainedModel, number: int) -> Scores:
@@ -138,6 +148,25 @@ class Pipeline:
             model = self._train(f"control {number}", number, stage, start, selected=[])
         return model
 
+    def _after_outside_data(self) -> SolverSpec:
+        """Train on the auxiliary and generated problems alone, then take on the labels' words."""
+        config, data = self._config, self._data
+        start = outside_spec(self._start, data, config)
+        examples = self._taught(list(chain(*data.outside.values())), start)
+        job = TrainingJob(start.light.build, outside_settings(config.training), 0, examples, [], [])
+        files = self._runner.train(outside_stage(data, config, start), "outside model", job)
+        return grown(
+            start.trained(files["weights.safetensors"]), data.labeled, data.streams.values()
+        )
+
+    def _settings(self, number: int) -> TrainingSettings:
+        """Return those of round `number`, with its epochs."""
+        training = self._config.training
+        epochs = (number and training.student_epochs) or training.epochs
+        steps_per_epoch = math.ceil(len(self._labeled) / training.batch_size)
+        epochs = max(epochs, math.ceil(training.least_steps / steps_per_epoch))
+        return training.model_copy(update={"epochs": epochs})
+
     def _first_keys(self) -> tuple[str, list[object]]:
         """Return the teacher's stage, and the settings of decoding that its name does not cover.
 
@@ -154,7 +183,7 @@ class Pipeline:
 
     def _within_reach(self, selection: Selection, number: int) -> list[int]:
         """Sample as many of the chosen as a student's steps can draw: no more need parsing."""
-        settings = self._config.training.model_copy(update={"epochs": self._student_epochs})
+        settings = self._settings(number)
         job = TrainingJob(self._start.build, settings, 0, self._labeled, [], [])
         generator = np.random.default_rng(derive_seed(self._config.seed, "reach", number))
         most = job.steps * job.draws(settings.unlabeled_batch_ratio)
@@ -162,7 +191,7 @@ class Pipeline:
 
     @cached_property
     def _labeled(self) -> list[TrainingExample]:
-        return self._taught(self._data.labeled)
+        return self._taught(self._data.labeled, self._start)
 
     @cached_property
     def _streams(self) -> tuple[Stream, ...]:
@@ -172,17 +201,19 @@ class Pipeline:
             "generated": (training.generated_batch_ratio, 1),
             "variant": (training.variant_batch_ratio, 1),
         }
-        streams = self._data.streams.items()
-        return tuple(Stream(name, self._taught(each), *mixes[name]) for name, each in streams)
+        return tuple(
+            Stream(name, self._taught(each, self._start), *mixes[name])
+            for name, each in self._data.streams.items()
+        )
 
-    def _taught(self, examples: list[Example]) -> list[TrainingExample]:
+    def _taught(self, examples: list[Example], spec: SolverSpec) -> list[TrainingExample]:
         if self._reads_phrases:
             phrases = self._phrases([each.problem for each in examples])
             examples = [
                 replace(each, problem=ParsedProblem.of(each.problem, found))
                 for each, found in zip(examples, phrases, strict=True)
             ]
-        return self._with_vectors(training_examples(examples, self._start))
+        return self._with_vectors(training_examples(examples, spec))
 
     def _with_vectors(self, examples: list[TrainingExample]) -> list[TrainingExample]:
         problems = self._runner.features.attach(self._start, [each.source for each in examples])
@@ -221,9 +252,7 @@ class Pipeline:
         selected: list[TrainingExample],
     ) -> TrainedModel:
         config, data, runner = self._config, self._data, self._runner
-        epochs = self._student_epochs if number else config.training.epochs
-        settings = config.training.model_copy(update={"epochs": epochs})
-        seed = derive_seed(config.seed, "round", number)
+        settings, seed = self._settings(number), derive_seed(config.seed, "round", number)
         valid = self._with_vectors(training_examples(data.valid_examples, start))
         job = TrainingJob(
             start.light.build, settings, seed, self._labeled, valid, selected, others=self._streams

@@ -3,19 +3,28 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
+from typing import Any
 
 from usm.config.registry import SOLVERS
-from usm.config.settings import DECODING_ALONE, STUDENTS_ALONE, Config, SolverSettings
+from usm.config.settings import (
+    DECODING_ALONE,
+    STUDENTS_ALONE,
+    Config,
+    SolverSettings,
+    TrainingSettings,
+)
 from usm.data.phrases import phrase_source
 from usm.data.problem import Example, Language, Problem
 from usm.data.splits import TrainingData
+from usm.data.streams import streams_fingerprint
 from usm.errors import DataError, SettingsError
 from usm.hashing import fingerprint
 from usm.inference.model_files import read_model
 from usm.method.pretraining.stage import pretraining_stage
-from usm.nn.features import freeze
+from usm.nn.features import freeze, named_encoder
 from usm.nn.pretrained import Pretrained, check_language, fetch_pretrained
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary, frequent_constants
@@ -23,17 +32,15 @@ from usm.stages.keys import keyed, stage_name
 from usm.training.job import TrainingExample
 
 _CONSTANT_SHARE = 0.005  # of a stream's problems. In a large one, every odd number recurs.
+_APART = (*DECODING_ALONE, "pretrained", "features")
+
+Streams = Collection[Sequence[Example]]
 
 
 def teacher_spec(data: TrainingData, config: Config) -> SolverSpec:
     """Words and constants come from problems that have an equation to learn, never the pool."""
-    settings, problems = config.solver, [example.problem for example in data.labeled]
-    spec = _start_spec(config, data.language)
-    constants = frequent_constants(data.labeled, settings.min_constant_count)
-    for examples in data.streams.values():
-        least = max(settings.min_constant_count, math.ceil(_CONSTANT_SHARE * len(examples)))
-        constants += frequent_constants(examples, least)
-    spec = spec.writing(constants)
+    problems = [example.problem for example in data.labeled]
+    spec = _writing(_start_spec(config, data.language), data.labeled, data.streams.values())
     if spec.kind.is_pretrained:
         if spec.weights:
             return spec
@@ -42,18 +49,50 @@ def teacher_spec(data: TrainingData, config: Config) -> SolverSpec:
         return replace(spec, vocabulary=vocabulary, pretrained=pretrained)
     learnable = [example for example in data.labeled if not spec.obstacle(example)]
     extras = spec.kind.extras(
-        settings, learnable, phrase_source(config.data.phrases, data.language)
+        config.solver, learnable, phrase_source(config.data.phrases, data.language)
     )
     if spec.frozen:
         extras["features"] = spec.vocabulary.extras["features"]
-    elif settings.features:
-        encoder = fetch_pretrained(settings.features, data.language)
-        check_language(encoder, problems, data.language)
-        extras["features"], frozen = freeze(encoder, settings.feature_layers)
+    elif config.solver.features:
+        extras["features"], frozen = _frozen_encoder(config.solver, problems, data.language)
         spec = replace(spec, frozen=frozen)
-    others = [each.problem for examples in data.streams.values() for each in examples]
     spec = replace(spec, vocabulary=replace(spec.vocabulary, extras=extras))
-    return spec.reading([*problems, *others])
+    return _reading(spec, data.labeled, data.streams.values())
+
+
+def outside_spec(teacher: SolverSpec, data: TrainingData, config: Config) -> SolverSpec:
+    """Return the teacher without what the labels gave it, so that any labels can follow."""
+    start = _start_spec(config, data.language)
+    vocabulary = replace(start.vocabulary, extras=teacher.vocabulary.extras)
+    bare = replace(teacher, vocabulary=vocabulary, weights=start.weights)
+    return grown(bare, [], list(data.outside.values()))
+
+
+def grown(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
+    """Add the constants and words that these problems teach."""
+    return _reading(_writing(spec, labeled, streams), labeled, streams)
+
+
+def _writing(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
+    least = spec.settings.min_constant_count
+    constants = frequent_constants(labeled, least)
+    for examples in streams:
+        common = max(least, math.ceil(_CONSTANT_SHARE * len(examples)))
+        constants += frequent_constants(examples, common)
+    return spec.writing(constants)
+
+
+def _reading(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
+    return spec.reading([each.problem for each in chain(labeled, *streams)])
+
+
+def _frozen_encoder(
+    settings: SolverSettings, problems: list[Problem], language: Language
+) -> tuple[dict[str, Any], bytes]:
+    name, layers = named_encoder(settings, language)
+    encoder = fetch_pretrained(name, language)
+    check_language(encoder, problems, language)
+    return freeze(encoder, layers)
 
 
 def start_hash(config: Config) -> str | None:
@@ -106,10 +145,33 @@ def training_examples(examples: Sequence[Example], spec: SolverSpec) -> list[Tra
     ]
 
 
+def outside_settings(training: TrainingSettings) -> TrainingSettings:
+    """Return how the passes over outside data are trained, with nothing that they do not use."""
+    shared = {"batch_size", "pretrained_learning_rate", "schedule", "warmup", "weight_decay"}
+    return TrainingSettings(
+        epochs=training.outside_epochs,
+        learning_rate=training.outside_learning_rate or training.learning_rate,
+        **training.model_dump(include=shared),
+    )
+
+
+def outside_stage(data: TrainingData, config: Config, spec: SolverSpec) -> str:
+    """Neither the labels nor the seed are in it, so a sweep's folds, ratios and seeds share it."""
+    return stage_name(
+        "outside",
+        streams_fingerprint(data.outside),
+        spec.pretrained.fingerprint if spec.pretrained else spec.vocabulary.extras,
+        keyed(config.solver, without=_APART),
+        keyed(outside_settings(config.training)),
+        config.compute.train_workers,
+        SOLVERS.source_hash(config.solver.name),
+        start_hash(config),
+    )
+
+
 def teacher_stage(data: TrainingData, config: Config, spec: SolverSpec) -> str:
     """Decoding leaves the weights alone, and an encoder counts by its contents, not its name."""
-    apart = (*DECODING_ALONE, "pretrained", "features")
-    defaults = {name: getattr(SolverSettings(), name) for name in apart}
+    defaults = {name: getattr(SolverSettings(), name) for name in _APART}
     solver = config.solver.model_copy(update=defaults)
     return first_teacher_stage(data, config.model_copy(update={"solver": solver}), spec)
 
@@ -128,5 +190,6 @@ def first_teacher_stage(data: TrainingData, config: Config, spec: SolverSpec) ->
         keyed(config.training, without={*STUDENTS_ALONE, "start_from"}),
     )
     inputs = (data.labeled_fingerprint, start, settings, config.seed, config.compute.train_workers)
-    later = (SOLVERS.source_hash(config.solver.name), data.streams_fingerprint, start_hash(config))
+    streams = streams_fingerprint(data.streams)
+    later = (SOLVERS.source_hash(config.solver.name), streams, start_hash(config))
     return stage_name("teacher", *inputs, *filter(None, later))

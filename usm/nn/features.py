@@ -9,13 +9,23 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from usm.data.problem import Problem, Vectors, is_quantity
+from usm.config.settings import SolverSettings
+from usm.data.problem import Language, Problem, Vectors, is_quantity
 from usm.errors import SettingsError
 from usm.nn.layers import Dropout
 from usm.nn.pretrained import RESERVED_POSITIONS, Pretrained, configuration, transformers
 from usm.nn.subwords import masked_text, tokenizer_from
 
 _LEAST_SPREAD = 1e-3
+_AUTO_ENCODERS = {"en": "FacebookAI/roberta-base", "zh": "google-bert/bert-base-chinese"}
+_AUTO_LAYERS = 8
+
+
+def named_encoder(settings: SolverSettings, language: Language) -> tuple[str | None, int | None]:
+    """Return the encoder that `solver.features` stands for, and how many of its layers to run."""
+    if settings.features == "auto":
+        return _AUTO_ENCODERS[language], settings.feature_layers or _AUTO_LAYERS
+    return settings.features, settings.feature_layers
 
 
 def freeze(pretrained: Pretrained, layers: int | None) -> tuple[dict[str, Any], bytes]:

@@ -9,6 +9,7 @@ from usm.config.registry import solver_class
 from usm.experiment.preparation import Sources, prepare
 from usm.hashing import fingerprint
 from usm.method.teacher import start_hash
+from usm.nn.features import named_encoder
 from usm.nn.pretrained import fetch_pretrained
 from usm.observer import Observer
 from usm.stages.keys import keyed
@@ -55,7 +56,7 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
                 {digest for each in variants for digest in plugin_hashes(each).values()}
             )
             names = {each.pretrained for each in solvers if solver_class(each.name).is_pretrained}
-            names |= {each.features for each in solvers if each.features}
+            names |= {named_encoder(each, language)[0] for each in solvers if each.features}
             encoders = sorted(fetch_pretrained(name, language).fingerprint for name in names)
             settings = keyed(config, without=_NOT_DECIDING)
             deciding = (settings, config.compute.train_workers, search, sources.fingerprints)
