@@ -23,6 +23,7 @@ SHARED = ROOT.parent / "shared" / "data"
 
 TINY = {
     "rounds": 1,
+    "calibration_folds": 0,
     "data.label_ratio": 0.3,
     "data.phrases": "neighbours",
     "solver.hidden_size": 16,

@@ -157,10 +157,12 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _print_summary(result: dict[str, Any]) -> None:
-    from usm.report.summary import rounds_table, scores_table, verdict
+    from usm.report.summary import proposals_table, rounds_table, scores_table, verdict
 
     say(f"\n{_counts(result['counts'])}")
     print_table(*rounds_table(result))
+    if "proposals" in result:
+        print_table(*proposals_table(result))
     print_table(*scores_table(result))
     say(f"\n{verdict(result)}")
 

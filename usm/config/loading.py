@@ -21,7 +21,7 @@ Flat = dict[str, Any]
 Schema = TypeVar("Schema", bound=BaseModel)
 
 DATA_FILES = ("data.train", "data.valid", "data.test", "data.unlabeled")
-DATA_LISTS = ("data.added", "data.auxiliary")
+DATA_LISTS = ("data.added", "data.auxiliary", "data.proposed")
 PRESETS: dict[str, Flat] = {
     "default": {},
     "paper": {
@@ -123,7 +123,7 @@ def load_config(
     # A saved model takes the place of the passes over outside data.
     implied = {"training.outside_epochs": 0} if shape else {}
     settings = _preset(shape | given) | implied | shape | given
-    if all(settings.get(key) is None for key in DATA_FILES):
+    if all(settings.get(key) is None for key in DATA_FILES) and not settings.get("data.proposed"):
         settings = _DEMO | settings
     for key in DATA_FILES:
         if isinstance(settings.get(key), str | os.PathLike):
@@ -310,6 +310,8 @@ def _check_combination(config: Config, start_shape: Flat) -> None:
             )
     if start_shape and config.pretraining.epochs:
         raise SettingsError("training.start_from has its own encoder. Set pretraining.epochs=0.")
+    if config.calibration_folds == 1:
+        raise SettingsError("calibration_folds=1 leaves no label to train on. Use 0, or 2 or more.")
     for key, solvers in _ONLY_FOR.items():
         if settings[key] != defaults[key] and config.solver.name not in solvers:
             raise SettingsError(

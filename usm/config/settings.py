@@ -48,6 +48,8 @@ class DataSettings(Section):
     """Labeled files from elsewhere: trained on, and never used to choose or to score."""
     auxiliary_operators: Annotated[int, AddedLater(4)] = Field(default=4, ge=1)
     """Most operators in an auxiliary problem's equation. Harder problems are left out."""
+    proposed: Annotated[list[str], BeforeValidator(_listed), AddedLater([])] = []
+    """Files of equations or answers that a machine or a crowd proposed, several for a problem."""
     generated: Annotated[int, AddedLater(0)] = Field(default=0, ge=0, le=100_000)
     """How many problems to generate from usm's schemas, and train on too."""
     variants: Annotated[int, AddedLater(0)] = Field(default=0, ge=0, le=100)
@@ -275,6 +277,10 @@ class Config(Section):
     """A student replaces its teacher unless clearly worse on validation data, or only if better."""
     control: bool = False
     """Also train without the pool for as many updates, to see whether the pool helped."""
+    calibration_folds: Annotated[int | None, AddedLater(None)] = Field(default=None, ge=0, le=20)
+    """Train again without each of so many shares of the labels, to calibrate on them all and to
+    find wrong ones. Unset: 3 with under 500 validation problems, but 0 in a sweep, under
+    `preset=paper`, for `bert` and `unilm`, and with `training.start_from`."""
     data: DataSettings = Field(default_factory=DataSettings)
     solver: SolverSettings = Field(default_factory=SolverSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)

@@ -7,6 +7,7 @@ import pyarrow
 
 from usm.data.audit import Tally
 from usm.data.pool import pack
+from usm.data.proposals import Proposal, require_gold, take_proposals
 from usm.data.reading import Dataset, Row
 from usm.data.twins import TwinKeys
 
@@ -20,17 +21,27 @@ class Source:
     rows: list[Row]
     packed: pyarrow.Table
     tally: Tally
+    proposals: dict[int, list[Proposal]]  # by exact twin key
 
     @classmethod
     def read(
         cls, dataset: Dataset, role: str, advance: Callable[[int], None] = lambda done: None
     ) -> "Source":
         tally, whole = Tally(dataset), []
+        proposals: dict[int, list[Proposal]] = {}
 
         def for_the_pool() -> Iterator[tuple[Row, TwinKeys | None]]:
             for done, row in enumerate(dataset):
+                is_proposed = role.startswith("proposed")
+                own = take_proposals(row, dataset) if is_proposed else []
                 keys = tally.add(row)
-                if role in ("valid", "test") or (role != "unlabeled" and row.equation):
+                if not (is_proposed or role.startswith("auxiliary")):
+                    require_gold(dataset.source, row)
+                if is_proposed:
+                    if keys and own:
+                        proposals.setdefault(keys.exact, []).extend(own)
+                    yield Row(row.record, row.id, row.text, row.problem), keys
+                elif role in ("valid", "test") or (role != "unlabeled" and row.equation):
                     whole.append(row)
                 else:
                     yield row, keys
@@ -38,4 +49,4 @@ class Source:
                     advance(done)
 
         packed = pack(for_the_pool())
-        return cls(dataset.source, dataset.fingerprint, whole, packed, tally)
+        return cls(dataset.source, dataset.fingerprint, whole, packed, tally, proposals)

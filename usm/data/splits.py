@@ -15,6 +15,7 @@ from pyarrow import compute
 from usm.config.settings import DataSettings
 from usm.data.pool import Pool, pack
 from usm.data.problem import Example, Language, Problem
+from usm.data.proposed_pool import Ballots, gather_votes, stand_ins, votes_by_place
 from usm.data.reading import Row
 from usm.data.revisions import keyed_text
 from usm.data.sources import Source
@@ -29,7 +30,11 @@ NEARLY_ALL = 0.9
 
 @dataclass(frozen=True)
 class TrainingData:
-    """All that the method may see: no test problem, and no hidden label of the pool."""
+    """All that the method may see: no test problem, and no hidden label of the pool.
+
+    Without `has_gold`, the labeled problems are proposals that stand in for labels, and there may
+    be no validation problems.
+    """
 
     labeled: list[Example]
     pool: Pool
@@ -37,6 +42,9 @@ class TrainingData:
     language: Language
     is_fresh: NDArray[np.bool_]  # of the labeled and then the pool: no copy of a held-out problem
     streams: Streams
+    rows: list[Row]  # the labeled problems', as they were read
+    proposals: Ballots  # by place in the pool
+    has_gold: bool
 
     @cached_property
     def corpus(self) -> list[Problem]:
@@ -77,52 +85,62 @@ class Split:
     hidden: pyarrow.ChunkedArray
     test: list[Row]
     notes: list[str]
+    added: int  # how many of the labeled problems, the last ones, come from `data.added`
 
     @property
     def counts(self) -> dict[str, int]:
-        return {
-            "labeled": len(self.training.labeled),
-            "unlabeled": len(self.training.pool),
-            "valid": len(self.training.valid),
+        data = self.training
+        standing_in = 0 if data.has_gold else len(data.labeled)
+        counts = {
+            "labeled": len(data.labeled) - standing_in,
+            "unlabeled": len(data.pool) + standing_in,
+            "valid": len(data.valid),
             "test": len(self.test),
-        } | {name: len(examples) for name, examples in self.training.streams.items()}
+        } | {name: len(examples) for name, examples in data.streams.items()}
+        proposed = len(data.proposals) + standing_in
+        return counts | ({"proposed": proposed} if proposed else {})
 
 
 def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> Split:
-    """`sources` has `train`, and any of the other files' roles, such as `valid` and `added.1`."""
-    if "train" not in sources:
-        raise DataError("Other data files are set, but data.train is not. Name a labeled file.")
+    """`sources` are by role, such as `train`, `valid` and `added.1`."""
     rows = {role: source.rows for role, source in sources.items()}
     for role in {"valid", "test"} & set(rows):
         require_answers(sources[role].name, rows[role])
-    solved = list(rows["train"])
-    random.Random(derive_seed(seed, "labels")).shuffle(solved)
-    # One order for every ratio, so that a smaller share lies within a larger one.
-    budget = round(settings.label_ratio * len(solved))
-    labeled, valid = solved[:budget], rows.get("valid")
-    if valid is None:
-        labeled, valid = _carve(labeled, settings.valid_share)
-    if not labeled or not valid:
-        raise DataError(
-            f"{sources['train'].name} has {len(solved)} rows with a usable equation, of which "
-            f"data.label_ratio={settings.label_ratio} keeps {budget}: too few to train and "
-            "validate on. `usm data check` shows how the file is read."
-        )
+    proposing = _in_role(sources, "proposed")
+    votes = gather_votes(proposing)
+    labeled, valid, hiding = [], rows.get("valid", []), []
+    if rows.get("train") or not votes:
+        labeled, valid, hiding = _divide(sources, settings, seed)
     test = rows.get("test", [])
     held_out = _packed([*valid, *test])
     brought, notes = _without_copies(_brought(sources), held_out)
-    drawn = _packed(solved[budget:])
+    drawn = _packed(hiding)
     packed = pyarrow.concat_tables([drawn, brought])
+    if proposing:
+        known = pyarrow.concat_tables([packed, held_out, _packed(labeled)])
+        packed = pyarrow.concat_tables([packed, _new(proposing, known)])
     packed = packed.append_column("drawn", pyarrow.array(np.arange(len(packed)) < len(drawn)))
-    if added := [row for role in rows if role.startswith("added") for row in rows[role]]:
+    own = len(labeled)
+    if added := [row for source in _in_role(sources, "added") for row in source.rows]:
         newly_labeled = _packed(added)
         is_held_out = _is_copy(newly_labeled, held_out)
         labeled = [*labeled, *compress(added, ~is_held_out)]
         packed = packed.filter(~_is_copy(packed, newly_labeled))
         notes += _without_copies(newly_labeled, held_out, "training")[1]
+    has_gold, added_count = bool(labeled), len(labeled) - own
+    if not has_gold:
+        labeled = stand_ins(packed, votes)
+        packed = packed.filter(~_is_copy(packed, _packed(labeled)))
     is_given = compute.and_(packed["answer_only"], settings.use_answers)
-    given = compute.if_else(is_given, packed["answer"], None)
-    pool = Pool(packed.select(["id", "text", "language", "masked"]).append_column("given", given))
+    packed = packed.append_column("given", compute.if_else(is_given, packed["answer"], None))
+    pool = Pool(packed.select(["id", "text", "language", "masked", "given"]))
+    proposals = votes_by_place(packed, votes) if votes else {}
+    used = {packed["exact"][place].as_py() for place in proposals}
+    if unused := len(votes) - len(used) - len(labeled) * (not has_gold):
+        notes.append(
+            f"The proposals for {unused:,} problems are not used: those have a label or an answer "
+            "of their own, or are validation or test problems."
+        )
     examples = _examples(labeled)
     language = main_language([each.problem for each in examples])
     is_fresh = ~np.concatenate([_is_copy(each, held_out) for each in (_packed(labeled), packed)])
@@ -131,8 +149,33 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
     )
     twins, hidden_twins = (set(each["masked"].to_pylist()) for each in (held_out, drawn))
     streams, told = gather_streams(sources, examples, twins, hidden_twins, language, settings, seed)
-    training = TrainingData(examples, pool, valid, language, is_fresh, streams)
-    return Split(training, hidden, test, [*notes, *left_out, *told])
+    training = TrainingData(
+        examples, pool, valid, language, is_fresh, streams, labeled, proposals, has_gold
+    )
+    return Split(training, hidden, test, [*notes, *left_out, *told], added_count)
+
+
+def _divide(
+    sources: Mapping[str, Source], settings: DataSettings, seed: int
+) -> tuple[list[Row], list[Row], list[Row]]:
+    """Return the rows to learn from, those to validate on, and those whose labels are hidden."""
+    if "train" not in sources:
+        raise DataError("Other data files are set, but data.train is not. Name a labeled file.")
+    solved = list(sources["train"].rows)
+    random.Random(derive_seed(seed, "labels")).shuffle(solved)
+    # One order for every ratio, so that a smaller share lies within a larger one.
+    budget = round(settings.label_ratio * len(solved))
+    if "valid" in sources:
+        labeled, valid = solved[:budget], sources["valid"].rows
+    else:
+        labeled, valid = _carve(solved[:budget], settings.valid_share)
+    if not labeled or not valid:
+        raise DataError(
+            f"{sources['train'].name} has {len(solved)} rows with a usable equation, of which "
+            f"data.label_ratio={settings.label_ratio} keeps {budget}: too few to train and "
+            "validate on. `usm data check` shows how the file is read."
+        )
+    return labeled, valid, solved[budget:]
 
 
 def main_language(problems: list[Problem]) -> Language:
@@ -191,7 +234,7 @@ def _brought(sources: Mapping[str, Source]) -> pyarrow.Table:
     """An added sheet's rows came from the pool. One that gained an answer replaces its copy."""
     brought = pack([])
     for role, source in sources.items():
-        if role.startswith("auxiliary"):
+        if role.startswith(("auxiliary", "proposed")):
             continue
         packed = source.packed
         if role.startswith("added"):
@@ -199,6 +242,17 @@ def _brought(sources: Mapping[str, Source]) -> pyarrow.Table:
             packed = packed.filter(~_is_copy(packed, brought))
         brought = pyarrow.concat_tables([brought, packed])
     return brought
+
+
+def _in_role(sources: Mapping[str, Source], kind: str) -> list[Source]:
+    return [source for role, source in sources.items() if role.startswith(kind)]
+
+
+def _new(sources: list[Source], known: pyarrow.Table) -> pyarrow.Table:
+    """Return, once each, the problems that only these files have."""
+    packed = pyarrow.concat_tables([source.packed for source in sources])
+    packed = packed.take(np.sort(np.unique(packed["exact"].to_numpy(), return_index=True)[1]))
+    return packed.filter(~_is_copy(packed, known))
 
 
 def _is_copy(packed: pyarrow.Table, held_out: pyarrow.Table) -> NDArray[np.bool_]:

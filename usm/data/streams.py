@@ -57,9 +57,7 @@ def gather_streams(
         notes.append(f"{source.name}: {len(kept):,} auxiliary problems{_listed(left_out)}.")
     made = {
         ("generated", "generated problems"): generated_examples(settings.generated, language),
-        ("variant", "variants of the labeled problems"): variants(
-            labeled, settings.variants, settings.variant_kinds, derive_seed(seed, "variants")
-        ),
+        ("variant", "variants of the labeled problems"): variants_of(labeled, settings, seed),
     }
     for (name, title), examples in made.items():
         if kept := [each for each in examples if twin_keys(each.problem).masked not in held_out]:
@@ -67,6 +65,12 @@ def gather_streams(
         if examples or (name == "variant" and settings.variants):
             notes.append(f"{len(kept):,} {title}{_listed({_TWINS: len(examples) - len(kept)})}.")
     return streams, notes
+
+
+def variants_of(labeled: Sequence[Example], settings: DataSettings, seed: int) -> list[Example]:
+    """A problem's variants are the same whichever others are labeled."""
+    seed = derive_seed(seed, "variants")
+    return variants(labeled, settings.variants, settings.variant_kinds, seed)
 
 
 def streams_fingerprint(streams: Streams) -> str | None:

@@ -18,13 +18,20 @@ from usm.method.trained_model import TrainedModel
 from usm.stages.keys import stage_name
 from usm.storage.location import Files
 
+_GAINS = {
+    "gain": ("final", "teacher"),
+    "gain_over_control": ("final", "control"),
+    "gain_from_proposals": ("final", "without_proposals"),
+    "gain_from_added": ("teacher", "without_added"),
+}
+
 
 def assess(models: Mapping[str, TrainedModel], parts: Split, runner: StageRunner) -> dict[str, Any]:
-    """`models` are `teacher`, `final` and perhaps `control`. Return their part of `result.json`.
+    """`models` are `teacher`, `final` and any to compare them with. Return their part of the result.
 
     The gains are paired by test problem or, where there are none, by validation problem.
     """
-    result: dict[str, Any] = {"control": None, "gain_over_control": None}
+    result: dict[str, Any] = {"control": None, "gain": None, "gain_over_control": None}
     is_twin_free, right = _twin_free(parts), {}
     for name, model in models.items():
         analysis, grades = _test(name, model, parts, runner)
@@ -32,9 +39,9 @@ def assess(models: Mapping[str, TrainedModel], parts: Split, runner: StageRunner
         scores = accuracies(grades) | rounded_accuracy(grades)
         result[name] = analysis | scores | {"twin_free": twin_free, "valid": model.valid}
         right[name] = [grade.answer for grade in grades] or model.right
-    for key, other in {"gain": "teacher", "gain_over_control": "control"}.items():
-        if other in models:
-            result[key] = paired_interval(right["final"], right[other])._asdict()
+    for key, (model, other) in _GAINS.items():
+        if right.get(other):
+            result[key] = paired_interval(right[model], right[other])._asdict()
     return result
 
 

@@ -9,11 +9,16 @@ import numpy as np
 
 from usm.config.settings import SelectionSettings
 from usm.data.answers import TOLERANCE
-from usm.data.splits import NEARLY_ALL, Split
+from usm.data.problem import Problem
+from usm.data.proposals import LABEL_SOURCE, MODEL_LABELLED
+from usm.data.splits import NEARLY_ALL, Split, TrainingData
+from usm.equations.notation import to_text
+from usm.equations.tree import fill
 from usm.method.algorithm import Round
+from usm.method.proposed import overruling
 from usm.method.selection import risks
 from usm.method.strategies import Numbers, ScoredPool
-from usm.method.tables import StoredTable
+from usm.method.weighing import Accepted
 
 _CURVE_POINTS = 20
 _SMALLEST_SAMPLE = 30
@@ -24,13 +29,17 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
     """Return the round's entry in `result.json`. Each `checked` is the size of a sample."""
     scores, selection = current.scores, current.selection
     assert scores is not None and selection is not None
-    right = _outcomes(scores.pool, (each.as_py() for each in parts.hidden))
-    valid_right = _outcomes(
-        scores.valid, (row.answer for row in parts.training.valid if row.problem)
-    )
+    hidden = _numbers(each.as_py() for each in parts.hidden)
+    found = scores.pool.numbers("answer").copy()
+    right, proposed = _outcomes(found, hidden), overruling(selection.accepted)
+    found[list(proposed)] = [float(each.votes.answer) for each in proposed.values()]
+    valid_answers = _numbers(row.answer for row in parts.training.valid if row.problem)
+    valid_right = _outcomes(scores.valid.numbers("answer"), valid_answers)
     valid = ScoredPool(scores.valid, lambda: (each.text for each in parts.training.valid_problems))
     valid_risks = risks(valid, settings, seed=0)
-    selected, is_measured = right[selection.chosen], _is_enough(right)
+    selected = _outcomes(found, hidden)[selection.chosen]
+    is_measured = _is_enough(right)
+    proposals = {"proposals_kept": len(selection.accepted), "solver_overruled": len(proposed)}
     curve = _curve(right, selection.risks) if is_measured else []
     return {
         "round": current.number,
@@ -44,6 +53,16 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
         "valid_answer_accuracy": current.model.accuracy if current.model else None,
         "precision_curve": curve or _curve(valid_right, valid_risks),
         "precision_curve_data": "pool" if curve else "valid",
+    } | (proposals if parts.training.proposals else {})
+
+
+def describe_proposals(data: TrainingData, levels: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return their entry in `result.json`, if there are any."""
+    if data.has_gold and not data.proposals:
+        return {}
+    standing_in = 0 if data.has_gold else len(data.labeled)
+    return {
+        "proposals": {LABEL_SOURCE: MODEL_LABELLED, "standing_in": standing_in, "levels": levels}
     }
 
 
@@ -53,15 +72,29 @@ def pseudo_labels(current: Round, parts: Split) -> Iterator[dict[str, Any]]:
     pool = parts.training.pool
     is_chosen = np.isin(np.arange(len(pool)), current.selection.chosen).tolist()
     columns = (pool.column("id"), pool.column("text"), current.scores.pool.rows(_SHOWN), is_chosen)
-    for id, text, score, selected in zip(*columns, strict=True):
+    for place, (id, text, score, selected) in enumerate(zip(*columns, strict=True)):
         score["mean_probability"] = score.pop("mean")
-        yield {"id": id, "text": text, **score, "selected": selected}
+        row = {"id": id, "text": text, **score, "selected": selected}
+        if parts.training.proposals:
+            row |= _proposal_cells(text, current.selection.accepted.get(place))
+        yield row
 
 
-def _outcomes(scores: StoredTable, answers: Iterable[Fraction | str | None]) -> Numbers:
+def _proposal_cells(text: str, accepted: Accepted | None) -> dict[str, Any]:
+    """The proposal that was kept, if one was, and its chance of being right."""
+    equation = chance = None
+    if accepted and accepted.votes.equation:
+        equation = to_text(fill(accepted.votes.equation, Problem.from_plain(text).values))
+        chance = accepted.chance
+    return {"proposal": equation, "proposal_chance": chance, LABEL_SOURCE: MODEL_LABELLED}
+
+
+def _numbers(answers: Iterable[Fraction | str | None]) -> Numbers:
+    return np.fromiter((math.nan if each is None else Fraction(each) for each in answers), float)
+
+
+def _outcomes(found: Numbers, known: Numbers) -> Numbers:
     """Return 1 for a right answer, 0 for a wrong one, and NaN where the right one is unknown."""
-    known = np.fromiter((math.nan if each is None else Fraction(each) for each in answers), float)
-    found = scores.columns(["answer"])["answer"].to_numpy()
     return np.where(np.isnan(known), np.nan, abs(found - known) < float(TOLERANCE))
 
 

@@ -1,23 +1,29 @@
 """One run, from its prepared data to the files in its folder."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from usm.config.loading import flatten, plugin_hashes, to_yaml
 from usm.config.settings import Config
 from usm.credentials import without_credentials
+from usm.data.label_subsets import with_labels
+from usm.data.proposals import MODEL_LABELLED
 from usm.data.writing import write_rows
 from usm.errors import UsmError
 from usm.experiment.assessment import assess
-from usm.experiment.diagnostics import describe_round, pseudo_labels
+from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
 from usm.experiment.preparation import Prepared, Sources
 from usm.experiment.run_folder import OUTPUTS, RunFolder
+from usm.inference.calibration import Calibration
 from usm.inference.model_files import pack_model
 from usm.method.algorithm import Round, self_train
+from usm.method.cross_fit import cross_fit, fold_count, teachers_calibration
 from usm.method.pipeline import Pipeline, training_plan
 from usm.method.scoring import scores_revision
 from usm.method.stage_runner import StageRunner
-from usm.method.teacher import start_hash
+from usm.method.teacher import start_hash, teacher_spec
 from usm.method.trained_model import TrainedModel
 from usm.nn.pretrained import Pretrained
 from usm.observer import Observer
@@ -71,6 +77,7 @@ def open_run(
     tags |= {f"{setting}.sha256": each for setting, each in plugin_hashes(config).items()}
     tags |= {"training.start_from.sha256": start} if (start := start_hash(config)) else {}
     tags |= {"solver.features.sha256": features} if features else {}
+    tags |= {"usm.labels": MODEL_LABELLED} if config.data.proposed else {}
     if (revision := scores_revision(config.selection)) > 1:
         tags["usm.scores.revision"] = str(revision)
     tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}
@@ -122,7 +129,10 @@ class Experiment:
         config, parts = self._config, self._prepared.split
         observer = LoggedProgress(observer, self.run_log)
         self._runner = StageRunner(backend, store, observer, self.run_log.log)
-        self._pipeline = Pipeline(config, parts.training, self._prepared.untrained, self._runner)
+        data, start, self._judge = parts.training, self._prepared.untrained, Calibration()
+        if data.proposals and self._most_rounds:
+            self._judge = teachers_calibration(config, data, self._runner)
+        self._pipeline = Pipeline(config, data, start, self._runner, self._judge)
         for current in self_train(self._pipeline, self._most_rounds, config.promotion):
             if current.number == 0:
                 self._teacher = current.best
@@ -138,15 +148,22 @@ class Experiment:
             self.run_log.write()
             yield current
 
-    def finish(self, best: TrainedModel, *, is_last: bool = True) -> dict[str, Any]:
+    def finish(
+        self, best: TrainedModel, *, is_last: bool = True, in_sweep: bool = False
+    ) -> dict[str, Any]:
         """Test the teacher and the best round, and write the model and `result.json`.
 
-        The control is trained only for the last result, since it must match the best round.
+        What they are compared with is trained only for the last result: it must match the best round.
         """
         prepared, paraphrasing = self._prepared, self._pipeline.paraphrasing
+        config, data = self._config, prepared.split.training
         models = {"teacher": self._teacher, "final": best}
-        if self._config.control and best.round and is_last:
-            models["control"] = self._pipeline.control(self._teacher, best.round)
+        if is_last and (data.valid or prepared.split.test):
+            models |= self._comparisons(best)
+        tried = []
+        if is_last and (config.calibration_folds or not in_sweep):
+            count = fold_count(config, data, prepared.untrained)
+            tried = [*cross_fit(config, data, self._runner, count, min(best.round, 1), self._judge)]
         result = {
             "format_version": FORMAT_VERSION,
             "usm_version": __version__,
@@ -156,15 +173,38 @@ class Experiment:
             "rounds": self._rounds,
             "paraphraser": paraphrasing
             and {"phrases": prepared.phrases, "prefers_gold": paraphrasing.prefers_gold},
+            **describe_proposals(data, self._pipeline.referee.levels),
             "devices": self._runner.devices,
             "fingerprints": prepared.sources.fingerprints,
             "notes": prepared.notes,
             "mlflow_run_id": None,  # MlflowSync fills it in
         }
-        model = {f"{MODEL}/{name}": each for name, each in pack_model(best.calibrated()).items()}
+        model = {
+            f"{MODEL}/{name}": each
+            for name, each in pack_model(best.calibrated(*(each.model for each in tried))).items()
+        }
         self._folder.publish(model | {RESULT: json_file(result)}, len(self._rounds))
         devices = set(filter(None, self._runner.devices.values()))
         self.run_log.record.tags["usm.device"] = ", ".join(sorted(devices))
         self.run_log.record.artifacts = [CONFIG, RESULT, PAGE, TRACEBACK]
         self.run_log.log(headline_metrics(result))
         return result
+
+    def _comparisons(self, best: TrainedModel) -> dict[str, TrainedModel]:
+        """Train without the pool, without the proposals, and without the added labels."""
+        config, parts, start = self._config, self._prepared.split, self._prepared.untrained
+        data, models = parts.training, {}
+        aside = partial(Pipeline, config, runner=self._runner, judge=self._judge)
+        if config.control and best.round:
+            models["control"] = self._pipeline.control(self._teacher, best.round)
+        if data.proposals and data.has_gold and self._most_rounds:
+            pipeline = aside(replace(data, proposals={}), start, aside="without proposals")
+            *_, last = self_train(pipeline, self._most_rounds, config.promotion)
+            models["without_proposals"] = last.best
+        if 0 < parts.added < len(data.labeled):
+            is_kept = [True] * (len(data.labeled) - parts.added) + [False] * parts.added
+            before = with_labels(data, is_kept, config)
+            start = teacher_spec(before, config)
+            if not all(map(start.obstacle, before.labeled)):
+                models["without_added"] = aside(before, start, aside="without added").teacher()
+        return models

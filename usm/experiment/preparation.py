@@ -65,6 +65,7 @@ def reader(observer: Observer) -> Read:
 def read_sources(settings: DataSettings, read: Read) -> Sources:
     paths = {role: getattr(settings, role) for role in _ROLES if getattr(settings, role)}
     paths |= {f"added.{number}": path for number, path in enumerate(settings.added, start=1)}
+    paths |= {f"proposed.{number}": path for number, path in enumerate(settings.proposed, start=1)}
     files = {role: read(path, settings, role) for role, path in paths.items()} or {
         role: Source.read(dataset, role) for role, dataset in demo_datasets().items()
     }
@@ -99,6 +100,16 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     if config.training.outside_epochs and not data.outside:
         notes.append(
             "training.outside_epochs has no effect without data.auxiliary or data.generated."
+        )
+    if not data.has_gold:
+        notes.append(
+            f"There are no gold labels to learn from, so the teacher learns the {len(data.labeled):,} "
+            "model-labelled problems whose proposals agree best."
+        )
+    if data.proposals and not config.rounds:
+        notes.append(
+            f"Students learn the proposals, so rounds=0 leaves those for {len(data.proposals):,} "
+            "problems unused. Set rounds=1 or more."
         )
     if foreign := sum(language != data.language for language in data.pool.column("language")):
         notes.append(

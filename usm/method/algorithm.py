@@ -41,7 +41,9 @@ def self_train(pipeline: Pipeline, rounds: int, promotion: str) -> Iterator[Roun
 def is_promoted(student: TrainedModel, teacher: TrainedModel, promotion: str) -> bool:
     """A few dozen validation problems cannot show a gain of three points, so `better` throws
     many good students away."""
+    if promotion == "always" or not student.outcomes:
+        return True
     if promotion == "better":
-        return student.accuracy > teacher.accuracy
+        return sum(student.right) > sum(teacher.right)
     gain = paired_interval(student.right, teacher.right)
     return gain.mean + (gain.margin or 0) >= 0

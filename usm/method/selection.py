@@ -5,7 +5,7 @@ from the whole pool, and can then be tried on validation problems, whose labels 
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +16,20 @@ from usm.config.settings import SelectionSettings
 from usm.errors import SettingsError
 from usm.method.strategies import Numbers, ScoredPool
 from usm.method.tables import StoredTable
+from usm.method.weighing import Accepted
 
 
 class Selection(NamedTuple):
-    """`chosen` are places in the pool, ascending. `beta` is None where it is not used."""
+    """`chosen` are places in the pool, ascending. `beta` is None where it is not used.
+
+    `accepted` are the proposals that were kept, by place.
+    """
 
     beta: float | None
     cutoff: float
     chosen: NDArray[np.int64]
     risks: Numbers
+    accepted: Mapping[int, Accepted] = {}
 
 
 def select(

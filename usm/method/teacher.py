@@ -40,7 +40,7 @@ Streams = Collection[Sequence[Example]]
 def teacher_spec(data: TrainingData, config: Config) -> SolverSpec:
     """Words and constants come from problems that have an equation to learn, never the pool."""
     problems = [example.problem for example in data.labeled]
-    spec = _writing(_start_spec(config, data.language), data.labeled, data.streams.values())
+    spec = writing(_start_spec(config, data.language), data.labeled, data.streams.values())
     if spec.kind.is_pretrained:
         if spec.weights:
             return spec
@@ -70,10 +70,10 @@ def outside_spec(teacher: SolverSpec, data: TrainingData, config: Config) -> Sol
 
 def grown(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
     """Add the constants and words that these problems teach."""
-    return _reading(_writing(spec, labeled, streams), labeled, streams)
+    return _reading(writing(spec, labeled, streams), labeled, streams)
 
 
-def _writing(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
+def writing(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
     least = spec.settings.min_constant_count
     constants = frequent_constants(labeled, least)
     for examples in streams:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from usm.data.reading import Row
-from usm.evaluation.metrics import accuracies, grade_all
+from usm.evaluation.metrics import accuracies, grade_all, share
 from usm.inference.calibration import Calibration
 from usm.inference.predictor import ModelParts
 from usm.method.stage_runner import StageRunner
@@ -29,15 +29,17 @@ class TrainedModel:
     outcomes: list[tuple[float, bool]]
 
     @property
-    def accuracy(self) -> float:
-        return float(self.valid["answer_accuracy"])
+    def accuracy(self) -> float | None:
+        return share(self.right)
 
     @property
     def right(self) -> list[bool]:
         return [right for _, right in self.outcomes]
 
-    def calibrated(self) -> ModelParts:
-        return self.parts._replace(calibration=Calibration.fit(self.outcomes))
+    def calibrated(self, *others: "TrainedModel") -> ModelParts:
+        """`others` were trained like it, each without the labels that it was validated on."""
+        outcomes = [outcome for model in (self, *others) for outcome in model.outcomes]
+        return self.parts._replace(calibration=Calibration.fit(outcomes))
 
 
 def validate(title: str, parts: ModelParts, rows: Sequence[Row], runner: StageRunner) -> Files:

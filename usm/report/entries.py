@@ -67,6 +67,7 @@ class Entry:
         """Outside data is named, which also keeps such runs apart from the published figures."""
         settings = self.settings
         outside = [without_fold(short_name(each)) for each in settings.get("data.auxiliary", ())]
+        outside += ["model-labelled proposals"] * bool(settings.get("data.proposed"))
         outside += ["generated problems"] * bool(settings.get("data.generated"))
         outside += [settings["solver.features"]] if settings.get("solver.features") else []
         if start := settings.get("training.start_from"):
@@ -78,7 +79,7 @@ class Entry:
         """The folds of one data set share a name."""
         path = self.settings["data.train"]
         if path is None:
-            return "Demo corpus"
+            return "No gold labels" if self.settings.get("data.proposed") else "Demo corpus"
         if re.search(r"mawps/fold\d/", path, re.I):
             return "MAWPS"
         if re.search(r"math23k[^/]*(/[^/]+)?$", path, re.I):

@@ -19,6 +19,7 @@ from usm.report.summary import (
     analysis_table,
     models_of,
     percent,
+    proposals_table,
     rounds_table,
     scores_table,
     verdict,
@@ -106,6 +107,7 @@ def _html(
         result = entries[0].result
         lead = verdict(result)
         tables = {"Scores": scores_table(result), "Rounds": rounds_table(result)}
+        tables |= {"Proposals": proposals_table(result)} if "proposals" in result else {}
         tables |= paper_tables(compared)
         if entries[0].is_tested:
             closing["Errors on test data"] = analysis_table(

@@ -45,7 +45,8 @@ def plots(entries: Sequence[Entry], figures: Sequence[Figure]) -> Iterator[Plot]
         yield _plot(
             "First round's selection: precision against coverage", partial(_precision, self_trained)
         )
-        yield _plot("Validation accuracy by round", partial(_rounds, self_trained))
+    if validated := [entry for entry in self_trained if entry.result["counts"]["valid"]]:
+        yield _plot("Validation accuracy by round", partial(_rounds, validated))
     cells = defaultdict(list)
     for entry in entries:
         if _BETA in entry.searched or _ALPHA in entry.searched:

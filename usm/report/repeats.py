@@ -9,6 +9,7 @@ from usm.config.loading import Flat
 from usm.hashing import fingerprint
 from usm.report.entries import Entry, spelled
 from usm.report.provenance import FILES, data_differences
+from usm.report.summary import is_measured
 
 
 class Heading(NamedTuple):
@@ -25,7 +26,7 @@ class Heading(NamedTuple):
 
 def repeats(entries: Sequence[Entry]) -> Iterator[tuple[Heading, list[Entry]]]:
     """Yield each row with the runs to average. A model that several runs share counts once."""
-    chosen = [entry for entry in entries if entry.chosen]
+    chosen = [entry for entry in entries if entry.chosen and is_measured(entry.result)]
     groups: dict[Heading, list[Entry]] = defaultdict(list)
     for entry, data in zip(chosen, data_differences(chosen), strict=True):
         scored_on = "test" if entry.is_tested else "validation"

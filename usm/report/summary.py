@@ -111,13 +111,50 @@ def analysis_table(columns: dict[str, Result]) -> Table:
 
 
 def verdict(result: Result) -> str:
+    if not is_measured(result):
+        return (
+            "The model learned from model-labelled proposals alone. With no gold labels, its "
+            "accuracy is unmeasured and its confidence uncalibrated: name some as data.valid."
+        )
+    data = "test" if result["counts"]["test"] else "validation"
+    sentences = [_self_training(result, data)]
+    if gain := result.get("gain_from_proposals"):
+        sentences.append(
+            f"Against the same run without them, the model-labelled proposals gave {_points(gain)}."
+        )
+    if gain := result.get("gain_from_added"):
+        sentences.append(
+            f"On {data} data, the labels of data.added gave the teacher {_points(gain)}."
+        )
+    return " ".join(sentences)
+
+
+def is_measured(result: Result) -> bool:
+    return bool(result["counts"]["test"] or result["counts"]["valid"])
+
+
+def proposals_table(result: Result) -> Table:
+    """How far each level of agreement was believed, and what each round kept."""
+    proposals = result["proposals"]
+    rows = [
+        [each["agreement"], f"{each['answers']:,}", percent(each["estimated_accuracy"])]
+        for each in proposals["levels"]
+    ]
+    if proposals["standing_in"]:
+        rows.append(["taken as the teacher's labels", f"{proposals['standing_in']:,}", NOTHING])
+    for each in (each for each in result["rounds"] if "proposals_kept" in each):
+        rows.append([f"kept in round {each['round']}", f"{each['proposals_kept']:,}", NOTHING])
+        rows.append(["of those, against the solver", f"{each['solver_overruled']:,}", NOTHING])
+    return Table(["model-labelled proposals", "answers", "estimated right %"], rows)
+
+
+def _self_training(result: Result, data: str) -> str:
     if not result["rounds"]:
         return "Training was supervised alone."
     if result["best_round"] == 0:
         selected = result["rounds"][0]["selected"]
         cause = "The student fell short on validation data" if selected else "Nothing was selected"
         return f"{cause}, so the teacher is the final model: the unlabeled data did not help."
-    data = "test" if result["counts"]["test"] else "validation"
     sentences = [
         f"The final model is the student of round {result['best_round']}.",
         f"On {data} data it differs from the teacher by {_points(result['gain'])}",
@@ -141,7 +178,8 @@ def has_helped(gains: Collection[Interval]) -> Literal["yes", "perhaps", "no"]:
 
 
 def models_of(result: Result) -> list[str]:
-    return [name for name in ("teacher", "control", "final") if result[name]]
+    names = ("without_added", "teacher", "control", "without_proposals", "final")
+    return [name for name in names if result.get(name)]
 
 
 def _points(gain: Result) -> str:

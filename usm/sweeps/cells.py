@@ -6,6 +6,7 @@ from typing import Any
 
 from usm.config.loading import plugin_hashes
 from usm.config.registry import solver_class
+from usm.errors import SettingsError
 from usm.experiment.preparation import Sources, prepare
 from usm.hashing import fingerprint
 from usm.method.teacher import start_hash
@@ -47,6 +48,11 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
             config = cell.config()
             sources = read(config.data)
             prepared = prepare(config, sources)
+            if not prepared.split.training.valid:
+                raise SettingsError(
+                    "A sweep ranks its trials on gold labels, and there are none. "
+                    "Name a file of them as data.valid."
+                )
             notes |= dict.fromkeys(prepared.notes)
             language = prepared.split.training.language
             variants = [cell.config(params) for params in ({}, *plan.extremes())]

@@ -32,7 +32,7 @@ from usm.storage.sweep_state import describe
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 READING_KEYS = {"columns", "encoding", "decimal_mark"}
-FILE_KEYS = {"train", "valid", "test", "unlabeled", "added", "auxiliary", *READING_KEYS}
+FILE_KEYS = {"train", "valid", "test", "unlabeled", "added", "auxiliary", "proposed", *READING_KEYS}
 _FOR_ALL_TRIALS = ("compute.", "tracking.")
 # Many small trials at once use a cluster better than a few wide ones.
 _TRIAL_DEFAULTS: Flat = {"compute.cpus_per_worker": 1, "compute.scoring_actors": 1}

@@ -42,7 +42,8 @@ def run_trial(task: Task, tell: Callable[[str], None]) -> Iterator[dict[str, Any
     observer = _Occasional(task.folder.name, tell)
     for current in experiment.rounds(_backend(task), store, observer):
         if current.number or current.is_last:
-            metrics = headline_metrics(experiment.finish(current.best, is_last=current.is_last))
+            result = experiment.finish(current.best, is_last=current.is_last, in_sweep=True)
+            metrics = headline_metrics(result)
             experiment.run_log.write()
             yield {"round": current.number, "metrics": metrics, "done": current.is_last}
 

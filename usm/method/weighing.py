@@ -1,0 +1,94 @@
+"""Weighs proposed labels by their agreement with each other and with the solver.
+
+A model's mistakes repeat across its samples, so votes are not taken as independent. Instead, each
+level of agreement has its own chance of being right. That is estimated without gold labels, from
+how often the solver gives the same answer, given how often the solver itself is right.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from usm.data.answers import TOLERANCE
+from usm.data.proposals import Votes
+from usm.inference.calibration import Calibration
+from usm.method.strategies import Numbers
+from usm.method.tables import StoredTable
+
+LEVELS = ("all agree", "most agree", "half or fewer agree", "a single proposal")
+
+_COINCIDENCE = 0.2  # how often two wrong answers are the same one
+_SUREST = 0.98  # neither the solver nor a proposer is believed further
+_LEAST_CHANCE = 0.5  # of being right, for a proposal to be learned
+_ITERATIONS = 200
+
+
+class Accepted(NamedTuple):
+    """A proposal to learn, its chance of being right, and whether the solver agrees."""
+
+    votes: Votes
+    chance: float
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each array has an entry for each answer that was proposed for a problem."""
+
+    votes: list[Votes]
+    places: NDArray[np.int64]  # of its problem, in the pool
+    levels: NDArray[np.int64]
+    agrees: NDArray[np.bool_]
+    support: Numbers  # the chance that it is right, by the solver alone
+
+    @classmethod
+    def of(
+        cls, proposals: Mapping[int, Sequence[Votes]], scores: StoredTable, judge: Calibration
+    ) -> "Evidence":
+        """`judge` turns the solver's confidence into the chance that it is right."""
+        answers, raw = scores.numbers("answer"), scores.numbers("confidence")
+        # A problem that the solver cannot read, it cannot learn either.
+        readable = {place: each for place, each in proposals.items() if np.isfinite(raw[place])}
+        votes = [one for each in readable.values() for one in each]
+        places = np.array([place for place, each in readable.items() for _ in each], dtype=np.int64)
+        levels = [_level(one, each) for each in readable.values() for one in each]
+        proposed = np.array([float(each.answer) for each in votes])
+        agrees = abs(proposed - answers[places]) < float(TOLERANCE)
+        sure = np.array([min(judge(each), _SUREST) for each in raw[places]])
+        support = np.where(agrees, sure, (1 - sure) * _COINCIDENCE)
+        return cls(votes, places, np.array(levels, dtype=np.int64), agrees, support)
+
+    def chances(self, trust: Numbers) -> Numbers:
+        """Bayes' rule over a problem's proposed answers and "none of them". trust: [levels]."""
+        odds = (trust / (1 - trust))[self.levels] * self.support / _COINCIDENCE
+        unproposed = (1 - np.bincount(self.places, self.support)).clip(min=1 - _SUREST)
+        return np.asarray(odds / (unproposed + np.bincount(self.places, odds))[self.places])
+
+    def trust(self) -> Numbers:
+        """Estimate, by expectation maximisation, how often each level is right: [levels]."""
+        trust = np.full(len(LEVELS), 0.5)
+        counts = np.bincount(self.levels, minlength=len(LEVELS))
+        for _ in range(_ITERATIONS):
+            right = np.bincount(self.levels, self.chances(trust), minlength=len(LEVELS))
+            trust = ((right + 1) / (counts + 2)).clip(max=_SUREST)
+        return trust
+
+    def accepted(self, trust: Numbers) -> dict[int, Accepted]:
+        """Return the proposals that are likelier right than not, by their place in the pool."""
+        chances = self.chances(trust)
+        return {
+            int(self.places[at]): Accepted(
+                self.votes[at], float(chances[at]), bool(self.agrees[at])
+            )
+            for at in np.flatnonzero(chances > _LEAST_CHANCE)
+        }
+
+
+def _level(votes: Votes, rivals: Sequence[Votes]) -> int:
+    total = sum(each.size for each in rivals)
+    if total == 1:
+        return 3
+    return 0 if votes.size == total else 1 if 2 * votes.size > total else 2
