@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from usm.data.reading import Dataset
     from usm.data.reading_options import ReadingOptions
     from usm.inference.prediction import Solved
+    from usm.inference.predictor import ModelParts
 
 app = typer.Typer()
 
@@ -34,6 +35,10 @@ OutFile = Annotated[str, typer.Option(help="A .jsonl, .csv or .xlsx file.")]
 MinPrecision = Annotated[
     float | None,
     typer.Option(help="Withhold answers until this share of the others is right, such as 0.95."),
+]
+By = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Give accuracy by this column of yours. Repeatable."),
 ]
 Actors = Annotated[
     int | None, typer.Option(min=1, help="Share the work among this many Ray actors.")
@@ -82,14 +87,17 @@ def predict(
 
     check_target(Location.of(out), Location.of(file))
     from usm.inference import prediction
+    from usm.inference.model_files import read_model
 
-    reading = parse_reading(encoding, decimal_mark)
-    with _solving(model, file, columns, reading, actors, min_precision) as (dataset, solved, least):
-        answered = prediction.predict(dataset, solved, Location.of(out), least)
+    parts, reading = read_model(model), parse_reading(encoding, decimal_mark)
+    with _solving(parts, file, columns, reading, actors, min_precision) as (dataset, solved, least):
+        written = prediction.predict(dataset, solved, Location.of(out), least)
     say(
         f"Wrote {dataset.count:,} rows to {out}; "
-        f"{dataset.count - answered:,} have a reason in place of an answer."
+        f"{dataset.count - written.answered:,} have a reason in place of an answer."
     )
+    if written.marked:
+        say(f"By the file's labels, {written.right:,} of {written.marked:,} are right.")
 
 
 @app.command()
@@ -97,6 +105,7 @@ def evaluate(
     model: ModelFolder,
     file: str,
     as_json: AsJson = False,
+    by: By = None,
     min_precision: MinPrecision = None,
     actors: Actors = None,
     columns: ColumnMapping = None,
@@ -106,11 +115,13 @@ def evaluate(
     """Score a model on a labeled file. Rows that cannot be read count as wrong."""
     from usm.cli.data import print_row_findings
     from usm.evaluation import file_scores
+    from usm.inference.model_files import read_model
+    from usm.report.groups import groups_table
 
-    reading = parse_reading(encoding, decimal_mark)
-    with _solving(model, file, columns, reading, actors, min_precision) as (dataset, solved, least):
+    parts, reading = read_model(model), parse_reading(encoding, decimal_mark)
+    with _solving(parts, file, columns, reading, actors, min_precision) as (dataset, solved, least):
         print_row_findings(dataset)
-        scores = file_scores.evaluate(dataset, solved, least)
+        scores = file_scores.evaluate(dataset, solved, least, by or ())
     if as_json:
         print_json(scores)
         return
@@ -122,6 +133,38 @@ def evaluate(
     if (rounded := scores["rounded_answer_accuracy"]) != scores["answer_accuracy"]:
         say(f"With rounded answers met at their own precision, {percent(rounded)}% are right.")
     print_table(*analysis_table({"": scores}))
+    for column, groups in scores.get("by", {}).items():
+        print_table(*groups_table(column, groups))
+
+
+@app.command()
+def review(
+    model: ModelFolder,
+    file: str,
+    out: Annotated[str, typer.Option(help="An .html file.")],
+    by: By = None,
+    actors: Actors = None,
+    columns: ColumnMapping = None,
+    encoding: Encoding = None,
+    decimal_mark: DecimalMarkName = None,
+) -> None:
+    """Write a page of a model's wrong answers to a labeled file, grouped by cause."""
+    from usm.data.writing import check_target
+
+    check_target(Location.of(out), Location.of(file), (".html", ".htm"))
+    from usm.data.splits import require_answers
+    from usm.evaluation.groups import find_columns
+    from usm.inference.model_files import read_model
+    from usm.report.review import review_page
+
+    parts, reading = read_model(model), parse_reading(encoding, decimal_mark)
+    with _solving(parts, file, columns, reading, actors) as (dataset, solved, _):
+        require_answers(dataset.source, dataset.rows)
+        chosen = find_columns(dataset, by) if by else None
+        rows, solutions = zip(*solved, strict=True)
+    title = f"{Location.of(model).name} on {Location.of(file).name}"
+    Location.of(out).write(review_page(rows, solutions, parts, title=title, by=chosen))
+    say(f"Wrote the review of {len(rows):,} problems to {out}.")
 
 
 @app.command()
@@ -142,21 +185,39 @@ def suggest(
     if Location.of(out).exists() and Location.of(out).read():
         raise DataError(f"{out} exists, and may hold your labels. Choose another --out.")
     from usm.inference import suggestion
+    from usm.inference.labeling_sheet import REJECTED
+    from usm.inference.model_files import read_model
 
-    reading = parse_reading(encoding, decimal_mark)
-    with _solving(model, file, columns, reading, actors) as (_, solved, _):
+    parts, reading = read_model(model), parse_reading(encoding, decimal_mark)
+    with _solving(parts, file, columns, reading, actors) as (_, solved, _):
         sheet = suggestion.suggest(solved, count, parse_columns(columns))
     if not sheet:
         raise DataError(f"{file} has no unlabeled problem that the model can read.")
     write_table(Location.of(out), sheet)
     fewer = " (all that are unlabeled, readable and no twin of another)" * (len(sheet) < count)
     say(f"Wrote {len(sheet):,} problems{fewer} to {out}.")
+    if rejected := sum(bool(row.get(REJECTED)) for row in sheet):
+        say(f"{rejected:,} of them had a label that could not be used: see {REJECTED!r}.")
     say(f"Fill in their equations, then add to your run: data.added={out}")
+
+
+def announce_threshold(parts: ModelParts, min_precision: float | None) -> float:
+    """Return the least confidence to answer at, and say what to expect of it."""
+    if min_precision is None:
+        return 0.0
+    least, coverage = parts.calibration.threshold(min_precision)
+    messages.print(
+        f"Answering at a confidence of {least:.3f} or more. Of problems like the validation "
+        f"set's, expect answers to {coverage:.0%}, "
+        f"and at least {100 * min_precision:g}% of those right.",
+        soft_wrap=True,
+    )
+    return least
 
 
 @contextmanager
 def _solving(
-    model: str,
+    parts: ModelParts,
     file: str,
     columns: list[str] | None,
     reading: ReadingOptions,
@@ -167,18 +228,9 @@ def _solving(
     from usm.cli.data import print_notes
     from usm.cluster.fan_out import fanning_out
     from usm.data.reading import read_dataset
-    from usm.inference.model_files import read_model
     from usm.inference.prediction import solve_file
 
-    parts, observer, least = read_model(model), ConsoleObserver(), 0.0
-    if min_precision is not None:
-        least, coverage = parts.calibration.threshold(min_precision)
-        messages.print(
-            f"Answering at a confidence of {least:.3f} or more. Of problems like the validation "
-            f"set's, expect answers to {coverage:.0%}, "
-            f"and at least {100 * min_precision:g}% of those right.",
-            soft_wrap=True,
-        )
+    observer, least = ConsoleObserver(), announce_threshold(parts, min_precision)
     reading = replace(parts.reading, encoding=reading.encoding, decimal_mark=reading.decimal_mark)
     dataset = read_dataset(file, parse_columns(columns), reading)
     print_notes(dataset)

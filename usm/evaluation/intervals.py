@@ -29,3 +29,12 @@ def mean_interval(values: Sequence[float]) -> Interval:
 def paired_interval(first: Sequence[bool], second: Sequence[bool]) -> Interval:
     """How much more often the first is right than the second, on the same problems."""
     return mean_interval([float(one - other) for one, other in zip(first, second, strict=True)])
+
+
+def share_interval(right: int, count: int) -> tuple[float, float]:
+    """The Clopper-Pearson 95% interval, which holds for the smallest groups too."""
+    from scipy.special import betaincinv
+
+    low = betaincinv(right, count - right + 1, 0.025) if right else 0
+    high = betaincinv(right + 1, count - right, 0.975) if right < count else 1
+    return float(low), float(high)

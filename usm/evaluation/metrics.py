@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from usm.data.answers import same_answer
 from usm.data.reading import Row
 from usm.equations.tree import fill
 from usm.inference.decoding import Solution
@@ -24,7 +23,7 @@ def grade(row: Row, solution: Solution) -> Grade:
     equation, value = solution.exact
     return Grade(
         equation=row.equation is not None and equation == fill(row.equation, row.problem.values),
-        answer=row.answer is not None and same_answer(value, row.answer),
+        answer=row.answer is not None and solution.gives(row.answer),
         rounded=row.accepts(value),
     )
 

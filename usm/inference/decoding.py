@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from usm.data.answers import matching_option
+from usm.data.answers import matching_option, same_answer
 from usm.data.decorations.options import Options
 from usm.data.problem import Problem
 from usm.equations.notation import Notation, from_tokens, to_text
@@ -54,6 +54,10 @@ class Solution:
         names = ["equation", "answer", "steps", "confidence", "reason"]
         names += ["option"] * bool(self.options)
         return {name: getattr(self, name) for name in names}
+
+    def gives(self, answer: Fraction) -> bool:
+        """Private. The strict comparison, by which answers are scored."""
+        return self.exact is not None and same_answer(self.exact[1], answer)
 
     def unless_below(self, least: float) -> "Solution":
         """Private. Withhold the answer if its confidence is below `least`."""

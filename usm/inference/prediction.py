@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from usm.data.pool import in_batches
 from usm.data.problem import Problem
@@ -17,6 +17,14 @@ from usm.storage.location import Location
 from usm.training.backend import SHARD_SIZE, MapShards
 
 Solved = Iterator[tuple[Row, Solution]]
+
+
+class Written(NamedTuple):
+    """How many rows have an answer, how many are marked right or wrong, and how many right."""
+
+    answered: int
+    marked: int
+    right: int
 
 
 def solve_file(
@@ -37,8 +45,8 @@ def solve_file(
             advance(done := done + len(solutions))
 
 
-def predict(dataset: Dataset, solved: Solved, target: Location, least_confidence: float) -> int:
-    """Write a row for each row: the user's columns, then the solution's. Count the answers.
+def predict(dataset: Dataset, solved: Solved, target: Location, least_confidence: float) -> Written:
+    """Write a row for each row: the user's columns, then the solution's.
 
     Where the file has a column of one of our names, it is kept, as `given_NAME`.
     """
@@ -46,21 +54,32 @@ def predict(dataset: Dataset, solved: Solved, target: Location, least_confidence
         raise UsmError(f"A sheet cannot hold {dataset.count:,} rows. Write .csv or .jsonl.")
     first, last = ["sheet"] * (len(dataset.sheets) > 1), list(Solution().to_dict())
     last += ["option"] * dataset.has_options
-    renamed, answered = _out_of_the_way(dataset.names, [*first, *last]), 0
+    last += ["right"] * _has_labels(dataset)
+    renamed = _out_of_the_way(dataset.names, [*first, *last])
+    answered = marked = right = 0
 
     def rows() -> Iterator[dict[str, Any]]:
-        nonlocal answered
+        nonlocal answered, marked, right
         for row, solution in solved:
             ours: dict[str, Any] = dict.fromkeys(last)
             ours |= solution.unless_below(least_confidence).to_dict()
             answered += ours["answer"] is not None
+            is_withheld = solution.answer is not None and ours["answer"] is None
+            if row.answer is not None and not is_withheld:
+                ours["right"] = solution.gives(row.answer)
+                marked, right = marked + 1, right + ours["right"]
             if target.suffix != ".jsonl":
                 ours["steps"] = "; ".join(ours["steps"]) or None
             theirs = {renamed[name]: cell for name, cell in row.record.fields.items()}
             yield dict.fromkeys(first, row.record.part) | theirs | ours
 
     write_rows(target, rows(), [*first, *renamed.values(), *last])
-    return answered
+    return Written(answered, marked, right)
+
+
+def _has_labels(dataset: Dataset) -> bool:
+    may_have = {"equation", "answer", "solution"} & set(dataset.roles.values())
+    return bool(may_have) and any(row.answer is not None for row in dataset)
 
 
 def _out_of_the_way(names: Sequence[str], ours: Sequence[str]) -> dict[str, str]:

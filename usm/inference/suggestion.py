@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from usm.data.problem import Problem, is_quantity
 from usm.data.reading import Row
 from usm.data.twins import twin_keys
-from usm.equations.numerals import plain_number
 from usm.inference.decoding import Solution
+from usm.inference.labeling_sheet import labeling_sheet
 
 Solved = tuple[Row, Solution]
 
@@ -27,18 +27,7 @@ def suggest(
     problems = [row.problem for row, _ in doubtful if row.problem]
     doubts = np.array([1 - _confidence(each) for each in doubtful], dtype=np.float32)
     picked = [doubtful[place] for place in _cover(_similarities(problems), doubts, count)]
-    has_answers = any(row.answer is not None for row, _ in picked)
-    sheet = (
-        {"id": row.id, "text": row.text, "equation": None, "guess": solution.equation}
-        | {"guess_answer": solution.answer, "confidence": solution.confidence}
-        | (
-            {"answer": None if row.answer is None else plain_number(row.answer)}
-            if has_answers
-            else {}
-        )
-        for row, solution in picked
-    )
-    return [{columns.get(name, name): cell for name, cell in row.items()} for row in sheet]
+    return labeling_sheet(picked, columns)
 
 
 def _open(solved: Iterator[Solved]) -> Iterator[Solved]:

@@ -1,0 +1,118 @@
+"""Why an answer is wrong, as far as the labeled equation shows it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from enum import Enum
+from fractions import Fraction
+from typing import NamedTuple
+
+from usm.data.answers import same_answer
+from usm.data.number_words import chinese_numbers, english_numbers
+from usm.data.problem import Problem
+from usm.data.row import Row
+from usm.equations.numerals import format_number, narrow
+from usm.equations.tree import Expression, Number, Operation, fill, walk
+from usm.inference.decoding import Solution
+
+
+class Cause(Enum):
+    """Each value says what the cause means."""
+
+    WRONG_OPERATION = "The right numbers, with other operations."
+    WRONG_ORDER = "The right numbers and operations, in another order."
+    WRONG_QUANTITY = "A quantity is left out, or one is used that does not belong."
+    QUANTITY_NOT_READ = "The label uses a number that stands in the text, but was not read."
+    CONSTANT_MISSING = "The label uses a number that is not in the text, and the model did not."
+    LABEL_IN_DOUBT = "The model's answer may be right: look at the label."
+    NO_LABELED_EQUATION = "The row has an answer alone, so the cause cannot be told."
+    NO_ANSWER = "The model gave a reason in place of an answer."
+    NO_LABEL = "There is nothing to compare with. Such a row counts as wrong."
+
+    @property
+    def title(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+class Diagnosis(NamedTuple):
+    cause: Cause
+    detail: str = ""
+
+
+# In `a * (1 - b)` and `0 - a`, these belong to the operation.
+_STRUCTURAL = {Fraction(0), Fraction(1)}
+# Words that stand for a number, and that the reader passes over.
+_NUMBER_WORDS = {
+    2: "both|couple|doubl|halve|pair|second(?!s)|翻番|一双|一对",
+    3: "third|tripl",
+    4: "fourth|quadrupl",
+    5: "fifth",
+}
+
+
+def diagnose(row: Row, solution: Solution, constants: Collection[str]) -> Diagnosis:
+    """The answer is not right. `constants` are the numbers that the model can write unprompted."""
+    if row.problem is None or solution.exact is None:
+        return Diagnosis(Cause.NO_ANSWER, solution.reason or "")
+    if row.answer is None:
+        return Diagnosis(Cause.NO_LABEL, row.reason or row.warning or "")
+    found, value = solution.exact
+    if row.accepts(value):
+        return Diagnosis(Cause.LABEL_IN_DOUBT, "the labeled answer is this one, rounded")
+    if row.value is not None and same_answer(value, row.value):
+        return Diagnosis(Cause.LABEL_IN_DOUBT, "the labeled equation gives this answer too")
+    if row.equation is None:
+        return Diagnosis(Cause.NO_LABELED_EQUATION, row.reason or row.warning or "")
+    gold = fill(row.equation, row.problem.values)
+    return _by_numbers(row.problem, gold, found, constants) or _by_operators(gold, found)
+
+
+def _by_numbers(
+    problem: Problem, gold: Expression, found: Expression, constants: Collection[str]
+) -> Diagnosis | None:
+    ignored = _STRUCTURAL - set(problem.values)
+    lacking, extra = _numbers(gold) - _numbers(found), _numbers(found) - _numbers(gold)
+    outside = lacking - set(problem.values)
+    if unread := {number for number in outside if _stands_unread(number, problem)}:
+        read = ", ".join(map(format_number, problem.values))
+        return Diagnosis(Cause.QUANTITY_NOT_READ, f"needs {_listed(unread)}; read {read}")
+    if unknown := {number for number in outside if format_number(number) not in constants}:
+        detail = f"needs {_listed(unknown)}, which the model cannot write"
+        return Diagnosis(Cause.CONSTANT_MISSING, detail)
+    if outside - ignored:
+        return Diagnosis(Cause.CONSTANT_MISSING, f"leaves out {_listed(outside - ignored)}")
+    faults = {"leaves out": lacking - ignored, "uses": extra - ignored}
+    detail = "; ".join(f"{fault} {_listed(each)}" for fault, each in faults.items() if each)
+    return Diagnosis(Cause.WRONG_QUANTITY, detail) if detail else None
+
+
+def _by_operators(gold: Expression, found: Expression) -> Diagnosis:
+    wanted, used = _operators(gold), _operators(found)
+    if wanted == used:
+        return Diagnosis(Cause.WRONG_ORDER)
+    faults = {"uses": used - wanted, "needs": wanted - used}
+    parts = (f"{fault} {' '.join(each.elements())}" for fault, each in faults.items() if each)
+    return Diagnosis(Cause.WRONG_OPERATION, "; ".join(parts))
+
+
+def _stands_unread(number: Fraction, problem: Problem) -> bool:
+    """Say whether it is written between the quantities, or within one, as 30 is in `4:30`."""
+    text, rest = narrow(problem.text), " | ".join(problem.between_quantities())
+    written = {Fraction(each) for each in re.findall(r"[0-9]{1,30}(?:\.[0-9]{1,30})?", text)}
+    written |= {value for *_, value in (*english_numbers(rest), *chinese_numbers(rest))}
+    for value, words in _NUMBER_WORDS.items():
+        if re.search(f"(?<![a-z])(?:{words})", rest.lower()):
+            written.add(Fraction(value))
+    return number in written
+
+
+def _numbers(equation: Expression) -> set[Fraction]:
+    return {node.value for node in walk(equation) if isinstance(node, Number)}
+
+
+def _operators(equation: Expression) -> Counter[str]:
+    return Counter(node.operator for node in walk(equation) if isinstance(node, Operation))
+
+
+def _listed(numbers: Iterable[Fraction]) -> str:
+    return ", ".join(map(format_number, sorted(numbers)))

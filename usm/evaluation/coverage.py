@@ -1,0 +1,42 @@
+"""What withholding the doubtful answers would do on a labeled file."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from usm.data.row import Row
+from usm.evaluation.metrics import Grade
+from usm.inference.decoding import Solution
+
+
+class Cut(NamedTuple):
+    """The answers at or above a confidence."""
+
+    confidence: float
+    answered: int
+    right: int
+
+    @property
+    def precision(self) -> float:
+        return self.right / self.answered
+
+
+def outcomes_of(
+    rows: Sequence[Row], solutions: Sequence[Solution], grades: Sequence[Grade]
+) -> list[tuple[float, bool]]:
+    """Return the confidence of each answer that has a label, and whether it is right."""
+    return [
+        (solution.confidence, grade.answer)
+        for row, solution, grade in zip(rows, solutions, grades, strict=True)
+        if solution.confidence is not None and row.answer is not None
+    ]
+
+
+def cuts(outcomes: Sequence[tuple[float, bool]]) -> list[Cut]:
+    """Return one for each confidence, the highest first: a threshold cannot part equals."""
+    found, answered, right = [], 0, 0
+    for confidence, equals in groupby(sorted(outcomes, reverse=True), key=lambda each: each[0]):
+        marks = [is_right for _, is_right in equals]
+        answered, right = answered + len(marks), right + sum(marks)
+        found.append(Cut(confidence, answered, right))
+    return found
