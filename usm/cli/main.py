@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from usm.cli import data, labelling, solving, status, training
+from usm.cli import data, labelling, serving, solving, status, training
 from usm.cli.console import messages, say
 from usm.errors import UsmError
 from usm.version import __version__
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.add_typer(training.app)
 app.add_typer(status.app)
 app.add_typer(solving.app)
+app.add_typer(serving.app)
 app.add_typer(labelling.app)
 app.add_typer(data.app, name="data")
 
@@ -42,5 +43,11 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="usm")
     except UsmError as error:
-        messages.print(f"error: {error}", style="red", soft_wrap=True)
-        sys.exit(2)
+        _fail(str(error))
+    except ModuleNotFoundError as error:  # as in an install for serving alone
+        _fail(f"{error}. Install that package, or usm with all its dependencies.")
+
+
+def _fail(message: str) -> None:
+    messages.print(f"error: {message}", style="red", soft_wrap=True)
+    sys.exit(2)

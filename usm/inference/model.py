@@ -44,11 +44,12 @@ class Model:
             raise UsmError("solve_many takes a list of texts. For one text, use solve.")
         least = None if min_precision is None else self._calibration.threshold(min_precision)
         reading = replace(self._reading, decimal_mark=decimal_mark)
-        solutions = self._predictor.solve([_read(text, reading) for text in texts])
+        solutions = self._predictor.solve([read_problem(text, reading) for text in texts])
         return [each.unless_below(least.confidence) if least else each for each in solutions]
 
 
-def _read(text: str, reading: ReadingOptions) -> Problem | str:
+def read_problem(text: str, reading: ReadingOptions) -> Problem | str:
+    """Return the problem, or why the text cannot be read."""
     if not isinstance(text, str):
         return "the text is not a string"
     try:

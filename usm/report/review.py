@@ -1,13 +1,8 @@
 """One offline page of a model's wrong answers to labeled problems."""
 
-import base64
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from importlib import resources
-from typing import Any, NamedTuple
-
-import jinja2
+from typing import NamedTuple
 
 from usm.data.row import Row
 from usm.equations.notation import to_text
@@ -23,6 +18,7 @@ from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
 from usm.report.groups import EMPTY, interval_text
 from usm.report.summary import percent
+from usm.report.templates import render
 
 _MOST_LISTED = 1000  # for each cause, or the page would be too slow to search
 _MOST_POINTS = 400
@@ -67,7 +63,9 @@ def review_page(
     outcomes = outcomes_of(rows, solutions, grades)
     curve = cuts(outcomes)
     columns = grouping_columns(rows) if by is None else by
-    return _render(
+    return render(
+        "usm.report",
+        "review",
         title=title,
         scores=group_scores(grades),
         calibration_error=calibration_error(outcomes),
@@ -78,6 +76,11 @@ def review_page(
         groups={name: accuracy_by(name, rows, grades) for name in columns},
         curve=[*curve[: -1 : 1 + len(curve) // _MOST_POINTS], *curve[-1:]],
         thresholds=_at_thresholds(curve),
+        empty=EMPTY,
+        percent=percent,
+        interval_text=interval_text,
+        share_interval=share_interval,
+        value_in=value_in,
     )
 
 
@@ -92,24 +95,3 @@ def _at_thresholds(curve: Sequence[Cut]) -> list[Cut]:
         if above := [cut for cut in curve if cut.confidence >= threshold]:
             found.setdefault(above[-1].answered, above[-1]._replace(confidence=threshold))
     return list(found.values())
-
-
-def _render(**values: Any) -> str:
-    script = resources.files("usm.report").joinpath("review.js").read_text("utf-8")
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("usm.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    page = environment.get_template("review.html").render(
-        values,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        empty=EMPTY,
-        percent=percent,
-        interval_text=interval_text,
-        share_interval=share_interval,
-        value_in=value_in,
-    )
-    return page.encode(errors="replace").decode()  # a damaged row may hold half a character

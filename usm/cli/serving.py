@@ -1,0 +1,33 @@
+"""The command that puts a saved model behind HTTP."""
+
+from typing import Annotated
+
+import typer
+
+from usm.cli.console import ConsoleObserver
+from usm.cli.solving import MinPrecision, ModelFolder, announce_threshold
+from usm.errors import UsmError
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    model: ModelFolder,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. By default, this machine's alone.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="8000, or 0 for a free one.")] = 8000,
+    min_precision: MinPrecision = None,
+    threads: Annotated[int, typer.Option(min=1, max=256, help="How many cores solve a batch.")] = 1,
+) -> None:
+    """Answer over HTTP: POST /solve, GET /health, /openapi.json and a page at /."""
+    if not host:  # a socket would take it for every address
+        raise UsmError("--host is empty. Name an address, such as 127.0.0.1 or 0.0.0.0.")
+    from usm.inference.model_files import read_model
+    from usm.serving.app import create_app
+    from usm.serving.listening import listen
+
+    parts = read_model(model)
+    application = create_app(parts, announce_threshold(parts, min_precision), threads)
+    listen(application, host, port, ConsoleObserver())

@@ -1,0 +1,49 @@
+"""The bodies of requests and replies, from which the OpenAPI description is made."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+
+from usm.data.reading_options import DecimalMark
+
+MOST_TEXTS = 1000
+
+
+class SolveRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    # An item that is no string gets a reason, like any other text that cannot be read.
+    texts: Annotated[list[SkipValidation[str]], Field(json_schema_extra={"maxItems": MOST_TEXTS})]
+    min_precision: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="Withhold answers until this share of the others is right. "
+        "It cannot lower the server's own.",
+    )
+    decimal_mark: DecimalMark | None = Field(None, description="With comma, 2,5 is 2.5.")
+
+
+class Solution(BaseModel):
+    equation: str | None
+    answer: int | float | None
+    steps: list[str]
+    confidence: float | None = Field(description="The chance that the answer is right.")
+    reason: str | None = Field(description="Why there is no answer.")
+    option: str | None = Field(None, description="Only for a problem with answer options.")
+
+
+class SolveReply(BaseModel):
+    solutions: list[Solution] = Field(description="One for each text, in order.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    version: str = Field(description="usm's.")
+    solver: str
+    language: str
+    waiting: int = Field(description="How many texts are in the queue.")
+
+
+class Refusal(BaseModel):
+    detail: str
