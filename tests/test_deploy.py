@@ -10,9 +10,11 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+import typer.main
 import yaml
 
 from tests.support import ROOT, read_lines, usm_command
+from usm.cli.main import app
 from usm.data.writing import write_table
 from usm.storage.location import Location
 
@@ -89,15 +91,26 @@ def test_every_node_has_a_role_that_reaches_the_bucket_and_the_head_may_pass_the
     assert passed == set(roles.values())
 
 
-def copied_into_the_image():
-    lines = re.findall(r"(?m)^COPY (?:--\S+ )*(.*) \S+$", (DEPLOY / "Dockerfile").read_text())
-    return {name for line in lines for name in line.split()}
+def copied_into_the_image(name="Dockerfile"):
+    lines = re.findall(r"(?m)^COPY (?:--\S+ )*(.*) \S+$", (DEPLOY / name).read_text())
+    return {each for line in lines for each in line.split()}
 
 
-def test_the_image_is_given_all_that_building_the_package_reads():
-    copied = copied_into_the_image()
-    assert copied >= {"pyproject.toml", "constraints.txt", "README.md", "LICENSE", "usm"}
+@pytest.mark.parametrize(
+    ("image", "pins"),
+    [("Dockerfile", "constraints.txt"), ("serving.Dockerfile", "deploy/requirements-serving.txt")],
+)
+def test_an_image_is_given_all_that_building_the_package_reads(image, pins):
+    copied = copied_into_the_image(image)
+    assert copied >= {"pyproject.toml", pins, "README.md", "LICENSE", "usm"}
     assert [name for name in copied if not (ROOT / name).exists()] == []
+
+
+def test_the_serving_image_starts_a_command_that_exists_on_the_port_that_it_checks():
+    text = (DEPLOY / "serving.Dockerfile").read_text()
+    program, name, *words = json.loads(re.search(r"(?m)^ENTRYPOINT (.*)", text)[1])
+    given = typer.main.get_command(app).commands[name].make_context(program, words).params
+    assert f"EXPOSE {given['port']}\n" in text and f":{given['port']}/health" in text
 
 
 def test_the_ray_job_keeps_the_rules_that_kuberay_checks_beyond_its_schema():

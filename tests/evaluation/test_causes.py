@@ -1,0 +1,66 @@
+"""Why an answer is wrong."""
+
+import pytest
+
+from tests.support import dataset_of
+from usm.equations.tree import evaluate
+from usm.equations.written import parse_equation
+from usm.evaluation.causes import diagnose
+from usm.evaluation.coverage import cuts
+from usm.evaluation.intervals import share_interval
+from usm.inference.decoding import Solution
+
+TEXT = "Bo came 3rd with 8 plums, 2 pears and 5 figs, and doubled the 7 kiwis."
+
+
+@pytest.mark.parametrize(
+    ("label", "found", "cause", "detail"),
+    [
+        ({"equation": "8-2"}, "8+2", "wrong operation", "uses +; needs -"),
+        ({"equation": "8*(1-2)"}, "8*2", "wrong operation", "needs -"),
+        ({"equation": "8-2"}, "2-8", "wrong order", ""),
+        ({"equation": "8-2"}, "8-5", "wrong quantity", "leaves out 2; uses 5"),
+        ({"equation": "8-2"}, "8-2+7", "wrong quantity", "uses 7"),
+        ({"equation": "8-3"}, "8-2", "quantity not read", "needs 3; read 8, 2, 5, 7"),
+        ({"equation": "8*60"}, "8*2", "constant missing", "needs 60, which the model cannot write"),
+        ({"equation": "8*100"}, "8*2", "constant missing", "leaves out 100"),
+        ({"equation": "8-2", "answer": 9}, "8-2", "label in doubt", "the labeled equation gives"),
+        ({"answer": "1.14"}, "8/7", "label in doubt", "rounded"),
+        ({"answer": 6}, "8+2", "no labeled equation", ""),
+        ({"equation": "8 -* 2"}, "8+2", "no label", "cannot be read"),
+        ({"equation": "8-2"}, None, "no answer", "not sure"),
+    ],
+)
+def test_each_cause(label, found, cause, detail):
+    (row,), solution = dataset_of([{"text": TEXT} | label]), Solution(reason="not sure")
+    if found:
+        equation = parse_equation(found).expression
+        solution = Solution(exact=(equation, evaluate(equation)))
+    diagnosis = diagnose(row, solution, ("1", "100"))
+    assert diagnosis.cause.title == cause and detail in diagnosis.detail
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Bo doubled his 8 plums.", "quantity not read"),
+        ("Bo has 8 plums, and Al has 8 as well.", "constant missing"),
+        ("Bo repairs 8 clocks in seconds.", "constant missing"),
+    ],
+)
+def test_a_word_may_stand_for_the_number(text, cause):
+    (row,), equation = dataset_of([{"text": text, "equation": "8*2"}]), parse_equation("8*8")
+    solution = Solution(exact=(equation.expression, evaluate(equation.expression)))
+    assert diagnose(row, solution, ()).cause.title == cause
+
+
+def test_a_threshold_does_not_part_equally_sure_answers():
+    outcomes = [(0.5, True), (0.9, True), (0.5, False), (0.1, False)]
+    assert cuts(outcomes) == [(0.9, 1, 1), (0.5, 3, 2), (0.1, 4, 2)]
+
+
+@pytest.mark.parametrize("right", [0, 3, 10])
+def test_a_shares_interval_is_the_exact_one(right):
+    from scipy.stats import binomtest
+
+    assert share_interval(right, 10) == pytest.approx(binomtest(right, 10).proportion_ci())

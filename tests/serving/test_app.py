@@ -1,0 +1,167 @@
+"""`usm serve`'s routes, over real connections."""
+
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import jsonschema
+import pytest
+
+import usm
+from tests.processes import wait_until
+from tests.served import ENGLISH, JSON, as_served, served
+from tests.support import generated, read_lines, usm_command
+from usm.inference.model_files import read_model
+from usm.inference.predictor import Predictor
+from usm.serving.app import MOST_BYTES, MOST_WAITING, create_app
+from usm.serving.schemas import MOST_TEXTS
+
+TEXTS = [row["text"] for row in generated(40, seed=3)]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return usm.load(ENGLISH)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with served(create_app(read_model(ENGLISH))) as client:
+        yield client
+
+
+@pytest.fixture
+def held(client, monkeypatch):
+    """The model is busy with one request until `release` is called. `sizes` are its batches'."""
+    gate, sizes, solve = threading.Event(), [], Predictor.solve
+
+    def when_released(self, problems):
+        sizes.append(len(problems))
+        gate.wait()
+        return solve(self, problems)
+
+    def until_waiting(count):
+        wait_until(lambda: client.get("/health").json()["waiting"] == count)
+
+    monkeypatch.setattr(Predictor, "solve", when_released)
+    with ThreadPoolExecutor(64) as pool:
+        pool.submit(client.solve, TEXTS[0])
+        wait_until(lambda: sizes)
+        yield SimpleNamespace(
+            submit=pool.submit, release=gate.set, sizes=sizes, until_waiting=until_waiting
+        )
+        gate.set()
+
+
+def test_it_answers_as_the_model_does_and_as_its_description_says(client, model):
+    texts = [row["text"] for row in read_lines(ENGLISH / "expected.jsonl")]
+    reply, description = client.post(texts=texts).json(), client.get("/openapi.json").json()
+    assert reply == {"solutions": as_served(model.solve_many(texts))}
+    assert type(reply["solutions"][0]["answer"]) is int
+    declared = description["paths"]["/solve"]["post"]["responses"]["200"]["content"]
+    jsonschema.validate(reply, declared["application/json"]["schema"] | description)
+    assert client.solve() == []
+    assert client.get("/health").json().items() >= {"status": "ok", "language": "en"}.items()
+    assert client.get("/docs").status == client.get("/redoc").status == 404
+
+
+def test_waiting_requests_are_one_batch_and_each_keeps_its_own_options(client, model, held):
+    options = [{}, {"min_precision": 0.9}, {"decimal_mark": "comma"}]
+    asked = [(text, options[place % 3]) for place, text in enumerate(TEXTS[:29])]
+    asked += [("Bo has 2,5 kg and buys 4 kg. How much has he?", each) for each in options]
+    replies = [held.submit(client.solve, text, **each) for text, each in asked]
+    held.until_waiting(32)
+    held.release()
+    solutions = [each.result()[0] for each in replies]
+    assert held.sizes == [1, 32]
+    assert solutions == as_served(model.solve(text, **each) for text, each in asked)
+    assert "the model is not sure enough" in [each["reason"] for each in solutions]
+
+
+def test_overload_is_refused_while_the_model_is_busy_and_loses_nothing(client, held):
+    count = MOST_WAITING // MOST_TEXTS
+    taken = [held.submit(client.solve, *[""] * MOST_TEXTS) for _ in range(count)]
+    held.until_waiting(MOST_WAITING)
+    refused = client.post(texts=TEXTS[:1])
+    assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
+    held.release()
+    assert [len(each.result()) for each in taken] == [MOST_TEXTS] * count
+    assert client.solve(TEXTS[0])[0]["equation"]
+
+
+def test_a_bad_item_fails_alone(client, model):
+    bad = {"not a string": None, "empty": "", "limit": "1 " * 9000, "damaged": "Add 2 \ud800"}
+    first, *failed, nested, last = client.solve(TEXTS[0], *bad.values(), {"a": [1]}, TEXTS[1])
+    assert [first, last] == as_served(model.solve_many(TEXTS[:2]))
+    assert all(why in each["reason"] for why, each in zip(bad, failed, strict=True))
+    assert nested == failed[0]
+
+
+def test_a_text_that_breaks_the_model_fails_alone(client, model, monkeypatch, caplog):
+    expected, solve = as_served(model.solve_many(TEXTS[:5])), Predictor.solve
+
+    def brittle(self, problems):
+        if any("poison" in each.text for each in problems):
+            raise RuntimeError("out of memory")
+        return solve(self, problems)
+
+    monkeypatch.setattr(Predictor, "solve", brittle)
+    solutions = client.solve(*TEXTS[:2], "Add 2 to 3 of the poison.", *TEXTS[2:5])
+    assert "the model failed" in solutions.pop(2)["reason"]
+    assert solutions == expected and "out of memory" in caplog.text
+
+
+def test_an_oversized_request_is_refused_unread(client):
+    assert client.post(texts=["1"] * (MOST_TEXTS + 1)).status == 413
+    promised = JSON | {"Content-Length": str(MOST_BYTES + 1)}
+    assert client.request("POST", "/solve", b"", promised).status == 413
+    assert client.request("POST", "/solve", iter([b" " * (MOST_BYTES + 1)])).status == 413
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ('{"texts": [', "JSON"),
+        ("", "the body"),
+        ('["Add 2 to 3."]', "the body"),
+        ('{"text": "Add 2 to 3."}', "texts"),
+        ('{"texts": "Add 2 to 3."}', "valid list"),
+        ('{"texts": [], "min_precison": 0.9}', "min_precison"),
+        ('{"texts": [], "min_precision": 90}', "less than 1"),
+        ('{"texts": [], "min_precision": NaN}', "min_precision"),
+        ('{"texts": [], "min_precision": 0.999}', "most that it can promise"),
+        ('{"texts": [], "decimal_mark": ","}', "'comma'"),
+        ('{"texts": [], "\\ud800": 1}', "Send"),
+        pytest.param("[" * 100_000, "parsing", id="deep"),
+        (b'{"texts": ["\xff"]}', "parsing"),
+    ],
+)
+def test_a_malformed_request_gets_one_short_sentence(client, body, message):
+    reply = client.request("POST", "/solve", body)
+    assert reply.status in (400, 422) and message in reply.json()["detail"]
+
+
+def test_a_body_of_another_type_is_told_the_header(client):
+    reply = client.request("POST", "/solve", '{"texts": []}', {"Content-Type": "text/plain"})
+    assert (reply.status, b"application/json" in reply.body) == (422, True)
+
+
+def test_a_request_cannot_lower_the_servers_precision(model):
+    parts, expected = read_model(ENGLISH), model.solve_many(TEXTS, min_precision=0.9)
+    assert 0 < sum(each.answer is None for each in expected) < len(TEXTS)
+    with served(create_app(parts, parts.calibration.threshold(0.9).confidence)) as client:
+        assert client.solve(*TEXTS) == as_served(expected)
+        assert client.solve(*TEXTS, min_precision=0.5) == as_served(expected)
+
+
+def test_what_cannot_be_served_is_refused_at_the_start():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        for options, message in {
+            (): "Choose another --host or --port",
+            ("--min-precision", 0.999): "most that it can promise",
+            ("--host", ""): "--host is empty",
+        }.items():
+            outcome = usm_command("serve", ENGLISH, "--port", port, *options)
+            assert (outcome.code, message in outcome.errors) == (2, True)
