@@ -121,7 +121,7 @@ def load_config(
         given["training.start_from"] = Location.of(start).address
         shape = flatten(start_model_shape(given["training.start_from"]), "solver.")
     # A saved model takes the place of the passes over outside data.
-    implied = {"training.outside_epochs": 0} if shape else {}
+    implied: Flat = {"training.outside_epochs": 0} if shape else {}
     settings = _preset(shape | given) | implied | shape | given
     if all(settings.get(key) is None for key in DATA_FILES) and not settings.get("data.proposed"):
         settings = _DEMO | settings

@@ -63,7 +63,7 @@ def take_proposals(row: Row, dataset: Dataset) -> list[Proposal]:
         if (key := (cell_text(cell), is_answer)) not in read:
             read[key] = replace(blank)
             reader = LabelReader(read[key], Placeholders(row.text, None), marks)
-            reader.read(*((None, cell) if is_answer else (cell, None)), None)
+            reader.read(None if is_answer else cell, cell if is_answer else None, None)
     rows = [read[cell_text(cell), is_answer] for cell, is_answer in cells]
     usable = [each for each in rows if each.answer is not None and not each.reason]
     first = (usable or rows)[0]

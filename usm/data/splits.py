@@ -108,9 +108,11 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
         require_answers(sources[role].name, rows[role])
     proposing = _in_role(sources, "proposed")
     votes = gather_votes(proposing)
-    labeled, valid, hiding = [], rows.get("valid", []), []
-    if rows.get("train") or not votes:
-        labeled, valid, hiding = _divide(sources, settings, seed)
+    labeled, valid, hiding = (
+        _divide(sources, settings, seed)
+        if rows.get("train") or not votes
+        else ([], rows.get("valid", []), [])
+    )
     test = rows.get("test", [])
     held_out = _packed([*valid, *test])
     brought, notes = _without_copies(_brought(sources), held_out)

@@ -27,7 +27,7 @@ _GAINS = {
 
 
 def assess(models: Mapping[str, TrainedModel], parts: Split, runner: StageRunner) -> dict[str, Any]:
-    """`models` are `teacher`, `final` and any to compare them with. Return their part of the result.
+    """`models` are `teacher`, `final` and any to compare them with. Score them for `result.json`.
 
     The gains are paired by test problem or, where there are none, by validation problem.
     """
@@ -39,9 +39,9 @@ def assess(models: Mapping[str, TrainedModel], parts: Split, runner: StageRunner
         scores = accuracies(grades) | rounded_accuracy(grades)
         result[name] = analysis | scores | {"twin_free": twin_free, "valid": model.valid}
         right[name] = [grade.answer for grade in grades] or model.right
-    for key, (model, other) in _GAINS.items():
+    for key, (one, other) in _GAINS.items():
         if right.get(other):
-            result[key] = paired_interval(right[model], right[other])._asdict()
+            result[key] = paired_interval(right[one], right[other])._asdict()
     return result
 
 

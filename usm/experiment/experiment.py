@@ -153,7 +153,7 @@ class Experiment:
     ) -> dict[str, Any]:
         """Test the teacher and the best round, and write the model and `result.json`.
 
-        What they are compared with is trained only for the last result: it must match the best round.
+        Only the last result gets models to compare with, since those must match the best round.
         """
         prepared, paraphrasing = self._prepared, self._pipeline.paraphrasing
         config, data = self._config, prepared.split.training

@@ -103,8 +103,8 @@ def prepare(config: Config, sources: Sources) -> Prepared:
         )
     if not data.has_gold:
         notes.append(
-            f"There are no gold labels to learn from, so the teacher learns the {len(data.labeled):,} "
-            "model-labelled problems whose proposals agree best."
+            "There are no gold labels to learn from, so the teacher learns the "
+            f"{len(data.labeled):,} model-labelled problems whose proposals agree best."
         )
     if data.proposals and not config.rounds:
         notes.append(

@@ -40,8 +40,8 @@ def failure_of(
         # Its words stay out, since servers quote parts of the key.
         return Failure(
             "stop",
-            f"the server answered {status}: the key is wrong or missing, or may not use this model. "
-            f"Put a valid one in {settings.key_variable or DEFAULT_KEY_VARIABLE}",
+            f"the server answered {status}: the key is wrong or missing, or may not use this "
+            f"model. Put a valid one in {settings.key_variable or DEFAULT_KEY_VARIABLE}",
         )
     if status == 402 or _NO_CREDIT.search(said):
         return Failure("stop", f"{reason}. Add credit to the account")

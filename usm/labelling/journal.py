@@ -142,7 +142,7 @@ def open_journal(out: Location, *, create: bool) -> Iterator[Journal]:
                 f"Another command is labelling into {out}. Wait, or choose another --out."
             ) from error
         raise UsmError(
-            f"Cannot use {path}: {error}. Check the disk, restore the file, or choose another --out."
+            f"Cannot use {path}: {error}. Check the disk, restore the file, or change --out."
         ) from error
 
 

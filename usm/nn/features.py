@@ -52,6 +52,11 @@ class FrozenEncoder:
         self._model = _bare_encoder(description)
         self._model.load_state_dict(self._model.state_dict() | safetensors.torch.load(weights))
         self._model.to(device).eval()
+        # Where a CPU multiplies bfloat16 itself, that reads three times as fast. Sums stay whole.
+        self._is_halved = device.type == "cpu" and _has_bfloat16()
+        for module in self._model.modules() if self._is_halved else ():
+            if isinstance(module, nn.Linear):
+                module.bfloat16()
 
     @torch.no_grad()
     def __call__(self, problem: Problem) -> Vectors:
@@ -63,7 +68,8 @@ class FrozenEncoder:
         encoded = self._tokenizer.encode(text)
         encoded.truncate(self._model.config.max_position_embeddings - RESERVED_POSITIONS)
         ids = torch.tensor([encoded.ids], device=self._device)
-        states = self._model(input_ids=ids).last_hidden_state[0].float().cpu().numpy()
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._is_halved):
+            states = self._model(input_ids=ids).last_hidden_state[0].float().cpu().numpy()
         words, pieces = np.array([*_word_spans(problem, text, offsets)]), np.array(encoded.offsets)
         overlap = (words[:, :1] < pieces[:, 1]) & (pieces[:, 0] < words[:, 1:])  # [words, pieces]
         is_read = overlap.any(axis=1, keepdims=True)
@@ -96,6 +102,10 @@ class FeatureProjection(nn.Module):
             assert self.frozen is not None
             self._encoder = FrozenEncoder(self._description, self.frozen, self.linear.weight.device)
         return self._encoder(problem)
+
+
+def _has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _bare_encoder(description: dict[str, Any]) -> Any:
