@@ -90,7 +90,10 @@ def predict(
     from usm.inference.model_files import read_model
 
     parts, reading = read_model(model), parse_reading(encoding, decimal_mark)
-    with _solving(parts, file, columns, reading, actors, min_precision) as (dataset, solved, least):
+    least = _least_confidence(parts, min_precision)
+    dataset = read_for(parts, file, columns, reading)
+    _judge(parts, dataset, min_precision)
+    with _solving(parts, dataset, actors) as solved:
         written = prediction.predict(dataset, solved, Location.of(out), least)
     say(
         f"Wrote {dataset.count:,} rows to {out}; "
@@ -114,16 +117,22 @@ def evaluate(
 ) -> None:
     """Score a model on a labeled file. Rows that cannot be read count as wrong."""
     from usm.cli.data import print_row_findings
+    from usm.data.proposals import require_gold_rows
     from usm.evaluation import file_scores
     from usm.inference.model_files import read_model
     from usm.report.groups import groups_table
 
     parts, reading = read_model(model), parse_reading(encoding, decimal_mark)
-    with _solving(parts, file, columns, reading, actors, min_precision) as (dataset, solved, least):
-        print_row_findings(dataset)
+    least = _least_confidence(parts, min_precision)
+    dataset = read_for(parts, file, columns, reading)
+    require_gold_rows(dataset)
+    print_row_findings(dataset)
+    is_unlike = _judge(parts, dataset, min_precision)
+    with _solving(parts, dataset, actors) as solved:
         scores = file_scores.evaluate(dataset, solved, least, by or ())
     if as_json:
-        print_json(scores)
+        promised = None if is_unlike else min_precision
+        print_json(scores | {"unlike_training_data": is_unlike, "promised_precision": promised})
         return
     count, ungradable = scores["count"], scores["ungradable"]
     say(f"{count:,} problems, of which {ungradable:,} lack a readable text or answer")
@@ -152,15 +161,19 @@ def review(
     from usm.data.writing import check_target
 
     check_target(Location.of(out), Location.of(file), (".html", ".htm"))
+    from usm.data.proposals import require_gold_rows
     from usm.data.splits import require_answers
     from usm.evaluation.groups import find_columns
     from usm.inference.model_files import read_model
     from usm.report.review import review_page
 
     parts, reading = read_model(model), parse_reading(encoding, decimal_mark)
-    with _solving(parts, file, columns, reading, actors) as (dataset, solved, _):
-        require_answers(dataset.source, dataset.rows)
-        chosen = find_columns(dataset, by) if by else None
+    dataset = read_for(parts, file, columns, reading)
+    require_answers(dataset.source, dataset.rows)
+    require_gold_rows(dataset)
+    chosen = find_columns(dataset, by) if by else None
+    _judge(parts, dataset, None)
+    with _solving(parts, dataset, actors) as solved:
         rows, solutions = zip(*solved, strict=True)
     title = f"{Location.of(model).name} on {Location.of(file).name}"
     Location.of(out).write(review_page(rows, solutions, parts, title=title, by=chosen))
@@ -179,18 +192,17 @@ def suggest(
     decimal_mark: DecimalMarkName = None,
 ) -> None:
     """Pick the problems most worth labeling, into a sheet with an empty equation column."""
-    from usm.data.writing import check_target, write_table
+    from usm.data.writing import write_table
 
-    check_target(Location.of(out), Location.of(file))
-    if Location.of(out).exists() and Location.of(out).read():
-        raise DataError(f"{out} exists, and may hold your labels. Choose another --out.")
+    check_new_sheet(out, Location.of(file))
     from usm.inference import suggestion
     from usm.inference.labeling_sheet import REJECTED
     from usm.inference.model_files import read_model
 
     parts, reading = read_model(model), parse_reading(encoding, decimal_mark)
-    with _solving(parts, file, columns, reading, actors) as (_, solved, _):
-        sheet = suggestion.suggest(solved, count, parse_columns(columns))
+    dataset = read_for(parts, file, columns, reading)
+    with _solving(parts, dataset, actors) as solved:
+        sheet = suggestion.suggest(solved, count, dataset.columns.names)
     if not sheet:
         raise DataError(f"{file} has no unlabeled problem that the model can read.")
     write_table(Location.of(out), sheet)
@@ -207,32 +219,65 @@ def announce_threshold(parts: ModelParts, min_precision: float | None) -> float:
         return 0.0
     least, coverage = parts.calibration.threshold(min_precision)
     messages.print(
-        f"Answering at a confidence of {least:.3f} or more. Of problems like the validation "
-        f"set's, expect answers to {coverage:.0%}, "
+        f"Answering at a confidence of {least:.3f} or more. Of problems like those that it "
+        f"was calibrated on, expect answers to {coverage:.0%}, "
         f"and at least {100 * min_precision:g}% of those right.",
         soft_wrap=True,
     )
     return least
 
 
-@contextmanager
-def _solving(
-    parts: ModelParts,
-    file: str,
-    columns: list[str] | None,
-    reading: ReadingOptions,
-    actors: int | None,
-    min_precision: float | None = None,
-) -> Iterator[tuple[Dataset, Solved, float]]:
-    """Yield the file, its rows as they are solved, and the least confidence to answer at."""
+def check_new_sheet(out: str, source: Location) -> None:
+    from usm.data.writing import check_target
+
+    check_target(Location.of(out), source)
+    if Location.of(out).exists() and Location.of(out).read():
+        raise DataError(f"{out} exists, and may hold your labels. Choose another --out.")
+
+
+def read_for(
+    parts: ModelParts, file: str, columns: list[str] | None, reading: ReadingOptions
+) -> Dataset:
+    """Read a file as the model's own were read, and by their column names."""
     from usm.cli.data import print_notes
-    from usm.cluster.fan_out import fanning_out
     from usm.data.reading import read_dataset
+
+    reading = replace(parts.reading, encoding=reading.encoding, decimal_mark=reading.decimal_mark)
+    dataset = read_dataset(file, parse_columns(columns), reading, parts.origin.columns)
+    print_notes(dataset)
+    return dataset
+
+
+def _least_confidence(parts: ModelParts, min_precision: float | None) -> float:
+    return 0.0 if min_precision is None else parts.calibration.threshold(min_precision).confidence
+
+
+def _judge(parts: ModelParts, dataset: Dataset, min_precision: float | None) -> bool | None:
+    """Give the promise, or warn and withhold it. Say whether the file is unlike, if known."""
+    from usm.inference.familiarity import MOST_PROBLEMS
+
+    comparison, note = None, ConsoleObserver().note
+    if parts.origin.model_labelled:
+        unmeasured = "" if parts.calibration.outcomes else " Its accuracy is unmeasured."
+        note(f"This model learned from model-labelled proposals.{unmeasured}")
+    if parts.familiar:
+        sample = (row.problem for row in dataset.sample(MOST_PROBLEMS))
+        comparison = parts.familiar.compare([each for each in sample if each and each.quantities])
+    if not (comparison and comparison.is_unlike):
+        announce_threshold(parts, min_precision)
+        return None if comparison is None else False
+    note(comparison.warning)
+    if least := _least_confidence(parts, min_precision):
+        note(f"No precision is promised. Answers below a confidence of {least:.3f} are withheld.")
+    return True
+
+
+@contextmanager
+def _solving(parts: ModelParts, dataset: Dataset, actors: int | None) -> Iterator[Solved]:
+    """Yield the file's rows as they are solved."""
+    from usm.cluster.fan_out import fanning_out
     from usm.inference.prediction import solve_file
 
-    observer, least = ConsoleObserver(), announce_threshold(parts, min_precision)
-    reading = replace(parts.reading, encoding=reading.encoding, decimal_mark=reading.decimal_mark)
-    dataset = read_dataset(file, parse_columns(columns), reading)
-    print_notes(dataset)
+    observer = ConsoleObserver()
     with fanning_out(actors, observer) as map_shards:
-        yield dataset, solve_file(parts, dataset, map_shards, observer), least
+        yield solve_file(parts, dataset, map_shards, observer)

@@ -43,7 +43,8 @@ class DataSettings(Section):
     unlabeled: str | None = None
     """More problems for the pool. Any equations in this file serve diagnostics alone."""
     added: Annotated[list[str], BeforeValidator(_listed)] = []
-    """More labeled files, such as filled sheets from `usm suggest`. None goes to validation."""
+    """Filled sheets from `usm suggest` or `usm doubts`, or more labeled files. A new problem never
+    goes to validation, and one that has a label takes this one."""
     auxiliary: Annotated[list[str], BeforeValidator(_listed), AddedLater([])] = []
     """Labeled files from elsewhere: trained on, and never used to choose or to score."""
     auxiliary_operators: Annotated[int, AddedLater(4)] = Field(default=4, ge=1)

@@ -70,10 +70,19 @@ class Layout:
 
 
 class Columns:
-    """The usual column names, in any letter case, and those that the user maps to a role."""
+    """The usual column names, in any letter case, and those that the user maps to a role.
 
-    def __init__(self, mapping: Mapping[str, str] | None = None) -> None:
+    `remembered` is an earlier mapping, which applies only where a file has those columns.
+    """
+
+    def __init__(
+        self, mapping: Mapping[str, str] | None = None, remembered: Mapping[str, str] | None = None
+    ) -> None:
         self._mapping = dict(mapping or {})
+        taken = set(map(_key, self._mapping.values()))
+        self.names = {
+            role: name for role, name in (remembered or {}).items() if _key(name) not in taken
+        } | self._mapping
         if unknown := sorted(set(self._mapping) - set(MAPPABLE)):
             raise DataError(f"{unknown[0]!r} is no column role. Use one of: {', '.join(MAPPABLE)}.")
         self._layouts: dict[tuple[str, ...], Layout] = {}
@@ -111,7 +120,7 @@ class Columns:
     def _find(self, names: Sequence[str]) -> Layout:
         by_key = {_key(name): name for name in reversed(names)}
         mapped = {
-            role: by_key[_key(name)] for role, name in self._mapping.items() if _key(name) in by_key
+            role: by_key[_key(name)] for role, name in self.names.items() if _key(name) in by_key
         }
         free = {key: name for key, name in by_key.items() if name not in mapped.values()}
         found = {

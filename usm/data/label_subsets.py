@@ -35,9 +35,11 @@ def folds(data: TrainingData, count: int, config: Config) -> Iterator[TrainingDa
     """
     keys = [twin_keys(each.problem).exact for each in data.labeled]
     distinct = sorted(set(keys))
+    if not count or len(distinct) < 2:
+        return
     random.Random(derive_seed(config.seed, "folds")).shuffle(distinct)
     fold_of = {key: place % count for place, key in enumerate(distinct)}
-    for fold in range(min(count, len(distinct)) if len(distinct) > 1 else 0):
+    for fold in range(min(count, len(distinct))):
         is_held_out = [fold_of[key] == fold for key in keys]
         rest = with_labels(data, [not each for each in is_held_out], config)
         yield replace(rest, valid=list(compress(data.rows, is_held_out)))

@@ -47,6 +47,11 @@ def require_gold(name: str, row: Row) -> None:
         )
 
 
+def require_gold_rows(dataset: Dataset) -> None:
+    for row in dataset if LABEL_SOURCE in dataset.names else ():
+        require_gold(dataset.source, row)
+
+
 def take_proposals(row: Row, dataset: Dataset) -> list[Proposal]:
     """Return the row's proposals. It is left with the first of them, and a warning of any fault."""
     if row.problem is None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
+import random
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -38,13 +39,14 @@ class Dataset:
         mapping: Mapping[str, str] | None = None,
         suffix: str = "",
         reading: ReadingOptions = DEFAULT_READING,
+        remembered: Mapping[str, str] | None = None,
     ) -> None:
         self.source, self.fingerprint = source, _fingerprint(content)
         self.count = 0
         self.names: list[str] = []  # of its columns
         self.roles: dict[str, str] = {}  # by column
         self.sheets: set[str | None] = set()
-        self.columns, self._reading = Columns(mapping), reading
+        self.columns, self._reading = Columns(mapping, remembered), reading
         try:
             self._tables, self.notes = read_tables(
                 content, f"file{suffix}", self.columns, reading.encoding
@@ -67,14 +69,23 @@ class Dataset:
     def __iter__(self) -> Iterator[Row]:
         if "rows" in vars(self):  # already read and kept
             yield from self.rows
-            return
+        else:
+            yield from self._read(range(1, self.count + 1))
+
+    def sample(self, size: int) -> list[Row]:
+        """Read only so many rows, the same random ones each time."""
+        places = random.Random(0).sample(range(1, self.count + 1), min(size, self.count))
+        return list(self._read(set(places)))
+
+    def _read(self, wanted: Container[int]) -> Iterator[Row]:
         places = count(1)
         for name, table in self._tables.items():
             marks = self._marks[name]
             reading = replace(self._reading, decimal_mark=marks.decimal)
             for record in table.rows:
-                layout = self.columns.layout(list(record.fields))
-                yield read_row(record, layout, next(places), reading, marks)
+                if (place := next(places)) in wanted:
+                    layout = self.columns.layout(list(record.fields))
+                    yield read_row(record, layout, place, reading, marks)
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -127,13 +138,14 @@ def read_dataset(
     source: str | os.PathLike[str],
     columns: Mapping[str, str] | None = None,
     reading: ReadingOptions = DEFAULT_READING,
+    remembered: Mapping[str, str] | None = None,
 ) -> Dataset:
     """Open a file, archive or folder, by its path or URI."""
     location = Location.of(source)
     files = read_folder(location)
     suffixes = "".join(location.name.lower().partition(".")[1:])  # all of ".csv.gz"
     content = location.read() if files is None else files
-    return Dataset(content, str(source), columns, suffixes, reading)
+    return Dataset(content, str(source), columns, suffixes, reading, remembered)
 
 
 def _fingerprint(content: bytes | Mapping[str, bytes]) -> str:

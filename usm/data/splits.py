@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pyarrow import compute
 
 from usm.config.settings import DataSettings
+from usm.data.corrections import correct
 from usm.data.pool import Pool, pack
 from usm.data.problem import Example, Language, Problem
 from usm.data.proposed_pool import Ballots, gather_votes, stand_ins, votes_by_place
@@ -113,9 +114,13 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
         if rows.get("train") or not votes
         else ([], rows.get("valid", []), [])
     )
+    added = [row for source in _in_role(sources, "added") for row in source.rows]
+    corrected, added, changed = correct([*labeled, *valid], added)
+    labeled, valid = corrected[: len(labeled)], corrected[len(labeled) :]
     test = rows.get("test", [])
     held_out = _packed([*valid, *test])
-    brought, notes = _without_copies(_brought(sources), held_out)
+    brought, notes = _without_copies(_brought(sources, corrected), held_out)
+    notes += [f"data.added corrects {changed:,} labels."] * bool(changed)
     drawn = _packed(hiding)
     packed = pyarrow.concat_tables([drawn, brought])
     if proposing:
@@ -123,7 +128,7 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
         packed = pyarrow.concat_tables([packed, _new(proposing, known)])
     packed = packed.append_column("drawn", pyarrow.array(np.arange(len(packed)) < len(drawn)))
     own = len(labeled)
-    if added := [row for source in _in_role(sources, "added") for row in source.rows]:
+    if added:
         newly_labeled = _packed(added)
         is_held_out = _is_copy(newly_labeled, held_out)
         labeled = [*labeled, *compress(added, ~is_held_out)]
@@ -232,8 +237,11 @@ def _packed(rows: Iterable[Row]) -> pyarrow.Table:
     return pack((row, twin_keys(row.problem)) for row in rows if row.problem)
 
 
-def _brought(sources: Mapping[str, Source]) -> pyarrow.Table:
-    """An added sheet's rows came from the pool. One that gained an answer replaces its copy."""
+def _brought(sources: Mapping[str, Source], labeled: Sequence[Row] = ()) -> pyarrow.Table:
+    """An added sheet's rows came from the pool, or from among the labeled ones to be checked.
+
+    One that gained an answer replaces its copy in the pool.
+    """
     brought = pack([])
     for role, source in sources.items():
         if role.startswith(("auxiliary", "proposed")):
@@ -241,7 +249,9 @@ def _brought(sources: Mapping[str, Source]) -> pyarrow.Table:
         packed = source.packed
         if role.startswith("added"):
             brought = brought.filter(~_is_copy(brought, packed.filter(packed["answer_only"])))
-            packed = packed.filter(~_is_copy(packed, brought))
+            packed = packed.filter(
+                ~(_is_copy(packed, brought) | _is_copy(packed, _packed(labeled)))
+            )
         brought = pyarrow.concat_tables([brought, packed])
     return brought
 

@@ -13,6 +13,7 @@ from usm.data.twins import twin_keys
 from usm.evaluation.analysis import analyse
 from usm.evaluation.intervals import paired_interval
 from usm.evaluation.metrics import Grade, accuracies, grade_all, rounded_accuracy
+from usm.inference.decoding import Solution
 from usm.method.stage_runner import StageRunner
 from usm.method.trained_model import TrainedModel
 from usm.stages.keys import stage_name
@@ -26,15 +27,29 @@ _GAINS = {
 }
 
 
-def assess(models: Mapping[str, TrainedModel], parts: Split, runner: StageRunner) -> dict[str, Any]:
+class Examiner:
+    """Has each model answer the test problems once at most."""
+
+    def __init__(self, parts: Split, runner: StageRunner) -> None:
+        self.parts, self.runner = parts, runner
+        self._solutions: dict[str, list[Solution]] = {}
+
+    def solutions(self, name: str, model: TrainedModel) -> list[Solution]:
+        if model.decoded not in self._solutions:
+            solved = self.runner.solve(f"testing: {name}", model.parts, self.parts.test)
+            self._solutions[model.decoded] = solved
+        return self._solutions[model.decoded]
+
+
+def assess(models: Mapping[str, TrainedModel], examiner: Examiner) -> dict[str, Any]:
     """`models` are `teacher`, `final` and any to compare them with. Score them for `result.json`.
 
     The gains are paired by test problem or, where there are none, by validation problem.
     """
     result: dict[str, Any] = {"control": None, "gain": None, "gain_over_control": None}
-    is_twin_free, right = _twin_free(parts), {}
+    is_twin_free, right = _twin_free(examiner.parts), {}
     for name, model in models.items():
-        analysis, grades = _test(name, model, parts, runner)
+        analysis, grades = _test(name, model, examiner)
         twin_free = accuracies(list(compress(grades, is_twin_free)))
         scores = accuracies(grades) | rounded_accuracy(grades)
         result[name] = analysis | scores | {"twin_free": twin_free, "valid": model.valid}
@@ -52,15 +67,14 @@ def _twin_free(parts: Split) -> list[bool]:
     return list(~np.isin(np.array(keys, dtype=np.int64), seen))
 
 
-def _test(
-    name: str, model: TrainedModel, parts: Split, runner: StageRunner
-) -> tuple[dict[str, Any], list[Grade]]:
+def _test(name: str, model: TrainedModel, examiner: Examiner) -> tuple[dict[str, Any], list[Grade]]:
     """Return the analysis of its errors, and its grade on each test problem."""
+    parts = examiner.parts
     if not parts.test:
         return {}, []
 
     def build() -> Files:
-        solutions = runner.solve(f"testing: {name}", model.parts, parts.test)
+        solutions = examiner.solutions(name, model)
         outcome = analyse(parts.test, solutions), grade_all(parts.test, solutions)
         return {"test.json": json.dumps(outcome).encode()}
 
@@ -68,7 +82,7 @@ def _test(
         (keyed_text(row.text), row.equation, row.answer, *[row.places] * bool(row.places))
         for row in parts.test
     ]
-    files = runner.store.get(stage_name("test", model.decoded, rows), build)
+    files = examiner.runner.store.get(stage_name("test", model.decoded, rows), build)
     analysis, grades = json.loads(files["test.json"])
     # A stage without rounded grades had no rounded answer in its key.
     return analysis, [Grade(each[0], each[1], rounded=each[-1]) for each in grades]

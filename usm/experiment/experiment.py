@@ -1,5 +1,6 @@
 """One run, from its prepared data to the files in its folder."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -12,14 +13,16 @@ from usm.data.label_subsets import with_labels
 from usm.data.proposals import MODEL_LABELLED
 from usm.data.writing import write_rows
 from usm.errors import UsmError
-from usm.experiment.assessment import assess
+from usm.experiment.assessment import Examiner, assess
 from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
+from usm.experiment.held_out import Answered, calibrated, doubts, finished_model
 from usm.experiment.preparation import Prepared, Sources
 from usm.experiment.run_folder import OUTPUTS, RunFolder
 from usm.inference.calibration import Calibration
 from usm.inference.model_files import pack_model
+from usm.inference.predictor import ModelParts
 from usm.method.algorithm import Round, self_train
-from usm.method.cross_fit import cross_fit, fold_count, teachers_calibration
+from usm.method.cross_fit import Tried, cross_fit, fold_count, teachers_calibration
 from usm.method.pipeline import Pipeline, training_plan
 from usm.method.scoring import scores_revision
 from usm.method.stage_runner import StageRunner
@@ -27,16 +30,19 @@ from usm.method.teacher import start_hash, teacher_spec
 from usm.method.trained_model import TrainedModel
 from usm.nn.pretrained import Pretrained
 from usm.observer import Observer
+from usm.report.review import review_page
 from usm.stages.keys import keyed, run_key
 from usm.stages.store import StageStore
-from usm.storage.location import Location, json_file
+from usm.storage.location import Files, Location, json_file
 from usm.storage.results import (
     AUDIT,
     CONFIG,
+    DOUBTS,
     FORMAT_VERSION,
     MODEL,
     PAGE,
     RESULT,
+    REVIEW,
     ROUNDS,
     TRACEBACK,
     headline_metrics,
@@ -160,7 +166,7 @@ class Experiment:
         models = {"teacher": self._teacher, "final": best}
         if is_last and (data.valid or prepared.split.test):
             models |= self._comparisons(best)
-        tried = []
+        tried, examiner = [], Examiner(prepared.split, self._runner)
         if is_last and (config.calibration_folds or not in_sweep):
             count = fold_count(config, data, prepared.untrained)
             tried = [*cross_fit(config, data, self._runner, count, min(best.round, 1), self._judge)]
@@ -168,7 +174,7 @@ class Experiment:
             "format_version": FORMAT_VERSION,
             "usm_version": __version__,
             "counts": prepared.split.counts,
-            **assess(models, prepared.split, self._runner),
+            **assess(models, examiner),
             "best_round": best.round,
             "rounds": self._rounds,
             "paraphraser": paraphrasing
@@ -179,16 +185,39 @@ class Experiment:
             "notes": prepared.notes,
             "mlflow_run_id": None,  # MlflowSync fills it in
         }
-        model = {
-            f"{MODEL}/{name}": each
-            for name, each in pack_model(best.calibrated(*(each.model for each in tried))).items()
-        }
-        self._folder.publish(model | {RESULT: json_file(result)}, len(self._rounds))
+        model = finished_model(best, tried, data, config)
+        files = {f"{MODEL}/{name}": each for name, each in pack_model(model).items()}
+        if tried or not in_sweep:
+            files |= self._mistakes(model, [Tried(best, data.valid), *tried], examiner)
+        self._folder.publish(files | {RESULT: json_file(result)}, len(self._rounds))
         devices = set(filter(None, self._runner.devices.values()))
         self.run_log.record.tags["usm.device"] = ", ".join(sorted(devices))
-        self.run_log.record.artifacts = [CONFIG, RESULT, PAGE, TRACEBACK]
+        self.run_log.record.artifacts = [CONFIG, RESULT, PAGE, REVIEW, TRACEBACK]
         self.run_log.log(headline_metrics(result))
         return result
+
+    def _mistakes(self, model: ModelParts, tried: list[Tried], examiner: Examiner) -> Files:
+        """Return the review page, and the doubtful labels if the folds were tried.
+
+        `tried` begins with the run's own model. The page is of the test problems, if there are any.
+        """
+        test, has_folds, files = examiner.parts.test, len(tried) > 1, {}
+        answered: Answered = []
+        for each, rows in tried if has_folds or not test else ():
+            solutions = self._runner.solve("answering held-out labels", each.parts, rows)
+            answered += calibrated(list(zip(rows, solutions, strict=True)), model.calibration)
+        if has_folds:
+            files[DOUBTS] = "".join(f"{json.dumps(row)}\n" for row in doubts(answered)).encode()
+        if test:
+            solutions = examiner.solutions("final", tried[0].model)
+            answered = calibrated(list(zip(test, solutions, strict=True)), model.calibration)
+        if answered:
+            title = (
+                f"{self._folder.out.name} on its {'test problems' if test else 'held-out labels'}"
+            )
+            shown, found = zip(*answered, strict=True)
+            files[REVIEW] = review_page(shown, found, model, title=title).encode()
+        return files
 
     def _comparisons(self, best: TrainedModel) -> dict[str, TrainedModel]:
         """Train without the pool, without the proposals, and without the added labels."""

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from usm.storage.location import Location
-from usm.storage.results import AUDIT, CONFIG, MODEL, PAGE, RESULT, ROUNDS
+from usm.storage.results import AUDIT, CONFIG, DOUBTS, MODEL, PAGE, RESULT, REVIEW, ROUNDS
 
-OUTPUTS = (CONFIG, AUDIT, PAGE, MODEL, ROUNDS, RESULT)
+OUTPUTS = (CONFIG, AUDIT, PAGE, MODEL, ROUNDS, RESULT, REVIEW, DOUBTS)
 
 _DRAFT, _MANIFEST = ".next", "manifest.json"
 
@@ -43,6 +43,6 @@ class RunFolder:
         within = [
             f"{each}/{name}" for each in (MODEL, ROUNDS) for name in (self.out / each).names()
         ]
-        for stale in {*within, RESULT, PAGE}.difference(names):
+        for stale in {*within, RESULT, PAGE, REVIEW, DOUBTS}.difference(names):
             (self.out / stale).remove()
         self._draft.remove()

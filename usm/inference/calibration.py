@@ -1,8 +1,9 @@
-"""Turns a model's raw confidence into the chance of a right answer, from validation data."""
+"""Turns a model's raw confidence into the chance of a right answer, from held-out labels."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,13 @@ from usm.errors import UsmError
 
 _ASSURANCE = 0.95  # of the one-sided bound on a threshold's precision
 _PULL = 0.5  # towards leaving the confidence as it is, which matters only with few problems
+_STEP = 1.05  # from one threshold's count of problems to the next one's
 _BINS = 10
 _EDGE = 1e-6
 
 
 class Threshold(NamedTuple):
-    """The least confidence to answer at, and the share of validation problems that reach it."""
+    """The least confidence to answer at, and the share of held-out problems that reach it."""
 
     confidence: float
     coverage: float
@@ -27,13 +29,14 @@ class Threshold(NamedTuple):
 class Calibration:
     """Platt scaling of the log-odds, which keeps the answers' order.
 
-    `outcomes` are the validation problems' raw confidence and whether each was right, surest
-    first. A problem without a solution has confidence 0.
+    `outcomes` are held-out problems' raw confidence and whether each was right, surest first. A
+    problem without a solution has confidence 0. Formats 1 and 2 are not `sequential`.
     """
 
     slope: float = 1.0
     shift: float = 0.0
     outcomes: Sequence[tuple[float, bool]] = ()
+    sequential: bool = False
 
     @classmethod
     def fit(cls, outcomes: Sequence[tuple[float, bool]]) -> "Calibration":
@@ -49,7 +52,7 @@ class Calibration:
         log_slope, shift = optimize.minimize(loss, np.zeros(2), bounds=[(-5, 5), (-20, 20)]).x
         # Among equals the wrong come first, so that no threshold rests on a lucky order.
         ranked = sorted(outcomes, key=lambda outcome: (-outcome[0], outcome[1]))
-        return cls(math.exp(log_slope), float(shift), ranked)
+        return cls(math.exp(log_slope), float(shift), ranked, sequential=True)
 
     def __call__(self, raw: float) -> float:
         if (self.slope, self.shift) == (1, 0):
@@ -57,22 +60,42 @@ class Calibration:
         return 0.5 + math.tanh((self.slope * _log_odds(raw) + self.shift) / 2) / 2
 
     def threshold(self, precision: float) -> Threshold:
-        """Return the lowest threshold at which validation data bears this precision out.
-
-        That is by the Clopper-Pearson lower bound on the problems at or above it.
-        """
+        """Return the lowest threshold at which the outcomes bear this precision out."""
         if not 0 < precision < 1:
             raise UsmError(
                 f"A precision of {precision:g} cannot be promised. Ask for one like 0.95."
             )
-        bounds = self._lower_bounds()
-        if not (reaching := [count for count, bound in bounds.items() if bound >= precision]):
-            raise UsmError(self._excuse(precision, max(bounds.values(), default=0)))
-        count = max(reaching)
+        if not (count := self._answerable(precision)):
+            raise UsmError(self._excuse(precision))
         return Threshold(self(self.outcomes[count - 1][0]), count / len(self.outcomes))
 
+    def most_precision(self, below: float = 1) -> float:
+        """Return the highest precision, in hundredths, that can be promised; else 0."""
+        asked = (hundredths / 100 for hundredths in range(99, 0, -1))
+        return next((each for each in asked if each < below and self._answerable(each)), 0)
+
+    def _answerable(self, precision: float) -> int:
+        """Count the surest problems that reach the precision, by Learn-then-Test.
+
+        Ever lower thresholds are tried, in an order that owes nothing to the labels, until one
+        fails. So the assurance holds for the search as a whole.
+        """
+        bounds = self._lower_bounds
+        if not self.sequential:
+            return max((count for count in bounds if bounds[count] >= precision), default=0)
+        # Starting at the fewest that could pass, one early mistake would end the search.
+        fewest = _fewest(precision)
+        passed, due = 0, max(fewest, min(len(self.outcomes) // 4, 3 * fewest))
+        for count, bound in bounds.items():
+            if count >= due or count == next(reversed(bounds)):
+                if bound < precision:
+                    break
+                passed, due = count, math.ceil(count * _STEP)
+        return passed
+
+    @cached_property
     def _lower_bounds(self) -> dict[int, float]:
-        """Return the bound on the precision of the surest problems, by their count."""
+        """The Clopper-Pearson bound on the precision of the surest problems, by their count."""
         from scipy.special import betaincinv
 
         bounds, right = {}, 0
@@ -81,17 +104,19 @@ class Calibration:
             zip(self.outcomes, [*following, 0.0], strict=False), start=1
         ):
             right += is_right
-            if raw and right and self(raw) > after:  # a threshold cannot part equals
-                bounds[count] = float(betaincinv(right, count - right + 1, 1 - _ASSURANCE))
+            if raw and self(raw) > after:  # a threshold cannot part equals
+                bounds[count] = right and float(
+                    betaincinv(right, count - right + 1, 1 - _ASSURANCE)
+                )
         return bounds
 
-    def _excuse(self, precision: float, most: float) -> str:
-        needed = math.ceil(math.log(1 - _ASSURANCE) / math.log(precision))
+    def _excuse(self, precision: float) -> str:
         return (
-            f"The validation set ({len(self.outcomes):,} problems) is too small, or the model too "
+            f"The calibration set ({len(self.outcomes):,} problems) is too small, or the model too "
             f"often wrong on it, to promise a precision of {precision:g}: that takes at least "
-            f"{needed:,} right answers among its surest. The most that it can promise is "
-            f"{math.floor(100 * most) / 100:g}. Ask for no more, or train with a larger data.valid."
+            f"{_fewest(precision):,} right answers among its surest. The most that it can promise "
+            f"is {self.most_precision(precision):g}. Ask for that, or give `usm calibrate` more "
+            "labels."
         )
 
 
@@ -101,6 +126,11 @@ def calibration_error(outcomes: Sequence[tuple[float, bool]]) -> float | None:
     for confidence, right in outcomes:
         gaps[min(int(confidence * _BINS), _BINS - 1)] += confidence - right
     return sum(map(abs, gaps)) / len(outcomes) if outcomes else None
+
+
+def _fewest(precision: float) -> int:
+    """How many answers it takes to bear a precision out, if all are right."""
+    return math.ceil(math.log(1 - _ASSURANCE) / math.log(precision))
 
 
 def _log_odds(chance: float) -> float:

@@ -27,7 +27,7 @@ class Model:
         """Solve one problem. One that cannot be solved gets a `reason`, not an exception.
 
         With `min_precision`, so does one that the model is not sure enough of. That raises
-        `UsmError` if the validation set was too small to promise the precision.
+        `UsmError` if too few labels were held out to promise the precision.
         `decimal_mark="comma"` reads `2,5` as 2.5; without it, such a text gets a `reason`.
         """
         return self.solve_many([text], min_precision=min_precision, decimal_mark=decimal_mark)[0]

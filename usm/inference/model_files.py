@@ -11,13 +11,15 @@ from usm.data.reading_options import REVISION
 from usm.errors import ModelError, UsmError
 from usm.hashing import fingerprint
 from usm.inference.calibration import Calibration
+from usm.inference.familiarity import Familiarity
+from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
 from usm.inference.predictor import ModelParts
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Files, Location
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DESCRIPTION, _WEIGHTS, _FROZEN = "model.json", "weights.safetensors", "features.safetensors"
 
 
@@ -34,6 +36,8 @@ def pack_model(parts: ModelParts) -> Files:
         "vocabulary": asdict(spec.vocabulary),
         "prior": dict(parts.prior.weights),
         "calibration": asdict(parts.calibration),
+        "familiar": parts.familiar and asdict(parts.familiar),
+        "origin": asdict(parts.origin),
     }
     # A changed word or number would still load, and answer wrongly.
     description["checksum"] = fingerprint(json.loads(json.dumps(description)))
@@ -96,4 +100,6 @@ def _unpack(files: Files) -> ModelParts:
         Prior(description["prior"]),
         Calibration(**description["calibration"]),
         revision,
+        Familiarity(**familiar) if (familiar := description.get("familiar")) else None,
+        Origin(**description.get("origin", {})),
     )

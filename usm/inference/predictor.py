@@ -12,7 +12,9 @@ from usm.data.reading import Row
 from usm.data.reading_options import REVISION, ReadingOptions
 from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution, choose, readings, solution_of
+from usm.inference.familiarity import Familiarity
 from usm.inference.model_reading import reading_for, word_knowledge
+from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
 from usm.nn.solver import Candidate
 from usm.nn.spec import SolverSpec
@@ -26,6 +28,8 @@ class ModelParts(NamedTuple):
     prior: Prior = Prior()
     calibration: Calibration = Calibration()
     reader_revision: int = REVISION
+    familiar: Familiarity | None = None
+    origin: Origin = Origin()
 
     @property
     def reading(self) -> ReadingOptions:

@@ -7,7 +7,6 @@ from typing import Any
 
 from usm.data.reading import Row
 from usm.evaluation.metrics import accuracies, grade_all, share
-from usm.inference.calibration import Calibration
 from usm.inference.predictor import ModelParts
 from usm.method.stage_runner import StageRunner
 from usm.storage.location import Files
@@ -35,11 +34,6 @@ class TrainedModel:
     @property
     def right(self) -> list[bool]:
         return [right for _, right in self.outcomes]
-
-    def calibrated(self, *others: "TrainedModel") -> ModelParts:
-        """`others` were trained like it, each without the labels that it was validated on."""
-        outcomes = [outcome for model in (self, *others) for outcome in model.outcomes]
-        return self.parts._replace(calibration=Calibration.fit(outcomes))
 
 
 def validate(title: str, parts: ModelParts, rows: Sequence[Row], runner: StageRunner) -> Files:

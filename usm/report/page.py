@@ -26,7 +26,7 @@ from usm.report.summary import (
 )
 from usm.storage.location import Location
 from usm.storage.ranking import ranking
-from usm.storage.results import PAGE
+from usm.storage.results import PAGE, REVIEW
 from usm.storage.sweep_state import SweepState, Trial
 
 _OUTCOMES = "Did the unlabeled data help?"
@@ -46,7 +46,8 @@ _READING = (
 
 def write_run_page(folder: Location) -> None:
     entries, missing = read_entries([folder])
-    (folder / PAGE).write(_html(entries, missing, figures(entries), {}))
+    review = REVIEW if (folder / REVIEW).exists() else None
+    (folder / PAGE).write(_html(entries, missing, figures(entries), {}, review))
 
 
 def write_report(folders: Sequence[Location], page: Location) -> list[Location]:
@@ -95,6 +96,7 @@ def _html(
     missing: Sequence[Trial],
     compared: Sequence[Figure],
     ranked: dict[str, Table],
+    review: str | None = None,
 ) -> str:
     from usm.report.plots import plots
 
@@ -128,6 +130,7 @@ def _html(
     return environment.get_template("page.html").render(
         title=_title(entries),
         lead=lead,
+        review=review,
         descriptions=_descriptions(entries),
         tables=tables,
         reading=_READING,

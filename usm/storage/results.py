@@ -7,6 +7,7 @@ from usm.storage.location import Location
 
 CONFIG, RESULT, PAGE = "config.yaml", "result.json", "report.html"
 AUDIT, MODEL, ROUNDS, TRACEBACK = "audit.json", "model", "rounds", "traceback.txt"
+REVIEW, DOUBTS = "review.html", "doubts.jsonl"
 LOCK = ".lock"  # held by the command that works in a local folder
 FORMAT_VERSION = 1
 

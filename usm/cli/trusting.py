@@ -1,0 +1,79 @@
+"""The commands that mend a model's confidence, and the labels that it learned from."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from usm.cli.console import ConsoleObserver, say
+from usm.cli.options import ColumnMapping, DecimalMarkName, Encoding, parse_reading
+from usm.cli.solving import ModelFolder, OutFile, check_new_sheet, read_for
+from usm.errors import UsmError
+from usm.report.summary import percent
+from usm.storage.location import Location
+from usm.storage.results import DOUBTS, MODEL, read_result
+
+app = typer.Typer()
+
+
+@app.command()
+def calibrate(
+    model: ModelFolder,
+    file: str,
+    out: Annotated[str, typer.Option(metavar="DIR", help="A new folder for the model.")],
+    columns: ColumnMapping = None,
+    encoding: Encoding = None,
+    decimal_mark: DecimalMarkName = None,
+) -> None:
+    """Fit a model's confidence to a labeled file of other problems, without training."""
+    target, observer = Location.of(out), ConsoleObserver()
+    if any((target / name).exists() for name in ("model.json", MODEL)):
+        raise UsmError(f"{out} holds a model already. Choose a new folder for --out.")
+    from usm.cli.data import print_row_findings
+    from usm.data.proposals import require_gold_rows
+    from usm.inference.calibration import Calibration
+    from usm.inference.model_files import pack_model, read_model
+    from usm.inference.predictor import Predictor, problems_of
+    from usm.inference.recalibration import recalibrate, usable_rows
+
+    parts = read_model(model)
+    dataset = read_for(parts, file, columns, parse_reading(encoding, decimal_mark))
+    require_gold_rows(dataset)
+    print_row_findings(dataset)
+    rows = usable_rows(parts, dataset, observer.note)
+    with observer.task("solving"):
+        solutions = Predictor(parts._replace(calibration=Calibration())).solve(problems_of(rows))
+    parts, accuracy, error = recalibrate(parts, rows, solutions)
+    target.write_files(pack_model(parts))
+    say(
+        f"{percent(accuracy)}% of {len(rows):,} answers are right, and the confidence was off by "
+        f"{percent(error)} points. Wrote the model, calibrated on them, to {out}."
+    )
+    most = parts.calibration.most_precision()
+    say(f"It can promise {f'a precision of up to {most:g}' if most else 'no precision'}.")
+
+
+@app.command()
+def doubts(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A finished run's folder.")],
+    out: OutFile,
+    count: Annotated[int, typer.Option("-n", min=1, help="The most rows to list.")] = 100,
+) -> None:
+    """List the labels that are likeliest to be wrong, in a sheet to correct them in."""
+    from usm.data.writing import write_table
+
+    folder = Location.of(run)
+    check_new_sheet(out, folder / DOUBTS)
+    read_result(folder)
+    if not (folder / DOUBTS).exists():
+        raise UsmError(
+            f"{run} has not tried its labels on models that lacked them. "
+            "Run it again with calibration_folds=3."
+        )
+    rows = list(map(json.loads, (folder / DOUBTS).read().splitlines()))
+    if not rows:
+        say("The models bore out every label. Nothing was written.")
+        return
+    write_table(Location.of(out), rows[:count])
+    say(f"Wrote {len(rows[:count]):,} of {len(rows):,} labels that a model contradicts to {out}.")
+    say(f"Where one is wrong, fill in the right equation. Then add to your run: data.added={out}")

@@ -1,0 +1,71 @@
+"""What a run learns from the answers to labeled problems that a model had not seen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from usm.config.settings import Config
+from usm.data.reading import Row
+from usm.data.splits import TrainingData
+from usm.data.writing import canonical
+from usm.inference.calibration import Calibration
+from usm.inference.decoding import Solution
+from usm.inference.familiarity import Familiarity
+from usm.inference.origin import Origin, hashes_of
+from usm.inference.predictor import ModelParts
+from usm.method.cross_fit import Tried
+from usm.method.trained_model import TrainedModel
+
+Answered = list[tuple[Row, Solution]]
+
+
+def finished_model(
+    best: TrainedModel, tried: Sequence[Tried], data: TrainingData, config: Config
+) -> ModelParts:
+    """Calibrate on the validation problems, and on each fold by the model that lacked it."""
+    outcomes = [*best.outcomes, *(outcome for each in tried for outcome in each.model.outcomes)]
+    labeled = [each.problem for each in data.labeled]
+    crossed = [row.problem for each in tried for row in each.rows if row.problem]
+    columns = {str(role): name for role, name in config.data.columns.items()}
+    return best.parts._replace(
+        calibration=Calibration.fit(outcomes),
+        familiar=Familiarity.fit([*data.valid_problems, *crossed], [] if tried else labeled),
+        origin=Origin(columns, sorted(set(hashes_of(labeled))), bool(config.data.proposed)),
+    )
+
+
+def calibrated(answered: Answered, calibration: Calibration) -> Answered:
+    return [
+        (row, replace(each, confidence=calibration(each.confidence)) if each.confidence else each)
+        for row, each in answered
+    ]
+
+
+def doubts(answered: Answered) -> list[dict[str, Any]]:
+    """Return the rows whose label a model contradicts, those that it is surest of first."""
+    contradicted = [
+        (row, solution)
+        for row, solution in answered
+        if solution.exact and row.answer is not None and not _bears_out(solution, row)
+    ]
+    contradicted.sort(key=lambda each: -(each[1].confidence or 0))
+    return [
+        {
+            "id": row.id,
+            "text": row.text,
+            "equation": None,
+            "current_equation": (label := canonical(row))["equation"],
+            "current_answer": label["answer"],
+            "guess": solution.equation,
+            "guess_answer": solution.answer,
+            "confidence": solution.confidence,
+            "place": row.place,
+        }
+        for row, solution in contradicted
+    ]
+
+
+def _bears_out(solution: Solution, row: Row) -> bool:
+    """It is the equation that is learned, so a right answer does not excuse a wrong one."""
+    assert solution.exact
+    return solution.gives(row.value) if row.value is not None else row.accepts(solution.exact[1])
