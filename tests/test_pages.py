@@ -110,14 +110,18 @@ def test_a_typed_problem_gets_its_steps_and_confidence(browser):
         box.send_keys(*keys) if keys else one(browser, "button").click()
         wait_until(lambda: visible(browser, "#asked") == [text])
 
-    text = read_lines(ENGLISH / "expected.jsonl")[1]["text"].replace("173", "9" * 20)
-    solution = usm.load(ENGLISH).solve(text)
+    short, text, *_ = (row["text"] for row in read_lines(ENGLISH / "expected.jsonl"))
+    huge = short.replace("4", "7" * 20)
+    solution, beyond_a_float = usm.load(ENGLISH).solve_many([text, huge])
+    assert beyond_a_float.answer != float(beyond_a_float.answer)
     with served(create_app(read_model(ENGLISH))) as client:
         browser.get(f"http://127.0.0.1:{client.port}/")
         ask(text)
         assert visible(browser, "#answer") == [f"{solution.equation} = {solution.answer}"]
         assert visible(browser, "#steps li") == solution.steps and len(solution.steps) > 1
         assert visible(browser, "#confidence") == [f"Confidence {int(100 * solution.confidence)}%"]
+        ask(huge)
+        assert one(browser, "#answer").text.endswith(f"= {beyond_a_float.answer}")
         ask(f"How many? {MARKUP}", Keys.CONTROL, Keys.ENTER)
         assert visible(browser, "#answer, #steps li, #confidence") == []
         assert "no quantity" in one(browser, "#reason").text

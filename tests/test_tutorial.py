@@ -13,7 +13,7 @@ ASKED = "Bo has 70 shells. Bo finds 12 more. How many shells does Bo have now?"
 
 @pytest.mark.slow
 def test_it_leads_from_spreadsheets_to_a_served_model(tmp_path):
-    script = shell_in((ROOT / "docs" / "tutorial.md").read_text()).replace("5001", str(free_port()))
+    script = shell_in((ROOT / "docs" / "tutorial.md").read_text()).replace("8000", str(free_port()))
     command, environment = ("bash", "-eu", "-c", script), {"no_proxy": "127.0.0.1"}
     with Started(tmp_path, *command, environment=environment, cwd=tmp_path) as shell:
         said = shell.finish()
@@ -21,5 +21,5 @@ def test_it_leads_from_spreadsheets_to_a_served_model(tmp_path):
     result = json.loads((run / "result.json").read_text())
     assert result["counts"] == {"labeled": 270, "unlabeled": 900, "valid": 30, "test": 300}
     assert result["final"]["answer_accuracy"] > 0.7
-    assert all((tmp_path / name).exists() for name in ("answers.xlsx", "next.xlsx"))
-    assert f'{{"predictions": [{{"equation": "{usm.load(run).solve(ASKED).equation}"' in said
+    assert all((tmp_path / name).exists() for name in ("answers.xlsx", "review.html", "next.xlsx"))
+    assert f'{{"solutions":[{{"equation":"{usm.load(run).solve(ASKED).equation}"' in said

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 import jsonschema
 import pytest
+import torch
 
 import usm
 from tests.processes import wait_until
 from tests.served import ENGLISH, JSON, as_served, served
 from tests.support import generated, read_lines, usm_command
 from usm.inference.model_files import read_model
-from usm.inference.predictor import Predictor
 from usm.serving.app import MOST_BYTES, MOST_WAITING, create_app
 from usm.serving.schemas import MOST_TEXTS
 
@@ -31,21 +31,29 @@ def client():
         yield client
 
 
-@pytest.fixture
-def held(client, monkeypatch):
-    """The model is busy with one request until `release` is called. `sizes` are its batches'."""
-    gate, sizes, solve = threading.Event(), [], Predictor.solve
+def before_each_batch(action):
+    """Have torch call `action(texts, words in the longest)` as an encoder starts to read."""
 
-    def when_released(self, problems):
-        sizes.append(len(problems))
+    def hook(module, inputs):
+        if isinstance(module, torch.nn.RNNBase):
+            action(int(inputs[0].batch_sizes[0]), len(inputs[0].batch_sizes))
+
+    return torch.nn.modules.module.register_module_forward_pre_hook(hook)
+
+
+@pytest.fixture
+def held(client):
+    """The model is busy with one request until `release` is called. `sizes` are its batches'."""
+    gate, sizes = threading.Event(), []
+
+    def hold(texts, words):
+        sizes.append(texts)
         gate.wait()
-        return solve(self, problems)
 
     def until_waiting(count):
         wait_until(lambda: client.get("/health").json()["waiting"] == count)
 
-    monkeypatch.setattr(Predictor, "solve", when_released)
-    with ThreadPoolExecutor(64) as pool:
+    with before_each_batch(hold), ThreadPoolExecutor(64) as pool:
         pool.submit(client.solve, TEXTS[0])
         wait_until(lambda: sizes)
         yield SimpleNamespace(
@@ -74,7 +82,7 @@ def test_waiting_requests_are_one_batch_and_each_keeps_its_own_options(client, m
     held.until_waiting(32)
     held.release()
     solutions = [each.result()[0] for each in replies]
-    assert held.sizes == [1, 32]
+    assert held.sizes == [1, 30]  # two texts cannot be read without the decimal mark
     assert solutions == as_served(model.solve(text, **each) for text, each in asked)
     assert "the model is not sure enough" in [each["reason"] for each in solutions]
 
@@ -98,16 +106,14 @@ def test_a_bad_item_fails_alone(client, model):
     assert nested == failed[0]
 
 
-def test_a_text_that_breaks_the_model_fails_alone(client, model, monkeypatch, caplog):
-    expected, solve = as_served(model.solve_many(TEXTS[:5])), Predictor.solve
-
-    def brittle(self, problems):
-        if any("poison" in each.text for each in problems):
+def test_a_text_that_breaks_the_model_fails_alone(client, model, caplog):
+    def run_out_of_memory(texts, words):
+        if words > 100:
             raise RuntimeError("out of memory")
-        return solve(self, problems)
 
-    monkeypatch.setattr(Predictor, "solve", brittle)
-    solutions = client.solve(*TEXTS[:2], "Add 2 to 3 of the poison.", *TEXTS[2:5])
+    expected = as_served(model.solve_many(TEXTS[:5]))
+    with before_each_batch(run_out_of_memory):
+        solutions = client.solve(*TEXTS[:2], "Bo has some plums. " * 25 + TEXTS[0], *TEXTS[2:5])
     assert "the model failed" in solutions.pop(2)["reason"]
     assert solutions == expected and "out of memory" in caplog.text
 
