@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 setup: $(READY)
 
 demo: $(READY)
-	$(BIN)/usm run rounds=1 solver.hidden_size=64 training.epochs=30 --out runs/demo
+	$(BIN)/usm run rounds=1 solver.hidden_size=64 training.epochs=30 calibration_folds=0 --out runs/demo
 	$(BIN)/usm solve runs/demo/model "Lena has 41 plums. Lena sells 6 plums. How many plums does Lena have now?"
 
 test: $(READY)

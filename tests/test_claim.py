@@ -4,7 +4,8 @@ import pytest
 
 import usm
 
-DEMO = {"rounds": 1, "solver.hidden_size": 64, "training.epochs": 30}  # as `make demo` has them
+# As `make demo` has them.
+DEMO = {"rounds": 1, "solver.hidden_size": 64, "training.epochs": 30, "calibration_folds": 0}
 
 
 @pytest.mark.slow

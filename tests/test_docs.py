@@ -62,15 +62,17 @@ def test_links_lead_somewhere_and_commands_exist(page):
 
 @pytest.mark.slow
 def test_the_pages_on_your_own_data_and_its_model_work_as_written(tiny, tmp_path, monkeypatch):
-    """But for a smaller model, and for the downloads."""
+    """But for a smaller model, which has no folds to doubt labels by, and for the downloads."""
     monkeypatch.chdir(tmp_path)
     texts = [{"text": row["text"]} for row in generated(30, seed=5)]
     files = {"labeled.xlsx": read_lines(tiny["data.train"]), "test.csv": generated(5)}
+    files["sample.csv"] = generated(30, seed=6)
     for name, rows in (files | {"unlabeled.csv": texts, "new.csv": texts}).items():
         write_table(Location.of(name), rows)
     small = overrides(TINY | LEARNING | {"data.label_ratio": 1, "data.valid_share": 0.2})
-    text = "".join((ROOT / "docs" / name).read_text() for name in ("data.md", "models.md"))
-    for words in (words for words in commands_in(text) if "fetch" not in words):
+    names = ("data.md", "models.md", "review.md")
+    text = "".join((ROOT / "docs" / name).read_text() for name in names)
+    for words in (words for words in commands_in(text) if not {"fetch", "doubts"} & set(words)):
         outcome = usm_command(*words, *(small if words[0] == "run" else []))
         assert outcome.code == 0, (words, outcome.errors)
     (program,) = re.findall(r"(?s)```python\n(.*?)```", text)

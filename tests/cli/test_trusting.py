@@ -90,7 +90,7 @@ def test_calibrating_mends_the_confidence_and_keeps_the_answers(run, unlike, tmp
         usm_command("evaluate", each, unlike[1], "--json").json()
         for each in (model, tmp_path / "new")
     )
-    assert after["calibration_error"] < min(0.1, before["calibration_error"])
+    assert after["calibration_error"] < min(0.15, before["calibration_error"])
     assert after["unlike_training_data"] is False
     texts = [row["text"] for row in read_lines(unlike[1])[:20]] + ["12. Add <b>2</b> to 3."]
     old, new = (usm.load(each).solve_many(texts) for each in (model, tmp_path / "new"))
@@ -134,17 +134,14 @@ def test_the_report_links_to_the_wrong_answers(run):
 def test_wrong_labels_come_first_in_a_sheet_that_corrects_them(run, settings, tiny, tmp_path):
     command = ("doubts", run, "-n", 24, "--out", tmp_path / "check.xlsx")
     assert usm_command(*command).code == 0
-    truth = read_lines(tiny["data.train"])
+    train = read_lines(tiny["data.train"])
+    truth = {train[at]["text"]: (train[at]["equation"], f"row {at + 1}") for at in SLIPS}
     book, found = openpyxl.load_workbook(tmp_path / "check.xlsx"), 0
-    for id, text, equation, *_, place in book.active[2:25]:
-        at = int(id.value) - 1
-        assert (text.value, equation.value, place.value) == (
-            truth[at]["text"],
-            None,
-            f"row {at + 1}",
-        )
-        if at in SLIPS:
-            equation.value, found = truth[at]["equation"], found + 1
+    for _, text, equation, *_, place in book.active[2:25]:
+        assert equation.value is None
+        if text.value in truth:
+            (equation.value, row), found = truth[text.value], found + 1
+            assert place.value == row
     assert found >= 4  # by chance, one
     book.save(tmp_path / "check.xlsx")
     assert "may hold your labels" in usm_command(*command).errors

@@ -66,6 +66,14 @@ def test_auxiliary_rows_are_only_trained_on_and_each_that_is_left_out_is_counted
         split_of(DataSettings(), **own, **{"auxiliary.1": generated_in_chinese(3)})
 
 
+def test_an_auxiliary_file_does_not_give_away_the_labels_that_a_ratio_hides():
+    rows = generated(20)
+    files = {"train": rows, "auxiliary.1": [*rows, SHEEP[0]]}
+    data = split_of(DataSettings(label_ratio=0.5), **files).training
+    taught = {each.problem.text for each in data.streams["auxiliary"]}
+    assert len(data.pool) == 10 and not taught & {each.text for each in data.pool}
+
+
 def test_variants_come_from_the_training_labels_alone():
     rows = [
         {"text": f"Bo has 9 {name}. Bo sells 4 {name}. How many are left?", "equation": "9-4"}
@@ -112,6 +120,27 @@ def test_a_run_learns_what_only_the_auxiliary_file_teaches_and_names_it(tiny, fi
     file_of("sheep.jsonl", SHEEP[1:])
     usm.run(settings | {"rounds": 0}, out=out)
     assert sum(name.startswith("teacher") for name in stage_times(out)) == 2
+
+
+@pytest.mark.slow
+def test_best_starts_all_trainings_from_one_model_of_the_outside_data(
+    tiny, encoder, file_of, tmp_path
+):
+    settings = tiny | {"preset": "best", "solver.features": encoder, "solver.feature_layers": 1}
+    settings |= {"data.generated": 20, "data.variants": 0, "training.outside_epochs": 8}
+    settings |= {"training.outside_learning_rate": 0.02, "training.least_steps": 20}
+    # At this rate, the labels change nothing of what the outside data taught.
+    settings |= {"training.epochs": 1, "training.learning_rate": 1e-6}
+    alone = usm.run(settings | {"rounds": 0}, out=tmp_path / "alone")
+    assert "usm data fetch gsm8k" in "".join(alone["notes"])
+    settings |= {"data.auxiliary": file_of("sheep.jsonl", SHEEP)}
+    for more in ({"seed": 0}, {"seed": 1, "rounds": 0}):
+        usm.run(settings | more, out=tmp_path / "run")
+        assert usm.load(tmp_path / "run").solve(ASKED).answer == 280
+    kinds = [name.partition("-")[0] for name in stage_times(tmp_path / "run")]
+    assert (kinds.count("outside"), kinds.count("teacher")) == (1, 2)
+    for history in tmp_path.glob("run/stages/teacher*/history.json"):
+        assert len(json.loads(history.read_text())) == 3  # of 8 steps each
 
 
 @pytest.fixture(scope="module")

@@ -50,7 +50,8 @@ def test_a_run_and_its_stages_have_the_keys_of_the_first_release(tmp_path, monke
     monkeypatch.chdir(tmp_path)
     usm.run(EVERY_KIND)
     folder = Path("runs/166a9dfeb9da8962")
-    assert sorted(each.name for each in folder.glob("stages/*-*")) == FIRST_RELEASE.split()
+    # The others are its calibration folds'.
+    assert {each.name for each in folder.glob("stages/*-*")} > set(FIRST_RELEASE.split())
 
     # The run's own key hashed the version and the resources too. Such a record goes on.
     record = json.loads((folder / "tracking.json").read_text())

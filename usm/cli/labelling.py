@@ -72,6 +72,7 @@ def label(
 ) -> None:
     """Have a language model label a file. Run it again to go on: no reply is paid for twice."""
     from usm.cli.data import print_notes
+    from usm.data.proposals import require_gold_rows
     from usm.data.reading import Dataset, read_dataset
     from usm.data.writing import check_target
     from usm.labelling.job import Inputs, open_job
@@ -112,6 +113,8 @@ def label(
     inputs = Inputs(
         read(file), read(examples) if examples else None, read(pilot) if pilot else None, solver
     )
+    for labeled in filter(None, (inputs.examples, inputs.pilot)):
+        require_gold_rows(labeled)
     result: dict[str, Any] = {}
     with open_job(inputs, Location.of(out), settings, ConsoleObserver(), dry_run=dry_run) as job:
         if dry_run:
