@@ -1,6 +1,6 @@
 """A simulation: what a student gains from a teacher of known accuracy.
 
-python benchmarks/proposals.py TRAIN TEST FOLDER [--accuracies 0.6 0.8 0.95] [--seeds 0] [--gold 100]
+python benchmarks/proposals.py TRAIN TEST FOLDER [--accuracies 0.6 0.8 0.95] [--seeds 0]
 
 The teacher is the files' own equations, spoiled. It fails more often on long equations, in the same
 way on problems that differ only in their numbers, and in most of its samples of a problem. As in

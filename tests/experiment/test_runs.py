@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from markupsafe import escape
 from mlflow import MlflowClient
 
 import usm
@@ -47,6 +48,30 @@ def test_a_run_leaves_its_files(finished):
     assert len(pseudo_labels) == 50
     assert sum(row["selected"] for row in pseudo_labels) == result["rounds"][0]["selected"] == 30
     assert "precision against coverage" in (folder / "report.html").read_text()
+
+
+def test_the_report_shows_paraphrases_of_validation_problems(finished, tiny):
+    folder, result = finished
+    samples = result["paraphraser"]["samples"]
+    for sample, row in zip(samples, read_lines(tiny["data.valid"])[:5], strict=True):
+        assert sample["equation"].replace(" ", "") == row["equation"]
+        assert sample["paraphrase"] and "<" not in sample["paraphrase"]
+        assert f">{escape(sample['paraphrase'])}<" in (folder / "report.html").read_text()
+
+
+def test_the_ceiling_has_every_label_and_changes_nothing_else(tiny, tmp_path):
+    settings = tiny | {"data.label_ratio": 0.1}
+    plain = usm.run(settings, out=tmp_path / "plain")
+    result = usm.run(settings | {"ceiling": True}, out=tmp_path / "with")
+    models = (tmp_path / each / "model" / "model.json" for each in ("plain", "with"))
+    assert len({each.read_bytes() for each in models}) == 1 and result["final"] == plain["final"]
+    whole = usm.run(settings | {"data.label_ratio": 1}, out=tmp_path / "with")
+    assert sum(name.startswith("teacher") for name in stage_times(tmp_path / "with")) == 2
+    teacher, final, ceiling = (
+        result[name]["answer_accuracy"] for name in ("teacher", "final", "ceiling")
+    )
+    assert ceiling == whole["teacher"]["answer_accuracy"] > teacher
+    assert result["gap_closed"] == pytest.approx((final - teacher) / (ceiling - teacher))
 
 
 def test_pseudo_label_accuracy_is_that_of_the_selected_rows(finished, tiny):

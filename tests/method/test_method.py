@@ -207,6 +207,18 @@ def test_the_paraphrase_reward_is_a_probability_per_token_whatever_the_padding()
     assert paraphraser.rewards(pairs) == pytest.approx([math.exp(each) for each in alone])
 
 
+def test_a_paraphraser_writes_the_questions_that_it_has_learned():
+    sources, questions = [("a", "b"), ("b",)], [("a", "c", "<end>"), ("c", "c", "b", "<end>")]
+    torch.manual_seed(0)
+    paraphraser = ParaphraserSpec(Vocabulary().with_words(["abc"], 1), 8, 8, 0).build()
+    optimizer = torch.optim.Adam(paraphraser.parameters(), lr=0.05)
+    for _ in range(100):
+        optimizer.zero_grad()
+        (-paraphraser.log_prob(sources, questions).sum()).backward()
+        optimizer.step()
+    assert [(*paraphraser.write(each), "<end>") for each in sources] == questions
+
+
 def test_dropout_passes_score_the_equation_that_the_student_learns():
     """Without dropout, the passes' mean is that equation's probability."""
     job = small_job(dropout=0, epochs=1, solver={"solver.word_dropout": 0})

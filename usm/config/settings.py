@@ -278,6 +278,9 @@ class Config(Section):
     """A student replaces its teacher unless clearly worse on validation data, or only if better."""
     control: bool = False
     """Also train without the pool for as many updates, to see whether the pool helped."""
+    ceiling: Annotated[bool, AddedLater(False)] = False
+    """Also train with the labels that `data.label_ratio` hides, to see how much of their worth
+    self-training gained. It decides nothing."""
     calibration_folds: Annotated[int | None, AddedLater(None)] = Field(default=None, ge=0, le=20)
     """Train again without each of so many shares of the labels, to calibrate on them all and to
     find wrong ones. Unset: 3 with under 500 validation problems, but 0 in a sweep, under

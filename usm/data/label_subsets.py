@@ -1,4 +1,4 @@
-"""A run's training data with only some of its labels."""
+"""A run's training data with fewer or more labels."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,8 @@ from itertools import compress
 import numpy as np
 
 from usm.config.settings import Config
-from usm.data.splits import TrainingData
+from usm.data.problem import Example
+from usm.data.splits import Split, TrainingData
 from usm.data.streams import variants_of
 from usm.data.twins import twin_keys
 from usm.hashing import derive_seed
@@ -25,6 +26,19 @@ def with_labels(data: TrainingData, is_kept: Sequence[bool], config: Config) -> 
         rows=list(compress(data.rows, is_kept)),
         is_fresh=data.is_fresh[np.concatenate([is_kept, np.ones(len(data.pool), dtype=bool)])],
         streams=data.outside | ({"variant": varied} if varied else {}),
+    )
+
+
+def with_withheld_labels(parts: Split) -> TrainingData:
+    """For a teacher alone: their problems are still in the pool. The streams stay as they are."""
+    data, rows = parts.training, parts.withheld
+    more = [Example(row.problem, row.equation) for row in rows if row.problem and row.equation]
+    own, pool = np.split(data.is_fresh, [len(data.labeled)])
+    return replace(
+        data,
+        labeled=[*data.labeled, *more],
+        rows=[*data.rows, *rows],
+        is_fresh=np.concatenate([own, np.zeros(len(more), dtype=bool), pool]),
     )
 
 

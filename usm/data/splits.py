@@ -87,6 +87,7 @@ class Split:
     test: list[Row]
     notes: list[str]
     added: int  # how many of the labeled problems, the last ones, come from `data.added`
+    withheld: list[Row]  # the rows whose labels `data.label_ratio` hides, for the ceiling alone
 
     @property
     def counts(self) -> dict[str, int]:
@@ -159,7 +160,7 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
     training = TrainingData(
         examples, pool, valid, language, is_fresh, streams, labeled, proposals, has_gold
     )
-    return Split(training, hidden, test, [*notes, *left_out, *told], added_count)
+    return Split(training, hidden, test, [*notes, *left_out, *told], added_count, hiding)
 
 
 def _divide(

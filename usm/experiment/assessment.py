@@ -57,6 +57,10 @@ def assess(models: Mapping[str, TrainedModel], examiner: Examiner) -> dict[str, 
     for key, (one, other) in _GAINS.items():
         if right.get(other):
             result[key] = paired_interval(right[one], right[other])._asdict()
+    if "ceiling" in right:
+        teacher, final, ceiling = (sum(right[name]) for name in ("teacher", "final", "ceiling"))
+        gap = ceiling - teacher
+        result["gap_closed"] = (final - teacher) / gap if gap > 0 else None
     return result
 
 

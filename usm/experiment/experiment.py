@@ -9,7 +9,7 @@ from typing import Any
 from usm.config.loading import flatten, plugin_hashes, to_yaml
 from usm.config.settings import Config
 from usm.credentials import without_credentials
-from usm.data.label_subsets import with_labels
+from usm.data.label_subsets import with_labels, with_withheld_labels
 from usm.data.proposals import MODEL_LABELLED
 from usm.data.writing import write_rows
 from usm.errors import UsmError
@@ -178,7 +178,11 @@ class Experiment:
             "best_round": best.round,
             "rounds": self._rounds,
             "paraphraser": paraphrasing
-            and {"phrases": prepared.phrases, "prefers_gold": paraphrasing.prefers_gold},
+            and {
+                "phrases": prepared.phrases,
+                "prefers_gold": paraphrasing.prefers_gold,
+                "samples": paraphrasing.samples,
+            },
             **describe_proposals(data, self._pipeline.referee.levels),
             "devices": self._runner.devices,
             "fingerprints": prepared.sources.fingerprints,
@@ -220,7 +224,7 @@ class Experiment:
         return files
 
     def _comparisons(self, best: TrainedModel) -> dict[str, TrainedModel]:
-        """Train without the pool, without the proposals, and without the added labels."""
+        """Train without the pool, the proposals or the added labels, and with the hidden ones."""
         config, parts, start = self._config, self._prepared.split, self._prepared.untrained
         data, models = parts.training, {}
         aside = partial(Pipeline, config, runner=self._runner, judge=self._judge)
@@ -236,4 +240,7 @@ class Experiment:
             start = teacher_spec(before, config)
             if not all(map(start.obstacle, before.labeled)):
                 models["without_added"] = aside(before, start, aside="without added").teacher()
+        if config.ceiling and parts.withheld:
+            whole = with_withheld_labels(parts)
+            models["ceiling"] = aside(whole, teacher_spec(whole, config), aside="ceiling").teacher()
         return models

@@ -97,6 +97,8 @@ def prepare(config: Config, sources: Sources) -> Prepared:
             f"preset=best does better with labeled problems from elsewhere. To get some: usm data "
             f"fetch {name} --out data/{name}, then add data.auxiliary=data/{name}/train.jsonl"
         )
+    if config.ceiling and not parts.withheld:
+        notes.append("ceiling=true has no effect, since data.label_ratio hides no label.")
     if config.training.outside_epochs and not data.outside:
         notes.append(
             "training.outside_epochs has no effect without data.auxiliary or data.generated."

@@ -21,6 +21,8 @@ _CONDITIONS = (
     "seed",
     "preset",
     "control",
+    "ceiling",
+    "calibration_folds",
     "solver.name",
     "compute.",
     "tracking.",

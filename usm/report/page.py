@@ -18,6 +18,7 @@ from usm.report.summary import (
     Table,
     analysis_table,
     models_of,
+    paraphrases_table,
     percent,
     proposals_table,
     rounds_table,
@@ -115,6 +116,8 @@ def _html(
             closing["Errors on test data"] = analysis_table(
                 {name: result[name] for name in models_of(result)}
             )
+        if (paraphrases := paraphrases_table(result)).rows:
+            closing["Questions of validation problems, as the paraphraser writes them"] = paraphrases
         closing["Settings"] = Table(
             ["setting", "value"], [[key, str(value)] for key, value in entries[0].settings.items()]
         )

@@ -126,6 +126,11 @@ def verdict(result: Result) -> str:
         sentences.append(
             f"On {data} data, the labels of data.added gave the teacher {_points(gain)}."
         )
+    if result["rounds"] and (closed := result.get("gap_closed")) is not None:
+        sentences.append(
+            f"Self-training closed {closed:.0%} of the gap between the teacher and the ceiling, "
+            "which had the hidden labels too."
+        )
     return " ".join(sentences)
 
 
@@ -146,6 +151,13 @@ def proposals_table(result: Result) -> Table:
         rows.append([f"kept in round {each['round']}", f"{each['proposals_kept']:,}", NOTHING])
         rows.append(["of those, against the solver", f"{each['solver_overruled']:,}", NOTHING])
     return Table(["model-labelled proposals", "answers", "estimated right %"], rows)
+
+
+def paraphrases_table(result: Result) -> Table:
+    """Older results have no samples."""
+    header = ["context", "equation", "question", "paraphrase"]
+    samples = (result["paraphraser"] or {}).get("samples", ())
+    return Table(header, [[each[name] for name in header] for each in samples])
 
 
 def _self_training(result: Result, data: str) -> str:
@@ -178,7 +190,7 @@ def has_helped(gains: Collection[Interval]) -> Literal["yes", "perhaps", "no"]:
 
 
 def models_of(result: Result) -> list[str]:
-    names = ("without_added", "teacher", "control", "without_proposals", "final")
+    names = ("without_added", "teacher", "control", "without_proposals", "final", "ceiling")
     return [name for name in names if result.get(name)]
 
 

@@ -33,6 +33,8 @@ def headline_metrics(result: Result) -> dict[str, float | None]:
         "teacher_test_answer_accuracy": teacher["answer_accuracy"],
         "teacher_test_equation_accuracy": teacher["equation_accuracy"],
         "control_test_answer_accuracy": (result["control"] or {}).get("answer_accuracy"),
+        "ceiling_test_answer_accuracy": result.get("ceiling", {}).get("answer_accuracy"),
+        "gap_closed": result.get("gap_closed"),
         "gain_from_proposals": result.get("gain_from_proposals", {}).get("mean"),
         "teacher_valid_answer_accuracy": teacher["valid"]["answer_accuracy"],
         "best_round": result["best_round"],

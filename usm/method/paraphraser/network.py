@@ -12,17 +12,18 @@ from usm.data.question import Words, split_question
 from usm.equations.notation import Notation, Tokens, from_tokens, leaf_of, to_tokens
 from usm.equations.tree import Slot
 from usm.errors import EquationError
-from usm.nn.attention_lstm import AttentionLSTM
+from usm.nn.attention_lstm import Attended, AttentionLSTM
 from usm.nn.layers import Dropout, WordEmbedding, padded
 from usm.nn.recurrent import RecurrentStack
 from usm.nn.spec import load_weights
-from usm.nn.vocabulary import END, PADDING, Vocabulary
+from usm.nn.vocabulary import END, PADDING, UNKNOWN, Vocabulary
 
 _OPERATOR_WORDS = {
     "en": {"+": "add", "-": "subtract", "*": "times", "/": "divide", "^": "power"},
     "zh": {"+": "加", "-": "减", "*": "乘", "/": "除以", "^": "次方"},
 }
 _BATCH_SIZE = 64
+_LONGEST_QUESTION = 30  # words
 
 
 def reversed_quantity_mapping(infix: Tokens, phrases: Phrases, language: Language) -> Words:
@@ -80,17 +81,9 @@ class Paraphraser(nn.Module):
 
     def log_prob(self, sources: Sequence[Words], questions: Sequence[Words]) -> Tensor:
         """Minus Eq. 6 for each pair: [pairs]."""
-        source_ids, question_ids = (
-            self._ids(sources),
-            self._ids([(END, *each) for each in questions]),
-        )
-        embedded = self.dropout(self.embedding(source_ids))
-        states, finals = self.encoder(embedded, [len(source) for source in sources])
-        start = finals[1:]  # the backward state at the first word
-        text = self.decoder.remember(states, source_ids != PADDING)
-        logits, _ = self.decoder(
-            self.embedding(question_ids[:, :-1]), (start, torch.zeros_like(start)), text
-        )
+        question_ids = self._ids([(END, *each) for each in questions])
+        state, text = self._read(sources)
+        logits, _ = self.decoder(self.embedding(question_ids[:, :-1]), state, text)
         wanted = question_ids[:, 1:]
         chosen: Tensor = logits.log_softmax(dim=-1).gather(2, wanted.unsqueeze(2)).squeeze(2)
         return chosen.masked_fill(wanted == PADDING, 0).sum(dim=1)
@@ -107,6 +100,26 @@ class Paraphraser(nn.Module):
             log_probs = self.log_prob(sources, questions)
             rewards += (log_probs / log_probs.new_tensor([*map(len, questions)])).exp().tolist()
         return rewards
+
+    @torch.no_grad()
+    def write(self, source: Words) -> Words:
+        """Return the question that comes of taking the likeliest known word each time."""
+        (state, text), words = self._read([source]), [END]
+        for _ in range(_LONGEST_QUESTION):
+            logits, state = self.decoder(self.embedding(self._ids([(words[-1],)])), state, text)
+            logits[..., [PADDING, UNKNOWN]] = -torch.inf
+            if (word := self.vocabulary.words[int(logits.argmax())]) == END:
+                break
+            words.append(word)
+        return tuple(words[1:])
+
+    def _read(self, sources: Sequence[Words]) -> tuple[tuple[Tensor, Tensor], Attended]:
+        """Return the decoder's first state, 2 x [1, rows, hidden], and what it attends to."""
+        ids = self._ids(sources)
+        embedded = self.dropout(self.embedding(ids))
+        states, finals = self.encoder(embedded, [len(source) for source in sources])
+        start = finals[1:]  # the backward state at the first word
+        return (start, torch.zeros_like(start)), self.decoder.remember(states, ids != PADDING)
 
     def _ids(self, texts: Sequence[Words]) -> Tensor:
         return padded(

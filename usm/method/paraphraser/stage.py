@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from usm.config.settings import Config, TrainingSettings
 from usm.data.phrases import Phrases, phrase_source
 from usm.data.problem import Example
-from usm.data.question import Words
+from usm.data.question import Words, split_question
 from usm.data.splits import TrainingData
-from usm.equations.notation import Tokens, to_tokens
+from usm.equations.notation import Tokens, slot_token, to_text, to_tokens
+from usm.equations.numerals import format_number
+from usm.equations.tree import fill
 from usm.evaluation.metrics import share
 from usm.hashing import derive_seed
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
@@ -22,16 +24,18 @@ from usm.training.job import TrainingExample, TrainingJob
 
 _OPPOSITE = {"+": "-", "-": "+", "*": "/", "/": "*"}
 _MIN_WORD_COUNT = 2
+_SAMPLES = 5
 
 
 @dataclass(frozen=True)
 class Paraphrasing:
     """`prefers_gold` is how often, on validation data, it rewards the labeled equation above the
-    same with a wrong operator. At one half it ignores the equation."""
+    same with a wrong operator. At one half it ignores the equation. `samples` are for the report."""
 
     stage: str
     spec: ParaphraserSpec
     prefers_gold: float | None
+    samples: list[dict[str, str]]
 
 
 def paraphraser_stage(data: TrainingData, config: Config) -> str:
@@ -72,7 +76,28 @@ def prepare_paraphrasing(config: Config, data: TrainingData, runner: StageRunner
     )
     files = runner.train(stage, "paraphraser", job, validate, alone=True)
     trained = replace(start, weights=files["weights.safetensors"])
-    return Paraphrasing(stage, trained, json.loads(files["prefers_gold.json"]))
+    paraphraser = trained.build().eval()
+    samples = [
+        _sample(example, paraphraser.write(source))
+        for example, (source, _) in zip(examples[count:][:_SAMPLES], pairs[count:], strict=False)
+    ]
+    return Paraphrasing(stage, trained, json.loads(files["prefers_gold.json"]), samples)
+
+
+def _sample(example: Example, paraphrase: Words) -> dict[str, str]:
+    problem = example.problem
+    numbers = {slot_token(at): format_number(value) for at, value in enumerate(problem.values)}
+
+    def spelled(words: Words) -> str:
+        return (" " * (problem.language != "zh")).join(numbers.get(word, word) for word in words)
+
+    content, question = split_question(problem)
+    return {
+        "context": spelled(content),
+        "equation": to_text(fill(example.equation, problem.values)),
+        "question": spelled(question),
+        "paraphrase": spelled(paraphrase),
+    }
 
 
 def _sizes(config: Config) -> tuple[int, int, float]:
