@@ -117,7 +117,9 @@ def _html(
                 {name: result[name] for name in models_of(result)}
             )
         if (paraphrases := paraphrases_table(result)).rows:
-            closing["Questions of validation problems, as the paraphraser writes them"] = paraphrases
+            closing["Questions of validation problems, as the paraphraser writes them"] = (
+                paraphrases
+            )
         closing["Settings"] = Table(
             ["setting", "value"], [[key, str(value)] for key, value in entries[0].settings.items()]
         )

@@ -30,7 +30,7 @@ _SAMPLES = 5
 @dataclass(frozen=True)
 class Paraphrasing:
     """`prefers_gold` is how often, on validation data, it rewards the labeled equation above the
-    same with a wrong operator. At one half it ignores the equation. `samples` are for the report."""
+    same with a wrong operator. At one half it ignores the equation. The report shows `samples`."""
 
     stage: str
     spec: ParaphraserSpec
