@@ -62,6 +62,16 @@ def test_good_proposals_teach_what_the_labels_did_not_and_are_marked(proposing, 
     assert json.loads((tmp_path / "run/model/model.json").read_text())["origin"]["model_labelled"]
 
 
+def test_a_constant_that_only_proposals_taught_outlasts_the_next_round(proposing, tmp_path):
+    settings = proposing(lambda equation: [equation] * 2) | {"rounds": 2}
+    trip = "A trip lasts {} weeks. How many days is that?"
+    weeks = ({"text": trip.format(each), "proposals": [f"{each}*7"] * 2} for each in range(8, 48))
+    with settings["data.proposed"].open("a") as file:
+        file.write(as_lines(weeks))
+    assert usm.run(settings, out=tmp_path / "run")["best_round"] == 2
+    assert usm.load(tmp_path / "run").solve(trip.format(50)).answer == 350
+
+
 def test_proposals_that_are_always_wrong_are_not_learned(proposing, tmp_path):
     generator = random.Random(0)
     settings = proposing(lambda equation: [f"({equation})+{generator.randint(1, 3)}"] * 2)

@@ -148,6 +148,8 @@ class Pipeline:
             if place not in proposed
         ]
         start = self._start if config.training.fresh_student else teacher.parts.spec
+        # The teacher may have learned constants from proposals, and its labels use them.
+        start = start.writing(teacher.parts.spec.vocabulary.constants)
         labeled = [example.source for example in self._material.labeled]
         start = start.reading([*labeled, *problems.values()], config.training.student_word_count)
         settings: tuple[object, ...] = (keyed(config.reward), self._training_key)
