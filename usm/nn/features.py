@@ -94,8 +94,12 @@ class FeatureProjection(nn.Module):
         """Return [problems, words, size]."""
         vectors = [self._read(each) if each.vectors is None else each.vectors for each in problems]
         words = torch.from_numpy(np.concatenate(vectors)).to(self.linear.weight)
-        projected = self.linear(self.dropout(words)).split([len(each) for each in vectors])
-        return nn.utils.rnn.pad_sequence(list(projected), batch_first=True)
+        projected = self.linear(self.dropout(words))
+        # The backward pass of `pad_sequence` would copy the whole batch for each problem.
+        lengths = torch.tensor([len(each) for each in vectors], device=words.device)
+        is_word = torch.arange(max(map(len, vectors)), device=words.device) < lengths.unsqueeze(1)
+        padded = projected.new_zeros(*is_word.shape, projected.shape[1])
+        return padded.index_put((is_word,), projected)
 
     def _read(self, problem: Problem) -> Vectors:
         if self._encoder is None:
