@@ -7,6 +7,8 @@ data:
   auxiliary: "{data_dir}/gsm8k/train.jsonl"
   label_ratio: 0.45
   valid_share: 0.5
+training:
+  least_steps: 0
 
 sweep:
   early_stopping: false

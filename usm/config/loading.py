@@ -52,12 +52,15 @@ PRESETS: dict[str, Flat] = {
         "reward.weighting": "teacher",
     },
     "best": {
+        "rounds": 1,
         "data.generated": 5000,
         "data.variants": 3,
         "solver.features": "auto",
         "training.outside_epochs": 10,
         "training.outside_learning_rate": 4e-3,
         "training.epochs": 15,
+        "training.least_steps": 330,
+        "training.learning_rate": 3e-3,
     },
 }
 _PRETRAINED: Flat = {
