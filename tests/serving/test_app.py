@@ -14,6 +14,7 @@ from tests.processes import wait_until
 from tests.served import ENGLISH, JSON, as_served, served
 from tests.support import generated, read_lines, usm_command
 from usm.inference.model_files import read_model
+from usm.nn.encoders import WordReader
 from usm.serving.app import MOST_BYTES, MOST_WAITING, create_app
 from usm.serving.schemas import MOST_TEXTS
 
@@ -35,8 +36,8 @@ def before_each_batch(action):
     """Have torch call `action(texts, words in the longest)` as an encoder starts to read."""
 
     def hook(module, inputs):
-        if isinstance(module, torch.nn.RNNBase):
-            action(int(inputs[0].batch_sizes[0]), len(inputs[0].batch_sizes))
+        if isinstance(module, WordReader):
+            action(len(inputs[0]), max(len(each.words) for each in inputs[0]))
 
     return torch.nn.modules.module.register_module_forward_pre_hook(hook)
 
