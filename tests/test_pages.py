@@ -124,7 +124,7 @@ def test_a_typed_problem_gets_its_steps_and_confidence(browser):
         assert one(browser, "#answer").text.endswith(f"= {beyond_a_float.answer}")
         ask(f"How many? {MARKUP}", Keys.CONTROL, Keys.ENTER)
         assert visible(browser, "#answer, #steps li, #confidence") == []
-        assert "no quantity" in one(browser, "#reason").text
+        assert "has a picture" in one(browser, "#reason").text
         assert_nothing_ran_or_failed(browser)
     ask(text)
     assert "did not reply" in one(browser, "#reason").text
