@@ -74,6 +74,7 @@ SOLVERS = Registry(
         "group_att": "usm.solvers.group_att:GroupAttention",
         "gts": "usm.solvers.gts:GTS",
         "graph2tree": "usm.solvers.graph2tree:Graph2Tree",
+        "deductive": "usm.solvers.deductive:Deductive",
         "bert": "usm.solvers.bert:Bert",
         "unilm": "usm.solvers.unilm:UniLM",
     },

@@ -79,8 +79,8 @@ class DataSettings(Section):
 
 class SolverSettings(Section):
     name: str = "gts"
-    """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `bert`, `unilm`, or a
-    plug-in's."""
+    """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `deductive`, `bert`,
+    `unilm`, or a plug-in's."""
     options: Annotated[dict[str, Any], AddedLater({})] = {}
     """A plug-in solver's own settings, such as `solver.options.reach=2`."""
     pretrained: str | None = None

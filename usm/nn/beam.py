@@ -26,12 +26,13 @@ class Hypotheses(Protocol):
 def beam_search(state: Hypotheses, beam_size: int, symbols: Symbols) -> list[list[Candidate]]:
     """Rank by summed log-probability. The decoder must end every hypothesis in bounded time."""
     log_probs = state.log_probs()
-    problem_count, symbol_count = log_probs.shape
+    problem_count = len(log_probs)
     scores = log_probs.new_full((problem_count, beam_size), -torch.inf)
     scores[:, 0] = 0
     live = scores.isfinite()
     history = scores.new_empty((problem_count, beam_size, 0), dtype=torch.long)
     while True:
+        symbol_count = log_probs.shape[1]  # which may change from step to step
         options = scores.new_full((problem_count, beam_size, symbol_count), -torch.inf)
         options[..., 0] = scores  # a finished hypothesis competes as it stands
         options[live] = scores[live].unsqueeze(1) + log_probs
