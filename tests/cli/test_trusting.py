@@ -33,7 +33,7 @@ def settings(tiny, tmp_path_factory):
         rows[place]["equation"] = rows[place]["equation"].translate(str.maketrans("+-*/", "**++"))
     train = written(tmp_path_factory.mktemp("labels") / "train.jsonl", rows)
     own = {"data.train": train, "data.columns.text": "Task", "data.label_ratio": 1}
-    return tiny | LEARNING | own | {"calibration_folds": 2, "training.epochs": 8}
+    return tiny | LEARNING | own | {"calibration_folds": 3, "training.epochs": 14, "rounds": 0}
 
 
 @pytest.fixture(scope="module")

@@ -104,6 +104,7 @@ def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished):
         "config.yaml",
         "result.json",
         "report.html",
+        "review.html",
         "model",
     }
 

@@ -94,12 +94,8 @@ def test_a_stored_sweep_keeps_its_trials_and_stages(tmp_path):
     # Its teachers were stored under names that cover their beam size.
     shutil.copytree(out / "stages", tmp_path / "run" / "stages")
     stored = stage_times(tmp_path / "run")
-    assert (
-        usm_command(
-            "run", out / "best.yaml", "compute.backend=inline", "--out", tmp_path / "run"
-        ).code
-        == 0
-    )
+    as_a_trial = ("compute.backend=inline", "calibration_folds=0")
+    assert usm_command("run", out / "best.yaml", *as_a_trial, "--out", tmp_path / "run").code == 0
     assert stage_times(tmp_path / "run") == stored
 
 
