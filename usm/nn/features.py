@@ -94,7 +94,7 @@ class FeatureProjection(nn.Module):
         """Return [problems, words, size]."""
         vectors = [self._read(each) if each.vectors is None else each.vectors for each in problems]
         words = torch.from_numpy(np.concatenate(vectors)).to(self.linear.weight)
-        projected = self.linear(self.dropout(words))
+        projected: Tensor = self.linear(self.dropout(words))
         # The backward pass of `pad_sequence` would copy the whole batch for each problem.
         lengths = torch.tensor([len(each) for each in vectors], device=words.device)
         is_word = torch.arange(max(map(len, vectors)), device=words.device) < lengths.unsqueeze(1)
