@@ -38,7 +38,7 @@ def anchors(page):
 
 
 def commands_in(text):
-    shell = shell_in(text).replace("\\\n", "")
+    shell = shell_in(text).replace("\\\n", "").replace(" &\n", "\n")
     return [shlex.split(line, comments=True) for line in re.findall(r"(?m)^usm (.*)", shell)]
 
 

@@ -11,3 +11,8 @@ data:
   variants: 0
   label_ratio: 0.25
   use_answers: false
+
+sweep:
+  description: Math23K with outside data (Ape210K's two small files and Chinese BERT base), on one seed.
+  grid:
+    seed: [0]

@@ -144,10 +144,8 @@ def test_scores_come_back_from_parquet_by_place_across_its_groups():
 )
 def test_rounds_end_when_a_student_is_not_promoted(promotion, right, rounds_run, kept):
     """`right` counts each model's right answers among 40 validation problems."""
-    models = [
-        SimpleNamespace(accuracy=count / 40, right=[at < count for at in range(40)])
-        for count in right
-    ]
+    marks = [[at < count for at in range(40)] for count in right]
+    models = [SimpleNamespace(accuracy=sum(each) / 40, right=each, outcomes=each) for each in marks]
     stages = SimpleNamespace(
         teacher=lambda: models[0],
         score=lambda teacher, number: None,

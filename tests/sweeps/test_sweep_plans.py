@@ -13,11 +13,14 @@ from usm.sweeps.plan import load_plan
 CONFIGS = ROOT / "tune_configs"
 CELLS = {
     "smoke": 1,
+    "best": 6,
     "beta_alpha": 1,
     "encoders": 3,
     "label_ratio": 1,
     "outside": 14,
     "recipe": 24,
+    "results_best_math23k": 1,
+    "results_best_mawps": 15,
     "results_math23k": 2,
     "results_mawps_25": 35,
     "results_mawps_50": 10,
