@@ -54,9 +54,12 @@ class FrozenEncoder:
         self._model.to(device).eval()
         # Where a CPU multiplies bfloat16 itself, that reads three times as fast. Sums stay whole.
         self._is_halved = device.type == "cpu" and _has_bfloat16()
-        for module in self._model.modules() if self._is_halved else ():
-            if isinstance(module, nn.Linear):
+        is_packed = device.type == "cpu" and _has_packed_halves()
+        for name, module in list(self._model.named_modules()):
+            if isinstance(module, nn.Linear) and self._is_halved:
                 module.bfloat16()
+            elif isinstance(module, nn.Linear) and is_packed:
+                self._model.set_submodule(name, _PackedLinear(module))
 
     @torch.no_grad()
     def __call__(self, problem: Problem) -> Vectors:
@@ -106,6 +109,26 @@ class FeatureProjection(nn.Module):
             assert self.frozen is not None
             self._encoder = FrozenEncoder(self._description, self.frozen, self.linear.weight.device)
         return self._encoder(problem)
+
+
+class _PackedLinear(nn.Module):
+    """One problem is too few rows to pay for laying out the weights, so that is done just once.
+
+    They are stored in half precision anyway, and the sums are in full.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight, linear.bias)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = torch.ops.quantized.linear_dynamic_fp16(inputs, self._packed)
+        return outputs
+
+
+def _has_packed_halves() -> bool:
+    is_fbgemm = torch.backends.quantized.engine in ("x86", "fbgemm")
+    return is_fbgemm and hasattr(torch.ops.quantized, "linear_dynamic_fp16")
 
 
 def _has_bfloat16() -> bool:
