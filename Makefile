@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+MARKS := not long
 
 # The tests start hundreds of processes, and each would compile usm anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint pytest quick docs
+.PHONY: setup demo test test-all lint pytest quick docs
 
 setup: $(READY)
 
@@ -16,6 +17,9 @@ demo: $(READY)
 test: $(READY)
 	@$(MAKE) --no-print-directory -j 2 lint pytest
 
+test-all: $(READY)
+	@$(MAKE) --no-print-directory test MARKS=
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -23,7 +27,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 pytest: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "$(MARKS)"
 
 quick: $(READY)
 	$(BIN)/pytest --numprocesses 2 -m "not slow"

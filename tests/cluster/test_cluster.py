@@ -142,6 +142,7 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
     assert (again["final"], again["rounds"]) == (best["final"], best["rounds"])
 
 
+@pytest.mark.long
 def test_two_worker_trials_on_s3_and_one_failing_trial(on_cluster, tiny, tmp_path):
     server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
     server.start()

@@ -105,6 +105,7 @@ def test_a_run_resumes(tiny, tmp_path):
     assert steps == list(range(1, 41))
 
 
+@pytest.mark.long
 def test_a_sweep_resumes(tiny, tmp_path):
     out, uri = tmp_path / "sweep", f"sqlite:///{tmp_path}/mlflow.db"
     section = {"trials": 6, "search": {"reward.alpha": {"low": 0.1, "high": 1}}}
