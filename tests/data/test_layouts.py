@@ -129,12 +129,12 @@ def test_a_named_encoding_is_used():
 def test_an_unused_column_that_looks_like_labels_is_named(name):
     content = FRAME.rename(columns={"answer": name}).to_csv(index=False).encode()
     assert f"--column answer={name}" in Dataset(content, "f").notes[0]
+    assert read(Dataset(content, "f", {"answer": name})) == EXPECTED
 
 
 def test_the_columns_that_mark_a_models_labels_are_not_taken_for_labels():
     content = b"text,equation,label_source,label_model\nAdd 3 to 4.,3+4,model-labelled,small\n"
     assert not Dataset(content, "f").notes
-    assert read(Dataset(content, "f", {"answer": name})) == EXPECTED
 
 
 def test_the_shared_samples_have_their_values():
