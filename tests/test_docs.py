@@ -28,7 +28,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_reference_pages_are_those_of_the_code():
-    for name, text in runpy.run_path(ROOT / "docs" / "reference.py")["pages"]().items():
+    for name, text in runpy.run_path(str(ROOT / "docs" / "reference.py"))["pages"]().items():
         assert (ROOT / "docs" / name).read_text() == text, "run `make docs`"
 
 
