@@ -67,6 +67,9 @@ def main():
             )
             rate, seconds = time_scoring(backend, scoring, texts)
             print(f"{count} scoring actor(s): {rate:.1f} problems a second, {seconds:.0f} s in all")
+            _, rate, seconds = time_training(backend, f"again-{count}", training)
+            print(f"  a second training: {rate:.1f} problems a second, {seconds:.0f} s in all")
+            backend.close()
 
 
 if __name__ == "__main__":

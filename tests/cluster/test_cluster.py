@@ -59,18 +59,25 @@ def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, 
         "data.unlabeled": tmp_path / "pool",
         "selection.passes": 25,
         "selection.strategy": "uncertainty",
-        "selection.beta_scale": 0,
+        "selection.beta_scale": 1,
+        "reward.alpha": 0.5,  # the first worker trains the paraphraser alone
+        "training.student_epochs": 8,
     }
     arguments, out = ("run", *overrides(settings), "--out", tmp_path / "run"), tmp_path / "run"
     with start_usm(
         tmp_path, *arguments, "compute.scoring_actors=2", environment=environment
     ) as run:
-        run.until(lambda: list(out.glob("checkpoints/teacher-*/checkpoint_*/history.json")))
+        run.until(lambda: list(out.glob("checkpoints/teacher-*/checkpoint.zip")))
         nodes.titled("ray::RayTrainWorker").kill()
         assert not list(out.glob("stages/teacher-*"))
         run.until(lambda: nodes.titled("ray::ScoringActor.score")).kill()
         assert not list(out.glob("stages/scores-*"))
+        # The workers hold both CPUs all the while, and train the student too.
+        worker = nodes.titled("ray::RayTrainWorker")
+        run.until(lambda: list(out.glob("checkpoints/student-*/checkpoint.zip")))
+        assert worker.is_running()
         run.finish()
+    assert not list(out.glob("checkpoints/*"))
     assert len(json.loads(next(out.glob("stages/teacher-*/history.json")).read_text())) == 32
     scored = read_lines(out / "rounds" / "1.jsonl")
     assert len({row["id"] for row in scored}) == len(scored) == 840

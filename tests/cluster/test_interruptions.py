@@ -59,15 +59,14 @@ def test_a_run_resumes(tiny, tmp_path):
     )
 
     def checkpoints():
-        return {
-            path.parent.name for path in out.glob("checkpoints/student-*/checkpoint_*/history.json")
-        }
+        return {path.read_bytes() for path in out.glob("checkpoints/student-*/checkpoint.zip")}
 
     with start_usm(tmp_path, *arguments) as first:
         first.until(checkpoints)
         addresses = contacts_of(first)
+        assert first.titled("_train_in_task")
         first.process.kill()
-        wait_until(lambda: not first.titled("RayTrainWorker"), seconds=60)
+        wait_until(lambda: not first.titled("_train_in_task"), seconds=60)
     assert addresses
     assert all(address.is_loopback for address in addresses)
     finished, earlier = stage_times(out), checkpoints()

@@ -1,10 +1,12 @@
 """The backend that computes on Ray."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
 import ray
+from ray.train import TrainingFailedError
 
 from usm.cluster.actors import map_on_actors
 from usm.cluster.capacity import Capacity
@@ -12,29 +14,76 @@ from usm.cluster.failures import explaining
 from usm.cluster.mailbox import with_mailbox
 from usm.cluster.placement import remote
 from usm.cluster.resources import training_need
-from usm.cluster.training import fit
+from usm.cluster.train_group import TrainGroup
+from usm.cluster.training import Order
 from usm.config.settings import ComputeSettings
 from usm.storage.location import Location
 from usm.training.backend import InlineBackend, Outcome, Report, Shard, Start
+from usm.training.checkpoint import CheckpointFile, outcome
 from usm.training.job import Trained, TrainingJob
 
 
 class RayBackend:
-    """`compute` has been through `resources.settle`. Nodes may come and go at any time."""
+    """`compute` has been through `resources.settle`. Nodes may come and go at any time.
+
+    One worker is a task. Several are a group of Ray Train's, which stays until `close`.
+    """
 
     def __init__(self, compute: ComputeSettings, checkpoints: Location, capacity: Capacity) -> None:
         self._compute, self._checkpoints, self._capacity = compute, checkpoints, capacity
+        self._group: TrainGroup | None = None
         self.on_gpu = bool(compute.gpus_per_worker)
 
     def train(self, name: str, job: TrainingJob, report: Report) -> Trained:
-        need = training_need(self._compute)
-        self._capacity.wait_for(need)
-        watch = partial(self._capacity.watch, need)
-        with explaining("Training"):
-            return fit(name, job, report, self._compute, self._checkpoints, watch)
+        if self._compute.train_workers == 1:
+            return self._in_task(name, job, report)
+        return self._in_group(Order(job, self._checkpoints / name, is_alone=False), report)
 
     def train_alone(self, name: str, job: TrainingJob, report: Report) -> Trained:
+        if self._kept_group() is None:
+            return self._in_task(name, job, report)
+        return self._in_group(Order(job, self._checkpoints / name, is_alone=True), report)
+
+    def discard(self, name: str) -> None:
+        (self._checkpoints / name).remove()
+
+    def map(self, start: Start[Shard, Outcome], shards: Iterable[Shard]) -> Iterator[Outcome]:
+        group = self._kept_group()
+        with ExitStack() as stack:
+            seats = stack.enter_context(group.lending()) if group else []
+            yield from map_on_actors(start, shards, self._compute, self._capacity, seats)
+
+    def close(self) -> None:
+        group, self._group = self._group, None
+        if group:
+            group.close()
+
+    def _kept_group(self) -> TrainGroup | None:
+        if self._group and not self._group.keep():
+            self.close()
+        return self._group
+
+    def _in_group(self, order: Order, report: Report) -> Trained:
+        need = training_need(self._compute)
+        watch = partial(self._capacity.watch, need)
+        with explaining("Training"):
+            if group := self._kept_group():
+                try:
+                    group.train(order, report, watch)
+                except TrainingFailedError:  # earlier stages may have used up its restarts
+                    self.close()
+            if self._group is None:
+                self._capacity.wait_for(need)
+                self._group = TrainGroup(self._compute, self._checkpoints)
+                self._group.train(order, report, watch)
+        checkpoint = CheckpointFile(order.checkpoints).read()
+        assert checkpoint is not None
+        return outcome(checkpoint)
+
+    def _in_task(self, name: str, job: TrainingJob, report: Report) -> Trained:
         compute = self._compute
+        need = training_need(compute)._replace(number=1)
+        self._capacity.wait_for(need)
         task = remote(
             _train_in_task,
             num_cpus=compute.cpus_per_worker,
@@ -43,16 +92,10 @@ class RayBackend:
             max_calls=1,  # its process ends, and gives its memory back
         )
         start = partial(task.remote, name, job, compute, self._checkpoints)
-        watch = partial(self._capacity.watch, training_need(compute)._replace(number=1))
+        watch = partial(self._capacity.watch, need)
         with explaining("Training"):
             trained: Trained = with_mailbox(lambda mailbox: ray.get(start(mailbox)), report, watch)
         return trained
-
-    def discard(self, name: str) -> None:
-        (self._checkpoints / name).remove()
-
-    def map(self, start: Start[Shard, Outcome], shards: Iterable[Shard]) -> Iterator[Outcome]:
-        return map_on_actors(start, shards, self._compute, self._capacity)
 
 
 def _train_in_task(

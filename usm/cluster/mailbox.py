@@ -14,7 +14,7 @@ from usm.cluster.placement import remote
 Result = TypeVar("Result")
 
 
-class _Mailbox:
+class Mailbox:
     def __init__(self) -> None:
         self._messages: list[Any] = []
 
@@ -32,21 +32,9 @@ def with_mailbox(
     """Call `work(mailbox)`, and meanwhile pass on what anyone sends to `mailbox.post.remote`.
 
     `watch` is called again and again, and ends the work by raising.
-
-    The work runs in a thread. On the main one, Ray Train and Tune take over Ctrl-C and then end
-    as if all had gone well.
     """
-    mailbox = remote(_Mailbox, node=ray.get_runtime_context().get_node_id(), num_cpus=0).remote()
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work(mailbox))
-        except BaseException as error:  # raised again on the caller's thread
-            outcome.set_exception(error)
-
-    thread = Thread(target=run, daemon=True)
-    thread.start()
+    mailbox = remote(Mailbox, node=ray.get_runtime_context().get_node_id(), num_cpus=0).remote()
+    thread, outcome = in_thread(lambda: work(mailbox))
     try:
         while True:
             is_done = bool(wait([outcome], timeout=0.3).done)
@@ -57,12 +45,27 @@ def with_mailbox(
             watch()
     finally:
         if not outcome.done():
-            _interrupt(thread)
+            interrupt(thread)
         with contextlib.suppress(Exception):  # the cluster may already be gone
             ray.kill(mailbox)
 
 
-def _interrupt(thread: Thread) -> None:
+def in_thread(work: Callable[[], Result]) -> tuple[Thread, Future[Result]]:
+    """On the main thread, Ray Train and Tune take over Ctrl-C, and end as if all had gone well."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:  # raised again on the caller's thread
+            outcome.set_exception(error)
+
+    thread = Thread(target=run, daemon=True)
+    thread.start()
+    return thread, outcome
+
+
+def interrupt(thread: Thread) -> None:
     """A thread that calls into Ray while it shuts down aborts the whole process.
 
     One that only waits for Ray does not wake until then, so the wait for it is short.

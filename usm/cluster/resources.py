@@ -22,7 +22,7 @@ def scoring_need(compute: ComputeSettings) -> Need:
 
 
 def works_in_place(compute: ComputeSettings) -> bool:
-    """Starting Ray Train costs half a minute, which a sweep's trial with one worker can skip."""
+    """A sweep's trial with one worker and one actor need start no process for them."""
     return compute.backend == "inline" or (compute.train_workers, compute.scoring_actors) == (1, 1)
 
 

@@ -20,7 +20,6 @@ from usm.errors import ClusterError
 from usm.observer import Observer
 
 _EVERYWHERE = {
-    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",  # a checkpoint waits for the next check
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "900",  # time for a lost node to be replaced
     "RAY_ENABLE_AUTO_CONNECT": "0",  # after Ctrl-C, no straggling thread may start a new Ray
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
@@ -30,7 +29,7 @@ _LOCAL = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_worker_niceness": "0",  # at the usual 15, any other busy program starves the training
     "RAY_USAGE_STATS_REPORT_URL": "",  # or it reports that reports are off
-    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process less to start for each training
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process less to start
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
 }
 _JOB_FOLDER = "/runtime_resources/working_dir_files/"

@@ -1,40 +1,44 @@
-"""Runs the training loop under Ray Train, with checkpoints from which it survives a death."""
+"""What Ray Train's workers do: they wait for an order, and run the training loop on it together."""
 
-import os
-import tempfile
+import time
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 import torch
-from ray.train import Checkpoint, CheckpointConfig, FailureConfig, RunConfig, ScalingConfig
-from ray.train.torch import TorchConfig, TorchTrainer, get_device, prepare_model
+from ray.train.torch import get_device, prepare_model
 from torch import Tensor, nn
 
-from usm.cluster.mailbox import with_mailbox
-from usm.config.settings import ComputeSettings
+from usm.cluster.desk import Seat
 from usm.errors import UsmError, traceback_of
-from usm.observer import Progress
 from usm.storage.location import Files, Location
 from usm.training.backend import Report
-from usm.training.checkpoint import outcome
-from usm.training.job import Trained, TrainingJob
+from usm.training.checkpoint import CheckpointFile
+from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
 from usm.training.runtime import computing, why_no_cuda
 
+DONE = "done"
+_SECONDS_BETWEEN_LOOKS = 0.3
+
+
+class Order(NamedTuple):
+    """With `is_alone`, the first worker does all."""
+
+    job: TrainingJob
+    checkpoints: Location
+    is_alone: bool
+
 
 class RayWorker(Worker):
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, file: CheckpointFile | None = None) -> None:
         context = ray.train.get_context()
         self.rank, self.count = context.get_world_rank(), context.get_world_size()
-        device = torch.device("cpu") if why_no_cuda() else get_device()
-        super().__init__(device, report if self.rank == 0 else lambda progress: None)
+        super().__init__(_device(), report if self.rank == 0 else lambda progress: None, file)
 
     def wrap(self, module: nn.Module) -> nn.Module:
         # A batch of flat equations, for one, never reaches the weights that merge subtrees.
-        options = {"find_unused_parameters": True}
+        options = {"find_unused_parameters": True, "gradient_as_bucket_view": True}
         return prepare_model(module, move_to_device=False, parallel_strategy_kwargs=options)
 
     def total(self, values: Tensor) -> Tensor:
@@ -42,71 +46,44 @@ class RayWorker(Worker):
         return values
 
     def load(self) -> Files | None:
-        checkpoint = ray.train.get_checkpoint()
-        return _read(checkpoint) if checkpoint else None
+        """The first worker reads for all: a network's file system may show the others an older."""
+        found = [super().load() if self.rank == 0 else None]
+        torch.distributed.broadcast_object_list(found)
+        return found[0]
 
     def save(self, pack: Callable[[], Files]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            for name, content in (pack() if self.rank == 0 else {}).items():
-                Path(folder, name).write_bytes(content)
-            ray.train.report({}, Checkpoint.from_directory(folder) if self.rank == 0 else None)
+        if self.rank == 0:
+            super().save(pack)
 
 
-def fit(
-    name: str,
-    job: TrainingJob,
-    report: Report,
-    compute: ComputeSettings,
-    storage: Location,
-    watch: Callable[[], object],
-) -> Trained:
-    """Ray Train resumes whatever it finds under a name, so `name` must hash the whole job."""
-    gpus, cpus = compute.gpus_per_worker or 0, compute.cpus_per_worker or 1
-    file_system, path = storage.for_ray()
-
-    def work(mailbox: Any) -> Any:
-        return TorchTrainer(
-            partial(_work, job, cpus, mailbox),
-            # NCCL cannot put two workers on one GPU.
-            torch_config=TorchConfig(backend="nccl" if gpus == 1 else "gloo"),
-            scaling_config=ScalingConfig(
-                num_workers=compute.train_workers,
-                use_gpu=gpus > 0,
-                resources_per_worker={"CPU": cpus} | ({"GPU": gpus} if gpus else {}),
-            ),
-            run_config=RunConfig(
-                name=name,
-                storage_path=path,
-                storage_filesystem=file_system,
-                failure_config=FailureConfig(max_failures=compute.max_failures),
-                checkpoint_config=CheckpointConfig(num_to_keep=1),
-            ),
-        ).fit()
-
-    refusals: list[UsmError] = []
-
-    def receive(message: Progress | UsmError) -> None:
-        if isinstance(message, UsmError):
-            refusals.append(message)
+def serve(desk: Any, threads: int) -> None:
+    rank, done = ray.train.get_context().get_world_rank(), 0
+    gpu = ",".join(map(str, ray.get_gpu_ids()))
+    seat = Seat(ray.get_runtime_context().get_node_id(), gpu)
+    while not (notice := ray.get(desk.look.remote(rank, seat))).is_closed:
+        if notice.order and notice.number != done:
+            done = notice.number
+            _carry_out(ray.get(notice.order[0]), rank, threads, desk.post.remote)
+            torch.cuda.empty_cache()  # a scoring actor comes to this GPU next
         else:
-            report(message)
-
-    result = with_mailbox(work, receive, watch)
-    if refusals:
-        raise refusals[0]
-    return outcome(_read(result.checkpoint))
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
-def _work(job: TrainingJob, threads: int, mailbox: Any) -> None:
+def _carry_out(order: Order, rank: int, threads: int, post: Callable[[Any], Any]) -> None:
+    if order.is_alone and rank:
+        return
+    file = CheckpointFile(order.checkpoints)
+    worker = Worker(_device(), post, file) if order.is_alone else RayWorker(post, file)
     try:
-        worker = RayWorker(mailbox.post.remote)
         with computing(threads, worker.device):
-            train(job, worker)
+            train(order.job, worker)
     except UsmError as error:  # a restart would only meet it again
         error.add_note(traceback_of(error))  # its own stays behind in this process
-        ray.get(mailbox.post.remote(error))
+        ray.get(post(error))
+    else:
+        if rank == 0:
+            ray.get(post(DONE))
 
 
-def _read(checkpoint: Checkpoint) -> Files:
-    with checkpoint.as_directory() as folder:
-        return {name: Path(folder, name).read_bytes() for name in os.listdir(folder)}
+def _device() -> torch.device:
+    return torch.device("cpu") if why_no_cuda() else get_device()

@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
@@ -22,8 +22,8 @@ from usm.storage.location import Location
 Report = dict[str, Any]
 """What a trial says after a round. It has `done`, and `failure` if the trial failed."""
 
-TrialSteps = Callable[[Any, Callable[[str], None]], Iterator[Report]]
-"""Carries out a task, given a function that tells the user a line."""
+TrialSteps = Callable[[Any, Callable[[str], None]], Generator[Report, None, None]]
+"""Carries out a task, given a function that tells the user a line. Closed, it frees its workers."""
 
 
 class Failure(NamedTuple):
@@ -126,18 +126,27 @@ class _Trial(tune.Trainable):
 
     def setup(self, config: dict[str, Any], steps: Any = None, mailbox: Any = None) -> None:
         self._steps, self._mailbox = steps, mailbox
-        self.reset_config(config)
+        self._begin(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._reports = self._steps(ray.get(new_config["task"]), self._mailbox.post.remote)
+        self.cleanup()
+        self._begin(new_config)
         return True
+
+    def cleanup(self) -> None:
+        self._reports.close()
 
     def step(self) -> Report:
         try:
             report: Report = next(self._reports)
+            if report["done"]:
+                self.cleanup()
         except Exception as error:  # Tune retries only a trial whose process died
             report = {"done": True, "failure": (describe_error(error), traceback_of(error))}
         return {"done": report["done"], "report": json.dumps(report)}  # Tune flattens a dict
+
+    def _begin(self, config: dict[str, Any]) -> None:
+        self._reports = self._steps(ray.get(config["task"]), self._mailbox.post.remote)
 
 
 class _DirectedSearch(Searcher):

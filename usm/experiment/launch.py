@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -131,4 +131,6 @@ def _backend(
         from usm.cluster.resources import settle
 
         capacity = Capacity(compute.wait_minutes if may_grow else None, observer.note, out)
-        yield RayBackend(settle(compute, capacity), out / "checkpoints", capacity)
+        backend = RayBackend(settle(compute, capacity), out / "checkpoints", capacity)
+        with closing(backend):
+            yield backend

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,28 +34,29 @@ class Task:
     folder: Location
 
 
-def run_trial(task: Task, tell: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+def run_trial(task: Task, tell: Callable[[str], None]) -> Generator[dict[str, Any], None, None]:
     """Report after each round, with the folder complete each time, since any may be the last."""
     prepared = prepare(task.config, task.sources)
     experiment = Experiment(task.config, prepared, task.folder, task.title)
     store = StageStore(task.sweep / "stages", cluster_lock)
     observer = _Occasional(task.folder.name, tell)
-    for current in experiment.rounds(_backend(task), store, observer):
-        if current.number or current.is_last:
-            result = experiment.finish(current.best, is_last=current.is_last, in_sweep=True)
-            metrics = headline_metrics(result)
-            experiment.run_log.write()
-            yield {"round": current.number, "metrics": metrics, "done": current.is_last}
+    with _backend(task) as backend:
+        for current in experiment.rounds(backend, store, observer):
+            if current.number or current.is_last:
+                result = experiment.finish(current.best, is_last=current.is_last, in_sweep=True)
+                metrics = headline_metrics(result)
+                experiment.run_log.write()
+                yield {"round": current.number, "metrics": metrics, "done": current.is_last}
 
 
-def _backend(task: Task) -> Backend:
+def _backend(task: Task) -> AbstractContextManager[Backend]:
     checkpoints = task.sweep / "checkpoints"
     if task.in_place:
-        return InlineBackend(task.compute, checkpoints)
+        return nullcontext(InlineBackend(task.compute, checkpoints))
     from usm.cluster.backend import RayBackend
 
     # The sweep's driver tells of missing nodes, and ends the wait for them.
-    return RayBackend(task.compute, checkpoints, Capacity(math.inf, lambda text: None))
+    return closing(RayBackend(task.compute, checkpoints, Capacity(math.inf, lambda text: None)))
 
 
 class _Occasional(Observer):

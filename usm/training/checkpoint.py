@@ -50,7 +50,7 @@ def outcome(checkpoint: Files) -> Trained:
 
 
 class CheckpointFile:
-    """The latest checkpoint of a training in one process: one file, so that it is never torn."""
+    """The latest checkpoint of a training: one file, so that it is never torn."""
 
     def __init__(self, folder: Location) -> None:
         self._file = folder / "checkpoint.zip"
