@@ -78,7 +78,7 @@ def time_scoring(trained, data, texts, device):
     started = now()
     scorer = ScoringJob(teacher, None, default.selection.passes_needed)(device)
     scores = StoredTable.write(map(scorer, make_shards(texts, seed=0)), SCHEMA)
-    select(scores, default.selection, seed=0)
+    select(scores, lambda: texts, default.selection, seed=0)
     return len(texts) / (now() - started)
 
 

@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 
 import usm
 from tests.support import overrides, usm_command
-from usm.config.loading import load_config
+from usm.config.loading import load_config, to_yaml
 from usm.experiment.launch import launch_run
 from usm.observer import Observer
 from usm.storage.location import Location
@@ -139,11 +139,19 @@ def test_status_knows_a_killed_command_and_a_folder_that_is_no_run(finished, tmp
 
 
 @pytest.mark.parametrize(
-    "change", [{"preset": "paper"}, {"solver.name": "dns"}], ids=lambda each: next(iter(each))
+    ("chosen", "change", "solver"),
+    [
+        ({}, {"preset": "paper"}, "gts"),
+        ({}, {"solver.name": "dns"}, "dns"),
+        ({}, {"preset": "best"}, "deductive"),
+        ({"preset": "best"}, {"preset": "default"}, "gts"),
+        ({"solver.name": "dns"}, {"preset": "best"}, "dns"),
+    ],
 )
-def test_a_preset_or_solver_over_saved_settings_is_applied(change, tmp_path):
-    own = {"solver.hidden_size": 24, "seed": 3}
-    (tmp_path / "config.yaml").write_text(usm_command("run", *overrides(own), "--dry-run").out)
+def test_a_preset_or_solver_over_saved_settings_is_applied(chosen, change, solver, tmp_path):
+    own = {"solver.hidden_size": 24, "seed": 3} | chosen
+    assert load_config(own | change).solver.name == solver
+    (tmp_path / "config.yaml").write_text(to_yaml(load_config(own)))
     assert load_config(tmp_path / "config.yaml", overrides(change)) == load_config(own | change)
     # In a file that someone wrote, every value is a choice.
     (tmp_path / "own.yaml").write_text("training.epochs: 40")

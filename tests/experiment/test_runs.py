@@ -179,6 +179,9 @@ def test_stages_are_reused_just_while_nothing_that_affects_them_changes(tiny, tm
     kinds, other_id = built_by(**{"reward.alpha": 0.9, "selection.share": 0.3})
     assert (kinds, other_id != run_id) == ({"student"}, True)
     assert built_by(**{"selection.passes": 4, "selection.share": 0.3})[0] == {"scores", "student"}
+    early = {"selection.strategy": "uncertainty", "selection.approximate": True}
+    assert "scores" not in built_by(**early | {"selection.approximate": False})[0]
+    assert "scores" in built_by(**early)[0] & built_by(**early, **{"selection.beta_scale": 1})[0]
     assert built_by(**{"decoding.plausibility": 3})[0] == {"prior", "scores", "student"}
     assert built_by(**{"solver.beam_size": 2})[0] == {"scores", "student"}
     assert built_by(**{"training.epochs": 1})[0] == {"teacher", "scores", "student"}

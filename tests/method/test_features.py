@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
 import usm
@@ -71,6 +72,22 @@ def test_texts_are_read_once_and_the_model_answers_from_its_folder_alone(tiny, e
     (model / "features.safetensors").write_bytes(b"")
     with pytest.raises(usm.UsmError, match=r"features\.safetensors does not match"):
         usm.load(model)
+
+
+def test_the_layer_that_reads_the_features_has_a_rate_of_its_own(tiny, encoder, tmp_path):
+    settings = tiny | {"solver.features": encoder, "rounds": 0, "training.epochs": 1}
+    still = {"training.feature_learning_rate": 1e-9}
+
+    def weights(changes):
+        usm.run(settings | changes, out=tmp_path)
+        return safetensors.torch.load_file(next(tmp_path.glob("model/weights.safetensors")))
+
+    start, trained = weights({"training.learning_rate": 1e-9}), weights(still)
+    kept = {name for name in start if torch.allclose(start[name], trained[name], atol=1e-6)}
+    assert {name for name in kept if name.startswith("encoder.")} == {
+        "encoder.features.linear.weight",
+        "encoder.features.linear.bias",
+    }
 
 
 @pytest.mark.parametrize(

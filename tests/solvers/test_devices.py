@@ -143,6 +143,21 @@ def test_a_checkpoint_is_saved_from_a_gpu_and_restored_to_it(settings_of, varian
     assert (len(second.saved), gpu.operations > before) == (1, True)
 
 
+@pytest.mark.parametrize("is_mixed", [True, False])
+def test_mixed_precision_holds_for_the_steps_of_a_training_alone(settings_of, is_mixed, gpu):
+    products, seen = torch.backends.cuda.matmul, set()
+    before = products.fp32_precision
+
+    def report(progress):
+        if not progress.losses:  # a step, and not an epoch's end
+            seen.add(products.fp32_precision)
+
+    job = job_of(settings_of("gts") | {"training.mixed_precision": is_mixed})
+    train(job, Worker(torch.device("cuda"), report))
+    assert seen == {"tf32" if is_mixed else before}
+    assert products.fp32_precision == before != "tf32"
+
+
 MIX_UPS = {
     "arithmetic": lambda here, there: there + here,
     "a product": lambda here, there: nn.Linear(2, 2)(there),

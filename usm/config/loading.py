@@ -57,10 +57,11 @@ PRESETS: dict[str, Flat] = {
         "data.variants": 3,
         "solver.features": "auto",
         "training.outside_epochs": 10,
-        "training.outside_learning_rate": 4e-3,
+        "training.outside_learning_rate": 2e-3,
         "training.epochs": 15,
         "training.least_steps": 330,
-        "training.learning_rate": 3e-3,
+        "training.learning_rate": 2e-3,
+        "training.feature_learning_rate": 2e-4,
     },
 }
 _PRETRAINED: Flat = {
@@ -93,7 +94,8 @@ _FOR_SOLVERS["best"] = {
     name: _FOR_SOLVERS["default"][name]
     | {"solver.features": None, "training.outside_learning_rate": None}
     for name in ("bert", "unilm")
-}
+} | {"deductive": {"solver.dropout": 0.15}}
+_OWN_SOLVERS = {"default": "gts", "paper": "gts", "best": "deductive"}  # by preset
 _ONLY_FOR = {
     "solver.pretrained": ("bert", "unilm"),
     "pretraining.epochs": ("bert", "unilm"),
@@ -167,11 +169,11 @@ def overridden(base: Flat, changes: Flat) -> Flat:
         if changes.get(registry.setting, base[registry.setting]) != base[registry.setting]:
             base = {key: value for key, value in base.items() if not key.startswith(group)}
     if is_saved and any(changes.get(key, base[key]) != base[key] for key in _CHOOSING_PRESETS):
-        implied = implied_settings(base)
+        implied = implied_settings(base) | {"solver.name": _OWN_SOLVERS[base["preset"]]}
         base = {
             key: value
             for key, value in base.items()
-            if key not in _PRESET_KEYS or value != implied[key]
+            if key not in {*_PRESET_KEYS, "solver.name"} or value != implied[key]
         }
     return base | changes
 
@@ -279,8 +281,10 @@ def _explain(problem: Any, known: list[str], prefix: str) -> str:
 
 
 def _preset(given: Flat) -> Flat:
-    preset, solver = str(given.get("preset", "default")), str(given.get("solver.name"))
-    return PRESETS.get(preset, {}) | _FOR_SOLVERS.get(preset, {}).get(solver, {})
+    preset = str(given.get("preset", "default"))
+    solver = str(given.get("solver.name", _OWN_SOLVERS.get(preset)))
+    for_solver = _FOR_SOLVERS.get(preset, {}).get(solver, {})
+    return {"solver.name": solver} | PRESETS.get(preset, {}) | for_solver
 
 
 def _with_options(config: Config) -> Config:

@@ -80,7 +80,7 @@ class DataSettings(Section):
 class SolverSettings(Section):
     name: str = "gts"
     """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `deductive`, `bert`,
-    `unilm`, or a plug-in's."""
+    `unilm`, or a plug-in's. `preset=best` has `deductive`."""
     options: Annotated[dict[str, Any], AddedLater({})] = {}
     """A plug-in solver's own settings, such as `solver.options.reach=2`."""
     pretrained: str | None = None
@@ -145,12 +145,17 @@ class TrainingSettings(Section):
     """Adam's highest rate."""
     pretrained_learning_rate: float = Field(default=3e-5, gt=0)
     """The same for a pretrained encoder's weights."""
+    feature_learning_rate: Annotated[float | None, AddedLater(None)] = Field(default=None, gt=0)
+    """The same for the layer that reads `solver.features`. It has so many inputs that, at the
+    others' rate, it comes to drown the word embeddings. Unset: `learning_rate`."""
     schedule: Literal["halving", "linear"] = "linear"
     """The rate halves after each quarter of the epochs, or falls in a line to zero."""
     warmup: float = Field(default=0.05, ge=0, lt=1)
     """Share of the steps over which the rate rises."""
     weight_decay: float = Field(default=1e-5, ge=0)
     """Adam's weight decay."""
+    mixed_precision: Annotated[bool, AddedLater(False)] = False
+    """On a GPU, a solver's training multiplies in TF32 and sums in float32. Untested on a GPU."""
     unlabeled_batch_ratio: float = Field(default=2.0, gt=0)
     """Selected problems in a student's step, for each labeled one, however large the pool is."""
     unlabeled_weight: float = Field(default=1.0, ge=0)
@@ -198,10 +203,17 @@ class SelectionSettings(Section):
     """For `agreement`, `confidence` and plug-ins: the share of the pool to keep."""
     passes: int = Field(default=16, ge=2)
     """T, the number of dropout passes. `agreement` and `all` need none."""
+    approximate: Annotated[bool, AddedLater(False)] = False
+    """Where beta selects: end a problem's passes once it is clearly on one side of it, and make
+    a wide GRU's in int8. That is faster, and decides a few problems otherwise."""
 
     @property
     def uses_beta(self) -> bool:
         return self.strategy in ("uncertainty", "curriculum", "random")
+
+    @property
+    def ends_early(self) -> bool:
+        return self.approximate and self.uses_beta
 
     @property
     def passes_needed(self) -> int:
@@ -246,11 +258,11 @@ class ComputeSettings(Section):
     backend: Literal["ray", "inline"] = "ray"
     """`inline` works in this process, without Ray."""
     train_workers: int = Field(default=1, ge=1)
-    """Ray Train workers that share each batch."""
+    """Workers that share each batch. More than one run under Ray Train."""
     scoring_actors: int | None = Field(default=None, ge=1)
     """Actors that score the pool. Unset: as many as fit now, up to 16; in a sweep, one."""
     cpus_per_worker: int | None = Field(default=None, ge=1)
-    """Threads for each Train worker. Unset: up to 4, within half the CPUs; in a sweep, one."""
+    """Threads for each worker. Unset: up to 4, within half the CPUs; in a sweep, one."""
     gpus_per_worker: float | None = Field(default=None, ge=0, le=1)
     """For each worker and actor; fractions allowed. Unset: 1 where torch can use a GPU."""
     max_failures: int = Field(default=3, ge=0)
@@ -284,7 +296,7 @@ class Config(Section):
     calibration_folds: Annotated[int | None, AddedLater(None)] = Field(default=None, ge=0, le=20)
     """Train again without each of so many shares of the labels, to calibrate on them all and to
     find wrong ones. Unset: 3 with under 500 validation problems, but 0 in a sweep, under
-    `preset=paper`, for `bert` and `unilm`, and with `training.start_from`."""
+    `preset=paper` or `best`, for `bert` and `unilm`, and with `training.start_from`."""
     data: DataSettings = Field(default_factory=DataSettings)
     solver: SolverSettings = Field(default_factory=SolverSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)

@@ -32,7 +32,7 @@ def fold_count(config: Config, data: TrainingData, start: SolverSpec) -> int:
         return 0
     if config.calibration_folds is not None:
         return config.calibration_folds
-    is_costly = config.preset == "paper" or start.kind.is_pretrained
+    is_costly = config.preset in ("paper", "best") or start.kind.is_pretrained
     is_needed = len(data.valid) < _ENOUGH_TO_CALIBRATE
     return _FOLDS if is_needed and not (is_costly or config.training.start_from) else 0
 

@@ -104,11 +104,12 @@ class Pipeline:
         paraphrasing, passes = self.paraphrasing, config.selection.passes_needed
         seed = derive_seed(config.seed, "scores", number)
         named = partial(stage_name, revision=scores_revision(config.selection))
-        stage = named(
-            "scores", teacher.decoded, passes, pool.fingerprint, paraphrasing and paraphrasing.stage
-        )
+        ending = config.selection if config.selection.ends_early else None
+        inputs = [teacher.decoded, passes, pool.fingerprint, paraphrasing and paraphrasing.stage]
+        # Scores that ended early hold for their beta alone.
+        stage = named("scores", *inputs, *([ending.beta_rule, ending.beta_scale] if ending else []))
         parts = teacher.parts._replace(spec=teacher.parts.spec.light)
-        job = ScoringJob(parts, paraphrasing.spec if paraphrasing else None, passes)
+        job = ScoringJob(parts, paraphrasing.spec if paraphrasing else None, passes, ending)
         phrases = material.phrases(pool) if paraphrasing or material.reads_phrases else None
         shards = make_shards(
             pool.column("text"), seed, pool.column("given"), phrases, material.vectors(pool)
@@ -117,7 +118,7 @@ class Pipeline:
         table = partial(self._runner.table, schema=SCHEMA, heavy=self._start.kind.is_pretrained)
         valid_stage = named("valid_scores", teacher.decoded, passes)
         valid_job, valid_title = (
-            replace(job, paraphraser=None),
+            replace(job, paraphraser=None, ending=None),
             self._titled(f"valid scores {number}"),
         )
         valid_shards = make_shards(texts, seed, vectors=material.vectors(data.valid_problems))
@@ -254,8 +255,7 @@ class Pipeline:
             selected,
             others=material.streams,
         )
-        alone = bool(self._aside) and config.compute.train_workers == 1  # the same, and sooner
-        weights = runner.train(stage, title, job, alone=alone)["weights.safetensors"]
+        weights = runner.train(stage, title, job)["weights.safetensors"]
         parts = ModelParts(start.trained(weights), data.language, self._prior)
         decoded = stage_name("validation", stage, *self._decoding)
         files = runner.store.get(decoded, lambda: validate(title, parts, data.valid, runner))

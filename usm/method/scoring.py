@@ -1,13 +1,18 @@
-"""What a frozen teacher says of each unlabeled problem. Neither beta nor alpha changes it."""
+"""What a frozen teacher says of each unlabeled problem.
+
+Alpha does not change it. Nor does beta, unless it ends passes early.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from itertools import repeat
 from typing import NamedTuple
 
 import pyarrow
 import torch
+from torch import Tensor
 
 from usm.config.settings import SelectionSettings
 from usm.data.answers import same_answer
@@ -17,11 +22,16 @@ from usm.data.problem import Problem, Vectors
 from usm.hashing import derive_seed
 from usm.inference.decoding import choose, readings, solution_of
 from usm.inference.predictor import Beams, ModelParts, Predictor
+from usm.method.early_ending import moments_ending_early
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
 from usm.method.pseudo_labels import PseudoLabel, score_batch
-from usm.method.uncertainty import dropout_passes, mean_and_variance
+from usm.method.strategies import Numbers
+from usm.method.uncertainty import dropout_passes, mean_and_variance, round_passes
 from usm.nn.solver import Candidate
 from usm.training.backend import SHARD_SIZE
+
+_PASS_BATCH_SIZE = 64
+_Pair = tuple[Problem, PseudoLabel]
 
 
 class Shard(NamedTuple):
@@ -36,11 +46,15 @@ class Shard(NamedTuple):
 
 @dataclass(frozen=True)
 class ScoringJob:
-    """With no `passes`, no uncertainty is measured."""
+    """With no `passes`, no uncertainty is measured.
+
+    With `ending`, they are approximate: rounded, and ended early by its beta.
+    """
 
     teacher: ModelParts
     paraphraser: ParaphraserSpec | None
     passes: int
+    ending: SelectionSettings | None = None
 
     def __call__(self, device: torch.device) -> "Scorer":
         return Scorer(self, device)
@@ -68,6 +82,8 @@ class Scorer:
         self._job, self._predictor = job, Predictor(job.teacher, device)
         self._notation = self._predictor.solver.notation
         self._paraphraser = job.paraphraser.build().to(device).eval() if job.paraphraser else None
+        if job.ending:
+            round_passes(self._predictor.solver)
 
     def __call__(self, shard: Shard) -> pyarrow.RecordBatch:
         torch.manual_seed(shard.seed)
@@ -78,12 +94,23 @@ class Scorer:
             problems.append(parsed if vectors is None else replace(parsed, vectors=vectors))
         obstacles = list(map(self._predictor.obstacle, problems))
         scores = [PseudoLabel(reason=reason) for reason in obstacles]
+        pairs: list[_Pair] = []  # in order of length
         for batch in self._predictor.search(problems, obstacles):
             for place, problem, candidates in zip(*batch, strict=True):
                 scores[place] = self._decode(problem, candidates, shard.answers[place])
             decoded = [scores[place] for place in batch.places]
-            self._add_uncertainty(batch, decoded)
             self._add_paraphrase_rewards(batch, decoded)
+            solved = [
+                each for each in zip(batch.problems, decoded, strict=True) if each[1].equations
+            ]
+            if self._job.ending:
+                pairs += solved
+            elif self._job.passes and solved:
+                passes = self._passes(solved, self._job.passes)
+                _note_moments(solved, *(each.tolist() for each in mean_and_variance(passes)))
+        if self._job.ending and pairs:
+            found = moments_ending_early(partial(self._draw, pairs), len(pairs), self._job.ending)
+            _note_moments(pairs, found.mean.tolist(), found.variance.tolist())
         return score_batch(scores)
 
     def _decode(
@@ -114,16 +141,17 @@ class Scorer:
             reaches_answer=answer is not None,
         )
 
-    def _add_uncertainty(self, batch: Beams, scores: list[PseudoLabel]) -> None:
-        pairs = [pair for pair in zip(batch.problems, scores, strict=True) if pair[1].equations]
-        if not (self._job.passes and pairs):
-            return
+    def _passes(self, pairs: Sequence[_Pair], count: int) -> Tensor:
+        """Return the learned equations' log-probabilities: [count, pairs]."""
         problems = [problem for problem, _ in pairs]
         learned = [score.equations[score.best] for _, score in pairs]
-        passes = dropout_passes(self._predictor.solver, problems, learned, self._job.passes)
-        means, variances = (moment.tolist() for moment in mean_and_variance(passes))
-        for (_, score), mean, variance in zip(pairs, means, variances, strict=True):
-            score.mean, score.variance = mean, variance
+        return dropout_passes(self._predictor.solver, problems, learned, count)
+
+    def _draw(self, pairs: list[_Pair], number: int, places: Iterable[int]) -> Numbers:
+        batches = in_batches((pairs[place] for place in places), _PASS_BATCH_SIZE)
+        return (
+            torch.cat([self._passes(each, 1)[0] for each in batches]).double().exp().cpu().numpy()
+        )
 
     def _add_paraphrase_rewards(self, batch: Beams, scores: list[PseudoLabel]) -> None:
         if self._paraphraser is None:
@@ -138,3 +166,8 @@ class Scorer:
         rewards = iter(self._paraphraser.rewards(pairs))
         for score in scores:
             score.paraphrase_rewards = [next(rewards) for _ in score.equations]
+
+
+def _note_moments(pairs: list[_Pair], means: list[float], variances: list[float]) -> None:
+    for (_, score), mean, variance in zip(pairs, means, variances, strict=True):
+        score.mean, score.variance = mean, variance

@@ -147,7 +147,8 @@ def training_examples(examples: Sequence[Example], spec: SolverSpec) -> list[Tra
 
 def outside_settings(training: TrainingSettings) -> TrainingSettings:
     """Return how the passes over outside data are trained, with nothing that they do not use."""
-    shared = {"batch_size", "pretrained_learning_rate", "schedule", "warmup", "weight_decay"}
+    shared = {"batch_size", "schedule", "warmup", "weight_decay", "mixed_precision"}
+    shared |= {"pretrained_learning_rate", "feature_learning_rate"}
     return TrainingSettings(
         epochs=training.outside_epochs,
         learning_rate=training.outside_learning_rate or training.learning_rate,

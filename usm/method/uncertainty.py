@@ -7,6 +7,7 @@ from torch import Tensor
 
 from usm.data.problem import Problem
 from usm.equations.notation import Tokens
+from usm.nn.recurrent import RecurrentStack
 from usm.nn.solver import Solver
 
 
@@ -20,6 +21,13 @@ def dropout_passes(
         return torch.stack([solver.log_prob(problems, equations) for _ in range(passes)])
     finally:
         solver.eval()
+
+
+def round_passes(solver: Solver) -> None:
+    """Make its dropout passes quicker, and slightly less exact. Its decoding stays as it is."""
+    for module in solver.modules():
+        if isinstance(module, RecurrentStack):
+            module.round_dropout_passes()
 
 
 def mean_and_variance(log_probs: Tensor) -> tuple[Tensor, Tensor]:

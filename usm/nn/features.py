@@ -73,7 +73,7 @@ class FrozenEncoder:
         ids = torch.tensor([encoded.ids], device=self._device)
         with torch.autocast("cpu", torch.bfloat16, enabled=self._is_halved):
             states = self._model(input_ids=ids).last_hidden_state[0].float().cpu().numpy()
-        words, pieces = np.array([*_word_spans(problem, text, offsets)]), np.array(encoded.offsets)
+        words, pieces = np.array([*word_spans(problem, text, offsets)]), np.array(encoded.offsets)
         overlap = (words[:, :1] < pieces[:, 1]) & (pieces[:, 0] < words[:, 1:])  # [words, pieces]
         is_read = overlap.any(axis=1, keepdims=True)
         means = overlap @ states / overlap.sum(axis=1, keepdims=True).clip(min=1)
@@ -140,7 +140,7 @@ def _bare_encoder(description: dict[str, Any]) -> Any:
         return transformers().AutoModel.from_config(configuration(description))
 
 
-def _word_spans(problem: Problem, text: str, offsets: list[int]) -> Iterator[tuple[int, int]]:
+def word_spans(problem: Problem, text: str, offsets: list[int]) -> Iterator[tuple[int, int]]:
     """Yield where each of the problem's words stands in its masked text."""
     lower = "".join(each.lower()[0] for each in text).replace("’", "'")  # of the same length
     quantities, end = iter(offsets), 0

@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ class Pretrained:
     """
 
     name: str
-    files: Files
+    files: Files = field(repr=False)  # hundreds of megabytes
 
     @cached_property
     def extras(self) -> dict[str, Any]:

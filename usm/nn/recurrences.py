@@ -40,7 +40,7 @@ class GRULayer(torch.autograd.Function):
             if place:
                 step.baddbmm_(state, transposed)
             both.sigmoid_()
-            _tanh(candidate.addcmul_(reset, carried), out=candidate)
+            quick_tanh(candidate.addcmul_(reset, carried), out=candidate)
             state = torch.lerp(candidate, state, update, out=output)
         context.save_for_backward(inputs, matrix, gates, new, outputs, *weights)
         context.counts = counts
@@ -86,8 +86,8 @@ class LSTMLayer(torch.autograd.Function):
         for step, admit, forget, new, emit, next_cell, shown, output in _steps(counts, *parts):
             step.baddbmm_(state[:, : step.shape[1]], transposed)
             cell = torch.mul(forget.sigmoid_(), cell[:, : step.shape[1]], out=next_cell)
-            cell.addcmul_(admit.sigmoid_(), _tanh(new, out=new))
-            state = torch.mul(emit.sigmoid_(), _tanh(cell, out=shown), out=output)
+            cell.addcmul_(admit.sigmoid_(), quick_tanh(new, out=new))
+            state = torch.mul(emit.sigmoid_(), quick_tanh(cell, out=shown), out=output)
         context.save_for_backward(inputs, matrix, gates, cells, squashed, outputs, *weights)
         context.counts = counts
         return outputs
@@ -122,7 +122,7 @@ def _buffer(inputs: Tensor, size: int) -> Tensor:
     return inputs.new_empty(2, inputs.shape[1], size)
 
 
-def _tanh(inputs: Tensor, out: Tensor) -> Tensor:
+def quick_tanh(inputs: Tensor, out: Tensor) -> Tensor:
     """Torch's sigmoid is three times as fast as its tanh."""
     return torch.add(inputs, inputs, out=out).sigmoid_().add_(out).sub_(1)
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
+from usm.nn.integer_gru import IntegerGRU, gains_from_integers
 from usm.nn.layers import Dropout
 from usm.nn.recurrences import GRULayer, LSTMLayer
 
@@ -24,6 +25,12 @@ class RecurrentStack(nn.Module):
             kind(size, hidden_size, batch_first=True, bidirectional=True) for size in sizes
         )
         self.dropout = Dropout(dropout)
+        self._in_integers: list[IntegerGRU] = []
+
+    def round_dropout_passes(self) -> None:
+        """Multiply in int8 whenever dropout is on, if that is faster. That ends its learning."""
+        if all(map(gains_from_integers, self.layers)):
+            self._in_integers = [IntegerGRU(it) for it in self.layers if isinstance(it, nn.GRU)]
 
     def forward(self, inputs: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
         """inputs [rows, steps, size] -> outputs [rows, steps, 2 hidden], finals [2, rows, hidden].
@@ -51,7 +58,11 @@ class RecurrentStack(nn.Module):
         places, mirror, counts = _packing(lengths, steps)
         tokens = inputs.flatten(0, 1).index_select(0, places)
         for depth, layer in enumerate(self.layers):
-            tokens = _both_ways(layer, self.dropout(tokens) if depth else tokens, mirror, counts)
+            tokens = self.dropout(tokens) if depth else tokens
+            if self.training and self._in_integers:
+                tokens = self._in_integers[depth](tokens, mirror, counts)
+            else:
+                tokens = _both_ways(layer, tokens, mirror, counts)
         outputs = tokens.new_zeros(rows * steps, tokens.shape[1]).index_copy_(0, places, tokens)
         return outputs.view(rows, steps, -1)
 

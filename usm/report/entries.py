@@ -71,7 +71,8 @@ class Entry:
         outside = [without_fold(short_name(each)) for each in settings.get("data.auxiliary", ())]
         outside += ["model-labelled proposals"] * bool(settings.get("data.proposed"))
         outside += ["generated problems"] * bool(settings.get("data.generated"))
-        outside += [settings["solver.features"]] if settings.get("solver.features") else []
+        if encoder := settings.get("solver.features"):
+            outside.append("RoBERTa or Chinese BERT" if encoder == "auto" else encoder)
         if start := settings.get("training.start_from"):
             outside.append(f"the model {without_fold(short_name(start))}")
         return " + ".join([self._own_dataset, *outside])

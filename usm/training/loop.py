@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from usm.training import checkpoint
 from usm.training.batches import Batch, Parts, epoch_steps, share_of
 from usm.training.job import Trained, TrainingJob
 from usm.training.optimizer import make_optimizer, set_rate
+from usm.training.runtime import mixed_products
 
 _MAX_GRADIENT_NORM = 5.0
 _CHECKPOINTS = 8  # in one training
@@ -78,7 +80,8 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
         kept, history, _ = checkpoint.progress_in(saved)
     objective = worker.wrap(Objective(model))
     for epoch in range(len(history), settings.epochs):
-        losses = _run_epoch(job, epoch, objective, optimizer, worker)
+        with mixed_products() if settings.mixed_precision else nullcontext():
+            losses = _run_epoch(job, epoch, objective, optimizer, worker)
         if job.valid:
             losses["valid_loss"] = _valid_loss(job, model, worker)
         history.append(losses)

@@ -8,13 +8,20 @@ from usm.training.job import TrainingJob
 
 
 def make_optimizer(model: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:
-    """Weights under a `backbone` are pretrained, and would be wrecked at the others' rate."""
     by_rate: dict[float, list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
-        rate = settings.pretrained_learning_rate if ".backbone." in name else settings.learning_rate
-        by_rate.setdefault(rate, []).append(parameter)
+        by_rate.setdefault(_highest_rate(name, settings), []).append(parameter)
     groups = [{"params": parameters, "highest": rate} for rate, parameters in by_rate.items()]
     return torch.optim.Adam(groups, weight_decay=settings.weight_decay, fused=True)
+
+
+def _highest_rate(name: str, settings: TrainingSettings) -> float:
+    """Weights under a `backbone` are pretrained, and would be wrecked at the others' rate."""
+    if ".backbone." in name:
+        return settings.pretrained_learning_rate
+    if ".features." in f".{name}":
+        return settings.feature_learning_rate or settings.learning_rate
+    return settings.learning_rate
 
 
 def set_rate(optimizer: torch.optim.Optimizer, job: TrainingJob, step: int) -> None:
