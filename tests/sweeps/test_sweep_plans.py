@@ -13,7 +13,7 @@ from usm.sweeps.plan import load_plan
 CONFIGS = ROOT / "tune_configs"
 CELLS = {
     "smoke": 1,
-    "best": 6,
+    "best": 8,
     "beta_alpha": 1,
     "encoders": 3,
     "label_ratio": 1,
@@ -25,6 +25,7 @@ CELLS = {
     "results_mawps_25": 35,
     "results_mawps_50": 10,
     "results_mawps_75": 2,
+    "results_paper_mawps": 25,
     "solvers": 16,
     "table1": 72,
     "table2": 120,
