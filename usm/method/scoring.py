@@ -4,6 +4,7 @@ Alpha does not change it. Nor does beta, unless it ends passes early.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
@@ -27,6 +28,7 @@ from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
 from usm.method.pseudo_labels import PseudoLabel, score_batch
 from usm.method.strategies import Numbers
 from usm.method.uncertainty import dropout_passes, mean_and_variance, round_passes
+from usm.nn.precision import mixed_products
 from usm.nn.solver import Candidate
 from usm.training.backend import SHARD_SIZE
 
@@ -86,6 +88,10 @@ class Scorer:
             round_passes(self._predictor.solver)
 
     def __call__(self, shard: Shard) -> pyarrow.RecordBatch:
+        with mixed_products() if self._job.ending else nullcontext():
+            return self._score(shard)
+
+    def _score(self, shard: Shard) -> pyarrow.RecordBatch:
         torch.manual_seed(shard.seed)
         problems = []
         for text, phrases, vectors in zip(shard.texts, shard.phrases, shard.vectors, strict=True):

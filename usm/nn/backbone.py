@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
@@ -19,12 +18,6 @@ class SubwordBatch(NamedTuple):
     embedded: Tensor  # [problems, subwords, width]
     mask: Tensor  # [problems, subwords]
     quantity_positions: Tensor  # [problems, quantities]
-
-
-def mixed_precision(like: Tensor) -> Any:
-    """bfloat16 on the GPUs that have it. It needs no loss scaling."""
-    is_fast = like.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda" if is_fast else "cpu", torch.bfloat16, enabled=is_fast)
 
 
 class SubwordReader(nn.Module):

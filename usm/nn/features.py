@@ -13,6 +13,7 @@ from usm.config.settings import SolverSettings
 from usm.data.problem import Language, Problem, Vectors, is_quantity
 from usm.errors import SettingsError
 from usm.nn.layers import Dropout
+from usm.nn.precision import cpu_has_bfloat16
 from usm.nn.pretrained import RESERVED_POSITIONS, Pretrained, configuration, transformers
 from usm.nn.subwords import masked_text, tokenizer_from
 
@@ -53,7 +54,7 @@ class FrozenEncoder:
         self._model.load_state_dict(self._model.state_dict() | safetensors.torch.load(weights))
         self._model.to(device).eval()
         # Where a CPU multiplies bfloat16 itself, that reads three times as fast. Sums stay whole.
-        self._is_halved = device.type == "cpu" and _has_bfloat16()
+        self._is_halved = device.type == "cpu" and cpu_has_bfloat16()
         is_packed = device.type == "cpu" and _has_packed_halves()
         for name, module in list(self._model.named_modules()):
             if isinstance(module, nn.Linear) and self._is_halved:
@@ -129,10 +130,6 @@ class _PackedLinear(nn.Module):
 def _has_packed_halves() -> bool:
     is_fbgemm = torch.backends.quantized.engine in ("x86", "fbgemm")
     return is_fbgemm and hasattr(torch.ops.quantized, "linear_dynamic_fp16")
-
-
-def _has_bfloat16() -> bool:
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _bare_encoder(description: dict[str, Any]) -> Any:

@@ -6,8 +6,10 @@ from torch import nn
 
 from usm.config.settings import SolverSettings
 from usm.data.problem import Problem
-from usm.nn.backbone import PretrainedSolver, SubwordReader, mixed_precision
+from usm.nn.backbone import PretrainedSolver, SubwordReader
 from usm.nn.encoders import Encoding
+from usm.nn.masked_bert import read_sources
+from usm.nn.precision import backbone_precision
 from usm.nn.tree_decoder import TreeDecoder
 from usm.nn.vocabulary import Vocabulary
 
@@ -29,10 +31,13 @@ class _BertEncoder(SubwordReader):
 
     def forward(self, problems: Sequence[Problem]) -> Encoding:
         embedded, mask, positions = self.read(problems)
-        with mixed_precision(embedded):
-            states = self.backbone(
-                inputs_embeds=embedded, attention_mask=mask.long()
-            ).last_hidden_state
+        if self.backbone.config.model_type == "bert" and not self.backbone.config.is_decoder:
+            states, _ = read_sources(self.backbone, embedded, mask)  # spends nothing on padding
+        else:
+            with backbone_precision(embedded):
+                states = self.backbone(
+                    inputs_embeds=embedded, attention_mask=mask.long()
+                ).last_hidden_state
         states = self.resize(states.float())
         summary = (states * mask.unsqueeze(2)).sum(dim=1) / mask.sum(dim=1, keepdim=True)
         return Encoding(states, mask, summary, positions)

@@ -12,7 +12,7 @@ from usm.data.problem import Problem
 from usm.nn.backbone import PretrainedSolver, SubwordReader
 from usm.nn.encoders import Encoding
 from usm.nn.layers import Dropout
-from usm.nn.masked_bert import run_layers
+from usm.nn.masked_bert import read_sources, run_layers
 from usm.nn.sequence_decoder import SequenceDecoder, State
 from usm.nn.vocabulary import Vocabulary
 
@@ -47,10 +47,7 @@ class _SourceEncoder(SubwordReader):
 
     def forward(self, problems: Sequence[Problem]) -> _CachedEncoding:
         embedded, mask, quantities = self.read(problems)
-        positions = torch.arange(mask.shape[1], device=mask.device).expand_as(mask)
-        states, cache = run_layers(
-            self.backbone, embedded, positions, torch.zeros_like(positions), mask.unsqueeze(1)
-        )
+        states, cache = read_sources(self.backbone, embedded, mask)
         return _CachedEncoding(states, mask, states[:, 0], quantities, cache)
 
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from usm.errors import SettingsError
 from usm.hashing import derive_seed
+from usm.nn.precision import mixed_products
 from usm.nn.spec import dump_weights, load_weights
 from usm.observer import Progress
 from usm.storage.location import Files
@@ -18,7 +19,6 @@ from usm.training import checkpoint
 from usm.training.batches import Batch, Parts, epoch_steps, share_of
 from usm.training.job import Trained, TrainingJob
 from usm.training.optimizer import make_optimizer, set_rate
-from usm.training.runtime import mixed_products
 
 _MAX_GRADIENT_NORM = 5.0
 _CHECKPOINTS = 8  # in one training

@@ -26,20 +26,6 @@ def computing(threads: int, device: torch.device | None = None) -> Iterator[None
         torch.set_num_threads(before)
 
 
-@contextmanager
-def mixed_products() -> Iterator[None]:
-    """Let a GPU's tensor cores multiply in TF32. Every tensor stays float32.
-
-    Unlike autocast, this needs no loss scaling and leaves log-probabilities their precision.
-    """
-    products = torch.backends.cuda.matmul
-    before, products.fp32_precision = products.fp32_precision, "tf32"
-    try:
-        yield
-    finally:
-        products.fp32_precision = before
-
-
 def pick_device(gpus: float | None) -> torch.device:
     """Call it in the process that computes. Ray counts GPUs that torch may be unable to use."""
     return torch.device("cpu" if gpus == 0 or why_no_cuda() else "cuda")

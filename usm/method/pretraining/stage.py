@@ -78,15 +78,16 @@ class Pretrainer(nn.Module):
                 sample.mode, torch.tensor(sample.segments)
             )
         positions = torch.arange(ids.shape[1], device=device).expand_as(ids)
-        return run_layers(
-            bert, bert.get_input_embeddings()(ids), positions, segments, mask.to(device)
-        )[0]
+        is_real = positions < ids.new_tensor([[len(sample.ids)] for sample in samples])
+        embedded = bert.get_input_embeddings()(ids)
+        return run_layers(bert, embedded, positions, segments, mask.to(device), is_real=is_real)[0]
 
 
 def pretraining_stage(start: Pretrained, problems: Sequence[Problem], config: Config) -> str:
     texts = fingerprint([keyed_text(problem.text) for problem in problems])
     inputs = (keyed(config.pretraining), config.seed, config.compute.train_workers)
-    return stage_name("pretraining", start.fingerprint, texts, *inputs)
+    precision = ["mixed"] * config.training.mixed_precision
+    return stage_name("pretraining", start.fingerprint, texts, *inputs, *precision)
 
 
 def pretrain(
@@ -97,6 +98,7 @@ def pretrain(
         **settings.model_dump(include={"epochs", "batch_size", "learning_rate", "warmup"}),
         schedule="linear",
         weight_decay=0,
+        mixed_precision=config.training.mixed_precision,
     )
     examples = [TrainingExample(row, ((),), (1.0,), length=1) for row in range(len(corpus))]
     job = TrainingJob(

@@ -1,0 +1,43 @@
+"""Matrix products at a lower precision, where the hardware has one and the caller asks for it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+from torch import Tensor
+
+_is_mixed = ContextVar("is_mixed", default=False)
+
+
+@contextmanager
+def mixed_products() -> Iterator[None]:
+    """Multiply in TF32 on a GPU, and in bfloat16 on a CPU that can. Weights stay float32.
+
+    Neither needs loss scaling, and log-probabilities keep their precision.
+    """
+    products = torch.backends.cuda.matmul
+    before, products.fp32_precision = products.fp32_precision, "tf32"
+    token = _is_mixed.set(True)
+    try:
+        yield
+    finally:
+        _is_mixed.reset(token)
+        products.fp32_precision = before
+
+
+def cpu_has_bfloat16() -> bool:
+    """Any other CPU emulates it, which is far slower than float32."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def is_halved(like: Tensor) -> bool:
+    """Say whether products on this tensor's device are now to be made in a CPU's bfloat16."""
+    return _is_mixed.get() and not like.is_cuda and cpu_has_bfloat16()
+
+
+def backbone_precision(like: Tensor) -> torch.autocast:
+    """A pretrained encoder also runs in bfloat16, unasked, on the GPUs that have it."""
+    if like.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.autocast("cuda", torch.bfloat16)
+    return torch.autocast("cpu", torch.bfloat16, enabled=is_halved(like))
