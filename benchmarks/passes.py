@@ -3,13 +3,15 @@
 python benchmarks/passes.py MODEL FILE [--problems 512] [--seed 0]
 
 Both arms are the scoring actors' own work on one thread, less the time of its beam search. They
-draw other masks, so the selections are compared apart: all passes are made again in int8, with the
-same masks, and those are ended early.
+draw other masks, so the selections are compared apart: the search and all passes are made again with
+rounded products and the same masks, and those are ended early. A problem that is selected with
+another equation is not alike.
 """
 
 import argparse
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,10 +25,17 @@ from usm.method.early_ending import moments_ending_early
 from usm.method.scoring import ScoringJob, make_shards
 from usm.method.selection import beta_for
 from usm.method.uncertainty import dropout_passes, round_passes
+from usm.nn.precision import mixed_products
 from usm.training.backend import SHARD_SIZE
 from usm.training.runtime import computing
 
 SETTINGS = SelectionSettings(strategy="uncertainty", approximate=True)
+
+
+class Passes(NamedTuple):
+    drawn: np.ndarray
+    seconds: float
+    equations: list
 
 
 def scoring_seconds(job, problems):
@@ -42,26 +51,36 @@ def in_shards(predictor, problems, seed):
 
 
 def full_passes(predictor, problems):
-    """Return the probabilities [passes, problems], in the problems' order, and their time."""
-    drawn, seconds = np.zeros((SETTINGS.passes, len(problems))), 0
+    """Return the probabilities [passes, problems], their time, and the problems' equations."""
+    drawn, seconds, found = np.zeros((SETTINGS.passes, len(problems))), 0, {}
     for batch in predictor.search(problems, [None] * len(problems)):
         equations, started = [each[0].tokens for each in batch.candidates], time.process_time()
         passes = dropout_passes(predictor.solver, batch.problems, equations, SETTINGS.passes)
         seconds += time.process_time() - started
         drawn[:, batch.places] = passes.double().exp()
-    return drawn, seconds
+        found.update(zip(batch.places, equations, strict=True))
+    return Passes(drawn, seconds, [found[place] for place in range(len(problems))])
 
 
 def replayed(drawn):
     return moments_ending_early(lambda row, places: drawn[row, places], drawn.shape[1], SETTINGS)
 
 
-def selected(variance):
-    return variance <= beta_for(variance, SETTINGS)
+def selected(shards, variance=None):
+    """Return each problem's equation, or None where it is left out."""
+    if variance is None:
+        variance = np.concatenate([each.drawn.var(axis=0) for each in shards])
+    equations = (equation for each in shards for equation in each.equations)
+    is_kept = variance <= beta_for(variance, SETTINGS)
+    return [each if kept else None for each, kept in zip(equations, is_kept, strict=True)]
+
+
+def alike(first, second):
+    return np.mean([one == other for one, other in zip(first, second, strict=True)])
 
 
 def rate(shards):
-    return sum(drawn.shape[1] for drawn, _ in shards) / sum(seconds for _, seconds in shards)
+    return sum(len(each.equations) for each in shards) / sum(each.seconds for each in shards)
 
 
 def main():
@@ -77,18 +96,18 @@ def main():
     with computing(1):
         shards = in_shards(predictor, problems, options.seed)
         round_passes(predictor.solver)
-        rounded = in_shards(predictor, problems, options.seed)
         job = ScoringJob(teacher, None, passes=0)
         early = replace(job, passes=SETTINGS.passes, ending=SETTINGS)
-        early_seconds = scoring_seconds(early, problems) - scoring_seconds(job, problems)
-    exact = selected(np.concatenate([drawn.var(axis=0) for drawn, _ in shards]))
-    whole = np.concatenate([drawn.var(axis=0) for drawn, _ in rounded])
-    _, variance, passes = np.concatenate([replayed(drawn) for drawn, _ in rounded], axis=1)
-    print(f"exact: {rate(shards):.1f} problems a second, {exact.sum()} of {len(exact)} selected")
-    print(f"in int8: {rate(rounded):.1f} a second, {np.mean(exact == selected(whole)):.1%} alike")
+        with mixed_products():
+            rounded = in_shards(predictor, problems, options.seed)
+            early_seconds = scoring_seconds(early, problems) - scoring_seconds(job, problems)
+    exact, count = selected(shards), len(problems)
+    _, variance, passes = np.concatenate([replayed(each.drawn) for each in rounded], axis=1)
+    print(f"exact: {rate(shards):.1f} a second, {count - exact.count(None)} of {count} selected")
+    print(f"rounded: {rate(rounded):.1f} a second, {alike(exact, selected(rounded)):.1%} alike")
     print(
-        f"and ending early: {len(problems) / early_seconds:.1f} a second, "
-        f"{np.mean(exact == selected(variance)):.1%} alike, with {passes.mean():.1f} passes"
+        f"and ending early: {count / early_seconds:.1f} a second, "
+        f"{alike(exact, selected(rounded, variance)):.1%} alike, with {passes.mean():.1f} passes"
     )
 
 

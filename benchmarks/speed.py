@@ -1,10 +1,12 @@
 """Problems a second in training, beam search, MC dropout and the default scoring stage.
 
-python benchmarks/speed.py FILE [--json] [--solver gts] [--width 512] [--threads 1] [--device cpu]
+python benchmarks/speed.py FILE [--json] [--rounded] [--solver gts] [--width 512] [--threads 1]
 
 The solver has the paper's sizes, batches of 64, 5 beams and 16 passes. The timed training also
 teaches it to write equations of real length; `beam_length` and `labeled_length` show how far.
 `scoring` is all that `preset=default` does to a pool, from text to Parquet, with that solver.
+`--rounded` is `training.mixed_precision` and `selection.approximate`, less the early ending of
+passes, which needs a well-trained model: `passes.py` times that.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import json
 import math
 import statistics
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 
 import torch
@@ -26,7 +29,8 @@ from usm.method.scoring import ScoringJob, make_shards
 from usm.method.selection import select
 from usm.method.tables import StoredTable
 from usm.method.teacher import training_examples
-from usm.method.uncertainty import dropout_passes
+from usm.method.uncertainty import dropout_passes, round_passes
+from usm.nn.precision import mixed_products
 from usm.observer import Observer
 from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
@@ -84,6 +88,7 @@ def time_scoring(trained, data, texts, device):
 
 def measure(options):
     given = {"preset": "paper", "data.train": options.file, "solver.name": options.solver}
+    given["training.mixed_precision"] = options.rounded
     config = load_config(given | ({"solver.hidden_size": options.width} if options.width else {}))
     prepared = prepare(config, read_sources(config.data, reader(Observer())))
     data, untrained, device = (
@@ -94,11 +99,15 @@ def measure(options):
     examples = training_examples(data.labeled, untrained)
     trained, training = time_training(untrained, examples, config.training, options.steps, device)
     solving, sample = Predictor(ModelParts(trained, data.language), device), examples[-DECODED:]
-    beam, length = time_beams(solving, [each.source for each in sample])
+    if options.rounded:
+        round_passes(solving.solver)
+    with mixed_products() if options.rounded else nullcontext():
+        beam, length = time_beams(solving, [each.source for each in sample])
+        passes = time_passes(solving.solver, sample[:PASSED], config.selection.passes)
     return {
         "train": training,
         "beam": beam,
-        "mc_dropout": time_passes(solving.solver, sample[:PASSED], config.selection.passes),
+        "mc_dropout": passes,
         "scoring": time_scoring(trained, data, [each.source.text for each in sample], device),
         "beam_length": length,
         "labeled_length": statistics.fmean(each.length for each in sample),
@@ -109,6 +118,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file", help="labeled problems")
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--rounded", action="store_true")
     parser.add_argument("--solver", default="gts")
     parser.add_argument("--width", type=int, help="unset: the paper's")
     parser.add_argument("--threads", type=int, default=1)

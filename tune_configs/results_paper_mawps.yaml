@@ -1,5 +1,6 @@
 preset: paper
 rounds: 1
+control: true
 promotion: unless_worse  # under the paper's rule, 39 validation problems throw most students away
 training: {student_epochs: 20}
 data:
@@ -12,13 +13,6 @@ sweep:
     GTS at the paper's sizes, on MAWPS at 25% of the labels, with five folds and one seed. There is
     one round, whose student goes on from its teacher for 20 epochs and is kept unless clearly worse.
   early_stopping: false
-  baseline: USM
   grid:
     data_dir: [data]
-    method:  # a run's teacher is its supervised row
-      USM: {control: true}
-      random: {selection.strategy: random}
-      curriculum: {selection.strategy: curriculum}
-      without QG: {reward.alpha: 0}
-      without GC: {reward.alpha: 1}
     fold: [0, 1, 2, 3, 4]

@@ -12,6 +12,7 @@ sweep:
       all: {data.label_ratio: 1.0, training.epochs: 25}  # each epoch is four times as long
     solver:
       gts: {solver.name: gts}
+      deductive: {solver.name: deductive}
       graph2tree: {solver.name: graph2tree}
       s_aligned: {solver.name: s_aligned}
       group_att: {solver.name: group_att}

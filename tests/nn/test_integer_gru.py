@@ -11,6 +11,7 @@ from usm.data.problem import Problem
 from usm.inference.predictor import ModelParts
 from usm.method.scoring import ScoringJob, make_shards
 from usm.nn.integer_gru import gains_from_integers
+from usm.nn.precision import cpu_has_bfloat16
 from usm.nn.recurrent import RecurrentStack
 from usm.nn.spec import dump_weights
 
@@ -44,7 +45,7 @@ def test_decoding_and_networks_that_would_not_gain_stay_exact(case):
     assert torch.equal(*exact_and_rounded(**case))
 
 
-def test_approximate_scores_are_rounded_but_decoded_exactly():
+def test_approximate_scores_are_near_the_exact_ones():
     wide = {"solver.hidden_size": 256, "solver.word_dropout": 0}
     untrained = small_job(dropout=0, epochs=1, solver=wide).build.__self__
     torch.manual_seed(0)
@@ -54,6 +55,8 @@ def test_approximate_scores_are_rounded_but_decoded_exactly():
         ScoringJob(teacher, None, 2, ending)(torch.device("cpu"))(shard).to_pydict()
         for ending in (None, SelectionSettings(strategy="uncertainty", passes=2, approximate=True))
     )
-    assert rounded["log_probs"] == exact["log_probs"]
+    best, exactly = ([beams[0] for beams in each["log_probs"]] for each in (rounded, exact))
+    assert best == pytest.approx(exactly, abs=0.02)
+    assert (best != exactly) == cpu_has_bfloat16()
     assert rounded["mean"] == pytest.approx(exact["mean"], rel=0.05)
     assert rounded["mean"] != pytest.approx(exact["mean"], rel=1e-5)

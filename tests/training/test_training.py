@@ -5,7 +5,8 @@ import torch
 
 from tests.support import small_job
 from usm.config.settings import TrainingSettings
-from usm.training.batches import epoch_steps
+from usm.data.problem import Problem
+from usm.training.batches import epoch_steps, share_of
 from usm.training.job import TrainingExample, TrainingJob
 from usm.training.loop import Worker, train
 from usm.training.optimizer import make_optimizer, set_rate
@@ -13,6 +14,21 @@ from usm.training.optimizer import make_optimizer, set_rate
 
 def examples(count):
     return [TrainingExample.labeled(index, ("a",)) for index in range(count)]
+
+
+@pytest.mark.parametrize("workers", [2, 3, 4])
+def test_workers_get_every_problem_once_and_as_many_words_each(workers):
+    lengths = [
+        length for pair in zip(range(1, 13), range(24, 12, -1), strict=True) for length in pair
+    ]
+    problems = [Problem.from_text("plums " * length) for length in lengths]
+    parts = [[TrainingExample.labeled(problem, ("a",)) for problem in problems]]
+    shares = [
+        [len(problem.words) for problem in share_of(parts, rank, workers).sources]
+        for rank in range(workers)
+    ]
+    assert sorted(length for share in shares for length in share) == sorted(lengths)
+    assert {sum(share) for share in shares} == {sum(lengths) // workers}
 
 
 def test_a_large_pool_neither_lengthens_an_epoch_nor_goes_unread():

@@ -155,7 +155,8 @@ class TrainingSettings(Section):
     weight_decay: float = Field(default=1e-5, ge=0)
     """Adam's weight decay."""
     mixed_precision: Annotated[bool, AddedLater(False)] = False
-    """On a GPU, a solver's training multiplies in TF32 and sums in float32. Untested on a GPU."""
+    """A solver's training multiplies in bfloat16 on a CPU with AVX-512 BF16, which pays at large
+    widths, and in TF32 on a GPU, which is untested. Weights stay float32."""
     unlabeled_batch_ratio: float = Field(default=2.0, gt=0)
     """Selected problems in a student's step, for each labeled one, however large the pool is."""
     unlabeled_weight: float = Field(default=1.0, ge=0)
@@ -204,8 +205,8 @@ class SelectionSettings(Section):
     passes: int = Field(default=16, ge=2)
     """T, the number of dropout passes. `agreement` and `all` need none."""
     approximate: Annotated[bool, AddedLater(False)] = False
-    """Where beta selects: end a problem's passes once it is clearly on one side of it, and make
-    a wide GRU's in int8. That is faster, and decides a few problems otherwise."""
+    """Where beta selects: end a problem's passes once it is clearly on one side of it, and score
+    the pool at a lower precision. That is faster, and decides a few problems otherwise."""
 
     @property
     def uses_beta(self) -> bool:

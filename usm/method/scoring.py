@@ -50,7 +50,7 @@ class Shard(NamedTuple):
 class ScoringJob:
     """With no `passes`, no uncertainty is measured.
 
-    With `ending`, they are approximate: rounded, and ended early by its beta.
+    With `ending`, the scores are approximate: products are rounded, and its beta ends passes.
     """
 
     teacher: ModelParts

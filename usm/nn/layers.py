@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from usm.nn.precision import is_halved
 from usm.nn.vocabulary import PADDING, UNKNOWN
 
 
@@ -52,6 +53,16 @@ class Dropout(nn.Module):
         return inputs * kept.to(inputs.dtype).div_(1 - self.rate)
 
 
+class Linear(nn.Linear):
+    """Its product follows `mixed_products`, and its outputs are float32 all the same."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not is_halved(inputs):
+            return super().forward(inputs)
+        products = nn.functional.linear(inputs.bfloat16(), self.weight.bfloat16()).float()
+        return products if self.bias is None else products + self.bias
+
+
 class WordEmbedding(nn.Embedding):
     """Loads the weights of a smaller vocabulary too: each added row starts as row `stand_in`."""
 
@@ -74,7 +85,7 @@ class Gate(nn.Module):
     def __init__(self, input_size: int, output_size: int, dropout: float) -> None:
         super().__init__()
         self.dropout = Dropout(dropout)
-        self.linear = nn.Linear(input_size, 2 * output_size)
+        self.linear = Linear(input_size, 2 * output_size)
 
     def forward(self, *inputs: Tensor) -> Tensor:
         gate, value = self.linear(self.dropout(torch.cat(inputs, dim=-1))).chunk(2, dim=-1)
@@ -86,8 +97,8 @@ class AdditiveScore(nn.Module):
 
     def __init__(self, query_size: int, item_size: int, hidden_size: int) -> None:
         super().__init__()
-        self.keys = nn.Linear(item_size, hidden_size, bias=False)
-        self.query = nn.Linear(query_size, hidden_size)
+        self.keys = Linear(item_size, hidden_size, bias=False)
+        self.query = Linear(query_size, hidden_size)
         self.vector = nn.Parameter(torch.empty(hidden_size).uniform_(-1, 1) / hidden_size**0.5)
 
     def forward(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
@@ -104,8 +115,8 @@ class DotScore(nn.Module):
 
     def __init__(self, query_size: int, item_size: int, hidden_size: int) -> None:
         super().__init__()
-        self.keys = nn.Linear(item_size, hidden_size, bias=False)
-        self.query = nn.Linear(query_size, hidden_size)
+        self.keys = Linear(item_size, hidden_size, bias=False)
+        self.query = Linear(query_size, hidden_size)
 
     def forward(self, query: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
         scores: Tensor = (keys * self.query(query).unsqueeze(-2)).sum(dim=-1)

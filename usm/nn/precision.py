@@ -36,6 +36,10 @@ def is_halved(like: Tensor) -> bool:
     return _is_mixed.get() and not like.is_cuda and cpu_has_bfloat16()
 
 
+def operand(tensor: Tensor) -> Tensor:
+    return tensor.bfloat16() if is_halved(tensor) else tensor
+
+
 def backbone_precision(like: Tensor) -> torch.autocast:
     """A pretrained encoder also runs in bfloat16, unasked, on the GPUs that have it."""
     if like.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False):

@@ -6,6 +6,8 @@ every step; here the steps only pass the state's gradient along, and one matrix 
 Tokens are packed step after step, longest row first, and `counts` says how many rows each step
 has. `inputs` and every buffer are [2 directions, tokens, size]. `weights` are torch's four for
 each direction: the input's and the state's matrix, then their biases.
+
+Under mixed precision only the products' operands are rounded. States and sums stay as they are.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,6 +15,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+from usm.nn.precision import operand
 
 # Each takes a gradient and the function's output, and is one pass over memory.
 _tanh_slope = torch.ops.aten.tanh_backward
@@ -24,31 +28,32 @@ class GRULayer(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, inputs: Tensor, counts: list[int], *weights: Tensor) -> Tensor:
-        hidden, matrix = weights[1].shape[1], torch.stack(weights[1::4])
+        hidden = weights[1].shape[1]
         gates, new, outputs = (_buffer(inputs, size * hidden) for size in (3, 1, 1))
+        inputs, matrix, *readings = _operands(inputs, weights)
         two, third = slice(2 * hidden), slice(2 * hidden, None)
-        for way in (0, 1):
-            reading, _, bias, state_bias = weights[4 * way : 4 * way + 4]
+        for way, reading in enumerate(readings):
+            bias, state_bias = weights[4 * way + 2 : 4 * way + 4]
             both_biases = bias[two] + state_bias[two]
-            torch.addmm(both_biases, inputs[way], reading[two].T, out=gates[way, :, two])
-            torch.addmm(bias[third], inputs[way], reading[third].T, out=new[way])
+            _affine(both_biases, inputs[way], reading[two].T, out=gates[way, :, two])
+            _affine(bias[third], inputs[way], reading[third].T, out=new[way])
             gates[way, :, third] = state_bias[third]  # the state's term, which the reset scales
         state, transposed = new.new_zeros(2, counts[0], hidden), matrix.mT
         steps = _steps(counts, gates, gates[..., two], *gates.chunk(3, dim=2), new, outputs)
         for place, (step, both, reset, update, carried, candidate, output) in enumerate(steps):
             state = state[:, : step.shape[1]]
             if place:
-                step.baddbmm_(state, transposed)
+                _add_product(step, state, transposed)
             both.sigmoid_()
             quick_tanh(candidate.addcmul_(reset, carried), out=candidate)
             state = torch.lerp(candidate, state, update, out=output)
-        context.save_for_backward(inputs, matrix, gates, new, outputs, *weights)
+        context.save_for_backward(inputs, matrix, gates, new, outputs, *readings)
         context.counts = counts
         return outputs
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, matrix, gates, new, outputs, *weights = context.saved_tensors
+        inputs, matrix, gates, new, outputs, *readings = context.saved_tensors
         reset, update, carried = gates.chunk(3, dim=2)
         previous = _one_step_earlier(outputs, context.counts)
         # What a unit gradient on an output puts on each pre-activation, for all steps at once.
@@ -65,10 +70,10 @@ class GRULayer(torch.autograd.Function):
             by_gate.mul_(for_each_gate)
             if place:
                 earlier = steps[place - 1][2][:, : step.shape[1]]
-                earlier.addcmul_(total, kept).baddbmm_(step, matrix)
-        of_state = terms.mT @ previous, terms.sum(dim=1)
+                _add_product(earlier.addcmul_(total, kept), step, matrix)
+        of_state = _of_state(terms, previous, matrix)
         torch.mul(on_new, totals, out=on_carried)  # the input's term bypasses the reset gate
-        return _gradients(inputs, weights, terms, *of_state)
+        return _gradients(inputs, readings, terms, *of_state)
 
 
 class LSTMLayer(torch.autograd.Function):
@@ -76,25 +81,26 @@ class LSTMLayer(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, inputs: Tensor, counts: list[int], *weights: Tensor) -> Tensor:
-        hidden, matrix = weights[1].shape[1], torch.stack(weights[1::4])
+        hidden = weights[1].shape[1]
         gates, cells, squashed, outputs = (_buffer(inputs, size * hidden) for size in (4, 1, 1, 1))
-        for way in (0, 1):
-            reading, _, bias, state_bias = weights[4 * way : 4 * way + 4]
-            torch.addmm(bias + state_bias, inputs[way], reading.T, out=gates[way])
+        inputs, matrix, *readings = _operands(inputs, weights)
+        for way, reading in enumerate(readings):
+            bias, state_bias = weights[4 * way + 2 : 4 * way + 4]
+            _affine(bias + state_bias, inputs[way], reading.T, out=gates[way])
         state = cell = gates.new_zeros(2, counts[0], hidden)
         transposed, parts = matrix.mT, (gates, *gates.chunk(4, dim=2), cells, squashed, outputs)
         for step, admit, forget, new, emit, next_cell, shown, output in _steps(counts, *parts):
-            step.baddbmm_(state[:, : step.shape[1]], transposed)
+            _add_product(step, state[:, : step.shape[1]], transposed)
             cell = torch.mul(forget.sigmoid_(), cell[:, : step.shape[1]], out=next_cell)
             cell.addcmul_(admit.sigmoid_(), quick_tanh(new, out=new))
             state = torch.mul(emit.sigmoid_(), quick_tanh(cell, out=shown), out=output)
-        context.save_for_backward(inputs, matrix, gates, cells, squashed, outputs, *weights)
+        context.save_for_backward(inputs, matrix, gates, cells, squashed, outputs, *readings)
         context.counts = counts
         return outputs
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, matrix, gates, cells, squashed, outputs, *weights = context.saved_tensors
+        inputs, matrix, gates, cells, squashed, outputs, *readings = context.saved_tensors
         counts, (admit, forget, new, emit) = context.counts, gates.chunk(4, dim=2)
         # What a unit gradient on a cell puts on the first three, and one on an output on the last.
         terms = torch.empty_like(gates)
@@ -113,13 +119,33 @@ class LSTMLayer(torch.autograd.Function):
             last.mul_(total)
             if place:
                 on_cell.mul_(kept)
-                steps[place - 1][0][:, : step.shape[1]].baddbmm_(step, matrix)
-        of_state = terms.mT @ _one_step_earlier(outputs, counts), terms.sum(dim=1)
-        return _gradients(inputs, weights, terms, *of_state)
+                _add_product(steps[place - 1][0][:, : step.shape[1]], step, matrix)
+        of_state = _of_state(terms, _one_step_earlier(outputs, counts), matrix)
+        return _gradients(inputs, readings, terms, *of_state)
 
 
 def _buffer(inputs: Tensor, size: int) -> Tensor:
     return inputs.new_empty(2, inputs.shape[1], size)
+
+
+def _operands(inputs: Tensor, weights: Sequence[Tensor]) -> list[Tensor]:
+    """Return the inputs, both states' matrices as one, and each direction's input matrix."""
+    matrices = torch.stack([operand(each) for each in weights[1::4]])
+    return [operand(inputs), matrices, *map(operand, weights[::4])]
+
+
+def _affine(bias: Tensor, inputs: Tensor, matrix: Tensor, out: Tensor) -> None:
+    if matrix.dtype == out.dtype:
+        torch.addmm(bias, inputs, matrix, out=out)
+    else:
+        out.copy_(inputs @ matrix).add_(bias)
+
+
+def _add_product(total: Tensor, rows: Tensor, matrices: Tensor) -> None:
+    if matrices.dtype == total.dtype:
+        total.baddbmm_(rows, matrices)
+    else:
+        total.add_(rows.to(matrices.dtype) @ matrices)
 
 
 def quick_tanh(inputs: Tensor, out: Tensor) -> Tensor:
@@ -138,12 +164,20 @@ def _one_step_earlier(states: Tensor, counts: list[int]) -> Tensor:
     return torch.cat([torch.zeros_like(before[0]), *carried], dim=1)
 
 
+def _of_state(terms: Tensor, previous: Tensor, matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the gradients of the states' matrices and biases."""
+    return terms.to(matrix.dtype).mT @ previous.to(matrix.dtype), terms.sum(dim=1)
+
+
 def _gradients(
-    inputs: Tensor, weights: Sequence[Tensor], terms: Tensor, of_matrix: Tensor, of_bias: Tensor
+    inputs: Tensor, readings: Sequence[Tensor], terms: Tensor, of_matrix: Tensor, of_bias: Tensor
 ) -> tuple[Tensor | None, ...]:
-    """Return those of `forward`'s arguments, given those of the input's terms and the state's."""
+    """Return those of `forward`'s arguments, given those of the input's terms and the state's.
+
+    Autograd converts each to its argument's type.
+    """
     of_inputs, of_weights = torch.empty_like(inputs), []
-    for way in (0, 1):
-        torch.mm(terms[way], weights[4 * way], out=of_inputs[way])
-        of_weights += [terms[way].T @ inputs[way], of_matrix[way], terms[way].sum(0), of_bias[way]]
+    for way, term in enumerate(terms.to(inputs.dtype)):
+        torch.mm(term, readings[way], out=of_inputs[way])
+        of_weights += [term.T @ inputs[way], of_matrix[way], terms[way].sum(0), of_bias[way]]
     return of_inputs, None, *of_weights

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from usm.data.problem import Problem
 from usm.equations.notation import Tokens
 from usm.hashing import derive_seed
 from usm.training.job import Stream, TrainingExample, TrainingJob
@@ -41,7 +42,7 @@ def share_of(parts: Parts, rank: int = 0, workers: int = 1) -> Batch:
     batch = Batch()
     for place, examples in enumerate(parts):
         tokens = sum(example.length for example in examples)
-        for example in examples[rank::workers]:
+        for example in _dealt(examples, rank, workers):
             batch.sources += [example.source] * len(example.targets)
             batch.targets += example.targets
             batch.weights += [
@@ -51,6 +52,21 @@ def share_of(parts: Parts, rank: int = 0, workers: int = 1) -> Batch:
     # A worker with nothing to do must still take part in the step, or the others wait for it.
     first = parts[0][0]
     return batch if batch.sources else Batch([first.source], [first.targets[0]], [[0] * len(parts)])
+
+
+def _dealt(
+    examples: Sequence[TrainingExample], rank: int, workers: int
+) -> Sequence[TrainingExample]:
+    """A step lasts as long as its slowest worker, so the longest are dealt first, to and fro."""
+    if workers == 1:
+        return examples
+    turns = (rank, 2 * workers - 1 - rank)
+    longest_first = sorted(examples, key=_size, reverse=True)
+    return [each for place, each in enumerate(longest_first) if place % (2 * workers) in turns]
+
+
+def _size(example: TrainingExample) -> float:
+    return len(example.source.words) if isinstance(example.source, Problem) else example.length
 
 
 def _drawn(job: TrainingJob, stream: Stream, step: int) -> list[TrainingExample]:
