@@ -3,9 +3,9 @@
 python benchmarks/passes.py MODEL FILE [--problems 512] [--seed 0]
 
 Both arms are the scoring actors' own work on one thread, less the time of its beam search. They
-draw other masks, so the selections are compared apart: the search and all passes are made again with
-rounded products and the same masks, and those are ended early. A problem that is selected with
-another equation is not alike.
+draw other masks, so the selections are compared apart: the search and all passes are made again
+with rounded products and the same masks, and those are ended early. A problem that is selected
+with another equation is not alike.
 """
 
 import argparse
