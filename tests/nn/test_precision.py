@@ -1,5 +1,8 @@
 """Products in a CPU's bfloat16, against the same networks in float32."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -62,3 +65,25 @@ def test_a_training_in_mixed_precision_follows_the_exact_one(solver, encoder, mo
     )
     assert rounded != exact
     assert rounded == pytest.approx(exact, rel=0.03)
+
+
+GROWTH = """
+import resource, torch
+from usm.nn.layers import Linear
+from usm.nn.precision import mixed_products
+
+layer, peaks = Linear(256, 256), []
+with mixed_products():
+    for rows in range(32, 432):
+        layer(torch.randn(rows, 256, requires_grad=True)).sum().backward()
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print((peaks[-1] - peaks[80]) // 1024)
+"""
+
+
+@pytest.mark.skipif(not precision.cpu_has_bfloat16(), reason="this CPU has no bfloat16 kernels")
+def test_batches_of_ever_new_shapes_do_not_fill_the_memory():
+    # Torch reads its caches' sizes once, so this needs a process of its own, without ours.
+    clean = {name: value for name, value in os.environ.items() if "CACHE_CAPACITY" not in name}
+    megabytes = subprocess.check_output([sys.executable, "-c", GROWTH], env=clean, text=True)
+    assert int(megabytes) < 100

@@ -1,5 +1,6 @@
 """Matrix products at a lower precision, where the hardware has one and the caller asks for it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,6 +9,12 @@ import torch
 from torch import Tensor
 
 _is_mixed = ContextVar("is_mixed", default=False)
+
+# Torch compiles a bfloat16 kernel for each shape, and two caches each keep 1,024 of them. Batches
+# without padding have ever new shapes, which would fill gigabytes. The sizes are read only once,
+# at the first use of any such kernel, so they are set before a network can run.
+for _cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache_size, "128")
 
 
 @contextmanager
