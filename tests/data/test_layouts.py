@@ -137,16 +137,22 @@ def test_the_columns_that_mark_a_models_labels_are_not_taken_for_labels():
     assert not Dataset(content, "f").notes
 
 
+SAMPLES = """numbered.csv options.csv latex.csv html.csv chinese-words.csv spoken.csv steps.csv
+decimal-comma.csv label-names.csv big5.csv worked.jsonl formula.json chat.jsonl pandas.json
+hub-rows.json headerless.tsv packed.jsonl.gz packed.zip"""
+
+
 def test_the_shared_samples_have_their_values():
     folder = SHARED.parent / "inputs"
     if not folder.exists():
         pytest.skip("the samples are not in ../shared/inputs")
-    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+    expected = json.loads((folder / "expected.json").read_text())
+    for name in SAMPLES.split():
         rows = [
             {"quantities": list(map(float, values)), "answer": answer}
             for values, answer in read(read_dataset(folder / name))
         ]
-        assert rows == expected, name
+        assert rows == expected[name], name
 
 
 @pytest.mark.slow
@@ -155,3 +161,20 @@ def test_gsm8k_has_every_answer_and_most_equations(public_data):
     assert all(row.answer is not None for row in rows)
     assert sum(row.equation is not None and row.value == row.answer for row in rows) >= 5500
     assert not any(row.disagrees for row in rows)
+
+
+@pytest.mark.parametrize("stray", [b"Bo\x92s", b"Ren\xe9e", b"5\xa0kg", b"\xff", b"\x81"])
+@pytest.mark.parametrize("number", ["−4", "3½", "⅔", "５％", "2⅛", "£5"])
+def test_a_stray_byte_changes_no_number_silently(number, stray):
+    clean = f"text\nIt was {number} and then rose by 7. What is it now?\n".encode()
+    try:
+        row = Dataset(clean + b"Add 1 to 2 for " + stray + b".\n", "f").rows[0]
+    except DataError as refusal:
+        assert "--encoding" in str(refusal)
+    else:
+        assert row.reason or row.problem.values == Dataset(clean, "f").rows[0].problem.values
+
+
+def test_the_rows_beside_a_stray_byte_read_as_in_a_clean_file():
+    content = "text\nIt was −4 and rose by 3½. What is it?\n".encode() + b"Add Bo\x92s 1 to 2.\n"
+    assert [row.problem.values for row in Dataset(content, "f")] == [(-4, 3.5), (1, 2)]
