@@ -23,7 +23,7 @@ PRECISIONS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
 def outcomes(calibration, answered):
     return [
-        (calibration(solution.confidence), solution.gives(row.answer))
+        (calibration(solution.confidence), row.answer is not None and solution.gives(row.answer))
         for row, solution in answered
         if solution.confidence
     ]
@@ -69,7 +69,7 @@ def main():
     parser.add_argument("--labels", type=int, default=120)
     parser.add_argument("--draws", type=int, default=200)
     options = parser.parse_args()
-    rows = [row for row in read_dataset(options.file) if row.problem and row.answer is not None]
+    rows = [row for row in read_dataset(options.file) if row.problem and row.is_scored]
     for model in options.models:
         measure(model, rows, options)
 

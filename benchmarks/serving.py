@@ -4,6 +4,8 @@ python benchmarks/serving.py MODEL FILE [--clients 32] [--seconds 20]
 
 Each client sends one of the file's problems, waits for the reply, and sends the next. The servers
 run in turn, each with its defaults. A request is lost unless its reply has the model's own answer.
+
+`usm serve` is also sent the heaviest requests that it allows, with short ones behind them.
 """
 
 import argparse
@@ -23,7 +25,10 @@ from pathlib import Path
 import aiohttp
 
 import usm
+from usm.data.problem import MAX_CHARACTERS, MAX_QUANTITIES
 from usm.data.reading import read_dataset
+from usm.serving.app import MOST_BYTES
+from usm.serving.schemas import MOST_TEXTS
 from usm.storage.location import Location
 from usm.tracking.pyfunc import save_pyfunc
 
@@ -92,6 +97,37 @@ async def load(address, protocol, answers, clients, seconds):
         return len(latencies) / (time.perf_counter() - started), latencies, lost
 
 
+async def behind(address, heavy, short):
+    """Return the heavy request's seconds, and the longest wait of a short one sent meanwhile."""
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(3600)) as session:
+
+        async def seconds_for(texts):
+            sent = time.perf_counter()
+            async with session.post(f"{address}/solve", json={"texts": texts}) as reply:
+                reply.raise_for_status()
+                assert (await reply.json())["solutions"][0]["equation"], "it was refused"
+            return time.perf_counter() - sent
+
+        slow, waits = asyncio.create_task(seconds_for(heavy)), []
+        while not slow.done():
+            waits.append(await seconds_for([short]))
+        return slow.result(), max(waits)
+
+
+def measure_fairness(address, short):
+    """The body's size is limited, so it holds either the most texts or the longest ones."""
+    quantities = " ".join(f"Add {number}." for number in range(2, 2 + MAX_QUANTITIES))
+    for count in (MOST_TEXTS, MOST_BYTES // MAX_CHARACTERS):
+        room = min(MOST_BYTES // count - 10, MAX_CHARACTERS) - len(quantities)
+        text = quantities + " So is it." * (room // 10)
+        whole, wait = asyncio.run(behind(address, [text] * count, short))
+        print(
+            f"{count:,} texts of {len(text):,} characters took {whole:.1f} s; a short request "
+            f"waited at most {wait:.2f} s, 1/{whole / wait:.0f} of that",
+            flush=True,
+        )
+
+
 def measure(name, address, answers, options):
     asyncio.run(load(address, PROTOCOLS[name], answers, 4, options.seconds / 5))  # to warm up
     rate, latencies, lost = asyncio.run(
@@ -126,6 +162,8 @@ def main():
         ):
             with serving(arguments, folder) as address:
                 rates[arguments[0]] = measure(arguments[0], address, answers, options)
+                if arguments[0] == "usm":
+                    measure_fairness(address, texts[0])
     print(f"usm serve has {rates['usm'] / rates['mlflow']:.1f} times the throughput")
 
 

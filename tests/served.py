@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 import pytest
-import uvicorn
 
 from tests.support import ROOT
+from usm.serving.listening import server_for
 
 ENGLISH = ROOT / "tests" / "stored" / "format-2" / "english"
 CHINESE = ENGLISH.with_name("chinese")
@@ -49,7 +49,7 @@ class Client(NamedTuple):
 
 @contextmanager
 def served(app):
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+    server = server_for(app)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

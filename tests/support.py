@@ -20,6 +20,7 @@ from usm.training.job import TrainingExample, TrainingJob
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+STORED = ROOT / "tests" / "stored"
 
 TINY = {
     "rounds": 1,

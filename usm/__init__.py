@@ -31,13 +31,15 @@ def run(
     config: Mapping[str, Any] | str | PathLike[str] | None = None,
     *,
     out: str | PathLike[str] | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Do what `usm run` does, and return the content of `result.json`.
 
     `config` is a YAML file or a mapping, whose keys may be nested or dotted. Without `out`, the
-    run goes to a folder under `runs/` that is named after its settings.
+    run goes to a folder under `runs/` that is named after its settings. `force` replaces
+    files there that usm did not write, or that someone has changed.
     """
-    from usm.config.loading import load_config
+    from usm.config.loading import given_settings
     from usm.experiment.launch import launch_run
 
-    return launch_run(load_config(config), out)
+    return launch_run(given_settings(config), out, force=force)

@@ -105,7 +105,7 @@ def test_an_interrupted_prediction_leaves_the_earlier_file(run, tmp_path, monkey
         return solve(self, problems)
 
     monkeypatch.setattr(Predictor, "solve", until_the_last_shard)
-    assert usm_command("predict", run, tmp_path / "in.txt", "--out", out).code == 130
+    assert usm_command("predict", run, tmp_path / "in.txt", "--out", out, "--force").code == 130
     assert ({path.name for path in tmp_path.iterdir()}, out.read_text()) == (
         {"in.txt", out.name},
         "earlier",
@@ -174,7 +174,7 @@ def test_a_suggested_sheet_once_filled_goes_back_into_training(run, tiny, tmp_pa
         assert (equation.value, guess.value) == (None, usm.load(run).solve(text.value).equation)
         equation.value = equations[text.value]
     book.save(tmp_path / "next.xlsx")
-    assert "may hold your labels" in usm_command(*command).errors
+    assert "has been changed" in usm_command(*command).errors
     files = {"data.unlabeled": tmp_path / "pool", "data.added": tmp_path / "next.xlsx"}
     settings = tiny | files | {"data.label_ratio": 1, "data.columns.text": "Task"}
     plan = usm_command("run", *overrides(settings), "--dry-run").out
@@ -193,7 +193,7 @@ def test_a_suggested_sheet_once_filled_goes_back_into_training(run, tiny, tmp_pa
         ),
         (
             "model.json",
-            lambda content: content.replace(b'version": 3', b'version": 99'),
+            lambda content: content.replace(b'version": 4', b'version": 99'),
             "newer usm",
         ),
     ],

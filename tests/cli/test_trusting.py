@@ -7,13 +7,17 @@ import openpyxl
 import pytest
 
 import usm
-from tests.support import LEARNING, ROOT, as_lines, read_lines, split_of, usm_command
+from tests.served import served
+from tests.support import LEARNING, STORED, as_lines, read_lines, split_of, usm_command
 from usm.config.loading import load_config
 from usm.data.augmentation.generated import generated_examples
+from usm.data.corpora.demo import demo_datasets
 from usm.data.label_subsets import folds
 from usm.equations.notation import to_text
 from usm.equations.tree import fill
 from usm.inference.model_files import read_model
+from usm.inference.promises import Threshold
+from usm.serving.app import create_app
 
 SLIPS = range(0, 200, 25)
 
@@ -71,12 +75,24 @@ def test_a_fold_knows_nothing_of_the_labels_that_it_is_tried_on(tiny):
     assert sorted(tried) == sorted(row.text for row in data.rows)
 
 
-def test_an_unlike_file_gets_a_warning_in_place_of_the_promise(run, tiny, unlike, tmp_path):
+def test_no_answer_to_an_unlike_file_is_given_under_a_promise(run, tiny, unlike, tmp_path):
     asked = ("--min-precision", read_model(run).calibration.most_precision())
     for file, is_unlike in ((tiny["data.test"], False), (unlike[1], True)):
-        said = usm_command("predict", run, file, "--out", tmp_path / "out.csv", *asked).errors
-        assert ("unlike the training data" in said, "No precision" in said) == (is_unlike,) * 2
-        assert ("expect answers" in said) != is_unlike
+        predict = ("predict", run, file, "--out", out := tmp_path / "out.jsonl")
+        said = usm_command(*predict, *asked).errors
+        assert ("unlike the training data" in said, "expect answers" in said) == (
+            is_unlike,
+            not is_unlike,
+        )
+        withheld = ["usm calibrate" in (row["reason"] or "") for row in read_lines(out)]
+        assert set(withheld) == {is_unlike}
+        texts = [row["text"] for row in read_lines(file)]
+        solutions = usm.load(run).solve_many(texts, min_precision=asked[1])
+        assert any(each.answer is not None for each in solutions) != is_unlike
+
+        assert "expect answers" not in usm_command(*predict, "--min-confidence", 0.8).errors
+        sure = [(row["confidence"] >= 0.8, row["answer"] is not None) for row in read_lines(out)]
+        assert set(sure) == {(True, True), (False, False)}
         scores = usm_command("evaluate", run, file, "--json", *asked).json()
         assert scores["unlike_training_data"] == is_unlike
         assert scores["promised_precision"] == (None if is_unlike else asked[1])
@@ -84,7 +100,7 @@ def test_an_unlike_file_gets_a_warning_in_place_of_the_promise(run, tiny, unlike
 
 @pytest.mark.parametrize("model", [None, "format-1/run", "format-2/english"])
 def test_calibrating_mends_the_confidence_and_keeps_the_answers(run, unlike, tmp_path, model):
-    model = ROOT / "tests" / "stored" / model if model else run
+    model = STORED / model if model else run
     assert usm_command("calibrate", model, unlike[0], "--out", tmp_path / "new").code == 0
     before, after = (
         usm_command("evaluate", each, unlike[1], "--json").json()
@@ -144,7 +160,7 @@ def test_wrong_labels_come_first_in_a_sheet_that_corrects_them(run, settings, ti
             assert place.value == row
     assert found >= 4  # by chance, one
     book.save(tmp_path / "check.xlsx")
-    assert "may hold your labels" in usm_command(*command).errors
+    assert "has been changed" in usm_command(*command).errors
 
     again = settings | {"data.added": tmp_path / "check.xlsx", "calibration_folds": 0}
     result = usm.run(again | {"training.epochs": 1}, out=tmp_path / "again")
@@ -182,3 +198,85 @@ def test_the_report_says_what_added_labels_gained(tiny, tmp_path):
         f"data.added gave the teacher {100 * gain:+.1f}"
         in (tmp_path / "run/report.html").read_text()
     )
+
+
+def test_a_server_stops_promising_while_its_requests_are_unlike(run, tiny, unlike):
+    parts = read_model(run)
+    promise = Threshold.of(parts.calibration, parts.calibration.most_precision(), None)
+
+    def withheld(client, rows):
+        solutions = [client.solve(row["text"])[0] for row in rows]
+        return ["usm calibrate" in (each["reason"] or "") for each in solutions]
+
+    alike = read_lines(tiny["data.test"])
+    with served(create_app(parts, promise)) as client:
+        assert not any(withheld(client, alike))
+        assert all(withheld(client, read_lines(unlike[0])[:40])[25:])
+        assert client.get("/health").json()["unlike_training_data"]
+        whole_file = client.solve(*(row["text"] for row in read_lines(tiny["data.train"])[:60]))
+        assert any(each["answer"] for each in whole_file)
+    with served(create_app(parts)) as client:
+        assert not any(withheld(client, read_lines(unlike[0])[:40]))
+        (sure,) = client.solve(alike[0]["text"], min_confidence=1)
+        assert sure["reason"] == "the model is not sure enough"
+
+
+def test_labels_that_the_model_cannot_write_are_calibrated_on_as_wrong(tiny, tmp_path):
+    rows = read_lines(tiny["data.train"])[:60]
+    odd = [{"text": f"Who has more, Bo with {n} or Jo with 3?", "answer": "Bo"} for n in range(10)]
+    odd += [
+        {"text": f"Find the GCD of {n} and 707.", "equation": f"GCD({n},707)"} for n in range(10)
+    ]
+    own = {"data.train": written(tmp_path / "train", [*rows, *odd]), "data.valid": None}
+    own |= {"data.label_ratio": 1, "calibration_folds": None, "rounds": 0, "training.epochs": 1}
+    result = usm.run(tiny | own, out=tmp_path / "run")
+    outcomes = read_model(tmp_path / "run").calibration.outcomes
+    assert (result["counts"]["valid"], len(outcomes)) == (8, 80)
+    assert sum(right for _, right in outcomes) <= 60
+
+
+def test_learned_rows_are_counted_apart_by_every_command(run, settings, tiny, tmp_path):
+    rows = [*read_lines(tiny["data.train"])[1:21], *read_lines(tiny["data.test"]), {"text": "1?"}]
+    file = written(tmp_path / "mixed.jsonl", rows)
+    scores, unseen = (
+        usm_command("evaluate", run, each, "--json").json() for each in (file, tiny["data.test"])
+    )
+    assert (scores["count"], scores["learned"], scores["with_learned"]["count"]) == (30, 20, 50)
+    assert scores["answer_accuracy"] == unseen["answer_accuracy"]
+    share = f"{100 * scores['answer_accuracy']:.1f}"
+    assert re.match(f"Scores on 30 .*\n.* {share}%", usm_command("evaluate", run, file).out)
+    said = usm_command("predict", run, file, "--out", tmp_path / "out.csv").out
+    assert re.search(rf"Of 30 labeled rows, .*\({share}%\).\n.* 20 rows", said)
+    assert "of 30 labeled" in usm_command("review", run, file, "--out", tmp_path / "it.html").out
+    assert "20 rows that the model has learned" in (tmp_path / "it.html").read_text()
+
+
+def test_what_a_parent_learned_neither_validates_nor_calibrates_nor_tests(run, tiny, tmp_path):
+    old, new = read_lines(tiny["data.train"]), read_lines(tiny["data.valid"])
+    files = {
+        "data.train": written(tmp_path / "train", [*old[1:20], *new]),
+        "data.test": written(tmp_path / "test", [*old[30:40], *read_lines(tiny["data.test"])]),
+    }
+    own = {"training.start_from": run, "training.epochs": 1, "compute.backend": "inline"}
+    counts = usm.run(files | own | {"rounds": 0}, out=tmp_path / "child")["counts"]
+    assert (counts["valid"], counts["test"], counts["learned"]) == (3, 30, 10)
+    assert len(read_model(tmp_path / "child").calibration.outcomes) == len(new)
+    scores = usm_command("evaluate", tmp_path / "child", tiny["data.train"], "--json").json()
+    assert (scores["count"], scores["learned"], scores["answer_accuracy"]) == (0, 200, None)
+
+
+def test_an_auxiliary_copy_of_a_label_reaches_no_fold(tiny):
+    rows = read_lines(tiny["data.train"])
+    config = load_config({"data.train": "unread"})
+    data = split_of(config.data, train=rows[:40], **{"auxiliary.1": rows[:80]}).training
+    assert data.streams["auxiliary"]
+    for fold in folds(data, 3, config):
+        taught = {each.problem.text for each in fold.streams["auxiliary"]}
+        assert taught.isdisjoint(row.text for row in fold.valid)
+
+
+def test_a_model_of_format_3_still_knows_what_it_learned():
+    learned = read_model(STORED / "format-3" / "run").origin.has_learned
+    sets = demo_datasets()
+    assert sum(learned(row.problem) for row in sets["train"].rows) == 1164
+    assert not any(learned(row.problem) for row in sets["test"].rows)

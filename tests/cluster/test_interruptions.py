@@ -1,4 +1,4 @@
-"""A driver with its own local Ray is killed, or gets Ctrl-C, and the same command goes on."""
+"""A driver with its own local Ray is killed or interrupted, and the same command goes on."""
 
 import ipaddress
 import json
@@ -27,8 +27,9 @@ def mlflow_runs(uri):
     return client, client.search_runs([client.get_experiment_by_name("usm").experiment_id])
 
 
-def press_ctrl_c(command):
-    os.killpg(command.process.pid, signal.SIGINT)
+def interrupt(command, number):
+    """A terminal and Slurm both signal the whole group."""
+    os.killpg(command.process.pid, number)
     assert "Traceback" not in command.finish(code=130)
     wait_until(lambda: not command.family(), seconds=30)
 
@@ -82,7 +83,7 @@ def test_a_run_resumes(tiny, tmp_path):
 
     with start_usm(tmp_path, *arguments) as second:
         second.until(lambda: checkpoints() - earlier)
-        press_ctrl_c(second)
+        interrupt(second, signal.SIGINT)
     assert [run.info.status for run in mlflow_runs(uri)[1]] == ["KILLED"]
 
     with start_usm(tmp_path, *arguments) as third:
@@ -122,8 +123,9 @@ def test_a_sweep_resumes(tiny, tmp_path):
 
     with start_usm(tmp_path, *arguments) as second:
         second.until(lambda: len(done()) > len(earlier))
-        press_ctrl_c(second)
+        interrupt(second, signal.SIGTERM)
     assert len(done()) < 6
+    assert "RUNNING" not in [run.info.status for run in mlflow_runs(uri)[1]]
 
     with start_usm(tmp_path, *arguments) as third:
         third.finish()

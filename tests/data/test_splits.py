@@ -31,7 +31,7 @@ def test_label_ratios_are_seeded_and_nested():
 def test_the_pools_type_has_no_label():
     hiding = parts_at(0.25, unlabeled=[{"text": "Add 1 to 2.", "equation": "1+2", "answer": 3}])
     pool = hiding.training.pool
-    assert pool.table.column_names == ["id", "text", "language", "masked", "given"]
+    assert pool.table.column_names == ["id", "text", "language", "masked", "exact", "given"]
     assert set(pool.column("given")) == {None}
     names = {field.name for field in dataclasses.fields(pool.take([0])[0])}
     assert names == {"id", "text", "language", "quantities", "options", "vectors"}

@@ -133,3 +133,23 @@ def test_a_suggested_sheet_keeps_the_users_columns_and_reads_back(tmp_path, suff
     assert [(row.text, row.answer, row.reason) for row in read_dataset(sheet)] == [
         (row.text, answer, None) for row, answer in zip(read_dataset(pool), [5, None], strict=True)
     ]
+
+
+def test_evaluate_predict_and_the_ceiling_have_one_denominator(file):
+    odd = [
+        {"text": "Who has more, Bo with 4 or Jo with 3?", "answer": "Bo"},
+        {"text": "Find the GCD of 14 and 21.", "equation": "GCD(14,21)", "answer": 7},
+        {"text": "Add 2 to 3."},
+    ]
+    file.write_text(as_lines([*ROWS, *odd]))
+    scores = usm_command("evaluate", ENGLISH, file, "--json").json()
+    assert (scores["count"], scores["unlabeled"]) == (42, 1)
+    said = usm_command("predict", ENGLISH, file, "--out", file.with_name("out.csv")).out
+    assert f"Of 42 labeled rows, {round(42 * scores['answer_accuracy'])} are right" in said
+    assert usm_command("data", "check", file, "--json").json()["ceiling"] == 40 / 42
+
+
+def test_a_file_without_equations_has_no_equation_accuracy(file):
+    file.write_text(as_lines([{"text": "Add 2 to 3.", "answer": 5}]))
+    assert usm_command("evaluate", ENGLISH, file, "--json").json()["equation_accuracy"] is None
+    assert "equation accuracy" not in usm_command("evaluate", ENGLISH, file).out

@@ -173,7 +173,9 @@ def test_stages_are_reused_just_while_nothing_that_affects_them_changes(tiny, tm
         return kinds, result["mlflow_run_id"]
 
     _, run_id = built_by()
+    (tmp_path / "run" / "report.html").unlink()  # or the run is finished, and nothing is asked for
     assert built_by() == (set(), run_id)
+    (tmp_path / "run" / "report.html").unlink()
     next((tmp_path / "run").glob("stages/student-*/weights.safetensors")).write_bytes(b"damaged")
     assert built_by() == ({"student"}, run_id)
     kinds, other_id = built_by(**{"reward.alpha": 0.9, "selection.share": 0.3})
@@ -316,7 +318,8 @@ def test_a_run_can_live_behind_an_fsspec_uri(tiny):
 
 def test_a_run_never_overwrites_a_users_own_files(tiny, tmp_path):
     (tmp_path / "model").mkdir()
-    with pytest.raises(usm.UsmError, match="no run put there"):
+    (tmp_path / "model" / "model.json").write_text("mine")
+    with pytest.raises(usm.UsmError, match="no record of writing it"):
         usm.run(tiny, out=tmp_path)
 
 

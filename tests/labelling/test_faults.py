@@ -100,3 +100,19 @@ def test_fields_that_a_server_refuses_are_given_up(label, server):
     server.respond = strict
     assert label(3, "--json").json()["labelled"] == 3
     assert len(server.requests) == 8 and server.requests[-1].body["max_completion_tokens"] == 512
+
+
+@pytest.mark.parametrize("form", ["http://bo:hunter2@{}", "http://{}?key=hunter2"])
+def test_a_secret_in_the_endpoint_is_neither_printed_nor_stored(label, server, tmp_path, form):
+    server.respond = lambda request: refuses(400, "hunter2 may not ask this")
+    places = (server.address.removeprefix("http://"), f"127.0.0.1:{free_port()}/v1")
+    said = [label(2, "--endpoint", form.format(place)) for place in places]
+    assert server.requests and "hunter2" not in str(said)
+    assert not [file for file in tmp_path.glob("out*") if b"hunter2" in file.read_bytes()]
+
+
+def test_corrections_to_the_output_survive_the_same_command(label, tmp_path):
+    assert label(2).code == label(2).code == 0
+    (tmp_path / "out.jsonl").write_text(mended := '{"text": "Add 100 to 7.", "answer": 107}')
+    assert (label(2).code, (tmp_path / "out.jsonl").read_text()) == (2, mended)
+    assert label(2, "--force").code == 0 and len(read_lines(tmp_path / "out.jsonl")) == 2

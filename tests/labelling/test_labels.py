@@ -72,7 +72,7 @@ def test_a_small_budget_goes_where_the_solver_is_least_sure(label, server):
 
 def test_another_model_or_somebody_elses_file_is_refused(label, server, tmp_path):
     (tmp_path / "mine.csv").write_text("text,equation\n")
-    assert "may hold labels" in label(1, "--out", tmp_path / "mine.csv").errors
+    assert "no record of writing it" in label(1, "--out", tmp_path / "mine.csv").errors
     label(1)
     assert "begun with --model m" in label(2, "--model", "other").errors
     assert len(server.requests) == 2

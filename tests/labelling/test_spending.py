@@ -73,6 +73,23 @@ def test_after_a_kill_only_the_requests_in_flight_are_repeated(label, server, tm
     assert (result["labelled"], result["spent"]["requests"], sent.total()) == (30, 64, 64)
 
 
+def test_sigterm_writes_the_labels_so_far(label, server, tmp_path):
+    gate = threading.Event()
+    server.respond = lambda request: (len(server.requests) > 6 and gate.wait(), adds(request))[1]
+    with start_usm(tmp_path, *label.arguments(30, "--concurrency", 1)) as command:
+        command.until(lambda: len(server.requests) > 6)
+        command.process.terminate()
+        command.until(lambda: "Waiting for the replies" in command.output)
+        gate.set()
+        assert "Traceback" not in command.finish(code=130)
+    assert [row["answer"] for row in read_lines(tmp_path / "out.jsonl")[:4]] == [
+        107,
+        108,
+        109,
+        None,
+    ]
+
+
 def test_a_stored_journal_goes_on_with_its_replies_and_its_total(label, server, tmp_path):
     shutil.copy(ROOT / "tests/stored/journal-1/out.jsonl.journal", tmp_path)
     result = label(4, "--json").json()
@@ -87,5 +104,5 @@ def test_the_key_comes_from_the_environment_and_is_kept_nowhere(
     server.respond = lambda request: replies.pop(0) if replies else adds(request)
     outcome = label(3, "--key-variable", "OWN_KEY")
     assert outcome.code == 0 and {each.key for each in server.requests} == {f"Bearer {key}"}
-    kept = [each.read_bytes() for each in tmp_path.iterdir()]
+    kept = [each.read_bytes() for each in tmp_path.glob("*.json*")]
     assert not any(key.encode() in each for each in [*kept, str(outcome).encode()])

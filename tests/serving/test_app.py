@@ -1,8 +1,12 @@
 """`usm serve`'s routes, over real connections."""
 
+import asyncio
+import http.client
+import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from types import SimpleNamespace
 
 import jsonschema
@@ -14,11 +18,15 @@ from tests.processes import wait_until
 from tests.served import ENGLISH, JSON, as_served, served
 from tests.support import generated, read_lines, usm_command
 from usm.inference.model_files import read_model
+from usm.inference.predictor import BATCH_COST
+from usm.inference.promises import Threshold
 from usm.nn.encoders import WordReader
 from usm.serving.app import MOST_BYTES, MOST_WAITING, create_app
+from usm.serving.batching import Batcher
 from usm.serving.schemas import MOST_TEXTS
 
 TEXTS = [row["text"] for row in generated(40, seed=3)]
+LONG = "Bo has some plums. " * 45 + TEXTS[0]
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +88,7 @@ def test_waiting_requests_are_one_batch_and_each_keeps_its_own_options(client, m
     asked = [(text, options[place % 3]) for place, text in enumerate(TEXTS[:29])]
     asked += [("Bo has 2,5 kg and buys 4 kg. How much has he?", each) for each in options]
     replies = [held.submit(client.solve, text, **each) for text, each in asked]
-    held.until_waiting(32)
+    held.until_waiting(33)
     held.release()
     solutions = [each.result()[0] for each in replies]
     assert held.sizes == [1, 30]  # two texts cannot be read without the decimal mark
@@ -91,12 +99,56 @@ def test_waiting_requests_are_one_batch_and_each_keeps_its_own_options(client, m
 def test_overload_is_refused_while_the_model_is_busy_and_loses_nothing(client, held):
     count = MOST_WAITING // MOST_TEXTS
     taken = [held.submit(client.solve, *[""] * MOST_TEXTS) for _ in range(count)]
-    held.until_waiting(MOST_WAITING)
-    refused = client.post(texts=TEXTS[:1])
+    held.until_waiting(MOST_WAITING + 1)
+    refused = client.post(texts=TEXTS * 2)
     assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
+    small = held.submit(client.solve, TEXTS[0])  # large requests cannot take its room
+    held.until_waiting(MOST_WAITING + 2)
     held.release()
     assert [len(each.result()) for each in taken] == [MOST_TEXTS] * count
-    assert client.solve(TEXTS[0])[0]["equation"]
+    assert small.result()[0]["equation"]
+
+
+def test_a_short_request_joins_the_next_batch_of_a_heavy_one_and_batches_are_bounded(client, held):
+    batches = []
+    with before_each_batch(lambda texts, words: batches.append((texts, words))):
+        heavy = held.submit(client.solve, *[LONG] * 60)
+        held.until_waiting(61)
+        short = held.submit(client.solve, TEXTS[0])
+        held.until_waiting(62)
+        held.release()
+        assert short.result()[0]["equation"] and len(heavy.result()) == 60
+    assert max(texts * words for texts, words in batches) <= BATCH_COST
+    assert batches[0][0] < 60 and sum(texts for texts, _ in batches) == 61
+
+
+def test_requests_take_turns():
+    async def order():
+        done = []
+        batcher = Batcher(lambda items: done.extend(items[:2]) or items[:2], 8, 100)
+        await asyncio.gather(batcher.submit("aaaaaa"), batcher.submit("b"), batcher.submit("cc"))
+        return "".join(done)
+
+    assert asyncio.run(order()) == "abcacaaaa"
+
+
+def test_a_client_that_has_gone_is_not_served(client, held):
+    with closing(http.client.HTTPConnection("127.0.0.1", client.port)) as connection:
+        connection.request("POST", "/solve", json.dumps({"texts": TEXTS}), JSON)
+        held.until_waiting(len(TEXTS) + 1)
+    held.until_waiting(1)
+    held.release()
+    assert client.solve(TEXTS[0]) and held.sizes == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "sent", [b"", b"POST /so", b"POST /solve HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\n\r\n{"]
+)
+def test_a_half_sent_request_times_out(client, monkeypatch, sent):
+    monkeypatch.setattr("usm.serving.listening.SECONDS_TO_SEND", 0.05)
+    with socket.create_connection(("127.0.0.1", client.port), timeout=60) as connection:
+        connection.sendall(sent)
+        assert connection.recv(100) == b""
 
 
 def test_a_bad_item_fails_alone(client, model):
@@ -157,7 +209,7 @@ def test_a_body_of_another_type_is_told_the_header(client):
 def test_a_request_cannot_lower_the_servers_precision(model):
     parts, expected = read_model(ENGLISH), model.solve_many(TEXTS, min_precision=0.9)
     assert 0 < sum(each.answer is None for each in expected) < len(TEXTS)
-    with served(create_app(parts, parts.calibration.threshold(0.9).confidence)) as client:
+    with served(create_app(parts, Threshold.of(parts.calibration, 0.9, None))) as client:
         assert client.solve(*TEXTS) == as_served(expected)
         assert client.solve(*TEXTS, min_precision=0.5) == as_served(expected)
 

@@ -25,7 +25,7 @@ class ConsoleObserver(Observer):
     """Bars on a terminal; in a log, such as a Ray job's, a line now and then."""
 
     def note(self, text: str) -> None:
-        messages.print(without_credentials(text), soft_wrap=True)
+        tell(text)
 
     @contextmanager
     def task(self, name: str, total: int | None = None) -> Iterator[Advance]:
@@ -59,12 +59,17 @@ class ConsoleObserver(Observer):
         self.note(f"{name}: done in {clock(time.monotonic() - started)}")
 
 
+def tell(text: str) -> None:
+    """Print a note, which is no part of the result."""
+    messages.print(without_credentials(text), soft_wrap=True)
+
+
 def say(text: str) -> None:
     output.print(without_credentials(text), soft_wrap=True)
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2))
+    print(json.dumps(without_credentials(value), indent=2))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -72,7 +77,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for place, name in enumerate(header):
         table.add_column(name, justify="right" if place else "left", overflow="fold")
     for row in rows:
-        table.add_row(*map(str, row))
+        table.add_row(*(without_credentials(str(cell)) for cell in row))
     output.print()
     output.print(table)
 

@@ -6,25 +6,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from usm.cli.console import ConsoleObserver, messages, print_json, print_table, say
+from usm.cli.console import ConsoleObserver, print_json, print_table, say, tell
 from usm.cli.options import (
     AsJson,
     ColumnMapping,
     DecimalMarkName,
     Encoding,
+    Force,
     Mirror,
     parse_columns,
     parse_reading,
 )
 from usm.errors import DataError
-from usm.storage.location import Location
+from usm.storage.output import Output
 
 if TYPE_CHECKING:
     from usm.data.reading import Dataset, Row
 
 app = typer.Typer(no_args_is_help=True, help="Check, convert and download problem files.")
 
-_MOST_CONSTANTS_SHOWN = 12
+_MOST_CONSTANTS_SHOWN, _MOST_CAUSES_SHOWN = 12, 3
 
 
 @app.command()
@@ -40,16 +41,16 @@ def check(
             metavar="FILE", help="Write the rejected rows to this .xlsx, .csv or .jsonl, to mend."
         ),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Show how files are read: rejected rows, wrong answers, constants and twins."""
     from usm.data.audit import audit
     from usm.data.reading import read_dataset
     from usm.data.rejections import SHEET_COLUMNS, cause_of, sheet_row
-    from usm.data.writing import check_target, write_rows
+    from usm.data.writing import TABLE_SUFFIXES, write_rows
 
     mapping, reading = parse_columns(columns), parse_reading(encoding, decimal_mark)
-    for file in files if rejected else ():
-        check_target(Location.of(str(rejected)), Location.of(file), option="--rejected")
+    target = rejected and Output.file(rejected, "rejected", TABLE_SUFFIXES, files, force=force)
     sheet: list[dict[str, Any]] = []
 
     def keep(dataset: Dataset, row: Row) -> None:
@@ -57,11 +58,11 @@ def check(
 
     datasets = (read_dataset(file, mapping, reading) for file in files)
     report = audit(datasets, keep if rejected else None)
-    if rejected:
+    if target:
         sheet.sort(key=lambda row: cause_of(row["rejected because"]))
         names = dict.fromkeys([*SHEET_COLUMNS, *(name for row in sheet for name in row)])
-        write_rows(Location.of(rejected), sheet, list(names))
-        messages.print(f"Wrote {len(sheet):,} rejected rows to {rejected}.", soft_wrap=True)
+        write_rows(target, sheet, list(names))
+        tell(f"Wrote {len(sheet):,} rejected rows to {rejected}.")
     if as_json:
         print_json(report)
         return
@@ -88,20 +89,21 @@ def convert(
     columns: ColumnMapping = None,
     encoding: Encoding = None,
     decimal_mark: DecimalMarkName = None,
+    force: Force = False,
 ) -> None:
     """Write the usable rows as JSON Lines, and name every other row."""
     from usm.data.reading import read_dataset
-    from usm.data.writing import canonical, check_target, write_table
+    from usm.data.writing import canonical, write_table
 
-    check_target(Location.of(out), Location.of(file), [".jsonl"])
+    target = Output.file(out, "convert", [".jsonl"], [file], force=force)
     dataset = read_dataset(file, parse_columns(columns), parse_reading(encoding, decimal_mark))
     print_notes(dataset)
     print_row_findings(dataset)
     rows = [canonical(row) for row in dataset.rows if row.reason is None]
     if not rows:
         raise DataError(f"{file} has no usable row. Mend the rows named above.")
-    write_table(Location.of(out), rows)
-    messages.print(f"Wrote {len(rows):,} of {len(dataset.rows):,} rows to {out}.", soft_wrap=True)
+    write_table(target, rows)
+    tell(f"Wrote {len(rows):,} of {len(dataset.rows):,} rows to {out}.")
 
 
 @app.command()
@@ -109,38 +111,52 @@ def fetch(
     name: Annotated[str, typer.Argument(help="mawps, math23k, svamp, gsm8k or ape210k.")],
     out: Annotated[str, typer.Option(help="The folder for its files.")],
     mirror: Mirror = None,
+    force: Force = False,
 ) -> None:
     """Download a public data set, and verify it."""
     from usm.data.corpora import fetch as sources
 
     if name not in sources.SOURCES:
         raise DataError(f"{name!r} is no known data set. Use one of: {', '.join(sources.SOURCES)}.")
+    folder = Output.folder(out, "fetch", force=force)
     with ConsoleObserver().task("downloading"):
-        written = sources.fetch(
-            sources.SOURCES[name], Location.of(out), mirror or sources.DEFAULT_MIRROR
-        )
+        written = sources.fetch(sources.SOURCES[name], folder, mirror or sources.DEFAULT_MIRROR)
     say(f"Wrote {', '.join(written)} to {out}.\n{sources.SOURCES[name].credit}")
 
 
 @app.command()
-def demo(out: Annotated[str, typer.Option(help="The folder for its files.")]) -> None:
+def demo(
+    out: Annotated[str, typer.Option(help="The folder for its files.")], force: Force = False
+) -> None:
     """Write generated problems as spreadsheets, to try usm on."""
     from usm.data.corpora.demo import write_demo_sheets
 
-    say(f"Wrote {', '.join(write_demo_sheets(Location.of(out)))} to {out}.")
+    written = write_demo_sheets(Output.folder(out, "demo", force=force))
+    say(f"Wrote {', '.join(written)} to {out}.")
 
 
 def print_notes(dataset: Dataset) -> None:
     from usm.data.audit import reading_line
 
     for note in (reading_line(dataset.roles, dataset.encoding), *dataset.notes):
-        messages.print(f"{dataset.source}: {note}.", soft_wrap=True)
+        tell(f"{dataset.source}: {note}.")
 
 
 def print_row_findings(dataset: Dataset) -> None:
     for row in dataset.rows:
         for finding in filter(None, (row.reason, row.warning)):
-            messages.print(f"{dataset.source}, {row.place}: {finding}", soft_wrap=True)
+            tell(f"{dataset.source}, {row.place}: {finding}")
+
+
+def print_findings_in_brief(dataset: Dataset) -> None:
+    """Give one row for each of the commonest causes."""
+    from usm.data.audit import audit, cause_lines
+
+    causes = cause_lines(audit([dataset]))
+    for line in causes[:_MOST_CAUSES_SHOWN]:
+        tell(line)
+    if causes:
+        tell(f"To see every row that was not read in full: usm data check {dataset.source}")
 
 
 def _print_file(file: dict[str, Any]) -> None:
@@ -154,7 +170,10 @@ def _print_file(file: dict[str, Any]) -> None:
         *file["notes"],
     ]
     if file["ceiling"] is not None:
-        lines.append(f"accuracy ceiling {file['ceiling']:.2%}")
+        lines.append(
+            f"accuracy ceiling {file['ceiling']:.2%}: that share of the {file['scored']:,} rows "
+            "with a label has a usable equation that gives the answer"
+        )
     if file["rounded"]:
         lines.append(
             f"{file['rounded']:,} answers are rounded; at their own precision the ceiling is "

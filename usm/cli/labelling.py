@@ -1,5 +1,6 @@
 """The command that has a language model label a file."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -11,12 +12,13 @@ from usm.cli.options import (
     ColumnMapping,
     DecimalMarkName,
     Encoding,
+    Force,
     parse_columns,
     parse_reading,
 )
 from usm.errors import SettingsError
 from usm.report.summary import NOTHING, percent
-from usm.storage.location import Location
+from usm.storage.output import Output
 
 app = typer.Typer()
 
@@ -69,17 +71,19 @@ def label(
     columns: ColumnMapping = None,
     encoding: Encoding = None,
     decimal_mark: DecimalMarkName = None,
+    force: Force = False,
 ) -> None:
     """Have a language model label a file. Run it again to go on: no reply is paid for twice."""
     from usm.cli.data import print_notes
     from usm.data.proposals import require_gold_rows
     from usm.data.reading import Dataset, read_dataset
-    from usm.data.writing import check_target
+    from usm.data.writing import TABLE_SUFFIXES
     from usm.labelling.job import Inputs, open_job
     from usm.labelling.settings import LabelSettings
 
-    for source in filter(None, (file, examples, pilot)):
-        check_target(Location.of(out), Location.of(source))
+    sources, writes_nothing = [file, examples, pilot], dry_run or pilot_only
+    target = Output.file(out, "label", TABLE_SUFFIXES, sources, force=force or writes_nothing)
+    target = replace(target, force=force)
     if (input_price is None) != (output_price is None):
         raise SettingsError("Give both --input-price and --output-price, or neither.")
     if pilot_only and not pilot:
@@ -116,7 +120,7 @@ def label(
     for labeled in filter(None, (inputs.examples, inputs.pilot)):
         require_gold_rows(labeled)
     result: dict[str, Any] = {}
-    with open_job(inputs, Location.of(out), settings, ConsoleObserver(), dry_run=dry_run) as job:
+    with open_job(inputs, target, settings, ConsoleObserver(), dry_run=dry_run) as job:
         if dry_run:
             result["estimate"] = job.estimate(with_pool=not pilot_only)
         elif pilot:

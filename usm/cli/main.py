@@ -9,7 +9,8 @@ import typer
 
 from usm.cli import data, labelling, serving, solving, status, training, trusting
 from usm.cli.console import messages, say
-from usm.errors import UsmError
+from usm.errors import UsmError, traceback_of
+from usm.interrupts import sigterm_as_ctrl_c
 from usm.version import __version__
 
 app = typer.Typer(
@@ -42,11 +43,14 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a text's characters
     try:
-        app(arguments, prog_name="usm")
+        with sigterm_as_ctrl_c():
+            app(arguments, prog_name="usm")
     except UsmError as error:
         _fail(str(error))
     except ModuleNotFoundError as error:  # as in an install for serving alone
         _fail(f"{error}. Install that package, or usm with all its dependencies.")
+    except Exception as error:  # a bug. Python's own traceback might show an address's secrets
+        sys.exit(traceback_of(error))
 
 
 def _fail(message: str) -> None:

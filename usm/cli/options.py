@@ -7,7 +7,13 @@ import typer
 from usm.data.reading_options import DecimalMark, ReadingOptions
 from usm.errors import SettingsError
 
+PAGE_SUFFIXES = (".html", ".htm")
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Replace a file that usm did not write, or that was changed."),
+]
 ColumnMapping = Annotated[
     list[str] | None,
     typer.Option(

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from usm.cli.console import ConsoleObserver
-from usm.cli.solving import MinPrecision, ModelFolder, announce_threshold
+from usm.cli.solving import MinConfidence, MinPrecision, ModelFolder, announce
 from usm.errors import UsmError
 
 app = typer.Typer()
@@ -19,15 +19,18 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="8000, or 0 for a free one.")] = 8000,
     min_precision: MinPrecision = None,
+    min_confidence: MinConfidence = None,
     threads: Annotated[int, typer.Option(min=1, max=256, help="How many cores solve a batch.")] = 1,
 ) -> None:
     """Answer over HTTP: POST /solve, GET /health, /openapi.json and a page at /."""
     if not host:  # a socket would take it for every address
         raise UsmError("--host is empty. Name an address, such as 127.0.0.1 or 0.0.0.0.")
     from usm.inference.model_files import read_model
+    from usm.inference.promises import Threshold
     from usm.serving.app import create_app
     from usm.serving.listening import listen
 
-    parts = read_model(model)
-    application = create_app(parts, announce_threshold(parts, min_precision), threads)
-    listen(application, host, port, ConsoleObserver())
+    parts, observer = read_model(model), ConsoleObserver()
+    threshold = Threshold.of(parts.calibration, min_precision, min_confidence)
+    announce(parts, threshold, min_precision)
+    listen(create_app(parts, threshold, threads, observer), host, port, observer)

@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 from usm.cli.console import ConsoleObserver, print_table, say
-from usm.cli.options import Mirror
+from usm.cli.options import PAGE_SUFFIXES, Force, Mirror
 from usm.errors import UsmError
 from usm.storage.location import Location
+from usm.storage.output import RESULTS, Output
+from usm.storage.results import BEST, RANKING, REVIEW, TABLE
 
 app = typer.Typer()
 
@@ -29,11 +31,13 @@ def run(
     out: Out = None,
     dry_run: DryRun = False,
     verbose: Verbose = False,
+    force: Force = False,
 ) -> None:
     """Train a teacher, then students on its pseudo-labels. With no data.train: the demo corpus."""
-    from usm.config.loading import load_config, to_yaml
+    from usm.config.loading import given_settings, load_config, to_yaml
 
-    config = load_config(*_file_and_overrides(settings))
+    given = given_settings(*_file_and_overrides(settings))
+    config = load_config(given)
     if dry_run:
         from usm.experiment.preparation import prepare, read_sources, reader
 
@@ -46,7 +50,7 @@ def run(
     out = _required(out)
     from usm.experiment.launch import launch_run
 
-    _print_summary(launch_run(config, out, ConsoleObserver(), verbose=verbose))
+    _print_summary(launch_run(given, out, ConsoleObserver(), verbose=verbose, force=force))
     say(f"\nModel: {Location.of(out) / 'model'}")
     _print_links(out, config.tracking.uri)
 
@@ -58,11 +62,12 @@ def sweep(
     out: Out = None,
     dry_run: DryRun = False,
     verbose: Verbose = False,
+    force: Force = False,
 ) -> None:
     """Run a grid of conditions, with an Optuna search inside each cell."""
     from usm.report.baseline import ranking_table
     from usm.storage.ranking import ranking
-    from usm.sweeps.launch import BEST, describe_plan, launch_sweep
+    from usm.sweeps.launch import describe_plan, launch_sweep
     from usm.sweeps.plan import load_plan
 
     plan = load_plan(config, settings or [])
@@ -70,7 +75,7 @@ def sweep(
         say("\n".join(describe_plan(plan, ConsoleObserver())))
         return
     folder = Location.of(_required(out))
-    state = launch_sweep(plan, folder, ConsoleObserver(), verbose=verbose)
+    state = launch_sweep(plan, folder.address, ConsoleObserver(), verbose=verbose, force=force)
     print_table(*ranking_table(state))
     failed = sum(not trial.has_result for trial in state.current())
     say(f"\n{len(state.current())} trials, of which {failed} failed.")
@@ -81,19 +86,21 @@ def sweep(
 
 
 @app.command()
-def pretrain(settings: Settings = None, out: Out = None, verbose: Verbose = False) -> None:
+def pretrain(
+    settings: Settings = None, out: Out = None, verbose: Verbose = False, force: Force = False
+) -> None:
     """Continue a BERT checkpoint's pretraining on problem text, for `solver.pretrained`."""
-    from usm.config.loading import load_config
+    from usm.config.loading import given_settings, load_config
 
-    config = load_config(
+    given = given_settings(
         *_file_and_overrides(settings), {"solver.name": "unilm", "pretraining.epochs": 10}
     )
-    if not config.pretraining.epochs:
+    if not load_config(given).pretraining.epochs:
         raise UsmError("pretraining.epochs is 0, so there is nothing to do. Raise it.")
     folder = Location.of(_required(out))
     from usm.experiment.launch import launch_pretraining
 
-    launch_pretraining(config, folder, ConsoleObserver(), verbose=verbose)
+    launch_pretraining(given, folder.address, ConsoleObserver(), verbose=verbose, force=force)
     say(f"To use it: usm run solver.name=unilm solver.pretrained={folder / 'model'} ...")
 
 
@@ -104,14 +111,16 @@ def starter(
     language: Annotated[Literal["en", "zh"], typer.Option(help="`en` or `zh`.")] = "en",
     mirror: Mirror = None,
     verbose: Verbose = False,
+    force: Force = False,
 ) -> None:
     """Download public data and train a model on it, for `training.start_from`."""
     from usm.experiment.launch import launch_run
-    from usm.experiment.starter import starter_config
+    from usm.experiment.starter import starter_settings
 
     folder, observer = Location.of(_required(out)), ConsoleObserver()
-    config = starter_config(language, settings or [], folder / "data", mirror, observer)
-    _print_summary(launch_run(config, folder, observer, verbose=verbose))
+    downloads = Output.folder(folder / "data", "fetch", force=force)
+    given = starter_settings(language, settings or [], downloads, mirror, observer)
+    _print_summary(launch_run(given, folder, observer, verbose=verbose, force=force))
     say(f"\nTo use it: usm run training.start_from={folder / 'model'} data.train=FILE --out DIR")
 
 
@@ -121,11 +130,14 @@ def report(
         list[str], typer.Argument(metavar="DIR...", help="Runs' and sweeps' folders.")
     ],
     out: Annotated[str, typer.Option(help="The .html page. A .md and a .csv go beside it.")],
+    force: Force = False,
 ) -> None:
     """Compare runs and sweeps in the layout of the paper's tables."""
     from usm.report.page import write_report
 
-    written = write_report([Location.of(folder) for folder in folders], Location.of(out))
+    places = [Location.of(folder) for folder in folders]
+    theirs = [(place / name).address for place in places for name in (TABLE, RANKING, REVIEW)]
+    written = write_report(places, Output.file(out, RESULTS, PAGE_SUFFIXES, theirs, force=force))
     say(f"Wrote {', '.join(map(str, written))}.")
 
 

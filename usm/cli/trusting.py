@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from usm.cli.console import ConsoleObserver, say
-from usm.cli.options import ColumnMapping, DecimalMarkName, Encoding, parse_reading
-from usm.cli.solving import ModelFolder, OutFile, check_new_sheet, read_for
+from usm.cli.options import ColumnMapping, DecimalMarkName, Encoding, Force, parse_reading
+from usm.cli.solving import ModelFolder, OutFile, read_for
 from usm.errors import UsmError
 from usm.report.summary import percent
 from usm.storage.location import Location
+from usm.storage.output import Output
 from usm.storage.results import DOUBTS, MODEL, read_result
 
 app = typer.Typer()
@@ -24,12 +25,15 @@ def calibrate(
     columns: ColumnMapping = None,
     encoding: Encoding = None,
     decimal_mark: DecimalMarkName = None,
+    force: Force = False,
 ) -> None:
     """Fit a model's confidence to a labeled file of other problems, without training."""
-    target, observer = Location.of(out), ConsoleObserver()
-    if any((target / name).exists() for name in ("model.json", MODEL)):
-        raise UsmError(f"{out} holds a model already. Choose a new folder for --out.")
-    from usm.cli.data import print_row_findings
+    inputs = [file, (Location.of(model) / "model.json").address]
+    target, observer = Output.folder(out, "calibrate", inputs, force=force), ConsoleObserver()
+    if (target / MODEL).exists():  # that one would be opened in place of the new one
+        raise UsmError(f"{out} holds a model of a run. Choose a new folder for --out.")
+    (target / "model.json").check()
+    from usm.cli.data import print_findings_in_brief
     from usm.data.proposals import require_gold_rows
     from usm.inference.calibration import Calibration
     from usm.inference.model_files import pack_model, read_model
@@ -39,7 +43,7 @@ def calibrate(
     parts = read_model(model)
     dataset = read_for(parts, file, columns, parse_reading(encoding, decimal_mark))
     require_gold_rows(dataset)
-    print_row_findings(dataset)
+    print_findings_in_brief(dataset)
     rows = usable_rows(parts, dataset, observer.note)
     with observer.task("solving"):
         solutions = Predictor(parts._replace(calibration=Calibration())).solve(problems_of(rows))
@@ -58,12 +62,13 @@ def doubts(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A finished run's folder.")],
     out: OutFile,
     count: Annotated[int, typer.Option("-n", min=1, help="The most rows to list.")] = 100,
+    force: Force = False,
 ) -> None:
     """List the labels that are likeliest to be wrong, in a sheet to correct them in."""
-    from usm.data.writing import write_table
+    from usm.data.writing import TABLE_SUFFIXES, write_table
 
     folder = Location.of(run)
-    check_new_sheet(out, folder / DOUBTS)
+    target = Output.file(out, "doubts", TABLE_SUFFIXES, [(folder / DOUBTS).address], force=force)
     read_result(folder)
     if not (folder / DOUBTS).exists():
         raise UsmError(
@@ -74,6 +79,6 @@ def doubts(
     if not rows:
         say("The models bore out every label. Nothing was written.")
         return
-    write_table(Location.of(out), rows[:count])
+    write_table(target, rows[:count])
     say(f"Wrote {len(rows[:count]):,} of {len(rows):,} labels that a model contradicts to {out}.")
     say(f"Where one is wrong, fill in the right equation. Then add to your run: data.added={out}")

@@ -17,11 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from usm.errors import ClusterError
+from usm.interrupts import keeping_sigterm
 from usm.observer import Observer
 
 _EVERYWHERE = {
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "900",  # time for a lost node to be replaced
     "RAY_ENABLE_AUTO_CONNECT": "0",  # after Ctrl-C, no straggling thread may start a new Ray
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it answers SIGTERM with a stack dump
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
 _LOCAL = {
@@ -68,7 +70,7 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[bool]:
         if not verbose:
             warnings.filterwarnings("ignore", module="ray")
         stack.callback(ray.shutdown)
-        with observer.task("joining Ray" if joins else "starting Ray"):
+        with observer.task("joining Ray" if joins else "starting Ray"), keeping_sigterm():
             if joins:
                 _join(options)
             else:

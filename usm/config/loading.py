@@ -18,6 +18,9 @@ from usm.storage.location import Location
 Flat = dict[str, Any]
 """Settings by dotted key."""
 
+Settings = Mapping[str, Any] | str | os.PathLike[str] | None
+"""A mapping, with nested or dotted keys, or a YAML file."""
+
 Schema = TypeVar("Schema", bound=BaseModel)
 
 DATA_FILES = ("data.train", "data.valid", "data.test", "data.unlabeled")
@@ -111,16 +114,25 @@ _PRESET_KEYS = {
 }
 _PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES}
 _CHOOSING_PRESETS = ("preset", "solver.name")
-_DEMO: Flat = {"data.label_ratio": 0.25}
+_LABEL_RATIO = "data.label_ratio"
+_DEMO: Flat = {_LABEL_RATIO: 0.25}
+
+
+def given_settings(
+    source: Settings = None, overrides: Sequence[str] = (), defaults: Flat | None = None
+) -> Flat:
+    """Return the settings that the user named, without those that a preset implies."""
+    given = (defaults or {}) | flatten(source if isinstance(source, Mapping) else read_yaml(source))
+    given = overridden(given, parse_overrides(overrides))
+    if given.get(_LABEL_RATIO, 1) is None:
+        del given[_LABEL_RATIO]
+    return given
 
 
 def load_config(
-    source: Mapping[str, Any] | str | os.PathLike[str] | None = None,
-    overrides: Sequence[str] = (),
-    defaults: Flat | None = None,
+    source: Settings = None, overrides: Sequence[str] = (), defaults: Flat | None = None
 ) -> Config:
-    given = (defaults or {}) | flatten(source if isinstance(source, Mapping) else read_yaml(source))
-    given = overridden(given, parse_overrides(overrides))
+    given = given_settings(source, overrides, defaults)
     shape: Flat = {}
     if isinstance(start := given.get("training.start_from"), str | os.PathLike):
         given["training.start_from"] = Location.of(start).address
@@ -128,7 +140,7 @@ def load_config(
     # A saved model takes the place of the passes over outside data.
     implied: Flat = {"training.outside_epochs": 0} if shape else {}
     settings = _preset(shape | given) | implied | shape | given
-    if all(settings.get(key) is None for key in DATA_FILES) and not settings.get("data.proposed"):
+    if is_demo(settings):
         settings = _DEMO | settings
     for key in DATA_FILES:
         if isinstance(settings.get(key), str | os.PathLike):
@@ -143,6 +155,22 @@ def load_config(
     config = _with_options(validate(Config, nest(settings)))
     _check_combination(config, shape)
     return config
+
+
+def is_demo(settings: Flat) -> bool:
+    return all(settings.get(key) is None for key in DATA_FILES) and not settings.get(
+        "data.proposed"
+    )
+
+
+def inputs_of(config: Config) -> list[str]:
+    """Return the files and folders that a run reads."""
+    settings = flatten(config.model_dump())
+    paths = [settings[key] for key in (*DATA_FILES, "solver.pretrained", "solver.features")]
+    paths += [path for key in DATA_LISTS for path in settings[key]]
+    if start := config.training.start_from:
+        paths += [(Location.of(start) / name).address for name in ("model", "model.json")]
+    return list(filter(None, paths))
 
 
 def implied_settings(settings: Flat) -> Flat:
@@ -162,7 +190,8 @@ def overridden(base: Flat, changes: Flat) -> Flat:
     """Lay changes over settings.
 
     A saved `config.yaml` spells out what its preset and solver implied. When either changes, those
-    values give way, and only what the user had chosen stays. A plug-in's options go with it.
+    values give way, and only what the user had chosen stays. A plug-in's options go with it, and
+    the demo corpus's label ratio with that corpus.
     """
     is_saved = base.keys() >= {*PRESETS["paper"], *_CHOOSING_PRESETS}  # as in every release
     for group, registry in _PLUGINS.items() if is_saved else ():
@@ -175,6 +204,8 @@ def overridden(base: Flat, changes: Flat) -> Flat:
             for key, value in base.items()
             if key not in {*_PRESET_KEYS, "solver.name"} or value != implied[key]
         }
+    if is_saved and is_demo(base) and not is_demo(base | changes):
+        base = {key: value for key, value in base.items() if (key, value) not in _DEMO.items()}
     return base | changes
 
 
@@ -193,7 +224,10 @@ def read_yaml(source: str | os.PathLike[str] | None) -> dict[str, Any]:
 
 
 def to_yaml(config: Config) -> str:
+    """The demo's label ratio is left unset, or it would hide the labels of a file named later."""
     settings = without_credentials(config.model_dump())
+    if is_demo(flat := flatten(settings)) and _DEMO.items() <= flat.items():
+        settings["data"]["label_ratio"] = None
     return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 

@@ -296,8 +296,7 @@ class Config(Section):
     self-training gained. It decides nothing."""
     calibration_folds: Annotated[int | None, AddedLater(None)] = Field(default=None, ge=0, le=20)
     """Train again without each of so many shares of the labels, to calibrate on them all and to
-    find wrong ones. Unset: 3 with under 500 validation problems, but 0 in a sweep, under
-    `preset=paper` or `best`, for `bert` and `unilm`, and with `training.start_from`."""
+    find wrong ones. Unset: 3 with under 500 validation problems, and 0 in a sweep's trials."""
     data: DataSettings = Field(default_factory=DataSettings)
     solver: SolverSettings = Field(default_factory=SolverSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)

@@ -17,7 +17,7 @@ from usm.equations.tree import Number, fill, walk
 
 Audit = dict[str, Any]
 
-_COUNTS = ("read", "usable", "labeled", "answer_only", "unlabeled", "rounded")
+_COUNTS = ("read", "usable", "labeled", "answer_only", "unlabeled", "rounded", "scored")
 _LISTS = ("rejected", "warnings", "disagreements")
 _ROWS_SHOWN = 3  # of each cause
 _DISAGREES = "the equation does not give the stated answer"
@@ -37,6 +37,7 @@ class Tally:
     def add(self, row: Row) -> TwinKeys | None:
         """Return the row's keys, if its text was read."""
         self.counts["read"] += 1
+        self.counts["scored"] += row.is_scored
         if row.reason is None:
             self.counts["usable"] += 1
             answered = "unlabeled" if row.answer is None else "answer_only"
@@ -122,8 +123,7 @@ def count_line(file: Audit) -> str:
 def _summary(tallies: Sequence[Tally]) -> Audit:
     counts = {name: sum(each.counts[name] for each in tallies) for name in _COUNTS}
     lists = {name: [entry for each in tallies for entry in each.lists[name]] for name in _LISTS}
-    # A rejected row counts against the ceiling, as it does in a test score.
-    labeled, graded = counts["labeled"], counts["labeled"] + len(lists["rejected"])
+    labeled, graded = counts["labeled"], counts["scored"]
     agreeing = labeled - len(lists["disagreements"])
     return {
         **counts,

@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from usm.config.settings import Config
+from usm.data.pool import Pool
 from usm.data.problem import Example
 from usm.data.splits import Split, TrainingData
 from usm.data.streams import variants_of
@@ -45,15 +46,30 @@ def with_withheld_labels(parts: Split) -> TrainingData:
 def folds(data: TrainingData, count: int, config: Config) -> Iterator[TrainingData]:
     """Yield the data with each share of the labels in turn as its validation set.
 
-    Copies of a problem stay together. Too few labels give fewer folds, and one label none.
+    Copies of a problem stay together, and leave the pool. Too few labels give fewer folds.
     """
-    keys = [twin_keys(each.problem).exact for each in data.labeled]
+    keys = [twin_keys(row.problem).exact for row in data.held_out_in_turn if row.problem]
+    labeled_keys = [twin_keys(each.problem).exact for each in data.labeled]
     distinct = sorted(set(keys))
-    if not count or len(distinct) < 2:
-        return
     random.Random(derive_seed(config.seed, "folds")).shuffle(distinct)
-    fold_of = {key: place % count for place, key in enumerate(distinct)}
     for fold in range(min(count, len(distinct))):
-        is_held_out = [fold_of[key] == fold for key in keys]
-        rest = with_labels(data, [not each for each in is_held_out], config)
-        yield replace(rest, valid=list(compress(data.rows, is_held_out)))
+        held_out = set(distinct[fold::count])
+        rest = with_labels(data, [key not in held_out for key in labeled_keys], config)
+        valid = list(compress(data.held_out_in_turn, (key in held_out for key in keys)))
+        if rest.labeled:
+            yield replace(_without_answers_to(held_out, rest), valid=valid)
+
+
+def _without_answers_to(keys: set[int], data: TrainingData) -> TrainingData:
+    """Take out of the pool the copies of these problems that have an answer or a proposal."""
+    table = data.pool.table
+    is_answered = np.array(table["given"].is_valid())
+    is_answered[list(data.proposals)] = True
+    is_kept = ~(is_answered & np.isin(table["exact"].to_numpy(), list(keys)))
+    places = np.cumsum(is_kept) - 1
+    return replace(
+        data,
+        pool=Pool(table.filter(is_kept)),
+        is_fresh=data.is_fresh[np.concatenate([np.ones(len(data.labeled), dtype=bool), is_kept])],
+        proposals={int(places[at]): votes for at, votes in data.proposals.items() if is_kept[at]},
+    )

@@ -61,7 +61,7 @@ class LabelReader:
             if self._stated:
                 row.answer = self._answer(row.value)
         except DataError as error:
-            row.warn(f"the answer {quoted(self._stated)} was not used: {error}")
+            row.pass_over_answer(quoted(self._stated), error)
         if row.value is not None and row.answer is not None and same_answer(row.value, row.answer):
             row.places = None  # it was not rounded, so a near miss is a miss
         elif is_checked and row.disagrees:
@@ -81,7 +81,7 @@ class LabelReader:
                     prose = text if is_prose and (not prose or "<<" in text) else prose
                     self._stated = final or _conclusion(text)
             except DataError as error:
-                self._row.warn(f"the answer {quoted(cell)} was not used: {error}")
+                self._row.pass_over_answer(quoted(cell), error)
         return prose
 
     def _with_points(self, cell: Any, text: str) -> str:

@@ -53,7 +53,7 @@ class Pool:
     `given` is the answer of a row that was brought with an answer alone, else null.
     """
 
-    table: pyarrow.Table  # id, text, language, masked, given
+    table: pyarrow.Table  # id, text, language, masked, exact, given
 
     def __len__(self) -> int:
         return len(self.table)

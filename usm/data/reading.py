@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import count
 
+from usm.credentials import without_credentials
 from usm.data.columns import Columns, Layout
 from usm.data.formats.bundles import read_folder, read_tables
 from usm.data.formats.records import Record
@@ -145,7 +146,9 @@ def read_dataset(
     files = read_folder(location)
     suffixes = "".join(location.name.lower().partition(".")[1:])  # all of ".csv.gz"
     content = location.read() if files is None else files
-    return Dataset(content, str(source), columns, suffixes, reading, remembered)
+    return Dataset(
+        content, without_credentials(str(source)), columns, suffixes, reading, remembered
+    )
 
 
 def _fingerprint(content: bytes | Mapping[str, bytes]) -> str:

@@ -15,7 +15,8 @@ class Row:
 
     `equation` has slots, `value` is what it comes to, and `answer` is the stated answer or,
     failing that, `value`. `places` are the decimals of an answer that may have been rounded.
-    A rejected row has a `reason`, and keeps whatever else was sound.
+    A rejected row has a `reason`, and keeps whatever else was sound. `has_unusable_answer` says
+    that an answer was stated and is no number that could be read, such as a name.
     """
 
     record: Record
@@ -28,6 +29,12 @@ class Row:
     reason: str | None = None
     warning: str | None = None
     places: int | None = None
+    has_unusable_answer: bool = False
+
+    @property
+    def is_scored(self) -> bool:
+        """Every accuracy is a share of these: rows with a label of any kind, and rejected rows."""
+        return self.answer is not None or self.has_unusable_answer or self.reason is not None
 
     @property
     def place(self) -> str:
@@ -47,6 +54,10 @@ class Row:
     def accepts(self, value: Fraction) -> bool:
         """Say whether the value is the answer, at the precision to which that is stated."""
         return self.answer is not None and same_when_rounded(value, self.answer, self.places)
+
+    def pass_over_answer(self, quoted: str, cause: object) -> None:
+        self.has_unusable_answer = True
+        self.warn(f"the answer {quoted} was not used: {cause}")
 
     def warn(self, warning: str) -> None:
         self.warning = f"{self.warning}; also, {warning}" if self.warning else warning

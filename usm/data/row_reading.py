@@ -62,9 +62,10 @@ def read_row(
         row.warn(f"{either[0]!r} was read with a decimal point; if it has none, set {SETTING}")
     answer = cell(layout.answer)
     if row.problem and (layout.options or layout.option_columns) and _is_place(answer, row.problem):
-        row.warn(
-            f"the answer {cell_text(answer)!r} was not used: it is no option's value, and may "
-            "count the options from 0 or from 1; give the option's letter or its value"
+        row.pass_over_answer(
+            repr(cell_text(answer)),
+            "it is no option's value, and may count the options from 0 or from 1; give the "
+            "option's letter or its value",
         )
         answer = None
     LabelReader(row, placeholders, marks).read(cell(layout.equation), answer, cell(layout.solution))

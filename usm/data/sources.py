@@ -1,5 +1,7 @@
 """A file as a run keeps it: read once, audited on the way, with the pool's rows packed."""
 
+import heapq
+import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -11,10 +13,16 @@ from usm.data.proposals import Proposal, require_gold, take_proposals
 from usm.data.reading import Dataset, Row
 from usm.data.twins import TwinKeys
 
+_MOST_WITHOUT_EQUATION = 2000
+
 
 @dataclass(frozen=True)
 class Source:
-    """`rows` are kept whole: all of `valid` and `test`, and a labeled file's with an equation."""
+    """`rows` are kept whole: those of `valid` and `test`, and a labeled file's with an equation.
+
+    `without_equation` is a random sample of the training file's other labeled rows, which are in
+    `packed` too: those with an answer alone, or with a label that could not be used.
+    """
 
     name: str
     fingerprint: str
@@ -22,6 +30,7 @@ class Source:
     packed: pyarrow.Table
     tally: Tally
     proposals: dict[int, list[Proposal]]  # by exact twin key
+    without_equation: list[Row]
 
     @classmethod
     def read(
@@ -29,6 +38,8 @@ class Source:
     ) -> "Source":
         tally, whole = Tally(dataset), []
         proposals: dict[int, list[Proposal]] = {}
+        sample: list[tuple[float, int, Row]] = []
+        generator = random.Random(0)
 
         def for_the_pool() -> Iterator[tuple[Row, TwinKeys | None]]:
             for done, row in enumerate(dataset):
@@ -44,9 +55,14 @@ class Source:
                 elif role in ("valid", "test") or (role != "unlabeled" and row.equation):
                     whole.append(row)
                 else:
+                    if role == "train" and row.problem and row.is_scored:
+                        heapq.heappush(sample, (generator.random(), done, row))
+                        if len(sample) > _MOST_WITHOUT_EQUATION:
+                            heapq.heappop(sample)
                     yield row, keys
                 if done % 1000 == 0:
                     advance(done)
 
         packed = pack(for_the_pool())
-        return cls(dataset.source, dataset.fingerprint, whole, packed, tally, proposals)
+        others = [row for *_, row in sorted(sample)]
+        return cls(dataset.source, dataset.fingerprint, whole, packed, tally, proposals, others)

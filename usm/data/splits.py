@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress
@@ -20,7 +20,7 @@ from usm.data.proposed_pool import Ballots, gather_votes, stand_ins, votes_by_pl
 from usm.data.reading import Row
 from usm.data.revisions import keyed_text
 from usm.data.sources import Source
-from usm.data.streams import Streams, gather_streams
+from usm.data.streams import Barred, Streams, gather_streams
 from usm.data.twins import twin_keys
 from usm.errors import DataError
 from usm.hashing import derive_seed, fingerprint
@@ -34,7 +34,7 @@ class TrainingData:
     """All that the method may see: no test problem, and no hidden label of the pool.
 
     Without `has_gold`, the labeled problems are proposals that stand in for labels, and there may
-    be no validation problems.
+    be no validation problems. Nor may there be if the starting model has learned every label.
     """
 
     labeled: list[Example]
@@ -46,6 +46,7 @@ class TrainingData:
     rows: list[Row]  # the labeled problems', as they were read
     proposals: Ballots  # by place in the pool
     has_gold: bool
+    held_out_in_turn: list[Row]  # by the calibration folds, with or without an equation
 
     @cached_property
     def corpus(self) -> list[Problem]:
@@ -88,6 +89,7 @@ class Split:
     notes: list[str]
     added: int  # how many of the labeled problems, the last ones, come from `data.added`
     withheld: list[Row]  # the rows whose labels `data.label_ratio` hides, for the ceiling alone
+    learned: int  # test problems that are left out, since the starting model has learned them
 
     @property
     def counts(self) -> dict[str, int]:
@@ -100,28 +102,61 @@ class Split:
             "test": len(self.test),
         } | {name: len(examples) for name, examples in data.streams.items()}
         proposed = len(data.proposals) + standing_in
-        return counts | ({"proposed": proposed} if proposed else {})
+        optional = {"proposed": proposed, "learned": self.learned}
+        return counts | {name: count for name, count in optional.items() if count}
 
 
-def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> Split:
+IsLearned = Callable[[Problem | None], bool]
+"""Says whether the model that training starts from has learned a problem's label."""
+
+
+def split(
+    sources: Mapping[str, Source],
+    settings: DataSettings,
+    seed: int,
+    is_learned: IsLearned = lambda problem: False,
+) -> Split:
     """`sources` are by role, such as `train`, `valid` and `added.1`."""
-    rows = {role: source.rows for role, source in sources.items()}
-    for role in {"valid", "test"} & set(rows):
-        require_answers(sources[role].name, rows[role])
+    named = {role: sources[role] for role in ("valid", "test") if role in sources}
+    scored = {role: scored_rows(each.name, each.rows) for role, each in named.items()}
+    unseen = {
+        role: [row for row in rows if not is_learned(row.problem)] for role, rows in scored.items()
+    }
     proposing = _in_role(sources, "proposed")
     votes = gather_votes(proposing)
-    labeled, valid, hiding = (
-        _divide(sources, settings, seed)
-        if rows.get("train") or not votes
-        else ([], rows.get("valid", []), [])
+    has_labels = "train" in sources and sources["train"].rows
+    labeled, carved, hiding, without_equation = (
+        _divide(sources, settings, seed, is_learned)
+        if has_labels or not votes
+        else ([], [], [], [])
     )
+    valid, test = unseen.get("valid", carved), unseen.get("test", [])
     added = [row for source in _in_role(sources, "added") for row in source.rows]
     corrected, added, changed = correct([*labeled, *valid], added)
     labeled, valid = corrected[: len(labeled)], corrected[len(labeled) :]
-    test = rows.get("test", [])
+    own_keys, with_copies = set(_packed(labeled)["exact"].to_pylist()), len(valid)
+    valid = [
+        row for row in valid if not row.problem or twin_keys(row.problem).exact not in own_keys
+    ]
     held_out = _packed([*valid, *test])
-    brought, notes = _without_copies(_brought(sources, corrected), held_out)
+    brought = _brought(sources, corrected)
+    # A carved row without an equation leaves the pool, and is no copy to tell of.
+    brought = brought.filter(~_is_copy(brought, _packed(row for row in carved if not row.equation)))
+    brought, notes = _without_copies(brought, held_out)
     notes += [f"data.added corrects {changed:,} labels."] * bool(changed)
+    if copies := with_copies - len(valid):
+        notes.append(f"{copies:,} copies of labeled problems were kept out of validation.")
+    for role, source in named.items():
+        left_out = {
+            "have no label": len(source.rows) - len(scored[role]),
+            "were learned by the model of training.start_from": len(scored[role])
+            - len(unseen[role]),
+        }
+        notes += [
+            f"{count:,} rows of data.{role} {cause}, and are not scored."
+            for cause, count in left_out.items()
+            if count
+        ]
     drawn = _packed(hiding)
     packed = pyarrow.concat_tables([drawn, brought])
     if proposing:
@@ -141,7 +176,7 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
         packed = packed.filter(~_is_copy(packed, _packed(labeled)))
     is_given = compute.and_(packed["answer_only"], settings.use_answers)
     packed = packed.append_column("given", compute.if_else(is_given, packed["answer"], None))
-    pool = Pool(packed.select(["id", "text", "language", "masked", "given"]))
+    pool = Pool(packed.select(["id", "text", "language", "masked", "exact", "given"]))
     proposals = votes_by_place(packed, votes) if votes else {}
     used = {packed["exact"][place].as_py() for place in proposals}
     if unused := len(votes) - len(used) - len(labeled) * (not has_gold):
@@ -152,38 +187,49 @@ def split(sources: Mapping[str, Source], settings: DataSettings, seed: int) -> S
     examples = _examples(labeled)
     language = main_language([each.problem for each in examples])
     is_fresh = ~np.concatenate([_is_copy(each, held_out) for each in (_packed(labeled), packed)])
-    hidden, left_out = _fair_sample(
+    hidden, unfair = _fair_sample(
         compute.if_else(is_given, None, packed["answer"]), packed["drawn"]
     )
     twins, hidden_twins = (set(each["masked"].to_pylist()) for each in (held_out, drawn))
-    streams, told = gather_streams(sources, examples, twins, hidden_twins, language, settings, seed)
+    # Those that have since been given an equation, or that validate, have left the pool.
+    still_open = compress(without_equation, _is_copy(_packed(without_equation), packed))
+    in_turn = [row for row in (*labeled, *still_open) if has_gold and not is_learned(row.problem)]
+    barred = Barred(twins, hidden_twins, set(_packed(in_turn)["exact"].to_pylist()))
+    streams, told = gather_streams(sources, examples, barred, language, settings, seed)
     training = TrainingData(
-        examples, pool, valid, language, is_fresh, streams, labeled, proposals, has_gold
+        examples, pool, valid, language, is_fresh, streams, labeled, proposals, has_gold, in_turn
     )
-    return Split(training, hidden, test, [*notes, *left_out, *told], added_count, hiding)
+    learned = len(scored.get("test", ())) - len(test)
+    return Split(training, hidden, test, [*notes, *unfair, *told], added_count, hiding, learned)
 
 
 def _divide(
-    sources: Mapping[str, Source], settings: DataSettings, seed: int
-) -> tuple[list[Row], list[Row], list[Row]]:
-    """Return the rows to learn from, those to validate on, and those whose labels are hidden."""
+    sources: Mapping[str, Source], settings: DataSettings, seed: int, is_learned: IsLearned
+) -> tuple[list[Row], list[Row], list[Row], list[Row]]:
+    """Return the rows to learn from, those carved for validation, those whose labels are hidden,
+    and the labeled rows without an equation.
+
+    A model meets problems like the last ones too, so they validate at the same rate as the others.
+    """
     if "train" not in sources:
         raise DataError("Other data files are set, but data.train is not. Name a labeled file.")
-    solved = list(sources["train"].rows)
-    random.Random(derive_seed(seed, "labels")).shuffle(solved)
+    solved, others = list(sources["train"].rows), list(sources["train"].without_equation)
+    for rows in (solved, others):
+        random.Random(derive_seed(seed, "labels")).shuffle(rows)
     # One order for every ratio, so that a smaller share lies within a larger one.
     budget = round(settings.label_ratio * len(solved))
-    if "valid" in sources:
-        labeled, valid = solved[:budget], sources["valid"].rows
-    else:
-        labeled, valid = _carve(solved[:budget], settings.valid_share)
-    if not labeled or not valid:
+    if budget < (1 if "valid" in sources else 2):
         raise DataError(
             f"{sources['train'].name} has {len(solved)} rows with a usable equation, of which "
             f"data.label_ratio={settings.label_ratio} keeps {budget}: too few to train and "
             "validate on. `usm data check` shows how the file is read."
         )
-    return labeled, valid, solved[budget:]
+    labeled, others = solved[:budget], others[: round(settings.label_ratio * len(others))]
+    if "valid" in sources:
+        return labeled, [], solved[budget:], others
+    labeled, valid = _carve(labeled, settings.valid_share, is_learned)
+    others, more = _carve(others, settings.valid_share, is_learned)
+    return labeled, [*valid, *more], solved[budget:], others
 
 
 def main_language(problems: list[Problem]) -> Language:
@@ -196,18 +242,21 @@ def unlabeled_corpus(sources: Mapping[str, Source]) -> list[Problem]:
     return list(Pool(_without_copies(_brought(sources), held_out)[0]))
 
 
-def require_answers(name: str, rows: Iterable[Row]) -> None:
+def scored_rows(name: str, rows: Sequence[Row]) -> list[Row]:
     if all(row.answer is None for row in rows):
         raise DataError(f"{name} has no answer or equation to score against. Add either column.")
+    return [row for row in rows if row.is_scored]
 
 
 def _examples(rows: list[Row]) -> list[Example]:
     return [Example(row.problem, row.equation) for row in rows if row.problem and row.equation]
 
 
-def _carve(rows: list[Row], share: float) -> tuple[list[Row], list[Row]]:
+def _carve(rows: list[Row], share: float, is_learned: IsLearned) -> tuple[list[Row], list[Row]]:
     """Hold out evenly spaced rows, so that the validation sets are nested too."""
-    held = {1 + int(count / share) for count in range(len(rows))}
+    unseen = [place for place, row in enumerate(rows) if not is_learned(row.problem)]
+    turns = (1 + int(count / share) for count in range(len(unseen)))
+    held = {unseen[turn] for turn in turns if turn < len(unseen)}
     return (
         [row for place, row in enumerate(rows) if place not in held],
         [row for place, row in enumerate(rows) if place in held],

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from usm.config.settings import DataSettings
 from usm.data.augmentation.generated import generated_examples
@@ -22,21 +23,27 @@ _TWINS = "twins of validation or test problems"
 _HIDDEN_TWINS = "twins of problems whose labels data.label_ratio hides"
 
 
+class Barred(NamedTuple):
+    """The twin keys of the problems whose labels a file from elsewhere must not give away.
+
+    `held_out` are masked keys of the validation and test problems, and `hidden` of those whose
+    labels `data.label_ratio` hides. `labeled` are exact keys of those that calibration holds out.
+    """
+
+    held_out: Collection[int]
+    hidden: Collection[int]
+    labeled: Collection[int]
+
+
 def gather_streams(
     sources: Mapping[str, Source],
     labeled: Sequence[Example],
-    held_out: Collection[int],
-    hidden: Collection[int],
+    barred: Barred,
     language: Language,
     settings: DataSettings,
     seed: int,
 ) -> tuple[Streams, list[str]]:
-    """Return the streams that have problems, and notes.
-
-    `held_out` and `hidden` are masked twin keys: of the validation and test problems, and of those
-    whose labels `data.label_ratio` hides, which a file from elsewhere must not give away.
-    """
-    barred = dict.fromkeys(hidden, _HIDDEN_TWINS) | dict.fromkeys(held_out, _TWINS)
+    """Return the streams that have problems, and notes."""
     streams: Streams = {}
     notes = []
     for source in (source for role, source in sources.items() if role.startswith("auxiliary")):
@@ -60,7 +67,8 @@ def gather_streams(
         ("variant", "variants of the labeled problems"): variants_of(labeled, settings, seed),
     }
     for (name, title), examples in made.items():
-        if kept := [each for each in examples if twin_keys(each.problem).masked not in held_out]:
+        kept = [each for each in examples if twin_keys(each.problem).masked not in barred.held_out]
+        if kept:
             streams[name] = kept
         if examples or (name == "variant" and settings.variants):
             notes.append(f"{len(kept):,} {title}{_listed({_TWINS: len(examples) - len(kept)})}.")
@@ -81,13 +89,16 @@ def streams_fingerprint(streams: Streams) -> str | None:
     return fingerprint(contents) if contents else None
 
 
-def _cause(
-    row: Row, barred: Mapping[int, str], language: Language, settings: DataSettings
-) -> str | None:
+def _cause(row: Row, barred: Barred, language: Language, settings: DataSettings) -> str | None:
     """Say why an auxiliary row is left out, if it is."""
     assert row.problem and row.equation
-    if cause := barred.get(twin_keys(row.problem).masked):
-        return cause
+    keys = twin_keys(row.problem)
+    if keys.masked in barred.held_out:
+        return _TWINS
+    if keys.masked in barred.hidden:
+        return _HIDDEN_TWINS
+    if keys.exact in barred.labeled:
+        return "copies of your labeled problems"
     if row.problem.language != language:
         return "in another language"
     if row.disagrees:

@@ -47,16 +47,6 @@ def _option_cells(options: Options, answer: Fraction | None) -> dict[str, Any]:
     return {"options": dict(options), "option": chosen.label if chosen else None}
 
 
-def check_target(
-    target: Location, source: Location, suffixes: Sequence[str] = (), option: str = "--out"
-) -> None:
-    suffixes = suffixes or list(_ENCODERS)
-    if target.suffix not in suffixes:
-        raise UsmError(f"{option} {target.name}: the name must end in {' or '.join(suffixes)}.")
-    if target == source:
-        raise UsmError(f"{option} {target.name} would overwrite the input. Choose another name.")
-
-
 def write_table(target: Location, rows: Sequence[dict[str, Any]]) -> None:
     write_rows(target, rows, list(dict.fromkeys(name for row in rows for name in row)))
 
@@ -138,3 +128,4 @@ _ENCODERS: dict[str, Callable[[IO[bytes], Rows, Sequence[str]], None]] = {
     ".csv": _csv,
     ".xlsx": _workbook,
 }
+TABLE_SUFFIXES = tuple(_ENCODERS)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from usm.data.row import Row
 from usm.evaluation.metrics import Grade
 from usm.inference.decoding import Solution
 
@@ -21,14 +20,12 @@ class Cut(NamedTuple):
         return self.right / self.answered
 
 
-def outcomes_of(
-    rows: Sequence[Row], solutions: Sequence[Solution], grades: Sequence[Grade]
-) -> list[tuple[float, bool]]:
-    """Return the confidence of each answer that has a label, and whether it is right."""
+def outcomes_of(solutions: Sequence[Solution], grades: Sequence[Grade]) -> list[tuple[float, bool]]:
+    """Return the confidence of each answer, and whether it is right."""
     return [
         (solution.confidence, grade.answer)
-        for row, solution, grade in zip(rows, solutions, grades, strict=True)
-        if solution.confidence is not None and row.answer is not None
+        for solution, grade in zip(solutions, grades, strict=True)
+        if solution.confidence is not None
     ]
 
 

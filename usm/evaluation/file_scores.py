@@ -1,36 +1,61 @@
 """A saved model's scores on a labeled file."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
-from usm.data.reading import Dataset
-from usm.data.splits import require_answers
+from usm.data.row import Row
 from usm.evaluation.analysis import analyse
 from usm.evaluation.coverage import outcomes_of
-from usm.evaluation.groups import accuracy_by, find_columns
+from usm.evaluation.groups import accuracy_by
 from usm.evaluation.metrics import accuracies, grade_all, rounded_accuracy, share
 from usm.inference.calibration import calibration_error
-from usm.inference.prediction import Solved
+from usm.inference.decoding import Solution
+from usm.inference.origin import Origin
+
+
+class Answered(NamedTuple):
+    rows: list[Row]
+    solutions: list[Solution]
+
+
+def unseen_and_learned(
+    solved: Iterable[tuple[Row, Solution]], origin: Origin
+) -> tuple[Answered, Answered]:
+    """Divide the rows that are scored. A model is too often right on those that it learned."""
+    unseen, learned = Answered([], []), Answered([], [])
+    for row, solution in solved:
+        if row.is_scored:
+            part = learned if origin.has_learned(row.problem) else unseen
+            part.rows.append(row)
+            part.solutions.append(solution)
+    return unseen, learned
 
 
 def evaluate(
-    dataset: Dataset, solved: Solved, least_confidence: float, by: Sequence[str] = ()
+    solved: Sequence[tuple[Row, Solution]],
+    origin: Origin,
+    least_confidence: float,
+    columns: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """`precision` and `coverage` are those of the answers at or above `least_confidence`."""
-    require_answers(dataset.source, dataset.rows)
-    columns = find_columns(dataset, by)
-    rows, solutions = zip(*solved, strict=True)
+    """Score the labeled rows that the model has not learned. `with_learned` has the others too.
+
+    `precision` and `coverage` are those of the answers at or above `least_confidence`.
+    """
+    (rows, solutions), learned = unseen_and_learned(solved, origin)
     grades = grade_all(rows, solutions)
-    outcomes = outcomes_of(rows, solutions, grades)
+    outcomes = outcomes_of(solutions, grades)
     answered = [right for confidence, right in outcomes if confidence >= least_confidence]
     groups = {name: accuracy_by(name, rows, grades) for name in columns}
     return {
         **accuracies(grades),
         **rounded_accuracy(grades),
+        "learned": len(learned.rows) if origin.is_known else None,
+        "with_learned": accuracies([*grades, *grade_all(*learned)]),
+        "unlabeled": len(solved) - len(rows) - len(learned.rows),
         "ungradable": sum(not row.problem or row.answer is None for row in rows),
         "calibration_error": calibration_error(outcomes),
         "precision": share(answered),
-        "coverage": len(answered) / len(rows),
+        "coverage": len(answered) / len(rows) if rows else None,
         **analyse(rows, solutions),
         **({"by": groups} if groups else {}),
     }

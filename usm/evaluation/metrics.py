@@ -9,20 +9,24 @@ from usm.inference.decoding import Solution
 
 
 class Grade(NamedTuple):
-    """`answer` is strict. `rounded` also accepts a value that rounds to the stated answer."""
+    """`answer` is strict. `rounded` also accepts a value that rounds to the stated answer.
 
-    equation: bool
+    `equation` is None where the row has none to compare with.
+    """
+
+    equation: bool | None
     answer: bool
     rounded: bool
 
 
 def grade(row: Row, solution: Solution) -> Grade:
     """An equation is right when, with its numbers put back, it is the labeled one exactly."""
+    gold = fill(row.equation, row.problem.values) if row.problem and row.equation else None
     if solution.exact is None or row.problem is None:
-        return Grade(equation=False, answer=False, rounded=False)
+        return Grade(equation=False if gold else None, answer=False, rounded=False)
     equation, value = solution.exact
     return Grade(
-        equation=row.equation is not None and equation == fill(row.equation, row.problem.values),
+        equation=equation == gold if gold else None,
         answer=row.answer is not None and solution.gives(row.answer),
         rounded=row.accepts(value),
     )
@@ -33,10 +37,11 @@ def grade_all(rows: Sequence[Row], solutions: Sequence[Solution]) -> list[Grade]
 
 
 def accuracies(grades: Sequence[Grade]) -> dict[str, Any]:
-    """Every row is in the denominator, unusable ones too."""
+    """Every row is in the denominator. Without any labeled equation there is no accuracy of it."""
+    has_equations = any(each.equation is not None for each in grades)
     return {
         "count": len(grades),
-        "equation_accuracy": share([each.equation for each in grades]),
+        "equation_accuracy": share([bool(each.equation) for each in grades if has_equations]),
         "answer_accuracy": share([each.answer for each in grades]),
     }
 

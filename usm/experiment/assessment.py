@@ -86,7 +86,6 @@ def _test(name: str, model: TrainedModel, examiner: Examiner) -> tuple[dict[str,
         (keyed_text(row.text), row.equation, row.answer, *[row.places] * bool(row.places))
         for row in parts.test
     ]
-    files = examiner.runner.store.get(stage_name("test", model.decoded, rows), build)
+    files = examiner.runner.store.get(stage_name("test", model.decoded, rows, revision=2), build)
     analysis, grades = json.loads(files["test.json"])
-    # A stage without rounded grades had no rounded answer in its key.
-    return analysis, [Grade(each[0], each[1], rounded=each[-1]) for each in grades]
+    return analysis, [Grade(*each) for each in grades]

@@ -6,34 +6,30 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from usm.config.loading import flatten, plugin_hashes, to_yaml
-from usm.config.settings import Config
-from usm.credentials import without_credentials
+from usm.config.loading import to_yaml
 from usm.data.label_subsets import with_labels, with_withheld_labels
-from usm.data.proposals import MODEL_LABELLED
 from usm.data.writing import write_rows
 from usm.errors import UsmError
 from usm.experiment.assessment import Examiner, assess
 from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
 from usm.experiment.held_out import Answered, calibrated, doubts, finished_model
 from usm.experiment.preparation import Prepared, Sources
-from usm.experiment.run_folder import OUTPUTS, RunFolder
+from usm.experiment.request import Request
+from usm.experiment.run_folder import RunFolder
 from usm.inference.calibration import Calibration
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
 from usm.method.algorithm import Round, self_train
 from usm.method.cross_fit import Tried, cross_fit, fold_count, teachers_calibration
 from usm.method.pipeline import Pipeline, training_plan
-from usm.method.scoring import scores_revision
 from usm.method.stage_runner import StageRunner
-from usm.method.teacher import start_hash, teacher_spec
+from usm.method.teacher import teacher_spec
 from usm.method.trained_model import TrainedModel
-from usm.nn.pretrained import Pretrained
 from usm.observer import Observer
 from usm.report.review import review_page
-from usm.stages.keys import keyed, run_key
 from usm.stages.store import StageStore
-from usm.storage.location import Files, Location, json_file
+from usm.storage.location import Files, json_file
+from usm.storage.output import Output
 from usm.storage.results import (
     AUDIT,
     CONFIG,
@@ -63,69 +59,36 @@ _ROUND_METRICS = (
 
 
 def open_run(
-    config: Config,
-    sources: Sources,
-    out: Location,
-    name: str,
-    *,
-    phrases: str | None,
-    encoder: Pretrained | None,
-    features: str | None = None,
+    request: Request, sources: Sources, out: Output, name: str
 ) -> tuple[RunFolder, RunLog]:
     """Claim the folder, and go on with its record unless what decides the result has changed."""
     if (out / SWEEP_STATE).exists():
         raise UsmError(f"{out} holds a sweep. Choose another --out.")
     earlier = read_record(out)
-    if not earlier and (taken := [each for each in OUTPUTS if (out / each).exists()]):
-        raise UsmError(f"{out} has a {taken[0]} that no run put there. Choose another --out.")
-    tags = {f"data.{role}.sha256": each for role, each in sources.fingerprints.items()}
-    tags |= {"solver.pretrained.sha256": encoder.fingerprint} if encoder else {}
-    tags |= {f"{setting}.sha256": each for setting, each in plugin_hashes(config).items()}
-    tags |= {"training.start_from.sha256": start} if (start := start_hash(config)) else {}
-    tags |= {"solver.features.sha256": features} if features else {}
-    tags |= {"usm.labels": MODEL_LABELLED} if config.data.proposed else {}
-    if (revision := scores_revision(config.selection)) > 1:
-        tags["usm.scores.revision"] = str(revision)
-    tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}
-    tags["usm.compute"] = config.compute.model_dump_json()  # a resumed run's may differ
-    params, deciding, folder = _params(config.model_dump()), _params(keyed(config)), RunFolder(out)
-    identity = run_key(deciding, tags)
-    implied = params.items() - deciding.items()  # later settings, at their earlier values
-    if earlier and run_key(dict(earlier.params.items() - implied), earlier.tags) == identity:
-        identity = earlier.identity  # the first release hashed more
+    folder = RunFolder(out, is_unrecorded=earlier is not None and earlier.given is None)
+    ((out.unguarded if earlier else out) / TRACEBACK).remove()
     run_log = RunLog(
-        out, identity, name=name, params=params, tags=tags, **config.tracking.model_dump()
+        out.unguarded,
+        earlier if earlier and request.continues(earlier) else None,
+        name=name,
+        given=sorted(request.given),
+        params=request.params,
+        tags=request.tags,
+        **request.config.tracking.model_dump(),
     )
-    (out / TRACEBACK).remove()
-    if run_log.is_new:
-        (folder.working / ROUNDS).remove()
-    (folder.working / CONFIG).write(to_yaml(config))
+    (folder.working / CONFIG).write(to_yaml(request.config))
     (folder.working / AUDIT).write_json(sources.audit)
     run_log.record.artifacts = [folder.working_config, TRACEBACK]
     return folder, run_log
 
 
-def _params(settings: dict[str, Any]) -> dict[str, str]:
-    flat = flatten(without_credentials(settings))
-    return {key: str(value) for key, value in flat.items() if not key.startswith("tracking.")}
-
-
 class Experiment:
     """Making one claims the folder `out`."""
 
-    def __init__(self, config: Config, prepared: Prepared, out: Location, name: str) -> None:
-        self._config, self._prepared = config, prepared
-        start = prepared.untrained
-        features = start.vocabulary.extras.get("features", {}).get("sha256")
-        self._folder, self.run_log = open_run(
-            config,
-            prepared.sources,
-            out,
-            name,
-            phrases=prepared.phrases,
-            encoder=start.pretrained,
-            features=features,
-        )
+    def __init__(self, request: Request, prepared: Prepared, out: Output, name: str) -> None:
+        config = self._config = request.config
+        self._prepared = prepared
+        self._folder, self.run_log = open_run(request, prepared.sources, out, name)
         self._most_rounds = config.rounds if prepared.split.training.pool else 0
         self.run_log.record.plan = training_plan(config, self._most_rounds)
         self._rounds: list[dict[str, Any]] = []
@@ -168,7 +131,7 @@ class Experiment:
             models |= self._comparisons(best)
         tried, examiner = [], Examiner(prepared.split, self._runner)
         if is_last and (config.calibration_folds or not in_sweep):
-            count = fold_count(config, data, prepared.untrained)
+            count = fold_count(config, data)
             tried = [*cross_fit(config, data, self._runner, count, min(best.round, 1), self._judge)]
         result = {
             "format_version": FORMAT_VERSION,
@@ -189,7 +152,7 @@ class Experiment:
             "notes": prepared.notes,
             "mlflow_run_id": None,  # MlflowSync fills it in
         }
-        model = finished_model(best, tried, data, config)
+        model = finished_model(best, tried, data, config, prepared.parent)
         files = {f"{MODEL}/{name}": each for name, each in pack_model(model).items()}
         if tried or not in_sweep:
             files |= self._mistakes(model, [Tried(best, data.valid), *tried], examiner)

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from usm.config.settings import Config
 from usm.data.reading import Row
 from usm.data.splits import TrainingData
+from usm.data.twins import twin_keys
 from usm.data.writing import canonical
 from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution
 from usm.inference.familiarity import Familiarity
-from usm.inference.origin import Origin, hashes_of
+from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts
 from usm.method.cross_fit import Tried
 from usm.method.trained_model import TrainedModel
@@ -20,18 +22,41 @@ Answered = list[tuple[Row, Solution]]
 
 
 def finished_model(
-    best: TrainedModel, tried: Sequence[Tried], data: TrainingData, config: Config
+    best: TrainedModel,
+    tried: Sequence[Tried],
+    data: TrainingData,
+    config: Config,
+    parent: ModelParts | None,
 ) -> ModelParts:
     """Calibrate on the validation problems, and on each fold by the model that lacked it."""
     outcomes = [*best.outcomes, *(outcome for each in tried for outcome in each.model.outcomes)]
-    labeled = [each.problem for each in data.labeled]
     crossed = [row.problem for each in tried for row in each.rows if row.problem]
-    columns = {str(role): name for role, name in config.data.columns.items()}
-    return best.parts._replace(
-        calibration=Calibration.fit(outcomes),
-        familiar=Familiarity.fit([*data.valid_problems, *crossed], [] if tried else labeled),
-        origin=Origin(columns, sorted(set(hashes_of(labeled))), bool(config.data.proposed)),
+    labeled = [each.problem for each in data.labeled]
+    inherited = parent.origin if parent else Origin()
+    relearned = list(filter(inherited.has_learned, labeled))
+    # Where too few labels are new, the parent's own held-out answers are the best evidence.
+    borrowed = parent.calibration.outcomes if parent and len(relearned) > len(outcomes) else ()
+    origin = replace(
+        inherited.learning(_learned_keys(data, is_student=best.round > 0)),
+        columns={str(role): name for role, name in config.data.columns.items()},
+        model_labelled=inherited.model_labelled or bool(config.data.proposed),
     )
+    return best.parts._replace(
+        calibration=Calibration.fit(outcomes, borrowed),
+        familiar=Familiarity.fit([*data.valid_problems, *crossed], relearned if tried else labeled),
+        origin=origin,
+    )
+
+
+def _learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:
+    """A student has also learned from the pool's answers and proposals."""
+    examples = chain(data.labeled, *data.streams.values())
+    keys = [twin_keys(each.problem).exact for each in examples]
+    if is_student:
+        table = data.pool.table
+        keys += table["exact"].filter(table["given"].is_valid()).to_pylist()
+        keys += [table["exact"][place].as_py() for place in data.proposals]
+    return keys
 
 
 def calibrated(answered: Answered, calibration: Calibration) -> Answered:

@@ -1,71 +1,90 @@
 """Starts a run: checks what can be checked at once, then brings up MLflow and Ray around it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from usm.cluster.startup import check_outlives_job, ray_session
+from usm.config.loading import Flat, inputs_of, load_config
 from usm.config.settings import ComputeSettings, Config
 from usm.data.splits import main_language
 from usm.errors import UsmError
 from usm.experiment.experiment import Experiment, open_run
 from usm.experiment.preparation import audit_notes, corpus_of, prepare, read_sources, reader
+from usm.experiment.request import Request
 from usm.hashing import fingerprint
 from usm.method.pretraining.stage import pretrain
 from usm.method.stage_runner import StageRunner
 from usm.method.teacher import checked_encoder
+from usm.nn.spec import SolverSpec
+from usm.nn.vocabulary import Vocabulary
 from usm.observer import Observer
 from usm.report.page import write_run_page
 from usm.stages.keys import keyed
 from usm.stages.store import StageStore
 from usm.storage.location import Location
-from usm.storage.results import CONFIG, LOCK, MODEL, Result, read_result
+from usm.storage.output import RESULTS, Output
+from usm.storage.results import CONFIG, LOCK, MODEL, PAGE, RESULT, Result, read_result
+from usm.storage.sweep_state import SWEEP_STATE
 from usm.tracking.address import sqlite_path, tracking_uri
 from usm.tracking.mlflow_sync import MlflowSync
-from usm.tracking.run_log import LoggedProgress, RunLog
+from usm.tracking.run_log import LoggedProgress, RunLog, read_record
 from usm.training.backend import Backend, InlineBackend
 from usm.training.runtime import why_no_cuda
 
 
 def launch_run(
-    config: Config,
+    given: Flat,
     out: str | os.PathLike[str] | None,
     observer: Observer | None = None,
     *,
     verbose: bool = False,
+    force: bool = False,
 ) -> Result:
-    observer = observer or Observer()
-    folder = Location.of(out or f"runs/{fingerprint(keyed(config))}")
+    """`given` are the settings that the user named."""
+    config, observer = load_config(given), observer or Observer()
+    output = results_folder(out or f"runs/{fingerprint(keyed(config))}", [config], force=force)
+    folder = output.unguarded
     uri = checked_uri(config, folder)
     prepared = prepare(config, read_sources(config.data, reader(observer)))
+    request = Request.of(config, given, prepared.sources, prepared.untrained, prepared.phrases)
+    if _is_finished(request, folder, [RESULT, PAGE, f"{MODEL}/model.json"], observer):
+        return read_result(folder)
     for note in prepared.notes:
         observer.note(note)
     with sole_driver(folder):
-        experiment = Experiment(config, prepared, folder, folder.name)
+        experiment = Experiment(request, prepared, output, folder.name)
         with MlflowSync(folder, uri, observer).running(), recording_the_end(experiment.run_log):
             with _backend(config.compute, folder, observer, verbose) as backend:
                 *_, last = experiment.rounds(backend, StageStore(folder / "stages"), observer)
                 experiment.finish(last.best)
-            write_run_page(folder)
+            write_run_page(output)
             experiment.run_log.record.model = MODEL
     return read_result(folder)
 
 
 def launch_pretraining(
-    config: Config, folder: Location, observer: Observer, *, verbose: bool = False
+    given: Flat, out: str, observer: Observer, *, verbose: bool = False, force: bool = False
 ) -> None:
-    """Leave in `folder/model` a Hugging Face checkpoint that `solver.pretrained` accepts."""
+    """Leave in `out/model` a Hugging Face checkpoint that `solver.pretrained` accepts."""
+    config = load_config(given)
+    output = results_folder(out, [config], force=force)
+    folder = output.unguarded
     uri = checked_uri(config, folder)
     sources = read_sources(config.data, reader(observer))
     corpus = corpus_of(config, sources)
     start = checked_encoder(config, corpus, main_language(corpus))
+    spec = SolverSpec(config.solver, Vocabulary(), pretrained=start)
+    request = Request.of(config, given, sources, spec)
+    if _is_finished(request, folder, [f"{MODEL}/{name}" for name in start.files], observer):
+        return
     for note in (*audit_notes(sources.audit), f"Pretraining on {len(corpus):,} problems."):
         observer.note(note)
     with sole_driver(folder):
-        run, run_log = open_run(config, sources, folder, folder.name, phrases=None, encoder=start)
+        run, run_log = open_run(request, sources, output, folder.name)
         with (
             MlflowSync(folder, uri, observer).running(),
             recording_the_end(run_log),
@@ -77,6 +96,26 @@ def launch_pretraining(
             run.publish({f"{MODEL}/{name}": content for name, content in files.items()})
             run_log.record.tags["usm.device"] = runner.devices["pretraining"] or ""
             run_log.record.artifacts = [CONFIG]
+
+
+def results_folder(
+    out: str | os.PathLike[str], configs: Iterable[Config], *, force: bool
+) -> Output:
+    inputs = dict.fromkeys(path for config in configs for path in inputs_of(config))
+    return Output.folder(out, RESULTS, inputs, force=force)
+
+
+def _is_finished(
+    request: Request, folder: Location, files: Iterable[str], observer: Observer
+) -> bool:
+    record = None if (folder / SWEEP_STATE).exists() else read_record(folder)
+    if not (record and request.is_met_by(record) and all((folder / it).exists() for it in files)):
+        return False
+    observer.note(
+        f"{folder} holds this run, finished, and stays as it is. To train anew, choose another "
+        f"--out. To send it to MLflow again: usm sync {folder}"
+    )
+    return True
 
 
 def checked_uri(config: Config, out: Location) -> str:
@@ -94,7 +133,7 @@ def sole_driver(out: Location) -> Iterator[None]:
         yield
         return
     try:
-        Path(out.address).mkdir(parents=True, exist_ok=True)
+        Path(out.address, LOCK).parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(Path(out.address, LOCK)).acquire(timeout=1)  # `usm status` tries it too
     except Timeout as error:
         raise UsmError(

@@ -15,7 +15,11 @@ from usm.data.reading import read_dataset
 from usm.data.reading_options import ReadingOptions
 from usm.data.sources import Source
 from usm.data.splits import Split, split, unlabeled_corpus
+from usm.data.twins import twin_keys
 from usm.errors import DataError
+from usm.inference.model_files import read_model
+from usm.inference.origin import Origin
+from usm.inference.predictor import ModelParts
 from usm.method.teacher import teacher_spec, unlearnable
 from usm.nn.spec import SolverSpec
 from usm.observer import Observer
@@ -42,13 +46,17 @@ class Sources:
 
 @dataclass(frozen=True)
 class Prepared:
-    """`phrases` is how noun phrases are found, or None where nothing needs them."""
+    """`phrases` is how noun phrases are found, or None where nothing needs them.
+
+    `parent` is the model of `training.start_from`.
+    """
 
     sources: Sources
     split: Split
     untrained: SolverSpec
     phrases: str | None
     notes: list[str]
+    parent: ModelParts | None
 
 
 def reader(observer: Observer) -> Read:
@@ -77,7 +85,9 @@ def read_sources(settings: DataSettings, read: Read) -> Sources:
 
 
 def prepare(config: Config, sources: Sources) -> Prepared:
-    parts = split(sources.files, config.data, config.seed)
+    parent = read_model(config.training.start_from) if config.training.start_from else None
+    origin = parent.origin if parent else Origin()
+    parts = split(sources.files, config.data, config.seed, origin.has_learned)
     data = parts.training
     notes = [*audit_notes(sources.audit), *parts.notes]
     teacher = teacher_spec(data, config)
@@ -86,10 +96,21 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     for name, examples in data.streams.items():
         for cause, count in Counter(filter(None, map(teacher.obstacle, examples))).items():
             notes.append(f"{count:,} of the {name} problems cannot be learned from: {cause}.")
-    if teacher.weights:
+    if parent and not origin.is_known:
         notes.append(
-            "Training continues from training.start_from. If that model learned from these "
-            "validation or test problems, the scores flatter it."
+            "The model of training.start_from is too old to say what it learned. If it learned "
+            "these validation or test problems, the scores flatter it."
+        )
+    if relearned := sum(origin.has_learned(each.problem) for each in data.labeled):
+        notes.append(
+            f"The model of training.start_from has learned {relearned:,} of the labeled problems. "
+            "They are trained on, and neither validate nor calibrate."
+        )
+    own = Origin().learning(twin_keys(each.problem).exact for each in data.labeled)
+    if copies := sum(own.has_learned(row.problem) for row in parts.test):
+        notes.append(
+            f"{copies:,} test problems are copies of labeled ones. The test score counts them, as "
+            "published benchmarks do; the twin-free score and `usm evaluate` do not."
         )
     if config.preset == "best" and not (config.data.auxiliary or teacher.weights):
         name = OUTSIDE_DATA[data.language]
@@ -139,7 +160,7 @@ def prepare(config: Config, sources: Sources) -> Prepared:
             f"spaCy's {pipeline} is not installed, so {NEIGHBOURS} stand for each quantity's noun "
             f"phrase. To install it: python -m spacy download {pipeline}"
         )
-    return Prepared(sources, parts, teacher, phrases, notes)
+    return Prepared(sources, parts, teacher, phrases, notes, parent)
 
 
 def corpus_of(config: Config, sources: Sources) -> list[Problem]:

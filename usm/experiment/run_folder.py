@@ -1,24 +1,36 @@
 """A run's folder. A finished result stays in it until the one that replaces it is whole."""
 
+import re
 from collections.abc import Mapping
 
+from usm.inference.model_files import FILES as MODEL_FILES
+from usm.nn.pretrained import FILES as CHECKPOINT_FILES
 from usm.storage.location import Location
+from usm.storage.output import OWN_FOLDER, Output
 from usm.storage.results import AUDIT, CONFIG, DOUBTS, MODEL, PAGE, RESULT, REVIEW, ROUNDS
 
-OUTPUTS = (CONFIG, AUDIT, PAGE, MODEL, ROUNDS, RESULT, REVIEW, DOUBTS)
-
-_DRAFT, _MANIFEST = ".next", "manifest.json"
+_OUTPUTS = (
+    *(CONFIG, AUDIT, PAGE, RESULT, REVIEW, DOUBTS),
+    *(f"{MODEL}/{name}" for name in (*MODEL_FILES, *CHECKPOINT_FILES)),
+)
+_DRAFT, _MANIFEST = f"{OWN_FOLDER}/next", "manifest.json"
 
 
 class RunFolder:
-    """`working` takes the files that a run writes as it goes: beside a finished result, a draft."""
+    """`working` takes the files that a run writes as it goes: beside a finished result, a draft.
 
-    def __init__(self, out: Location) -> None:
-        self.out, self._draft = out, out / _DRAFT
+    Making one refuses a folder in which the run would replace someone's work. A folder that
+    `is_unrecorded` comes from a release that kept no hashes, so its files are taken as they are.
+    """
+
+    def __init__(self, out: Output, *, is_unrecorded: bool = False) -> None:
+        self.out, self._draft = out, out.unguarded / _DRAFT
+        for name in self._present():
+            (out / name).adopt() if is_unrecorded else (out / name).check()
         self._move_in()  # in case the last command died while it did so
         self._draft.remove()
         self._has_result = (out / RESULT).exists() or (out / MODEL).exists()
-        self.working = self._draft if self._has_result else out
+        self.working: Location = self._draft if self._has_result else out
 
     @property
     def working_config(self) -> str:
@@ -33,16 +45,20 @@ class RunFolder:
         (self._draft / _MANIFEST).write_json([CONFIG, AUDIT, *labels, *files])
         self._move_in()
 
+    def _present(self) -> list[str]:
+        """Return the files that a run may have written. Any others are left alone."""
+        rounds = [each for each in (self.out / ROUNDS).names() if re.fullmatch(r"\d+\.jsonl", each)]
+        named = [name for name in _OUTPUTS if (self.out / name).exists()]
+        return [*named, *(f"{ROUNDS}/{name}" for name in rounds)]
+
     def _move_in(self) -> None:
         if not (self._draft / _MANIFEST).exists():
             return
         names = (self._draft / _MANIFEST).read_json()
         for name in names:
             if (self._draft / name).exists():
-                (self._draft / name).move_to(self.out / name)
-        within = [
-            f"{each}/{name}" for each in (MODEL, ROUNDS) for name in (self.out / each).names()
-        ]
-        for stale in {*within, RESULT, PAGE, REVIEW, DOUBTS}.difference(names):
+                (self.out / name).write((self._draft / name).read())
+        for stale in set(self._present()).difference(names):
             (self.out / stale).remove()
+        (self._draft / _MANIFEST).remove()
         self._draft.remove()

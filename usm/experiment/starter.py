@@ -2,33 +2,37 @@
 
 from collections.abc import Sequence
 
-from usm.config.loading import Flat, load_config
-from usm.config.settings import Config
+from usm.config.loading import Flat, given_settings, load_config
 from usm.data.corpora import fetch
 from usm.data.problem import Language
 from usm.observer import Observer
-from usm.storage.location import Location
+from usm.storage.output import Output
 
-_COMMON: Flat = {"rounds": 0, "data.generated": 5000, "training.generated_batch_ratio": 0.5}
+_COMMON: Flat = {
+    "rounds": 0,
+    "calibration_folds": 0,  # it has hundreds of validation problems
+    "data.generated": 5000,
+    "training.generated_batch_ratio": 0.5,
+}
 _RECIPES: dict[Language, Flat] = {
     "en": {"training.epochs": 12, "data.valid_share": 0.05, "solver.min_constant_count": 25},
     "zh": {"training.epochs": 3, "data.valid_share": 0.01, "solver.min_constant_count": 200},
 }
 
 
-def starter_config(
+def starter_settings(
     language: Language,
     overrides: Sequence[str],
-    folder: Location,
+    folder: Output,
     mirror: str | None,
     observer: Observer,
-) -> Config:
+) -> Flat:
     """Download the data into `folder`, unless it is there or `data.train` names a copy."""
     source, train = fetch.SOURCES[fetch.OUTSIDE_DATA[language]], folder / "train.jsonl"
-    config = load_config(_COMMON | _RECIPES[language] | {"data.train": train}, overrides)
-    if config.data.train == train.address:
+    given = given_settings(_COMMON | _RECIPES[language] | {"data.train": train}, overrides)
+    if load_config(given).data.train == train.address:
         if not train.exists():
             with observer.task("downloading"):
                 fetch.fetch(source, folder, mirror or fetch.DEFAULT_MIRROR)
         observer.note(source.credit)
-    return config
+    return given

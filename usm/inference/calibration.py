@@ -18,7 +18,7 @@ _BINS = 10
 _EDGE = 1e-6
 
 
-class Threshold(NamedTuple):
+class Promise(NamedTuple):
     """The least confidence to answer at, and the share of held-out problems that reach it."""
 
     confidence: float
@@ -39,10 +39,14 @@ class Calibration:
     sequential: bool = False
 
     @classmethod
-    def fit(cls, outcomes: Sequence[tuple[float, bool]]) -> "Calibration":
+    def fit(
+        cls, outcomes: Sequence[tuple[float, bool]], borrowed: Sequence[tuple[float, bool]] = ()
+    ) -> "Calibration":
+        """`borrowed` are a like model's outcomes. They shape the curve, and bear out no promise."""
         from scipy import optimize
 
-        solved = [(_log_odds(raw), 1.0 if right else -1.0) for raw, right in outcomes if raw]
+        every = (*outcomes, *borrowed)
+        solved = [(_log_odds(raw), 1.0 if right else -1.0) for raw, right in every if raw]
         odds, signs = np.array(solved).reshape(-1, 2).T
 
         def loss(guess: NDArray[np.float64]) -> float:
@@ -59,7 +63,7 @@ class Calibration:
             return raw
         return 0.5 + math.tanh((self.slope * _log_odds(raw) + self.shift) / 2) / 2
 
-    def threshold(self, precision: float) -> Threshold:
+    def threshold(self, precision: float) -> Promise:
         """Return the lowest threshold at which the outcomes bear this precision out."""
         if not 0 < precision < 1:
             raise UsmError(
@@ -67,7 +71,7 @@ class Calibration:
             )
         if not (count := self._answerable(precision)):
             raise UsmError(self._excuse(precision))
-        return Threshold(self(self.outcomes[count - 1][0]), count / len(self.outcomes))
+        return Promise(self(self.outcomes[count - 1][0]), count / len(self.outcomes))
 
     def most_precision(self, below: float = 1) -> float:
         """Return the highest precision, in hundredths, that can be promised; else 0."""
@@ -115,8 +119,8 @@ class Calibration:
             f"The calibration set ({len(self.outcomes):,} problems) is too small, or the model too "
             f"often wrong on it, to promise a precision of {precision:g}: that takes at least "
             f"{_fewest(precision):,} right answers among its surest. The most that it can promise "
-            f"is {self.most_precision(precision):g}. Ask for that, or give `usm calibrate` more "
-            "labels."
+            f"is {self.most_precision(precision):g}. Ask for that, give `usm calibrate` more "
+            "labels, or use --min-confidence, which promises nothing."
         )
 
 

@@ -59,13 +59,6 @@ class Solution:
         """Private. The strict comparison, by which answers are scored."""
         return self.exact is not None and same_answer(self.exact[1], answer)
 
-    def unless_below(self, least: float) -> "Solution":
-        """Private. Withhold the answer if its confidence is below `least`."""
-        if self.confidence is None or self.confidence >= least:
-            return self
-        reason = "the model is not sure enough"
-        return Solution(confidence=self.confidence, reason=reason, options=self.options)
-
 
 class Reading(NamedTuple):
     """A beam that has a value, and its probability once the prior is weighed in."""

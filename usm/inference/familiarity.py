@@ -7,13 +7,15 @@ judged as a whole, by how many of its pairs of neighbouring words are new.
 import random
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
 from usm.data.problem import Problem, is_quantity
+from usm.data.twins import twin_keys
 
 MOST_PROBLEMS = 2000
 
@@ -57,18 +59,41 @@ class Familiarity:
         novelties = [fmean(uses[pair] == 1 for pair in each) for each in pairs[: len(own)]]
         return cls(sorted(uses), sorted(map(_rounded, novelties)))
 
-    def compare(self, problems: Sequence[Problem]) -> Comparison | None:
-        """By a one-sided Mann-Whitney test. None where there is nothing to compare."""
+    def novelty(self, problem: Problem) -> float:
+        """The share of the problem's word pairs that are new."""
+        return _rounded(fmean(pair not in self._known for pair in _pairs(problem)))
+
+    def is_unlike(self, novelties: Sequence[float], false_alarms: float = _FALSE_ALARMS) -> bool:
+        """By a one-sided Mann-Whitney test."""
         from scipy.stats import mannwhitneyu
 
-        if not (problems and self.novelties):
+        if not (novelties and self.novelties):
+            return False
+        test = mannwhitneyu(novelties, self.novelties, alternative="greater", method="asymptotic")
+        effect = test.statistic / (len(novelties) * len(self.novelties))
+        return bool(test.pvalue < false_alarms and effect > _LEAST_EFFECT)
+
+    def compare(self, problems: Iterable[Problem | str | None]) -> Comparison | None:
+        """Judge a file. None where there is nothing to compare."""
+        found = list(novelties_of(problems, self).values())
+        if not (found and self.novelties):
             return None
-        known = set(self.pairs)
-        found = [_rounded(fmean(pair not in known for pair in _pairs(each))) for each in problems]
-        test = mannwhitneyu(found, self.novelties, alternative="greater", method="asymptotic")
-        effect = test.statistic / (len(found) * len(self.novelties))
-        is_unlike = bool(test.pvalue < _FALSE_ALARMS and effect > _LEAST_EFFECT)
-        return Comparison(is_unlike, fmean(found), fmean(self.novelties))
+        return Comparison(self.is_unlike(found), fmean(found), fmean(self.novelties))
+
+    @cached_property
+    def _known(self) -> frozenset[int]:
+        return frozenset(self.pairs)
+
+
+def novelties_of(
+    problems: Iterable[Problem | str | None], familiar: Familiarity | None
+) -> dict[int, float]:
+    """Return those of the problems that could be answered, by exact twin key."""
+    return {
+        twin_keys(each).exact: familiar.novelty(each)
+        for each in problems
+        if familiar and isinstance(each, Problem) and each.quantities
+    }
 
 
 def _pairs(problem: Problem) -> set[int]:

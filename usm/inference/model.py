@@ -7,45 +7,59 @@ from usm.data.problem import Problem
 from usm.data.reading_options import DecimalMark, ReadingOptions
 from usm.errors import DataError, UsmError
 from usm.inference.decoding import Solution
+from usm.inference.familiarity import novelties_of
 from usm.inference.predictor import ModelParts, Predictor
+from usm.inference.promises import Threshold, Traffic
 
 
 class Model:
     """Open one with `usm.load`."""
 
     def __init__(self, parts: ModelParts) -> None:
-        self._predictor, self._calibration = Predictor(parts), parts.calibration
-        self._reading = parts.reading
+        self._predictor, self._parts, self._reading = Predictor(parts), parts, parts.reading
+        self._traffic = Traffic(parts.familiar)
 
     def solve(
         self,
         text: str,
         *,
         min_precision: float | None = None,
+        min_confidence: float | None = None,
         decimal_mark: DecimalMark | None = None,
     ) -> Solution:
         """Solve one problem. One that cannot be solved gets a `reason`, not an exception.
 
-        With `min_precision`, so does one that the model is not sure enough of. That raises
-        `UsmError` if too few labels were held out to promise the precision.
+        So does an answer below `min_confidence`, or below the confidence that `min_precision`
+        takes. The latter raises `UsmError` if too few labels were held out to promise it, and
+        withholds every answer while the latest problems are unlike the training data.
         `decimal_mark="comma"` reads `2,5` as 2.5; without it, such a text gets a `reason`.
         """
-        return self.solve_many([text], min_precision=min_precision, decimal_mark=decimal_mark)[0]
+        return self.solve_many(
+            [text],
+            min_precision=min_precision,
+            min_confidence=min_confidence,
+            decimal_mark=decimal_mark,
+        )[0]
 
     def solve_many(
         self,
         texts: Sequence[str],
         *,
         min_precision: float | None = None,
+        min_confidence: float | None = None,
         decimal_mark: DecimalMark | None = None,
     ) -> list[Solution]:
         """Solve problems in batches, which is much faster than one at a time."""
         if isinstance(texts, str):
             raise UsmError("solve_many takes a list of texts. For one text, use solve.")
-        least = None if min_precision is None else self._calibration.threshold(min_precision)
+        threshold = Threshold.of(self._parts.calibration, min_precision, min_confidence)
         reading = replace(self._reading, decimal_mark=decimal_mark)
-        solutions = self._predictor.solve([read_problem(text, reading) for text in texts])
-        return [each.unless_below(least.confidence) if least else each for each in solutions]
+        problems, is_unlike = [read_problem(text, reading) for text in texts], False
+        if threshold.is_promise:
+            self._traffic.add(novelties := novelties_of(problems, self._parts.familiar))
+            is_unlike = self._traffic.is_unlike(list(novelties.values()))
+        solutions = self._predictor.solve(problems)
+        return [threshold.applied(each, is_unlike=is_unlike) for each in solutions]
 
 
 def read_problem(text: str, reading: ReadingOptions) -> Problem | str:

@@ -19,8 +19,9 @@ from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Files, Location
 
-FORMAT_VERSION = 3
-_DESCRIPTION, _WEIGHTS, _FROZEN = "model.json", "weights.safetensors", "features.safetensors"
+FORMAT_VERSION = 4
+FILES = ("model.json", "weights.safetensors", "features.safetensors")
+_DESCRIPTION, _WEIGHTS, _FROZEN = FILES
 
 
 def pack_model(parts: ModelParts) -> Files:
@@ -93,7 +94,9 @@ def _unpack(files: Files) -> ModelParts:
     features, frozen = vocabulary.extras.get("features"), files.get(_FROZEN, b"")
     if features and hashlib.sha256(frozen).hexdigest() != features["sha256"]:
         raise ValueError(f"{_FROZEN} does not match its checksum")
-    settings = SolverSettings.model_validate(solver)
+    settings, origin = SolverSettings.model_validate(solver), description.get("origin", {})
+    if description["format_version"] == 3:
+        origin["loosely_learned"] = origin.pop("learned", ())
     return ModelParts(
         SolverSpec(settings, vocabulary, files[_WEIGHTS], frozen=frozen if features else None),
         description["language"],
@@ -101,5 +104,5 @@ def _unpack(files: Files) -> ModelParts:
         Calibration(**description["calibration"]),
         revision,
         Familiarity(**familiar) if (familiar := description.get("familiar")) else None,
-        Origin(**description.get("origin", {})),
+        Origin(**origin),
     )

@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from usm.data.pool import in_batches
 from usm.data.problem import Problem
@@ -11,6 +12,7 @@ from usm.data.reading import Dataset, Row
 from usm.data.writing import MOST_ROWS_IN_SHEET, write_rows
 from usm.errors import UsmError
 from usm.inference.decoding import Solution
+from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts, problems_of, start_predictor
 from usm.observer import Observer
 from usm.storage.location import Location
@@ -19,12 +21,22 @@ from usm.training.backend import SHARD_SIZE, MapShards
 Solved = Iterator[tuple[Row, Solution]]
 
 
-class Written(NamedTuple):
-    """How many rows have an answer, how many are marked right or wrong, and how many right."""
+@dataclass
+class Score:
+    """Of some scored rows: how many there are, how many have an answer, and how many are right."""
 
-    answered: int
-    marked: int
-    right: int
+    count: int = 0
+    answered: int = 0
+    right: int = 0
+
+
+@dataclass
+class Written:
+    """`answered` counts all rows with an answer. The scores are of those that have a label."""
+
+    answered: int = 0
+    unseen: Score = field(default_factory=Score)
+    learned: Score = field(default_factory=Score)
 
 
 def solve_file(
@@ -45,7 +57,7 @@ def solve_file(
             advance(done := done + len(solutions))
 
 
-def predict(dataset: Dataset, solved: Solved, target: Location, least_confidence: float) -> Written:
+def predict(dataset: Dataset, solved: Solved, target: Location, origin: Origin) -> Written:
     """Write a row for each row: the user's columns, then the solution's.
 
     Where the file has a column of one of our names, it is kept, as `given_NAME`.
@@ -54,27 +66,28 @@ def predict(dataset: Dataset, solved: Solved, target: Location, least_confidence
         raise UsmError(f"A sheet cannot hold {dataset.count:,} rows. Write .csv or .jsonl.")
     first, last = ["sheet"] * (len(dataset.sheets) > 1), list(Solution().to_dict())
     last += ["option"] * dataset.has_options
-    last += ["right"] * _has_labels(dataset)
-    renamed = _out_of_the_way(dataset.names, [*first, *last])
-    answered = marked = right = 0
+    last += ["right"] * (has_labels := _has_labels(dataset))
+    renamed, written = _out_of_the_way(dataset.names, [*first, *last]), Written()
 
     def rows() -> Iterator[dict[str, Any]]:
-        nonlocal answered, marked, right
         for row, solution in solved:
-            ours: dict[str, Any] = dict.fromkeys(last)
-            ours |= solution.unless_below(least_confidence).to_dict()
-            answered += ours["answer"] is not None
-            is_withheld = solution.answer is not None and ours["answer"] is None
-            if row.answer is not None and not is_withheld:
-                ours["right"] = solution.gives(row.answer)
-                marked, right = marked + 1, right + ours["right"]
+            ours: dict[str, Any] = dict.fromkeys(last) | solution.to_dict()
+            written.answered += (is_answered := solution.answer is not None)
+            if has_labels and row.is_scored:
+                is_right = row.answer is not None and solution.gives(row.answer)
+                is_withheld = not is_answered and solution.confidence is not None
+                ours["right"] = None if is_withheld else is_right
+                score = written.learned if origin.has_learned(row.problem) else written.unseen
+                score.count += 1
+                score.answered += is_answered
+                score.right += is_right
             if target.suffix != ".jsonl":
                 ours["steps"] = "; ".join(ours["steps"]) or None
             theirs = {renamed[name]: cell for name, cell in row.record.fields.items()}
             yield dict.fromkeys(first, row.record.part) | theirs | ours
 
     write_rows(target, rows(), [*first, *renamed.values(), *last])
-    return Written(answered, marked, right)
+    return written
 
 
 def _has_labels(dataset: Dataset) -> bool:

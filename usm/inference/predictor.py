@@ -19,7 +19,7 @@ from usm.inference.plausibility import Prior
 from usm.nn.solver import Candidate
 from usm.nn.spec import SolverSpec
 
-_BATCH_SIZE = 64
+BATCH_SIZE, BATCH_COST = 64, 8192
 
 
 class ModelParts(NamedTuple):
@@ -85,10 +85,28 @@ class Predictor:
             if isinstance(problem, Problem) and obstacles[place] is None
         }
         by_length = sorted(solvable, key=lambda place: len(solvable[place].words))
-        for start in range(0, len(by_length), _BATCH_SIZE):
-            places = by_length[start : start + _BATCH_SIZE]
+        for places in _batches(by_length, [cost_of(solvable[place]) for place in by_length]):
             batch = [solvable[place] for place in places]
             yield Beams(places, batch, self.solver.search(batch, self.solver.settings.beam_size))
+
+
+def cost_of(problem: Problem) -> int:
+    """In words. `deductive` scores every pair of quantities, and ten pairs take as much memory."""
+    return len(problem.words) + len(problem.quantities) ** 2 // 10
+
+
+def _batches(places: Sequence[int], costs: Sequence[int]) -> Iterator[list[int]]:
+    """Padding makes every problem of a batch cost as much as its costliest."""
+    batch: list[int] = []
+    most = 0
+    for place, cost in zip(places, costs, strict=True):
+        most = max(most, cost)
+        if batch and (len(batch) == BATCH_SIZE or (len(batch) + 1) * most > BATCH_COST):
+            yield batch
+            batch, most = [], cost
+        batch.append(place)
+    if batch:
+        yield batch
 
 
 def problems_of(rows: Sequence[Row]) -> list[Problem | str]:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from usm.data.reading import Dataset, Row
+from usm.data.twins import twin_keys
 from usm.errors import DataError
 from usm.inference.calibration import Calibration, calibration_error
 from usm.inference.decoding import Solution
 from usm.inference.familiarity import Familiarity
-from usm.inference.origin import hashes_of
 from usm.inference.predictor import ModelParts
 
 _LEAST_ROWS = 20
@@ -24,15 +24,13 @@ class Recalibrated(NamedTuple):
 
 def usable_rows(parts: ModelParts, dataset: Dataset, note: Callable[[str], None]) -> list[Row]:
     """A model is too often right on what it learned, and a copy is no second piece of evidence."""
-    labeled = [row for row in dataset if row.problem and row.answer is not None]
-    hashes = hashes_of(row.problem for row in labeled if row.problem)
-    learned = set(parts.origin.learned)
-    rows = {key: row for key, row in zip(hashes, labeled, strict=True) if key not in learned}
-    seen = sum(key in learned for key in hashes)
+    labeled = [(row, row.problem) for row in dataset if row.problem and row.is_scored]
+    unseen = [(row, problem) for row, problem in labeled if not parts.origin.has_learned(problem)]
+    rows = {twin_keys(problem).exact: row for row, problem in unseen}
     left_out = {
-        "without a readable text or answer": dataset.count - len(labeled),
-        "that the model learned from": seen,
-        "that repeat another": len(labeled) - seen - len(rows),
+        "without a readable text or a label": dataset.count - len(labeled),
+        "that the model learned from": len(labeled) - len(unseen),
+        "that repeat another": len(unseen) - len(rows),
     }
     if told := ", ".join(f"{count:,} {cause}" for cause, count in left_out.items() if count):
         note(f"Rows left out: {told}.")

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import openai
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
+from usm.credentials import secrets_in, without_credentials
 from usm.errors import SettingsError
 from usm.labelling.failures import DEFAULT_KEY_VARIABLE, Failure, failure_of
 from usm.labelling.replies import Reply
@@ -16,7 +17,7 @@ from usm.labelling.settings import LabelSettings
 from usm.labelling.usage import Usage
 
 _TOO_LONG = re.compile(r"too (?:large|long)|context|exceed", re.I)
-_SHORTEST_REAL_KEY = 8  # blanking a dummy such as "1" would spoil the replies
+_SHORTEST_REAL_KEY = 6  # blanking a dummy such as "1" would spoil the replies
 
 
 class Exchange(NamedTuple):
@@ -111,7 +112,9 @@ class Endpoint:
         # By name: the HTTP library is the client's own choice.
         if type(error.__cause__).__name__ != "ConnectError":
             return Exchange(Failure("retry", "the connection broke"))
-        reason = f"cannot connect to {self._settings.endpoint} ({error.__cause__})"
+        reason = self._without_key(
+            f"cannot connect to {self._settings.endpoint} ({error.__cause__})"
+        )
         if self._has_answered:  # it may be restarting
             return Exchange(Failure("retry", reason), Usage())
         return Exchange(Failure("stop", f"{reason}. Start the server, or mend --endpoint"), Usage())
@@ -136,7 +139,10 @@ class Endpoint:
         return field is not None
 
     def _without_key(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_REAL_KEY else text
+        text = str(without_credentials(text))
+        for secret in sorted({self._key, *secrets_in(self._settings.endpoint)}, key=len)[::-1]:
+            text = text.replace(secret, "[key]") if len(secret) >= _SHORTEST_REAL_KEY else text
+        return text
 
 
 def _check_address(address: str) -> None:

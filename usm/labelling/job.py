@@ -19,7 +19,7 @@ from usm.labelling.sampling import sample
 from usm.labelling.settings import LabelSettings
 from usm.labelling.teacher import Teacher
 from usm.observer import Observer
-from usm.storage.location import Location
+from usm.storage.output import Output
 
 _POOL_SHARE_OF_LIMITS = 0.5  # at least, so that a pilot cannot use them up
 _PILOT_ROWS_AN_EXAMPLE = 4
@@ -34,7 +34,7 @@ class Inputs(NamedTuple):
 
 @contextmanager
 def open_job(
-    inputs: Inputs, out: Location, settings: LabelSettings, observer: Observer, *, dry_run: bool
+    inputs: Inputs, out: Output, settings: LabelSettings, observer: Observer, *, dry_run: bool
 ) -> Iterator["LabellingJob"]:
     """Check all that can be checked before anything is paid for."""
     if out.suffix == ".xlsx" and inputs.problems.count > MOST_ROWS_IN_SHEET:
@@ -48,7 +48,7 @@ class LabellingJob:
     def __init__(
         self,
         inputs: Inputs,
-        out: Location,
+        out: Output,
         settings: LabelSettings,
         observer: Observer,
         endpoint: Endpoint,

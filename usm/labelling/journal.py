@@ -12,12 +12,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from usm.credentials import without_credentials
 from usm.errors import UsmError
 from usm.hashing import derive_seed
 from usm.labelling.prompt import Prompt
 from usm.labelling.replies import Reply
 from usm.labelling.usage import Usage
-from usm.storage.location import Location
+from usm.storage.output import Output
 
 FORMAT_VERSION = 1
 
@@ -96,7 +97,7 @@ class Journal:
         last = self._run(
             "SELECT failure FROM requests WHERE problem = ? ORDER BY id DESC", (derive_seed(text),)
         ).fetchone()
-        return last[0] if last else None
+        return without_credentials(last[0]) if last else None  # earlier releases stored them
 
     def spent(self) -> Usage:
         return Usage(*map(int, self._run(_TOTALS).fetchone()))
@@ -118,14 +119,15 @@ class Journal:
 
 
 @contextmanager
-def open_journal(out: Location, *, create: bool) -> Iterator[Journal]:
+def open_journal(out: Output, *, create: bool) -> Iterator[Journal]:
     """Hold the output's journal, and keep other commands out. The lock dies with its process."""
     if not out.is_local:
         raise UsmError(f"--out {out}: its journal needs a local disk. Write there, then copy it.")
     path = Path(f"{out.address}.journal")
-    if not path.exists() and out.exists() and out.read():
+    if not (out.force or path.exists()) and out.exists() and out.read():
         raise UsmError(
-            f"{out} exists without {path.name}, and may hold labels. Choose another --out."
+            f"{out} exists without {path.name}, so its labels cannot be written again. Choose "
+            "another --out, or add --force."
         )
     try:
         if create:

@@ -13,7 +13,6 @@ from usm.method.pipeline import Pipeline
 from usm.method.stage_runner import StageRunner
 from usm.method.teacher import teacher_spec
 from usm.method.trained_model import TrainedModel
-from usm.nn.spec import SolverSpec
 
 _FOLDS = 3
 _ENOUGH_TO_CALIBRATE = 500  # validation problems
@@ -26,15 +25,10 @@ class Tried(NamedTuple):
     rows: list[Row]
 
 
-def fold_count(config: Config, data: TrainingData, start: SolverSpec) -> int:
-    """A saved model may have learned these very labels, and the others take too long."""
-    if not data.has_gold:
-        return 0
+def fold_count(config: Config, data: TrainingData) -> int:
     if config.calibration_folds is not None:
         return config.calibration_folds
-    is_costly = config.preset in ("paper", "best") or start.kind.is_pretrained
-    is_needed = len(data.valid) < _ENOUGH_TO_CALIBRATE
-    return _FOLDS if is_needed and not (is_costly or config.training.start_from) else 0
+    return _FOLDS if len(data.valid) < _ENOUGH_TO_CALIBRATE else 0
 
 
 def cross_fit(
@@ -51,7 +45,8 @@ def cross_fit(
         if all(map(start.obstacle, fold.labeled)):
             continue
         pipeline = Pipeline(config, fold, start, runner, judge, aside=f"fold {number}")
-        *_, last = self_train(pipeline, rounds, "always")  # the held-out labels choose nothing
+        # The held-out labels choose nothing.
+        *_, last = self_train(pipeline, rounds if fold.pool else 0, "always")
         yield Tried(last.best, fold.valid)
 
 

@@ -32,7 +32,7 @@ class Figure:
     settings: str
     apart: str
     ratio: float
-    equation: float
+    equation: float | None
     answer: Interval
     twin_free: float | None
     gains: dict[str, Interval]
@@ -106,10 +106,13 @@ def _figure(heading: Heading, runs: list[Entry]) -> Figure:
         for other in _GAINS
         if model == "final" and all(other in run.models for run in runs)
     }
-    equation = statistics.fmean(run.scores(model)["equation_accuracy"] for run in runs)
-    free = [run.scores(model).get("twin_free", {}).get("answer_accuracy") for run in runs]
-    twin_free = None if None in free else statistics.fmean(free)
-    return Figure(*heading, equation, mean_interval(answers), twin_free, gains, runs)
+    equation = _mean([run.scores(model)["equation_accuracy"] for run in runs])
+    free = _mean([run.scores(model).get("twin_free", {}).get("answer_accuracy") for run in runs])
+    return Figure(*heading, equation, mean_interval(answers), free, gains, runs)
+
+
+def _mean(values: list[Any]) -> float | None:
+    return None if None in values else statistics.fmean(values)
 
 
 def _gain(runs: list[Entry], other: str) -> Interval:

@@ -175,7 +175,10 @@ def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]
 
 def _read_settings(folder: Location) -> Flat:
     """The first release stored passwords."""
-    return flatten(without_credentials(read_yaml(folder / CONFIG)))
+    settings = flatten(without_credentials(read_yaml(folder / CONFIG)))
+    if settings["data.label_ratio"] is None:
+        settings["data.label_ratio"] = implied_settings(settings)["data.label_ratio"]
+    return settings
 
 
 def _named_apart(entries: Sequence[Entry]) -> list[Entry]:

@@ -26,6 +26,7 @@ from usm.report.summary import (
     verdict,
 )
 from usm.storage.location import Location
+from usm.storage.output import Output
 from usm.storage.ranking import ranking
 from usm.storage.results import PAGE, REVIEW
 from usm.storage.sweep_state import SweepState, Trial
@@ -45,24 +46,25 @@ _READING = (
 )
 
 
-def write_run_page(folder: Location) -> None:
+def write_run_page(folder: Output) -> None:
     entries, missing = read_entries([folder])
     review = REVIEW if (folder / REVIEW).exists() else None
     (folder / PAGE).write(_html(entries, missing, figures(entries), {}, review))
 
 
-def write_report(folders: Sequence[Location], page: Location) -> list[Location]:
+def write_report(folders: Sequence[Location], page: Output) -> list[Output]:
     """Write the page and, beside it, its Markdown and CSV. Return the three."""
-    if page.suffix not in (".html", ".htm"):
-        raise UsmError(f"--out {page.name}: the name must end in .html.")
+    markdown, table = page.with_suffix(".md"), page.with_suffix(".csv")
+    for file in (page, markdown, table):
+        file.check()
     entries, missing = read_entries(folders)
     if not entries:
         raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
     compared, ranked = figures(entries), _rankings(folders)
     page.write(_html(entries, missing, compared, ranked))
-    page.with_suffix(".md").write(_markdown(entries, ranked | _tables(compared)))
-    write_table(page.with_suffix(".csv"), [figure.as_row() for figure in compared])
-    return [page, page.with_suffix(".md"), page.with_suffix(".csv")]
+    markdown.write(_markdown(entries, ranked | _tables(compared)))
+    write_table(table, [figure.as_row() for figure in compared])
+    return [page, markdown, table]
 
 
 def _rankings(folders: Sequence[Location]) -> dict[str, Table]:

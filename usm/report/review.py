@@ -47,10 +47,12 @@ def review_page(
     *,
     title: str,
     by: Sequence[str] | None = None,
+    remark: str = "",
 ) -> str:
     """Return the HTML for one or more rows, each with the solution that `parts` gave it.
 
     `by` names the columns to give accuracy by. Without it, those with few values are taken.
+    `remark` follows the score.
     """
     grades, constants = grade_all(rows, solutions), parts.spec.vocabulary.constants
     mistakes = [
@@ -60,13 +62,14 @@ def review_page(
     ]
     mistakes.sort(key=lambda each: -(each.solution.confidence or 0))
     counts = Counter(each.diagnosis.cause for each in mistakes)
-    outcomes = outcomes_of(rows, solutions, grades)
+    outcomes = outcomes_of(solutions, grades)
     curve = cuts(outcomes)
     columns = grouping_columns(rows) if by is None else by
     return render(
         "usm.report",
         "review",
         title=title,
+        remark=remark,
         scores=group_scores(grades),
         calibration_error=calibration_error(outcomes),
         wrong=len(mistakes),

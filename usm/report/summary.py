@@ -111,6 +111,11 @@ def analysis_table(columns: dict[str, Result]) -> Table:
 
 
 def verdict(result: Result) -> str:
+    if not is_measured(result) and result["counts"]["labeled"]:
+        return (
+            "The model of training.start_from has learned every label, so nothing is left to "
+            "measure this one on. Name new problems as data.valid or data.test."
+        )
     if not is_measured(result):
         return (
             "The model learned from model-labelled proposals alone. With no gold labels, its "
@@ -118,6 +123,11 @@ def verdict(result: Result) -> str:
         )
     data = "test" if result["counts"]["test"] else "validation"
     sentences = [_self_training(result, data)]
+    if learned := result["counts"].get("learned"):
+        sentences.append(
+            f"The scores leave out {learned:,} test problems that the model of "
+            "training.start_from had learned."
+        )
     if gain := result.get("gain_from_proposals"):
         sentences.append(
             f"Against the same run without them, the model-labelled proposals gave {_points(gain)}."

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from usm.data.problem import Problem
 from usm.data.reading_options import DecimalMark
 from usm.inference.decoding import Solution
+from usm.inference.familiarity import novelties_of
 from usm.inference.model import read_problem
-from usm.inference.predictor import ModelParts, Predictor
+from usm.inference.predictor import BATCH_COST, ModelParts, Predictor, cost_of
 from usm.training.runtime import computing
 
 _SAMPLES = {
@@ -16,39 +18,59 @@ _SAMPLES = {
     "zh": "小明有9个苹果，卖了6个，还剩多少个？",
 }
 _FAILED = "the model failed on this text; the server's log says why"
+_CHARACTERS_A_WORD = 5
 
 
 class Question(NamedTuple):
     text: Any
     decimal_mark: DecimalMark | None = None
-    least_confidence: float = 0.0
+
+
+class Answer(NamedTuple):
+    """`novelty` is by the problem's twin key, and empty for a text that could not be read."""
+
+    solution: Solution
+    novelty: dict[int, float]
 
 
 class Answerer:
     def __init__(self, parts: ModelParts, threads: int) -> None:
         self._predictor, self._reading, self._threads = Predictor(parts), parts.reading, threads
-        self.sample = _SAMPLES[parts.language]
+        self._familiar, self.sample = parts.familiar, _SAMPLES[parts.language]
         # A model that lacks a package fails now, and the first client does not wait for imports.
-        self._answer([Question(self.sample)])
+        self._predictor.solve([Problem.from_text(self.sample)])
 
-    def __call__(self, questions: Sequence[Question]) -> list[dict[str, Any]]:
+    def __call__(self, questions: Sequence[Question]) -> list[Answer]:
+        """Answer the first questions, up to the cost of one batch."""
+        problems: list[Problem | str] = []
+        cost = 0
+        for text, mark in questions:
+            problems.append(problem := self._read(text, mark))
+            # A text that is refused has still taken its time to read.
+            size = len(text) // _CHARACTERS_A_WORD if isinstance(text, str) else 0
+            if (
+                cost := cost + (size if isinstance(problem, str) else cost_of(problem))
+            ) >= BATCH_COST:
+                break
+        return [
+            Answer(solution, novelties_of([problem], self._familiar))
+            for problem, solution in zip(problems, self._solve(problems), strict=True)
+        ]
+
+    def _read(self, text: Any, mark: DecimalMark | None) -> Problem | str:
+        try:
+            return read_problem(text, replace(self._reading, decimal_mark=mark))
+        except Exception:
+            logging.getLogger(__name__).exception("The reader failed on a text.")
+            return _FAILED
+
+    def _solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         """A text that the model fails on gets a reason, and the others their answers."""
         try:
-            return self._answer(questions)
+            with computing(self._threads):
+                return self._predictor.solve(problems)
         except Exception:
-            if (half := len(questions) // 2) == 0:
+            if (half := len(problems) // 2) == 0:
                 logging.getLogger(__name__).exception("The model failed on a text.")
-                return [Solution(reason=_FAILED).to_dict()]
-        return self(questions[:half]) + self(questions[half:])
-
-    def _answer(self, questions: Sequence[Question]) -> list[dict[str, Any]]:
-        problems = [
-            read_problem(each.text, replace(self._reading, decimal_mark=each.decimal_mark))
-            for each in questions
-        ]
-        with computing(self._threads):
-            solutions = self._predictor.solve(problems)
-        return [
-            solution.unless_below(question.least_confidence).to_dict()
-            for question, solution in zip(questions, solutions, strict=True)
-        ]
+                return [Solution(reason=_FAILED)]
+        return self._solve(problems[:half]) + self._solve(problems[half:])

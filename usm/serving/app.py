@@ -1,5 +1,7 @@
 """The routes of `usm serve`, and their limits."""
 
+import asyncio
+from collections.abc import Awaitable
 from functools import lru_cache
 from typing import Any
 
@@ -8,16 +10,18 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from usm.errors import UsmError
-from usm.inference.predictor import ModelParts
+from usm.inference.predictor import BATCH_SIZE, ModelParts
+from usm.inference.promises import NO_THRESHOLD, Threshold, Traffic
+from usm.observer import Observer
 from usm.report.templates import render
-from usm.serving.answering import Answerer, Question
+from usm.serving.answering import Answer, Answerer, Question
 from usm.serving.batching import Batcher, OverloadedError
 from usm.serving.schemas import MOST_TEXTS, Health, Refusal, SolveReply, SolveRequest
 from usm.version import __version__
 
 MOST_BYTES = 2**20
 MOST_WAITING = 2000  # texts
-_BATCH_SIZE = 64
+_CLIENT_HAS_GONE = 499
 
 _FORM = 'Send {"texts": ["..."]} with Content-Type: application/json.'
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -32,10 +36,16 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(parts: ModelParts, least_confidence: float = 0.0, threads: int = 1) -> FastAPI:
-    answerer = Answerer(parts, threads)
-    batcher = Batcher(answerer, _BATCH_SIZE, MOST_WAITING)
-    threshold = lru_cache(parts.calibration.threshold)
+def create_app(
+    parts: ModelParts,
+    own: Threshold = NO_THRESHOLD,
+    threads: int = 1,
+    observer: Observer | None = None,
+) -> FastAPI:
+    """`own` is the server's threshold, which a request can only raise."""
+    answerer, traffic = Answerer(parts, threads), Traffic(parts.familiar, observer)
+    batcher = Batcher(answerer, BATCH_SIZE, MOST_WAITING)
+    asked = lru_cache(lambda *wishes: Threshold.of(parts.calibration, *wishes))
     page = render("usm.serving", "page", sample=answerer.sample)
     app = FastAPI(
         title="usm",
@@ -49,27 +59,35 @@ def create_app(parts: ModelParts, least_confidence: float = 0.0, threads: int = 
     @app.post(
         "/solve", response_model=SolveReply, response_model_exclude_unset=True, responses=_REFUSALS
     )
-    async def solve(body: SolveRequest) -> dict[str, Any]:
+    async def solve(body: SolveRequest, request: Request) -> dict[str, Any]:
         """Solve each text. One that cannot be solved gets a `reason`, and fails no other."""
         if len(body.texts) > MOST_TEXTS:
             raise HTTPException(413, f"Send at most {MOST_TEXTS:,} texts in one request.")
         try:
-            asked = threshold(body.min_precision).confidence if body.min_precision else 0.0
-            least = max(least_confidence, asked)
-            questions = [Question(text, body.decimal_mark, least) for text in body.texts]
-            return {"solutions": await batcher.submit(questions)}
+            threshold = own.at_least(asked(body.min_precision, body.min_confidence))
+            questions = [Question(text, body.decimal_mark) for text in body.texts]
+            answers = await _while_connected(request, batcher.submit(questions))
         except UsmError as error:
             raise HTTPException(422, f"min_precision: {error}") from error
         except OverloadedError as error:
             message = "The server is busy. Try again shortly."
             raise HTTPException(503, message, {"Retry-After": "1"}) from error
+        novelties = {key: share for each in answers for key, share in each.novelty.items()}
+        traffic.add(novelties)
+        is_unlike = threshold.is_promise and traffic.is_unlike(list(novelties.values()))
+        given = (threshold.applied(each.solution, is_unlike=is_unlike) for each in answers)
+        return {"solutions": [each.to_dict() for each in given]}
 
     @app.get("/health")
     async def health() -> Health:
         """The model is loaded. This does not wait in its queue."""
         solver, language = parts.spec.settings.name, parts.language
         return Health(
-            version=__version__, solver=solver, language=language, waiting=batcher.waiting
+            version=__version__,
+            solver=solver,
+            language=language,
+            waiting=batcher.waiting,
+            unlike_training_data=traffic.is_unlike(),
         )
 
     @app.get("/", include_in_schema=False)
@@ -77,6 +95,19 @@ def create_app(parts: ModelParts, least_confidence: float = 0.0, threads: int = 
         return HTMLResponse(page)
 
     return app
+
+
+async def _while_connected(request: Request, work: Awaitable[list[Answer]]) -> list[Answer]:
+    """The body has been read, so all that can still arrive is the news that the client has gone."""
+    working, gone = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise HTTPException(_CLIENT_HAS_GONE, "The client has gone.")
+        return working.result()
+    finally:
+        working.cancel()
+        gone.cancel()
 
 
 async def _explain(request: Request, error: RequestValidationError) -> JSONResponse:

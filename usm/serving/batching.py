@@ -1,9 +1,14 @@
-"""Gathers the items of concurrent requests into batches, for one thread to work through."""
+"""Gathers the items of concurrent requests into batches, for one thread to work through.
+
+The requests take turns, an item at a time, so a large one cannot hold up a small one.
+"""
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import count, islice
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -16,49 +21,89 @@ class OverloadedError(Exception):
     """Too many items are waiting. None of the request's was taken."""
 
 
+@dataclass(eq=False)
+class _Request(Generic[Item, Result]):
+    waiting: deque[Item]
+    done: asyncio.Future[list[Result]]
+    results: list[Result] = field(default_factory=list)
+
+
 class Batcher(Generic[Item, Result]):
-    """`work` returns a result for each item. It runs off the event loop, which stays free."""
+    """`work` is offered up to `size` items, and returns results for as many of the first as fit in
+    one batch. It runs off the event loop, which stays free."""
 
     def __init__(
         self, work: Callable[[Sequence[Item]], Sequence[Result]], size: int, most_waiting: int
     ) -> None:
         self._work, self._size, self._most_waiting = work, size, most_waiting
-        self._queue: deque[tuple[Item, asyncio.Future[Result]]] = deque()
+        self._requests: dict[_Request[Item, Result], None] = {}  # the next to have its turn first
         self._thread = ThreadPoolExecutor(1)
         self._draining: asyncio.Task[None] | None = None
 
     @property
     def waiting(self) -> int:
-        return len(self._queue)
+        """Items that have no result yet, the running batch's among them."""
+        return sum(len(request.waiting) for request in self._requests)
 
     async def submit(self, items: Sequence[Item]) -> list[Result]:
-        if self.waiting + len(items) > self._most_waiting:
+        """Cancelling this drops the items that are still waiting."""
+        # Requests of at most a batch have room of their own, which large ones cannot fill.
+        is_small = len(items) <= self._size
+        alike = (
+            len(each.waiting)
+            for each in self._requests
+            if (len(each.waiting) + len(each.results) <= self._size) == is_small
+        )
+        if sum(alike) + len(items) > self._most_waiting:
             raise OverloadedError
-        futures = [asyncio.Future[Result]() for _ in items]
-        self._queue.extend(zip(items, futures, strict=True))
+        if not items:
+            return []
+        request = _Request[Item, Result](deque(items), asyncio.Future())
+        self._requests[request] = None
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
-        return await asyncio.gather(*futures)
+        try:
+            return await request.done
+        finally:
+            self._requests.pop(request, None)
 
     async def _drain(self) -> None:
-        while self._queue:
+        while self._requests:
             await self._let_others_arrive()
-            batch = [self._queue.popleft() for _ in range(min(self._size, self.waiting))]
-            working = asyncio.wrap_future(self._thread.submit(self._work, [it for it, _ in batch]))
-            await asyncio.wait([working])
-            for place, (_, future) in enumerate(batch):
-                if future.cancelled():
-                    continue
-                if error := working.exception():
-                    future.set_exception(error)
-                else:
-                    future.set_result(working.result()[place])
+            if not (offered := list(islice(self._in_turns(), self._size))):
+                continue
+            working = self._thread.submit(self._work, [item for _, item in offered])
+            try:
+                results = await asyncio.wrap_future(working)
+            except Exception as error:
+                for request, _ in offered:
+                    if not request.done.done():
+                        request.done.set_exception(error)
+                continue
+            for (request, _), result in zip(offered, results, strict=False):
+                self._deliver(request, result)
+
+    def _in_turns(self) -> Iterator[tuple[_Request[Item, Result], Item]]:
+        for turn in count():
+            if not (requests := [each for each in self._requests if len(each.waiting) > turn]):
+                return
+            yield from ((each, each.waiting[turn]) for each in requests)
+
+    def _deliver(self, request: _Request[Item, Result], result: Result) -> None:
+        self._requests.pop(request, None)
+        if request.done.done():  # its client has gone
+            return
+        request.waiting.popleft()
+        request.results.append(result)
+        if request.waiting:
+            self._requests[request] = None
+        else:
+            request.done.set_result(request.results)
 
     async def _let_others_arrive(self) -> None:
         """Clients that were answered together ask again together, but not in the same instant."""
         for _ in range(_MOST_PAUSES):
-            if (before := self.waiting) >= self._size:
-                return
-            await asyncio.sleep(_PAUSE)
-            if self.waiting == before:
+            before = self.waiting
+            await asyncio.sleep(_PAUSE if before < self._size else 0)
+            if before >= self._size or self.waiting == before:
                 return

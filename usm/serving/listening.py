@@ -1,13 +1,19 @@
 """Opens the port, and runs the application on it."""
 
+import asyncio
 import ipaddress
 import socket
+from typing import Any
 
+import h11
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from usm.errors import UsmError
 from usm.observer import Observer
+
+SECONDS_TO_SEND = 20
 
 
 def listen(app: FastAPI, host: str, port: int, observer: Observer) -> None:
@@ -17,8 +23,40 @@ def listen(app: FastAPI, host: str, port: int, observer: Observer) -> None:
         if not ipaddress.ip_address(address).is_loopback:
             observer.note("Anyone who can reach this port can use the model: there is no password.")
         observer.note(f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}")
-        config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none")
-        uvicorn.Server(config).run([listener])
+        server_for(app).run([listener])
+
+
+def server_for(app: FastAPI) -> uvicorn.Server:
+    options: dict[str, Any] = {"log_level": "warning", "access_log": False, "ws": "none"}
+    return uvicorn.Server(uvicorn.Config(app, http=_WithDeadline, **options))
+
+
+class _WithDeadline(H11Protocol):
+    """Closes a connection whose request does not arrive whole in time. Uvicorn waits for ever."""
+
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._restart_timer()
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._restart_timer()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self._timer:
+            self._timer.cancel()
+
+    def _restart_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self.loop.call_later(SECONDS_TO_SEND, self._close_if_unfinished)
+
+    def _close_if_unfinished(self) -> None:
+        if self.conn.their_state in (h11.IDLE, h11.SEND_BODY):
+            self.transport.close()
 
 
 def _open(host: str, port: int) -> socket.socket:

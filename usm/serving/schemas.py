@@ -21,6 +21,13 @@ class SolveRequest(BaseModel):
         description="Withhold answers until this share of the others is right. "
         "It cannot lower the server's own.",
     )
+    min_confidence: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Withhold answers below this confidence. It promises nothing, and cannot "
+        "lower the server's own.",
+    )
     decimal_mark: DecimalMark | None = Field(None, description="With comma, 2,5 is 2.5.")
 
 
@@ -43,6 +50,9 @@ class Health(BaseModel):
     solver: str
     language: str
     waiting: int = Field(description="How many texts are in the queue.")
+    unlike_training_data: bool = Field(
+        description="Whether the latest problems are. If so, no precision is promised."
+    )
 
 
 class Refusal(BaseModel):

@@ -1,6 +1,6 @@
 """The names under which stages, runs and a sweep's cells are found again, in any later release."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 from usm.config.settings import AddedLater, Section
@@ -27,18 +27,3 @@ def keyed(section: Section, *, without: Collection[str] = ()) -> dict[str, Any]:
 def stage_name(kind: str, *inputs: object, revision: int = 1) -> str:
     """Raise a stage's `revision` when the same inputs come to give another result."""
     return f"{kind}-{fingerprint(_FIRST_REVISION if revision == 1 else revision, *inputs)}"
-
-
-def run_key(params: Mapping[str, str], tags: Mapping[str, str]) -> str:
-    """Hash what decides a run's result, of all that MLflow is told: not how it was computed."""
-    deciding = {
-        key: value
-        for key, value in params.items()
-        if not key.startswith("compute.") or key == "compute.train_workers"
-    }
-    inputs = {
-        key: value
-        for key, value in tags.items()
-        if key.endswith((".sha256", ".revision")) or key == "usm.phrases"
-    }
-    return fingerprint(deciding, inputs)

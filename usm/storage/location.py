@@ -10,13 +10,13 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
-from usm.credentials import without_credentials
+from usm.credentials import HIDDEN, without_credentials
 from usm.errors import UsmError
 
 Files = dict[str, bytes]
@@ -46,11 +46,11 @@ class Location:
     def __fspath__(self) -> str:
         return self.address
 
-    def __truediv__(self, name: str) -> Location:
+    def __truediv__(self, name: str) -> Self:
         if self.is_local:
-            return Location(os.path.join(self.address, name))
+            return replace(self, address=os.path.join(self.address, name))
         base, mark, options = self.address.partition("?")
-        return Location(f"{base.rstrip('/')}/{name}{mark}{options}")
+        return replace(self, address=f"{base.rstrip('/')}/{name}{mark}{options}")
 
     @property
     def is_local(self) -> bool:
@@ -61,14 +61,22 @@ class Location:
         return Path(self.address if self.is_local else self.address.partition("?")[0]).name
 
     @property
+    def parent(self) -> Location:
+        if self.is_local:
+            return Location(os.path.dirname(self.address))
+        base, mark, options = self.address.partition("?")
+        return Location(f"{base.rstrip('/').rpartition('/')[0]}{mark}{options}")
+
+    @property
     def suffix(self) -> str:
         return Path(self.name).suffix.lower()
 
-    def with_suffix(self, suffix: str) -> Location:
+    def with_suffix(self, suffix: str) -> Self:
         base, mark, options = (
             (self.address, "", "") if self.is_local else self.address.partition("?")
         )
-        return Location(f"{base[: len(base) - len(self.suffix)]}{suffix}{mark}{options}")
+        stem = base[: len(base) - len(self.suffix)]
+        return replace(self, address=f"{stem}{suffix}{mark}{options}")
 
     def arrow(self) -> tuple[Any, str]:
         """Return the Arrow file system that holds this location, and the path inside it."""
@@ -148,16 +156,6 @@ class Location:
         for name, content in files.items():
             (self / name).write(content)
 
-    def move_to(self, target: Location) -> None:
-        """Put this file in the target's place, on the same storage."""
-        if not self.is_local:
-            target.write(self.read())
-            self.remove()
-            return
-        with self._explaining("move"):
-            Path(target.address).parent.mkdir(exist_ok=True)
-            os.replace(self.address, target.address)
-
     def remove(self) -> None:
         """Delete this file or folder, if it exists."""
         with self._explaining("delete"), suppress(FileNotFoundError):
@@ -180,6 +178,12 @@ class Location:
             raise UsmError(f"{self} is a folder. Name a file.") from error
         except OSError as error:
             raise UsmError(f"Cannot {verb} {self}: {error.strerror or error}.") from error
+        except Exception as error:
+            # The web client's errors are no OSErrors, and their traceback would show the address.
+            if not type(error).__module__.startswith("aiohttp"):
+                raise
+            cause = getattr(error, "status", None) or type(error).__name__
+            raise UsmError(f"Cannot {verb} {self} ({cause}). Check the address.") from None
 
 
 def json_file(value: Any) -> bytes:
@@ -191,7 +195,7 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("wb") as stream:
+        with partial.open("w+b") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
@@ -205,6 +209,8 @@ def _arrow_file_system(address: str) -> tuple[Any, str]:
     import fsspec
     from pyarrow import ArrowException, fs
 
+    if HIDDEN in address:
+        raise UsmError(f"{address} was saved without its secrets. Give the whole address again.")
     with suppress(ArrowException):
         file_system, path = fs.FileSystem.from_uri(_escaped(address))
         return file_system, path

@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from usm.credentials import without_credentials
 from usm.errors import UsmError
 from usm.storage.location import Location
+from usm.storage.output import OWN_FOLDER
 
 CONFIG, RESULT, PAGE = "config.yaml", "result.json", "report.html"
 AUDIT, MODEL, ROUNDS, TRACEBACK = "audit.json", "model", "rounds", "traceback.txt"
 REVIEW, DOUBTS = "review.html", "doubts.jsonl"
-LOCK = ".lock"  # held by the command that works in a local folder
+TABLE, RANKING, BEST = "trials.csv", "ranking.csv", "best.yaml"  # a sweep's
+LOCK = f"{OWN_FOLDER}/lock"  # held by the command that works in a local folder
 FORMAT_VERSION = 1
 
 Result = dict[str, Any]
@@ -19,7 +22,8 @@ def read_result(folder: Location) -> Result:
         raise UsmError(
             f"{folder} holds no {RESULT}. Name the folder of a finished run, or of a sweep."
         )
-    return (folder / RESULT).read_versioned(FORMAT_VERSION)
+    # Earlier releases stored the secrets of a data file's address.
+    return dict(without_credentials((folder / RESULT).read_versioned(FORMAT_VERSION)))
 
 
 def headline_metrics(result: Result) -> dict[str, float | None]:

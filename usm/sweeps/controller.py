@@ -11,7 +11,7 @@ from usm.config.loading import flatten
 from usm.config.settings import ComputeSettings
 from usm.observer import Advance, Observer
 from usm.report.page import write_run_page
-from usm.storage.location import Location
+from usm.storage.output import RESULTS, Output
 from usm.storage.ranking import in_other_seeds
 from usm.storage.results import TRACEBACK
 from usm.storage.sweep_state import ACCURACY, SweepState, Trial, describe
@@ -27,11 +27,12 @@ class SweepController:
         plan: Plan,
         cells: Mapping[str, ReadCell],
         state: SweepState,
-        out: Location,
+        output: Output,
         run_log: RunLog,
         observer: Observer,
     ) -> None:
-        self._plan, self._cells, self.state, self._out = plan, cells, state, out
+        self._plan, self._cells, self.state, self._out = plan, cells, state, output.unguarded
+        self._output = output
         self._run_log, self._observer = run_log, observer
         self._compute = plan.common.compute
         self._advance: Advance = lambda done: None
@@ -58,7 +59,7 @@ class SweepController:
             self._run_log.write()
         cell, sources = self._cells[trial.cell].cell, self._cells[trial.cell].sources
         title = f"{trial.name} {cell.title}".strip()
-        in_place, folder = works_in_place(self._compute), self._out / trial.folder
+        in_place, folder = works_in_place(self._compute), self._folder_of(trial)
         config = cell.config(trial.params)
         return trial.name, Task(title, config, sources, self._compute, in_place, self._out, folder)
 
@@ -79,7 +80,7 @@ class SweepController:
             "failed" if error else "complete" if is_whole else "stopped",
         )
         if trial.has_result:
-            write_run_page(self._out / trial.folder)
+            write_run_page(self._folder_of(trial))
         elif failure and failure.traceback:
             (self._out / trial.folder / TRACEBACK).write(failure.traceback)
             error = f"{error} (see {trial.folder}/{TRACEBACK})"
@@ -96,6 +97,10 @@ class SweepController:
         """Mark the trials that an interruption cut short."""
         for trial in list(self._running.values()):
             self._end_record(trial, "KILLED")
+
+    def _folder_of(self, trial: Trial) -> Output:
+        """It holds its own hashes, as a run's does."""
+        return Output.folder(self._out / trial.folder, RESULTS, force=self._output.force)
 
     def _new_trial(self) -> Trial:
         """Take the cells in turn, so that trials at work together are seldom in one search."""

@@ -7,42 +7,41 @@ from usm.config.loading import to_yaml
 from usm.credentials import without_credentials
 from usm.data.writing import write_table
 from usm.errors import UsmError
-from usm.experiment.launch import checked_uri, recording_the_end, sole_driver
+from usm.experiment.launch import checked_uri, recording_the_end, results_folder, sole_driver
 from usm.experiment.preparation import Sources, prepare
 from usm.method.paraphraser.stage import paraphraser_stage
 from usm.method.teacher import teacher_stage
 from usm.observer import Observer
 from usm.report.baseline import ranking_rows
 from usm.report.page import write_report
-from usm.storage.location import Location
+from usm.storage.output import Output
 from usm.storage.ranking import ranking
-from usm.storage.results import CONFIG, PAGE, TRACEBACK
+from usm.storage.results import BEST, PAGE, RANKING, TABLE, TRACEBACK
 from usm.storage.sweep_state import SWEEP_STATE, SweepState, describe
 from usm.sweeps.cells import ReadCell, enter_cells, read_cells
 from usm.sweeps.plan import Cell, Plan
 from usm.tracking.mlflow_sync import MlflowSync
-from usm.tracking.run_log import RunLog, end_record
+from usm.tracking.run_log import Record, RunLog, end_record, read_record
 from usm.version import __version__
 
-BEST, TABLE, RANKING = "best.yaml", "trials.csv", "ranking.csv"
+_FINDINGS = (BEST, TABLE, RANKING, PAGE, "report.md", "report.csv")
 
 
 def launch_sweep(
-    plan: Plan, out: Location, observer: Observer, *, verbose: bool = False
+    plan: Plan, folder: str, observer: Observer, *, verbose: bool = False, force: bool = False
 ) -> SweepState:
     tracking = plan.common.tracking
+    output = results_folder(folder, (cell.config() for cell in plan.cells), force=force)
+    out = output.unguarded
     uri = checked_uri(plan.common, out)
     read = read_cells(plan, observer)
     with sole_driver(out):
-        taken = [name for name in (CONFIG, BEST, TABLE, RANKING, PAGE) if (out / name).exists()]
-        if taken and not (out / SWEEP_STATE).exists():
-            raise UsmError(f"{out} has a {taken[0]} that no sweep put there. Choose another --out.")
+        earlier = _claim(output)
         state = SweepState.read(out)
         cells = enter_cells(read, state)
         state.description, state.trials_per_cell = plan.settings.description, plan.trials_per_cell
         state.repeats, state.baseline = plan.settings.repeats, plan.baseline
         state.write(out)
-        (out / TRACEBACK).remove()
         for trial in (trial for trial in state.trials if trial.status == "running"):
             end_record(out / trial.folder, "KILLED", {})  # its command had no time to say so
         # Tags, not parameters: a sweep may be widened and resumed, and a parameter cannot change.
@@ -52,11 +51,24 @@ def launch_sweep(
             "usm.sweep": json.dumps(section)[:5000],
             "mlflow.note.content": (plan.settings.description or "")[:5000],
         }
-        run_log = RunLog(out, "sweep", name=out.name, params={}, tags=tags, **tracking.model_dump())
+        run_log = RunLog(
+            out, earlier, name=out.name, given=[], params={}, tags=tags, **tracking.model_dump()
+        )
         with MlflowSync(out, uri, observer).running(), recording_the_end(run_log):
-            _run_trials(plan, cells, state, out, run_log, observer, verbose)
-            _write_findings(state, cells, out, run_log)
+            _run_trials(plan, cells, state, output, run_log, observer, verbose)
+            _write_findings(state, cells, output, run_log)
     return state
+
+
+def _claim(out: Output) -> Record | None:
+    """Refuse a folder in which the sweep would replace someone's work. Return its record."""
+    earlier = read_record(out)
+    if earlier and not (out / SWEEP_STATE).exists():
+        raise UsmError(f"{out} holds a run. Choose another --out.")
+    for file in (out / name for name in _FINDINGS if (out / name).exists()):
+        file.adopt() if earlier and earlier.given is None else file.check()
+    ((out.unguarded if earlier else out) / TRACEBACK).remove()
+    return earlier
 
 
 def describe_plan(plan: Plan, observer: Observer) -> list[str]:
@@ -127,7 +139,7 @@ def _run_trials(
     plan: Plan,
     cells: dict[str, ReadCell],
     state: SweepState,
-    out: Location,
+    output: Output,
     run_log: RunLog,
     observer: Observer,
     verbose: bool,
@@ -135,6 +147,7 @@ def _run_trials(
     count = state.unstarted() + sum(not trial.has_result for trial in state.current())
     if not count:
         return
+    out = output.unguarded
     with ray_session(observer, verbose=verbose) as may_grow:
         from usm.cluster.capacity import Capacity
         from usm.cluster.resources import settle
@@ -145,7 +158,7 @@ def _run_trials(
         asked = plan.common.compute
         capacity = Capacity(asked.wait_minutes if may_grow else None, observer.note, out)
         compute, most = settle(asked, capacity), min(count, plan.settings.concurrent or count)
-        controller = SweepController(plan, cells, state, out, run_log, observer)
+        controller = SweepController(plan, cells, state, output, run_log, observer)
         with observer.task("trials", count) as advance:
             controller.begin(compute, advance)
             try:
@@ -157,7 +170,7 @@ def _run_trials(
 
 
 def _write_findings(
-    state: SweepState, cells: dict[str, ReadCell], out: Location, run_log: RunLog
+    state: SweepState, cells: dict[str, ReadCell], out: Output, run_log: RunLog
 ) -> None:
     chosen = {trial.name for trial in state.chosen()}
     rows = [

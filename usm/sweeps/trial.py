@@ -12,9 +12,11 @@ from usm.cluster.locks import cluster_lock
 from usm.config.settings import ComputeSettings, Config
 from usm.experiment.experiment import Experiment
 from usm.experiment.preparation import Sources, prepare
+from usm.experiment.request import Request
 from usm.observer import Advance, Observer
 from usm.stages.store import StageStore
 from usm.storage.location import Location
+from usm.storage.output import Output
 from usm.storage.results import headline_metrics
 from usm.training.backend import Backend, InlineBackend
 
@@ -31,13 +33,14 @@ class Task:
     compute: ComputeSettings
     in_place: bool
     sweep: Location
-    folder: Location
+    folder: Output
 
 
 def run_trial(task: Task, tell: Callable[[str], None]) -> Generator[dict[str, Any], None, None]:
     """Report after each round, with the folder complete each time, since any may be the last."""
     prepared = prepare(task.config, task.sources)
-    experiment = Experiment(task.config, prepared, task.folder, task.title)
+    request = Request.of(task.config, (), task.sources, prepared.untrained, prepared.phrases)
+    experiment = Experiment(request, prepared, task.folder, task.title)
     store = StageStore(task.sweep / "stages", cluster_lock)
     observer = _Occasional(task.folder.name, tell)
     with _backend(task) as backend:

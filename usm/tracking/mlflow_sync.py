@@ -15,6 +15,8 @@ from usm.credentials import without_credentials
 from usm.errors import UsmError
 from usm.observer import Observer
 from usm.storage.location import Location
+from usm.storage.output import RESULTS, Output
+from usm.storage.results import RESULT
 from usm.tracking.address import sqlite_path, tracking_uri
 from usm.tracking.pyfunc import save_pyfunc
 from usm.tracking.run_log import RUN_LOG, Record, read_record
@@ -175,9 +177,11 @@ class MlflowSync:
         ]
 
     def _finish(self, folder: Location, record: Record, run_id: str) -> None:
-        if "result.json" in record.artifacts:
-            result = (folder / "result.json").read_json()
-            (folder / "result.json").write_json(result | {"mlflow_run_id": run_id})
+        file = Output.folder(folder, RESULTS) / RESULT
+        if RESULT in record.artifacts and (result := file.read_json())["mlflow_run_id"] != run_id:
+            # A file that someone has changed must still show as changed.
+            target = file if file.is_unchanged() else file.unguarded
+            target.write_json(result | {"mlflow_run_id": run_id})
         with tempfile.TemporaryDirectory() as scratch:
             for name in (name for name in record.artifacts if (folder / name).exists()):
                 Path(scratch, Path(name).name).write_bytes((folder / name).read())

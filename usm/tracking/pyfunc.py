@@ -28,7 +28,11 @@ def save_pyfunc(model: Location, target: Path) -> None:
         None,  # under a schema, MLflow refuses {"text": [...]} or a list before the model sees it
         Schema([ColSpec(kind, name, required=False) for name, kind in outputs.items()]),
         ParamSchema(
-            [ParamSpec("min_precision", "double", 0.0), ParamSpec("decimal_mark", "string", "")]
+            [
+                ParamSpec("min_precision", "double", 0.0),
+                ParamSpec("min_confidence", "double", 0.0),
+                ParamSpec("decimal_mark", "string", ""),
+            ]
         ),
     )
     package = Path(str(resources.files("usm")))

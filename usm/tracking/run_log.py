@@ -19,7 +19,7 @@ from usm.storage.location import Location
 from usm.storage.results import TRACEBACK
 
 RUN_LOG = "tracking.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 
@@ -37,7 +37,8 @@ class StageProgress(BaseModel):
 
 
 class Record(BaseModel):
-    """`key` finds the run in MLflow again. `identity` hashes the settings and data.
+    """`key` finds the run in MLflow again. `given` are the settings that its command named; the
+    releases that left that out kept no hashes of their files either.
 
     `plan` and `stages` are for `usm status`: the relative cost of each training, and each
     stage's progress.
@@ -45,7 +46,7 @@ class Record(BaseModel):
 
     format_version: int = FORMAT_VERSION
     key: str
-    identity: str
+    given: list[str] | None = None
     name: str
     uri: str | None
     experiment: str
@@ -66,7 +67,9 @@ def read_record(folder: Location) -> Record | None:
     if not (folder / RUN_LOG).exists():
         return None
     try:
-        return Record.model_validate((folder / RUN_LOG).read_versioned(FORMAT_VERSION))
+        return Record.model_validate(
+            without_credentials((folder / RUN_LOG).read_versioned(FORMAT_VERSION))
+        )
     except ValueError as error:
         raise UsmError(f"{folder / RUN_LOG} is damaged. Restore it or delete it.") from error
 
@@ -79,19 +82,15 @@ def end_record(folder: Location, status: Status, tags: Mapping[str, str]) -> Non
 
 
 class RunLog:
-    def __init__(self, folder: Location, identity: str, **description: Any) -> None:
-        """Go on with the folder's record if it has this identity; else begin another."""
-        self._folder, self._written = folder, 0.0
-        earlier, now = read_record(folder), time.time()
+    def __init__(self, folder: Location, earlier: Record | None, **description: Any) -> None:
+        """Go on with the `earlier` record, or begin another."""
+        self._folder, self._written, now = folder, 0.0, time.time()
         kept: dict[str, Any] = {"key": uuid.uuid4().hex, "started": now}
-        if earlier and earlier.identity == identity:
+        if earlier:
             kept = earlier.model_dump(include={"key", "started", "metrics", "children"})
             kept["stages"] = {name: each for name, each in earlier.stages.items() if each.is_done}
             description["params"] |= earlier.params  # MLflow lets no parameter change
-        self.is_new = "metrics" not in kept
-        self.record = Record(
-            identity=identity, updated=now, **without_credentials(description), **kept
-        )
+        self.record = Record(updated=now, **without_credentials(description), **kept)
         self.write()
 
     def log(self, values: Mapping[str, float | None], step: int = 0) -> None:

@@ -11,6 +11,8 @@ from mlflow.pyfunc.model import PythonModel
 
 import usm
 
+_OPTIONS = ("min_precision", "min_confidence", "decimal_mark")
+
 
 class ServedModel(PythonModel):
     def load_context(self, context: Any) -> None:
@@ -20,12 +22,10 @@ class ServedModel(PythonModel):
     def predict(
         self, context: Any, model_input: pandas.DataFrame, params: dict[str, Any] | None = None
     ) -> pandas.DataFrame:
-        precision = (params or {}).get("min_precision") or None
-        mark = (params or {}).get("decimal_mark") or None
+        # The signature's defaults, 0 and "", stand for "not given".
+        options = {name: (params or {}).get(name) or None for name in _OPTIONS}
         texts = _texts(model_input)
-        solutions = self._model.solve_many(
-            texts.tolist(), min_precision=precision, decimal_mark=mark
-        )
+        solutions = self._model.solve_many(texts.tolist(), **options)
         blank = {"option": None} if any(each.options for each in solutions) else {}
         rows = [each.to_dict() | {"steps": "; ".join(each.steps)} for each in solutions]
         rows = [row if "option" in row else row | blank for row in rows]

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from usm.data.corpora import demo_stories
 from usm.data.reading import Dataset
 from usm.data.writing import write_table
-from usm.errors import DataError
-from usm.storage.location import Location
+from usm.storage.output import Output
 
 _SIZES = {"train": 1200, "valid": 200, "test": 300}
 _LABELED_IN_SHEET = 300
@@ -30,7 +29,7 @@ def demo_datasets() -> dict[str, Dataset]:
     }
 
 
-def write_demo_sheets(folder: Location) -> list[str]:
+def write_demo_sheets(folder: Output) -> list[str]:
     """Write the corpus as a user would have it. Return the files' names."""
     rows = {role: [row.record.fields for row in each] for role, each in demo_datasets().items()}
     sheets = {
@@ -38,8 +37,8 @@ def write_demo_sheets(folder: Location) -> list[str]:
         "unlabeled.csv": [{"text": row["text"]} for row in rows["train"][_LABELED_IN_SHEET:]],
         "test.csv": rows["test"],
     }
-    if taken := [name for name in sheets if (folder / name).exists()]:
-        raise DataError(f"{folder / taken[0]} exists, and may be yours. Choose another --out.")
+    for name in sheets:
+        (folder / name).check()
     for name, sheet in sheets.items():
         write_table(folder / name, sheet)
     return list(sheets)

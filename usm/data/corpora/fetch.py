@@ -10,7 +10,8 @@ from typing import NamedTuple
 from usm.data.columns import Columns
 from usm.data.formats.detection import read_records
 from usm.errors import DataError
-from usm.storage.location import Files, Location
+from usm.storage.location import Files
+from usm.storage.output import Output
 
 DEFAULT_MIRROR = "https://raw.githubusercontent.com"
 MAX_BYTES = 100 * 2**20
@@ -132,7 +133,7 @@ SOURCES = {
 }
 
 
-def fetch(source: Source, out: Location, mirror: str = DEFAULT_MIRROR) -> list[str]:
+def fetch(source: Source, out: Output, mirror: str = DEFAULT_MIRROR) -> list[str]:
     """Return the names written. Nothing is written until every download has passed its check."""
     files = source.arrange(
         {
@@ -140,11 +141,6 @@ def fetch(source: Source, out: Location, mirror: str = DEFAULT_MIRROR) -> list[s
             for name, (path, check) in source.downloads.items()
         }
     )
-    for name, content in files.items():
-        if (out / name).exists() and (out / name).read() != content:
-            raise DataError(
-                f"{out / name} exists, with other content. Move it, or choose another --out."
-            )
     out.write_files(files)
     return list(files)
 

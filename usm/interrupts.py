@@ -1,0 +1,36 @@
+"""Makes SIGTERM, which Kubernetes and Slurm send, end a command as Ctrl-C does."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+
+@contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    with keeping_sigterm():
+        if _is_main_thread():
+            signal.signal(signal.SIGTERM, _interrupt)
+        yield
+
+
+@contextmanager
+def keeping_sigterm() -> Iterator[None]:
+    """Put the handler back afterwards. Starting Ray replaces it."""
+    before = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if _is_main_thread() and before is not None:
+            signal.signal(signal.SIGTERM, before)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Call Ctrl-C's handler of the moment, such as asyncio's. A background job has none."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
