@@ -11,7 +11,7 @@ import random
 from collections import Counter
 from statistics import fmean, quantiles
 
-from usm.data.reading import read_dataset
+from usm.data.rows.dataset import read_dataset
 from usm.errors import UsmError
 from usm.inference.calibration import Calibration, calibration_error
 from usm.inference.model_files import read_model

@@ -15,8 +15,8 @@ import sys
 from pathlib import Path
 
 import usm
-from usm.config.loading import parse_overrides
-from usm.data.reading import read_dataset
+from usm.config.dotted import parse_overrides
+from usm.data.rows.dataset import read_dataset
 
 SIZES = {"labels": 250, "pool": 455, "validation": 800, "test": 800}
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from slips import slips
 
 import usm
-from usm.data.reading import read_dataset
-from usm.data.writing import canonical, write_table
+from usm.data.rows.dataset import read_dataset
+from usm.data.rows.writing import canonical, write_table
 from usm.equations.numerals import plain_number
 from usm.storage.location import Location
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from usm.data.reading import read_dataset
+from usm.data.rows.dataset import read_dataset
 from usm.evaluation.intervals import mean_interval, paired_interval
 from usm.evaluation.metrics import grade_all
 from usm.inference.model_files import read_model

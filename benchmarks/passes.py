@@ -17,8 +17,8 @@ import numpy as np
 import torch
 
 from usm.config.settings import SelectionSettings
-from usm.data.pool import in_batches
-from usm.data.reading import read_dataset
+from usm.data.rows.dataset import read_dataset
+from usm.data.splits.pool import in_batches
 from usm.inference.model_files import read_model
 from usm.inference.predictor import Predictor
 from usm.method.early_ending import moments_ending_early

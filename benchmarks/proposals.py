@@ -15,9 +15,9 @@ from pathlib import Path
 from slips import slips
 
 import usm
-from usm.data.reading import read_dataset
-from usm.data.twins import twin_keys
-from usm.data.writing import canonical, write_table
+from usm.data.rows.dataset import read_dataset
+from usm.data.rows.writing import canonical, write_table
+from usm.data.text.twins import twin_keys
 from usm.equations.tree import Operation, walk
 from usm.storage.location import Location
 

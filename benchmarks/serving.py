@@ -25,8 +25,8 @@ from pathlib import Path
 import aiohttp
 
 import usm
-from usm.data.problem import MAX_CHARACTERS, MAX_QUANTITIES
-from usm.data.reading import read_dataset
+from usm.data.rows.dataset import read_dataset
+from usm.data.text.problem import MAX_CHARACTERS, MAX_QUANTITIES
 from usm.serving.app import MOST_BYTES
 from usm.serving.schemas import MOST_TEXTS
 from usm.storage.location import Location

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from usm.data.answers import same_answer
+from usm.data.rows.answers import same_answer
 from usm.equations.notation import to_text
 from usm.equations.tree import Operation, Slot, evaluate, fill
 from usm.errors import DataError

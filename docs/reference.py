@@ -8,7 +8,7 @@ import typer.main
 from pydantic import BaseModel
 
 from usm.cli.main import app
-from usm.config.loading import PRESETS
+from usm.config.presets import PRESETS
 from usm.config.search_space import SweepSettings
 from usm.config.settings import Config
 
@@ -59,8 +59,8 @@ def _value(value: object) -> str:
 def _commands() -> Iterator[str]:
     yield "# Commands"
     yield (
-        "A mistake exits with 2 and a short message, and Ctrl-C with 130. With `--json`, "
-        "standard output holds the JSON alone. Files and folders may be Arrow or fsspec URIs."
+        "A mistake exits with 2 and a short message, and Ctrl-C or SIGTERM with 130. With "
+        "`--json`, standard output holds the JSON alone. Paths may be Arrow or fsspec URIs."
     )
     yield from _described("usm", typer.main.get_command(app))
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from usm.cli.main import main
 from usm.config.loading import load_config
 from usm.data.corpora.demo import generate_problem
-from usm.data.reading import Dataset
-from usm.data.sources import Source
-from usm.data.splits import split
+from usm.data.rows.dataset import Dataset
+from usm.data.splits.sources import Source
+from usm.data.splits.split import split
 from usm.equations.tree import Operation, Slot
-from usm.method.teacher import teacher_spec, training_examples
+from usm.method.untrained import teacher_spec, training_examples
 from usm.training.job import TrainingExample, TrainingJob
 
 ROOT = Path(__file__).parent.parent

@@ -1,4 +1,4 @@
-"""What usm is for: a student that learns from unlabeled problems beats its teacher."""
+"""What usm is for: a student gains from unlabeled problems, and not just from more training."""
 
 import pytest
 
@@ -9,9 +9,8 @@ DEMO = {"rounds": 1, "solver.hidden_size": 64, "training.epochs": 30, "calibrati
 
 
 @pytest.mark.slow
-def test_on_the_demo_corpus_the_student_beats_its_teacher(tmp_path):
-    result = usm.run(DEMO | {"seed": 0, "compute.backend": "inline"}, out=tmp_path)
-    teacher, student, (first,) = result["teacher"], result["final"], result["rounds"]
+def test_on_the_demo_corpus_the_student_beats_its_teacher_and_its_control(tmp_path):
+    result = usm.run(DEMO | {"seed": 0, "control": True, "compute.backend": "inline"}, out=tmp_path)
+    (first,) = result["rounds"]
     assert first["pseudo_label_accuracy"] > first["pool_accuracy"]
-    assert student["valid"]["answer_accuracy"] > teacher["valid"]["answer_accuracy"]
-    assert student["answer_accuracy"] > teacher["answer_accuracy"]
+    assert result["gain"]["mean"] > 0 and result["gain_over_control"]["mean"] > 0

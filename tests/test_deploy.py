@@ -15,7 +15,7 @@ import yaml
 
 from tests.support import ROOT, read_lines, usm_command
 from usm.cli.main import app
-from usm.data.writing import write_table
+from usm.data.rows.writing import write_table
 from usm.storage.location import Location
 
 DEPLOY = ROOT / "deploy"

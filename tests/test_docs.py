@@ -21,7 +21,7 @@ from tests.support import (
 )
 from usm.cli.main import app
 from usm.config.loading import load_config
-from usm.data.writing import write_table
+from usm.data.rows.writing import write_table
 from usm.storage.location import Location
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -2,10 +2,10 @@
 
 from usm.config.settings import Options
 from usm.method.strategies import ScoredPool, Strategy
+from usm.nn.decoders.tree import TreeDecoder
 from usm.nn.encoder_decoder import EncoderDecoder
-from usm.nn.encoders import Encoding, WordReader
+from usm.nn.encoders.words import Encoding, WordReader
 from usm.nn.solver import Candidate, Solver
-from usm.nn.tree_decoder import TreeDecoder
 
 __all__ = [
     "Candidate",

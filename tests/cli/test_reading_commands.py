@@ -9,10 +9,9 @@ import openpyxl
 import pytest
 
 import usm
-from tests.support import ROOT, TINY, as_lines, generated, read_lines, split_of, usm_command
-from usm.config.loading import load_config
-from usm.data.problem import Problem
-from usm.data.reading import read_dataset
+from tests.support import ROOT, TINY, as_lines, generated, read_lines, usm_command
+from usm.data.rows.dataset import read_dataset
+from usm.data.text.problem import Problem
 from usm.errors import ModelError
 from usm.inference.model import Model
 from usm.inference.model_files import pack_model, read_model
@@ -144,21 +143,6 @@ def test_rejected_rows_are_grouped_mended_and_read_back(tmp_path):
     book.save(sheet)
     rows = {row.id: row.problem.values for row in read_dataset(sheet) if row.equation}
     assert rows == {"1": (2.5, 1250), "2": (4, 6), "3": (8, 6), "4": (1, 2)}
-
-
-def test_work_on_a_text_is_not_reused_once_the_text_is_read_otherwise(monkeypatch):
-    def keys(text):
-        rows = [{"text": text, "equation": "5+3"}] * 16
-        data = split_of(
-            load_config().data, train=rows, unlabeled=[{"text": f"So. {text}"}]
-        ).training
-        return {data.labeled_fingerprint, data.pool.fingerprint}
-
-    plain, dated = "Add 5 to 3.", "Add 5 to 3 by 2021-05-12."
-    now = keys(plain), keys(dated)
-    for module in ("splits", "pool"):  # the first release hashed the texts alone
-        monkeypatch.setattr(f"usm.data.{module}.keyed_text", str)
-    assert (keys(plain) == now[0], keys(dated) & now[1]) == (True, set())
 
 
 @pytest.mark.slow

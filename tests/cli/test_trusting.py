@@ -12,9 +12,10 @@ from tests.support import LEARNING, STORED, as_lines, read_lines, split_of, usm_
 from usm.config.loading import load_config
 from usm.data.augmentation.generated import generated_examples
 from usm.data.corpora.demo import demo_datasets
-from usm.data.label_subsets import folds
+from usm.data.splits.folds import folds
 from usm.equations.notation import to_text
 from usm.equations.tree import fill
+from usm.inference.calibration import Calibration
 from usm.inference.model_files import read_model
 from usm.inference.promises import Threshold
 from usm.serving.app import create_app
@@ -59,7 +60,12 @@ def unlike(tmp_path_factory):
 
 
 def test_every_label_is_calibrated_on(run):
-    assert len(read_model(run).calibration.outcomes) == 230
+    calibration = read_model(run).calibration
+    assert len(calibration.outcomes) == 230
+    # The final model has more labels than the folds' had. That changes no promise.
+    folds_own, most = Calibration.fit(calibration.outcomes), calibration.most_precision()
+    assert 0 < calibration(0.5) - folds_own(0.5) < 0.05
+    assert calibration.threshold(most).coverage == folds_own.threshold(most).coverage
 
 
 def test_a_fold_knows_nothing_of_the_labels_that_it_is_tried_on(tiny):

@@ -10,7 +10,7 @@ import torch
 
 from tests.support import small_job
 from usm.cluster.startup import ray_session
-from usm.config.registry import SOLVERS, solver_class
+from usm.config.registry import SOLVERS
 from usm.config.settings import ComputeSettings
 from usm.errors import ClusterError
 from usm.observer import Observer
@@ -48,7 +48,7 @@ def two_workers_give_the_gradient_that_one_gives(storage, encoder):
 
     jobs = {}
     for name in SOLVERS.own:
-        pretrained = encoder if solver_class(name).is_pretrained else None
+        pretrained = encoder if SOLVERS.load(name).is_pretrained else None
         solver = {
             "solver.name": name,
             "solver.pretrained": pretrained,

@@ -85,6 +85,7 @@ def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, 
 
     # One undisturbed actor gives the very same scores.
     shutil.rmtree(next(out.glob("stages/scores-*")))
+    (out / "result.json").unlink()
     assert "scores 1: done" in on_cluster(*arguments, "compute.scoring_actors=1")
     assert read_lines(out / "rounds" / "1.jsonl") == scored
 

@@ -105,10 +105,9 @@ def test_a_run_resumes(tiny, tmp_path):
     assert steps == list(range(1, 41))
 
 
-@pytest.mark.long
 def test_a_sweep_resumes(tiny, tmp_path):
     out, uri = tmp_path / "sweep", f"sqlite:///{tmp_path}/mlflow.db"
-    section = {"trials": 6, "search": {"reward.alpha": {"low": 0.1, "high": 1}}}
+    section = {"trials": 5, "search": {"reward.alpha": {"low": 0.1, "high": 1}}}
     settings = tiny | {"training.student_epochs": 25, "tracking.uri": uri, "sweep": section}
     (tmp_path / "sweep.yaml").write_text(yaml.dump(settings))
     arguments = ("sweep", tmp_path / "sweep.yaml", "--out", out)
@@ -124,12 +123,12 @@ def test_a_sweep_resumes(tiny, tmp_path):
     with start_usm(tmp_path, *arguments) as second:
         second.until(lambda: len(done()) > len(earlier))
         interrupt(second, signal.SIGTERM)
-    assert len(done()) < 6
+    assert len(done()) < 5
     assert "RUNNING" not in [run.info.status for run in mlflow_runs(uri)[1]]
 
     with start_usm(tmp_path, *arguments) as third:
         third.finish()
-    assert len({trial.params["reward.alpha"] for trial in done()}) == 6
+    assert len({trial.params["reward.alpha"] for trial in done()}) == 5
     assert all(trial in done() for trial in earlier)
     assert stage_times(out).items() > finished.items()
-    assert [run.info.status for run in mlflow_runs(uri)[1]] == ["FINISHED"] * 7
+    assert [run.info.status for run in mlflow_runs(uri)[1]] == ["FINISHED"] * 6

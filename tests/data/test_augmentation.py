@@ -12,7 +12,7 @@ from tests.support import dataset_of, generated, generated_in_chinese
 from usm.data.augmentation.generated import generated_examples
 from usm.data.augmentation.schemas import FACTS, SCHEMAS
 from usm.data.augmentation.variants import KINDS, variants
-from usm.data.problem import Example
+from usm.data.text.problem import Example
 from usm.equations.notation import to_text
 from usm.equations.rearrange import inverted
 from usm.equations.tree import Number, Operation, Slot, evaluate, fill, walk

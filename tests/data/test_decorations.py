@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import generated, generated_in_chinese
-from usm.data.problem import Problem
-from usm.data.reading_options import ReadingOptions
+from usm.data.text.problem import Problem
+from usm.data.text.reading_options import ReadingOptions
 from usm.errors import DataError
 
 TEXTS = st.sampled_from([row["text"] for row in (*generated(60), *generated_in_chinese(12))])

@@ -5,8 +5,8 @@ from fractions import Fraction
 import pytest
 
 from tests.support import dataset_of
-from usm.data.audit import audit
-from usm.data.writing import canonical
+from usm.data.rows.audit import audit
+from usm.data.rows.writing import canonical
 from usm.equations.notation import to_text
 
 TEXT = "Bo has 3 red and 4 blue bags with 2 balls in each, 47 pens and 6 cups."

@@ -13,9 +13,9 @@ import pyarrow
 import pytest
 
 from tests.support import SHARED, as_lines
-from usm.data.formats import archives
-from usm.data.reading import Dataset, read_dataset
-from usm.data.reading_options import ReadingOptions
+from usm.data.files.formats import archives
+from usm.data.rows.dataset import Dataset, read_dataset
+from usm.data.text.reading_options import ReadingOptions
 from usm.errors import DataError, SettingsError
 
 ROWS = [

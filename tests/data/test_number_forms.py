@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from usm.data.problem import Problem
-from usm.data.reading import Dataset
-from usm.data.reading_options import ReadingOptions
-from usm.data.revisions import keyed_text
+from usm.data.rows.dataset import Dataset
+from usm.data.text.problem import Problem
+from usm.data.text.reading_options import ReadingOptions
 
 REVISED = {
     "He walks for an hour and a half, then 2 miles and a quarter.": "3/2 9/4",
@@ -47,14 +46,9 @@ def test_each_number_is_one_quantity(text, expected):
     assert Problem.from_text(text).values == tuple(map(Fraction, expected.split()))
 
 
-@pytest.mark.parametrize("text", REVISED | AS_BEFORE)
-def test_a_text_keeps_its_key_unless_it_is_now_read_otherwise(text):
-    assert (keyed_text(text) == text) == (text in AS_BEFORE)
-
-
-def test_a_text_in_a_third_language_has_a_new_key():
-    text = "Anna hat 5 Äpfel und kauft noch 3 dazu. Wie viele hat sie jetzt?"
-    assert keyed_text(text) != text
+@pytest.mark.parametrize("text", AS_BEFORE)
+def test_both_revisions_agree_on_the_other_texts(text):
+    assert Problem.from_plain(text, revision=1) == Problem.from_plain(text)
 
 
 def test_the_first_revision_reads_as_it_did():

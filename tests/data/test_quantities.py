@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import dataset_of
-from usm.data.answers import parse_answer
-from usm.data.problem import Problem
+from usm.data.rows.answers import parse_answer
+from usm.data.text.problem import Problem
 from usm.equations.notation import to_text
 from usm.equations.tree import evaluate
 from usm.errors import DataError

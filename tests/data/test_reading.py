@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from tests.support import as_lines
-from usm.data.audit import audit
-from usm.data.reading import Dataset, read_dataset
-from usm.data.reading_options import ReadingOptions
-from usm.data.writing import canonical
+from usm.data.rows.audit import audit
+from usm.data.rows.dataset import Dataset, read_dataset
+from usm.data.rows.writing import canonical
+from usm.data.text.reading_options import ReadingOptions
 from usm.errors import DataError, UsmError
 
 HEADER = ["id", "text", "equation", "answer"]

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support import split_of
 from usm.config.settings import DataSettings
-from usm.data.problem import Problem
-from usm.data.twins import twin_keys
+from usm.data.text.problem import Problem
+from usm.data.text.twins import twin_keys
 
 
 def keys(text):

@@ -8,8 +8,8 @@ from bs4 import BeautifulSoup
 import usm
 from tests.served import ENGLISH
 from tests.support import as_lines, dataset_of, generated, read_lines, usm_command
-from usm.data.reading import read_dataset
-from usm.data.writing import write_table
+from usm.data.rows.dataset import read_dataset
+from usm.data.rows.writing import write_table
 from usm.inference.model_files import read_model
 from usm.report import review
 from usm.storage.location import Location
@@ -49,7 +49,7 @@ def test_predict_marks_the_rows_that_have_a_label_and_are_not_withheld(file):
 
 
 def test_evaluate_review_and_predict_agree_on_each_group(file):
-    rows, page = predicted(file), file.with_name("review.html")
+    rows, page = predicted(file)[:-1], file.with_name("review.html")  # the last has no label
     scores = usm_command("evaluate", ENGLISH, file, "--by", "grade", "--json").json()
     groups = scores["by"]["Grade"]
     assert list(groups) == ["9", "10", "K", ""]

@@ -10,7 +10,8 @@ from mlflow import MlflowClient
 
 import usm
 from tests.support import STORED, overrides, usm_command
-from usm.config.loading import PRESETS, load_config, to_yaml
+from usm.config.loading import load_config, to_yaml
+from usm.config.presets import PRESETS
 from usm.experiment.launch import launch_run
 from usm.observer import Observer
 from usm.storage.output import Output

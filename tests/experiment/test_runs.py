@@ -21,7 +21,7 @@ from tests.support import (
     stage_times,
     usm_command,
 )
-from usm.data import phrases
+from usm.data.text import phrases
 from usm.tracking.address import tracking_uri
 
 pytestmark = pytest.mark.slow

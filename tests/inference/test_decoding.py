@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import dataset_of
-from usm.data.problem import Example, Problem
+from usm.data.text.problem import Example, Problem
 from usm.errors import UsmError
 from usm.inference.calibration import Calibration, calibration_error
 from usm.inference.decoding import choose, readings, solution_of

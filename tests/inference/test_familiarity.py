@@ -6,8 +6,8 @@ import pytest
 
 from tests.support import generated
 from usm.data.augmentation.generated import generated_examples
-from usm.data.problem import Problem
-from usm.data.reading import read_dataset
+from usm.data.rows.dataset import read_dataset
+from usm.data.text.problem import Problem
 from usm.inference.familiarity import Familiarity
 
 ALIKE = [Problem.from_text(row["text"]) for row in generated(1200)]

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from tests.support import generated, small_job
 from usm.config.settings import SelectionSettings
-from usm.data.problem import Problem
+from usm.data.text.problem import Problem
 from usm.inference.predictor import ModelParts
 from usm.method.early_ending import moments_ending_early
 from usm.method.scoring import ScoringJob, make_shards

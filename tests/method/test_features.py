@@ -10,9 +10,9 @@ import torch
 
 import usm
 from tests.support import LEARNING, read_lines, stage_times, usm_command
-from usm.data.problem import Problem
-from usm.nn.features import FrozenEncoder, freeze
-from usm.nn.pretrained import fetch_pretrained, transformers
+from usm.data.text.problem import Problem
+from usm.nn.pretrained.checkpoint import fetch_pretrained, transformers
+from usm.nn.pretrained.features import FrozenEncoder, freeze
 
 
 def reader(encoder, layers=None):

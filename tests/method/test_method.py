@@ -8,10 +8,10 @@ import torch
 
 from tests.support import small_job
 from usm.config.settings import RewardSettings, SelectionSettings
-from usm.data.phrases import NEIGHBOURS, find_phrases, phrase_source
-from usm.data.pool import in_batches
-from usm.data.problem import Problem
-from usm.data.question import split_question
+from usm.data.splits.pool import in_batches
+from usm.data.text.phrases import NEIGHBOURS, find_phrases, phrase_source
+from usm.data.text.problem import Problem
+from usm.data.text.question import split_question
 from usm.inference.plausibility import Prior
 from usm.inference.predictor import ModelParts
 from usm.method.algorithm import self_train
@@ -20,7 +20,7 @@ from usm.method.pseudo_labels import SCHEMA, PseudoLabel, score_batch, scores_at
 from usm.method.rewards import grammar_reward, pseudo_example
 from usm.method.scoring import ScoringJob, make_shards
 from usm.method.selection import select
-from usm.method.tables import StoredTable
+from usm.method.stages.tables import StoredTable
 from usm.method.uncertainty import mean_and_variance
 from usm.nn.spec import dump_weights
 from usm.nn.vocabulary import Vocabulary

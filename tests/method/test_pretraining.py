@@ -18,8 +18,8 @@ from usm.method.pretraining.corruption import (
     make_sample,
 )
 from usm.method.pretraining.stage import Pretrainer
-from usm.method.teacher import teacher_spec
-from usm.nn.pretrained import fetch_pretrained
+from usm.method.untrained import teacher_spec
+from usm.nn.pretrained.checkpoint import fetch_pretrained
 
 SPECIAL = Special(cls=1, sep=2, mask=3, vocabulary_size=90)
 CLAUSES, OTHER = (tuple(range(10, 30)), tuple(range(30, 50))), (tuple(range(50, 70)),)

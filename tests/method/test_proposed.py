@@ -26,7 +26,7 @@ def simulated(accuracy, count=4000, solver=0.6):
 def test_a_proposers_accuracy_is_found_without_labels_and_betters_the_solvers(accuracy):
     evidence, right, solved = simulated(accuracy)
     trust = evidence.trust()
-    assert trust[0] == pytest.approx(accuracy, abs=0.08)
+    assert trust.accuracy[0] == pytest.approx(accuracy, abs=0.08)
     learned = solved.copy()
     for place in evidence.accepted(trust):
         learned[place] = right[place]

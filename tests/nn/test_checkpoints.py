@@ -16,8 +16,14 @@ from usm.config.settings import PretrainingSettings
 from usm.errors import SettingsError
 from usm.hashing import fingerprint
 from usm.method.pretraining.stage import Pretrainer
-from usm.method.teacher import teacher_spec
-from usm.nn.pretrained import FILES, Pretrained, configuration, fetch_pretrained, transformers
+from usm.method.untrained import teacher_spec
+from usm.nn.pretrained.checkpoint import (
+    FILES,
+    Pretrained,
+    configuration,
+    fetch_pretrained,
+    transformers,
+)
 from usm.storage.location import Location
 
 IDS = torch.tensor([[2, 30, 41, 17, 52, 3]])

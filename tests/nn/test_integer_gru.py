@@ -7,12 +7,12 @@ import torch
 
 from tests.support import generated, small_job
 from usm.config.settings import SelectionSettings
-from usm.data.problem import Problem
+from usm.data.text.problem import Problem
 from usm.inference.predictor import ModelParts
 from usm.method.scoring import ScoringJob, make_shards
-from usm.nn.integer_gru import gains_from_integers
+from usm.nn.encoders.integer_gru import gains_from_integers
+from usm.nn.encoders.recurrent import RecurrentStack
 from usm.nn.precision import cpu_has_bfloat16
-from usm.nn.recurrent import RecurrentStack
 from usm.nn.spec import dump_weights
 
 LENGTHS = [5, 12, 1, 9]

@@ -2,8 +2,8 @@
 
 import torch
 
-from usm.nn.masked_bert import read_sources
-from usm.nn.pretrained import transformers
+from usm.nn.pretrained.checkpoint import transformers
+from usm.nn.pretrained.masked_bert import read_sources
 
 
 def test_skipping_the_padding_changes_neither_states_nor_gradients(encoder):

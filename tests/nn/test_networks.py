@@ -7,15 +7,15 @@ import pytest
 import torch
 
 from usm.config.settings import SolverSettings
-from usm.data.problem import Problem
+from usm.data.text.problem import Problem
 from usm.equations.tree import OPERATORS
-from usm.nn.cues import word_cues
-from usm.nn.encoders import WordReader
+from usm.nn.encoders.cues import word_cues
+from usm.nn.encoders.recurrent import RecurrentStack
+from usm.nn.encoders.words import WordReader
 from usm.nn.layers import Dropout, WordEmbedding
-from usm.nn.recurrent import RecurrentStack
-from usm.nn.retrieval import Retriever
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import UNKNOWN, Vocabulary
+from usm.solvers.dns.retrieval import Retriever
 from usm.solvers.graph2tree import build_graphs
 from usm.solvers.group_att import group_masks
 
@@ -75,7 +75,11 @@ def gts(request):
         hidden_size=8, embedding_size=4, tree_scores=request.param, min_word_count=1
     )
     return (
-        SolverSpec(settings, Vocabulary(constants=("1",))).reading(PROBLEMS).build().double().eval()
+        SolverSpec(settings, Vocabulary(constants=("1",)))
+        .with_words(PROBLEMS)
+        .build()
+        .double()
+        .eval()
     )
 
 

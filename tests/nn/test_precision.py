@@ -10,9 +10,9 @@ import torch
 
 from tests.support import small_job
 from usm.nn import precision
+from usm.nn.encoders.recurrent import RecurrentStack
 from usm.nn.layers import Linear
 from usm.nn.precision import mixed_products
-from usm.nn.recurrent import RecurrentStack
 from usm.training.loop import Worker, train
 
 NETWORKS = {
@@ -70,8 +70,9 @@ def test_a_training_in_mixed_precision_follows_the_exact_one(solver, encoder, mo
 GROWTH = """
 import resource, torch
 from usm.nn.layers import Linear
-from usm.nn.precision import mixed_products
+from usm.nn.precision import limit_kernel_caches, mixed_products
 
+limit_kernel_caches()
 layer, peaks = Linear(256, 256), []
 with mixed_products():
     for rows in range(32, 432):

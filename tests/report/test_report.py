@@ -10,7 +10,7 @@ import yaml
 
 import usm
 from tests.support import as_lines, generated, usm_command
-from usm.config.loading import flatten, nest
+from usm.config.dotted import flatten, nest
 from usm.report.comparison import figures
 from usm.report.entries import read_entries
 from usm.storage.location import Location
@@ -87,9 +87,15 @@ def test_a_report_says_what_was_run_and_whether_it_helped(make_run, tmp_path, fi
     assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
     (row,) = outcomes_in(tmp_path / "page.md")
     width = yaml.safe_load((runs[0] / "config.yaml").read_text())["solver"]["hidden_size"]
-    assert row["selected, of the pool"] == f"7 of {result['counts']['unlabeled']}"
-    assert row["checked"] == "6 in 2 of 3 runs"
-    assert [row[name] for name in ("width", "seeds", "right %", "students kept", "helped")] == [
+    assert row["pseudo-labels selected"] == f"7 of {result['counts']['unlabeled']}"
+    assert row["selected problems checked"] == "6 in 2 of 3 runs"
+    names = (
+        "hidden size",
+        "seeds",
+        "selected pseudo-labels correct (%)",
+        "runs that kept a student",
+    )
+    assert [row[name] for name in (*names, "helped")] == [
         str(width),
         "0, 1, 2",
         "60.0",
@@ -107,7 +113,7 @@ def test_runs_too_many_to_name_share_their_methods_label_in_the_plots(make_run, 
 
 @pytest.mark.parametrize(
     ("over_control", "conclusion"),
-    [(0.05, "data helped."), (0.01, "within chance."), (-0.01, "did not help.")],
+    [(0.05, "data helped."), (0.01, "could be chance."), (-0.01, "did not help.")],
 )
 def test_the_verdict_rests_on_the_control_too(make_run, tmp_path, over_control, conclusion):
     run = make_run(tmp_path / "run", 0.5, 0.6)

@@ -20,7 +20,7 @@ from tests.support import generated, read_lines, usm_command
 from usm.inference.model_files import read_model
 from usm.inference.predictor import BATCH_COST
 from usm.inference.promises import Threshold
-from usm.nn.encoders import WordReader
+from usm.nn.encoders.words import WordReader
 from usm.serving.app import MOST_BYTES, MOST_WAITING, create_app
 from usm.serving.batching import Batcher
 from usm.serving.schemas import MOST_TEXTS

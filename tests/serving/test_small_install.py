@@ -18,8 +18,8 @@ from tests.processes import Started
 from tests.served import CHINESE, ENGLISH, Client, as_served
 from tests.support import ROOT, read_lines
 from usm.inference.model_files import pack_model, read_model
-from usm.nn.features import freeze
-from usm.nn.pretrained import fetch_pretrained
+from usm.nn.pretrained.checkpoint import fetch_pretrained
+from usm.nn.pretrained.features import freeze
 from usm.nn.spec import SolverSpec, dump_weights
 from usm.storage.location import Location
 

@@ -13,12 +13,14 @@ from tests.solvers.pretend_gpu import DeviceError, pretend_gpu
 from tests.solvers.test_solvers import VARIANTS
 from tests.support import EVERY_STAGE, as_lines, generated, split_of
 from usm.config.loading import load_config
-from usm.config.registry import solver_class
-from usm.data.problem import Problem
+from usm.config.registry import SOLVERS
+from usm.data.text.problem import Problem
 from usm.inference.model_files import read_model
 from usm.inference.predictor import Predictor
-from usm.method.teacher import teacher_spec, training_examples
-from usm.nn import encoders, layers, tree_decoder
+from usm.method.untrained import teacher_spec, training_examples
+from usm.nn import layers
+from usm.nn.decoders import tree as tree_decoder
+from usm.nn.encoders import words as encoders
 from usm.observer import Observer
 from usm.tracking.mlflow_sync import MlflowSync
 from usm.training.job import TrainingJob
@@ -63,7 +65,7 @@ def settings_of(tiny, files, encoder, monkeypatch):
 
     def settings_of(variant):
         chosen = tiny | files | VARIANTS[variant] | EVERY_STAGE | BRIEF
-        if solver_class(chosen["solver.name"]).is_pretrained:
+        if SOLVERS.load(chosen["solver.name"]).is_pretrained:
             chosen |= {"solver.pretrained": encoder, "pretraining.epochs": 1}
             chosen |= {"pretraining.batch_size": 512}
         return chosen | ({"solver.features": encoder} if "solver.feature_layers" in chosen else {})

@@ -13,12 +13,12 @@ from tests.support import (
     split_of,
 )
 from usm.config.loading import load_config
-from usm.config.registry import SOLVERS, solver_class
+from usm.config.registry import SOLVERS
 from usm.equations.grammar import is_grammatical
 from usm.inference.model import Model
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
-from usm.method.teacher import teacher_spec, training_examples
+from usm.method.untrained import teacher_spec, training_examples
 from usm.storage.location import Location
 from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
@@ -48,7 +48,7 @@ VARIANTS = {name: {"solver.name": name} for name in SOLVERS.own} | {
 @pytest.fixture(scope="module", params=VARIANTS)
 def settings(request, tiny, encoder):
     chosen = tiny | {"solver.min_word_count": 1, "solver.hidden_size": 32} | VARIANTS[request.param]
-    if solver_class(chosen["solver.name"]).is_pretrained:
+    if SOLVERS.load(chosen["solver.name"]).is_pretrained:
         chosen |= {"solver.pretrained": encoder, "training.pretrained_learning_rate": 0.005}
     return chosen | ({"solver.features": encoder} if "solver.feature_layers" in chosen else {})
 
@@ -136,7 +136,7 @@ def test_dropout_passes_differ(toy, trained, problems):
 
 def test_new_constants_and_words_leave_what_it_learned(toy, trained, problems):
     others = [row.problem for row in dataset_of(generated(20, seed=9))]
-    grown = trained.writing(["7", "3.14"]).reading(others)
+    grown = trained.with_constants(["7", "3.14"]).with_words(others)
     assert grown.vocabulary.constants[-2:] == ("7", "3.14")
     before, after = (each.build().eval().search(problems, 3) for each in (trained, grown))
     assert [beam[0].tokens for beam in after] == [beam[0].tokens for beam in before]
@@ -150,7 +150,11 @@ def test_a_saved_model_predicts_the_same(trained, tmp_path):
     assert any(solution.answer is not None for solution in before)
 
 
-@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize(
+    ("settings", "language"),
+    [("deductive", "en"), ("dns with retrieval", "en"), ("graph2tree", "zh"), ("unilm", "zh")],
+    indirect=["settings"],
+)
 def test_a_round_of_usm_runs(settings, language, tmp_path):
     rows = generated(50) if language == "en" else generated_in_chinese(50)
     (tmp_path / "train.jsonl").write_text(as_lines(rows))

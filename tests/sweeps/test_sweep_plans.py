@@ -13,20 +13,14 @@ from usm.sweeps.plan import load_plan
 CONFIGS = ROOT / "tune_configs"
 CELLS = {
     "smoke": 1,
-    "best": 8,
     "beta_alpha": 1,
-    "encoders": 3,
     "label_ratio": 1,
     "outside": 14,
-    "recipe": 24,
     "results_base_mawps": 3,
     "results_best_math23k": 1,
     "results_best_mawps": 15,
-    "results_best_solvers": 10,
-    "results_math23k": 2,
-    "results_mawps_25": 35,
-    "results_mawps_50": 10,
-    "results_mawps_75": 2,
+    "results_math23k": 1,
+    "results_mawps": 5,
     "results_paper_ablations": 25,
     "results_paper_mawps": 5,
     "solvers": 18,
@@ -99,6 +93,10 @@ def test_a_dry_run_tells_trials_shared_stages_and_resources():
         "sweep", CONFIGS / "smoke.yaml", "sweep.search.training.epochs=[1,2]", "--dry-run"
     ).out
     assert "teachers: depend on the searched settings" in plan
+    plan = usm_command(
+        "sweep", CONFIGS / "smoke.yaml", "selection.approximate=true", "--dry-run"
+    ).out
+    assert "first-round scores: depend on the searched settings" in plan
 
 
 def finished(number, accuracy, labels=10, params=None):

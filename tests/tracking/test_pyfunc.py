@@ -12,10 +12,10 @@ import pytest
 import usm
 from tests.support import ROOT, generated, split_of
 from usm.config.loading import load_config
-from usm.data.phrases import PIPELINES
+from usm.data.text.phrases import PIPELINES
 from usm.inference.model_files import pack_model, read_model
 from usm.inference.predictor import ModelParts
-from usm.method.teacher import teacher_spec
+from usm.method.untrained import teacher_spec
 from usm.nn.spec import dump_weights
 from usm.storage.location import Location
 from usm.tracking.pyfunc import save_pyfunc

@@ -7,7 +7,6 @@ from mlflow import MlflowClient
 
 from tests.processes import free_port, mlflow_server, wait_until
 from tests.support import overrides, usm_command
-from usm.config.loading import load_config
 from usm.experiment.launch import launch_run
 from usm.observer import Observer
 from usm.storage.location import Location
@@ -30,7 +29,7 @@ def test_records_reach_a_server_that_was_away_and_its_password_is_kept_nowhere(t
             return super().task(name, total)
 
     with mlflow_server(tmp_path, port) as server:
-        result = launch_run(load_config(tiny | {"tracking.uri": uri}), tmp_path / "run", Outage())
+        result = launch_run(tiny | {"tracking.uri": uri}, tmp_path / "run", Outage())
     assert result["mlflow_run_id"] is None
     assert "usm sync" in notes[-1]
     refused = usm_command("sync", tmp_path / "run", "--uri", uri)
@@ -41,8 +40,8 @@ def test_records_reach_a_server_that_was_away_and_its_password_is_kept_nowhere(t
         Location.of(tmp_path / "sweep"),
         {"params": {}, "tags": {}, "uri": uri, "experiment": "sweeps"},
     )
-    parent = RunLog(sweep, "sweep", name="parent", **described)
-    RunLog(sweep / "trial", "trial", name="child", **described).end("FINISHED")
+    parent = RunLog(sweep, None, name="parent", given=[], **described)
+    RunLog(sweep / "trial", None, name="child", given=[], **described).end("FINISHED")
     parent.record.children.append("trial")
     parent.write()
     with MlflowSync(sweep, uri, Observer()).running(), mlflow_server(tmp_path, port):

@@ -5,7 +5,7 @@ import torch
 
 from tests.support import small_job
 from usm.config.settings import TrainingSettings
-from usm.data.problem import Problem
+from usm.data.text.problem import Problem
 from usm.training.batches import epoch_steps, share_of
 from usm.training.job import TrainingExample, TrainingJob
 from usm.training.loop import Worker, train

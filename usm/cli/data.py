@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from usm.cli import options
 from usm.cli.console import ConsoleObserver, print_json, print_table, say, tell
-from usm.cli.options import (
-    AsJson,
-    ColumnMapping,
-    DecimalMarkName,
-    Encoding,
-    Force,
-    Mirror,
-    parse_columns,
-    parse_reading,
-)
+from usm.data.text.reading_options import DEFAULT_READING, ReadingOptions
 from usm.errors import DataError
 from usm.storage.output import Output
 
 if TYPE_CHECKING:
-    from usm.data.reading import Dataset, Row
+    from usm.data.rows.dataset import Dataset
+    from usm.data.rows.row import Row
 
 app = typer.Typer(no_args_is_help=True, help="Check, convert and download problem files.")
 
@@ -31,25 +26,25 @@ _MOST_CONSTANTS_SHOWN, _MOST_CAUSES_SHOWN = 12, 3
 @app.command()
 def check(
     files: list[str],
-    as_json: AsJson = False,
-    columns: ColumnMapping = None,
-    encoding: Encoding = None,
-    decimal_mark: DecimalMarkName = None,
+    as_json: options.AsJson = False,
+    columns: options.ColumnMapping = None,
+    encoding: options.Encoding = None,
+    decimal_mark: options.DecimalMarkName = None,
     rejected: Annotated[
         str | None,
         typer.Option(
             metavar="FILE", help="Write the rejected rows to this .xlsx, .csv or .jsonl, to mend."
         ),
     ] = None,
-    force: Force = False,
+    force: options.Force = False,
 ) -> None:
     """Show how files are read: rejected rows, wrong answers, constants and twins."""
-    from usm.data.audit import audit
-    from usm.data.reading import read_dataset
-    from usm.data.rejections import SHEET_COLUMNS, cause_of, sheet_row
-    from usm.data.writing import TABLE_SUFFIXES, write_rows
+    from usm.data.rows.audit import audit
+    from usm.data.rows.dataset import read_dataset
+    from usm.data.rows.rejections import SHEET_COLUMNS, cause_of, sheet_row
+    from usm.data.rows.writing import TABLE_SUFFIXES, write_rows
 
-    mapping, reading = parse_columns(columns), parse_reading(encoding, decimal_mark)
+    mapping, reading = options.parse_columns(columns), options.parse_reading(encoding, decimal_mark)
     target = rejected and Output.file(rejected, "rejected", TABLE_SUFFIXES, files, force=force)
     sheet: list[dict[str, Any]] = []
 
@@ -77,7 +72,7 @@ def check(
         )
         for each in report["twins"]
     ]
-    print_table(("rows of", "with a twin in", "exact", "numbers masked"), twins)
+    print_table(("rows of", "with a twin in", "exact copies", "same but for numbers"), twins)
     if report["rejected"] and not rejected:
         say("\nTo mend the rejected rows in a sheet, add --rejected FILE.xlsx.")
 
@@ -86,19 +81,19 @@ def check(
 def convert(
     file: str,
     out: Annotated[str, typer.Option(help="A .jsonl file.")],
-    columns: ColumnMapping = None,
-    encoding: Encoding = None,
-    decimal_mark: DecimalMarkName = None,
-    force: Force = False,
+    columns: options.ColumnMapping = None,
+    encoding: options.Encoding = None,
+    decimal_mark: options.DecimalMarkName = None,
+    force: options.Force = False,
 ) -> None:
     """Write the usable rows as JSON Lines, and name every other row."""
-    from usm.data.reading import read_dataset
-    from usm.data.writing import canonical, write_table
+    from usm.data.rows.writing import canonical, write_table
 
     target = Output.file(out, "convert", [".jsonl"], [file], force=force)
-    dataset = read_dataset(file, parse_columns(columns), parse_reading(encoding, decimal_mark))
-    print_notes(dataset)
-    print_row_findings(dataset)
+    dataset = open_file(file, columns, encoding, decimal_mark)
+    for row in dataset.rows:
+        for finding in filter(None, (row.reason, row.warning)):
+            tell(f"{dataset.source}, {row.place}: {finding}")
     rows = [canonical(row) for row in dataset.rows if row.reason is None]
     if not rows:
         raise DataError(f"{file} has no usable row. Mend the rows named above.")
@@ -110,8 +105,8 @@ def convert(
 def fetch(
     name: Annotated[str, typer.Argument(help="mawps, math23k, svamp, gsm8k or ape210k.")],
     out: Annotated[str, typer.Option(help="The folder for its files.")],
-    mirror: Mirror = None,
-    force: Force = False,
+    mirror: options.Mirror = None,
+    force: options.Force = False,
 ) -> None:
     """Download a public data set, and verify it."""
     from usm.data.corpora import fetch as sources
@@ -126,7 +121,8 @@ def fetch(
 
 @app.command()
 def demo(
-    out: Annotated[str, typer.Option(help="The folder for its files.")], force: Force = False
+    out: Annotated[str, typer.Option(help="The folder for its files.")],
+    force: options.Force = False,
 ) -> None:
     """Write generated problems as spreadsheets, to try usm on."""
     from usm.data.corpora.demo import write_demo_sheets
@@ -135,22 +131,30 @@ def demo(
     say(f"Wrote {', '.join(written)} to {out}.")
 
 
-def print_notes(dataset: Dataset) -> None:
-    from usm.data.audit import reading_line
+def open_file(
+    file: str,
+    columns: list[str] | None,
+    encoding: str | None,
+    mark: str | None,
+    reading: ReadingOptions = DEFAULT_READING,
+    remembered: Mapping[str, str] | None = None,
+) -> Dataset:
+    """Open it as the options say, and tell how it is read."""
+    from usm.data.rows.audit import reading_line
+    from usm.data.rows.dataset import read_dataset
 
+    reading = replace(
+        reading, encoding=encoding, decimal_mark=options.parse_reading(None, mark).decimal_mark
+    )
+    dataset = read_dataset(file, options.parse_columns(columns), reading, remembered)
     for note in (reading_line(dataset.roles, dataset.encoding), *dataset.notes):
         tell(f"{dataset.source}: {note}.")
-
-
-def print_row_findings(dataset: Dataset) -> None:
-    for row in dataset.rows:
-        for finding in filter(None, (row.reason, row.warning)):
-            tell(f"{dataset.source}, {row.place}: {finding}")
+    return dataset
 
 
 def print_findings_in_brief(dataset: Dataset) -> None:
     """Give one row for each of the commonest causes."""
-    from usm.data.audit import audit, cause_lines
+    from usm.data.rows.audit import audit, cause_lines
 
     causes = cause_lines(audit([dataset]))
     for line in causes[:_MOST_CAUSES_SHOWN]:
@@ -160,7 +164,7 @@ def print_findings_in_brief(dataset: Dataset) -> None:
 
 
 def _print_file(file: dict[str, Any]) -> None:
-    from usm.data.audit import count_line, grouped_findings, reading_line
+    from usm.data.rows.audit import count_line, grouped_findings, reading_line
 
     lines = [
         count_line(file),

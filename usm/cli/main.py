@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from usm.cli import data, labelling, serving, solving, status, training, trusting
+from usm.cli import data, labeling, scoring, serving, solving, status, training, trusting
 from usm.cli.console import messages, say
 from usm.errors import UsmError, traceback_of
 from usm.interrupts import sigterm_as_ctrl_c
@@ -22,9 +22,10 @@ app = typer.Typer(
 app.add_typer(training.app)
 app.add_typer(status.app)
 app.add_typer(solving.app)
+app.add_typer(scoring.app)
 app.add_typer(trusting.app)
 app.add_typer(serving.app)
-app.add_typer(labelling.app)
+app.add_typer(labeling.app)
 app.add_typer(data.app, name="data")
 
 

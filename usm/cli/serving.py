@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from usm.cli import options
 from usm.cli.console import ConsoleObserver
-from usm.cli.solving import MinConfidence, MinPrecision, ModelFolder, announce
 from usm.errors import UsmError
 
 app = typer.Typer()
@@ -13,13 +13,13 @@ app = typer.Typer()
 
 @app.command()
 def serve(
-    model: ModelFolder,
+    model: options.ModelFolder,
     host: Annotated[
         str, typer.Option(help="The address to listen on. By default, this machine's alone.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="8000, or 0 for a free one.")] = 8000,
-    min_precision: MinPrecision = None,
-    min_confidence: MinConfidence = None,
+    min_precision: options.MinPrecision = None,
+    min_confidence: options.MinConfidence = None,
     threads: Annotated[int, typer.Option(min=1, max=256, help="How many cores solve a batch.")] = 1,
 ) -> None:
     """Answer over HTTP: POST /solve, GET /health, /openapi.json and a page at /."""
@@ -32,5 +32,6 @@ def serve(
 
     parts, observer = read_model(model), ConsoleObserver()
     threshold = Threshold.of(parts.calibration, min_precision, min_confidence)
-    announce(parts, threshold, min_precision)
+    if min_precision:
+        observer.note(threshold.expectation(parts.calibration, min_precision))
     listen(create_app(parts, threshold, threads, observer), host, port, observer)

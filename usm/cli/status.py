@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
+from usm.cli import options
 from usm.cli.console import clock, print_json, print_table, say
-from usm.cli.options import AsJson
 from usm.storage.location import Location
 
 app = typer.Typer()
@@ -16,7 +16,7 @@ _MOST_DONE_SHOWN = 10
 @app.command()
 def status(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="A run's or a sweep's folder.")],
-    as_json: AsJson = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Show what is done, running and failed, the best so far, and the time left."""
     from usm.experiment.status import read_status
@@ -34,7 +34,7 @@ def status(
         more = f" See {each['traceback']}" if each["traceback"] else ""
         say(f"{each.get('name', 'It')} failed: {each['error']}{more}")
     if found["state"] in ("failed", "interrupted"):
-        say("The same command goes on from here.")
+        say("Run the same command again to resume.")
 
 
 def _print_run(found: dict[str, Any]) -> None:
@@ -44,7 +44,7 @@ def _print_run(found: dict[str, Any]) -> None:
         return f"{stage['done']:,} of {stage['total']:,}" if stage["total"] else ""
 
     if rows := [(each["name"], each["state"], progress(each)) for each in found["stages"]]:
-        print_table(("stage", "state", ""), rows)
+        print_table(("stage", "state", "time or progress"), rows)
     if best := found["best"]:
         model = f"round {best['round']}" if best["round"] else "the teacher"
         say(f"\nBest on validation data: {model}, {best['valid_answer_accuracy']:.1%}.")

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from usm.cli import options
 from usm.cli.console import ConsoleObserver, print_table, say
-from usm.cli.options import PAGE_SUFFIXES, Force, Mirror
 from usm.errors import UsmError
 from usm.storage.location import Location
 from usm.storage.output import RESULTS, Output
@@ -31,7 +31,7 @@ def run(
     out: Out = None,
     dry_run: DryRun = False,
     verbose: Verbose = False,
-    force: Force = False,
+    force: options.Force = False,
 ) -> None:
     """Train a teacher, then students on its pseudo-labels. With no data.train: the demo corpus."""
     from usm.config.loading import given_settings, load_config, to_yaml
@@ -39,12 +39,15 @@ def run(
     given = given_settings(*_file_and_overrides(settings))
     config = load_config(given)
     if dry_run:
+        from usm.experiment.notes import notes_on
         from usm.experiment.preparation import prepare, read_sources, reader
 
         prepared = prepare(config, read_sources(config.data, reader(ConsoleObserver())))
         say(
             to_yaml(config)
-            + "\n".join(f"# {line}" for line in (*prepared.notes, _counts(prepared.split.counts)))
+            + "\n".join(
+                f"# {line}" for line in (*notes_on(prepared), _counts(prepared.split.counts))
+            )
         )
         return
     out = _required(out)
@@ -62,7 +65,7 @@ def sweep(
     out: Out = None,
     dry_run: DryRun = False,
     verbose: Verbose = False,
-    force: Force = False,
+    force: options.Force = False,
 ) -> None:
     """Run a grid of conditions, with an Optuna search inside each cell."""
     from usm.report.baseline import ranking_table
@@ -87,7 +90,10 @@ def sweep(
 
 @app.command()
 def pretrain(
-    settings: Settings = None, out: Out = None, verbose: Verbose = False, force: Force = False
+    settings: Settings = None,
+    out: Out = None,
+    verbose: Verbose = False,
+    force: options.Force = False,
 ) -> None:
     """Continue a BERT checkpoint's pretraining on problem text, for `solver.pretrained`."""
     from usm.config.loading import given_settings, load_config
@@ -109,9 +115,9 @@ def starter(
     settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
     out: Out = None,
     language: Annotated[Literal["en", "zh"], typer.Option(help="`en` or `zh`.")] = "en",
-    mirror: Mirror = None,
+    mirror: options.Mirror = None,
     verbose: Verbose = False,
-    force: Force = False,
+    force: options.Force = False,
 ) -> None:
     """Download public data and train a model on it, for `training.start_from`."""
     from usm.experiment.launch import launch_run
@@ -130,14 +136,16 @@ def report(
         list[str], typer.Argument(metavar="DIR...", help="Runs' and sweeps' folders.")
     ],
     out: Annotated[str, typer.Option(help="The .html page. A .md and a .csv go beside it.")],
-    force: Force = False,
+    force: options.Force = False,
 ) -> None:
     """Compare runs and sweeps in the layout of the paper's tables."""
     from usm.report.page import write_report
 
     places = [Location.of(folder) for folder in folders]
     theirs = [(place / name).address for place in places for name in (TABLE, RANKING, REVIEW)]
-    written = write_report(places, Output.file(out, RESULTS, PAGE_SUFFIXES, theirs, force=force))
+    written = write_report(
+        places, Output.file(out, RESULTS, options.PAGE_SUFFIXES, theirs, force=force)
+    )
     say(f"Wrote {', '.join(map(str, written))}.")
 
 
@@ -172,7 +180,8 @@ def _print_summary(result: dict[str, Any]) -> None:
     from usm.report.summary import proposals_table, rounds_table, scores_table, verdict
 
     say(f"\n{_counts(result['counts'])}")
-    print_table(*rounds_table(result))
+    if result["rounds"]:
+        print_table(*rounds_table(result))
     if "proposals" in result:
         print_table(*proposals_table(result))
     print_table(*scores_table(result))

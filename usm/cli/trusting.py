@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
+from usm.cli import options
 from usm.cli.console import ConsoleObserver, say
-from usm.cli.options import ColumnMapping, DecimalMarkName, Encoding, Force, parse_reading
-from usm.cli.solving import ModelFolder, OutFile, read_for
 from usm.errors import UsmError
 from usm.report.summary import percent
 from usm.storage.location import Location
@@ -19,13 +18,13 @@ app = typer.Typer()
 
 @app.command()
 def calibrate(
-    model: ModelFolder,
+    model: options.ModelFolder,
     file: str,
     out: Annotated[str, typer.Option(metavar="DIR", help="A new folder for the model.")],
-    columns: ColumnMapping = None,
-    encoding: Encoding = None,
-    decimal_mark: DecimalMarkName = None,
-    force: Force = False,
+    columns: options.ColumnMapping = None,
+    encoding: options.Encoding = None,
+    decimal_mark: options.DecimalMarkName = None,
+    force: options.Force = False,
 ) -> None:
     """Fit a model's confidence to a labeled file of other problems, without training."""
     inputs = [file, (Location.of(model) / "model.json").address]
@@ -34,14 +33,15 @@ def calibrate(
         raise UsmError(f"{out} holds a model of a run. Choose a new folder for --out.")
     (target / "model.json").check()
     from usm.cli.data import print_findings_in_brief
-    from usm.data.proposals import require_gold_rows
+    from usm.cli.with_model import ModelOnFile
+    from usm.data.rows.proposals import require_gold_rows
     from usm.inference.calibration import Calibration
-    from usm.inference.model_files import pack_model, read_model
+    from usm.inference.model_files import pack_model
     from usm.inference.predictor import Predictor, problems_of
     from usm.inference.recalibration import recalibrate, usable_rows
 
-    parts = read_model(model)
-    dataset = read_for(parts, file, columns, parse_reading(encoding, decimal_mark))
+    opened = ModelOnFile(model, file, columns, encoding, decimal_mark)
+    parts, dataset = opened.parts, opened.dataset
     require_gold_rows(dataset)
     print_findings_in_brief(dataset)
     rows = usable_rows(parts, dataset, observer.note)
@@ -60,12 +60,12 @@ def calibrate(
 @app.command()
 def doubts(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A finished run's folder.")],
-    out: OutFile,
+    out: options.OutFile,
     count: Annotated[int, typer.Option("-n", min=1, help="The most rows to list.")] = 100,
-    force: Force = False,
+    force: options.Force = False,
 ) -> None:
     """List the labels that are likeliest to be wrong, in a sheet to correct them in."""
-    from usm.data.writing import TABLE_SUFFIXES, write_table
+    from usm.data.rows.writing import TABLE_SUFFIXES, write_table
 
     folder = Location.of(run)
     target = Output.file(out, "doubts", TABLE_SUFFIXES, [(folder / DOUBTS).address], force=force)

@@ -9,7 +9,7 @@ from typing import Any
 import ray
 
 from usm.cluster.capacity import Capacity, next_ready, sets_fitting
-from usm.cluster.desk import Seat
+from usm.cluster.coordinator import Reservation
 from usm.cluster.failures import explaining
 from usm.cluster.placement import remote
 from usm.cluster.resources import scoring_need
@@ -24,10 +24,12 @@ _MOST_AHEAD = 8  # shards for each actor that may be done before an earlier one 
 class ScoringActor:
     """It fetches the weights with its first shard, and so again after a restart."""
 
-    def __init__(self, gpus: float | None, seat: Seat | None) -> None:
-        if seat and gpus:  # Ray gave it no GPU: it has the seat's, or none on another node
-            is_there = seat.node == ray.get_runtime_context().get_node_id()
-            os.environ["CUDA_VISIBLE_DEVICES"] = seat.gpu if is_there else ""
+    def __init__(self, gpus: float | None, reservation: Reservation | None) -> None:
+        if (
+            reservation and gpus
+        ):  # Ray gave it no GPU: it has the reservation's, or none on another node
+            is_there = reservation.node == ray.get_runtime_context().get_node_id()
+            os.environ["CUDA_VISIBLE_DEVICES"] = reservation.gpu if is_there else ""
         self._device = pick_device(gpus)
         self._work: Callable[[Any], Any] | None = None
 
@@ -43,18 +45,21 @@ def map_on_actors(
     shards: Iterable[Shard],
     compute: ComputeSettings,
     capacity: Capacity,
-    seats: Sequence[Seat] = (),
+    reservations: Sequence[Reservation] = (),
 ) -> Iterator[Outcome]:
     """Yield each shard's outcome in order. Ray restarts a dead actor, which redoes its shard.
 
-    The first actors take the `seats`, whose resources are held already.
+    The first actors take the `reservations`, whose resources are held already.
     """
     one = scoring_need(compute)._replace(number=1)
     capacity.wait_for(one)
     most = compute.scoring_actors or min(_MOST_ACTORS, sets_fitting(capacity.nodes, [one]))
     remaining = iter(shards)
     first = list(islice(remaining, most))  # no more actors than shards
-    actors = [_start(compute, seat) for seat in islice(chain(seats, repeat(None)), len(first))]
+    actors = [
+        _start(compute, reservation)
+        for reservation in islice(chain(reservations, repeat(None)), len(first))
+    ]
     try:
         with explaining("Scoring"):
             yield from _dispatch(
@@ -65,13 +70,13 @@ def map_on_actors(
             ray.kill(actor)  # the next training needs their CPUs
 
 
-def _start(compute: ComputeSettings, seat: Seat | None) -> Any:
+def _start(compute: ComputeSettings, reservation: Reservation | None) -> Any:
     gpus, restarts = compute.gpus_per_worker, compute.max_failures
     place: dict[str, Any] = {"num_cpus": 1, "num_gpus": gpus}
-    if seat:
-        place = {"num_cpus": 0, "node": seat.node, "soft": True}
+    if reservation:
+        place = {"num_cpus": 0, "node": reservation.node, "soft": True}
     kind = remote(ScoringActor, max_restarts=restarts, max_task_retries=restarts, **place)
-    return kind.remote(gpus, seat)
+    return kind.remote(gpus, reservation)
 
 
 def _dispatch(

@@ -15,7 +15,7 @@ from usm.cluster.mailbox import with_mailbox
 from usm.cluster.placement import remote
 from usm.cluster.resources import training_need
 from usm.cluster.train_group import TrainGroup
-from usm.cluster.training import Order
+from usm.cluster.training import Submission
 from usm.config.settings import ComputeSettings
 from usm.storage.location import Location
 from usm.training.backend import InlineBackend, Outcome, Report, Shard, Start
@@ -37,12 +37,12 @@ class RayBackend:
     def train(self, name: str, job: TrainingJob, report: Report) -> Trained:
         if self._compute.train_workers == 1:
             return self._in_task(name, job, report)
-        return self._in_group(Order(job, self._checkpoints / name, is_alone=False), report)
+        return self._in_group(Submission(job, self._checkpoints / name, is_alone=False), report)
 
     def train_alone(self, name: str, job: TrainingJob, report: Report) -> Trained:
         if self._kept_group() is None:
             return self._in_task(name, job, report)
-        return self._in_group(Order(job, self._checkpoints / name, is_alone=True), report)
+        return self._in_group(Submission(job, self._checkpoints / name, is_alone=True), report)
 
     def discard(self, name: str) -> None:
         (self._checkpoints / name).remove()
@@ -50,8 +50,8 @@ class RayBackend:
     def map(self, start: Start[Shard, Outcome], shards: Iterable[Shard]) -> Iterator[Outcome]:
         group = self._kept_group()
         with ExitStack() as stack:
-            seats = stack.enter_context(group.lending()) if group else []
-            yield from map_on_actors(start, shards, self._compute, self._capacity, seats)
+            reservations = stack.enter_context(group.lending()) if group else []
+            yield from map_on_actors(start, shards, self._compute, self._capacity, reservations)
 
     def close(self) -> None:
         group, self._group = self._group, None
@@ -63,20 +63,20 @@ class RayBackend:
             self.close()
         return self._group
 
-    def _in_group(self, order: Order, report: Report) -> Trained:
+    def _in_group(self, submission: Submission, report: Report) -> Trained:
         need = training_need(self._compute)
         watch = partial(self._capacity.watch, need)
         with explaining("Training"):
             if group := self._kept_group():
                 try:
-                    group.train(order, report, watch)
+                    group.train(submission, report, watch)
                 except TrainingFailedError:  # earlier stages may have used up its restarts
                     self.close()
             if self._group is None:
                 self._capacity.wait_for(need)
                 self._group = TrainGroup(self._compute, self._checkpoints)
-                self._group.train(order, report, watch)
-        checkpoint = CheckpointFile(order.checkpoints).read()
+                self._group.train(submission, report, watch)
+        checkpoint = CheckpointFile(submission.checkpoints).read()
         assert checkpoint is not None
         return outcome(checkpoint)
 

@@ -10,10 +10,10 @@ import ray
 from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.train.torch import TorchConfig, TorchTrainer
 
-from usm.cluster.desk import Desk, Seat
+from usm.cluster.coordinator import Coordinator, Reservation
 from usm.cluster.mailbox import in_thread, interrupt
 from usm.cluster.placement import remote
-from usm.cluster.training import DONE, Order, serve
+from usm.cluster.training import DONE, Submission, serve
 from usm.config.settings import ComputeSettings
 from usm.errors import UsmError
 from usm.storage.location import Location
@@ -23,15 +23,17 @@ _SECONDS_TO_LEAVE = 60
 
 
 class TrainGroup:
-    """Ray Train restarts the workers when one dies, and they take up the order at hand again."""
+    """Ray Train restarts the workers when one dies, and they take up the current submission."""
 
     def __init__(self, compute: ComputeSettings, scratch: Location) -> None:
         gpus, cpus = compute.gpus_per_worker or 0, compute.cpus_per_worker or 1
         name, (file_system, path) = f"train-{uuid.uuid4().hex[:8]}", scratch.for_ray()
-        self._folder, self._seats_each = scratch / name, 1 if gpus else cpus
-        self._desk = remote(Desk, node=ray.get_runtime_context().get_node_id(), num_cpus=0).remote()
+        self._folder, self._reservations_each = scratch / name, 1 if gpus else cpus
+        self._coordinator = remote(
+            Coordinator, node=ray.get_runtime_context().get_node_id(), num_cpus=0
+        ).remote()
         trainer = TorchTrainer(
-            partial(serve, self._desk, cpus),
+            partial(serve, self._coordinator, cpus),
             # NCCL cannot put two workers on one GPU.
             torch_config=TorchConfig(backend="nccl" if gpus == 1 else "gloo"),
             scaling_config=ScalingConfig(
@@ -51,20 +53,20 @@ class TrainGroup:
 
     def keep(self) -> bool:
         """Stop the workers from leaving for want of work. Say whether they are still there."""
-        return not self._fit.done() and bool(ray.get(self._desk.engage.remote(None)))
+        return not self._fit.done() and bool(ray.get(self._coordinator.assign.remote(None)))
 
-    def train(self, order: Order, report: Report, watch: Callable[[], object]) -> None:
-        """The outcome is the order's last checkpoint. `watch` ends the work by raising."""
+    def train(self, submission: Submission, report: Report, watch: Callable[[], object]) -> None:
+        """The outcome is the submission's last checkpoint. `watch` ends the work by raising."""
         self._is_training = True
-        ray.get(self._desk.collect.remote())  # what is left of an earlier order
-        self._desk.engage.remote([ray.put(order)])
+        ray.get(self._coordinator.collect.remote())  # what is left of an earlier submission
+        self._coordinator.assign.remote([ray.put(submission)])
         while True:
             if wait([self._fit], timeout=0.3).done:
                 self._fit.result()
-            for message in ray.get(self._desk.collect.remote()):
+            for message in ray.get(self._coordinator.collect.remote()):
                 if message == DONE or isinstance(message, UsmError):
                     self._is_training = False
-                    ray.get(self._desk.release.remote())
+                    ray.get(self._coordinator.release.remote())
                     if isinstance(message, UsmError):
                         raise message
                     return
@@ -72,22 +74,22 @@ class TrainGroup:
             watch()
 
     @contextlib.contextmanager
-    def lending(self) -> Iterator[list[Seat]]:
+    def lending(self) -> Iterator[list[Reservation]]:
         """Yield a place for each scoring actor that fits in what the idle workers hold."""
         try:
-            yield ray.get(self._desk.seats.remote()) * self._seats_each
+            yield ray.get(self._coordinator.reservations.remote()) * self._reservations_each
         finally:
             if ray.is_initialized():
-                self._desk.release.remote()
+                self._coordinator.release.remote()
 
     def close(self) -> None:
-        """Workers that are sent home give their resources back, which a killed `fit` may not."""
+        """Workers that are told to end give their resources back, which a killed `fit` may not."""
         try:
             with contextlib.suppress(Exception):  # the cluster may already be gone
-                ray.get(self._desk.close.remote())
+                ray.get(self._coordinator.close.remote())
                 wait([self._fit], timeout=0 if self._is_training else _SECONDS_TO_LEAVE)
         finally:
             interrupt(self._thread)
             with contextlib.suppress(Exception):
-                ray.kill(self._desk)
+                ray.kill(self._coordinator)
         self._folder.remove()

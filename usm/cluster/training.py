@@ -1,4 +1,4 @@
-"""What Ray Train's workers do: they wait for an order, and run the training loop on it together."""
+"""What Ray Train's workers do: they wait for a training job, and run the loop on it together."""
 
 import time
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import torch
 from ray.train.torch import get_device, prepare_model
 from torch import Tensor, nn
 
-from usm.cluster.desk import Seat
+from usm.cluster.coordinator import Reservation
 from usm.errors import UsmError, traceback_of
 from usm.storage.location import Files, Location
 from usm.training.backend import Report
@@ -19,10 +19,10 @@ from usm.training.loop import Worker, train
 from usm.training.runtime import computing, why_no_cuda
 
 DONE = "done"
-_SECONDS_BETWEEN_LOOKS = 0.3
+_SECONDS_BETWEEN_POLLS = 0.3
 
 
-class Order(NamedTuple):
+class Submission(NamedTuple):
     """With `is_alone`, the first worker does all."""
 
     job: TrainingJob
@@ -56,27 +56,27 @@ class RayWorker(Worker):
             super().save(pack)
 
 
-def serve(desk: Any, threads: int) -> None:
+def serve(coordinator: Any, threads: int) -> None:
     rank, done = ray.train.get_context().get_world_rank(), 0
     gpu = ",".join(map(str, ray.get_gpu_ids()))
-    seat = Seat(ray.get_runtime_context().get_node_id(), gpu)
-    while not (notice := ray.get(desk.look.remote(rank, seat))).is_closed:
-        if notice.order and notice.number != done:
-            done = notice.number
-            _carry_out(ray.get(notice.order[0]), rank, threads, desk.post.remote)
+    reservation = Reservation(ray.get_runtime_context().get_node_id(), gpu)
+    while not (assignment := ray.get(coordinator.poll.remote(rank, reservation))).is_closed:
+        if assignment.submission and assignment.number != done:
+            done = assignment.number
+            _carry_out(ray.get(assignment.submission[0]), rank, threads, coordinator.post.remote)
             torch.cuda.empty_cache()  # a scoring actor comes to this GPU next
         else:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(_SECONDS_BETWEEN_POLLS)
 
 
-def _carry_out(order: Order, rank: int, threads: int, post: Callable[[Any], Any]) -> None:
-    if order.is_alone and rank:
+def _carry_out(submission: Submission, rank: int, threads: int, post: Callable[[Any], Any]) -> None:
+    if submission.is_alone and rank:
         return
-    file = CheckpointFile(order.checkpoints)
-    worker = Worker(_device(), post, file) if order.is_alone else RayWorker(post, file)
+    file = CheckpointFile(submission.checkpoints)
+    worker = Worker(_device(), post, file) if submission.is_alone else RayWorker(post, file)
     try:
         with computing(threads, worker.device):
-            train(order.job, worker)
+            train(submission.job, worker)
     except UsmError as error:  # a restart would only meet it again
         error.add_note(traceback_of(error))  # its own stays behind in this process
         ray.get(post(error))

@@ -1,13 +1,13 @@
 """Builds a run's settings from a preset, a YAML file and dotted overrides, in that order."""
 
-import difflib
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
 
+from usm.config.dotted import Flat, flatten, nest, parse_overrides, setting_keys, validate
+from usm.config.presets import OWN_SOLVERS, PRESET_KEYS, PRESETS, preset_values
 from usm.config.registry import SOLVERS, STRATEGIES
 from usm.config.settings import Config
 from usm.config.start_model import start_model_shape
@@ -15,102 +15,17 @@ from usm.credentials import without_credentials
 from usm.errors import SettingsError
 from usm.storage.location import Location
 
-Flat = dict[str, Any]
-"""Settings by dotted key."""
-
 Settings = Mapping[str, Any] | str | os.PathLike[str] | None
 """A mapping, with nested or dotted keys, or a YAML file."""
 
-Schema = TypeVar("Schema", bound=BaseModel)
-
 DATA_FILES = ("data.train", "data.valid", "data.test", "data.unlabeled")
 DATA_LISTS = ("data.added", "data.auxiliary", "data.proposed")
-PRESETS: dict[str, Flat] = {
-    "default": {},
-    "paper": {
-        "rounds": 3,
-        "promotion": "better",
-        "data.use_answers": False,
-        "solver.hidden_size": 512,
-        "solver.encoder_layers": 2,
-        "solver.tree_scores": "additive",
-        "solver.cues": False,
-        "solver.word_dropout": 0,
-        "solver.dropout": 0.5,
-        "solver.beam_size": 5,
-        "solver.min_word_count": 5,
-        "solver.min_constant_count": 5,
-        "training.epochs": 80,
-        "training.batch_size": 64,
-        "training.learning_rate": 1e-3,
-        "training.schedule": "halving",
-        "training.warmup": 0,
-        "training.unlabeled_batch_ratio": 1,
-        "training.fresh_student": False,
-        "training.student_word_count": None,
-        "decoding.plausibility": 0,
-        "selection.strategy": "uncertainty",
-        "reward.alpha": 0.5,
-        "reward.grammar": "parses",
-        "reward.weighting": "teacher",
-    },
-    "best": {
-        "rounds": 1,
-        "data.generated": 5000,
-        "data.variants": 3,
-        "solver.features": "auto",
-        "training.outside_epochs": 10,
-        "training.outside_learning_rate": 2e-3,
-        "training.epochs": 15,
-        "training.least_steps": 330,
-        "training.learning_rate": 2e-3,
-        "training.feature_learning_rate": 2e-4,
-    },
-}
-_PRETRAINED: Flat = {
-    "solver.dropout": 0.1,
-    "training.epochs": 30,
-    "training.batch_size": 16,
-    "training.schedule": "linear",
-    "training.warmup": 0.1,
-    "training.weight_decay": 0,
-}
-# Laid over the preset, by preset and solver.
-_FOR_SOLVERS: dict[str, dict[str, Flat]] = {
-    "default": {
-        "dns": {"training.epochs": 100},
-        "math_en": {"training.epochs": 80},
-        "group_att": {"training.epochs": 80, "training.learning_rate": 2e-3},
-        "bert": _PRETRAINED | {"training.learning_rate": 1e-3},
-        "unilm": _PRETRAINED | {"training.learning_rate": 1e-3},
-    },
-    "paper": {
-        "dns": {"training.epochs": 200},
-        "math_en": {"solver.dropout": 0.4},
-        "group_att": {"solver.dropout": 0.3},
-        "s_aligned": {"solver.dropout": 0.2},
-        "bert": {"solver.hidden_size": 768, "training.learning_rate": 3e-4},
-        "unilm": _PRETRAINED,
-    },
-}
-_FOR_SOLVERS["best"] = {
-    name: _FOR_SOLVERS["default"][name]
-    | {"solver.features": None, "training.outside_learning_rate": None}
-    for name in ("bert", "unilm")
-} | {"deductive": {"solver.dropout": 0.15}}
-_OWN_SOLVERS = {"default": "gts", "paper": "gts", "best": "deductive"}  # by preset
 _ONLY_FOR = {
     "solver.pretrained": ("bert", "unilm"),
     "pretraining.epochs": ("bert", "unilm"),
     "solver.significant_numbers": ("dns",),
     "solver.retrieval_threshold": ("dns",),
     "solver.ensemble": ("math_en",),
-}
-_PRESET_KEYS = {
-    key
-    for table in (PRESETS, *_FOR_SOLVERS.values())
-    for settings in table.values()
-    for key in settings
 }
 _PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES}
 _CHOOSING_PRESETS = ("preset", "solver.name")
@@ -139,7 +54,7 @@ def load_config(
         shape = flatten(start_model_shape(given["training.start_from"]), "solver.")
     # A saved model takes the place of the passes over outside data.
     implied: Flat = {"training.outside_epochs": 0} if shape else {}
-    settings = _preset(shape | given) | implied | shape | given
+    settings = preset_values(shape | given) | implied | shape | given
     if is_demo(settings):
         settings = _DEMO | settings
     for key in DATA_FILES:
@@ -176,7 +91,7 @@ def inputs_of(config: Config) -> list[str]:
 def implied_settings(settings: Flat) -> Flat:
     """Return all that follows from a preset and a solver alone. It needs no plug-in installed."""
     chosen = {key: settings[key] for key in _CHOOSING_PRESETS}
-    return flatten(validate(Config, nest(_DEMO | _preset(chosen) | chosen)).model_dump())
+    return flatten(validate(Config, nest(_DEMO | preset_values(chosen) | chosen)).model_dump())
 
 
 def plugin_hashes(config: Config) -> dict[str, str]:
@@ -198,11 +113,11 @@ def overridden(base: Flat, changes: Flat) -> Flat:
         if changes.get(registry.setting, base[registry.setting]) != base[registry.setting]:
             base = {key: value for key, value in base.items() if not key.startswith(group)}
     if is_saved and any(changes.get(key, base[key]) != base[key] for key in _CHOOSING_PRESETS):
-        implied = implied_settings(base) | {"solver.name": _OWN_SOLVERS[base["preset"]]}
+        implied = implied_settings(base) | {"solver.name": OWN_SOLVERS[base["preset"]]}
         base = {
             key: value
             for key, value in base.items()
-            if key not in {*_PRESET_KEYS, "solver.name"} or value != implied[key]
+            if key not in {*PRESET_KEYS, "solver.name"} or value != implied[key]
         }
     if is_saved and is_demo(base) and not is_demo(base | changes):
         base = {key: value for key, value in base.items() if (key, value) not in _DEMO.items()}
@@ -231,94 +146,9 @@ def to_yaml(config: Config) -> str:
     return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
-def parse_overrides(overrides: Sequence[str]) -> Flat:
-    settings: Flat = {}
-    for override in overrides:
-        key, equals, text = override.partition("=")
-        if not equals or not key:
-            raise SettingsError(f"{override!r} is no setting. Write KEY=VALUE, such as seed=1.")
-        try:
-            value = yaml.safe_load(text)
-        except yaml.YAMLError:
-            value = text
-        # Pydantic converts text by the setting's type, which YAML's guess could contradict.
-        settings |= flatten({key: value if isinstance(value, list | dict | None) else text})
-    return settings
-
-
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Flat:
-    flat: Flat = {}
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= flatten(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = value
-    return flat
-
-
-def nest(settings: Flat) -> dict[str, Any]:
-    nested: dict[str, Any] = {}
-    for key, value in settings.items():
-        *parents, last = key.split(".")
-        section = nested
-        for parent in parents:
-            if section.get(parent) is None:
-                section[parent] = {}
-            section = section[parent]
-            if not isinstance(section, dict):
-                raise SettingsError(f"{parent!r} is given both a value and a key, in {key!r}.")
-        if value is not None or not isinstance(section.get(last), dict):
-            section[last] = value
-    return nested
-
-
-def validate(schema: type[Schema], settings: Mapping[str, Any], prefix: str = "") -> Schema:
-    try:
-        return schema.model_validate(settings)
-    except ValidationError as error:
-        known = setting_keys(schema, prefix)
-        problems = (_explain(each, known, prefix) for each in error.errors()[:5])
-        raise SettingsError("\n".join(problems)) from error
-
-
-def setting_keys(schema: type[BaseModel], prefix: str = "") -> list[str]:
-    keys = []
-    for name, field in schema.model_fields.items():
-        kind = field.annotation
-        if isinstance(kind, type) and issubclass(kind, BaseModel):
-            keys += setting_keys(kind, f"{prefix}{name}.")
-        else:
-            keys.append(prefix + name)
-    return keys
-
-
 def is_setting(key: str) -> bool:
     """A plug-in's options are checked once it is known which plug-in they are for."""
     return key in setting_keys(Config) or key.startswith(tuple(f"{each}." for each in _PLUGINS))
-
-
-def unknown_key(key: str, known: Iterable[str]) -> str:
-    known = list(known)
-    same_ending = [each for each in known if each.rpartition(".")[2] == key.rpartition(".")[2]]
-    nearest = difflib.get_close_matches(key, same_ending or known, n=1, cutoff=0)
-    return f"Unknown setting {key!r}. Did you mean {nearest[0]!r}?"
-
-
-def _explain(problem: Any, known: list[str], prefix: str) -> str:
-    key = prefix + ".".join(str(part) for part in problem["loc"] if part != "[key]")
-    if problem["type"] == "extra_forbidden":
-        return unknown_key(next(iter(flatten({key: problem["input"]})), key), known)
-    if problem["type"] == "model_type":
-        example = next((each for each in known if each.startswith(f"{key}.")), f"{key}.KEY")
-        return f"{key!r} is a group of settings. Set one of them, such as {example!r}."
-    return f"{key}={problem['input']!r}: {problem['msg'].removeprefix('Value error, ')}."
-
-
-def _preset(given: Flat) -> Flat:
-    preset = str(given.get("preset", "default"))
-    solver = str(given.get("solver.name", _OWN_SOLVERS.get(preset)))
-    for_solver = _FOR_SOLVERS.get(preset, {}).get(solver, {})
-    return {"solver.name": solver} | PRESETS.get(preset, {}) | for_solver
 
 
 def _with_options(config: Config) -> Config:

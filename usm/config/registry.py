@@ -13,13 +13,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from usm.errors import SettingsError, describe_error
-
-if TYPE_CHECKING:
-    from usm.method.strategies import Strategy
-    from usm.nn.solver import Solver
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +64,13 @@ SOLVERS = Registry(
     "usm.solvers",
     "usm.nn.solver:Solver",
     {
-        "dns": "usm.solvers.dns:DNS",
-        "math_en": "usm.solvers.math_en:MathEN",
+        "dns": "usm.solvers.dns.solver:DNS",
+        "math_en": "usm.solvers.math_en.solver:MathEN",
         "s_aligned": "usm.solvers.s_aligned:SAligned",
         "group_att": "usm.solvers.group_att:GroupAttention",
         "gts": "usm.solvers.gts:GTS",
         "graph2tree": "usm.solvers.graph2tree:Graph2Tree",
-        "deductive": "usm.solvers.deductive:Deductive",
+        "deductive": "usm.solvers.deductive.solver:Deductive",
         "bert": "usm.solvers.bert:Bert",
         "unilm": "usm.solvers.unilm:UniLM",
     },
@@ -88,16 +84,6 @@ STRATEGIES = Registry(
         for name in ("agreement", "uncertainty", "confidence", "curriculum", "random", "all")
     },
 )
-
-
-def solver_class(name: str) -> type[Solver]:
-    found: type[Solver] = SOLVERS.load(name)
-    return found
-
-
-def strategy_class(name: str) -> type[Strategy]:
-    found: type[Strategy] = STRATEGIES.load(name)
-    return found
 
 
 @cache

@@ -27,6 +27,9 @@ class Range(Section):
             raise ValueError("a log range needs low above 0")
         return self
 
+    def __contains__(self, value: Any) -> bool:
+        return value in self.choices if self.choices else bool(self.low <= value <= self.high)
+
     @property
     def extremes(self) -> list[Any]:
         return self.choices or [self.low, self.high]
@@ -40,7 +43,7 @@ class SweepSettings(Section):
     """What the sweep is for, and what it leaves out. Reports and MLflow show it."""
     grid: dict[str, Axis] = {}
     """Axes of conditions: a setting with its values, a `{placeholder}` with its values, or any
-    name with labelled groups of settings."""
+    name with named groups of settings."""
     repeats: list[str] = ["seed", "fold"]
     """The axes to average over, where the grid has them."""
     baseline: str | float | dict[str, Any] | None = None

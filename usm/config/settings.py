@@ -1,11 +1,10 @@
 """Every setting of a run. The defaults here are `preset=default`."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from usm.config.registry import strategy_class
+from usm.config.registry import STRATEGIES
 
 
 class Section(BaseModel):
@@ -18,13 +17,6 @@ class Options(Section):
     """A plug-in's own settings. Subclass it with pydantic fields, whose values JSON can hold."""
 
 
-@dataclass(frozen=True)
-class AddedLater:
-    """Marks a setting that the first release lacked, with the value that does as it did."""
-
-    earlier: object
-
-
 def _listed(value: object) -> object:
     return [] if value is None else [value] if isinstance(value, str) else value
 
@@ -35,27 +27,27 @@ _KINDS: list[_Kind] = list(get_args(_Kind))
 
 class DataSettings(Section):
     train: str | None = None
-    """Labeled problems; rows without an equation join the pool. Unset: the demo corpus."""
+    """The labeled problems. Rows without an equation join the pool. Unset: a demo corpus."""
     valid: str | None = None
-    """Problems on which every choice is made. Unset: carved from the labeled rows."""
+    """The validation file, on which every choice is made. Unset: a share of the labeled rows."""
     test: str | None = None
-    """Problems that are only reported on."""
+    """The test file. Its scores are reported, and decide nothing."""
     unlabeled: str | None = None
-    """More problems for the pool. Any equations in this file serve diagnostics alone."""
+    """More problems for the pool. Equations in this file are only used to check pseudo-labels."""
     added: Annotated[list[str], BeforeValidator(_listed)] = []
     """Filled sheets from `usm suggest` or `usm doubts`, or more labeled files. A new problem never
     goes to validation, and one that has a label takes this one."""
-    auxiliary: Annotated[list[str], BeforeValidator(_listed), AddedLater([])] = []
+    auxiliary: Annotated[list[str], BeforeValidator(_listed)] = []
     """Labeled files from elsewhere: trained on, and never used to choose or to score."""
-    auxiliary_operators: Annotated[int, AddedLater(4)] = Field(default=4, ge=1)
+    auxiliary_operators: int = Field(default=4, ge=1)
     """Most operators in an auxiliary problem's equation. Harder problems are left out."""
-    proposed: Annotated[list[str], BeforeValidator(_listed), AddedLater([])] = []
+    proposed: Annotated[list[str], BeforeValidator(_listed)] = []
     """Files of equations or answers that a machine or a crowd proposed, several for a problem."""
-    generated: Annotated[int, AddedLater(0)] = Field(default=0, ge=0, le=100_000)
+    generated: int = Field(default=0, ge=0, le=100_000)
     """How many problems to generate from usm's schemas, and train on too."""
-    variants: Annotated[int, AddedLater(0)] = Field(default=0, ge=0, le=100)
+    variants: int = Field(default=0, ge=0, le=100)
     """Most variants to make of each labeled problem, and train on too."""
-    variant_kinds: Annotated[list[_Kind], BeforeValidator(_listed), AddedLater(_KINDS)] = Field(
+    variant_kinds: Annotated[list[_Kind], BeforeValidator(_listed)] = Field(
         default=_KINDS, min_length=1
     )
     """How variants are made: another question, another order, a distracting number, other names."""
@@ -64,14 +56,14 @@ class DataSettings(Section):
     valid_share: float = Field(default=0.1, gt=0, le=0.5)
     """Share of the labeled rows held out for validation when `valid` is unset."""
     use_answers: bool = True
-    """Of a pool row with an answer and no equation, learn from the beams that reach the answer."""
+    """For a row with an answer and no equation, learn the predicted equations that reach it."""
     columns: dict[
         Literal["text", "body", "equation", "answer", "solution", "options", "id"], str
     ] = {}
     """Your column for a role, such as `data.columns.text=Task`."""
-    encoding: Annotated[str | None, AddedLater(None)] = None
+    encoding: str | None = None
     """The encoding of the text files, such as `big5`. Unset: detected for each file."""
-    decimal_mark: Annotated[Literal["point", "comma"] | None, AddedLater(None)] = None
+    decimal_mark: Literal["point", "comma"] | None = None
     """`point` or `comma`, which reads `1.250,5` as 1250.5. Unset: as each file shows it."""
     phrases: Literal["auto", "spacy", "neighbours"] = "auto"
     """How a quantity's noun phrase is found. `auto` uses spaCy where its pipeline is installed."""
@@ -81,14 +73,14 @@ class SolverSettings(Section):
     name: str = "gts"
     """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `deductive`, `bert`,
     `unilm`, or a plug-in's. `preset=best` has `deductive`."""
-    options: Annotated[dict[str, Any], AddedLater({})] = {}
+    options: dict[str, Any] = {}
     """A plug-in solver's own settings, such as `solver.options.reach=2`."""
     pretrained: str | None = None
     """For `bert` and `unilm`: a hub name or folder. Unset: BERT base for the language."""
-    features: Annotated[str | None, AddedLater(None)] = None
+    features: str | None = None
     """A pretrained encoder, frozen and read once, whose vectors join the word embeddings. `auto`
     is RoBERTa base for English, and BERT base for Chinese."""
-    feature_layers: Annotated[int | None, AddedLater(None)] = Field(default=None, ge=1)
+    feature_layers: int | None = Field(default=None, ge=1)
     """How many of its layers to run. Unset: all, or eight for `auto`."""
     hidden_size: int = Field(default=128, ge=8, le=8192, multiple_of=8)
     """Width of the hidden layers."""
@@ -105,7 +97,7 @@ class SolverSettings(Section):
     dropout: float = Field(default=0.3, ge=0, lt=1)
     """Dropout in training, and in the passes that measure uncertainty."""
     beam_size: int = Field(default=10, ge=1, le=100)
-    """Beams in decoding, and K in Eq. 8."""
+    """How many equations the beam search keeps. It is K in the paper's Eq. 8."""
     max_length: int = Field(default=30, ge=3, le=200)
     """Most tokens in an equation."""
     min_word_count: int = Field(default=5, ge=1)
@@ -127,17 +119,17 @@ DECODING_ALONE = ("beam_size", "retrieval_threshold")
 
 
 class TrainingSettings(Section):
-    start_from: Annotated[str | None, AddedLater(None)] = None
+    start_from: str | None = None
     """A saved model to continue from, in place of random weights. The solver takes its shape."""
     epochs: int = Field(default=40, ge=1)
     """Passes over the labeled problems."""
     student_epochs: int | None = Field(default=None, ge=1)
     """The same for each student. Unset: `epochs`."""
-    least_steps: Annotated[int, AddedLater(0)] = Field(default=0, ge=0)
+    least_steps: int = Field(default=0, ge=0)
     """With few labels, epochs are added until each training has this many steps."""
-    outside_epochs: Annotated[int, AddedLater(0)] = Field(default=0, ge=0)
+    outside_epochs: int = Field(default=0, ge=0)
     """Passes over the auxiliary and generated problems alone. All trainings start from there."""
-    outside_learning_rate: Annotated[float | None, AddedLater(None)] = Field(default=None, gt=0)
+    outside_learning_rate: float | None = Field(default=None, gt=0)
     """Adam's highest rate in those passes. Unset: `learning_rate`."""
     batch_size: int = Field(default=32, ge=1)
     """Labeled problems in a step, over all workers together."""
@@ -145,7 +137,7 @@ class TrainingSettings(Section):
     """Adam's highest rate."""
     pretrained_learning_rate: float = Field(default=3e-5, gt=0)
     """The same for a pretrained encoder's weights."""
-    feature_learning_rate: Annotated[float | None, AddedLater(None)] = Field(default=None, gt=0)
+    feature_learning_rate: float | None = Field(default=None, gt=0)
     """The same for the layer that reads `solver.features`. It has so many inputs that, at the
     others' rate, it comes to drown the word embeddings. Unset: `learning_rate`."""
     schedule: Literal["halving", "linear"] = "linear"
@@ -154,20 +146,20 @@ class TrainingSettings(Section):
     """Share of the steps over which the rate rises."""
     weight_decay: float = Field(default=1e-5, ge=0)
     """Adam's weight decay."""
-    mixed_precision: Annotated[bool, AddedLater(False)] = False
+    mixed_precision: bool = False
     """A solver's training multiplies in bfloat16 on a CPU with AVX-512 BF16, which pays at large
     widths, and in TF32 on a GPU, which is untested. Weights stay float32."""
     unlabeled_batch_ratio: float = Field(default=2.0, gt=0)
     """Selected problems in a student's step, for each labeled one, however large the pool is."""
     unlabeled_weight: float = Field(default=1.0, ge=0)
-    """Weight of Eq. 8 beside the cross-entropy."""
-    auxiliary_batch_ratio: Annotated[float, AddedLater(1)] = Field(default=1, gt=0)
+    """Weight of the pseudo-labels' loss (Eq. 8) beside the labeled problems'."""
+    auxiliary_batch_ratio: float = Field(default=1, gt=0)
     """Auxiliary problems in a step, for each labeled one."""
-    auxiliary_weight: Annotated[float, AddedLater(1)] = Field(default=1, ge=0)
+    auxiliary_weight: float = Field(default=1, ge=0)
     """Weight of their loss beside the labeled problems'."""
-    generated_batch_ratio: Annotated[float, AddedLater(1)] = Field(default=1, gt=0)
+    generated_batch_ratio: float = Field(default=1, gt=0)
     """Generated problems in a step, for each labeled one."""
-    variant_batch_ratio: Annotated[float, AddedLater(1)] = Field(default=1, gt=0)
+    variant_batch_ratio: float = Field(default=1, gt=0)
     """Variants in a step, for each labeled problem."""
     fresh_student: bool = True
     """Start each student where the first teacher started, instead of from its teacher's weights."""
@@ -194,7 +186,7 @@ class SelectionSettings(Section):
     strategy: str = "agreement"
     """Which pseudo-labels a student learns from: `agreement`, `uncertainty`, `confidence`,
     `curriculum`, `random`, `all`, or a plug-in's."""
-    options: Annotated[dict[str, Any], AddedLater({})] = {}
+    options: dict[str, Any] = {}
     """A plug-in strategy's own settings."""
     beta_scale: float = Field(default=0.2, ge=0)
     """For `uncertainty`, `curriculum` and `random`: beta is this times the pool's mean variance."""
@@ -204,7 +196,7 @@ class SelectionSettings(Section):
     """For `agreement`, `confidence` and plug-ins: the share of the pool to keep."""
     passes: int = Field(default=16, ge=2)
     """T, the number of dropout passes. `agreement` and `all` need none."""
-    approximate: Annotated[bool, AddedLater(False)] = False
+    approximate: bool = False
     """Where beta selects: end a problem's passes once it is clearly on one side of it, and score
     the pool at a lower precision. That is faster, and decides a few problems otherwise."""
 
@@ -219,7 +211,7 @@ class SelectionSettings(Section):
     @property
     def passes_needed(self) -> int:
         """They cost many times the decoding, so only a strategy that reads them gets any."""
-        return self.passes if strategy_class(self.strategy).needs_dropout else 0
+        return self.passes if STRATEGIES.load(self.strategy).needs_dropout else 0
 
 
 class RewardSettings(Section):
@@ -268,7 +260,7 @@ class ComputeSettings(Section):
     """For each worker and actor; fractions allowed. Unset: 1 where torch can use a GPU."""
     max_failures: int = Field(default=3, ge=0)
     """Deaths of a worker or actor that one stage survives."""
-    wait_minutes: Annotated[float, AddedLater(15)] = Field(default=15, ge=0)
+    wait_minutes: float = Field(default=15, ge=0)
     """How long to wait for a cluster to add the nodes that the work needs."""
 
 
@@ -291,12 +283,12 @@ class Config(Section):
     """A student replaces its teacher unless clearly worse on validation data, or only if better."""
     control: bool = False
     """Also train without the pool for as many updates, to see whether the pool helped."""
-    ceiling: Annotated[bool, AddedLater(False)] = False
+    ceiling: bool = False
     """Also train with the labels that `data.label_ratio` hides, to see how much of their worth
     self-training gained. It decides nothing."""
-    calibration_folds: Annotated[int | None, AddedLater(None)] = Field(default=None, ge=0, le=20)
+    calibration_folds: int | None = Field(default=None, ge=0, le=20)
     """Train again without each of so many shares of the labels, to calibrate on them all and to
-    find wrong ones. Unset: 3 with under 500 validation problems, and 0 in a sweep's trials."""
+    find wrong ones. Unset: 3 if there are under 500 validation problems, but 0 in a sweep."""
     data: DataSettings = Field(default_factory=DataSettings)
     solver: SolverSettings = Field(default_factory=SolverSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)

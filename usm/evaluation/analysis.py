@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from usm.data.reading import Row
+from usm.data.rows.row import Row
 from usm.equations.notation import Tokens, to_tokens
 from usm.equations.tree import OPERATORS, fill
 from usm.evaluation.metrics import grade, share

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from usm.data.row import Row
+from usm.data.rows.row import Row
 from usm.evaluation.analysis import analyse
 from usm.evaluation.coverage import outcomes_of
 from usm.evaluation.groups import accuracy_by

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from usm.data.cells import cell_text
-from usm.data.columns import Columns
-from usm.data.reading import Dataset, Row
+from usm.data.files.cells import cell_text
+from usm.data.files.columns import Columns
+from usm.data.rows.dataset import Dataset
+from usm.data.rows.row import Row
 from usm.errors import DataError
 from usm.evaluation.intervals import share_interval
 from usm.evaluation.metrics import Grade, accuracies

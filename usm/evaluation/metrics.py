@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from usm.data.reading import Row
+from usm.data.rows.row import Row
 from usm.equations.tree import fill
 from usm.inference.decoding import Solution
 

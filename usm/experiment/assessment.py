@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from usm.data.revisions import keyed_text
-from usm.data.splits import Split
-from usm.data.twins import twin_keys
+from usm.data.splits.training_data import Split
+from usm.data.text.twins import twin_keys
 from usm.evaluation.analysis import analyse
 from usm.evaluation.intervals import paired_interval
 from usm.evaluation.metrics import Grade, accuracies, grade_all, rounded_accuracy
 from usm.inference.decoding import Solution
-from usm.method.stage_runner import StageRunner
-from usm.method.trained_model import TrainedModel
-from usm.stages.keys import stage_name
+from usm.method.stages.runner import StageRunner
+from usm.method.stages.training import TrainedModel
+from usm.stages.keys import key
 from usm.storage.location import Files
 
 _GAINS = {
@@ -27,7 +26,7 @@ _GAINS = {
 }
 
 
-class Examiner:
+class Evaluator:
     """Has each model answer the test problems once at most."""
 
     def __init__(self, parts: Split, runner: StageRunner) -> None:
@@ -41,22 +40,22 @@ class Examiner:
         return self._solutions[model.decoded]
 
 
-def assess(models: Mapping[str, TrainedModel], examiner: Examiner) -> dict[str, Any]:
+def assess(models: Mapping[str, TrainedModel], evaluator: Evaluator) -> dict[str, Any]:
     """`models` are `teacher`, `final` and any to compare them with. Score them for `result.json`.
 
     The gains are paired by test problem or, where there are none, by validation problem.
     """
     result: dict[str, Any] = {"control": None, "gain": None, "gain_over_control": None}
-    is_twin_free, right = _twin_free(examiner.parts), {}
+    is_twin_free, right = _twin_free(evaluator.parts), {}
     for name, model in models.items():
-        analysis, grades = _test(name, model, examiner)
+        analysis, grades = _test(name, model, evaluator)
         twin_free = accuracies(list(compress(grades, is_twin_free)))
         scores = accuracies(grades) | rounded_accuracy(grades)
         result[name] = analysis | scores | {"twin_free": twin_free, "valid": model.valid}
         right[name] = [grade.answer for grade in grades] or model.right
-    for key, (one, other) in _GAINS.items():
+    for gain, (one, other) in _GAINS.items():
         if right.get(other):
-            result[key] = paired_interval(right[one], right[other])._asdict()
+            result[gain] = paired_interval(right[one], right[other])._asdict()
     if "ceiling" in right:
         teacher, final, ceiling = (sum(right[name]) for name in ("teacher", "final", "ceiling"))
         gap = ceiling - teacher
@@ -71,21 +70,20 @@ def _twin_free(parts: Split) -> list[bool]:
     return list(~np.isin(np.array(keys, dtype=np.int64), seen))
 
 
-def _test(name: str, model: TrainedModel, examiner: Examiner) -> tuple[dict[str, Any], list[Grade]]:
+def _test(
+    name: str, model: TrainedModel, evaluator: Evaluator
+) -> tuple[dict[str, Any], list[Grade]]:
     """Return the analysis of its errors, and its grade on each test problem."""
-    parts = examiner.parts
+    parts = evaluator.parts
     if not parts.test:
         return {}, []
 
     def build() -> Files:
-        solutions = examiner.solutions(name, model)
+        solutions = evaluator.solutions(name, model)
         outcome = analyse(parts.test, solutions), grade_all(parts.test, solutions)
         return {"test.json": json.dumps(outcome).encode()}
 
-    rows = [
-        (keyed_text(row.text), row.equation, row.answer, *[row.places] * bool(row.places))
-        for row in parts.test
-    ]
-    files = examiner.runner.store.get(stage_name("test", model.decoded, rows, revision=2), build)
+    rows = [(row.text, row.equation, row.answer, row.places) for row in parts.test]
+    files = evaluator.runner.store.get(key("test", model.decoded, rows), build)
     analysis, grades = json.loads(files["test.json"])
     return analysis, [Grade(*each) for each in grades]

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from usm.config.settings import SelectionSettings
-from usm.data.answers import TOLERANCE
-from usm.data.problem import Problem
-from usm.data.proposals import LABEL_SOURCE, MODEL_LABELLED
-from usm.data.splits import NEARLY_ALL, Split, TrainingData
+from usm.data.rows.answers import TOLERANCE
+from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
+from usm.data.splits.hidden import NEARLY_ALL
+from usm.data.splits.training_data import Split, TrainingData
+from usm.data.text.problem import Problem
 from usm.equations.notation import to_text
 from usm.equations.tree import fill
 from usm.method.algorithm import Round
-from usm.method.proposed import overruling
+from usm.method.proposals import overruling
 from usm.method.selection import risks
 from usm.method.strategies import Numbers, ScoredPool
-from usm.method.weighing import Accepted
+from usm.method.weighing import LEVELS, Accepted, Trust
 
 _CURVE_POINTS = 20
 _SMALLEST_SAMPLE = 30
@@ -56,11 +57,16 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
     } | (proposals if parts.training.proposals else {})
 
 
-def describe_proposals(data: TrainingData, levels: list[dict[str, Any]]) -> dict[str, Any]:
+def describe_proposals(data: TrainingData, trust: Trust | None) -> dict[str, Any]:
     """Return their entry in `result.json`, if there are any."""
     if data.has_gold and not data.proposals:
         return {}
     standing_in = 0 if data.has_gold else len(data.labeled)
+    levels = [
+        {"agreement": name, "answers": int(count), "estimated_accuracy": float(accuracy)}
+        for name, accuracy, count in (zip(LEVELS, *trust, strict=True) if trust else ())
+        if count
+    ]
     return {
         "proposals": {LABEL_SOURCE: MODEL_LABELLED, "standing_in": standing_in, "levels": levels}
     }

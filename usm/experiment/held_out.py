@@ -1,49 +1,61 @@
 """What a run learns from the answers to labeled problems that a model had not seen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from usm.config.settings import Config
-from usm.data.reading import Row
-from usm.data.splits import TrainingData
-from usm.data.twins import twin_keys
-from usm.data.writing import canonical
+from usm.data.rows.row import Row
+from usm.data.rows.writing import canonical
+from usm.data.splits.training_data import TrainingData
+from usm.data.text.twins import twin_keys
 from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution
 from usm.inference.familiarity import Familiarity
 from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts
-from usm.method.cross_fit import Tried
-from usm.method.trained_model import TrainedModel
+from usm.method.cross_fit import HeldOut
+from usm.method.stages.runner import StageRunner
+from usm.method.stages.training import TrainedModel
+
+# A fold's model has fewer labels than the final one. The log-odds of a right answer grow by about
+# this much for each factor of e in the labels, as chosen on validation parts of ASDiv.
+_LEARNING_CURVE_SLOPE = 0.5
 
 Answered = list[tuple[Row, Solution]]
 
 
 def finished_model(
     best: TrainedModel,
-    tried: Sequence[Tried],
+    folds: Sequence[HeldOut],
     data: TrainingData,
     config: Config,
     parent: ModelParts | None,
 ) -> ModelParts:
     """Calibrate on the validation problems, and on each fold by the model that lacked it."""
-    outcomes = [*best.outcomes, *(outcome for each in tried for outcome in each.model.outcomes)]
-    crossed = [row.problem for each in tried for row in each.rows if row.problem]
+    outcomes = [*best.outcomes, *(outcome for each in folds for outcome in each.model.outcomes)]
+    crossed = [row.problem for each in folds for row in each.rows if row.problem]
     labeled = [each.problem for each in data.labeled]
     inherited = parent.origin if parent else Origin()
     relearned = list(filter(inherited.has_learned, labeled))
     # Where too few labels are new, the parent's own held-out answers are the best evidence.
     borrowed = parent.calibration.outcomes if parent and len(relearned) > len(outcomes) else ()
+    calibration, lead = Calibration.fit(outcomes, borrowed), 0.0
+    if len(folds) > 1:
+        # It moves every confidence alike, so no promise rests on it.
+        new = 1 - len(relearned) / len(labeled)
+        more_labels = -math.log(1 - new / len(folds))
+        lead = _LEARNING_CURVE_SLOPE * more_labels * len(crossed) / (len(outcomes) + len(borrowed))
     origin = replace(
         inherited.learning(_learned_keys(data, is_student=best.round > 0)),
         columns={str(role): name for role, name in config.data.columns.items()},
         model_labelled=inherited.model_labelled or bool(config.data.proposed),
     )
     return best.parts._replace(
-        calibration=Calibration.fit(outcomes, borrowed),
-        familiar=Familiarity.fit([*data.valid_problems, *crossed], relearned if tried else labeled),
+        calibration=replace(calibration, shift=calibration.shift + lead),
+        familiar=Familiarity.fit([*data.valid_problems, *crossed], relearned if folds else labeled),
         origin=origin,
     )
 
@@ -59,10 +71,25 @@ def _learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:
     return keys
 
 
-def calibrated(answered: Answered, calibration: Calibration) -> Answered:
+def answers_of(
+    held_out: Sequence[HeldOut], calibration: Calibration, runner: StageRunner
+) -> Answered:
+    """Return each model's solutions to its own rows."""
+    return [
+        answered
+        for model, rows in held_out
+        for answered in calibrated(
+            rows, runner.solve("answering held-out labels", model.parts, rows), calibration
+        )
+    ]
+
+
+def calibrated(
+    rows: Sequence[Row], solutions: Sequence[Solution], calibration: Calibration
+) -> Answered:
     return [
         (row, replace(each, confidence=calibration(each.confidence)) if each.confidence else each)
-        for row, each in answered
+        for row, each in zip(rows, solutions, strict=True)
     ]
 
 

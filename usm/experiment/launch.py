@@ -1,6 +1,7 @@
 """Starts a run: checks what can be checked at once, then brings up MLflow and Ray around it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -8,22 +9,23 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from usm.cluster.startup import check_outlives_job, ray_session
-from usm.config.loading import Flat, inputs_of, load_config
+from usm.config.dotted import Flat
+from usm.config.loading import inputs_of, load_config
 from usm.config.settings import ComputeSettings, Config
-from usm.data.splits import main_language
+from usm.data.splits.split import main_language
 from usm.errors import UsmError
-from usm.experiment.experiment import Experiment, open_run
-from usm.experiment.preparation import audit_notes, corpus_of, prepare, read_sources, reader
+from usm.experiment.experiment import Experiment, stage_runner
+from usm.experiment.notes import audit_notes, notes_on
+from usm.experiment.preparation import corpus_of, prepare, read_sources, reader
 from usm.experiment.request import Request
-from usm.hashing import fingerprint
+from usm.experiment.run_folder import open_run
 from usm.method.pretraining.stage import pretrain
-from usm.method.stage_runner import StageRunner
-from usm.method.teacher import checked_encoder
+from usm.method.stages.runner import StageRunner
+from usm.method.untrained import checked_encoder
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
 from usm.observer import Observer
 from usm.report.page import write_run_page
-from usm.stages.keys import keyed
 from usm.stages.store import StageStore
 from usm.storage.location import Location
 from usm.storage.output import RESULTS, Output
@@ -31,9 +33,12 @@ from usm.storage.results import CONFIG, LOCK, MODEL, PAGE, RESULT, Result, read_
 from usm.storage.sweep_state import SWEEP_STATE
 from usm.tracking.address import sqlite_path, tracking_uri
 from usm.tracking.mlflow_sync import MlflowSync
-from usm.tracking.run_log import LoggedProgress, RunLog, read_record
-from usm.training.backend import Backend, InlineBackend
+from usm.tracking.run_log import RunLog, read_record
+from usm.training.backend import InlineBackend
 from usm.training.runtime import why_no_cuda
+
+_KEY = re.compile("[0-9a-f]{16}")
+_OF_A_FINISHED_RUN = (RESULT, PAGE, f"{MODEL}/model.json")
 
 
 def launch_run(
@@ -46,23 +51,24 @@ def launch_run(
 ) -> Result:
     """`given` are the settings that the user named."""
     config, observer = load_config(given), observer or Observer()
-    output = results_folder(out or f"runs/{fingerprint(keyed(config))}", [config], force=force)
+    prepared = prepare(config, read_sources(config.data, reader(observer)))
+    request = Request.of(prepared, given)
+    output = results_folder(out or _default_folder(request), [config], force=force)
     folder = output.unguarded
     uri = checked_uri(config, folder)
-    prepared = prepare(config, read_sources(config.data, reader(observer)))
-    request = Request.of(config, given, prepared.sources, prepared.untrained, prepared.phrases)
-    if _is_finished(request, folder, [RESULT, PAGE, f"{MODEL}/model.json"], observer):
+    if _is_finished(request, folder, _OF_A_FINISHED_RUN, observer):
         return read_result(folder)
-    for note in prepared.notes:
+    for note in notes_on(prepared):
         observer.note(note)
     with sole_driver(folder):
-        experiment = Experiment(request, prepared, output, folder.name)
-        with MlflowSync(folder, uri, observer).running(), recording_the_end(experiment.run_log):
-            with _backend(config.compute, folder, observer, verbose) as backend:
-                *_, last = experiment.rounds(backend, StageStore(folder / "stages"), observer)
-                experiment.finish(last.best)
+        run, run_log = open_run(request, prepared.sources, output, folder.name)
+        with MlflowSync(folder, uri, observer).running(), recording_the_end(run_log):
+            with _stages(config.compute, folder, run_log, observer, verbose) as runner:
+                experiment = Experiment(prepared, run, run_log, runner)
+                list(experiment.rounds())
+                experiment.finish()
             write_run_page(output)
-            experiment.run_log.record.model = MODEL
+            run_log.record.model = MODEL
     return read_result(folder)
 
 
@@ -78,23 +84,21 @@ def launch_pretraining(
     corpus = corpus_of(config, sources)
     start = checked_encoder(config, corpus, main_language(corpus))
     spec = SolverSpec(config.solver, Vocabulary(), pretrained=start)
-    request = Request.of(config, given, sources, spec)
+    request = Request.to_train(config, given, sources, spec)
     if _is_finished(request, folder, [f"{MODEL}/{name}" for name in start.files], observer):
         return
-    for note in (*audit_notes(sources.audit), f"Pretraining on {len(corpus):,} problems."):
+    for note in (*audit_notes(sources), f"Pretraining on {len(corpus):,} problems."):
         observer.note(note)
     with sole_driver(folder):
         run, run_log = open_run(request, sources, output, folder.name)
         with (
             MlflowSync(folder, uri, observer).running(),
             recording_the_end(run_log),
-            _backend(config.compute, folder, observer, verbose) as backend,
+            _stages(config.compute, folder, run_log, observer, verbose) as runner,
         ):
-            store = StageStore(folder / "stages")
-            runner = StageRunner(backend, store, LoggedProgress(observer, run_log), run_log.log)
             files = pretrain(start, corpus, config, runner).files
             run.publish({f"{MODEL}/{name}": content for name, content in files.items()})
-            run_log.record.tags["usm.device"] = runner.devices["pretraining"] or ""
+            run_log.record.tags["usm.device"] = runner.devices["pretraining"]
             run_log.record.artifacts = [CONFIG]
 
 
@@ -105,11 +109,22 @@ def results_folder(
     return Output.folder(out, RESULTS, inputs, force=force)
 
 
+def _default_folder(request: Request) -> Location:
+    """Return the one that holds this run, finished, whatever key it had then; or else a new one."""
+    runs = Location.of("runs")
+    named_by_usm = (runs / name for name in sorted(runs.names()) if _KEY.fullmatch(name))
+    finished = (
+        each for each in named_by_usm if _is_finished(request, each, _OF_A_FINISHED_RUN, Observer())
+    )
+    return next(finished, runs / request.key.removeprefix("run-"))
+
+
 def _is_finished(
     request: Request, folder: Location, files: Iterable[str], observer: Observer
 ) -> bool:
     record = None if (folder / SWEEP_STATE).exists() else read_record(folder)
-    if not (record and request.is_met_by(record) and all((folder / it).exists() for it in files)):
+    is_met = record and record.status == "FINISHED" and request.is_met_by(record)
+    if not (is_met and all((folder / name).exists() for name in files)):
         return False
     observer.note(
         f"{folder} holds this run, finished, and stays as it is. To train anew, choose another "
@@ -156,13 +171,14 @@ def recording_the_end(run_log: RunLog) -> Iterator[None]:
 
 
 @contextmanager
-def _backend(
-    compute: ComputeSettings, out: Location, observer: Observer, verbose: bool
-) -> Iterator[Backend]:
+def _stages(
+    compute: ComputeSettings, out: Location, run_log: RunLog, observer: Observer, verbose: bool
+) -> Iterator[StageRunner]:
+    store = StageStore(out / "stages")
     if compute.backend == "inline":
         if compute.gpus_per_worker and (cause := why_no_cuda()):
             observer.note(f"Computing on the CPU, since {cause}.")
-        yield InlineBackend(compute, out / "checkpoints")
+        yield stage_runner(InlineBackend(compute, out / "checkpoints"), store, observer, run_log)
         return
     with ray_session(observer, verbose=verbose) as may_grow:
         from usm.cluster.backend import RayBackend
@@ -172,4 +188,4 @@ def _backend(
         capacity = Capacity(compute.wait_minutes if may_grow else None, observer.note, out)
         backend = RayBackend(settle(compute, capacity), out / "checkpoints", capacity)
         with closing(backend):
-            yield backend
+            yield stage_runner(backend, store, observer, run_log)

@@ -3,13 +3,16 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from usm.config.loading import DATA_FILES, DATA_LISTS, flatten, implied_settings, plugin_hashes
+from usm.config.dotted import flatten
+from usm.config.loading import DATA_FILES, DATA_LISTS, implied_settings, plugin_hashes
 from usm.config.settings import Config
 from usm.credentials import without_credentials
-from usm.data.proposals import MODEL_LABELLED
-from usm.experiment.preparation import Sources
-from usm.method.teacher import start_hash
+from usm.data.rows.proposals import MODEL_LABELLED
+from usm.data.splits.sources import Sources, fingerprints_of
+from usm.experiment.preparation import Prepared
+from usm.method.untrained import start_hash
 from usm.nn.spec import SolverSpec
+from usm.stages.keys import key
 from usm.tracking.run_log import Record
 from usm.version import __version__
 
@@ -25,7 +28,12 @@ class Request(NamedTuple):
     tags: dict[str, str]
 
     @classmethod
-    def of(
+    def of(cls, prepared: Prepared, given: Collection[str]) -> "Request":
+        config, sources = prepared.config, prepared.sources
+        return cls.to_train(config, given, sources, prepared.untrained, prepared.phrases)
+
+    @classmethod
+    def to_train(
         cls,
         config: Config,
         given: Collection[str],
@@ -33,66 +41,59 @@ class Request(NamedTuple):
         start: SolverSpec,
         phrases: str | None = None,
     ) -> "Request":
-        hashes = {f"data.{role}": each for role, each in sources.fingerprints.items()}
+        hashes = {f"data.{role}": each for role, each in fingerprints_of(sources).items()}
         optional = {
             "solver.pretrained": start.pretrained and start.pretrained.fingerprint,
             "solver.features": start.vocabulary.extras.get("features", {}).get("sha256"),
             "training.start_from": start_hash(config),
         }
-        hashes |= plugin_hashes(config) | {key: each for key, each in optional.items() if each}
-        tags = {f"{key}.sha256": each for key, each in hashes.items()}
+        hashes |= plugin_hashes(config) | {name: each for name, each in optional.items() if each}
+        tags = {f"{name}.sha256": each for name, each in hashes.items()}
         tags |= {"usm.labels": MODEL_LABELLED} if config.data.proposed else {}
         tags |= {"usm.version": __version__, "usm.phrases": str(phrases)}
         tags["usm.compute"] = config.compute.model_dump_json()  # a resumed run's may differ
         return cls(config, given, _as_params(flatten(config.model_dump())), tags)
+
+    @property
+    def key(self) -> str:
+        """Of the given settings alone, so that it outlives a change of defaults."""
+        given = {name: value for name, value in self.params.items() if name in self.given}
+        return key("run", _deciding(given, self.tags))
 
     def continues(self, record: Record) -> bool:
         """Say whether all that decides the result is as it was."""
         return not self._differences(record)
 
     def is_met_by(self, record: Record) -> bool:
-        """A finished run stands, even if a default that neither command named has changed."""
-        named = {*self.given, *(_chosen_in(record) if record.given is None else record.given)}
-        return record.status == "FINISHED" and all(
-            key in self.params and key not in named for key in self._differences(record)
-        )
+        """Finished work stands, even if a default that neither command named has changed."""
+        named = {*self.given, *record.given}
+        return all(name in self.params and name not in named for name in self._differences(record))
+
+    def names_other_values_than(self, record: Record, but: Collection[str]) -> bool:
+        return any(name in self.given and name not in but for name in self._differences(record))
 
     def _differences(self, record: Record) -> list[str]:
         """A setting that the record lacks was added later, and did then what its default does."""
-        then = _deciding(_defaults_of(record) | record.params, record.tags)
+        then = _deciding(_as_params(implied_settings(record.params)) | record.params, record.tags)
         now = _deciding(self.params, self.tags)
-        return [key for key in then.keys() | now.keys() if then.get(key) != now.get(key)]
+        return [name for name in then.keys() | now.keys() if then.get(name) != now.get(name)]
 
 
 def _as_params(settings: Mapping[str, object]) -> dict[str, str]:
     shown = without_credentials(dict(settings))
-    return {key: str(value) for key, value in shown.items() if not key.startswith("tracking.")}
+    return {name: str(value) for name, value in shown.items() if not name.startswith("tracking.")}
 
 
 def _deciding(params: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]:
     """Files count by their contents, and resources only by the number of workers."""
     settings = {
-        key: value
-        for key, value in params.items()
-        if key == "compute.train_workers" or not (key.startswith("compute.") or key in _BY_CONTENTS)
+        name: value.removesuffix(".0")  # a default of 1 comes back from a saved file as 1.0
+        for name, value in params.items()
+        if name == "compute.train_workers"
+        or not (name.startswith("compute.") or name in _BY_CONTENTS)
     }
     return settings | {
-        key: value for key, value in tags.items() if key.endswith(".sha256") or key == "usm.phrases"
+        name: value
+        for name, value in tags.items()
+        if name.endswith(".sha256") or name == "usm.phrases"
     }
-
-
-def _defaults_of(record: Record) -> dict[str, str]:
-    return _as_params(implied_settings(record.params))
-
-
-def _chosen_in(record: Record) -> list[str]:
-    """For a record that does not say what was given: all that departs from the defaults."""
-    defaults = _as_params(implied_settings({"preset": "default", "solver.name": "gts"}))
-    defaults |= {
-        key: value
-        for key, value in _defaults_of(record).items()
-        if key not in ("preset", "solver.name")
-    }
-    if record.params["data.train"] != "None":
-        defaults["data.label_ratio"] = "1.0"
-    return [key for key, value in record.params.items() if value != defaults.get(key)]

@@ -3,11 +3,27 @@
 import re
 from collections.abc import Mapping
 
+from usm.config.loading import to_yaml
+from usm.data.splits.sources import Sources, audit_of
+from usm.errors import UsmError
+from usm.experiment.request import Request
 from usm.inference.model_files import FILES as MODEL_FILES
-from usm.nn.pretrained import FILES as CHECKPOINT_FILES
+from usm.nn.pretrained.checkpoint import FILES as CHECKPOINT_FILES
 from usm.storage.location import Location
 from usm.storage.output import OWN_FOLDER, Output
-from usm.storage.results import AUDIT, CONFIG, DOUBTS, MODEL, PAGE, RESULT, REVIEW, ROUNDS
+from usm.storage.results import (
+    AUDIT,
+    CONFIG,
+    DOUBTS,
+    MODEL,
+    PAGE,
+    RESULT,
+    REVIEW,
+    ROUNDS,
+    TRACEBACK,
+)
+from usm.storage.sweep_state import SWEEP_STATE
+from usm.tracking.run_log import RunLog, read_record
 
 _OUTPUTS = (
     *(CONFIG, AUDIT, PAGE, RESULT, REVIEW, DOUBTS),
@@ -19,14 +35,14 @@ _DRAFT, _MANIFEST = f"{OWN_FOLDER}/next", "manifest.json"
 class RunFolder:
     """`working` takes the files that a run writes as it goes: beside a finished result, a draft.
 
-    Making one refuses a folder in which the run would replace someone's work. A folder that
-    `is_unrecorded` comes from a release that kept no hashes, so its files are taken as they are.
+    Making one refuses a folder in which the run would replace someone's work. Without
+    `has_file_hashes`, its files are taken as they are.
     """
 
-    def __init__(self, out: Output, *, is_unrecorded: bool = False) -> None:
+    def __init__(self, out: Output, *, has_file_hashes: bool = True) -> None:
         self.out, self._draft = out, out.unguarded / _DRAFT
         for name in self._present():
-            (out / name).adopt() if is_unrecorded else (out / name).check()
+            (out / name).check() if has_file_hashes else (out / name).adopt()
         self._move_in()  # in case the last command died while it did so
         self._draft.remove()
         self._has_result = (out / RESULT).exists() or (out / MODEL).exists()
@@ -62,3 +78,27 @@ class RunFolder:
             (self.out / stale).remove()
         (self._draft / _MANIFEST).remove()
         self._draft.remove()
+
+
+def open_run(
+    request: Request, sources: Sources, out: Output, name: str
+) -> tuple[RunFolder, RunLog]:
+    """Claim the folder, and go on with its record unless what decides the result has changed."""
+    if (out / SWEEP_STATE).exists():
+        raise UsmError(f"{out} holds a sweep. Choose another --out.")
+    earlier = read_record(out)
+    folder = RunFolder(out, has_file_hashes=earlier is None or earlier.has_file_hashes)
+    ((out.unguarded if earlier else out) / TRACEBACK).remove()
+    run_log = RunLog(
+        out.unguarded,
+        earlier if earlier and request.continues(earlier) else None,
+        name=name,
+        given=sorted(request.given),
+        params=request.params,
+        tags=request.tags,
+        **request.config.tracking.model_dump(),
+    )
+    (folder.working / CONFIG).write(to_yaml(request.config))
+    (folder.working / AUDIT).write_json(audit_of(sources))
+    run_log.record.artifacts = [folder.working_config, TRACEBACK]
+    return folder, run_log

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from usm.config.loading import Flat, given_settings, load_config
+from usm.config.dotted import Flat
+from usm.config.loading import given_settings, load_config
 from usm.data.corpora import fetch
-from usm.data.problem import Language
+from usm.data.text.problem import Language
 from usm.observer import Observer
 from usm.storage.output import Output
 

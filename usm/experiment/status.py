@@ -40,6 +40,8 @@ def _state(folder: Location, status: str, updated: float) -> str:
     if folder.is_local:
         path = Path(folder.address)
         owner = path.parent.parent if (path.parent.parent / SWEEP_STATE).exists() else path
+        if not (owner / LOCK).exists():
+            return "interrupted"
         try:
             with FileLock(owner / LOCK, timeout=0):
                 is_alive = False
@@ -89,7 +91,7 @@ def _seconds_left(record: Record) -> float | None:
     for name, cost in record.plan.items():
         if name not in whole and not (name in stages and stages[name].is_done):
             left += cost * paces[-1]
-            if name.startswith("student") and name.replace("student", "scores") not in stages:
+            if "student" in name and name.replace("student", "scores") not in stages:
                 left += sum(scoring)
     return left
 

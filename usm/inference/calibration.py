@@ -15,7 +15,7 @@ _ASSURANCE = 0.95  # of the one-sided bound on a threshold's precision
 _PULL = 0.5  # towards leaving the confidence as it is, which matters only with few problems
 _STEP = 1.05  # from one threshold's count of problems to the next one's
 _BINS = 10
-_EDGE = 1e-6
+_EDGE = 1e-3
 
 
 class Promise(NamedTuple):
@@ -30,13 +30,15 @@ class Calibration:
     """Platt scaling of the log-odds, which keeps the answers' order.
 
     `outcomes` are held-out problems' raw confidence and whether each was right, surest first. A
-    problem without a solution has confidence 0. Formats 1 and 2 are not `sequential`.
+    problem without a solution has confidence 0. `sequential` is how thresholds are tested. `edge`
+    bounds the log-odds: a raw 0.99999 is hardly more often right than a raw 0.999.
     """
 
     slope: float = 1.0
     shift: float = 0.0
     outcomes: Sequence[tuple[float, bool]] = ()
-    sequential: bool = False
+    sequential: bool = True
+    edge: float = _EDGE
 
     @classmethod
     def fit(
@@ -56,12 +58,12 @@ class Calibration:
         log_slope, shift = optimize.minimize(loss, np.zeros(2), bounds=[(-5, 5), (-20, 20)]).x
         # Among equals the wrong come first, so that no threshold rests on a lucky order.
         ranked = sorted(outcomes, key=lambda outcome: (-outcome[0], outcome[1]))
-        return cls(math.exp(log_slope), float(shift), ranked, sequential=True)
+        return cls(math.exp(log_slope), float(shift), ranked)
 
     def __call__(self, raw: float) -> float:
         if (self.slope, self.shift) == (1, 0):
             return raw
-        return 0.5 + math.tanh((self.slope * _log_odds(raw) + self.shift) / 2) / 2
+        return 0.5 + math.tanh((self.slope * _log_odds(raw, self.edge) + self.shift) / 2) / 2
 
     def threshold(self, precision: float) -> Promise:
         """Return the lowest threshold at which the outcomes bear this precision out."""
@@ -70,7 +72,7 @@ class Calibration:
                 f"A precision of {precision:g} cannot be promised. Ask for one like 0.95."
             )
         if not (count := self._answerable(precision)):
-            raise UsmError(self._excuse(precision))
+            raise UsmError(self._why_not(precision))
         return Promise(self(self.outcomes[count - 1][0]), count / len(self.outcomes))
 
     def most_precision(self, below: float = 1) -> float:
@@ -114,7 +116,7 @@ class Calibration:
                 )
         return bounds
 
-    def _excuse(self, precision: float) -> str:
+    def _why_not(self, precision: float) -> str:
         return (
             f"The calibration set ({len(self.outcomes):,} problems) is too small, or the model too "
             f"often wrong on it, to promise a precision of {precision:g}: that takes at least "
@@ -137,5 +139,5 @@ def _fewest(precision: float) -> int:
     return math.ceil(math.log(1 - _ASSURANCE) / math.log(precision))
 
 
-def _log_odds(chance: float) -> float:
-    return math.log((chance + _EDGE) / (max(0.0, 1 - chance) + _EDGE))
+def _log_odds(chance: float, edge: float = _EDGE) -> float:
+    return math.log((chance + edge) / (max(0.0, 1 - chance) + edge))

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from usm.data.answers import matching_option, same_answer
-from usm.data.decorations.options import Options
-from usm.data.problem import Problem
+from usm.data.rows.answers import matching_option, same_answer
+from usm.data.text.decorations.options import Options
+from usm.data.text.problem import Problem
 from usm.equations.notation import Notation, from_tokens, to_text
 from usm.equations.numerals import plain_number
 from usm.equations.tree import Expression, Number, Operation, Step, evaluate, fill

@@ -14,8 +14,8 @@ from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-from usm.data.problem import Problem, is_quantity
-from usm.data.twins import twin_keys
+from usm.data.text.problem import Problem, is_quantity
+from usm.data.text.twins import twin_keys
 
 MOST_PROBLEMS = 2000
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from usm.data.problem import Problem
-from usm.data.reading_options import DecimalMark, ReadingOptions
+from usm.data.text.problem import Problem
+from usm.data.text.reading_options import DecimalMark, ReadingOptions
 from usm.errors import DataError, UsmError
 from usm.inference.decoding import Solution
 from usm.inference.familiarity import novelties_of

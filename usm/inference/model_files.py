@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
-from usm.data.reading_options import REVISION
+from usm.data.text.reading_options import REVISION
 from usm.errors import ModelError, UsmError
 from usm.hashing import fingerprint
 from usm.inference.calibration import Calibration
@@ -18,8 +18,8 @@ from usm.inference.predictor import ModelParts
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Files, Location
+from usm.storage.migrations import MODEL_VERSION, current_model
 
-FORMAT_VERSION = 4
 FILES = ("model.json", "weights.safetensors", "features.safetensors")
 _DESCRIPTION, _WEIGHTS, _FROZEN = FILES
 
@@ -28,7 +28,7 @@ def pack_model(parts: ModelParts) -> Files:
     spec = parts.spec
     assert spec.weights is not None
     description = {
-        "format_version": FORMAT_VERSION,
+        "format_version": MODEL_VERSION,
         "language": parts.language,
         "reader_revision": parts.reader_revision,
         "solver": spec.settings.model_dump(),
@@ -71,22 +71,22 @@ def read_model(folder: str | os.PathLike[str]) -> ModelParts:
 def _unpack(files: Files) -> ModelParts:
     description = json.loads(files[_DESCRIPTION])
     newer = ModelError("it was saved by a newer usm. Upgrade usm to open it.")
-    if description["format_version"] > FORMAT_VERSION:
+    if description["format_version"] > MODEL_VERSION:
         raise newer
     if description.pop("checksum") != fingerprint(description):
         raise ValueError(f"{_DESCRIPTION} does not match its checksum")
     if hashlib.sha256(files[_WEIGHTS]).hexdigest() != description["weights_sha256"]:
         raise ValueError(f"{_WEIGHTS} does not match its checksum")
+    description = current_model(description)
     solver, stored = description["solver"], description["vocabulary"]
-    if (plugin := description.get("plugin")) and solver["name"] not in SOLVERS:
+    if (plugin := description["plugin"]) and solver["name"] not in SOLVERS:
         raise ModelError(
             f"its solver, {solver['name']}, is a plug-in. Install the package "
             f"{plugin['name']} (it was trained with version {plugin['version']})."
         )
     if solver["name"] not in SOLVERS or set(solver) - set(SolverSettings.model_fields):
         raise newer
-    revision = description["reader_revision"] if description["format_version"] > 1 else 1
-    if revision > REVISION:
+    if (revision := description["reader_revision"]) > REVISION:
         raise newer
     vocabulary = Vocabulary(
         tuple(stored["words"]), tuple(stored["cues"]), tuple(stored["constants"]), stored["extras"]
@@ -94,15 +94,13 @@ def _unpack(files: Files) -> ModelParts:
     features, frozen = vocabulary.extras.get("features"), files.get(_FROZEN, b"")
     if features and hashlib.sha256(frozen).hexdigest() != features["sha256"]:
         raise ValueError(f"{_FROZEN} does not match its checksum")
-    settings, origin = SolverSettings.model_validate(solver), description.get("origin", {})
-    if description["format_version"] == 3:
-        origin["loosely_learned"] = origin.pop("learned", ())
+    settings = SolverSettings.model_validate(solver)
     return ModelParts(
         SolverSpec(settings, vocabulary, files[_WEIGHTS], frozen=frozen if features else None),
         description["language"],
         Prior(description["prior"]),
         Calibration(**description["calibration"]),
         revision,
-        Familiarity(**familiar) if (familiar := description.get("familiar")) else None,
-        Origin(**origin),
+        Familiarity(**familiar) if (familiar := description["familiar"]) else None,
+        Origin(**description["origin"]),
     )

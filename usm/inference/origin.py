@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from usm.data.problem import Problem
-from usm.data.twins import loose_key, twin_keys
+from usm.data.text.problem import Problem
+from usm.data.text.twins import loose_key, twin_keys
 
 _HASHES = 2**32
 

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from usm.data.problem import Problem, is_quantity
-from usm.data.question import question_span
+from usm.data.text.problem import Problem, is_quantity
+from usm.data.text.question import question_span
 from usm.equations.tree import Expression, Slot, walk
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from usm.data.pool import in_batches
-from usm.data.problem import Problem
-from usm.data.reading import Dataset, Row
-from usm.data.writing import MOST_ROWS_IN_SHEET, write_rows
+from usm.data.rows.dataset import Dataset
+from usm.data.rows.row import Row
+from usm.data.rows.writing import MOST_ROWS_IN_SHEET, write_rows
+from usm.data.splits.pool import in_batches
+from usm.data.text.problem import Problem
 from usm.errors import UsmError
 from usm.inference.decoding import Solution
 from usm.inference.origin import Origin

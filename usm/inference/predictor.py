@@ -6,18 +6,21 @@ from typing import NamedTuple
 
 import torch
 
-from usm.data.languages import language_obstacle
-from usm.data.problem import Language, Problem
-from usm.data.reading import Row
-from usm.data.reading_options import REVISION, ReadingOptions
+from usm.data.rows.row import Row
+from usm.data.text.first_revision import first_reading
+from usm.data.text.languages import language_obstacle
+from usm.data.text.problem import Language, Problem
+from usm.data.text.reading_options import REVISION, ReadingOptions
 from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution, choose, readings, solution_of
 from usm.inference.familiarity import Familiarity
-from usm.inference.model_reading import reading_for, word_knowledge
 from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
+from usm.nn.precision import limit_kernel_caches
+from usm.nn.pretrained.subwords import tokenizer_from
 from usm.nn.solver import Candidate
 from usm.nn.spec import SolverSpec
+from usm.nn.vocabulary import Vocabulary
 
 BATCH_SIZE, BATCH_COST = 64, 8192
 
@@ -33,7 +36,8 @@ class ModelParts(NamedTuple):
 
     @property
     def reading(self) -> ReadingOptions:
-        return reading_for(self.reader_revision, self.spec.vocabulary)
+        is_first = self.reader_revision == 1
+        return first_reading(self.spec.vocabulary.words) if is_first else ReadingOptions()
 
 
 class Beams(NamedTuple):
@@ -46,7 +50,8 @@ class Beams(NamedTuple):
 
 class Predictor:
     def __init__(self, parts: ModelParts, device: torch.device | str = "cpu") -> None:
-        self._parts, self._knows = parts, word_knowledge(parts.spec.vocabulary)
+        limit_kernel_caches()
+        self._parts, self._knows = parts, _word_knowledge(parts.spec.vocabulary)
         with torch.random.fork_rng(devices=[]):  # building leaves the caller's random state alone
             self.solver = parts.spec.build().to(device).eval()
 
@@ -88,6 +93,19 @@ class Predictor:
         for places in _batches(by_length, [cost_of(solvable[place]) for place in by_length]):
             batch = [solvable[place] for place in places]
             yield Beams(places, batch, self.solver.search(batch, self.solver.settings.beam_size))
+
+
+def _word_knowledge(vocabulary: Vocabulary) -> Callable[[str], bool]:
+    """Return a test of whether a word is known whole, to the solver or to its encoder."""
+    if "tokenizer" not in vocabulary.extras:
+        return set(vocabulary.words).__contains__
+    tokenizer = tokenizer_from(vocabulary.extras["tokenizer"])
+
+    def knows(word: str) -> bool:
+        tokens = tokenizer.encode(f" {word}", add_special_tokens=False).tokens
+        return len(tokens) == 1 and tokens[0] != vocabulary.extras["special"]["unk"]
+
+    return knows
 
 
 def cost_of(problem: Problem) -> int:

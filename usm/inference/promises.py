@@ -42,6 +42,15 @@ class Threshold(NamedTuple):
             max(self.confidence, other.confidence), self.is_promise or other.is_promise
         )
 
+    def expectation(self, calibration: Calibration, precision: float) -> str:
+        """Say what a promise of this precision means."""
+        least, coverage = calibration.threshold(precision)
+        return (
+            f"Answering at a confidence of {self.confidence:.3f} or more. Of problems like those "
+            f"that it was calibrated on, expect answers to {'under ' * (self.confidence > least)}"
+            f"{coverage:.0%}, and at least {100 * precision:g}% of those right."
+        )
+
     def applied(self, solution: Solution, *, is_unlike: bool) -> Solution:
         """A withheld answer leaves its confidence, and the reason."""
         if solution.confidence is None:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from usm.data.reading import Dataset, Row
-from usm.data.twins import twin_keys
+from usm.data.rows.dataset import Dataset
+from usm.data.rows.row import Row
+from usm.data.text.twins import twin_keys
 from usm.errors import DataError
 from usm.inference.calibration import Calibration, calibration_error
 from usm.inference.decoding import Solution

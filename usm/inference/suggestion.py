@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from usm.data.problem import Problem, is_quantity
-from usm.data.reading import Row
-from usm.data.twins import twin_keys
+from usm.data.rows.row import Row
+from usm.data.text.problem import Problem, is_quantity
+from usm.data.text.twins import twin_keys
 from usm.inference.decoding import Solution
-from usm.inference.labeling_sheet import labeling_sheet
+from usm.inference.suggestion_sheet import labeling_sheet
 
 Solved = tuple[Row, Solution]
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from usm.evaluation.intervals import paired_interval
-from usm.method.pipeline import Pipeline, Scores
+from usm.method.pipeline import Pipeline
+from usm.method.pseudo_labels import Scores
 from usm.method.selection import Selection
-from usm.method.trained_model import TrainedModel
+from usm.method.stages.training import TrainedModel
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from usm.data.problem import Example
+from usm.data.text.problem import Example
 from usm.equations.tree import Expression, Operation, Slot, evaluate, walk
 from usm.errors import EquationError
 from usm.inference.plausibility import Prior, Traits
 
-_RIVALS = 16  # for each labeled problem
+_NEGATIVES = 16  # for each labeled problem
 _PENALTY = 2.0  # on the squared weights: with few labels the prior stays weak
 
 
@@ -24,26 +24,26 @@ def learn_prior(examples: Sequence[Example], strength: float, seed: int) -> Prio
     by_count: dict[int, list[Expression]] = defaultdict(list)
     for example in examples:
         by_count[len(example.problem.quantities)].append(example.equation)
-    contests = [
-        list(_contest(example, by_count[len(example.problem.quantities)], generator))
+    groups = [
+        list(_candidates(example, by_count[len(example.problem.quantities)], generator))
         for example in examples
         if example.problem.quantities
     ]
-    weights = _fit([contest for contest in contests if contest])
+    weights = _fit([group for group in groups if group])
     return Prior({trait: round(strength * weight, 4) for trait, weight in sorted(weights.items())})
 
 
-def _contest(
+def _candidates(
     example: Example, others: list[Expression], generator: random.Random
 ) -> Iterator[list[str]]:
-    """Yield the labeled equation's traits, then those of rivals with other values.
+    """Yield the labeled equation's traits, then those of wrong ones with other values.
 
     Half are near misses, and half are the equations of other problems.
     """
     problem, seen = example.problem, set()
     traits, values = Traits(problem), problem.values
-    near = [_near_miss(example.equation, len(values), generator) for _ in range(_RIVALS // 2)]
-    for equation in (example.equation, *near, *generator.choices(others, k=_RIVALS // 2)):
+    near = [_near_miss(example.equation, len(values), generator) for _ in range(_NEGATIVES // 2)]
+    for equation in (example.equation, *near, *generator.choices(others, k=_NEGATIVES // 2)):
         try:
             value = evaluate(equation, values)
         except EquationError:
@@ -77,18 +77,18 @@ def _replaced(node: Expression, changes: dict[Expression, Expression]) -> Expres
     return Operation(node.operator, _replaced(node.left, changes), _replaced(node.right, changes))
 
 
-def _fit(contests: list[list[list[str]]]) -> dict[str, float]:
-    """Fit a softmax under which each contest's first entry wins."""
+def _fit(groups: list[list[list[str]]]) -> dict[str, float]:
+    """Fit a softmax under which each group's first entry is the likeliest."""
     from scipy import optimize, sparse
 
-    entries = [entry for contest in contests for entry in contest]
+    entries = [entry for group in groups for entry in group]
     if not entries:
         return {}
     ids: dict[str, int] = {}
     columns = [ids.setdefault(trait, len(ids)) for entry in entries for trait in entry]
     ends = np.cumsum([0, *map(len, entries)])
     counts = sparse.csr_array((np.ones(len(columns)), columns, ends))  # [entries, traits]
-    sizes = [len(contest) for contest in contests]
+    sizes = [len(group) for group in groups]
     firsts = np.cumsum([0, *sizes[:-1]])
 
     def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow
 
 from usm.equations.notation import Tokens
-from usm.method.tables import StoredTable
+from usm.method.stages.tables import StoredTable
 
 
 @dataclass
@@ -26,6 +27,14 @@ class PseudoLabel:
     variance: float | None = None
     quantity_count: int | None = None
     reaches_answer: bool = False  # the row came with an answer, and just the beams that reach it
+
+
+class Scores(NamedTuple):
+    """A row for each problem of the pool, and for each readable validation problem."""
+
+    stage: str
+    pool: StoredTable
+    valid: StoredTable
 
 
 _NUMBER, _TEXT = pyarrow.float64(), pyarrow.string()

@@ -3,7 +3,7 @@
 import math
 
 from usm.config.settings import RewardSettings
-from usm.data.problem import Problem
+from usm.data.text.problem import Problem
 from usm.equations.grammar import follows_paper_rules, is_grammatical
 from usm.equations.notation import Notation, Tokens, from_tokens
 from usm.equations.tree import evaluate

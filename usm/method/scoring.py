@@ -16,16 +16,19 @@ import torch
 from torch import Tensor
 
 from usm.config.settings import SelectionSettings
-from usm.data.answers import same_answer
-from usm.data.phrases import ParsedProblem, Phrases
-from usm.data.pool import in_batches
-from usm.data.problem import Problem, Vectors
+from usm.data.rows.answers import same_answer
+from usm.data.splits.pool import in_batches
+from usm.data.text.phrases import ParsedProblem, Phrases
+from usm.data.text.problem import Problem, Vectors
 from usm.hashing import derive_seed
 from usm.inference.decoding import choose, readings, solution_of
 from usm.inference.predictor import Beams, ModelParts, Predictor
 from usm.method.early_ending import moments_ending_early
+from usm.method.keys import scores_key, valid_scores_key
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
-from usm.method.pseudo_labels import PseudoLabel, score_batch
+from usm.method.pseudo_labels import SCHEMA, PseudoLabel, Scores, score_batch
+from usm.method.stages.inputs import Inputs
+from usm.method.stages.training import TrainedModel
 from usm.method.strategies import Numbers
 from usm.method.uncertainty import dropout_passes, mean_and_variance, round_passes
 from usm.nn.precision import mixed_products
@@ -62,9 +65,29 @@ class ScoringJob:
         return Scorer(self, device)
 
 
-def scores_revision(settings: SelectionSettings) -> int:
-    """Revision 1 ran its dropout passes on the first beam, whichever one decoding chose."""
-    return 2 if settings.passes_needed else 1
+def score_pool(
+    inputs: Inputs, teacher: TrainedModel, paraphraser: ParaphraserSpec | None, number: int
+) -> Scores:
+    """Score the validation problems too, so that the selection can be tried on known labels."""
+    config, data, pool = inputs.config, inputs.data, inputs.data.pool
+    seed, passes = derive_seed(config.seed, "scores", number), config.selection.passes_needed
+    parts = teacher.parts._replace(spec=teacher.parts.spec.light)
+    table = partial(inputs.runner.table, schema=SCHEMA, heavy=parts.spec.kind.is_pretrained)
+
+    ending = config.selection if config.selection.ends_early else None
+    phrases = inputs.phrases(pool) if paraphraser or inputs.reads_phrases else None
+    shards = make_shards(
+        pool.column("text"), seed, pool.column("given"), phrases, inputs.vectors(pool)
+    )
+    stage, title = scores_key(config, data, teacher.decoded), inputs.titled(f"scores {number}")
+    job = ScoringJob(parts, paraphraser, passes, ending)
+    of_pool = table(stage, title, job, shards, rows=len(pool))
+
+    valid = data.valid_problems
+    shards = make_shards([each.text for each in valid], seed, vectors=inputs.vectors(valid))
+    title, job = inputs.titled(f"valid scores {number}"), ScoringJob(parts, None, passes)
+    of_valid = table(valid_scores_key(config, teacher.decoded), title, job, shards, rows=len(valid))
+    return Scores(stage, of_pool, of_valid)
 
 
 def make_shards(

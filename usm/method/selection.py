@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from usm.config.registry import strategy_class
+from usm.config.registry import STRATEGIES
 from usm.config.settings import SelectionSettings
 from usm.errors import SettingsError
-from usm.method.strategies import Numbers, ScoredPool
-from usm.method.tables import StoredTable
+from usm.method.stages.tables import StoredTable
+from usm.method.strategies import Numbers, ScoredPool, Strategy
 from usm.method.weighing import Accepted
 
 
@@ -63,7 +63,7 @@ def beta_for(variances: Numbers, settings: SelectionSettings) -> float:
 
 def risks(pool: ScoredPool, settings: SelectionSettings, seed: int) -> Numbers:
     """A problem that has no beams has an infinite one."""
-    kind = strategy_class(settings.strategy)
+    kind: type[Strategy] = STRATEGIES.load(settings.strategy)
     strategy = kind(kind.Options.model_validate(settings.options))
     risk = np.asarray(strategy.risks(pool, np.random.default_rng(seed)), dtype=np.float64)
     if risk.shape != (len(pool),):

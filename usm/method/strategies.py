@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from usm.config.settings import Options
-from usm.method.tables import StoredTable
+from usm.method.stages.tables import StoredTable
 
 Numbers = NDArray[np.float64]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from usm.data.problem import Problem
+from usm.data.text.problem import Problem
 from usm.equations.notation import Tokens
-from usm.nn.recurrent import RecurrentStack
+from usm.nn.encoders.recurrent import RecurrentStack
 from usm.nn.solver import Solver
 
 

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from usm.data.answers import TOLERANCE
-from usm.data.proposals import Votes
+from usm.data.rows.answers import TOLERANCE
+from usm.data.rows.proposals import Votes
 from usm.inference.calibration import Calibration
+from usm.method.stages.tables import StoredTable
 from usm.method.strategies import Numbers
-from usm.method.tables import StoredTable
 
 LEVELS = ("all agree", "most agree", "half or fewer agree", "a single proposal")
 
@@ -34,6 +34,13 @@ class Accepted(NamedTuple):
     agrees: bool
 
 
+class Trust(NamedTuple):
+    """For each level of agreement, its estimated accuracy and its count of answers: [levels]."""
+
+    accuracy: Numbers
+    counts: NDArray[np.int64]
+
+
 @dataclass(frozen=True)
 class Evidence:
     """Each array has an entry for each answer that was proposed for a problem."""
@@ -46,9 +53,9 @@ class Evidence:
 
     @classmethod
     def of(
-        cls, proposals: Mapping[int, Sequence[Votes]], scores: StoredTable, judge: Calibration
+        cls, proposals: Mapping[int, Sequence[Votes]], scores: StoredTable, calibration: Calibration
     ) -> "Evidence":
-        """`judge` turns the solver's confidence into the chance that it is right."""
+        """`calibration` turns the solver's confidence into the chance that it is right."""
         answers, raw = scores.numbers("answer"), scores.numbers("confidence")
         # A problem that the solver cannot read, it cannot learn either.
         readable = {place: each for place, each in proposals.items() if np.isfinite(raw[place])}
@@ -57,7 +64,7 @@ class Evidence:
         levels = [_level(one, each) for each in readable.values() for one in each]
         proposed = np.array([float(each.answer) for each in votes])
         agrees = abs(proposed - answers[places]) < float(TOLERANCE)
-        sure = np.array([min(judge(each), _SUREST) for each in raw[places]])
+        sure = np.array([min(calibration(each), _SUREST) for each in raw[places]])
         support = np.where(agrees, sure, (1 - sure) * _COINCIDENCE)
         return cls(votes, places, np.array(levels, dtype=np.int64), agrees, support)
 
@@ -67,18 +74,18 @@ class Evidence:
         unproposed = (1 - np.bincount(self.places, self.support)).clip(min=1 - _SUREST)
         return np.asarray(odds / (unproposed + np.bincount(self.places, odds))[self.places])
 
-    def trust(self) -> Numbers:
-        """Estimate, by expectation maximisation, how often each level is right: [levels]."""
+    def trust(self) -> Trust:
+        """Estimate, by expectation maximisation, how often each level is right."""
         trust = np.full(len(LEVELS), 0.5)
         counts = np.bincount(self.levels, minlength=len(LEVELS))
         for _ in range(_ITERATIONS):
             right = np.bincount(self.levels, self.chances(trust), minlength=len(LEVELS))
             trust = ((right + 1) / (counts + 2)).clip(max=_SUREST)
-        return trust
+        return Trust(trust, counts)
 
-    def accepted(self, trust: Numbers) -> dict[int, Accepted]:
+    def accepted(self, trust: Trust) -> dict[int, Accepted]:
         """Return the proposals that are likelier right than not, by their place in the pool."""
-        chances = self.chances(trust)
+        chances = self.chances(trust.accuracy)
         return {
             int(self.places[at]): Accepted(
                 self.votes[at], float(chances[at]), bool(self.agrees[at])

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from usm.data.problem import Problem
+from usm.data.text.problem import Problem
 from usm.equations.notation import Tokens
 from usm.nn.beam import Hypotheses, beam_search
-from usm.nn.encoders import Encoding
+from usm.nn.encoders.words import Encoding
 from usm.nn.solver import Candidate, Solver
 from usm.nn.vocabulary import Symbols
 

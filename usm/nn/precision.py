@@ -10,11 +10,15 @@ from torch import Tensor
 
 _is_mixed = ContextVar("is_mixed", default=False)
 
-# Torch compiles a bfloat16 kernel for each shape, and two caches each keep 1,024 of them. Batches
-# without padding have ever new shapes, which would fill gigabytes. The sizes are read only once,
-# at the first use of any such kernel, so they are set before a network can run.
-for _cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_cache_size, "128")
+
+def limit_kernel_caches() -> None:
+    """Call it before any network runs: torch reads these sizes once, at its first use of them.
+
+    It compiles a bfloat16 kernel for each shape, and two caches each keep 1,024 of them. Batches
+    without padding have ever new shapes, which would fill gigabytes.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "128")
 
 
 @contextmanager

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from usm.config.settings import Options, SolverSettings
-from usm.data.problem import Example, Problem
+from usm.data.text.problem import Example, Problem
 from usm.equations.notation import Notation, Tokens, to_tokens
 from usm.equations.tree import Expression
-from usm.nn.pretrained import Pretrained
+from usm.nn.pretrained.checkpoint import Pretrained
 from usm.nn.vocabulary import Vocabulary
 
 

@@ -8,15 +8,15 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from usm.config.registry import solver_class
+from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
-from usm.data.problem import MAX_QUANTITIES, Example, Problem
+from usm.data.text.problem import MAX_QUANTITIES, Example, Problem
 from usm.equations.notation import leaf_of, to_tokens
 from usm.equations.tree import Number
 from usm.errors import SettingsError
-from usm.nn.cues import word_cues
-from usm.nn.features import FeatureProjection
-from usm.nn.pretrained import Pretrained
+from usm.nn.encoders.cues import word_cues
+from usm.nn.pretrained.checkpoint import Pretrained
+from usm.nn.pretrained.features import FeatureProjection
 from usm.nn.solver import Solver
 from usm.nn.vocabulary import Vocabulary
 
@@ -36,7 +36,8 @@ class SolverSpec:
 
     @property
     def kind(self) -> type[Solver]:
-        return solver_class(self.settings.name)
+        kind: type[Solver] = SOLVERS.load(self.settings.name)
+        return kind
 
     def build(self) -> Solver:
         solver = self.kind(self.settings, self.vocabulary)
@@ -48,7 +49,7 @@ class SolverSpec:
                 module.frozen = self.frozen
         return solver
 
-    def reading(self, problems: Sequence[Problem], min_count: int | None = None) -> "SolverSpec":
+    def with_words(self, problems: Sequence[Problem], min_count: int | None = None) -> "SolverSpec":
         """Add these problems' frequent words and cues to the vocabulary.
 
         With cues, a word counts once a problem: a name that one problem repeats teaches nothing.
@@ -63,7 +64,7 @@ class SolverSpec:
             vocabulary = vocabulary.with_cues(cues, min_count)
         return replace(self, vocabulary=vocabulary.with_words(texts, min_count))
 
-    def writing(self, constants: Iterable[str]) -> "SolverSpec":
+    def with_constants(self, constants: Iterable[str]) -> "SolverSpec":
         """Add these constants to the vocabulary, and to any weights rows of zeros for them."""
         known = self.vocabulary.constants
         vocabulary = replace(self.vocabulary, constants=tuple(dict.fromkeys((*known, *constants))))

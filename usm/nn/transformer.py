@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
-from usm.data.problem import Problem
+from usm.data.text.problem import Problem
 from usm.equations.notation import Notation
-from usm.nn.encoders import Encoding, WordReader
+from usm.nn.decoders.sequence import RereadingDecoder
+from usm.nn.encoders.words import Encoding, WordReader
 from usm.nn.layers import Dropout, attend, with_positions
-from usm.nn.sequence_decoder import RereadingDecoder
 from usm.nn.vocabulary import Vocabulary
 
 HEADS = 8

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from usm.data.problem import Example
+from usm.data.text.problem import Example
 from usm.equations.notation import Tokens, leaf_of, slot_token
 from usm.equations.numerals import format_number
 from usm.equations.tree import Number, Slot, walk

@@ -23,9 +23,10 @@ def ranking_rows(state: SweepState) -> list[dict[str, Any]]:
 
 def ranking_table(state: SweepState) -> Table:
     found = _intervals(state)
-    titles = {data: f"{data} %" for data in _METRICS}
+    titles = {data: f"{data} accuracy (%)" for data in _METRICS}
     titles |= {
-        f"{data}_difference": f"{data}, less {describe(state.baseline)}" for data in _METRICS
+        f"{data}_difference": f"{data} difference from {describe(state.baseline)}"
+        for data in _METRICS
     }
     shown = [name for name in found[0][1] if any(intervals[name] for _, intervals in found)]
 

@@ -141,7 +141,11 @@ def paper_tables(all_figures: Sequence[Figure]) -> dict[str, Table]:
             for ((method, _), line), variant in zip(lines.items(), variants, strict=True)
             for row in _rows(method, variant, [line.get(ratio) for ratio in labels])
         ]
-        columns = [f"{share} {kind}" for share in labels.values() for kind in ("E-acc", "A-acc")]
+        columns = [
+            f"{kind} accuracy (%), {share} of labels"
+            for share in labels.values()
+            for kind in ("equation", "answer")
+        ]
         tables[title] = Table(["method", "settings", *columns], rows)
     return tables
 

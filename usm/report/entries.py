@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from usm.config.loading import Flat, flatten, implied_settings, read_yaml
+from usm.config.dotted import Flat, flatten
+from usm.config.loading import implied_settings, read_yaml
 from usm.config.settings import STUDENTS_ALONE, TrainingSettings
-from usm.credentials import without_credentials
 from usm.storage.location import Location
+from usm.storage.migrations import without_secrets
 from usm.storage.results import CONFIG, Result, read_result
 from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
 
@@ -174,8 +175,7 @@ def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]
 
 
 def _read_settings(folder: Location) -> Flat:
-    """The first release stored passwords."""
-    settings = flatten(without_credentials(read_yaml(folder / CONFIG)))
+    settings = flatten(without_secrets(read_yaml(folder / CONFIG)))
     if settings["data.label_ratio"] is None:
         settings["data.label_ratio"] = implied_settings(settings)["data.label_ratio"]
     return settings

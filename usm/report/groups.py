@@ -22,4 +22,4 @@ def groups_table(column: str, groups: Mapping[str, Mapping[str, Any]]) -> Table:
         ]
         for value, scores in groups.items()
     ]
-    return Table([column, "problems", "answer %", "95% interval"], rows)
+    return Table([column, "problems", "answer accuracy (%)", "95% interval"], rows)

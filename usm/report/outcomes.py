@@ -8,9 +8,10 @@ from usm.report.summary import NOTHING, Table, has_helped, percent, sample_size
 from usm.storage.results import Result
 
 _HEADER = [
-    *("data", "labels", "method", "settings", "helped", "width", "seeds", "runs", "labeled"),
-    *("selected, of the pool", "right %", "checked", "whole pool right %", "pool checked"),
-    "students kept",
+    *("data", "share of labels", "method", "settings", "helped", "hidden size", "seeds", "runs"),
+    *("labeled problems", "pseudo-labels selected"),
+    *("selected pseudo-labels correct (%)", "selected problems checked"),
+    *("whole pool correct (%)", "pool problems checked", "runs that kept a student"),
 ]
 _WORDS = {"yes": "yes", "perhaps": "within chance", "no": "no"}
 
@@ -59,7 +60,7 @@ def _conclusion(figure: Figure) -> str:
 def _measured(rounds: Sequence[Result], share: str, size: str) -> tuple[str, str]:
     """Return the mean share and sample size of the runs that have a figure."""
     known = [each for each in rounds if each[share] is not None]
-    checked = sample_size([each.get(size) for each in known or rounds])
+    checked = sample_size([each[size] for each in known or rounds])
     if not known:
         return NOTHING, checked
     in_some = f" in {len(known)} of {len(rounds)} runs" if len(known) < len(rounds) else ""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import jinja2
 
-from usm.data.writing import write_table
+from usm.data.rows.writing import write_table
 from usm.errors import UsmError
 from usm.report.baseline import ranking_table
 from usm.report.comparison import Figure, figures, paper_tables
@@ -32,18 +32,20 @@ from usm.storage.results import PAGE, REVIEW
 from usm.storage.sweep_state import SweepState, Trial
 
 _OUTCOMES = "Did the unlabeled data help?"
-_READING = (
-    "Accuracies are percentages. E-acc compares equations and A-acc answers. A method without a "
-    "suffix is the supervised teacher; a control had its student's updates without the pool. "
-    "Twin-free leaves out test problems that differ from a training one only in their numbers. "
-    "± is a 95% interval over the n seeds and folds; a gain is paired by run or, for a single "
-    "run, by problem. Of a search, only the trial that validation data chose is counted. "
-    "Runs on different data are never averaged: their rows name the files or settings that differ. "
-    "The selection is the first round's, judged by the pool's hidden labels; checked is how many "
-    "problems had one, and too small a sample gives no figure. The unlabeled data "
-    "helped where every gain's interval lies above zero. "
-    "Published figures come from other splits and from width 512."
-)
+_HOW_TO_READ = [
+    "Equation accuracy asks for the labeled equation, token for token. Answer accuracy asks only "
+    "for its value.",
+    "A method without a suffix is the teacher, which has not seen the pool. A control is trained "
+    "for as many updates as the student, without the pool.",
+    "A twin is a problem that differs from another only in its numbers. A twin-free score leaves "
+    "out the test problems that have a twin in training.",
+    "± is a 95% interval over the n seeds and folds. A gain is paired by run or, for a single run, "
+    "by problem. The unlabeled data helped if every gain's interval lies above zero.",
+    "Pseudo-labels are checked against the labels that the run hid, if there are enough of those.",
+    "Of a search, only the trial that was best on validation data is counted. Runs on different "
+    "data are never averaged, and their rows name what differs.",
+    "Published figures come from other splits, and from networks of width 512.",
+]
 
 
 def write_run_page(folder: Output) -> None:
@@ -111,7 +113,8 @@ def _html(
     if len(entries) == 1:
         result = entries[0].result
         lead = verdict(result)
-        tables = {"Scores": scores_table(result), "Rounds": rounds_table(result)}
+        tables = {"Scores": scores_table(result)}
+        tables |= {"Rounds": rounds_table(result)} if result["rounds"] else {}
         tables |= {"Proposals": proposals_table(result)} if "proposals" in result else {}
         tables |= paper_tables(compared)
         if entries[0].is_tested:
@@ -140,7 +143,7 @@ def _html(
         review=review,
         descriptions=_descriptions(entries),
         tables=tables,
-        reading=_READING,
+        reading=_HOW_TO_READ,
         plots=[(title, base64.b64encode(svg).decode()) for title, svg in plots(entries, compared)],
         closing=closing,
         notes=list(dict.fromkeys(notes)),
@@ -167,7 +170,13 @@ def _runs_table(entries: Sequence[Entry]) -> Table:
         ]
         for entry, data in zip(entries, data_differences(entries), strict=True)
     ]
-    scores = ["best round", "validation", "teacher, test", "final, test", "twin-free"]
+    scores = [
+        "best round",
+        "validation (%)",
+        "teacher, test (%)",
+        "final, test (%)",
+        "twin-free (%)",
+    ]
     return Table(["run", "data", "method", "labels", "seed", *searched, *scores], rows)
 
 
@@ -185,4 +194,4 @@ def _markdown(entries: Sequence[Entry], tables: Mapping[str, Table]) -> str:
         for title, (header, rows) in tables.items()
     ]
     opening = [f"# {plain(_title(entries))}", *map(plain, _descriptions(entries))]
-    return "\n\n".join([*opening, *parts, _READING]) + "\n"
+    return "\n\n".join([*opening, *parts, "\n".join(f"- {line}" for line in _HOW_TO_READ)]) + "\n"

@@ -96,7 +96,7 @@ def _label_ratio(figures: Sequence[Figure], axes: Any) -> None:
         if paper := [(100 * each.ratio, 100 * each.paper[1]) for each in line if each.paper]:
             axes.plot(*zip(*paper, strict=True), "x:", color=drawn[0].get_color())
     note = "; dotted: published" if any(each.paper for each in figures) else ""
-    axes.set(xlabel=f"labels, %{note}", ylabel="answer accuracy, %")
+    axes.set(xlabel=f"share of labels (%){note}", ylabel="answer accuracy (%)")
 
 
 def _precision(entries: Sequence[Entry], axes: Any) -> None:
@@ -117,7 +117,10 @@ def _precision(entries: Sequence[Entry], axes: Any) -> None:
             axes.plot(
                 100 * coverage, 100 * first["pseudo_label_accuracy"], "o", color=style["color"]
             )
-    axes.set(xlabel="problems let in, %; dot: the selection made", ylabel="answers right, %")
+    axes.set(
+        xlabel="share of the problems selected (%); the dot is this run's",
+        ylabel="pseudo-labels correct (%)",
+    )
 
 
 def _rounds(entries: Sequence[Entry], axes: Any) -> None:
@@ -128,7 +131,7 @@ def _rounds(entries: Sequence[Entry], axes: Any) -> None:
         accuracies = [entry.result["teacher"]["valid"]["answer_accuracy"], *students]
         axes.plot([100 * each for each in accuracies], "o-", **style)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="round; 0 is the teacher", ylabel="answer accuracy, %")
+    axes.set(xlabel="round (0 is the teacher)", ylabel="answer accuracy (%)")
 
 
 def _styled(
@@ -161,5 +164,5 @@ def _surface(trials: Sequence[Entry], axes: Any) -> None:
     dots = axes.scatter(
         betas, alphas, c=accuracies, s=70, edgecolors="black", clip_on=False, zorder=3, **limits
     )
-    axes.figure.colorbar(dots, label="validation answer accuracy, %")
+    axes.figure.colorbar(dots, label="validation answer accuracy (%)")
     axes.set(xlabel="beta scale", ylabel="alpha")

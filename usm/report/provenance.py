@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from usm.config.loading import DATA_FILES, DATA_LISTS, Flat
+from usm.config.dotted import Flat
+from usm.config.loading import DATA_FILES, DATA_LISTS
 from usm.hashing import fingerprint
 from usm.report.entries import FOLD, Entry, short_name, without_fold
 

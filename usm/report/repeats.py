@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from usm.config.loading import Flat
+from usm.config.dotted import Flat
 from usm.hashing import fingerprint
 from usm.report.entries import Entry, spelled
 from usm.report.provenance import FILES, data_differences

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from usm.data.row import Row
+from usm.data.rows.row import Row
 from usm.equations.notation import to_text
 from usm.equations.numerals import plain_number
 from usm.equations.tree import fill

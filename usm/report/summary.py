@@ -11,7 +11,7 @@ NOTHING = "-"
 
 _CONCLUSIONS = {
     "yes": "The unlabeled data helped.",
-    "perhaps": "The unlabeled data may have helped: it is within chance.",
+    "perhaps": "The unlabeled data may have helped, but the gain could be chance.",
     "no": "The unlabeled data did not help.",
 }
 
@@ -31,7 +31,7 @@ def spread(interval: Interval, sign: str = "") -> str:
 
 
 def sample_size(sizes: Collection[int | None]) -> str:
-    """Return their mean. Older results do not record one."""
+    """Return their mean, if all are known."""
     known = [size for size in sizes if size is not None]
     return f"{statistics.fmean(known):,.0f}" if len(known) == len(sizes) else "unknown"
 
@@ -43,44 +43,33 @@ def rounds_table(result: Result) -> Table:
             str(each["round"]),
             NOTHING if each["beta"] is None else f"{each['beta']:.2g}",
             f"{each['selected']:,}",
-            sample_size([each.get("pseudo_labels_checked")]),
+            sample_size([each["pseudo_labels_checked"]]),
             percent(each["pseudo_label_accuracy"]),
             percent(each["valid_answer_accuracy"]),
         ]
         for each in result["rounds"]
     ]
     rows[result["best_round"]][0] += " (kept)"
-    header = ["round", "beta", "selected", "checked", "pseudo-labels right %", "validation %"]
+    header = ["round", "beta", "pseudo-labels selected", "of those, with a hidden label"]
+    header += ["of those, correct (%)", "validation accuracy (%)"]
+    if all(each["beta"] is None for each in result["rounds"]):
+        for row in (header, *rows):
+            del row[1]
     return Table(header, rows)
 
 
 def scores_table(result: Result) -> Table:
-    tested, twin_free = result["counts"]["test"], result["final"]["twin_free"]["count"]
+    tested, rows = result["counts"]["test"], []
+    for name in models_of(result):
+        scores = result[name] if tested else result[name]["valid"]
+        shares = [scores["equation_accuracy"], scores["answer_accuracy"]]
+        shares += [scores["twin_free"]["answer_accuracy"]] if tested else []
+        rows.append([name.replace("_", " "), *map(percent, shares)])
+    header = ["equation accuracy (%)", "answer accuracy (%)"]
     if not tested:
-        rows = [
-            [
-                name,
-                *(
-                    percent(result[name]["valid"][f"{kind}_accuracy"])
-                    for kind in ("equation", "answer")
-                ),
-            ]
-            for name in models_of(result)
-        ]
-        return Table(["validation (no data.test)", "equation %", "answer %"], rows)
-    rows = [
-        [
-            name,
-            percent(result[name]["equation_accuracy"]),
-            percent(result[name]["answer_accuracy"]),
-            percent(result[name]["twin_free"]["answer_accuracy"]),
-        ]
-        for name in models_of(result)
-    ]
-    return Table(
-        [f"test ({tested:,})", "equation %", "answer %", f"twin-free answer % ({twin_free:,})"],
-        rows,
-    )
+        return Table([f"on {result['counts']['valid']:,} validation problems", *header], rows)
+    twin_free = f"on the {result['final']['twin_free']['count']:,} without a twin in training (%)"
+    return Table([f"on {tested:,} test problems", *header, twin_free], rows)
 
 
 def analysis_table(columns: dict[str, Result]) -> Table:
@@ -88,7 +77,7 @@ def analysis_table(columns: dict[str, Result]) -> Table:
 
     rows = [
         [
-            f"macro {name} of equation tokens, %",
+            f"macro {name} of equation tokens (%)",
             *(percent(scores[f"macro_{name.lower()}"]) for scores in columns.values()),
         ]
         for name in ("precision", "recall", "F1")
@@ -96,7 +85,9 @@ def analysis_table(columns: dict[str, Result]) -> Table:
     for key, unit in {"by_operator_count": "operators", "by_text_length": "words"}.items():
         for size, group in next(iter(columns.values()))[key].items():
             cells = (percent(scores[key][size]["answer_accuracy"]) for scores in columns.values())
-            rows.append([f"answers right with {size} {unit} ({group['count']:,}), %", *cells])
+            rows.append(
+                [f"accuracy on the {group['count']:,} problems with {size} {unit} (%)", *cells]
+            )
     for key, name in {
         "same_length": "the right length",
         "same_tokens": "the right tokens in a wrong order",
@@ -159,20 +150,21 @@ def proposals_table(result: Result) -> Table:
         rows.append(["taken as the teacher's labels", f"{proposals['standing_in']:,}", NOTHING])
     for each in (each for each in result["rounds"] if "proposals_kept" in each):
         rows.append([f"kept in round {each['round']}", f"{each['proposals_kept']:,}", NOTHING])
-        rows.append(["of those, against the solver", f"{each['solver_overruled']:,}", NOTHING])
-    return Table(["model-labelled proposals", "answers", "estimated right %"], rows)
+        rows.append(
+            ["of those, unlike the solver's own answer", f"{each['solver_overruled']:,}", NOTHING]
+        )
+    return Table(["model-labelled proposals", "answers", "estimated accuracy (%)"], rows)
 
 
 def paraphrases_table(result: Result) -> Table:
-    """Older results have no samples."""
     header = ["context", "equation", "question", "paraphrase"]
-    samples = (result["paraphraser"] or {}).get("samples", ())
+    samples = result["paraphraser"]["samples"] if result["paraphraser"] else ()
     return Table(header, [[each[name] for name in header] for each in samples])
 
 
 def _self_training(result: Result, data: str) -> str:
     if not result["rounds"]:
-        return "Training was supervised alone."
+        return "There was no self-training: the model learned from labeled problems alone."
     if result["best_round"] == 0:
         selected = result["rounds"][0]["selected"]
         cause = "The student fell short on validation data" if selected else "Nothing was selected"
@@ -183,7 +175,9 @@ def _self_training(result: Result, data: str) -> str:
     ]
     if (gain := result["gain_over_control"]) is None:
         sentences[-1] += " (paired 95% interval)."
-        return " ".join([*sentences, "Part of that may be longer training: control=true tells."])
+        return " ".join(
+            [*sentences, "Longer training may explain part of that. Set control=true to find out."]
+        )
     sentences[-1] += (
         ", and from the control, which had as many updates without the pool, by "
         f"{_points(gain)} (paired 95% intervals)."
@@ -206,3 +200,10 @@ def models_of(result: Result) -> list[str]:
 
 def _points(gain: Result) -> str:
     return f"{spread(Interval(**gain), '+')} points"
+
+
+def about_learned(count: int, right: int) -> str:
+    return (
+        f"That leaves out {count:,} rows that the model has learned, "
+        f"of which {percent(right / count)}% are right."
+    )

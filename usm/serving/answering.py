@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from usm.data.problem import Problem
-from usm.data.reading_options import DecimalMark
+from usm.data.text.problem import Problem
+from usm.data.text.reading_options import DecimalMark
 from usm.inference.decoding import Solution
 from usm.inference.familiarity import novelties_of
 from usm.inference.model import read_problem

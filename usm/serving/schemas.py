@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
-from usm.data.reading_options import DecimalMark
+from usm.data.text.reading_options import DecimalMark
 
 MOST_TEXTS = 1000
 

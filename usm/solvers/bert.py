@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from torch import nn
 
 from usm.config.settings import SolverSettings
-from usm.data.problem import Problem
-from usm.nn.backbone import PretrainedSolver, SubwordReader
-from usm.nn.encoders import Encoding
-from usm.nn.masked_bert import read_sources
+from usm.data.text.problem import Problem
+from usm.nn.decoders.tree import TreeDecoder
+from usm.nn.encoders.words import Encoding
 from usm.nn.precision import backbone_precision
-from usm.nn.tree_decoder import TreeDecoder
+from usm.nn.pretrained.backbone import PretrainedSolver, SubwordReader
+from usm.nn.pretrained.masked_bert import read_sources
 from usm.nn.vocabulary import Vocabulary
 
 

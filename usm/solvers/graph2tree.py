@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
-from usm.data.phrases import ParsedProblem, Phrases, find_phrases
-from usm.data.problem import Example, Problem
+from usm.data.text.phrases import ParsedProblem, Phrases, find_phrases
+from usm.data.text.problem import Example, Problem
+from usm.nn.decoders.tree import TreeDecoder
 from usm.nn.encoder_decoder import EncoderDecoder
-from usm.nn.encoders import Encoding, RecurrentEncoder
+from usm.nn.encoders.words import Encoding, RecurrentEncoder
 from usm.nn.layers import Dropout
-from usm.nn.tree_decoder import TreeDecoder
 from usm.nn.vocabulary import Vocabulary
 
 _REACH = 3

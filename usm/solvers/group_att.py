@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
-from usm.data.problem import Problem
-from usm.data.question import clause_numbers
+from usm.data.text.problem import Problem
+from usm.data.text.question import clause_numbers
+from usm.nn.decoders.lstm import LSTMDecoder
 from usm.nn.encoder_decoder import EncoderDecoder
-from usm.nn.encoders import Encoding, RecurrentEncoder
+from usm.nn.encoders.words import Encoding, RecurrentEncoder
 from usm.nn.layers import padded
-from usm.nn.lstm_decoder import LSTMDecoder
 from usm.nn.transformer import HEADS, TransformerBlock
 from usm.nn.vocabulary import Vocabulary
 

@@ -5,9 +5,9 @@ The BiGRU has `solver.encoder_layers` layers: one by default, and the published 
 """
 
 from usm.config.settings import SolverSettings
+from usm.nn.decoders.tree import TreeDecoder
 from usm.nn.encoder_decoder import EncoderDecoder
-from usm.nn.encoders import RecurrentEncoder
-from usm.nn.tree_decoder import TreeDecoder
+from usm.nn.encoders.words import RecurrentEncoder
 from usm.nn.vocabulary import Vocabulary
 
 

@@ -5,11 +5,11 @@ from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
 from usm.equations.tree import OPERATORS
+from usm.nn.decoders.sequence import SequenceDecoder, State
+from usm.nn.decoders.sequence_rules import LEAF, OPERATOR
 from usm.nn.encoder_decoder import EncoderDecoder
-from usm.nn.encoders import Encoding, RecurrentEncoder
+from usm.nn.encoders.words import Encoding, RecurrentEncoder
 from usm.nn.layers import AdditiveScore, Dropout
-from usm.nn.sequence_decoder import SequenceDecoder, State
-from usm.nn.sequence_rules import LEAF, OPERATOR
 from usm.nn.vocabulary import Vocabulary
 
 

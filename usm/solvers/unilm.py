@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
-from usm.data.problem import Problem
-from usm.nn.backbone import PretrainedSolver, SubwordReader
-from usm.nn.encoders import Encoding
+from usm.data.text.problem import Problem
+from usm.nn.decoders.sequence import SequenceDecoder, State
+from usm.nn.encoders.words import Encoding
 from usm.nn.layers import Dropout
-from usm.nn.masked_bert import read_sources, run_layers
-from usm.nn.sequence_decoder import SequenceDecoder, State
+from usm.nn.pretrained.backbone import PretrainedSolver, SubwordReader
+from usm.nn.pretrained.masked_bert import read_sources, run_layers
 from usm.nn.vocabulary import Vocabulary
 
 

@@ -1,29 +1,44 @@
-"""The names under which stages, runs and a sweep's cells are found again, in any later release."""
+"""The one function that names stages, runs and a sweep's cells after all that decides them."""
 
-from collections.abc import Collection
-from typing import Any
+from typing import TypeVar
 
-from usm.config.settings import AddedLater, Section
+from usm.config.settings import Section
+from usm.data.text.reading_options import REVISION as READER_REVISION
 from usm.hashing import fingerprint
 
-_FIRST_REVISION = "0.1.0"  # how stored keys spell it; it does not follow the package's version
+AnySection = TypeVar("AnySection", bound=Section)
+
+REVISIONS = {
+    "features": 1,
+    "phrases": 1,
+    "pretraining": 1,
+    "outside": 1,
+    "teacher": 1,
+    "prior": 1,
+    "paraphraser": 1,
+    "validation": 1,
+    "scores": 1,
+    "valid_scores": 1,
+    "student": 1,
+    "control": 1,
+    "test": 1,
+    "run": 1,
+    "cell": 1,
+}
+"""Raise a stage's revision when the same key would give another result, as after a change to its
+code or to a default that it reads."""
 
 
-def keyed(section: Section, *, without: Collection[str] = ()) -> dict[str, Any]:
-    """Return the settings as they enter a key. `without` has dotted names within the section.
-
-    A setting that was added later stays out while it has the value that earlier releases implied.
-    """
-    values = section.model_dump()
-    for name, field in type(section).model_fields.items():
-        if name in without or AddedLater(values[name]) in field.metadata:
-            del values[name]
-        elif isinstance(inner := getattr(section, name), Section):
-            within = [key.partition(".")[2] for key in without if key.startswith(f"{name}.")]
-            values[name] = keyed(inner, without=within)
-    return values
+def key(kind: str, *inputs: object) -> str:
+    """Settings count only where they differ from their defaults, so a new one changes no key."""
+    values = [
+        each.model_dump(exclude_defaults=True) if isinstance(each, Section) else each
+        for each in inputs
+    ]
+    return f"{kind}-{fingerprint(REVISIONS[kind], READER_REVISION, *values)}"
 
 
-def stage_name(kind: str, *inputs: object, revision: int = 1) -> str:
-    """Raise a stage's `revision` when the same inputs come to give another result."""
-    return f"{kind}-{fingerprint(_FIRST_REVISION if revision == 1 else revision, *inputs)}"
+def without(section: AnySection, *names: str) -> AnySection:
+    """Put these settings back to their defaults, which takes them out of a key."""
+    defaults = type(section)()
+    return section.model_copy(update={name: getattr(defaults, name) for name in names})

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from usm.credentials import without_credentials
 from usm.errors import UsmError
 from usm.storage.location import Location
+from usm.storage.migrations import RESULT_VERSION, current_result
 from usm.storage.output import OWN_FOLDER
 
 CONFIG, RESULT, PAGE = "config.yaml", "result.json", "report.html"
@@ -12,7 +12,6 @@ AUDIT, MODEL, ROUNDS, TRACEBACK = "audit.json", "model", "rounds", "traceback.tx
 REVIEW, DOUBTS = "review.html", "doubts.jsonl"
 TABLE, RANKING, BEST = "trials.csv", "ranking.csv", "best.yaml"  # a sweep's
 LOCK = f"{OWN_FOLDER}/lock"  # held by the command that works in a local folder
-FORMAT_VERSION = 1
 
 Result = dict[str, Any]
 
@@ -22,8 +21,7 @@ def read_result(folder: Location) -> Result:
         raise UsmError(
             f"{folder} holds no {RESULT}. Name the folder of a finished run, or of a sweep."
         )
-    # Earlier releases stored the secrets of a data file's address.
-    return dict(without_credentials((folder / RESULT).read_versioned(FORMAT_VERSION)))
+    return current_result((folder / RESULT).read_versioned(RESULT_VERSION))
 
 
 def headline_metrics(result: Result) -> dict[str, float | None]:

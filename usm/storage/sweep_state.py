@@ -10,15 +10,15 @@ from pydantic import BaseModel
 
 from usm.errors import UsmError
 from usm.storage.location import Location
+from usm.storage.migrations import SWEEP_VERSION, current_sweep
 
 SWEEP_STATE = "sweep.json"
-FORMAT_VERSION = 1
 
 ACCURACY, LABELS = "best_valid_answer_accuracy", "label_count"
 
 
 class Trial(BaseModel):
-    """`cell` hashes the cell's settings and data. `curve` is the best accuracy after each round."""
+    """`cell` is the name that its cell first got. `curve` is the best accuracy after each round."""
 
     cell: str
     number: int
@@ -55,14 +55,13 @@ class Trial(BaseModel):
 class SweepState(BaseModel):
     """Trials of cells that are no longer in `cells` stay, in case those come back.
 
-    `first_conditions` are those under which each cell got its key. `baseline` has a label for
-    some axes.
+    `searches` are each cell's `sweep.search`. `baseline` has a label for some axes.
     """
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = SWEEP_VERSION
     description: str | None = None
     cells: list[str] = []
-    first_conditions: dict[str, dict[str, Any]] = {}
+    searches: dict[str, dict[str, Any]] = {}
     repeats: list[str] = ["seed", "fold"]
     baseline: dict[str, Any] = {}
     trials_per_cell: int = 0
@@ -73,7 +72,9 @@ class SweepState(BaseModel):
         if not (folder / SWEEP_STATE).exists():
             return cls()
         try:
-            return cls.model_validate((folder / SWEEP_STATE).read_versioned(FORMAT_VERSION))
+            return cls.model_validate(
+                current_sweep((folder / SWEEP_STATE).read_versioned(SWEEP_VERSION))
+            )
         except ValueError as error:
             raise UsmError(
                 f"{folder / SWEEP_STATE} is damaged. Restore it or delete it."

@@ -1,95 +1,122 @@
-"""A plan's cells with their data read, each under the key that finds its trials again."""
+"""A plan's cells with their data read, and the stored trials that belong to each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
-from usm.config.loading import plugin_hashes
-from usm.config.registry import solver_class
+from usm.config.search_space import Range
+from usm.data.splits.sources import Sources
 from usm.errors import SettingsError
-from usm.experiment.preparation import Sources, prepare
-from usm.hashing import fingerprint
-from usm.method.teacher import start_hash
-from usm.nn.features import named_encoder
-from usm.nn.pretrained import fetch_pretrained
+from usm.experiment.notes import notes_on
+from usm.experiment.preparation import prepare
+from usm.experiment.request import Request
+from usm.method.keys import shared_keys
 from usm.observer import Observer
-from usm.stages.keys import keyed
-from usm.storage.sweep_state import SweepState
-from usm.sweeps.plan import FILE_KEYS, READING_KEYS, Cell, Plan, source_reader
+from usm.stages.keys import key
+from usm.storage.location import Location
+from usm.storage.sweep_state import SweepState, Trial
+from usm.sweeps.plan import Cell, Plan, source_reader
+from usm.tracking.run_log import Record, read_record
 
-_NOT_DECIDING = (
-    "compute",
-    "tracking",
-    "training.start_from",
-    *(f"data.{name}" for name in FILE_KEYS - READING_KEYS),
-)
+Search = dict[str, Range]
+
+_ALPHA = "reward.alpha"
 
 
 @dataclass(frozen=True)
 class ReadCell:
-    """`deciding` and the `contents` of its encoders, plug-ins and start decide its trials."""
+    """`requests` and `stages` are of its own settings, and then of each end of the search."""
 
     cell: Cell
     sources: Sources
-    deciding: tuple[object, ...]
-    contents: list[str]
+    search: Search
+    requests: list[Request]
+    stages: list[dict[str, str | None]]
 
-    def key(self, conditions: Mapping[str, Any]) -> str:
+    @property
+    def name(self) -> str:
         """The conditions part two cells that differ in their labels alone."""
-        return fingerprint(*self.deciding, conditions, *self.contents)
+        runs = [request.key for request in self.requests]
+        return key("cell", runs, _stored(self.search), self.cell.conditions).removeprefix("cell-")
+
+    def would_run(self, trial: Trial, record: Record) -> bool:
+        if trial.params.keys() != self.search.keys():
+            return False
+        if not all(value in self.search[name] for name, value in trial.params.items()):
+            return False
+        request = self.requests[0]
+        # A search's values take a `prepare`, so the cells that plainly differ are passed over.
+        if trial.params and not request.names_other_values_than(record, but=trial.params):
+            prepared = prepare(self.cell.config(trial.params), self.sources)
+            request = Request.of(prepared, request.given)
+        return request.is_met_by(record)
 
 
 def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
     read, cells = source_reader(), []
-    search = {key: keyed(each) for key, each in plan.settings.search.items()}
     notes: dict[str, None] = {}
     with observer.task("reading the data", len(plan.cells)) as advance:
         for done, cell in enumerate(plan.cells, start=1):
-            config = cell.config()
-            sources = read(config.data)
-            prepared = prepare(config, sources)
-            if not prepared.split.training.valid:
-                raise SettingsError(
-                    "A sweep ranks its trials on gold labels, and there are none. "
-                    "Name a file of them as data.valid."
-                )
-            notes |= dict.fromkeys(prepared.notes)
-            language = prepared.split.training.language
-            variants = [cell.config(params) for params in ({}, *plan.extremes())]
-            solvers = [each.solver for each in variants if not each.training.start_from]
-            starts = sorted({start_hash(each) or "" for each in variants} - {""})
-            plugins = sorted(
-                {digest for each in variants for digest in plugin_hashes(each).values()}
-            )
-            names = {each.pretrained for each in solvers if solver_class(each.name).is_pretrained}
-            names |= {named_encoder(each, language)[0] for each in solvers if each.features}
-            encoders = sorted(fetch_pretrained(name, language).fingerprint for name in names)
-            settings = keyed(config, without=_NOT_DECIDING)
-            deciding = (settings, config.compute.train_workers, search, sources.fingerprints)
-            cells.append(ReadCell(cell, sources, deciding, [*encoders, *plugins, *starts]))
+            sources, requests, stages = read(cell.config().data), [], []
+            for params in _variants(plan):
+                prepared = prepare(cell.config(params), sources)
+                data = prepared.split.training
+                if not data.valid:
+                    raise SettingsError(
+                        "A sweep ranks its trials on gold labels, and there are none. "
+                        "Name a file of them as data.valid."
+                    )
+                notes |= dict.fromkeys(() if requests else notes_on(prepared))
+                requests.append(Request.of(prepared, [*cell.settings, *plan.settings.search]))
+                stages.append(shared_keys(prepared.config, data, prepared.untrained))
+            cells.append(ReadCell(cell, sources, plan.settings.search, requests, stages))
             advance(done)
     for note in notes:
         observer.note(note)
     return cells
 
 
-def enter_cells(cells: Sequence[ReadCell], state: SweepState) -> dict[str, ReadCell]:
-    """Make these the sweep's current cells, and return them by key.
+def enter_cells(cells: Sequence[ReadCell], state: SweepState, out: Location) -> dict[str, ReadCell]:
+    """Make these the sweep's current cells, and return them by name.
 
-    A cell's conditions change when an axis is widened or narrowed. It then keeps the key that it
-    got under its first ones, and so its trials.
+    A cell keeps its first name, and so its trials, when an axis is widened or usm is upgraded.
     """
-    for trial in state.trials:
-        state.first_conditions.setdefault(trial.cell, trial.conditions)
-    own = [each.key(each.cell.conditions) for each in cells]
-    free = {key: first for key, first in state.first_conditions.items() if key not in own}
-    by_key = {}
-    for each, key in zip(cells, own, strict=True):
-        if key not in state.first_conditions:
-            key = next((stored for stored, first in free.items() if each.key(first) == stored), key)
-            free.pop(key, None)
-        by_key[key] = each
-        for trial in state.of_cell(key):
-            trial.conditions = each.cell.conditions
-    state.cells = list(by_key)
-    return by_key
+    names, by_name = [each.name for each in cells], {}
+    stored = dict.fromkeys([*state.cells, *(trial.cell for trial in state.trials)])
+    free = {
+        name: done for name in stored if name not in names and (done := _done(name, state, out))
+    }
+    for each, name in zip(cells, names, strict=True):
+        search, conditions = _stored(each.search), each.cell.conditions
+        if not state.of_cell(name):
+            likeliest_first = sorted(free, key=lambda it: free[it][0][0].conditions != conditions)
+            same = (
+                other
+                for other in likeliest_first
+                if state.searches.get(other, search) == search
+                and all(starmap(each.would_run, free[other]))
+            )
+            free.pop(name := next(same, name), None)
+        by_name[name], state.searches[name] = each, search
+        for trial in state.of_cell(name):
+            trial.conditions = conditions
+    state.cells = list(by_name)
+    return by_name
+
+
+def _variants(plan: Plan) -> list[dict[str, Any]]:
+    """Only an alpha of exactly 0 needs no paraphraser, and a search of a range never draws that."""
+    alpha, variants = plan.settings.search.get(_ALPHA), [{}, *plan.extremes()]
+    if alpha and alpha.high:
+        return [{_ALPHA: alpha.high} | each for each in variants if each.get(_ALPHA) != 0]
+    return variants
+
+
+def _done(cell: str, state: SweepState, out: Location) -> list[tuple[Trial, Record]]:
+    finished = (trial for trial in state.of_cell(cell) if trial.has_result)
+    return [(trial, record) for trial in finished if (record := read_record(out / trial.folder))]
+
+
+def _stored(search: Search) -> dict[str, Any]:
+    return {name: each.model_dump(exclude_defaults=True) for name, each in search.items()}

@@ -7,7 +7,7 @@ from typing import Any
 from usm.cluster.resources import works_in_place
 from usm.cluster.study import Study
 from usm.cluster.tuning import Failure
-from usm.config.loading import flatten
+from usm.config.dotted import flatten
 from usm.config.settings import ComputeSettings
 from usm.observer import Advance, Observer
 from usm.report.page import write_run_page
@@ -60,8 +60,10 @@ class SweepController:
         cell, sources = self._cells[trial.cell].cell, self._cells[trial.cell].sources
         title = f"{trial.name} {cell.title}".strip()
         in_place, folder = works_in_place(self._compute), self._folder_of(trial)
-        config = cell.config(trial.params)
-        return trial.name, Task(title, config, sources, self._compute, in_place, self._out, folder)
+        config, given = cell.config(trial.params), [*cell.settings, *trial.params]
+        return trial.name, Task(
+            title, config, given, sources, self._compute, in_place, self._out, folder
+        )
 
     def reported(self, name: str, report: dict[str, Any]) -> bool:
         trial = self._running[name]

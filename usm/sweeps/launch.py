@@ -1,16 +1,14 @@
 """Starts or resumes a sweep, and writes what it found."""
 
 import json
+from contextlib import ExitStack
 
 from usm.cluster.startup import ray_session
 from usm.config.loading import to_yaml
 from usm.credentials import without_credentials
-from usm.data.writing import write_table
+from usm.data.rows.writing import write_table
 from usm.errors import UsmError
 from usm.experiment.launch import checked_uri, recording_the_end, results_folder, sole_driver
-from usm.experiment.preparation import Sources, prepare
-from usm.method.paraphraser.stage import paraphraser_stage
-from usm.method.teacher import teacher_stage
 from usm.observer import Observer
 from usm.report.baseline import ranking_rows
 from usm.report.page import write_report
@@ -19,7 +17,7 @@ from usm.storage.ranking import ranking
 from usm.storage.results import BEST, PAGE, RANKING, TABLE, TRACEBACK
 from usm.storage.sweep_state import SWEEP_STATE, SweepState, describe
 from usm.sweeps.cells import ReadCell, enter_cells, read_cells
-from usm.sweeps.plan import Cell, Plan
+from usm.sweeps.plan import Plan
 from usm.tracking.mlflow_sync import MlflowSync
 from usm.tracking.run_log import Record, RunLog, end_record, read_record
 from usm.version import __version__
@@ -38,7 +36,7 @@ def launch_sweep(
     with sole_driver(out):
         earlier = _claim(output)
         state = SweepState.read(out)
-        cells = enter_cells(read, state)
+        cells = enter_cells(read, state, out)
         state.description, state.trials_per_cell = plan.settings.description, plan.trials_per_cell
         state.repeats, state.baseline = plan.settings.repeats, plan.baseline
         state.write(out)
@@ -66,25 +64,24 @@ def _claim(out: Output) -> Record | None:
     if earlier and not (out / SWEEP_STATE).exists():
         raise UsmError(f"{out} holds a run. Choose another --out.")
     for file in (out / name for name in _FINDINGS if (out / name).exists()):
-        file.adopt() if earlier and earlier.given is None else file.check()
+        file.check() if earlier is None or earlier.has_file_hashes else file.adopt()
     ((out.unguarded if earlier else out) / TRACEBACK).remove()
     return earlier
 
 
 def describe_plan(plan: Plan, observer: Observer) -> list[str]:
-    cells = [(each.cell, each.sources) for each in read_cells(plan, observer)]
+    cells = read_cells(plan, observer)
     each, search, compute = plan.trials_per_cell, plan.settings.search, plan.common.compute
     lines = [f"{len(cells) * each} trials: {len(cells)} cells of {each}"]
-    lines += [f"  {cell.title or 'the settings as given'}" for cell, _ in cells]
+    lines += [f"  {read.cell.title or 'the settings as given'}" for read in cells]
     lines += ["Searched in each cell:"] * bool(search)
     lines += [
         f"  {key}: {describe(space.model_dump(exclude_defaults=True))}"
         for key, space in search.items()
     ]
     lines.append("Shared stages:")
-    stages = [_first_stages(cell, sources, [{}, *plan.extremes()]) for cell, sources in cells]
-    for kind in stages[0]:
-        names = [cell[kind] for cell in stages]
+    for kind in cells[0].stages[0]:
+        names = [{stages[kind] for stages in read.stages} for read in cells]
         if any(len(variants - {None}) > 1 for variants in names):
             lines.append(f"  {kind}: depend on the searched settings, so up to one for each trial")
         else:
@@ -104,37 +101,6 @@ def describe_plan(plan: Plan, observer: Observer) -> list[str]:
     ]
 
 
-def _first_stages(
-    cell: Cell, sources: Sources, variants: list[dict[str, object]]
-) -> dict[str, set[object]]:
-    found: dict[str, set[object]] = {
-        "teachers": set(),
-        "paraphrasers": set(),
-        "first-round scores": set(),
-    }
-    for config in map(cell.config, variants):
-        prepared = prepare(config, sources)
-        data = prepared.split.training
-        teacher = teacher_stage(data, config, prepared.untrained)
-        is_scored = config.rounds and data.pool
-        stages = (
-            teacher,
-            paraphraser_stage(data, config) if is_scored and config.reward.alpha else None,
-            (
-                teacher,
-                config.solver.model_dump_json(),
-                config.decoding,
-                config.selection.passes_needed,
-                data.pool.fingerprint,
-            )
-            if is_scored
-            else None,
-        )
-        for names, stage in zip(found.values(), stages, strict=True):
-            names.add(stage)
-    return found
-
-
 def _run_trials(
     plan: Plan,
     cells: dict[str, ReadCell],
@@ -148,7 +114,8 @@ def _run_trials(
     if not count:
         return
     out = output.unguarded
-    with ray_session(observer, verbose=verbose) as may_grow:
+    # The trials are marked only once Ray has ended them, or they could write that they still run.
+    with ExitStack() as afterwards, ray_session(observer, verbose=verbose) as may_grow:
         from usm.cluster.capacity import Capacity
         from usm.cluster.resources import settle
         from usm.cluster.tuning import run_trials
@@ -159,14 +126,10 @@ def _run_trials(
         capacity = Capacity(asked.wait_minutes if may_grow else None, observer.note, out)
         compute, most = settle(asked, capacity), min(count, plan.settings.concurrent or count)
         controller = SweepController(plan, cells, state, output, run_log, observer)
+        afterwards.callback(controller.abandon)
         with observer.task("trials", count) as advance:
             controller.begin(compute, advance)
-            try:
-                run_trials(
-                    controller, run_trial, count, most, compute, out / "checkpoints", capacity
-                )
-            finally:
-                controller.abandon()
+            run_trials(controller, run_trial, count, most, compute, out / "checkpoints", capacity)
 
 
 def _write_findings(

@@ -8,31 +8,30 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from usm.config.loading import (
-    Flat,
-    flatten,
-    is_setting,
-    load_config,
-    overridden,
-    parse_overrides,
-    read_yaml,
-    setting_keys,
-    unknown_key,
-    validate,
-)
+from usm.config.dotted import Flat, flatten, parse_overrides, setting_keys, unknown_key, validate
+from usm.config.loading import is_setting, load_config, overridden, read_yaml
 from usm.config.search_space import SweepSettings
 from usm.config.settings import Config, DataSettings, Section
 from usm.credentials import without_credentials
-from usm.data.sources import Source
+from usm.data.splits.sources import Source, Sources
 from usm.errors import SettingsError
-from usm.experiment.preparation import Sources, read_sources, reader
+from usm.experiment.preparation import read_sources, reader
 from usm.hashing import fingerprint
 from usm.observer import Observer
 from usm.storage.sweep_state import describe
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-READING_KEYS = {"columns", "encoding", "decimal_mark"}
-FILE_KEYS = {"train", "valid", "test", "unlabeled", "added", "auxiliary", "proposed", *READING_KEYS}
+_READING_KEYS = {"columns", "encoding", "decimal_mark"}
+_FILE_KEYS = {
+    "train",
+    "valid",
+    "test",
+    "unlabeled",
+    "added",
+    "auxiliary",
+    "proposed",
+    *_READING_KEYS,
+}
 _FOR_ALL_TRIALS = ("compute.", "tracking.")
 # Many small trials at once use a cluster better than a few wide ones.
 _TRIAL_DEFAULTS: Flat = {"compute.cpus_per_worker": 1, "compute.scoring_actors": 1}
@@ -108,12 +107,14 @@ def source_reader() -> Callable[[DataSettings], Sources]:
     sources: dict[str, Sources] = {}
 
     def read_file(path: str, settings: DataSettings, role: str) -> Source:
-        if (key := fingerprint(path, settings.model_dump(include=READING_KEYS), role)) not in files:
+        if (
+            key := fingerprint(path, settings.model_dump(include=_READING_KEYS), role)
+        ) not in files:
             files[key] = reader(Observer())(path, settings, role)
         return files[key]
 
     def read(settings: DataSettings) -> Sources:
-        if (key := fingerprint(settings.model_dump(include=FILE_KEYS))) not in sources:
+        if (key := fingerprint(settings.model_dump(include=_FILE_KEYS))) not in sources:
             sources[key] = read_sources(settings, read_file)
         return sources[key]
 
@@ -216,7 +217,7 @@ def _check_keys(settings: SweepSettings, base: Flat, axes: Collection[str]) -> N
         if key.startswith(_FOR_ALL_TRIALS):
             raise SettingsError(f"{key} is the same for all trials. Move it out of `sweep`.")
     for key in settings.search:
-        if key in conditions or key == "seed" or key.removeprefix("data.") in FILE_KEYS:
+        if key in conditions or key == "seed" or key.removeprefix("data.") in _FILE_KEYS:
             raise SettingsError(
                 f"{key} is a condition, and cannot be searched. Keep it in sweep.grid."
             )

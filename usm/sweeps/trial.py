@@ -10,9 +10,11 @@ from typing import Any
 from usm.cluster.capacity import Capacity
 from usm.cluster.locks import cluster_lock
 from usm.config.settings import ComputeSettings, Config
-from usm.experiment.experiment import Experiment
-from usm.experiment.preparation import Sources, prepare
+from usm.data.splits.sources import Sources
+from usm.experiment.experiment import Experiment, stage_runner
+from usm.experiment.preparation import prepare
 from usm.experiment.request import Request
+from usm.experiment.run_folder import open_run
 from usm.observer import Advance, Observer
 from usm.stages.store import StageStore
 from usm.storage.location import Location
@@ -29,6 +31,7 @@ class Task:
 
     title: str
     config: Config
+    given: list[str]
     sources: Sources
     compute: ComputeSettings
     in_place: bool
@@ -39,16 +42,16 @@ class Task:
 def run_trial(task: Task, tell: Callable[[str], None]) -> Generator[dict[str, Any], None, None]:
     """Report after each round, with the folder complete each time, since any may be the last."""
     prepared = prepare(task.config, task.sources)
-    request = Request.of(task.config, (), task.sources, prepared.untrained, prepared.phrases)
-    experiment = Experiment(request, prepared, task.folder, task.title)
+    request = Request.of(prepared, task.given)
+    folder, run_log = open_run(request, task.sources, task.folder, task.title)
     store = StageStore(task.sweep / "stages", cluster_lock)
-    observer = _Occasional(task.folder.name, tell)
     with _backend(task) as backend:
-        for current in experiment.rounds(backend, store, observer):
+        runner = stage_runner(backend, store, _Occasional(task.folder.name, tell), run_log)
+        experiment = Experiment(prepared, folder, run_log, runner, in_sweep=True)
+        for current in experiment.rounds():
             if current.number or current.is_last:
-                result = experiment.finish(current.best, is_last=current.is_last, in_sweep=True)
-                metrics = headline_metrics(result)
-                experiment.run_log.write()
+                metrics = headline_metrics(experiment.finish())
+                run_log.write()
                 yield {"round": current.number, "metrics": metrics, "done": current.is_last}
 
 

@@ -5,7 +5,7 @@ import warnings
 from importlib import metadata, resources
 from pathlib import Path
 
-from usm.data.phrases import NEIGHBOURS
+from usm.data.text.phrases import NEIGHBOURS
 from usm.inference.model_files import model_files, read_model
 from usm.storage.location import Location
 
@@ -13,7 +13,8 @@ from usm.storage.location import Location
 _NEEDED = (
     *("fsspec", "mlflow", "numpy", "pandas", "pyarrow", "pydantic", "rjieba", "safetensors"),
     *("scipy", "spacy", "spacy-pkuseg", "tokenizers", "torch", "transformers"),
-    *("beautifulsoup4", "charset-normalizer", "cn2an", "defusedxml", "py3langid", "pylatexenc"),
+    *("beautifulsoup4", "charset-normalizer", "cn2an", "defusedxml", "ftfy"),
+    *("py3langid", "pylatexenc"),
 )
 
 

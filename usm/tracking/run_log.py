@@ -16,10 +16,10 @@ from usm.credentials import without_credentials
 from usm.errors import UsmError, describe_error, traceback_of
 from usm.observer import Advance, Observer
 from usm.storage.location import Location
+from usm.storage.migrations import RECORD_VERSION, current_record
 from usm.storage.results import TRACEBACK
 
 RUN_LOG = "tracking.json"
-FORMAT_VERSION = 2
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 
@@ -37,16 +37,16 @@ class StageProgress(BaseModel):
 
 
 class Record(BaseModel):
-    """`key` finds the run in MLflow again. `given` are the settings that its command named; the
-    releases that left that out kept no hashes of their files either.
+    """`key` finds the run in MLflow again. `given` are the settings that its command named.
 
     `plan` and `stages` are for `usm status`: the relative cost of each training, and each
     stage's progress.
     """
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = RECORD_VERSION
     key: str
-    given: list[str] | None = None
+    given: list[str]
+    has_file_hashes: bool = True
     name: str
     uri: str | None
     experiment: str
@@ -68,9 +68,9 @@ def read_record(folder: Location) -> Record | None:
         return None
     try:
         return Record.model_validate(
-            without_credentials((folder / RUN_LOG).read_versioned(FORMAT_VERSION))
+            current_record((folder / RUN_LOG).read_versioned(RECORD_VERSION))
         )
-    except ValueError as error:
+    except (ValueError, KeyError) as error:
         raise UsmError(f"{folder / RUN_LOG} is damaged. Restore it or delete it.") from error
 
 

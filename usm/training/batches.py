@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from usm.data.problem import Problem
+from usm.data.text.problem import Problem
 from usm.equations.notation import Tokens
 from usm.hashing import derive_seed
-from usm.training.job import Stream, TrainingExample, TrainingJob
+from usm.training.job import Stream, TrainingExample, TrainingJob, draws
 
 Parts = Sequence[Sequence[TrainingExample]]
 """A step's labeled examples, and then those of each stream."""
@@ -71,7 +71,7 @@ def _size(example: TrainingExample) -> float:
 
 def _drawn(job: TrainingJob, stream: Stream, step: int) -> list[TrainingExample]:
     count = len(stream.examples)
-    drawn = min(count, job.draws(stream.batch_ratio))
+    drawn = min(count, draws(job.settings, stream.batch_ratio))
     places = (divmod(place, count) for place in range(step * drawn, (step + 1) * drawn))
     return [stream.examples[_order(count, job.seed, stream.name, lap)[at]] for lap, at in places]
 

@@ -40,7 +40,7 @@ def progress_in(checkpoint: Files) -> Trained:
     return Trained(
         checkpoint.get("best.safetensors", b""),
         json.loads(checkpoint["history.json"]),
-        checkpoint.get("device.txt", b"").decode(),
+        checkpoint["device.txt"].decode(),
     )
 
 

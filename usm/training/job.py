@@ -62,13 +62,14 @@ class TrainingJob:
     def steps_per_epoch(self) -> int:
         return math.ceil(len(self.labeled) / self.settings.batch_size)
 
-    def draws(self, batch_ratio: float) -> int:
-        """A stream's examples in a step, where there are enough."""
-        return max(1, round(self.settings.batch_size * batch_ratio))
-
     @property
     def steps(self) -> int:
         return self.settings.epochs * self.steps_per_epoch
+
+
+def draws(settings: TrainingSettings, batch_ratio: float) -> int:
+    """A stream's examples in a step, where there are enough."""
+    return max(1, round(settings.batch_size * batch_ratio))
 
 
 class Trained(NamedTuple):

@@ -9,12 +9,15 @@ from functools import cache
 
 import torch
 
+from usm.nn.precision import limit_kernel_caches
+
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for `mallopt`
 
 
 @contextmanager
 def computing(threads: int, device: torch.device | None = None) -> Iterator[None]:
     _keep_freed_memory()
+    limit_kernel_caches()
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # decaying weights reach them, and a CPU is slow on them

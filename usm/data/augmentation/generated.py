@@ -8,7 +8,7 @@ from itertools import chain
 from usm.data.augmentation.retelling import retold
 from usm.data.augmentation.schemas import FACTS, SCHEMAS
 from usm.data.augmentation.wordings import CONTAINERS, NAMES, THINGS
-from usm.data.problem import Example, Language
+from usm.data.text.problem import Example, Language
 from usm.equations.notation import from_tokens
 from usm.equations.rearrange import inverted
 from usm.equations.tree import Slot, evaluate, fill

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
-from usm.data.alignment import align
-from usm.data.problem import Example, Language, Problem
+from usm.data.rows.alignment import align
+from usm.data.text.problem import Example, Language, Problem
 from usm.equations.tree import Expression
 from usm.errors import DataError
 

@@ -5,7 +5,7 @@ Each has facts, of which any one can be asked for. A bar separates wordings.
 
 from typing import NamedTuple
 
-from usm.data.problem import Language
+from usm.data.text.problem import Language
 
 
 class Fact(NamedTuple):

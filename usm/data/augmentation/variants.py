@@ -11,7 +11,7 @@ from itertools import chain, cycle, islice
 
 from usm.data.augmentation.retelling import retold, sentence_spans
 from usm.data.augmentation.wordings import DISTRACTIONS, NAMES
-from usm.data.problem import Example
+from usm.data.text.problem import Example
 from usm.equations.numerals import format_number
 from usm.equations.rearrange import inverted
 from usm.equations.tree import Number, Slot, evaluate, fill, walk

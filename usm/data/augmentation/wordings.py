@@ -1,6 +1,6 @@
 """The words from which variants and generated problems are made."""
 
-from usm.data.problem import Language
+from usm.data.text.problem import Language
 
 # Within a group, one name can stand for another and the pronouns stay right.
 NAMES: dict[Language, tuple[list[str], ...]] = {

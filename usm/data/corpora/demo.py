@@ -5,8 +5,8 @@ import random
 from collections.abc import Callable
 
 from usm.data.corpora import demo_stories
-from usm.data.reading import Dataset
-from usm.data.writing import write_table
+from usm.data.rows.dataset import Dataset
+from usm.data.rows.writing import write_table
 from usm.storage.output import Output
 
 _SIZES = {"train": 1200, "valid": 200, "test": 300}

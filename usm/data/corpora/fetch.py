@@ -7,8 +7,8 @@ from collections.abc import Callable
 from http.client import HTTPException
 from typing import NamedTuple
 
-from usm.data.columns import Columns
-from usm.data.formats.detection import read_records
+from usm.data.files.columns import Columns
+from usm.data.files.formats.detection import read_records
 from usm.errors import DataError
 from usm.storage.location import Files
 from usm.storage.output import Output

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from usm.data.phrases import Phrases
-from usm.data.problem import Language, Problem
-from usm.data.question import Words, split_question
+from usm.data.text.phrases import Phrases
+from usm.data.text.problem import Language, Problem
+from usm.data.text.question import Words, split_question
 from usm.equations.notation import Notation, Tokens, from_tokens, leaf_of, to_tokens
 from usm.equations.tree import Slot
 from usm.errors import EquationError
-from usm.nn.attention_lstm import Attended, AttentionLSTM
+from usm.nn.decoders.attention_lstm import Attended, AttentionLSTM
+from usm.nn.encoders.recurrent import RecurrentStack
 from usm.nn.layers import Dropout, WordEmbedding, padded
-from usm.nn.recurrent import RecurrentStack
 from usm.nn.spec import load_weights
 from usm.nn.vocabulary import END, PADDING, UNKNOWN, Vocabulary
 

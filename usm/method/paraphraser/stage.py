@@ -5,20 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from usm.config.settings import Config, TrainingSettings
-from usm.data.phrases import Phrases, phrase_source
-from usm.data.problem import Example
-from usm.data.question import Words, split_question
-from usm.data.splits import TrainingData
+from usm.data.text.phrases import Phrases
+from usm.data.text.problem import Example
+from usm.data.text.question import Words, split_question
 from usm.equations.notation import Tokens, slot_token, to_text, to_tokens
 from usm.equations.numerals import format_number
 from usm.equations.tree import fill
 from usm.evaluation.metrics import share
 from usm.hashing import derive_seed
+from usm.method.keys import paraphraser_key
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
-from usm.method.parsing import phrases_of
-from usm.method.stage_runner import StageRunner
+from usm.method.stages.inputs import Inputs
 from usm.nn.vocabulary import Vocabulary
-from usm.stages.keys import keyed, stage_name
 from usm.storage.location import Files
 from usm.training.job import TrainingExample, TrainingJob
 
@@ -32,23 +30,16 @@ class Paraphrasing:
     """`prefers_gold` is how often, on validation data, it rewards the labeled equation above the
     same with a wrong operator. At one half it ignores the equation. The report shows `samples`."""
 
-    stage: str
     spec: ParaphraserSpec
     prefers_gold: float | None
     samples: list[dict[str, str]]
 
 
-def paraphraser_stage(data: TrainingData, config: Config) -> str:
-    source = phrase_source(config.data.phrases, data.language)
-    inputs = (_sizes(config), keyed(_training(config)), source, config.seed)
-    return stage_name("paraphraser", data.labeled_fingerprint, *inputs)
-
-
-def prepare_paraphrasing(config: Config, data: TrainingData, runner: StageRunner) -> Paraphrasing:
+def prepare_paraphrasing(inputs: Inputs) -> Paraphrasing:
     """It learns from labels alone: pseudo-labels would teach it to accept wrong equations."""
-    source = phrase_source(config.data.phrases, data.language)
+    config, data = inputs.config, inputs.data
     examples = [*data.labeled, *data.valid_examples]
-    phrases = list(phrases_of([each.problem for each in examples], source, runner))
+    phrases = list(inputs.phrases([each.problem for each in examples]))
     pairs = [_pair(*each) for each in zip(examples, phrases, strict=True)]
     count = len(data.labeled)
     texts = (text for pair in pairs[:count] for text in pair)
@@ -64,7 +55,7 @@ def prepare_paraphrasing(config: Config, data: TrainingData, runner: StageRunner
         return {"prefers_gold.json": json.dumps(preferred).encode()}
 
     taught = [TrainingExample.labeled(*pair) for pair in pairs]
-    seed, stage = derive_seed(config.seed, "paraphraser"), paraphraser_stage(data, config)
+    seed, stage = derive_seed(config.seed, "paraphraser"), paraphraser_key(config, data)
     job = TrainingJob(
         start.build,
         _training(config),
@@ -74,14 +65,14 @@ def prepare_paraphrasing(config: Config, data: TrainingData, runner: StageRunner
         [],
         keep_best_epoch=True,
     )
-    files = runner.train(stage, "paraphraser", job, validate, alone=True)
+    files = inputs.runner.train(stage, "paraphraser", job, validate, alone=True)
     trained = replace(start, weights=files["weights.safetensors"])
     paraphraser = trained.build().eval()
     samples = [
         _sample(example, paraphraser.write(source))
         for example, (source, _) in zip(examples[count:][:_SAMPLES], pairs[count:], strict=False)
     ]
-    return Paraphrasing(stage, trained, json.loads(files["prefers_gold.json"]), samples)
+    return Paraphrasing(trained, json.loads(files["prefers_gold.json"]), samples)
 
 
 def _sample(example: Example, paraphrase: Words) -> dict[str, str]:

@@ -11,17 +11,16 @@ import torch
 from torch import Tensor, nn
 
 from usm.config.settings import Config, PretrainingSettings, TrainingSettings
-from usm.data.problem import Problem
-from usm.data.revisions import keyed_text
+from usm.data.text.problem import Problem
 from usm.errors import DataError
-from usm.hashing import derive_seed, fingerprint
+from usm.hashing import derive_seed
+from usm.method.keys import pretraining_key
 from usm.method.pretraining.corruption import IGNORED, Clauses, Special, attention_mask, make_sample
-from usm.method.stage_runner import StageRunner
+from usm.method.stages.runner import StageRunner
 from usm.nn.layers import padded
-from usm.nn.masked_bert import run_layers
-from usm.nn.pretrained import Pretrained, configuration, transformers
-from usm.nn.subwords import masked_text, tokenizer_from
-from usm.stages.keys import keyed, stage_name
+from usm.nn.pretrained.checkpoint import Pretrained, configuration, transformers
+from usm.nn.pretrained.masked_bert import run_layers
+from usm.nn.pretrained.subwords import masked_text, tokenizer_from
 from usm.training.job import TrainingExample, TrainingJob
 
 _CLAUSE = re.compile(r"[^.,;?!。．，；？！]+[.,;?!。．，；？！]*")
@@ -83,13 +82,6 @@ class Pretrainer(nn.Module):
         return run_layers(bert, embedded, positions, segments, mask.to(device), is_real=is_real)[0]
 
 
-def pretraining_stage(start: Pretrained, problems: Sequence[Problem], config: Config) -> str:
-    texts = fingerprint([keyed_text(problem.text) for problem in problems])
-    inputs = (keyed(config.pretraining), config.seed, config.compute.train_workers)
-    precision = ["mixed"] * config.training.mixed_precision
-    return stage_name("pretraining", start.fingerprint, texts, *inputs, *precision)
-
-
 def pretrain(
     start: Pretrained, problems: Sequence[Problem], config: Config, runner: StageRunner
 ) -> Pretrained:
@@ -109,7 +101,7 @@ def pretrain(
         [],
         [],
     )
-    files = runner.train(pretraining_stage(start, problems, config), "pretraining", job)
+    files = runner.train(pretraining_key(config, start, problems), "pretraining", job)
     weights = safetensors.torch.load(files["weights.safetensors"])
     kept = {
         name.removeprefix("model."): each

@@ -1,0 +1,59 @@
+"""The equation in what a model says."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from usm.data.text.problem import Problem
+from usm.errors import DataError
+from usm.labeling.replies import Reply, read_reply
+
+PROBLEM = Problem.from_text("Bo has 1,200 plums and 35 pears. He packs 5 in a box. How many boxes?")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Equation: (1200 + 35) / 5",
+        "First 1200 + 35 = 1235.\n**Equation:** (1,200 + 35) ÷ 5 = 999",
+        "<think>Equation: 1200 - 35</think>\nequation: `x = (1200+35)/5`.",
+        "Equation:\n\\[ \\frac{1200 + 35}{5} \\]\nSo there are 247 boxes.",
+        "We add and divide:\n(1200 + 35) / 5 = 247",
+        "算式：（1200+35）÷5",
+    ],
+)
+def test_the_equation_is_found_and_worked_out(said):
+    assert read_reply(Reply(said), PROBLEM) == ("(1200 + 35) / 5", 247)
+
+
+@pytest.mark.parametrize(
+    ("said", "reason"),
+    [
+        (" \n", "empty"),
+        ("<think>Equation: 1200 + 35", "empty"),
+        ("There are many boxes.", "no equation"),
+        ("Equation: 247", "number alone"),
+        ("Equation: 1235 / 5", "1235, which the text does not give"),
+        ("Equation: 3 * 4", "none of the text's quantities"),
+        ("Equation: 1200 / (5 - 5)", "zero"),
+        ("Equation: 1200 ^ 1200 ^ 1200", "over the limit"),
+    ],
+)
+def test_a_reply_that_no_solver_could_learn_is_refused(said, reason):
+    with pytest.raises(DataError, match=reason):
+        read_reply(Reply(said), PROBLEM)
+
+
+def test_a_reply_is_never_run(tmp_path):
+    with pytest.raises(DataError):
+        read_reply(Reply(f"Equation: open('{tmp_path}/made', 'w').write('5') + 35"), PROBLEM)
+    assert not (tmp_path / "made").exists()
+
+
+@given(st.lists(st.sampled_from([*"+-*/^()=x%.,:$\\{} \n", "35", "5", "0", "Equation:", "\\frac"])))
+def test_any_reply_gives_an_equation_that_reads_back_or_a_reason(pieces):
+    try:
+        proposal = read_reply(Reply("".join(pieces)), PROBLEM)
+    except DataError:
+        return
+    assert read_reply(Reply(f"Equation: {proposal.equation}"), PROBLEM).value == proposal.value

@@ -1,0 +1,109 @@
+"""The commands that score a saved model on a labeled file."""
+
+from typing import Annotated, Any
+
+import typer
+
+from usm.cli import options
+from usm.cli.console import print_json, print_table, say
+from usm.report.summary import about_learned, analysis_table, percent
+from usm.storage.location import Location
+from usm.storage.output import Output
+
+app = typer.Typer()
+
+
+@app.command()
+def evaluate(
+    model: options.ModelFolder,
+    file: str,
+    as_json: options.AsJson = False,
+    by: options.By = None,
+    min_precision: options.MinPrecision = None,
+    min_confidence: options.MinConfidence = None,
+    actors: options.Actors = None,
+    columns: options.ColumnMapping = None,
+    encoding: options.Encoding = None,
+    decimal_mark: options.DecimalMarkName = None,
+) -> None:
+    """Score a model on a file's labeled rows, but for those that it was trained on."""
+    from usm.cli.data import print_findings_in_brief
+    from usm.cli.with_model import ModelOnFile
+    from usm.evaluation import file_scores
+    from usm.evaluation.groups import find_columns
+
+    opened = ModelOnFile(model, file, columns, encoding, decimal_mark)
+    opened.require_labels()
+    groups, origin = find_columns(opened.dataset, by or ()), opened.parts.origin
+    threshold, is_unlike = opened.threshold(min_precision, min_confidence)
+    with opened.solving(actors) as solved:
+        scores = file_scores.evaluate(list(solved), origin, threshold.confidence, groups)
+    if as_json:
+        promised = None if is_unlike else min_precision
+        print_json(scores | {"unlike_training_data": is_unlike, "promised_precision": promised})
+    else:
+        _print_scores(scores, is_withholding=threshold.confidence > 0)
+    print_findings_in_brief(opened.dataset)
+
+
+@app.command()
+def review(
+    model: options.ModelFolder,
+    file: str,
+    out: Annotated[str, typer.Option(help="An .html file.")],
+    by: options.By = None,
+    actors: options.Actors = None,
+    columns: options.ColumnMapping = None,
+    encoding: options.Encoding = None,
+    decimal_mark: options.DecimalMarkName = None,
+    force: options.Force = False,
+) -> None:
+    """Write a page of a model's wrong answers to a labeled file, grouped by cause."""
+    target = Output.file(out, "review", options.PAGE_SUFFIXES, [file], force=force)
+    from usm.cli.with_model import ModelOnFile
+    from usm.evaluation.file_scores import unseen_and_learned
+    from usm.evaluation.groups import find_columns
+    from usm.evaluation.metrics import grade_all
+    from usm.report.review import review_page
+
+    opened = ModelOnFile(model, file, columns, encoding, decimal_mark)
+    opened.require_labels()
+    chosen, parts = find_columns(opened.dataset, by) if by else None, opened.parts
+    opened.warn()
+    with opened.solving(actors) as solved:
+        unseen, learned = unseen_and_learned(solved, parts.origin)
+    right = sum(each.answer for each in grade_all(*learned))
+    remark = about_learned(len(learned.rows), right) if learned.rows else ""
+    if not unseen.rows:
+        remark = "The model was trained on all of them, so this says nothing of new problems."
+    rows, solutions = unseen if unseen.rows else learned
+    title = f"{Location.of(model).name} on {Location.of(file).name}"
+    target.write(review_page(rows, solutions, parts, title=title, by=chosen, remark=remark))
+    say(f"Wrote the review of {len(rows):,} labeled problems to {out}. {remark}".strip())
+
+
+def _print_scores(scores: dict[str, Any], *, is_withholding: bool) -> None:
+    from usm.report.groups import groups_table
+
+    if count := scores["count"]:
+        which = " that are new to the model" * bool(scores["learned"])
+        say(f"Scores on {count:,} labeled rows{which}:")
+        shown = ["answer_accuracy", "equation_accuracy", "calibration_error"]
+        for name in shown + ["precision", "coverage"] * is_withholding:
+            if scores[name] is not None:
+                say(f"  {name.replace('_', ' '):<18} {percent(scores[name]):>5}%")
+    else:
+        say("The model has learned every labeled row, so there is no score on unseen ones.")
+    if (rounded := scores["rounded_answer_accuracy"]) != scores["answer_accuracy"]:
+        say(f"With rounded answers met at their own precision, {percent(rounded)}% are right.")
+    if ungradable := scores["ungradable"]:
+        say(f"{ungradable:,} of those rows lack a readable text or answer, and count as wrong.")
+    if learned := scores["learned"]:
+        every = percent(scores["with_learned"]["answer_accuracy"])
+        say(f"With the {learned:,} rows that the model has learned, {every}% would be right.")
+    if unlabeled := scores["unlabeled"]:
+        say(f"{unlabeled:,} rows have no label, and are not scored.")
+    if scores["macro_f1"] is not None:
+        print_table(*analysis_table({"": scores}))
+    for column, groups in scores.get("by", {}).items():
+        print_table(*groups_table(column, groups))

@@ -1,0 +1,63 @@
+"""A saved model and a file for it, as the commands share them. Importing this loads torch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from usm.cli.console import ConsoleObserver, tell
+from usm.cli.data import open_file
+from usm.cluster.fan_out import fanning_out
+from usm.data.rows.proposals import require_gold_rows
+from usm.data.splits.labels import scored_rows
+from usm.inference.familiarity import MOST_PROBLEMS
+from usm.inference.model_files import read_model
+from usm.inference.prediction import Solved, solve_file
+from usm.inference.promises import UNLIKE, Threshold
+
+
+class ModelOnFile:
+    """The file is read as the model's own were, and by their column names."""
+
+    def __init__(
+        self,
+        model: str,
+        file: str,
+        columns: list[str] | None,
+        encoding: str | None,
+        mark: str | None,
+    ) -> None:
+        self.parts = parts = read_model(model)
+        self.dataset = open_file(file, columns, encoding, mark, parts.reading, parts.origin.columns)
+
+    def require_labels(self) -> None:
+        scored_rows(self.dataset.source, self.dataset.rows)
+        require_gold_rows(self.dataset)
+
+    def warn(self) -> bool | None:
+        """Warn of a file that is unlike the training data. Say whether it is, if that is known."""
+        parts = self.parts
+        if parts.origin.model_labelled:
+            unmeasured = "" if parts.calibration.outcomes else " Its accuracy is unmeasured."
+            tell(f"This model learned from model-labelled proposals.{unmeasured}")
+        problems = (row.problem for row in self.dataset.sample(MOST_PROBLEMS))
+        comparison = parts.familiar and parts.familiar.compare(problems)
+        if comparison and comparison.is_unlike:
+            tell(comparison.warning)
+        return comparison.is_unlike if comparison else None
+
+    def threshold(
+        self, precision: float | None, confidence: float | None
+    ) -> tuple[Threshold, bool | None]:
+        """Say what to expect of it. Return it, and whether the file is unlike the training data."""
+        threshold = Threshold.of(self.parts.calibration, precision, confidence)
+        if (is_unlike := self.warn()) and precision:
+            tell(f"Predictions with --min-precision are all withheld: {UNLIKE} (--min-confidence).")
+        elif precision:
+            tell(threshold.expectation(self.parts.calibration, precision))
+        return threshold, is_unlike
+
+    @contextmanager
+    def solving(self, actors: int | None) -> Iterator[Solved]:
+        """Yield the file's rows as they are solved."""
+        observer = ConsoleObserver()
+        with fanning_out(actors, observer) as map_shards:
+            yield solve_file(self.parts, self.dataset, map_shards, observer)

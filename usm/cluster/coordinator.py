@@ -1,0 +1,58 @@
+"""The actor that hands jobs to Ray Train's workers. Like the mailbox, it loads no torch."""
+
+import time
+from typing import Any, NamedTuple
+
+from usm.cluster.mailbox import Mailbox
+
+# A trial may wait for another's stage, and that one for the very room that this group holds.
+_MOST_IDLE_SECONDS = 300
+
+
+class Reservation(NamedTuple):
+    """Where a worker holds its resources. `gpu` is as CUDA_VISIBLE_DEVICES names it, or empty."""
+
+    node: str
+    gpu: str
+
+
+class Assignment(NamedTuple):
+    """Each submission has a new `number`. It is a reference, in a list so that Ray leaves it so."""
+
+    number: int = 0
+    submission: list[Any] | None = None
+    is_closed: bool = False
+
+
+class Coordinator(Mailbox):
+    def __init__(self) -> None:
+        super().__init__()
+        self._assignment = Assignment()
+        self._reservations: dict[int, Reservation] = {}
+        self._idle_since: float | None = None
+
+    def assign(self, submission: list[Any] | None) -> bool:
+        """Keep the workers, with or without a submission. Say whether they are still there."""
+        self._idle_since = None
+        self._assignment = self._assignment._replace(
+            number=self._assignment.number + 1, submission=submission
+        )
+        return not self._assignment.is_closed
+
+    def release(self) -> None:
+        self._idle_since, self._assignment = (
+            time.monotonic(),
+            self._assignment._replace(submission=None),
+        )
+
+    def close(self) -> None:
+        self._assignment = self._assignment._replace(is_closed=True)
+
+    def reservations(self) -> list[Reservation]:
+        return list(self._reservations.values())
+
+    def poll(self, rank: int, reservation: Reservation) -> Assignment:
+        self._reservations[rank] = reservation
+        if self._idle_since and time.monotonic() - self._idle_since > _MOST_IDLE_SECONDS:
+            self.close()
+        return self._assignment

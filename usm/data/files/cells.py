@@ -1,0 +1,67 @@
+"""Turns a cell of any type into text, and catches what a spreadsheet has silently changed."""
+
+import datetime
+import math
+import re
+from decimal import Decimal
+from typing import Any
+
+from usm.data.files.formats.records import Formula
+from usm.errors import DataError
+
+_NOTHING = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "none", "null", "#n/a"])
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_DATE = re.compile(
+    r"(?:(?:19|20)[0-9]{2}(?:-[01][0-9]-[0-3][0-9]|/[01]?[0-9]/[0-3]?[0-9])"
+    r"|[0-3]?[0-9]([./-])[0-3]?[0-9]\1(?:19|20)[0-9]{2}"
+    r"|0[1-9]/[0-3][0-9]/[0-9]{2})(?:[ T][0-9:.]+)?"
+    rf"|[0-9]{{1,2}}\.?[- ]{_MONTH}(?:[- ][0-9]{{2,4}})?(?<![a-z]{{4}})|{_MONTH}[- ][0-9]{{1,4}}"
+    r"|[0-9]{1,2}月[0-9]{1,2}日|[0-9]{1,2}:[0-9]{2}:00",
+    re.I,
+)
+_BECAME_DATE = (
+    "a spreadsheet turned it into a date or time; format the column as text and type it again"
+)
+
+
+def cell_text(cell: Any) -> str:
+    """Return what the cell shows. A whole number has no `.0`, whichever format stored it."""
+    if isinstance(cell, Formula):
+        return cell_text(cell.text if cell.value is None else cell.value)
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, float) and math.isfinite(cell):
+        return format(Decimal(repr(cell)).normalize(), "f")
+    return str(cell).strip()
+
+
+def quoted(cell: Any) -> str:
+    """Show a cell in a message."""
+    text = cell_text(cell)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def label_text(cell: Any) -> str:
+    """Return an equation or answer cell as text, empty where it holds no label."""
+    if cell is None:
+        return ""
+    if isinstance(cell, list):
+        if len(cell) > 1:
+            raise DataError("it lists several, as for a system of equations; give one")
+        cell = cell[0] if cell else None
+    if isinstance(cell, datetime.date | datetime.time | datetime.timedelta):
+        raise DataError(_BECAME_DATE)
+    text = cell_text(cell)
+    if _DATE.fullmatch(text):
+        raise DataError(_BECAME_DATE)
+    if text.lower() in _NOTHING:
+        return ""
+    if re.fullmatch(r"#[A-Z/0]+[!?]|#{3,}", text):
+        raise DataError("it is a spreadsheet's error; format the column as text and type it again")
+    return text.removeprefix("'")  # typed to keep a spreadsheet from computing it
+
+
+def equation_text(cell: Any) -> str:
+    """Like `label_text`, but someone who types `=8+5` into a sheet means the formula, not 13."""
+    is_arithmetic = isinstance(cell, Formula) and not re.search("[A-Za-z]", cell.text)
+    return cell.text if is_arithmetic else label_text(cell)

@@ -1,0 +1,45 @@
+"""Parquet, and Arrow's own files: Feather, and the streams that the hub's library saves."""
+
+from collections.abc import Iterator
+from itertools import starmap
+from typing import Any
+
+from usm.data.files.formats.records import OnDemand, Record, Records
+from usm.errors import DataError
+
+_ROWS_AT_ONCE = 4096
+
+
+def read_arrow(content: bytes) -> Records:
+    import pyarrow
+
+    def rows() -> Iterator[Record]:
+        try:
+            fields = (
+                row
+                for batch in _batches(content)
+                for start in range(0, len(batch), _ROWS_AT_ONCE)
+                for row in batch.slice(start, _ROWS_AT_ONCE).to_pylist()
+            )
+            yield from starmap(Record, enumerate(fields, start=1))
+        except (pyarrow.ArrowException, OSError, ValueError) as error:
+            kind = "Parquet" if content.startswith(b"PAR1") else "Arrow"
+            raise DataError(f"it is not readable {kind} ({error}). Export it again") from error
+
+    return Records(OnDemand(rows))
+
+
+def _batches(content: bytes) -> Iterator[Any]:
+    from pyarrow import BufferReader, ipc, parquet
+
+    if content.startswith(b"PAR1"):
+        yield from parquet.ParquetFile(BufferReader(content)).iter_batches(_ROWS_AT_ONCE)
+        return
+    if content.startswith(b"ARROW1"):
+        file = ipc.open_file(content)
+        batches = map(file.get_batch, range(file.num_record_batches))
+    else:
+        batches = ipc.open_stream(content)
+    for batch in batches:
+        batch.validate(full=True)  # Arrow trusts a file's offsets, and a damaged one would crash it
+        yield batch

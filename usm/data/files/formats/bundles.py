@@ -1,0 +1,135 @@
+"""A file, archive or folder as the tables that it holds."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from usm.data.files.columns import Columns, NoProblemsError
+from usm.data.files.formats.archives import Member, check_count, is_hidden, unpack
+from usm.data.files.formats.detection import read_records
+from usm.data.files.formats.records import OnDemand, Records
+from usm.errors import DataError, UsmError
+from usm.storage.location import Files, Location
+
+_DATA = re.compile(
+    r"(?i)(?!readme|licen[sc]e|notice|copying|change|requirements)"
+    r"(?:[^.]*|.*\.(?:[ct]sv|txt|jsonl?|ndjson|xml|xlsx?|xlsm|ods|parquet|arrow|feather"
+    r"|gz|tgz|bz2|xz|zip|tar))"
+)
+
+
+def read_folder(location: Location) -> Files | None:
+    """Return a folder's files by their paths in it, or None if it is no folder.
+
+    A file whose name says that it holds no data is listed, but left empty.
+    """
+    paths = _paths_below(location)
+    if paths is None:
+        return None
+    paths = [path for path in paths if not is_hidden(path)]
+    try:
+        check_count(len(paths))
+    except DataError as error:
+        raise DataError(f"{location}: {error}.") from error
+    return {path: (location / path).read() if _is_data(path) else b"" for path in sorted(paths)}
+
+
+def read_tables(
+    content: bytes | Mapping[str, bytes], name: str, columns: Columns, encoding: str | None
+) -> tuple[dict[str | None, Records], list[str]]:
+    """Return each file's records by its name (None for a lone file), and notes on the others."""
+    if isinstance(content, bytes):
+        members = unpack(name, content)
+        if len(members) == 1:
+            path, only = members[0]
+            return {None: read_records(only, columns, _suffix(path), encoding)}, []
+        members = [(path.partition("/")[2], inner) for path, inner in members]
+    else:
+        members = [member for each in content.items() for member in _unpack_member(*each)]
+    tables: dict[str | None, Records] = {}
+    skipped = []
+    for path, inner in sorted(members):
+        if path in tables:
+            raise DataError(f"it holds {path!r} twice, perhaps packed and unpacked. Remove one")
+        if records := _read_member(path, inner, columns, encoding):
+            tables[path] = records
+        else:
+            skipped.append(path)
+    if not tables:
+        raise DataError("it holds no file with a table of problems. Name the file, to see why")
+    return tables, _notes(list(map(str, tables)), skipped)
+
+
+def _paths_below(location: Location) -> list[str] | None:
+    if location.is_local:
+        if not os.path.isdir(location.address):
+            return None
+        found = Path(location.address).rglob("*")
+        return [each.relative_to(location.address).as_posix() for each in found if each.is_file()]
+    from pyarrow import fs
+
+    file_system, root = location.arrow()
+    try:
+        if file_system.get_file_info(root).type != fs.FileType.Directory:
+            return None
+        entries = file_system.get_file_info(fs.FileSelector(root, recursive=True))
+    except OSError as error:
+        raise UsmError(f"Cannot read {location}: {error.strerror or error}.") from error
+    start = root.strip("/")
+    return [
+        each.path.lstrip("/").removeprefix(start).lstrip("/") for each in entries if each.is_file
+    ]
+
+
+def _is_data(path: str) -> bool:
+    return bool(_DATA.fullmatch(PurePosixPath(path).name))
+
+
+def _suffix(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def _unpack_member(path: str, content: bytes) -> list[Member]:
+    try:
+        return unpack(path, content)
+    except DataError as error:
+        raise DataError(f"file {path!r}: {error}") from error
+
+
+def _read_member(
+    path: str, content: bytes, columns: Columns, encoding: str | None
+) -> Records | None:
+    """A file without problems is passed over. A damaged one may have had some, so it stops all."""
+    if not _is_data(path):
+        return None
+    try:
+        records = read_records(content, columns, _suffix(path), encoding)
+        rows = records.rows
+        if not any(row.fault or columns.layout(list(row.fields)).text for row in rows):
+            return None
+    except NoProblemsError:
+        return None
+    except DataError as error:
+        raise DataError(f"file {path!r}: {error}") from error
+    notes = [f"file {path!r}: {note}" for note in records.notes]
+    named = OnDemand(lambda: (replace(row, file=path) for row in rows))
+    return replace(records, rows=named, notes=notes)
+
+
+def _notes(read: list[str], skipped: list[str]) -> list[str]:
+    notes = [f"{len(read):,} of its files were read: {_listed(read)}"]
+    if skipped:
+        notes.append(f"these hold no table of problems and were not read: {_listed(skipped)}")
+    if (
+        len({part for path in read for part in re.findall("train|test|valid|dev", path.lower())})
+        > 1
+    ):
+        notes.append("its files seem to be a training set and a held-out one, and were read as one")
+    return notes
+
+
+def _listed(paths: Iterable[str]) -> str:
+    names = list(map(repr, paths))
+    return ", ".join(names[:20]) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")

@@ -1,0 +1,137 @@
+"""CSV and its relatives, and plain text with one problem a line."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from usm.data.files.columns import Columns, NoProblemsError
+from usm.data.files.formats.headerless import NO_HEADER, infer_header, is_problem
+from usm.data.files.formats.records import OnDemand, Record, Records
+from usm.data.files.formats.table import HEADER_SEARCH_ROWS, cell_namer, find_header, title_notes
+
+_DELIMITERS = ",\t;|，"
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_LABEL_AT_END = re.compile(r"""[?？."]\s*[,;|\t]\s*[-0-9(x][-+*/=0-9.,;() ]*$""")
+_MAX_LINES_IN_ROW = 100  # bounds the search for a closing quote
+_OPEN_QUOTE = 'it has a stray quote; close it, or double a quote inside a cell ("")'
+
+
+def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
+    lines = text.split("\n")
+    found = _find_dialect(lines, columns)
+    if found is None:
+        return _without_header(lines, columns, suffix)
+    delimiter, header_line, header = found
+    rest = lines[header_line + 1 :]
+    records = Records(notes=title_notes(lines[:header_line]), commas_in_doubt=delimiter == ";")
+    if len(header) == 1 and not any(line.startswith('"') for line in rest):
+        # With one column, people do not quote commas.
+        records.rows = _one_a_line(rest, header[0].strip(), start=header_line + 1)
+        return records
+    records.rows = _named_rows(rest, delimiter, header, first_number=header_line + 2)
+    return records
+
+
+def _named_rows(lines: list[str], delimiter: str, header: list[str], first_number: int) -> OnDemand:
+    def rows() -> Iterator[Record]:
+        name = cell_namer(header)
+        for number, cells in _split_rows(lines, delimiter, first_number):
+            if isinstance(cells, str):
+                yield Record(number, {}, fault=_OPEN_QUOTE, raw=cells)
+            elif record := name(number, cells):
+                yield record
+
+    return OnDemand(rows)
+
+
+def _without_header(lines: list[str], columns: Columns, suffix: str) -> Records:
+    """Read a table by what its columns hold, or else one problem a line."""
+    for delimiter in "\t;|,":
+        split = islice(_split_rows(lines, delimiter, 1), HEADER_SEARCH_ROWS)
+        sample = [cells for _, cells in split if isinstance(cells, list)]
+        header = infer_header(sample, columns, is_table=delimiter == "\t")
+        is_quoted = (
+            suffix in _TABLE_SUFFIXES and delimiter == "," and all(len(each) < 2 for each in sample)
+        )
+        if header and (len(header) > 1 or is_quoted):
+            rows = _named_rows(lines, delimiter, header, first_number=1)
+            return Records(rows, [NO_HEADER], commas_in_doubt=delimiter == ";")
+    first = next(filter(str.strip, lines), "")
+    is_table = suffix in _TABLE_SUFFIXES and not is_problem(first)
+    if is_table or columns.is_mapped or _has_tab_columns(lines) or _end_in_labels(lines):
+        raise NoProblemsError(columns.missing_text([first[:80]]))
+    return Records(_one_a_line(lines, "text", start=0))
+
+
+def _end_in_labels(lines: list[str]) -> bool:
+    """Read whole, such lines would have their labels' numbers among their quantities."""
+    filled = [line.rstrip() for line in lines[:HEADER_SEARCH_ROWS] if line.strip()]
+    return sum(bool(_LABEL_AT_END.search(line[-200:])) for line in filled) > len(filled) / 3
+
+
+def _find_dialect(lines: list[str], columns: Columns) -> tuple[str, int, list[str]] | None:
+    """Return the delimiter that shows most known columns, and the header's line and cells."""
+    candidates = []
+    for delimiter in _DELIMITERS:
+        rows = [_cells(line[:10_000], delimiter) for line in lines[:HEADER_SEARCH_ROWS]]
+        if found := find_header(rows, columns):
+            known, line = found
+            if (
+                len(rows[line]) > 1
+                and known == 1
+                and line > 0
+                and len(max(rows[line], key=len)) > 40
+            ):
+                continue  # a sentence that happens to hold the word "problem"
+            candidates.append(((known, len(rows[line])), (delimiter, line, rows[line])))
+    return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _has_tab_columns(lines: list[str]) -> bool:
+    filled = [line.strip() for line in lines[:HEADER_SEARCH_ROWS] if line.strip()]
+    return len(filled) > 1 and all("\t" in line for line in filled)
+
+
+def _one_a_line(lines: list[str], column: str, start: int) -> OnDemand:
+    return OnDemand(
+        lambda: (
+            Record(number, {column: line})
+            for number, line in enumerate(lines, start=start + 1)
+            if line.strip()
+        )
+    )
+
+
+def _split_rows(
+    lines: list[str], delimiter: str, first_number: int
+) -> Iterator[tuple[int, list[str] | str]]:
+    """Yield each row's number, as a spreadsheet shows it, and its cells.
+
+    A row with a stray quote gives its line instead, and costs one line, not the rest of the file.
+    """
+    position, number = 0, first_number
+    while position < len(lines):
+        cells: list[str] | str = lines[position].split(delimiter)
+        used = 1
+        if '"' in lines[position]:
+            window = range(position, min(position + _MAX_LINES_IN_ROW, len(lines)))
+            source = (lines[at] + "\n" for at in window)
+            reader = csv.reader(source, delimiter=delimiter, strict=True, skipinitialspace=True)
+            try:
+                cells, used = next(reader), reader.line_num
+            except csv.Error:
+                cells = _with_loose_quotes(lines[position], delimiter)
+        yield number, cells
+        position, number = position + used, number + 1
+
+
+def _with_loose_quotes(line: str, delimiter: str) -> list[str] | str:
+    """Accept balanced quotes that break only the letter of CSV, such as a space after one."""
+    if line.count('"') % 2 or len(line) > csv.field_size_limit():
+        return line
+    return line.split(delimiter) if delimiter == "\t" else _cells(line, delimiter)

@@ -1,0 +1,49 @@
+"""Recognises a file's format by its content and hands it to that format's reader."""
+
+import re
+from dataclasses import replace
+
+from usm.data.files.columns import Columns
+from usm.data.files.formats.arrow_file import read_arrow
+from usm.data.files.formats.chat import with_chats_opened
+from usm.data.files.formats.delimited import read_delimited
+from usm.data.files.formats.encoding import decode
+from usm.data.files.formats.json_file import looks_like_json, read_json
+from usm.data.files.formats.records import Records
+from usm.data.files.formats.xml_file import read_xml
+from usm.errors import DataError
+
+# A line of plain text may begin with a tag of its own.
+_XML = re.compile(r"\s*<(?!(?:p|div|span|b|i|em|strong|li|h[1-6]|br)[ />])[?!A-Za-z]")
+_REFUSED = {
+    b"\xd0\xcf\x11\xe0": "it is an old or password-protected Office file. Save it as XLSX or CSV",
+    b"7z\xbc\xaf": "it is a 7z archive. Unpack it, or pack it as ZIP",
+    b"Rar!\x1a": "it is a RAR archive. Unpack it, or pack it as ZIP",
+    b"\x28\xb5\x2f\xfd": "it is compressed with Zstandard. Unpack it, or pack it with gzip",
+    b"%PDF": "it is a PDF. Put the problems in a spreadsheet, one a row",
+    b"version https://git-lfs": "it is a Git LFS pointer. Run `git lfs pull`",
+}
+
+
+def read_records(
+    content: bytes, columns: Columns, suffix: str = "", encoding: str | None = None
+) -> Records:
+    for start, reason in _REFUSED.items():
+        if content.startswith(start):
+            raise DataError(reason)
+    if content.startswith(b"PK\x03\x04"):
+        from usm.data.files.formats.workbook import read_workbook
+
+        return read_workbook(content, columns)
+    if content.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
+        return with_chats_opened(read_arrow(content))
+    text, encoding = decode(content, encoding)
+    return replace(_read_text(text, columns, suffix), encoding=encoding)
+
+
+def _read_text(text: str, columns: Columns, suffix: str) -> Records:
+    if not text.strip():
+        return Records()
+    if looks_like_json(text) or suffix in (".json", ".jsonl"):
+        return with_chats_opened(read_json(text, columns))
+    return read_xml(text) if _XML.match(text) else read_delimited(text, columns, suffix)

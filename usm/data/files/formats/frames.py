@@ -1,0 +1,85 @@
+"""Tables as pandas and the Hugging Face hub write them in JSON."""
+
+from itertools import starmap
+from typing import Any
+
+from usm.data.files.columns import Columns, NoProblemsError
+from usm.data.files.formats.chat import is_chat
+from usm.data.files.formats.headerless import NO_HEADER, infer_header
+from usm.data.files.formats.records import Record, Records
+from usm.data.files.formats.table import HEADER_SEARCH_ROWS, cell_namer
+from usm.errors import DataError
+
+_CUT_SHORT = "the hub cut some of its cells short; download the data set's own file"
+
+
+def frame_rows(document: Any, columns: Columns) -> Records | None:
+    """Return None for a document of any other shape."""
+    if _is_list_of(document, list):
+        return _from_grid(document, columns)
+    if not isinstance(document, dict) or is_chat(document):
+        return None
+    if isinstance(document.get("columns"), list) and _is_list_of(document.get("data"), list):
+        return _named(document["columns"], document["data"])
+    rows = document.get("rows")
+    if _is_list_of(rows, dict) and all(
+        isinstance(each.get("row"), dict) for each in document["rows"]
+    ):
+        return _from_hub(document)
+    if "schema" in document and _is_list_of(document.get("data"), dict):
+        return _numbered(document["data"])
+    return _from_columns(document, columns)
+
+
+def _is_list_of(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(each, kind) for each in value)
+
+
+def _numbered(rows: list[dict[str, Any]]) -> Records:
+    return Records(list(starmap(Record, enumerate(rows, start=1))))
+
+
+def _named(header: list[Any], rows: list[list[Any]]) -> Records:
+    return Records(list(filter(None, starmap(cell_namer(header), enumerate(rows, start=1)))))
+
+
+def _from_grid(rows: list[list[Any]], columns: Columns) -> Records:
+    if columns.recognised(list(map(str, rows[0]))):
+        return _named(rows[0], rows[1:])
+    header = infer_header(rows[:HEADER_SEARCH_ROWS], columns, is_table=True)
+    if header is None:
+        raise NoProblemsError(columns.missing_text([str(cell)[:40] for cell in rows[0]]))
+    return Records(_named(header, rows).rows, [NO_HEADER])
+
+
+def _from_hub(page: dict[str, Any]) -> Records:
+    rows = [
+        Record(number, each["row"], fault=_CUT_SHORT if each.get("truncated_cells") else None)
+        for number, each in enumerate(page["rows"], start=1)
+    ]
+    total = page.get("num_rows_total")
+    is_partial = isinstance(total, int) and total > len(rows)
+    return Records(
+        rows, [f"it is a page of {len(rows):,} rows, out of {total:,}"] if is_partial else []
+    )
+
+
+def _from_columns(document: dict[str, Any], columns: Columns) -> Records | None:
+    """Each key is a column: a list of cells, or cells by their row's index."""
+    text = columns.layout(list(document)).text
+    cells = document[text] if text else None
+    if isinstance(cells, dict) and all(isinstance(each, dict) for each in document.values()):
+        indexes = dict.fromkeys(index for column in document.values() for index in column)
+        return _numbered(
+            [{name: column.get(index) for name, column in document.items()} for index in indexes]
+        )
+    if isinstance(cells, list) and not any(isinstance(each, dict) for each in cells):
+        lists = {name: column for name, column in document.items() if isinstance(column, list)}
+        if len({len(column) for column in lists.values()}) > 1:
+            raise DataError("its columns differ in length. Give each a cell for every row")
+        return _numbered(
+            [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+        )
+    if _is_list_of(cells, dict):  # {"problems": [...]} wraps rows; it is not one
+        return _numbered(document[text or ""])
+    return None

@@ -1,0 +1,79 @@
+"""Names the columns of a table without a header, by what they hold."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from usm.data.files.cells import cell_text
+from usm.data.files.columns import Columns
+from usm.data.files.formats.records import Formula
+
+NO_HEADER = "it has no header, so its columns were named by what they hold"
+
+_WORDS = re.compile(r"(?:\S+ +){3}\S|[\u4e00-\u9fff]{4}")
+_ASKS = re.compile(r"[0-9?？]|[.。．]\W*$")
+_NUMBER = re.compile(r"[-$€£(]*[0-9][0-9.,]*(?:/[0-9]+)?\)? ?%?(?: \(?[A-Za-z ]{1,20}\)?)?|[A-E]")
+_SUM = re.compile(
+    r"(?=.*[0-9)%] ?[-+*/×÷^=] ?[0-9(.])(?:[xX] ?=)?[-+*/×÷^=0-9.,;%()\[\] xr]+|[a-z_]+\(.*\)"
+)
+_NAME = re.compile(r"[A-Za-z_-]*[0-9][\w-]*")
+
+
+def is_problem(text: str) -> bool:
+    return bool(_WORDS.search(text[:300]) and _ASKS.search(text[:5000]))
+
+
+def kind_of(cell: Any) -> str:
+    """Return `text`, `equation`, `number`, `solution`, `name` or `other`; for a blank, nothing."""
+    text = cell.text if isinstance(cell, Formula) else cell_text(cell)
+    if not text:
+        return ""
+    if "####" in text or "\\boxed" in text:
+        return "solution"
+    if len(text) < 300 and _SUM.fullmatch(text):
+        return "equation"
+    if len(text) < 60 and _NUMBER.fullmatch(text) and not is_problem(text):
+        return "number"
+    return "text" if is_problem(text) else "name" if _NAME.fullmatch(text[:60]) else "other"
+
+
+def infer_header(
+    rows: Sequence[Sequence[Any]], columns: Columns, *, is_table: bool
+) -> list[str] | None:
+    """Return None unless one column holds problems, from the first row on.
+
+    Where the delimiter may be a sentence's own comma (`is_table` is false), the problems must be
+    whole sentences, and another column must hold labels or ids.
+    """
+    filled = [row for row in rows if any(map(cell_text, row))]
+    if not filled:
+        return None
+    lengths = Counter(map(len, filled))
+    width = max(lengths) if is_table else lengths.most_common(1)[0][0]
+    kinds = [_column_kind(filled, place) for place in range(width)]
+    header = [f"column {place + 1}" for place in range(width)]
+    if columns.is_mapped:
+        return header if columns.recognised(header) else None
+    if kinds.count("text") != 1:
+        return None
+    text = kinds.index("text")
+    if text >= len(filled[0]) or kind_of(filled[0][text]) != "text":
+        return None  # the first row is a header, with names that we do not know
+    if not is_table and width > 1:
+        ends = [cell_text(row[text])[-1:] in ".?。．？!=" for row in filled if len(row) > text]
+        if sum(ends) <= len(ends) / 2 or not {"equation", "number", "solution", "name"} & {*kinds}:
+            return None
+    header[text] = "text"
+    if text and kinds[0] in ("number", "name"):
+        header[0] = "id"
+    for kind, role in {"equation": "equation", "number": "answer", "solution": "solution"}.items():
+        places = [at for at, each in enumerate(kinds) if each == kind and header[at] != "id"]
+        if len(places) == 1:  # of several, none can be told to be the label
+            header[places[0]] = role
+    return header
+
+
+def _column_kind(rows: Sequence[Sequence[Any]], place: int) -> str:
+    kinds = Counter(filter(None, (kind_of(row[place]) for row in rows if place < len(row))))
+    return kinds.most_common(1)[0][0] if kinds else ""

@@ -1,0 +1,87 @@
+"""JSON as an array, as lines, or as pretty-printed objects one after another."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from usm.data.files.columns import Columns
+from usm.data.files.formats.chat import is_chat
+from usm.data.files.formats.frames import frame_rows
+from usm.data.files.formats.records import OnDemand, Record, Records
+from usm.errors import DataError
+
+_DECODER = json.JSONDecoder(strict=False)
+_BETWEEN = re.compile(r"[\s,]*")
+_FAULTS = (ValueError, RecursionError)
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(re.match(r'\s*(?:\{\s*["}]|\[\s*(?:[{\]"]|\[\s*["0-9]))', text))
+
+
+def read_json(text: str, columns: Columns) -> Records:
+    try:
+        document = _DECODER.decode(text)
+    except _FAULTS as error:
+        if re.search(r"\A\s*\[|^\[", text, re.M):  # an array stands or falls whole
+            raise DataError(f"it is not valid JSON ({error}). Mend it there") from error
+        return _from_sequence(text)
+    if (frame := frame_rows(document, columns)) is not None:
+        return frame
+    items = _unwrap(document, columns)
+    return Records([_record(number, item) for number, item in enumerate(items, start=1)])
+
+
+def _unwrap(document: Any, columns: Columns) -> list[Any]:
+    """Find the list of problems inside wrappers such as `{"data": [...]}`."""
+    while isinstance(document, dict) and not columns.recognised(list(document)):
+        if is_chat(document):
+            break
+        inner = [value for value in document.values() if isinstance(value, list | dict)]
+        if len(inner) != 1:
+            is_keyed_by_id = len(inner) == len(document) and all(
+                isinstance(each, dict) for each in inner
+            )
+            return inner if is_keyed_by_id else [document]
+        document = inner[0]
+    return document if isinstance(document, list) else [document]
+
+
+def _record(number: int, item: Any) -> Record:
+    if isinstance(item, str):
+        return Record(number, {"text": item})
+    if not isinstance(item, dict):
+        return Record(number, {}, fault="it is not a JSON object", raw=str(item))
+    return Record(number, item)
+
+
+def _from_sequence(text: str) -> Records:
+    """JSON Lines rows are numbered by line; objects that span lines, by their place."""
+    lines = text.split("\n")
+    opening = [bool(re.match(r'\s*\{\s*"', line)) for line in lines if line.strip()]
+    if sum(opening) >= len(opening) / 2:
+        return Records(OnDemand(partial(_one_a_line, lines)))
+    records: list[Record] = []
+    for chunk in re.split(r"(?m)^(?=\{)", text):
+        records += _decode_all(chunk, len(records) + 1, 1)
+    return Records(records)
+
+
+def _one_a_line(lines: list[str]) -> Iterator[Record]:
+    for number, line in enumerate(lines, start=1):
+        yield from _decode_all(line, number, 0)
+
+
+def _decode_all(chunk: str, number: int, step: int) -> Iterator[Record]:
+    position = 0
+    while (gap := _BETWEEN.match(chunk, position)) and gap.end() < len(chunk):
+        try:
+            item, position = _DECODER.raw_decode(chunk, gap.end())
+        except _FAULTS as error:
+            fault = f"it is not valid JSON ({getattr(error, 'msg', error)})"
+            yield Record(number, {}, fault=fault, raw=chunk[gap.end() :].strip())
+            return
+        yield _record(number, item)
+        number += step

@@ -1,0 +1,33 @@
+"""XML in ASDiv's layout: a `Problem` element a row, with a child for each field."""
+
+from xml.etree.ElementTree import ParseError
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from usm.data.files.formats.records import Record, Records
+from usm.errors import DataError
+
+
+def read_xml(text: str) -> Records:
+    try:
+        root = fromstring(text.lstrip())
+    except DefusedXmlException as error:
+        raise DataError("it declares XML entities, which are refused. Write them out") from error
+    except ParseError as error:
+        raise DataError(f"it is not valid XML ({error}). Mend it there") from error
+    problems = [each for each in root.iter() if _name(each.tag).lower() == "problem" and len(each)]
+    rows = []
+    for number, problem in enumerate(problems or root, start=1):
+        try:
+            fields = {_name(child.tag): "".join(child.itertext()) for child in problem}
+        except RecursionError:
+            rows.append(Record(number, {}, fault="its elements nest too deeply"))
+        else:
+            rows.append(Record(number, problem.attrib | fields))
+    return Records(rows)
+
+
+def _name(tag: str) -> str:
+    """Drop the namespace."""
+    return tag.rpartition("}")[2]

@@ -1,0 +1,111 @@
+"""Reads an equation cell, where that takes the problem's quantities or its stated answer."""
+
+import re
+from fractions import Fraction
+
+from usm.data.text.problem import Problem
+from usm.equations.functions import InexpressibleError, nested
+from usm.equations.lexer import MAX_CHARACTERS
+from usm.equations.numerals import DECIMAL, decimal_value
+from usm.equations.rearrange import UNKNOWN, solve
+from usm.equations.steps import join_steps
+from usm.equations.tree import Expression, Number, Operation, evaluate
+from usm.equations.written import WrittenEquation, parse_equation
+from usm.errors import EquationError
+
+_BETWEEN_STEPS = re.compile(r"[;；\n]|→|=>|(?<==)([^=,，]+)(?:, (?:then |so )?|，)(?=[^=]+=)")
+_LEGEND = re.compile(r"\s*[A-Za-z] ?: ?[A-Za-z][^=]{2,}")  # "x: the larger number"
+_PROPORTION = re.compile(
+    " ?[:：∶] ?".join([f"({DECIMAL})", f"({DECIMAL}) ?= ?({DECIMAL})", f"({DECIMAL})"])
+)
+_RATIO_OF_SUMS = re.compile("[-+*/0-9.() ]+[:：∶][-+*/0-9.() ]+")
+_PROGRAM = re.compile(r"[a-z_]+\([^()]*\)\||[a-z_]+\([^()]*\bn[0-9]")
+_HYPHENED = re.compile("[0-9]+-[0-9]+/[0-9]+")
+_DERIVED = re.compile(r"[a-z]\([^()]*[,(]|\bconst_|=[^=]*(?:[:：∶]|[0-9] ?r ?0)")
+_SYSTEM = "it is a system of equations; give one equation in one unknown"
+
+
+def is_derived(text: str) -> bool:
+    """Say whether it is put together from steps, calls or ratios: it needs a check."""
+    return bool(_DERIVED.search(text)) or len(_split(text)) > 1
+
+
+def read_equation(text: str, problem: Problem, answer: Fraction | None) -> WrittenEquation:
+    """Raises `InexpressibleError` for one that is sound, but that no solver could write."""
+    if len(text) > MAX_CHARACTERS:
+        raise EquationError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
+    if _PROGRAM.match(text):
+        text = nested(text, re.findall(DECIMAL, problem.text))
+    if _HYPHENED.search(text):  # the text's "2-1/2" is no subtraction in its equation either
+        mixed = {problem.text[each.start : each.end] for each in problem.quantities}
+        text = _HYPHENED.sub(lambda it: it[0].replace("-", " " if it[0] in mixed else "-"), text)
+    steps = [step for step in _split(text) if not _LEGEND.fullmatch(step)] or [text]
+    if len(steps) > 1:
+        return _from_steps(steps, problem)
+    if proportion := _PROPORTION.fullmatch(steps[0]):
+        return _from_proportion(list(map(decimal_value, proportion.groups())), problem, answer)
+    if all(map(_RATIO_OF_SUMS.fullmatch, sides := steps[0].split("="))) and len(sides) == 2:
+        raise InexpressibleError("it is a proportion whose terms the text does not give")
+    return _without_remainder(parse_equation(steps[0]))
+
+
+def _split(text: str) -> list[str]:
+    if text.count("=") < 2 and not re.search("[;；\n]", text):
+        return [text]
+    lines = _BETWEEN_STEPS.sub(lambda gap: f"{gap[1] or ''}\n", text)
+    return list(filter(None, map(str.strip, lines.split("\n"))))
+
+
+def _from_steps(written: list[str], problem: Problem) -> WrittenEquation:
+    steps: list[WrittenEquation] = []
+    named: dict[str, str] = {}
+    for step in written:
+        name, _, definition = step.partition("=")
+        is_named = re.fullmatch(r"[A-Za-z]\w*\s*", name)
+        body = definition if is_named else step
+        body = re.sub(r"(?<![\w.])[A-Za-z]\w*", lambda word: named.get(word[0], word[0]), body)
+        if re.search(
+            r"(?<![A-Za-z(/])[a-fi-kn-qt-wyz](?![A-Za-z.)])|x(?! ?[0-9(])(?<![a-z]x)(?![a-z])", body
+        ):
+            raise EquationError(_SYSTEM)
+        if re.search("[0-9] ?: ?[0-9].*=.*:|hh:mm", body):
+            raise InexpressibleError("a step is a proportion or a time of day, not a sum")
+        steps.append(_without_remainder(parse_equation(body)))
+        if is_named:
+            value = evaluate(steps[-1].expression)
+            named[name.strip()] = f"({value.numerator})" if value.denominator == 1 else f"({value})"
+    return WrittenEquation(join_steps(steps, problem.values), steps[-1].result)
+
+
+def _without_remainder(equation: WrittenEquation) -> WrittenEquation:
+    if equation.remainder:
+        raise InexpressibleError("it is a division with a remainder, which solvers cannot write")
+    return equation
+
+
+def _from_proportion(
+    terms: list[Fraction], problem: Problem, answer: Fraction | None
+) -> WrittenEquation:
+    """`2:3=12:18` says nothing of which term was asked for. The text and the answer do."""
+    first, second, third, fourth = terms
+    if first * fourth != second * third or not all(terms):
+        raise EquationError("its two ratios differ in value")
+    is_reduced = third == (first / second).numerator  # 425:300=17:12
+    asks_for_ratio = answer == first / second or (
+        answer is None and is_reduced and {first, second} == set(problem.values)
+    )
+    if asks_for_ratio and {first, second} <= set(problem.values):
+        return WrittenEquation(Operation("/", Number(first), Number(second)))
+    asked = [
+        place
+        for place, term in enumerate(terms)
+        if (term not in problem.values if answer is None else term == answer)
+        and set(terms[:place] + terms[place + 1 :]) <= set(problem.values)
+    ]
+    if not asked:
+        raise InexpressibleError("it is a proportion whose terms the text does not give")
+    leaves: list[Expression] = [Number(term) for term in terms]
+    leaves[asked[-1]] = UNKNOWN
+    return WrittenEquation(
+        solve(Operation("*", leaves[0], leaves[3]), Operation("*", leaves[1], leaves[2]))
+    )

@@ -1,0 +1,105 @@
+"""Reads one record into a row."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from usm.data.files.cells import cell_text
+from usm.data.files.columns import Layout
+from usm.data.files.formats.records import Record
+from usm.data.rows.answers import option_value
+from usm.data.rows.labels import LabelReader, Marks
+from usm.data.rows.placeholders import Placeholders
+from usm.data.rows.row import Row
+from usm.data.text.decimal_marks import EITHER_WAY, SETTING, with_points
+from usm.data.text.decorations.options import Option, Options, lettered, listed_options
+from usm.data.text.decorations.removal import undecorated, without_markup
+from usm.data.text.problem import MAX_CHARACTERS, Problem
+from usm.data.text.reading_options import ReadingOptions
+from usm.errors import DataError
+
+
+def id_of(record: Record, layout: Layout, place: int) -> str:
+    return (cell_text(record.fields[layout.id]) if layout.id else "") or str(place)
+
+
+def has_options(record: Record, layout: Layout, reading: ReadingOptions) -> bool:
+    if layout.options or layout.option_columns:
+        return True
+    try:
+        return bool(undecorated(text_of(record, layout)[:MAX_CHARACTERS], reading.kept)[1])
+    except DataError:
+        return False
+
+
+def read_row(
+    record: Record, layout: Layout, place: int, reading: ReadingOptions, marks: Marks
+) -> Row:
+    """`reading` has the decimal mark that was found for the record's file."""
+
+    def cell(column: str | None) -> Any:
+        return record.fields[column] if column else None
+
+    row = Row(record, id_of(record, layout, place), reason=record.fault)
+    row.text = text_of(record, layout)
+    if row.reason:
+        return row
+    placeholders = None
+    try:
+        if isinstance(cell(layout.text), list | dict | bool):
+            raise DataError("the text is not a string")
+        placeholders = Placeholders(row.text, cell(layout.numbers), marks.decimal)
+        if placeholders.text != row.text:  # the numbers that were put back have decimal points
+            reading = replace(reading, decimal_mark=None)
+        problem = Problem.from_text(placeholders.text, row.id, reading)
+        if layout.options or layout.option_columns:
+            listed = cell(layout.options) or list(map(cell, layout.option_columns))
+            problem = replace(problem, options=_options(listed, marks) or problem.options)
+        row.problem, row.text = problem, problem.text
+    except DataError as error:
+        row.reason = str(error)
+    if marks.in_doubt and row.problem and (either := EITHER_WAY.search(row.text)):
+        row.warn(f"{either[0]!r} was read with a decimal point; if it has none, set {SETTING}")
+    answer = cell(layout.answer)
+    if row.problem and (layout.options or layout.option_columns) and _is_place(answer, row.problem):
+        row.pass_over_answer(
+            repr(cell_text(answer)),
+            "it is no option's value, and may count the options from 0 or from 1; give the "
+            "option's letter or its value",
+        )
+        answer = None
+    LabelReader(row, placeholders, marks).read(cell(layout.equation), answer, cell(layout.solution))
+    return row
+
+
+def text_of(record: Record, layout: Layout) -> str:
+    parts = (cell_text(record.fields[name]) for name in (layout.body, layout.text) if name)
+    return " ".join(parts).strip()
+
+
+def _options(cell: Any, marks: Marks) -> Options:
+    """Read a list, a mapping from letters, or a text such as `a ) 3 , b ) 4`."""
+    if len(str(cell)) > MAX_CHARACTERS:
+        raise DataError(f"the options are over the limit of {MAX_CHARACTERS:,} characters")
+
+    def plain(item: Any) -> str:
+        text = without_markup(cell_text(item))
+        return with_points(text, marks.decimal) if isinstance(item, str) else text
+
+    if isinstance(cell, dict):
+        labels, texts = cell.get("label"), cell.get("text")
+        is_parallel = isinstance(labels, list) and isinstance(texts, list)
+        pairs = zip(cell["label"], cell["text"], strict=False) if is_parallel else cell.items()
+        return tuple(Option(str(label), plain(text)) for label, text in pairs)
+    if isinstance(cell, list):
+        return tuple(option for option in lettered(list(map(plain, cell))) if option.text)
+    text = plain(cell)
+    items = [item.strip("'\" ") for item in re.split(r", |[;|\n]", text.strip("[]"))]
+    return listed_options(text) or (lettered(items) if len(items) > 1 else ())
+
+
+def _is_place(answer: Any, problem: Problem) -> bool:
+    text = cell_text(answer)
+    if not re.fullmatch("[0-9]", text) or int(text) > len(problem.options) or not problem.options:
+        return False
+    return all(option_value(each) != int(text) for each in problem.options)

@@ -1,0 +1,122 @@
+"""Labels that a machine or a crowd proposed, several for a problem. None of them is gold."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from usm.data.files.cells import cell_text
+from usm.data.files.columns import Layout
+from usm.data.rows.answers import same_answer
+from usm.data.rows.dataset import Dataset
+from usm.data.rows.labels import LabelReader, Marks
+from usm.data.rows.placeholders import Placeholders
+from usm.data.rows.row import Row
+from usm.equations.tree import Expression, Operation
+from usm.errors import DataError
+
+LABEL_SOURCE, MODEL_LABELLED = "label_source", "model-labelled"
+MOST_PROPOSALS = 100  # in a row
+
+_ALL_IN_ONE = "proposals"
+_NUMBERED = re.compile(r"(equation|answer|proposal)[ _-]?[0-9]{1,3}", re.I)
+
+
+class Proposal(NamedTuple):
+    """`equation` has slots. It is None where just an answer was proposed."""
+
+    answer: Fraction
+    equation: Expression | None
+
+
+class Votes(NamedTuple):
+    """The proposals that give one answer: how many, and their commonest equation."""
+
+    size: int
+    answer: Fraction
+    equation: Expression | None
+
+
+def require_gold(name: str, row: Row) -> None:
+    """Refuse a proposal where it would be taken for the truth."""
+    is_marked = cell_text(row.record.fields.get(LABEL_SOURCE)) == MODEL_LABELLED
+    if is_marked and row.answer is not None:
+        raise DataError(
+            f"{name}, {row.place}: its label is {MODEL_LABELLED}, so it cannot count as gold. "
+            f"Train on the file as data.proposed, or empty {LABEL_SOURCE} in rows that you checked."
+        )
+
+
+def require_gold_rows(dataset: Dataset) -> None:
+    for row in dataset if LABEL_SOURCE in dataset.names else ():
+        require_gold(dataset.source, row)
+
+
+def take_proposals(row: Row, dataset: Dataset) -> list[Proposal]:
+    """Return the row's proposals. It is left with the first of them, and a warning of any fault."""
+    if row.problem is None:
+        return []
+    cells = _several(row.record.fields, dataset.columns.layout(list(row.record.fields)))
+    if len(cells) > MOST_PROPOSALS:
+        row.reason = f"it is over the limit of {MOST_PROPOSALS} proposals"
+        return []
+    if not cells:
+        return [_proposal(row)] if row.answer is not None and not row.reason else []
+    blank = Row(row.record, row.id, row.text, row.problem)
+    marks, read = Marks(dataset.decimal_mark(row)), {}
+    for cell, is_answer in cells:
+        if (key := (cell_text(cell), is_answer)) not in read:
+            read[key] = replace(blank)
+            reader = LabelReader(read[key], Placeholders(row.text, None), marks)
+            reader.read(None if is_answer else cell, cell if is_answer else None, None)
+    rows = [read[cell_text(cell), is_answer] for cell, is_answer in cells]
+    usable = [each for each in rows if each.answer is not None and not each.reason]
+    first = (usable or rows)[0]
+    row.equation, row.value, row.answer = first.equation, first.value, first.answer
+    row.reason = first.reason
+    faults = filter(None, (each.reason or each.warning for each in rows))
+    row.warning = None if row.reason else next(faults, None)
+    return list(map(_proposal, usable))
+
+
+def count_votes(proposals: Iterable[Proposal]) -> list[Votes]:
+    """Return the votes for each answer, the most first."""
+    groups: list[list[Proposal]] = []
+    for proposal in proposals:
+        alike = (each for each in groups if same_answer(each[0].answer, proposal.answer))
+        if group := next(alike, None):
+            group.append(proposal)
+        else:
+            groups.append([proposal])
+    return sorted(map(_votes, groups), key=lambda votes: -votes.size)
+
+
+def _votes(group: Sequence[Proposal]) -> Votes:
+    equations = [each.equation for each in group if each.equation]
+    return Votes(len(group), group[0].answer, max(equations, key=equations.count, default=None))
+
+
+def _proposal(row: Row) -> Proposal:
+    """What an equation comes to counts, not what is said of it. A bare number is an answer."""
+    answer = row.answer if row.value is None else row.value
+    assert answer is not None
+    return Proposal(answer, row.equation if isinstance(row.equation, Operation) else None)
+
+
+def _several(fields: dict[str, Any], layout: Layout) -> list[tuple[Any, bool]]:
+    """Return the cells of a row that lists its proposals, each with whether it is an answer."""
+    by_name = {name.strip().casefold(): cell for name, cell in fields.items()}
+    if cell_text(listed := by_name.get(_ALL_IN_ONE)):
+        items = listed if isinstance(listed, list) else re.split("[;；\n]", cell_text(listed))
+        return [(each, False) for each in items if cell_text(each)]
+    for column, is_answer in ((layout.equation, False), (layout.answer, True)):
+        if column and isinstance(fields[column], list) and fields[column]:
+            return [(each, is_answer) for each in fields[column] if cell_text(each)]
+    numbered = [
+        (cell, kind[1] == "answer")
+        for name, cell in by_name.items()
+        if (kind := _NUMBERED.fullmatch(name)) and cell_text(cell)
+    ]
+    # Beside their equations, numbered answers are the same proposals again.
+    return [each for each in numbered if not each[1]] or numbered

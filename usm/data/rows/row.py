@@ -1,0 +1,63 @@
+"""One record of a file, as far as it could be read."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from usm.data.files.formats.records import Record
+from usm.data.rows.answers import same_answer, same_when_rounded
+from usm.data.text.problem import Problem
+from usm.equations.tree import Expression
+
+
+@dataclass(slots=True)
+class Row:
+    """What could be read of one record.
+
+    `equation` has slots, `value` is what it comes to, and `answer` is the stated answer or,
+    failing that, `value`. `places` are the decimals of an answer that may have been rounded.
+    A rejected row has a `reason`, and keeps whatever else was sound. `has_unusable_answer` says
+    that an answer was stated and is no number that could be read, such as a name.
+    """
+
+    record: Record
+    id: str
+    text: str = ""
+    problem: Problem | None = None
+    equation: Expression | None = None
+    value: Fraction | None = None
+    answer: Fraction | None = None
+    reason: str | None = None
+    warning: str | None = None
+    places: int | None = None
+    has_unusable_answer: bool = False
+
+    @property
+    def is_scored(self) -> bool:
+        """Every accuracy is a share of these: rows with a label of any kind, and rejected rows."""
+        return self.answer is not None or self.has_unusable_answer or self.reason is not None
+
+    @property
+    def place(self) -> str:
+        return f"{self.record.origin}row {self.record.number}"
+
+    @property
+    def disagrees(self) -> bool:
+        return self.value is not None and self.answer is not None and not self.accepts(self.value)
+
+    @property
+    def is_rounded(self) -> bool:
+        """Say whether the equation gives the answer only at the answer's own precision."""
+        if self.value is None or self.answer is None:
+            return False
+        return self.accepts(self.value) and not same_answer(self.value, self.answer)
+
+    def accepts(self, value: Fraction) -> bool:
+        """Say whether the value is the answer, at the precision to which that is stated."""
+        return self.answer is not None and same_when_rounded(value, self.answer, self.places)
+
+    def pass_over_answer(self, quoted: str, cause: object) -> None:
+        self.has_unusable_answer = True
+        self.warn(f"the answer {quoted} was not used: {cause}")
+
+    def warn(self, warning: str) -> None:
+        self.warning = f"{self.warning}; also, {warning}" if self.warning else warning

@@ -1,0 +1,1 @@
+"""From rows to a run's labeled, pool, validation and test problems."""

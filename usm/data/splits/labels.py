@@ -1,0 +1,114 @@
+"""Divides the labeled rows: to learn from, to validate on, to test on, or to hide."""
+
+import random
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from usm.config.settings import DataSettings
+from usm.data.rows.row import Row
+from usm.data.splits.corrections import correct
+from usm.data.splits.sources import Source, Sources, in_role
+from usm.data.text.problem import Problem
+from usm.data.text.twins import twin_keys
+from usm.errors import DataError
+from usm.hashing import derive_seed
+
+IsLearned = Callable[[Problem | None], bool]
+"""Says whether the model that training starts from has learned a problem's label."""
+
+
+class Labels(NamedTuple):
+    train: Sequence[Row] = ()
+    valid: Sequence[Row] = ()
+    withheld: Sequence[Row] = ()  # by `data.label_ratio`
+    without_equation: Sequence[Row] = ()  # labeled, but in the pool
+    test: Sequence[Row] = ()
+    added: Sequence[Row] = ()  # the new problems of `data.added`
+    learned: int = 0  # test problems that are left out
+
+
+def divide_labels(
+    sources: Sources, settings: DataSettings, seed: int, is_learned: IsLearned
+) -> tuple[Labels, list[str]]:
+    """Return them with their corrections, and notes."""
+    labels = Labels()
+    notes: list[str] = []
+    has_equations = "train" in sources and sources["train"].rows
+    if has_equations or not in_role(sources, "proposed"):
+        labels = _divide_training_file(sources, settings, seed, is_learned)
+    if "valid" in sources:
+        valid, _ = _unseen(sources["valid"], "valid", is_learned, notes)
+        labels = labels._replace(valid=valid)
+    if "test" in sources:
+        test, learned = _unseen(sources["test"], "test", is_learned, notes)
+        labels = labels._replace(test=test, learned=learned)
+
+    added = [row for source in in_role(sources, "added") for row in source.rows]
+    corrected, added, changed = correct([*labels.train, *labels.valid], added)
+    train, with_copies = corrected[: len(labels.train)], corrected[len(labels.train) :]
+    keys = {twin_keys(row.problem).exact for row in train if row.problem}
+    valid = [
+        row for row in with_copies if not row.problem or twin_keys(row.problem).exact not in keys
+    ]
+    if changed:
+        notes.append(f"data.added corrects {changed:,} labels.")
+    if copies := len(with_copies) - len(valid):
+        notes.append(f"{copies:,} copies of labeled problems were kept out of validation.")
+    return labels._replace(train=train, valid=valid, added=added), notes
+
+
+def scored_rows(name: str, rows: Sequence[Row]) -> list[Row]:
+    if all(row.answer is None for row in rows):
+        raise DataError(f"{name} has no answer or equation to score against. Add either column.")
+    return [row for row in rows if row.is_scored]
+
+
+def _unseen(
+    source: Source, role: str, is_learned: IsLearned, notes: list[str]
+) -> tuple[list[Row], int]:
+    """Return the rows to score on, and the count of learned ones. Note what is left out."""
+    scored = scored_rows(source.name, source.rows)
+    unseen = [row for row in scored if not is_learned(row.problem)]
+    for cause, count in {
+        "have no label": len(source.rows) - len(scored),
+        "were learned by the model of training.start_from": len(scored) - len(unseen),
+    }.items():
+        if count:
+            notes.append(f"{count:,} rows of data.{role} {cause}, and are not scored.")
+    return unseen, len(scored) - len(unseen)
+
+
+def _divide_training_file(
+    sources: Sources, settings: DataSettings, seed: int, is_learned: IsLearned
+) -> Labels:
+    """A model meets problems like those without an equation too, so they validate alike."""
+    if "train" not in sources:
+        raise DataError("Other data files are set, but data.train is not. Name a labeled file.")
+    solved, others = list(sources["train"].rows), list(sources["train"].without_equation)
+    for rows in (solved, others):
+        random.Random(derive_seed(seed, "labels")).shuffle(rows)
+    # One order for every ratio, so that a smaller share lies within a larger one.
+    budget = round(settings.label_ratio * len(solved))
+    if budget < (1 if "valid" in sources else 2):
+        raise DataError(
+            f"{sources['train'].name} has {len(solved)} rows with a usable equation, of which "
+            f"data.label_ratio={settings.label_ratio} keeps {budget}: too few to train and "
+            "validate on. `usm data check` shows how the file is read."
+        )
+    labeled, others = solved[:budget], others[: round(settings.label_ratio * len(others))]
+    if "valid" in sources:
+        return Labels(labeled, [], solved[budget:], others)
+    labeled, valid = _carve(labeled, settings.valid_share, is_learned)
+    others, more = _carve(others, settings.valid_share, is_learned)
+    return Labels(labeled, [*valid, *more], solved[budget:], others)
+
+
+def _carve(rows: list[Row], share: float, is_learned: IsLearned) -> tuple[list[Row], list[Row]]:
+    """Hold out evenly spaced rows, so that the validation sets are nested too."""
+    unseen = [place for place, row in enumerate(rows) if not is_learned(row.problem)]
+    turns = (1 + int(count / share) for count in range(len(unseen)))
+    held = {unseen[turn] for turn in turns if turn < len(unseen)}
+    return (
+        [row for place, row in enumerate(rows) if place not in held],
+        [row for place, row in enumerate(rows) if place in held],
+    )

@@ -1,0 +1,94 @@
+"""Unlabeled problems, kept as columns of text: a million take about 200 MB."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+import pyarrow
+from numpy.typing import NDArray
+
+from usm.data.rows.row import Row
+from usm.data.text.problem import Problem
+from usm.data.text.twins import TwinKeys, twin_keys
+from usm.hashing import fingerprint
+
+Item = TypeVar("Item")
+
+_ROWS_AT_ONCE = 4096
+_TEXT, _KEY = pyarrow.large_string(), pyarrow.int64()
+_PACKED = pyarrow.schema(
+    {"id": _TEXT, "text": _TEXT, "language": _TEXT, "masked": _KEY, "exact": _KEY}
+    | {"answer": _TEXT, "answer_only": pyarrow.bool_()}
+)
+
+
+def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def pack(rows: Iterable[tuple[Row, TwinKeys | None]]) -> pyarrow.Table:
+    """Keep what a pool needs of the rows whose text was read. Answers are exact, as text."""
+    packed = (
+        {"id": _encodable(row.id), "text": row.text, "language": row.problem.language}
+        | keys._asdict()
+        | {"answer": None if row.answer is None else str(row.answer)}
+        | {"answer_only": row.answer is not None and not row.equation and not row.reason}
+        for row, keys in rows
+        if row.problem and keys
+    )
+    batches = in_batches(packed, _ROWS_AT_ONCE)
+    return pyarrow.Table.from_batches(
+        [pyarrow.RecordBatch.from_pylist(batch, _PACKED) for batch in batches], _PACKED
+    )
+
+
+def pack_rows(rows: Iterable[Row]) -> pyarrow.Table:
+    return pack((row, twin_keys(row.problem)) for row in rows if row.problem)
+
+
+def is_copy(packed: pyarrow.Table, others: pyarrow.Table) -> NDArray[np.bool_]:
+    return np.isin(packed["exact"].to_numpy(), others["exact"].to_numpy())
+
+
+def without(packed: pyarrow.Table, others: pyarrow.Table) -> pyarrow.Table:
+    """Leave out the exact copies of the others."""
+    is_left_out = is_copy(packed, others)
+    return packed.filter(~is_left_out) if is_left_out.any() else packed
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The method's view of packed rows. A problem is parsed when it is asked for.
+
+    `given` is the answer of a row that was brought with an answer alone, else null.
+    """
+
+    table: pyarrow.Table  # id, text, language, masked, exact, given
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __iter__(self) -> Iterator[Problem]:
+        return map(Problem.from_plain, self.column("text"), self.column("id"))
+
+    def column(self, name: str) -> Iterator[str]:
+        for batch in self.table.select([name]).to_batches(_ROWS_AT_ONCE):
+            yield from batch[name].to_pylist()
+
+    def take(self, places: Sequence[int]) -> list[Problem]:
+        return list(Pool(self.table.take(pyarrow.array(places, _KEY))))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        rows = zip(self.column("text"), self.column("given"), strict=True)
+        return fingerprint([fingerprint(batch) for batch in in_batches(rows, _ROWS_AT_ONCE)])
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half a surrogate pair, and Arrow cannot."""
+    return text.encode(errors="backslashreplace").decode()

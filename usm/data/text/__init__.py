@@ -1,0 +1,1 @@
+"""From a problem's text to its words and quantities."""

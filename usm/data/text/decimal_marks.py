@@ -1,0 +1,87 @@
+"""Decimal commas: whether a file has them, and its numbers rewritten with points."""
+
+import re
+from dataclasses import dataclass
+
+from usm.data.text.reading_options import DecimalMark
+
+SETTING = "--decimal-mark comma, or data.decimal_mark=comma in a run"
+
+_START, _END = r"(?<![0-9])(?<![0-9][.,])", r"(?![0-9]|[.,][0-9])"
+_GROUPED = r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+"
+_CONTINENTAL = re.compile(
+    rf"{_START}(?:(?:{_GROUPED}|[1-9][0-9]{{0,2}}(?:\s[0-9]{{3}})+(?!/))(?:,[0-9]+)?|[0-9]+,[0-9]+){_END}"
+)
+_UNGROUPED = r"[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})"
+_COMMA = re.compile(rf"{_START}{_UNGROUPED}{_END}")
+POINTS_IN_THOUSANDS = re.compile(rf"{_START}{_GROUPED}\.[0-9]{{3}}{_END}")
+_SURE_COMMA = re.compile(rf"{_START}(?:{_GROUPED}(?:\.[0-9]{{3}}|,[0-9]+)|0,[0-9]+){_END}")
+_SURE_POINT = re.compile(
+    rf"{_START}(?:[0-9]+\.(?:[0-9]{{1,2}}|[0-9]{{4,}})|0\.[0-9]+"
+    rf"|[0-9]{{1,3}}(?:,[0-9]{{3}})+(?:,[0-9]{{3}}|\.[0-9]+)){_END}"
+)
+EITHER_WAY = re.compile(rf"{_START}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}{_END}")
+# A comma that cannot part thousands, or points that can only do so.
+MAY_HAVE_COMMAS = re.compile(
+    r",(?<=[0-9],)(?=[0-9])(?:(?![0-9]{3}(?![0-9]))|(?<=\b0,)|(?<=\.[0-9]{3},))|\.[0-9]{3}\.[0-9]"
+)
+_MARK = re.compile("[0-9][.,][0-9]")
+_CALL = re.compile(r"[A-Za-z]{2} ?[(\[]")
+
+
+def with_points(text: str, mark: DecimalMark | None) -> str:
+    """Rewrite the numbers so that they need no setting: `1.250,5` becomes `1250.5`."""
+    if mark == "comma":
+        return _CONTINENTAL.sub(_with_point, text)
+    return _COMMA.sub(lambda each: each[0].replace(",", ", "), text) if mark else text
+
+
+def _with_point(number: re.Match[str]) -> str:
+    written = re.sub(r"[.\s]", "", number[0]).replace(",", ".")
+    # 1.250 would be 1250 if it were read with commas once more, as a sheet of suggestions may be.
+    return f"{written}0" if re.fullmatch(_GROUPED, written) else written
+
+
+def label_with_points(label: str, mark: DecimalMark | None) -> str:
+    """The commas of `GCD(12,18)` part its arguments, in any file."""
+    return label if mark != "comma" or _CALL.search(label) else with_points(label, mark)
+
+
+@dataclass
+class Evidence:
+    """Counts of a file's rows that can only be read with one mark, or could be with either."""
+
+    has_semicolons: bool
+    commas: int = 0
+    points: int = 0
+    either: int = 0
+
+    def add(self, text: str, equation: str, answer: str) -> None:
+        if not _MARK.search(f"{text}\n{equation}\n{answer}"):
+            return
+        text = "" if re.search("[\u4e00-\u9fff]", text) else text  # its commas end clauses
+        equation = "" if _CALL.search(equation) else equation
+        row = f"{text}\n{equation}\n{answer}"
+        in_text = set(_COMMA.findall(text))
+        self.commas += bool(
+            _SURE_COMMA.search(row)
+            or (_COMMA.search(equation) and re.search("[-+*/×÷=]", equation))
+            or (self.has_semicolons and (in_text or _COMMA.fullmatch(answer)))
+            or (in_text and _COMMA.fullmatch(answer))
+        )
+        self.points += bool(_SURE_POINT.search(row))
+        self.either += any("," in each for each in EITHER_WAY.findall(row))
+
+    @property
+    def shows_commas(self) -> bool:
+        """One stray row must not turn the `1,250` of many others into 1.25."""
+        is_enough = self.has_semicolons or self.commas > self.either
+        return self.commas > 0 and not self.points and is_enough
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return (
+            not self.shows_commas
+            and (self.commas > 0 or self.has_semicolons)
+            and (self.commas >= self.points)
+        )

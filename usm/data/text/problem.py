@@ -1,0 +1,150 @@
+"""A problem, and a problem with its label."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from usm.data.text.decimal_marks import with_points
+from usm.data.text.decorations.options import Options
+from usm.data.text.decorations.removal import tidy, undecorated
+from usm.data.text.first_revision import first_quantities
+from usm.data.text.quantities import find_quantities
+from usm.data.text.quantity import Quantity
+from usm.data.text.reading_options import DEFAULT_READING, REVISION, ReadingOptions
+from usm.equations.notation import slot_token
+from usm.equations.tree import Expression
+from usm.errors import DataError
+
+Language = Literal["en", "zh"]
+Vectors = NDArray[np.float16]
+
+MAX_CHARACTERS = 5_000
+MAX_QUANTITIES = 100
+
+_HAN = re.compile("[\u4e00-\u9fff]")
+_ENGLISH_WORD = re.compile(r"n't|\w+?(?=n't)|'(?:s|d|ll|re|ve|m)\b|\w+|\S")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A problem's text and nothing of its solution: the type of the unlabeled pool.
+
+    `text` is plain: it has no decorations and no decimal commas, so `from_plain` reads it again
+    without its file. `options` are the answers that a multiple-choice question offered; solvers
+    never see them. `vectors` are a frozen encoder's for its words, once they have been read.
+    """
+
+    id: str
+    text: str
+    language: Language
+    quantities: tuple[Quantity, ...]
+    options: Options = field(default=(), kw_only=True, compare=False, repr=False)
+    vectors: Vectors | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+    @classmethod
+    def from_text(
+        cls, text: str, id: str = "", reading: ReadingOptions = DEFAULT_READING
+    ) -> Problem:
+        _check_length(text)
+        try:
+            plain, options = _plain(text, reading)
+            return cls.from_plain(plain, id, reading.revision, options)
+        except DataError:
+            if reading.revision > 1:
+                raise
+            # A text that revision 1 answered with its decorations on is still answered.
+            return cls.from_plain(tidy(text), id, reading.revision)
+
+    @classmethod
+    def from_plain(
+        cls, text: str, id: str = "", revision: int = REVISION, options: Options = ()
+    ) -> Problem:
+        if not text:
+            raise DataError("the text is empty")
+        if re.search("[\ufffd\ud800-\udfff]", text):
+            raise DataError(
+                "the text has damaged characters; save the file as UTF-8, "
+                "or name its encoding: --encoding, or data.encoding in a run"
+            )
+        language: Language = "zh" if is_chinese(text) else "en"
+        find = first_quantities if revision == 1 else find_quantities
+        quantities = find(text, chinese=language == "zh")
+        if len(quantities) > MAX_QUANTITIES:
+            raise DataError(f"the text is over the limit of {MAX_QUANTITIES} quantities")
+        return cls(id, text, language, quantities, options=options)
+
+    @property
+    def values(self) -> tuple[Fraction, ...]:
+        return tuple(quantity.value for quantity in self.quantities)
+
+    def between_quantities(self) -> list[str]:
+        """Return the text before each quantity, and then the text after the last."""
+        starts = [0, *(quantity.end for quantity in self.quantities)]
+        ends = [*(quantity.start for quantity in self.quantities), len(self.text)]
+        return [self.text[start:end] for start, end in zip(starts, ends, strict=True)]
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """The lower-case words, with each quantity as its slot: `N0`, `N1`."""
+        first, *pieces = self.between_quantities()
+        words = split_words(first, self.language)
+        for index, (quantity, piece) in enumerate(zip(self.quantities, pieces, strict=True)):
+            words += [
+                slot_token(index),
+                *["%"] * quantity.is_percent,
+                *split_words(piece, self.language),
+            ]
+        return tuple(words)
+
+    @cached_property
+    def quantity_positions(self) -> tuple[int, ...]:
+        """Where in `words` each quantity stands."""
+        return tuple(place for place, word in enumerate(self.words) if is_quantity(word))
+
+
+@dataclass(frozen=True)
+class Example:
+    """A problem to learn from. Its equation has slots for the problem's quantities."""
+
+    problem: Problem
+    equation: Expression
+
+
+def is_quantity(word: str) -> bool:
+    """Say so of one of `Problem.words`, where all else is in lower case."""
+    return word.startswith("N")
+
+
+def split_words(text: str, language: Language) -> list[str]:
+    text = text.lower().replace("’", "'")
+    if language == "en":
+        return _ENGLISH_WORD.findall(text)
+    import rjieba
+
+    return [word for word in rjieba.cut(text) if word.strip()]
+
+
+def _plain(text: str, reading: ReadingOptions) -> tuple[str, Options]:
+    text, options = undecorated(text, reading.kept)
+    if mark := reading.decimal_mark:
+        options = tuple(each._replace(text=with_points(each.text, mark)) for each in options)
+        text = with_points(text, mark)
+    _check_length(text)  # it may have grown, and must be readable again
+    return text, options
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise DataError(f"the text is over the limit of {MAX_CHARACTERS:,} characters")
+
+
+def is_chinese(text: str) -> bool:
+    """A Chinese name in an English sentence does not make it Chinese."""
+    return not text.isascii() and len(_HAN.findall(text)) > len(re.findall("[A-Za-z]{3,}", text))

@@ -1,0 +1,154 @@
+"""Finds the quantities in a problem's text, before it is cut into words."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+from usm.data.text.chinese_numbers import chinese_quantities
+from usm.data.text.dates import clock_times, dates
+from usm.data.text.decimal_marks import POINTS_IN_THOUSANDS, SETTING
+from usm.data.text.english_numbers import PART, SCALES, Found, english_numbers, part_value
+from usm.data.text.idioms import LARGER_SCALES, currency_codes, idioms, with_halves
+from usm.data.text.quantity import PERCENT, Quantity
+from usm.equations.numerals import DECIMAL, MIXED, RATIO, decimal_value, fraction_parts, narrow
+from usm.errors import DataError
+
+_DIGITS = re.compile(
+    # Digits that are no quantity: MP3, cm^2, 2nd.
+    r"(?P<name>(?<![0-9A-Za-z])(?!(?:Rs|USD|EUR|GBP|RM|x)[0-9])[A-Za-z]{1,4}[0-9]+(?![0-9]|\.[0-9])"
+    r"|(?<=[A-Za-z米])\^[0-9]|(?<=m)[23]\b|[0-9]+(?:st|nd|rd|th)\b)"
+    rf"|(?P<fraction>{MIXED}|[0-9]+ and {RATIO}|\({RATIO}\)|(?<!/){RATIO})"
+    rf"|(?P<list>[0-9]{{1,3}}(?=(?:,[0-9]{{1,3}})*,(?:[0-9]{{1,2}}|[0-9]{{4,}})(?![0-9])(?!,[0-9]{{3}}\b)))"
+    rf"|(?P<decimal>(?<![A-Za-z.)\u4e00-\u9fff]){DECIMAL}|(?=[0-9]){DECIMAL})"
+    rf"(?: and (?P<extra>{PART}))?"
+)
+_MINUS = re.compile(r"(?:^|(?<=[^0-9A-Za-z)%\s-])|(?<=[^0-9%)]\s))(?:-[$€£]?|–|negative )$", re.I)
+_AFTER_UNIT = re.compile(r"[0-9)][\u4e00-\u9fff]{1,2}(?<![到至和或是为])-$")  # 20米-4米 subtracts
+_PARTED_DIGITS = re.compile("[0-9][, ][0-9]")
+_DECIMAL_COMMA = re.compile(
+    r"(?<![0-9])(?<![0-9],)(?<![0-9], )"
+    r"(?:[0-9]+(?:\.[0-9]{3})*,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9]{4,}|[0-9]+\.[0-9]{3}),[0-9]{3})"
+    r"(?![0-9]|, ?[0-9]|\.[0-9]|,? (?:and|or) [0-9]+(?![0-9]|,[0-9])|\))"
+)
+_SPACED_THOUSANDS = re.compile(r"(?<![0-9.,/])[1-9][0-9]{0,2}(?: [0-9]{3})+(?![0-9/-])")
+
+
+class Suffixes:
+    """The percent signs and the words of scale that belong to the number before them."""
+
+    def __init__(self, scales: Mapping[str, int]) -> None:
+        self._scales = scales
+        self._pattern = re.compile(
+            rf" ?(?P<percent>%|per ?cent\b)|[- ](?P<scale>{'|'.join(scales)})\b", re.I
+        )
+
+    def finish(self, text: str, quantity: Quantity) -> Quantity:
+        """Take in the suffix after the number, and a minus sign before it."""
+        if suffix := self._pattern.match(text, quantity.end):
+            scale = (
+                PERCENT if suffix["percent"] else Fraction(self._scales.get(suffix[2].lower(), 1))
+            )
+            parts = (quantity.value, scale, 1 / scale)
+            value = quantity.value * scale
+            quantity = replace(quantity, value=value, end=suffix.end(), scale=scale, parts=parts)
+        before = (max(0, quantity.start - 9), quantity.start)
+        if (minus := _MINUS.search(text, *before)) and not _AFTER_UNIT.search(text, *before):
+            quantity = replace(quantity, value=-quantity.value, start=minus.start())
+        return quantity
+
+
+_SUFFIXES = Suffixes(SCALES | LARGER_SCALES | {"lakhs": 10**5, "crores": 10**7})
+
+
+def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
+    """Return the quantities in text order, or raise `DataError` where one is ambiguous."""
+    text = narrow(text)
+    phrases, rest = _take_phrases(text, chinese)
+    if not chinese:
+        refuse_ambiguous(rest)
+    if rest.count(".") > 1 and (grouped := POINTS_IN_THOUSANDS.search(rest)):
+        raise DataError(
+            f"{grouped[0]!r} seems to have points between thousands; remove them, or set {SETTING}"
+        )
+    found = [_SUFFIXES.finish(text, each) for each in (*phrases, *from_digits(rest, chinese))]
+    if not chinese:
+        found = with_halves(text, with_number_words(text, found, english_numbers(text), _SUFFIXES))
+    return tuple(sorted(found, key=lambda quantity: quantity.start))
+
+
+def with_number_words(
+    text: str, found: list[Quantity], numbers: Iterable[Found], suffixes: Suffixes
+) -> list[Quantity]:
+    """Add the numbers in words that are no part of a quantity yet."""
+    found = list(found)
+    for start, end, value in numbers:
+        if not any(start < other.end and other.start < end for other in found):
+            found.append(suffixes.finish(text, _from_words(text, start, end, value)))
+    return found
+
+
+def _take_phrases(text: str, chinese: bool) -> tuple[list[Quantity], str]:
+    """Return the quantities whose digits mean something else alone, and the text without them."""
+    found: list[Quantity] = []
+
+    def blank(start: int, end: int) -> None:
+        nonlocal text
+        text = text[:start] + "\x00" * (end - start) + text[end:]
+
+    def take(quantities: Iterable[Quantity]) -> None:
+        for quantity in list(quantities):
+            found.append(quantity)
+            blank(quantity.start, quantity.end)
+
+    for span in list(dates(text)):
+        blank(*span)
+    take(Quantity(hours, start, end) for start, end, hours in clock_times(text))
+    take(idioms(text, chinese=chinese))
+    if chinese:
+        take(chinese_quantities(text))
+    for span in currency_codes(text):
+        blank(*span)
+    return found, text
+
+
+def refuse_ambiguous(text: str) -> None:
+    if not _PARTED_DIGITS.search(text):
+        return
+    if comma := _DECIMAL_COMMA.search(text):
+        raise DataError(
+            f"{comma[0]!r} may have a decimal comma or be two numbers; "
+            f"write a decimal point or a space after the comma, or set {SETTING}"
+        )
+    if spaced := _SPACED_THOUSANDS.search(text):
+        raise DataError(
+            f"{spaced[0]!r} may be one number or several; "
+            "remove the space, or put a word or a comma and a space between them"
+        )
+
+
+def from_digits(text: str, chinese: bool) -> Iterator[Quantity]:
+    for match in _DIGITS.finditer(text):
+        if match["name"]:
+            continue
+        if match["fraction"]:
+            whole, numerator, denominator = fraction_parts(match["fraction"])
+            if chinese and numerator > denominator and re.fullmatch(RATIO, match[0]):
+                slash = text.index("/", match.start())  # Chinese text writes a division so: 912/19
+                yield Quantity(numerator, match.start(), slash)
+                yield Quantity(denominator, slash + 1, match.end())
+                continue
+            value = whole + numerator / denominator
+            parts = (whole, numerator, denominator, *map(Fraction, value.as_integer_ratio()))
+            yield Quantity(value, *match.span(), parts=parts)
+        else:
+            value = decimal_value(match["list"] or match["decimal"])
+            extra = part_value(match["extra"]) if match["extra"] else 0
+            yield Quantity(value + extra, *match.span())
+
+
+def _from_words(text: str, start: int, end: int, value: Fraction) -> Quantity:
+    if text[start:end].lower().endswith("dozen") and value != 12:
+        return Quantity(value, start, end, Fraction(12), (value / 12, Fraction(12)), in_words=True)
+    parts = tuple(map(Fraction, value.as_integer_ratio())) if value.denominator > 1 else ()
+    return Quantity(value, start, end, parts=parts, in_words=True)

@@ -1,0 +1,113 @@
+"""What a user should know of a run's data and settings before it trains."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from usm.config.settings import Config, SelectionSettings
+from usm.data.corpora.fetch import OUTSIDE_DATA
+from usm.data.rows.audit import cause_lines, count_line, reading_line
+from usm.data.splits.sources import Sources, audit_of
+from usm.data.splits.training_data import TrainingData
+from usm.data.text.phrases import NEIGHBOURS, PIPELINES
+from usm.data.text.twins import twin_keys
+from usm.experiment.preparation import Prepared
+from usm.inference.origin import Origin
+
+_MOST_CAUSES_SHOWN = 5
+
+
+def notes_on(prepared: Prepared) -> list[str]:
+    return [
+        *audit_notes(prepared.sources),
+        *prepared.split.notes,
+        *_on_the_labels(prepared),
+        *_on_the_pool(prepared.config, prepared.split.training),
+        *_on_the_settings(prepared),
+    ]
+
+
+def audit_notes(sources: Sources) -> Iterator[str]:
+    report = audit_of(sources)
+    for file in report["files"]:
+        counts = count_line(file)
+        if disagreeing := len(file["disagreements"]):
+            counts += f"; {disagreeing:,} with an equation that disagrees with the answer"
+        roles = reading_line(file["columns"], file["encoding"])
+        yield from (f"{file['file']}: {note}." for note in (counts, roles, *file["notes"]))
+    causes = cause_lines(report)
+    yield from causes[:_MOST_CAUSES_SHOWN]
+    if len(causes) > _MOST_CAUSES_SHOWN:
+        yield f"audit.json lists these and {len(causes) - _MOST_CAUSES_SHOWN:,} more causes."
+    if report["rejected"]:
+        yield "To mend the rejected rows: usm data check FILE --rejected rejected.xlsx"
+
+
+def _on_the_labels(prepared: Prepared) -> Iterator[str]:
+    data, parent = prepared.split.training, prepared.parent
+    for name, examples in ({"labeled": data.labeled} | data.streams).items():
+        causes = Counter(filter(None, map(prepared.untrained.obstacle, examples)))
+        for cause, count in causes.items():
+            yield f"{count:,} of the {name} problems cannot be learned from: {cause}."
+    if parent and not parent.origin.is_known:
+        yield (
+            "The model of training.start_from is too old to say what it learned. If it learned "
+            "these validation or test problems, the scores are too high."
+        )
+    elif parent and (count := sum(parent.origin.has_learned(it.problem) for it in data.labeled)):
+        yield (
+            f"The model of training.start_from has learned {count:,} of the labeled problems. "
+            "They are trained on, and neither validate nor calibrate."
+        )
+    own = Origin().learning(twin_keys(each.problem).exact for each in data.labeled)
+    if copies := sum(own.has_learned(row.problem) for row in prepared.split.test):
+        yield (
+            f"{copies:,} test problems are copies of labeled ones. The test score counts them, as "
+            "published benchmarks do; the twin-free score and `usm evaluate` do not."
+        )
+    if not data.has_gold:
+        yield (
+            "There are no gold labels to learn from, so the teacher learns the "
+            f"{len(data.labeled):,} model-labelled problems whose proposals agree best."
+        )
+
+
+def _on_the_pool(config: Config, data: TrainingData) -> Iterator[str]:
+    if data.proposals and not config.rounds:
+        yield (
+            f"Students learn the proposals, so rounds=0 leaves those for {len(data.proposals):,} "
+            "problems unused. Set rounds=1 or more."
+        )
+    if foreign := sum(language != data.language for language in data.pool.column("language")):
+        yield f"{foreign:,} problems of the pool are in another language and are never selected."
+    if config.rounds and (answered := len(data.pool) - data.pool.table["given"].null_count):
+        yield (
+            f"{answered:,} problems of the pool have an answer and no equation. Students learn "
+            "from the equations that reach it; data.use_answers=false prevents that."
+        )
+    if config.rounds and not data.pool:
+        yield "There are no unlabeled problems, so training is supervised alone."
+
+
+def _on_the_settings(prepared: Prepared) -> Iterator[str]:
+    config, data, selection = prepared.config, prepared.split.training, prepared.config.selection
+    if config.training.outside_epochs and not data.outside:
+        yield "training.outside_epochs has no effect without data.auxiliary or data.generated."
+    elif config.training.outside_epochs and not config.data.auxiliary:
+        name = OUTSIDE_DATA[data.language]
+        yield (
+            "This recipe does better with labeled problems from elsewhere. To get some: usm data "
+            f"fetch {name} --out data/{name}, then add data.auxiliary=data/{name}/train.jsonl"
+        )
+    if config.ceiling and not prepared.split.withheld:
+        yield "ceiling=true has no effect, since data.label_ratio hides no label."
+    if not selection.uses_beta and selection.beta_scale != SelectionSettings().beta_scale:
+        yield (
+            f"selection.beta_scale has no effect under selection.strategy={selection.strategy}. "
+            "Set selection.strategy=uncertainty, or vary selection.share."
+        )
+    if prepared.phrases == NEIGHBOURS and config.data.phrases == "auto":
+        pipeline = PIPELINES[data.language]
+        yield (
+            f"spaCy's {pipeline} is not installed, so {NEIGHBOURS} stand for each quantity's noun "
+            f"phrase. To install it: python -m spacy download {pipeline}"
+        )

@@ -1,0 +1,77 @@
+"""The hard limits. A request is sent only if they hold even at the most that it can cost."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from usm.labeling.journal import Journal
+from usm.labeling.prompt import Prompt
+from usm.labeling.replies import Reply
+from usm.labeling.settings import LabelSettings
+from usm.labeling.usage import Usage
+
+_SHORTEST_REPLY = 32  # tokens
+
+
+class Reservation(NamedTuple):
+    request: int
+    reply_tokens: int
+    most: Usage
+
+
+class Budget:
+    """`spent` has the requests of earlier commands, and those in flight at their most."""
+
+    def __init__(self, journal: Journal, prompt: Prompt, settings: LabelSettings) -> None:
+        self._journal, self._prompt, self._reply_tokens = journal, prompt, settings.reply_tokens
+        self._requests = math.inf if settings.max_requests is None else settings.max_requests
+        self._tokens = math.inf if settings.max_tokens is None else settings.max_tokens
+        self._longest_prompt, self._longest_reply = journal.longest()
+        self.spent = journal.spent()
+
+    def most_for(self, text: str) -> Usage:
+        """The most that one sample can cost."""
+        # Any prompt that the server has counted held all that this one holds, but for its text.
+        measured = self._longest_prompt and self._longest_prompt + len(text.encode())
+        reply = max(self._reply_tokens, self._longest_reply)  # some servers ignore the cap
+        return Usage(1, measured or self._prompt.most_tokens(text), reply)
+
+    def obstacle(self, more: Usage) -> str | None:
+        """Name the limit that so much more would pass."""
+        if self.spent.requests + more.requests > self._requests:
+            return "--max-requests"
+        return "--max-tokens" if self.spent.tokens + more.tokens > self._tokens else None
+
+    def reserve(self, text: str) -> Reservation | str:
+        """Enter one request in the journal, or name the limit that forbids it."""
+        most = self.most_for(text)
+        # The last tokens still buy a reply, if it can be twice as long as any so far.
+        room = self._tokens - self.spent.tokens - most.input_tokens
+        if max(_SHORTEST_REPLY, 2 * self._longest_reply) <= room < most.output_tokens:
+            most = Usage(1, most.input_tokens, int(room))
+        if limit := self.obstacle(most):
+            return limit
+        self.spent += most
+        reply_tokens = min(self._reply_tokens, most.output_tokens)
+        return Reservation(self._journal.begin(text, reply_tokens, most), reply_tokens, most)
+
+    def settle(self, reservation: Reservation, used: Usage | None, result: Reply | str) -> None:
+        """Where the server does not say what was `used`, the whole reservation is spent."""
+        charged = used or reservation.most
+        self._journal.end(reservation.request, charged, used is not None, result)
+        self.spent += charged - reservation.most
+        if used:
+            self._longest_prompt = max(self._longest_prompt, used.input_tokens)
+            self._longest_reply = max(self._longest_reply, used.output_tokens)
+
+    @contextmanager
+    def keeping(self, share: float) -> Iterator[None]:
+        """Hold back a share of what is left, for the work that comes after."""
+        limits = self._requests, self._tokens
+        self._requests = share * self.spent.requests + (1 - share) * self._requests
+        self._tokens = share * self.spent.tokens + (1 - share) * self._tokens
+        try:
+            yield
+        finally:
+            self._requests, self._tokens = limits

@@ -1,0 +1,147 @@
+"""`usm label` from files to output: the prompt, the pilot, the pool."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, NamedTuple
+
+from usm.data.rows.dataset import Dataset
+from usm.data.rows.writing import MOST_ROWS_IN_SHEET
+from usm.data.text.problem import Problem
+from usm.data.text.twins import twin_keys
+from usm.errors import DataError, UsmError
+from usm.labeling.endpoint import Endpoint
+from usm.labeling.estimate import estimate
+from usm.labeling.journal import Journal, open_journal
+from usm.labeling.output import write_labels
+from usm.labeling.pilot import pilot_figures, pilot_rows
+from usm.labeling.prompt import Prompt, choose_examples
+from usm.labeling.sampling import sample
+from usm.labeling.settings import LabelSettings
+from usm.labeling.teacher import Teacher
+from usm.observer import Observer
+from usm.storage.output import Output
+
+_POOL_SHARE_OF_LIMITS = 0.5  # at least, so that a pilot cannot use them up
+_PILOT_ROWS_AN_EXAMPLE = 4
+
+
+class Inputs(NamedTuple):
+    problems: Dataset
+    examples: Dataset | None = None
+    pilot: Dataset | None = None
+    solver: str | None = None
+
+
+@contextmanager
+def open_job(
+    inputs: Inputs, out: Output, settings: LabelSettings, observer: Observer, *, dry_run: bool
+) -> Iterator["LabelingJob"]:
+    """Check all that can be checked before anything is paid for."""
+    if out.suffix == ".xlsx" and inputs.problems.count > MOST_ROWS_IN_SHEET:
+        raise UsmError(f"A sheet cannot hold {inputs.problems.count:,} rows. Write .csv or .jsonl.")
+    endpoint = Endpoint(settings)
+    with open_journal(out, create=not dry_run) as journal:
+        yield LabelingJob(inputs, out, settings, observer, endpoint, journal)
+
+
+class LabelingJob:
+    def __init__(
+        self,
+        inputs: Inputs,
+        out: Output,
+        settings: LabelSettings,
+        observer: Observer,
+        endpoint: Endpoint,
+        journal: Journal,
+    ) -> None:
+        self._inputs, self._out, self._observer, self._endpoint = inputs, out, observer, endpoint
+        self._pool = _askable(inputs.problems, observer)
+        wanted = Prompt(_examples(inputs, settings.shots, set(self._pool.values())))
+        self._teacher = Teacher(journal, wanted, settings)
+        examples = self._teacher.prompt.examples
+        kept = ", as when this output was begun" * (examples != wanted.examples)
+        observer.note(f"The prompt has {len(examples)} examples{kept}.")
+        # A file that has grown may have come to hold an example.
+        shown = {twin_keys(Problem.from_plain(text)).exact for text, _ in examples}
+        self._pool = {text: key for text, key in self._pool.items() if key not in shown}
+        self._pilot = pilot_rows(inputs.pilot, self._teacher) if inputs.pilot else {}
+        self._solver = None
+        if inputs.solver:
+            from usm.inference.model_files import read_model
+
+            self._solver = read_model(inputs.solver)
+
+    def estimate(self, *, with_pool: bool) -> dict[str, Any]:
+        texts = dict.fromkeys([*self._pilot, *(self._pool if with_pool else ())])
+        return estimate(self._teacher.unfinished(texts), self._teacher)
+
+    def pilot(self, *, with_pool: bool) -> dict[str, Any]:
+        budget = self._teacher.budget
+        with budget.keeping(_POOL_SHARE_OF_LIMITS) if with_pool else nullcontext():
+            self._sample(self._teacher.unfinished(self._pilot), "pilot")
+        return pilot_figures(self._pilot, self._teacher, len(self._pool))
+
+    def label(self) -> dict[str, Any]:
+        """Write the labels that there are, however the asking ends."""
+        texts = self._teacher.unfinished(self._in_order())
+        try:
+            limit = self._sample(texts, "labeling")
+        except (UsmError, KeyboardInterrupt):
+            if self._teacher.journal.has_replies:
+                self._observer.note(f"Wrote {self._write()['labelled']:,} labels to {self._out}.")
+            raise
+        return self._write() | {"limit": limit}
+
+    def spent(self) -> dict[str, Any]:
+        priced = self._teacher.budget.spent.priced(self._teacher.settings)
+        return priced | {"unmeasured_requests": self._teacher.journal.unmeasured()}
+
+    def _in_order(self) -> list[str]:
+        if self._solver is None:
+            return list(self._pool)
+        from usm.labeling.doubt import least_sure_first
+
+        return least_sure_first(self._teacher.unfinished(self._pool), self._solver, self._observer)
+
+    def _sample(self, texts: list[str], name: str) -> str | None:
+        return sample(texts, self._teacher, self._endpoint, self._observer, name) if texts else None
+
+    def _write(self) -> dict[str, int]:
+        dataset = self._inputs.problems
+        return write_labels(dataset, self._pool, self._teacher, self._out, self._observer)
+
+
+def _askable(dataset: Dataset, observer: Observer) -> dict[str, int]:
+    """Return each text that has a quantity, once, with its exact twin key."""
+    pool, labeled = {}, 0
+    with observer.task("reading", dataset.count) as advance:
+        for done, row in enumerate(dataset, start=1):
+            if row.problem and row.problem.quantities:
+                pool[row.text] = twin_keys(row.problem).exact
+                labeled += row.answer is not None
+            advance(done)
+    if not pool:
+        raise DataError(
+            f"{dataset.source} has no readable problem with a quantity. Try usm data check."
+        )
+    if labeled:
+        observer.note(
+            f"{labeled:,} rows have labels of your own. They are asked about like the others, "
+            "and those labels are neither sent nor copied."
+        )
+    return pool
+
+
+def _examples(inputs: Inputs, shots: int, pool: set[int]) -> tuple[tuple[str, str], ...]:
+    if inputs.examples:
+        examples = choose_examples(inputs.examples, shots, pool)
+        if shots and not examples:
+            raise DataError(
+                f"--examples {inputs.examples.source} has no problem with an equation, other than "
+                "those to label. Give one that has, or leave the option out."
+            )
+        return examples
+    if inputs.pilot:
+        shots = min(shots, inputs.pilot.count // _PILOT_ROWS_AN_EXAMPLE)
+        return choose_examples(inputs.pilot.rows, shots, pool)
+    return ()

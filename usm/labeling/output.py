@@ -1,0 +1,97 @@
+"""The labels as a file: a row for each row of the input, in order."""
+
+from collections.abc import Container, Iterator
+from typing import Any
+
+from usm.data.files.columns import Columns
+from usm.data.files.formats.chat import is_chat
+from usm.data.rows.dataset import Dataset
+from usm.data.rows.row import Row
+from usm.data.rows.writing import write_rows
+from usm.data.text.decorations.options import Options
+from usm.equations.numerals import plain_number
+from usm.labeling.teacher import Teacher
+from usm.observer import Observer
+from usm.storage.location import Location
+
+_LABEL_COLUMNS = (
+    *("equation", "answer", "agreement", "samples", "proposals"),
+    *("label_source", "label_model", "reason"),
+)
+
+
+def write_labels(
+    dataset: Dataset, pool: Container[str], teacher: Teacher, out: Location, observer: Observer
+) -> dict[str, int]:
+    """`pool` has the texts that are to be asked about. Return counts of the rows."""
+    first = ["id", "text", *["options"] * dataset.has_options]
+    kept = _kept_columns(dataset)
+    counts = {"rows": dataset.count, "labelled": 0, "unfinished": 0}
+    is_sheet = out.suffix != ".jsonl"
+
+    def rows() -> Iterator[dict[str, Any]]:
+        with observer.task("writing", dataset.count) as advance:
+            for done, row in enumerate(dataset, start=1):
+                cells: dict[str, Any] = dict.fromkeys([*first, *_LABEL_COLUMNS])
+                cells |= {"id": row.id, "text": row.text, "samples": 0, "proposals": []}
+                cells |= {"label_source": "model-labelled", "label_model": teacher.settings.model}
+                if row.problem and row.text in pool:
+                    label, is_finished = _label(row, teacher)
+                    cells |= label
+                    counts["labelled"] += cells["equation"] is not None
+                    counts["unfinished"] += not is_finished
+                else:
+                    cells["reason"] = _why_not_asked(row)
+                if row.problem and (options := row.problem.options):
+                    cells["options"] = _in_one_cell(options) if is_sheet else dict(options)
+                if is_sheet:
+                    cells["proposals"] = "; ".join(cells["proposals"]) or None
+                # A chat would be opened again, and its assistant's turn read as a label.
+                yield cells | {
+                    kept[name]: cell
+                    for name, cell in row.record.fields.items()
+                    if name in kept and not is_chat({name: cell})
+                }
+                advance(done)
+
+    write_rows(out, rows(), [*first, *_LABEL_COLUMNS, *kept.values()])
+    return counts
+
+
+def _label(row: Row, teacher: Teacher) -> tuple[dict[str, Any], bool]:
+    assert row.problem
+    vote = teacher.vote(row.problem)
+    cells: dict[str, Any] = {"samples": vote.samples, "agreement": vote.agreement}
+    cells["proposals"] = [each.equation for each in vote.proposals]
+    if winner := vote.winner:
+        cells |= {"equation": winner.equation, "answer": plain_number(winner.value)}
+    else:
+        cells["reason"] = vote.reason or teacher.journal.failure(row.text) or "not asked yet"
+    return cells, vote.is_finished
+
+
+def _why_not_asked(row: Row) -> str | None:
+    if not row.problem:
+        return row.reason
+    return "it is one of the examples" if row.problem.quantities else "the text has no quantity"
+
+
+def _kept_columns(dataset: Dataset) -> dict[str, str]:
+    """Leave out every column that has a role, or would have one when the output is read.
+
+    So the user's own labels are never taken for the model's. Return the new names, by the old.
+    """
+    kept: dict[str, str] = {}
+    for name in dataset.names:
+        if name not in dataset.roles and not Columns().layout([name]).roles:
+            kept[name] = name
+            while name.casefold() in _LABEL_COLUMNS and kept[name] in dataset.names:
+                kept[name] = f"given_{kept[name]}"
+    return kept
+
+
+def _in_one_cell(options: Options) -> str:
+    return "\n".join(
+        f"({label}) {text}" if label.isalnum() and not "①" <= label <= "⑧" else f"{label} {text}"
+        for label, text in options
+    )

@@ -1,0 +1,162 @@
+"""Asks about several problems at once, each until its answers agree."""
+
+import asyncio
+import random
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from openai import AsyncOpenAI
+
+from usm.errors import UsmError
+from usm.hashing import derive_seed
+from usm.labeling.endpoint import Endpoint
+from usm.labeling.failures import Failure
+from usm.labeling.replies import Reply
+from usm.labeling.teacher import Teacher
+from usm.labeling.usage import Usage
+from usm.labeling.vote import Vote
+from usm.observer import Advance, Observer
+
+FIRST_BACKOFF, _LONGEST_BACKOFF, _LONGEST_WAIT, _WAIT_WORTH_A_NOTE = 0.5, 60, 900, 10  # seconds
+_FAILED_PROBLEMS_AT_FIRST, _FAILED_PROBLEMS_IN_A_ROW = 3, 10
+_USELESS_REPLIES_AT_FIRST = 50
+
+
+def sample(
+    texts: Sequence[str], teacher: Teacher, endpoint: Endpoint, observer: Observer, name: str
+) -> str | None:
+    """Put the replies into the journal. Return the limit that stopped it, if one did."""
+    sampler = _Sampler(teacher, endpoint, observer)
+    with observer.task(name, len(texts)) as advance:
+        asyncio.run(sampler.run(texts, advance))
+        if sampler.error:
+            raise UsmError(f"Stopped: {sampler.error}. Then run the same command again.")
+    return sampler.limit
+
+
+class _Sampler:
+    def __init__(self, teacher: Teacher, endpoint: Endpoint, observer: Observer) -> None:
+        self._teacher, self._endpoint, self._observer = teacher, endpoint, observer
+        self._settings, self._budget = teacher.settings, teacher.budget
+        self._open: dict[asyncio.Task[None], Usage] = {}  # with the most that each can cost
+        self._stopping = asyncio.Event()
+        self._resume_at = 0.0
+        self._ended = self._replies = self._usable = self._failed = 0
+        self._trouble: str | None = None  # why the last problem failed
+        self.error: str | None = None
+        self.limit: str | None = None
+
+    async def run(self, texts: Sequence[str], advance: Advance) -> None:
+        async with self._endpoint.connect() as client:
+            try:
+                for text in texts:
+                    vote = self._teacher.vote(text)
+                    most = self._budget.most_for(text) * vote.most_to_come
+                    while self._open and not self._has_room(most):
+                        await self._collect(advance)
+                    if self._stopping.is_set():
+                        break
+                    self._open[asyncio.create_task(self._finish(client, vote))] = most
+                while self._open:
+                    await self._collect(advance)
+            except asyncio.CancelledError:
+                self._observer.note("Waiting for the replies under way. Ctrl-C again drops them.")
+                raise
+            finally:
+                self._stopping.set()
+                await asyncio.gather(*self._open, return_exceptions=True)  # they are paid for
+        if self._trouble and not self._teacher.journal.has_replies:
+            self._stop(self._trouble)
+
+    def _has_room(self, most: Usage) -> bool:
+        """Near a limit, finish the open problems rather than begin many.
+
+        Until a reply has come, ask about one alone: a wrong key then costs one request.
+        """
+        width = self._settings.concurrency if self._replies else 1
+        return len(self._open) < width and not self._budget.obstacle(sum(self._open.values(), most))
+
+    async def _collect(self, advance: Advance) -> None:
+        done, _ = await asyncio.wait(self._open, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            del self._open[task]
+            task.result()
+        self._ended += len(done)
+        advance(self._ended)
+
+    async def _finish(self, client: AsyncOpenAI, vote: Vote) -> None:
+        while not vote.is_finished and (reply := await self._one_sample(client, vote)):
+            before = len(vote.proposals)
+            vote.add(reply)
+            self._replies, self._failed = self._replies + 1, 0
+            self._usable += len(vote.proposals) - before
+            if not self._usable and self._replies >= _USELESS_REPLIES_AT_FIRST:
+                self._stop(
+                    f"none of {self._replies} replies could be used, the last because "
+                    f"{vote.faults[-1]}. Mend that, or try another --model or --examples with "
+                    "another --out"
+                )
+
+    async def _one_sample(self, client: AsyncOpenAI, vote: Vote) -> Reply | None:
+        text, retries = vote.problem.text, 0
+        messages = self._teacher.prompt.messages(text)
+        seed = derive_seed(text, vote.samples) % 2**31
+        while await self._may_send():
+            reservation = self._budget.reserve(text)
+            if isinstance(reservation, str):
+                self.limit = reservation
+                if len(self._open) == 1:  # else the others may yet return what they reserved
+                    self._stopping.set()
+                return None
+            result, used = await self._endpoint.ask(
+                client, messages, seed, reservation.reply_tokens
+            )
+            if isinstance(result, Reply):
+                self._budget.settle(reservation, used, result)
+                return result
+            self._budget.settle(reservation, used, result.reason)
+            self._heed(result)
+            if result.action == "retry" and retries < self._settings.retries:
+                backoff = min(_LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** min(retries, 20))
+                await self._sleep(backoff * random.uniform(1, 1.25))
+                retries += 1
+            elif result.action != "resend":
+                self._count_failure(result)
+                return None
+        return None
+
+    def _heed(self, failure: Failure) -> None:
+        """Stop, or hold back every request for as long as the server asks."""
+        if failure.action == "stop":
+            self._stop(failure.reason)
+        elif failure.wait and failure.wait > _LONGEST_WAIT:
+            self._stop(f"{failure.reason}. Wait the {failure.wait / 60:,.0f} minutes that it asks")
+        elif failure.wait:
+            now = time.monotonic()
+            if failure.wait >= _WAIT_WORTH_A_NOTE and self._resume_at < now:
+                self._observer.note(f"Waiting {failure.wait:.0f} s, as the server asks.")
+            self._resume_at = max(self._resume_at, now + failure.wait)
+
+    def _count_failure(self, failure: Failure) -> None:
+        self._failed += 1
+        self._trouble = (
+            f"no reply comes, because {failure.reason}. Check the server and the options"
+        )
+        if self._failed >= (
+            _FAILED_PROBLEMS_IN_A_ROW if self._replies else _FAILED_PROBLEMS_AT_FIRST
+        ):
+            self._stop(self._trouble)
+
+    async def _may_send(self) -> bool:
+        while not self._stopping.is_set() and (wait := self._resume_at - time.monotonic()) > 0:
+            await self._sleep(wait)
+        return not self._stopping.is_set()
+
+    async def _sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stopping.wait(), seconds)
+
+    def _stop(self, error: str) -> None:
+        self.error = self.error or error
+        self._stopping.set()

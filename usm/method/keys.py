@@ -1,0 +1,107 @@
+"""What decides each stage of the method. Work is reused wherever its key comes out the same."""
+
+from collections.abc import Sequence
+
+from usm.config.registry import SOLVERS
+from usm.config.settings import DECODING_ALONE, STUDENTS_ALONE, Config, TrainingSettings
+from usm.data.splits.streams import streams_fingerprint
+from usm.data.splits.training_data import TrainingData
+from usm.data.text.phrases import phrase_source
+from usm.data.text.problem import Problem
+from usm.method.untrained import start_hash
+from usm.nn.pretrained.checkpoint import Pretrained
+from usm.nn.spec import SolverSpec
+from usm.stages.keys import key, without
+from usm.training.job import TrainingExample
+
+
+def pretraining_key(config: Config, start: Pretrained, corpus: Sequence[Problem]) -> str:
+    texts, workers = [problem.text for problem in corpus], config.compute.train_workers
+    settings = (config.pretraining, config.training.mixed_precision, config.seed, workers)
+    return key("pretraining", start.fingerprint, texts, *settings)
+
+
+def outside_key(
+    config: Config, data: TrainingData, start: SolverSpec, training: TrainingSettings
+) -> str:
+    """Neither the labels nor the seed are in it, so a sweep's folds, ratios and seeds share it."""
+    encoder = start.pretrained.fingerprint if start.pretrained else start.vocabulary.extras
+    return key("outside", streams_fingerprint(data.outside), encoder, training, *_solver(config))
+
+
+def teacher_key(config: Config, data: TrainingData, untrained: SolverSpec) -> str:
+    encoder: object = untrained.vocabulary.extras
+    if pretrained := untrained.pretrained:
+        encoder = pretrained.fingerprint
+        if config.pretraining.epochs:
+            encoder = pretraining_key(config, pretrained, data.corpus)
+    problems = (data.labeled_fingerprint, streams_fingerprint(data.streams))
+    training = without(config.training, "start_from", *STUDENTS_ALONE)
+    return key("teacher", problems, encoder, training, config.seed, *_solver(config))
+
+
+def prior_key(config: Config, data: TrainingData) -> str:
+    return key("prior", data.labeled_fingerprint, config.decoding, config.seed)
+
+
+def validation_key(config: Config, weights: str) -> str:
+    """`weights` is a training's key. This one stands for those weights with their decoding."""
+    solver = [getattr(config.solver, name) for name in DECODING_ALONE]
+    return key("validation", weights, config.decoding, solver)
+
+
+def paraphraser_key(config: Config, data: TrainingData) -> str:
+    solver, phrases = config.solver, phrase_source(config.data.phrases, data.language)
+    sizes = (solver.embedding_size, solver.hidden_size, solver.dropout)
+    return key(
+        "paraphraser", data.labeled_fingerprint, phrases, sizes, config.paraphraser, config.seed
+    )
+
+
+def scores_key(config: Config, data: TrainingData, teacher: str) -> str:
+    """`teacher` is a validation key. Alpha's value is not in it, nor beta unless it ends passes."""
+    selection = config.selection
+    paraphraser = paraphraser_key(config, data) if config.reward.alpha else None
+    beta = (selection.beta_rule, selection.beta_scale) if selection.ends_early else None
+    return key("scores", teacher, data.pool.fingerprint, selection.passes_needed, paraphraser, beta)
+
+
+def valid_scores_key(config: Config, teacher: str) -> str:
+    return key("valid_scores", teacher, config.selection.passes_needed)
+
+
+def student_key(
+    config: Config,
+    scores: str,
+    places: Sequence[int],
+    proposed: Sequence[TrainingExample],
+    epochs: int,
+) -> str:
+    """`places` are the pool's problems that it learns, and `proposed` the proposals among them."""
+    learned = [(each.source.text, each.targets, each.weights) for each in proposed]
+    training = without(config.training, "start_from")
+    return key("student", scores, places, learned, config.reward, training, epochs)
+
+
+def control_key(config: Config, earlier: str, number: int, epochs: int) -> str:
+    """`earlier` is the key of the teacher, or of the control of the round before."""
+    return key("control", earlier, number, without(config.training, "start_from"), epochs)
+
+
+def shared_keys(config: Config, data: TrainingData, untrained: SolverSpec) -> dict[str, str | None]:
+    """Return the keys that are known before anything is trained. None is for an unused stage."""
+    teacher, is_scored = teacher_key(config, data, untrained), config.rounds and data.pool
+    is_paraphrased = is_scored and config.reward.alpha
+    scores = scores_key(config, data, validation_key(config, teacher)) if is_scored else None
+    return {
+        "teachers": teacher,
+        "paraphrasers": paraphraser_key(config, data) if is_paraphrased else None,
+        "first-round scores": scores,
+    }
+
+
+def _solver(config: Config) -> tuple[object, ...]:
+    """Decoding leaves the weights alone, and an encoder or a saved model counts by its contents."""
+    settings = without(config.solver, *DECODING_ALONE, "pretrained", "features")
+    plugin = SOLVERS.source_hash(config.solver.name)
+    return settings, plugin, start_hash(config), config.compute.train_workers

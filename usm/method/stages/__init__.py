@@ -1,0 +1,1 @@
+"""What the stages share: their inputs, their running, and their stored outputs."""

@@ -1,0 +1,122 @@
+"""Has a backend carry out a stage, and tells its progress and its loss curves."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import pyarrow
+
+from usm.config.settings import ComputeSettings
+from usm.data.rows.row import Row
+from usm.data.splits.pool import in_batches
+from usm.inference.decoding import Solution
+from usm.inference.predictor import ModelParts, problems_of, start_predictor
+from usm.method.stages.features import FeatureCache
+from usm.method.stages.tables import StoredTable
+from usm.observer import LogMetrics, Observer, Progress
+from usm.stages.store import StageStore
+from usm.storage.location import Files
+from usm.training.backend import SHARD_SIZE, Backend, InlineBackend, Shard, Start
+from usm.training.job import TrainingJob
+from usm.training.runtime import computing
+
+_ON_A_CPU = ComputeSettings(gpus_per_worker=0)
+_SOLVED_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class StageRunner:
+    backend: Backend
+    store: StageStore
+    observer: Observer
+    log: LogMetrics
+    devices: dict[str, str] = field(default_factory=dict)  # of each training, by title
+
+    @cached_property
+    def features(self) -> FeatureCache:
+        return FeatureCache(self.store, partial(self._map, "reading features", heavy=True))
+
+    def train(
+        self,
+        stage: str,
+        title: str,
+        job: TrainingJob,
+        validate: Callable[[bytes], Files] = lambda weights: {},
+        *,
+        alone: bool = False,
+    ) -> Files:
+        """Return `weights.safetensors`, and the files that `validate` made of them."""
+
+        def log_epoch(epoch: int, losses: dict[str, float]) -> None:
+            self.log(
+                {f"{title.replace(' ', '_')}/{name}": loss for name, loss in losses.items()}, epoch
+            )
+
+        def build() -> Files:
+            with self.observer.task(title, job.steps) as advance:
+
+                def report(progress: Progress) -> None:
+                    advance(progress.steps)
+                    if progress.losses:
+                        log_epoch(progress.steps // job.steps_per_epoch, progress.losses)
+
+                train = self.backend.train_alone if alone else self.backend.train
+                weights, history, device = train(stage, job, report)
+                advance(job.steps)
+            with computing(threads=1):
+                validated = validate(weights)
+            return {
+                "weights.safetensors": weights,
+                "history.json": json.dumps(history).encode(),
+                "device.txt": device.encode(),
+                **validated,
+            }
+
+        files = self.store.get(stage, build)
+        self.backend.discard(stage)
+        self.devices[title] = files["device.txt"].decode()
+        if stage not in self.store.built:
+            self.observer.reused(title)
+        for epoch, losses in enumerate(json.loads(files["history.json"]), start=1):
+            log_epoch(epoch, losses)
+        return files
+
+    def table(
+        self,
+        stage: str,
+        title: str,
+        start: Start[Shard, pyarrow.RecordBatch],
+        shards: Iterable[Shard],
+        schema: pyarrow.Schema,
+        *,
+        rows: int,
+        heavy: bool = False,
+    ) -> StoredTable:
+        """Return the rows that the work makes of the shards."""
+
+        def build() -> Files:
+            batches = self._map(title, start, shards, rows, heavy or rows > SHARD_SIZE)
+            return {"rows.parquet": StoredTable.write(batches, schema).content}
+
+        return StoredTable(self.store.get(stage, build)["rows.parquet"])
+
+    def solve(self, title: str, parts: ModelParts, rows: Sequence[Row]) -> list[Solution]:
+        read = iter(self.features.attach(parts.spec, [row.problem for row in rows if row.problem]))
+        problems = [each if isinstance(each, str) else next(read) for each in problems_of(rows)]
+        shards, parts = in_batches(problems, _SOLVED_AT_ONCE), parts._replace(spec=parts.spec.light)
+        is_heavy = parts.spec.kind.is_pretrained or len(rows) > _SOLVED_AT_ONCE
+        solved = self._map(title, partial(start_predictor, parts), shards, len(rows), is_heavy)
+        return [solution for shard in solved for solution in shard]
+
+    def _map(
+        self, title: str, start: Start[Shard, Any], shards: Iterable[Shard], rows: int, heavy: bool
+    ) -> Iterator[Any]:
+        """Light work on a CPU is done here sooner than actors would start."""
+        backend = self.backend if heavy or self.backend.on_gpu else InlineBackend(_ON_A_CPU)
+        with self.observer.task(title, rows) as advance:
+            done = 0
+            for outcome in backend.map(start, shards):
+                advance(done := done + len(outcome))
+                yield outcome

@@ -1,0 +1,91 @@
+"""The stage that trains a solver, be it a teacher, a student or a control, and validates it."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from usm.evaluation.metrics import accuracies, grade_all, share
+from usm.hashing import derive_seed
+from usm.inference.predictor import ModelParts
+from usm.method.keys import validation_key
+from usm.method.stages.inputs import Inputs
+from usm.method.untrained import training_examples
+from usm.nn.spec import SolverSpec
+from usm.storage.location import Files
+from usm.training.job import TrainingExample, TrainingJob
+
+_PROPOSAL_PASSES = 0.5  # for each epoch
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """The teacher (round 0), a student or a control. `parts` are not calibrated.
+
+    `stage` names its weights, and `decoded` those with their decoding. `outcomes` are each
+    validation problem's raw confidence, and whether its answer was right.
+    """
+
+    round: int
+    epochs: int
+    stage: str
+    decoded: str
+    parts: ModelParts
+    valid: dict[str, Any]
+    outcomes: list[tuple[float, bool]]
+
+    @property
+    def accuracy(self) -> float | None:
+        return share(self.right)
+
+    @property
+    def right(self) -> list[bool]:
+        return [right for _, right in self.outcomes]
+
+
+def epochs_for(inputs: Inputs, number: int, proposals: int = 0) -> int:
+    """Return those of round `number`, whose student learns so many proposals."""
+    training = inputs.config.training
+    epochs = (number and training.student_epochs) or training.epochs
+    # Proposals teach what the labels do not, so a few labels must not cut their passes short.
+    draws = _PROPOSAL_PASSES * epochs * proposals
+    steps = draws / (training.batch_size * training.unlabeled_batch_ratio)
+    return max(epochs, math.ceil(max(steps, training.least_steps) / inputs.steps_per_epoch))
+
+
+def train_solver(
+    inputs: Inputs,
+    title: str,
+    stage: str,
+    start: SolverSpec,
+    number: int,
+    epochs: int,
+    selected: Sequence[TrainingExample] = (),
+) -> TrainedModel:
+    """Train on the labels, the streams and the `selected` examples, and validate the outcome."""
+    config, data, runner, title = inputs.config, inputs.data, inputs.runner, inputs.titled(title)
+    job = TrainingJob(
+        start.light.build,
+        config.training.model_copy(update={"epochs": epochs}),
+        derive_seed(config.seed, "round", number),
+        inputs.labeled,
+        inputs.with_vectors(training_examples(data.valid_examples, start)),
+        list(selected),
+        others=inputs.streams,
+    )
+    weights = runner.train(stage, title, job)["weights.safetensors"]
+    parts = ModelParts(start.trained(weights), data.language, inputs.prior)
+
+    def validate() -> Files:
+        solutions = runner.solve(f"validating: {title}", parts, data.valid)
+        grades = grade_all(data.valid, solutions)
+        outcomes = [
+            (solution.confidence or 0.0, grade.answer)
+            for solution, grade in zip(solutions, grades, strict=True)
+        ]
+        return {"valid.json": json.dumps([accuracies(grades), outcomes]).encode()}
+
+    decoded = validation_key(config, stage)
+    valid, outcomes = json.loads(runner.store.get(decoded, validate)["valid.json"])
+    return TrainedModel(number, epochs, stage, decoded, parts, valid, outcomes)

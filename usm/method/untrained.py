@@ -1,0 +1,129 @@
+"""The teacher before it is trained: its vocabulary, its encoder and what it can learn."""
+
+import hashlib
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
+from itertools import chain
+from typing import Any
+
+from usm.config.settings import Config, SolverSettings
+from usm.data.splits.training_data import TrainingData
+from usm.data.text.phrases import phrase_source
+from usm.data.text.problem import Example, Language, Problem
+from usm.errors import SettingsError
+from usm.hashing import fingerprint
+from usm.inference.model_files import read_model
+from usm.nn.pretrained.checkpoint import Pretrained, check_language, fetch_pretrained
+from usm.nn.pretrained.features import freeze, named_encoder
+from usm.nn.spec import SolverSpec
+from usm.nn.vocabulary import Vocabulary, frequent_constants
+from usm.training.job import TrainingExample
+
+_CONSTANT_SHARE = 0.005  # of a stream's problems. In a large one, every odd number recurs.
+
+Streams = Collection[Sequence[Example]]
+
+
+def teacher_spec(data: TrainingData, config: Config) -> SolverSpec:
+    """Words and constants come from problems that have an equation to learn, never the pool."""
+    problems = [example.problem for example in data.labeled]
+    spec = with_frequent_constants(
+        _start_spec(config, data.language), data.labeled, data.streams.values()
+    )
+    if spec.kind.is_pretrained:
+        if spec.weights:
+            return spec
+        pretrained = checked_encoder(config, problems, data.language)
+        vocabulary = replace(spec.vocabulary, extras=pretrained.extras)
+        return replace(spec, vocabulary=vocabulary, pretrained=pretrained)
+    learnable = [example for example in data.labeled if not spec.obstacle(example)]
+    extras = spec.kind.extras(
+        config.solver, learnable, phrase_source(config.data.phrases, data.language)
+    )
+    if spec.frozen:
+        extras["features"] = spec.vocabulary.extras["features"]
+    elif config.solver.features:
+        extras["features"], frozen = _frozen_encoder(config.solver, problems, data.language)
+        spec = replace(spec, frozen=frozen)
+    spec = replace(spec, vocabulary=replace(spec.vocabulary, extras=extras))
+    return _with_words(spec, data.labeled, data.streams.values())
+
+
+def outside_spec(teacher: SolverSpec, data: TrainingData, config: Config) -> SolverSpec:
+    """Return the teacher without what the labels gave it, so that any labels can follow."""
+    start = _start_spec(config, data.language)
+    vocabulary = replace(start.vocabulary, extras=teacher.vocabulary.extras)
+    bare = replace(teacher, vocabulary=vocabulary, weights=start.weights)
+    return grown(bare, [], list(data.outside.values()))
+
+
+def grown(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
+    """Add the constants and words that these problems teach."""
+    return _with_words(with_frequent_constants(spec, labeled, streams), labeled, streams)
+
+
+def with_frequent_constants(
+    spec: SolverSpec, labeled: Sequence[Example], streams: Streams
+) -> SolverSpec:
+    least = spec.settings.min_constant_count
+    constants = frequent_constants(labeled, least)
+    for examples in streams:
+        common = max(least, math.ceil(_CONSTANT_SHARE * len(examples)))
+        constants += frequent_constants(examples, common)
+    return spec.with_constants(constants)
+
+
+def _with_words(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
+    return spec.with_words([each.problem for each in chain(labeled, *streams)])
+
+
+def _frozen_encoder(
+    settings: SolverSettings, problems: list[Problem], language: Language
+) -> tuple[dict[str, Any], bytes]:
+    name, layers = named_encoder(settings, language)
+    encoder = fetch_pretrained(name, language)
+    check_language(encoder, problems, language)
+    return freeze(encoder, layers)
+
+
+def start_hash(config: Config) -> str | None:
+    """The model that training starts from counts by its contents, wherever it lies."""
+    if not config.training.start_from:
+        return None
+    spec = read_model(config.training.start_from).spec
+    return fingerprint(hashlib.sha256(spec.weights or b"").hexdigest(), asdict(spec.vocabulary))
+
+
+def _start_spec(config: Config, language: Language) -> SolverSpec:
+    if not config.training.start_from:
+        return SolverSpec(config.solver, Vocabulary())
+    model = read_model(config.training.start_from)
+    if model.language != language:
+        raise SettingsError(
+            f"The model of training.start_from reads {model.language!r}, and the problems are in "
+            f"{language!r}. Make one for them: usm starter --language {language} --out DIR"
+        )
+    return replace(model.spec, settings=config.solver)
+
+
+def checked_encoder(config: Config, problems: list[Problem], language: Language) -> Pretrained:
+    pretrained = fetch_pretrained(config.solver.pretrained, language)
+    check_language(pretrained, problems, language)
+    architecture = pretrained.extras["config"]["model_type"]
+    if architecture != "bert" and (config.solver.name == "unilm" or config.pretraining.epochs):
+        raise SettingsError(
+            f"solver.pretrained={pretrained.name} is a {architecture} model. "
+            "UniLM and pretraining need one with BERT's own architecture."
+        )
+    return pretrained
+
+
+def training_examples(examples: Sequence[Example], spec: SolverSpec) -> list[TrainingExample]:
+    """Leave out the examples whose equation the solver could never write."""
+    learnable = [each for each in examples if not spec.obstacle(each)]
+    targets = spec.kind.targets([each.equation for each in learnable])
+    return [
+        TrainingExample.labeled(each.problem, target)
+        for each, target in zip(learnable, targets, strict=True)
+    ]

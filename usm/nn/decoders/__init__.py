@@ -1,0 +1,1 @@
+"""Decoders that write an equation as a tree, or token by token."""

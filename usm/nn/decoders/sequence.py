@@ -1,0 +1,112 @@
+"""Writes an equation token by token, whatever network predicts the tokens."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from usm.config.settings import SolverSettings
+from usm.equations.notation import Notation, Tokens
+from usm.nn.decoders.sequence_rules import SequenceRules
+from usm.nn.encoder_decoder import Decoder
+from usm.nn.encoders.words import Encoding
+from usm.nn.layers import padded
+from usm.nn.vocabulary import END, Vocabulary
+
+State = tuple[Tensor, ...]
+"""Every tensor has a row for each hypothesis, so the beam search can reorder them."""
+
+
+class SequenceDecoder(Decoder, ABC):
+    def __init__(
+        self, settings: SolverSettings, vocabulary: Vocabulary, notation: Notation
+    ) -> None:
+        super().__init__()
+        self.rules = SequenceRules(settings, vocabulary, notation)
+        self.symbols = self.rules.symbols
+
+    @abstractmethod
+    def begin(self, encoding: Any) -> State:
+        """Return the state before the first symbol, with a row for each problem."""
+
+    @abstractmethod
+    def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
+        """previous [rows, steps] -> the logits that follow each: [rows, steps, symbols].
+
+        An equation's first symbol follows the end symbol. One call must equal a call a step.
+        """
+
+    def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
+        ids = padded(
+            [list(self.symbols.ids((END, *each, END))) for each in equations],
+            owners.device,
+            fill=-1,
+        )
+        is_real, ids = ids[:, 1:] >= 0, ids.where(ids >= 0, self.rules.end)
+        logits, _ = self.predict(ids[:, :-1], _rows(self.begin(encoding), owners))
+        allowed = self.rules.allowed(ids[:, 1:-1], encoding.quantity_mask.sum(dim=1)[owners])
+        log_probs = _masked(logits, allowed | ~is_real.unsqueeze(2))
+        return log_probs.gather(2, ids[:, 1:].unsqueeze(2)).squeeze(2).where(is_real, 0).sum(dim=1)
+
+    def start(self, encoding: Encoding) -> _PartialSequences:
+        counts = encoding.quantity_mask.sum(dim=1)
+        written = counts.new_full((len(counts), 1), self.rules.end)
+        return _PartialSequences(
+            self, written, counts, *self.predict(written, self.begin(encoding))
+        )
+
+
+class RereadingDecoder(SequenceDecoder, ABC):
+    """Keeps no state but the symbols so far.
+
+    Equations are short, so each step reads them all again.
+    """
+
+    @abstractmethod
+    def read(self, written: Tensor, text: Tensor, mask: Tensor) -> Tensor:
+        """written [rows, steps], text [rows, words, size] -> logits [rows, steps, symbols]."""
+
+    def begin(self, encoding: Encoding) -> State:
+        return encoding.quantity_positions[:, :0], encoding.states, encoding.mask
+
+    def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
+        earlier, *text = state
+        written = torch.cat([earlier, previous], dim=1)
+        return self.read(written, *text)[:, earlier.shape[1] :], (written, *text)
+
+
+@dataclass(frozen=True)
+class _PartialSequences:
+    decoder: SequenceDecoder
+    written: Tensor  # [rows, 1 + steps], after an end symbol
+    quantity_counts: Tensor  # [rows]
+    logits: Tensor  # [rows, 1, symbols]
+    state: State
+
+    def log_probs(self) -> Tensor:
+        allowed = self.decoder.rules.allowed(self.written[:, 1:], self.quantity_counts)
+        return _masked(self.logits[:, -1], allowed[:, -1])
+
+    def extend(self, rows: Tensor, symbols: Tensor) -> tuple[_PartialSequences, Tensor]:
+        finished = symbols == self.decoder.rules.end
+        rows, latest = rows[~finished], symbols[~finished].unsqueeze(1)
+        if not len(rows):
+            return self, finished
+        written = torch.cat([self.written[rows], latest], dim=1)
+        predicted = self.decoder.predict(latest, _rows(self.state, rows))
+        return _PartialSequences(
+            self.decoder, written, self.quantity_counts[rows], *predicted
+        ), finished
+
+
+def _rows(state: State, rows: Tensor) -> State:
+    return tuple(part.index_select(0, rows) for part in state)
+
+
+def _masked(logits: Tensor, allowed: Tensor) -> Tensor:
+    return logits.float().masked_fill(~allowed, -torch.inf).log_softmax(dim=-1)

@@ -1,0 +1,51 @@
+"""What can be told of a word without learning. With few labels, most words are too rare to learn.
+
+The cues' names are keys in saved models, so they cannot change.
+"""
+
+from collections import Counter
+
+from usm.data.text.problem import Problem, is_quantity
+from usm.data.text.question import question_span
+
+_SIZES = ((1, "one"), (9, "units"), (99, "tens"))
+
+
+def word_cues(problem: Problem) -> list[list[str]]:
+    """Return the cues of each of `problem.words`."""
+    words, span = problem.words, question_span(problem)
+    asked, told = set(words[span]), {*words[: span.start], *words[span.stop :]}
+    counts = Counter(words)
+    cues: list[list[str]] = [[] for _ in words]
+    for word, found in zip(words, cues, strict=True):
+        if word.isalpha() and not is_quantity(word):
+            if word in asked and word in told:
+                found.append("asked and told")
+            elif counts[word] > 1:
+                found.append("repeated")
+            if problem.language == "zh":
+                found += word  # its characters
+    values = problem.values
+    units = [words[place + 1 : place + 2] for place in problem.quantity_positions]
+    for place, quantity, unit in zip(
+        problem.quantity_positions, problem.quantities, units, strict=True
+    ):
+        value, is_told = quantity.value, not span.start <= place < span.stop
+        size = (
+            "below one"
+            if value < 1
+            else next((name for most, name in _SIZES if value <= most), "large")
+        )
+        facts = {
+            quantity.kind: True,
+            size: True,
+            f"rank {min(3, sum(other > value for other in values))}": True,
+            "in words" if quantity.in_words else "in digits": True,
+            "value repeated": values.count(value) > 1,
+            "unit repeated": bool(unit) and units.count(unit) > 1,
+            "unit asked": is_told and any(word.isalpha() and word in asked for word in unit),
+        }
+        cues[place] += [fact for fact, holds in facts.items() if holds]
+    for found in cues[span]:
+        found.append("in the question")
+    return cues

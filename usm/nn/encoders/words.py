@@ -1,0 +1,134 @@
+"""Turns problems into vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain
+
+import torch
+from torch import Tensor, nn
+
+from usm.config.settings import SolverSettings
+from usm.data.text.problem import Problem
+from usm.nn.encoders.cues import word_cues
+from usm.nn.encoders.recurrent import Cell, RecurrentStack
+from usm.nn.layers import Dropout, WordEmbedding, padded
+from usm.nn.pretrained.features import FeatureProjection
+from usm.nn.vocabulary import PADDING, UNKNOWN, Vocabulary
+
+_CUE_SCALE = 0.7  # of a word's embedding, at the start
+
+
+@dataclass(frozen=True)
+class Encoding:
+    states: Tensor  # [problems, words, hidden]
+    mask: Tensor  # [problems, words], true for a real word
+    summary: Tensor  # [problems, hidden]
+    quantity_positions: Tensor  # [problems, quantities], -1 where a problem has no more
+
+    @property
+    def quantity_mask(self) -> Tensor:
+        return self.quantity_positions >= 0
+
+    def leaves(self, constants: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the constants' and quantities' vectors [problems, leaves, hidden], and a mask."""
+        quantities = self.states.take_along_dim(
+            self.quantity_positions.clamp(min=0).unsqueeze(-1), dim=1
+        )
+        vectors = torch.cat([constants.expand(len(quantities), -1, -1), quantities], dim=1)
+        return vectors, nn.functional.pad(self.quantity_mask, (len(constants), 0), value=True)
+
+
+class CueEmbedding(WordEmbedding):
+    """The sum of each word's cues."""
+
+    def __init__(self, vocabulary: Vocabulary, size: int) -> None:
+        super().__init__(len(vocabulary.cues), size, stand_in=PADDING)
+        self.weight.data *= _CUE_SCALE
+        self._vocabulary = vocabulary
+        self._known: dict[object, tuple[list[int], list[int]]] = {}
+
+    def of(self, problems: Sequence[Problem], width: int) -> Tensor:
+        """Return [problems, width, size]."""
+        ids, counts = [], []
+        for problem in problems:
+            own_ids, own_counts = self._ids_and_counts(problem)
+            ids += own_ids
+            counts += own_counts + [0] * (width - len(own_counts))
+        flat, starts = (
+            torch.tensor(each, dtype=torch.long, device=self.weight.device)
+            for each in (ids, [0, *accumulate(counts[:-1])])
+        )
+        sums = nn.functional.embedding_bag(flat, self.weight, starts, mode="sum")
+        return sums.view(len(problems), width, -1)
+
+    def _ids_and_counts(self, problem: Problem) -> tuple[list[int], list[int]]:
+        found = self._known.get(key := (problem.text, problem.words))
+        if found is None:
+            ids = list(map(self._vocabulary.cue_ids, word_cues(problem)))
+            found = list(chain.from_iterable(ids)), list(map(len, ids))
+            if torch.is_grad_enabled():  # training meets a problem again, and scoring never does
+                self._known[key] = found
+        return found
+
+
+class WordReader(nn.Module):
+    """The start of every network that learns its own word embeddings."""
+
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.vocabulary, self.word_dropout = vocabulary, settings.word_dropout
+        self.embedding = WordEmbedding(len(vocabulary.words), settings.embedding_size)
+        self.cues = CueEmbedding(vocabulary, settings.embedding_size) if settings.cues else None
+        self.dropout = Dropout(settings.dropout)
+        self.features = None
+        if frozen := vocabulary.extras.get("features"):
+            self.features = FeatureProjection(frozen, settings.embedding_size, settings.dropout)
+
+    def read(self, problems: Sequence[Problem]) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the embeddings [problems, words, size], and `mask` and `quantity_positions`."""
+        device = self.embedding.weight.device
+        ids = padded([self.vocabulary.word_ids(problem.words) for problem in problems], device)
+        positions = padded([list(each.quantity_positions) for each in problems], device, fill=-1)
+        mask = ids != PADDING
+        if self.training and self.word_dropout:
+            places = torch.arange(ids.shape[1], device=device).unsqueeze(1)
+            is_word = mask & (places != positions.unsqueeze(1)).all(dim=2)
+            is_dropped = torch.rand(ids.shape, device=device) < self.word_dropout
+            ids = ids.masked_fill(is_word & is_dropped, UNKNOWN)
+        embedded = self.embedding(ids)
+        if self.cues:
+            embedded = embedded + self.cues.of(problems, ids.shape[1])
+        if self.features:
+            embedded = embedded + self.features(problems)
+        return self.dropout(embedded), mask, positions
+
+
+class RecurrentEncoder(WordReader):
+    """A bidirectional recurrent network. Its directions are summed, or set side by side."""
+
+    def __init__(
+        self,
+        settings: SolverSettings,
+        vocabulary: Vocabulary,
+        cell: Cell = "gru",
+        layers: int | None = None,
+        *,
+        side_by_side: bool = False,
+    ) -> None:
+        super().__init__(settings, vocabulary)
+        self.side_by_side = side_by_side
+        self.recurrent = RecurrentStack(
+            cell,
+            settings.embedding_size,
+            settings.hidden_size,
+            layers or settings.encoder_layers,
+            settings.dropout,
+        )
+
+    def forward(self, problems: Sequence[Problem]) -> Encoding:
+        embedded, mask, positions = self.read(problems)
+        outputs, finals = self.recurrent(embedded, [len(problem.words) for problem in problems])
+        if self.side_by_side:
+            return Encoding(outputs, mask, torch.cat(finals.unbind(), dim=-1), positions)
+        forward, backward = outputs.chunk(2, dim=-1)
+        return Encoding(forward + backward, mask, finals.sum(dim=0), positions)

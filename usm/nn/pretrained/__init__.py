@@ -1,0 +1,1 @@
+"""Hugging Face encoders: fetched, fine-tuned or frozen."""

@@ -1,0 +1,188 @@
+"""Fetches a Hugging Face encoder once, on the driver. Workers and saved models then need no hub."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+
+from usm.data.text.problem import Language, Problem
+from usm.errors import SettingsError
+from usm.hashing import fingerprint
+from usm.nn.pretrained.subwords import masked_text, tokenizer_from
+from usm.storage.location import Files, Location
+
+DEFAULTS = {"en": "google-bert/bert-base-uncased", "zh": "google-bert/bert-base-chinese"}
+_SPECIAL_TOKENS, _WEIGHTS = "tokenizer_config.json", "model.safetensors"
+FILES = ("config.json", "tokenizer.json", _SPECIAL_TOKENS, _WEIGHTS)
+RESERVED_POSITIONS = 2  # RoBERTa's first two
+
+_MOST_UNKNOWN = 0.1
+_MOST_PIECES = {"en": 1.35, "zh": 1.5}  # for each English word or mark, or Chinese character
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """The four `FILES` of a Hugging Face folder.
+
+    The weights are a masked language model's, if it has one.
+    """
+
+    name: str
+    files: Files = field(repr=False)  # hundreds of megabytes
+
+    @cached_property
+    def extras(self) -> dict[str, Any]:
+        """What a solver needs to be built without the weights."""
+        special = json.loads(self.files[_SPECIAL_TOKENS])
+        return {
+            "config": json.loads(self.files["config.json"]),
+            "tokenizer": self.files["tokenizer.json"].decode(),
+            "special": {
+                name: special.get(f"{name}_token") for name in ("cls", "sep", "mask", "unk")
+            },
+        }
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(
+            [
+                hashlib.sha256(self.files[name]).hexdigest()
+                for name in FILES
+                if name != _SPECIAL_TOKENS
+            ]
+        )
+
+    def load_into(self, model: Any) -> None:
+        """`model` is the bare encoder, or the encoder with its head."""
+        weights = safetensors.torch.load(self.files[_WEIGHTS])
+        if model.base_model is model:
+            weights = {
+                name.removeprefix(f"{model.base_model_prefix}."): each
+                for name, each in weights.items()
+            }
+        state = model.state_dict(keep_vars=True)
+        filled = {id(state[name]) for name in state if name in weights}  # tied ones are stored once
+        _refuse_missing(self.name, model, [name for name in state if id(state[name]) not in filled])
+        model.load_state_dict(weights, strict=False)
+
+
+def _refuse_missing(name: str, model: Any, missing: Iterable[str]) -> None:
+    """Only the pooler and the language-model head may start at random: no solver reads them."""
+    encoder = "" if model.base_model is model else f"{model.base_model_prefix}."
+    needed = sorted(
+        each
+        for each in missing
+        if each.startswith(encoder) and not each.startswith(f"{encoder}pooler.")
+    )
+    if needed:
+        raise SettingsError(
+            f"The encoder {name} lacks {len(needed)} of its encoder's weights, such as "
+            f"{needed[0]}. Give a whole checkpoint, with the config.json that it was saved with."
+        )
+
+
+def transformers() -> Any:
+    """Import it late, since that takes seconds, and quietly."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import transformers as library
+
+    library.logging.set_verbosity_error()
+    library.logging.disable_progress_bar()
+    return library
+
+
+def configuration(extras: dict[str, Any]) -> Any:
+    return transformers().AutoConfig.for_model(**extras["config"])
+
+
+def fetch_pretrained(name: str | None, language: Language) -> Pretrained:
+    """`name` is a hub name, or the folder or URI of a model or of `usm pretrain`."""
+    name = name or DEFAULTS[language]
+    for folder in (Location.of(name) / "model", Location.of(name)):
+        if not folder.is_local and (folder / FILES[0]).exists():
+            return _download(name, folder)
+        if (folder / FILES[0]).exists():
+            return _load(
+                folder.address, max(each.stat().st_mtime_ns for each in Path(folder).iterdir())
+            )
+    return _load(name, 0)
+
+
+@lru_cache(maxsize=2)
+def _load(name: str, changed: int) -> Pretrained:
+    return Pretrained(name, _convert(name, name)[0])
+
+
+def _download(name: str, folder: Location) -> Pretrained:
+    stored = {each: (folder / each).read() for each in FILES}
+    with tempfile.TemporaryDirectory() as scratch:
+        Location.of(scratch).write_files(stored)
+        converted, absent = _convert(name, scratch)
+    if _layout(converted, absent).items() <= _layout(stored, absent).items():
+        # Weights that need no conversion keep their bytes, and so their stages keep their keys.
+        return Pretrained(name, stored | {_SPECIAL_TOKENS: converted[_SPECIAL_TOKENS]})
+    return Pretrained(name, converted)
+
+
+def _layout(files: Files, without: set[str]) -> dict[str, object]:
+    weights = safetensors.torch.load(files[_WEIGHTS])
+    return {name: (each.dtype, each.shape) for name, each in weights.items() if name not in without}
+
+
+def _convert(name: str, source: str) -> tuple[Files, set[str]]:
+    """Return the files with the modules' own weight names, and the heads' weights it lacked."""
+    library = transformers()
+    import torch
+
+    try:
+        with torch.random.fork_rng(), tempfile.TemporaryDirectory() as folder:
+            torch.manual_seed(0)  # for a head that the checkpoint lacks
+            has_head = (
+                type(library.AutoConfig.from_pretrained(source))
+                in library.MODEL_FOR_MASKED_LM_MAPPING
+            )
+            kind = library.AutoModelForMaskedLM if has_head else library.AutoModel
+            model, report = kind.from_pretrained(
+                source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
+            )
+            absent = set(report["missing_keys"])
+            misshapen = {each for each, *_ in report["mismatched_keys"]}
+            _refuse_missing(name, model, absent | misshapen)
+            # The original format may have old names, such as LayerNorm.gamma, that no module has.
+            model.save_pretrained(folder, save_original_format=False)
+            library.AutoTokenizer.from_pretrained(source).save_pretrained(folder)
+            return {each: Path(folder, each).read_bytes() for each in FILES}, absent
+    except (OSError, ValueError, safetensors.SafetensorError) as error:
+        raise SettingsError(
+            f"The encoder {name} cannot be loaded ({str(error).splitlines()[0][:200]}) "
+            "Give the name of an encoder on the Hugging Face hub, or a folder that holds one."
+        ) from error
+
+
+def check_language(pretrained: Pretrained, problems: Sequence[Problem], language: Language) -> None:
+    """Refuse an encoder that lacks the text's tokens, or shreds its words."""
+    tokenizer = tokenizer_from(pretrained.extras["tokenizer"])
+    sample = problems[:500]
+    texts = [masked_text(problem)[0] for problem in sample]
+    tokens = [
+        token for text in texts for token in tokenizer.encode(text, add_special_tokens=False).tokens
+    ]
+    unknown = tokens.count(pretrained.extras["special"]["unk"]) / len(tokens)
+    units = (
+        sum(map(len, texts)) if language == "zh" else sum(len(problem.words) for problem in sample)
+    )
+    if unknown > _MOST_UNKNOWN or len(tokens) / units > _MOST_PIECES[language]:
+        raise SettingsError(
+            f"The encoder {pretrained.name} does not know the "
+            f"problems' language: {unknown:.0%} "
+            "of their tokens are unknown to it, and it makes "
+            f"{len(tokens) / units:.1f} of each word. "
+            f"Use another, such as {DEFAULTS[language]}."
+        )

@@ -1,0 +1,1 @@
+"""The deductive solver and its decoder."""

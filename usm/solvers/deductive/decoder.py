@@ -1,0 +1,171 @@
+"""Deductive reasoning (Jie et al., 2022): each step joins two known numbers into a new one.
+
+The *items* are the constants, the quantities, and then the steps' results. A *choice* numbers an
+operator with its two items.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from usm.config.settings import SolverSettings
+from usm.equations.derivation import KEEP, Deduction, Operand, conclusion, derive
+from usm.equations.notation import Tokens
+from usm.equations.tree import OPERATORS
+from usm.nn.encoder_decoder import Decoder
+from usm.nn.encoders.words import Encoding
+from usm.nn.layers import Dropout, Gate, attend, padded
+from usm.nn.vocabulary import Symbols, Vocabulary
+
+_OPERATORS = (*OPERATORS, KEEP)
+_KEEP = _OPERATORS.index(KEEP)
+_GO_ON, _STOP = 0, 1
+
+
+@dataclass(frozen=True)
+class _Known:
+    items: Tensor  # [rows, items, hidden]
+    lengths: Tensor  # [rows, items]: of each item's equation; beyond any limit for padding
+    goal: Tensor  # [rows, hidden]
+    steps: int = 0
+
+    def select(self, rows: Tensor) -> _Known:
+        items, goal = self.items.index_select(0, rows), self.goal.index_select(0, rows)
+        return _Known(items, self.lengths[rows], goal, self.steps)
+
+
+class DeductiveDecoder(Decoder):
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        hidden, dropout = settings.hidden_size, settings.dropout
+        self.symbols = Symbols(vocabulary.constants)
+        self.max_length = settings.max_length
+        self.dropout = Dropout(dropout)
+        self.constants = nn.Parameter(torch.randn(len(vocabulary.constants), hidden))
+        self.query = nn.Linear(hidden, hidden)
+        self.first_update = Gate(3 * hidden, hidden, dropout)
+        self.update = Gate(2 * hidden, hidden, dropout)
+        self.norm = nn.LayerNorm(hidden)
+        self.roles = nn.Linear(2, hidden, bias=False)  # an item was just used, on the left or right
+        # Scoring pairs by a dot product, and not a network, keeps the cost linear in the items.
+        self.sides = nn.Linear(hidden, 2 * len(_OPERATORS) * max(8, hidden // 4))
+        self.operators = nn.Embedding(len(_OPERATORS), hidden)
+        self.result = Gate(4 * hidden, hidden, dropout)
+        self.ending = nn.Sequential(Gate(3 * hidden, hidden, dropout), nn.Linear(hidden, 2))
+
+    def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
+        known = self._read(encoding).select(owners)
+        numbering = _Numbering(self.symbols, known.lengths.shape[1])
+        # [equations, steps], and -1 after an equation's last.
+        choices = padded([[*numbering.choices(each), -1] for each in equations], owners.device, -1)
+        rows = torch.arange(len(owners), device=owners.device)
+        totals = known.goal.new_zeros(len(owners))
+        while True:
+            chosen, stops = choices[rows, known.steps], choices[rows, known.steps + 1] < 0
+            scores = self.choose(known).gather(1, chosen.unsqueeze(1))
+            known, endings = self.deduce(known, chosen)
+            scores = scores + endings.gather(1, stops.long().unsqueeze(1))
+            totals = totals.index_add(0, rows, scores.squeeze(1))
+            if not len(going := (~stops).nonzero()[:, 0]):
+                return totals
+            rows, known = rows[going], known.select(going)
+
+    def start(self, encoding: Encoding) -> _Choosing:
+        return _Choosing(self, self._read(encoding))
+
+    def numbering(self, encoding: Encoding) -> Symbols:
+        """Return what reads the ids of a search over these problems."""
+        return _Numbering(self.symbols, len(self.constants) + encoding.quantity_mask.shape[1])
+
+    def choose(self, known: _Known) -> Tensor:
+        """Return the next step's distribution: [rows, operators * items * items]."""
+        sides = self.sides(self.dropout(known.items)).unflatten(2, (2, len(_OPERATORS), -1))
+        left, right = sides.permute(2, 0, 3, 1, 4)  # each [rows, operators, items, size]
+        scores: Tensor = left @ right.transpose(2, 3) / left.shape[3] ** 0.5
+        lengths = known.lengths
+        fits = lengths.unsqueeze(2) + lengths.unsqueeze(1) < self.max_length
+        is_kept = ((lengths == 1) & (known.steps == 0)).diag_embed()
+        allowed = torch.stack([*[fits] * len(OPERATORS), is_kept], dim=1)
+        return scores.masked_fill(~allowed, -torch.inf).flatten(1).log_softmax(dim=1)
+
+    def deduce(self, known: _Known, choices: Tensor) -> tuple[_Known, Tensor]:
+        """Take a step in each row. Also return the distribution over going on and stopping."""
+        count = known.lengths.shape[1]
+        operators = choices // count**2
+        operands = torch.stack([choices // count % count, choices % count], dim=1)  # [rows, 2]
+        left, right = known.items.take_along_dim(operands.unsqueeze(2), dim=1).unbind(1)
+        result = self.norm(self.result(left, right, left * right, self.operators(operators)))
+        roles = torch.arange(count, device=choices.device).unsqueeze(1) == operands.unsqueeze(1)
+        news = result.unsqueeze(1) + self.roles(roles.to(result.dtype))
+        items = self.norm(known.items + self.update(known.items, news))
+        length = known.lengths.gather(1, operands).sum(dim=1, keepdim=True) + 1
+        after = _Known(
+            torch.cat([items, result.unsqueeze(1)], dim=1),
+            torch.cat([known.lengths, length], dim=1),
+            known.goal,
+            known.steps + 1,
+        )
+        # Whether the work is done depends on the quantities that are left.
+        is_quantity = known.lengths[:, len(self.constants) :].unsqueeze(2) == 1
+        rest = items[:, len(self.constants) :].masked_fill(~is_quantity, -torch.inf).amax(dim=1)
+        go_on, stop = self.ending(torch.cat([result, known.goal, rest], dim=1)).unbind(1)
+        is_last = (operators == _KEEP) | (2 * after.steps + 3 > self.max_length)
+        return after, torch.stack([go_on.masked_fill(is_last, -torch.inf), stop], 1).log_softmax(1)
+
+    def _read(self, encoding: Encoding) -> _Known:
+        """A recurrent encoder leaves a quantity knowing little of the question, so it looks."""
+        leaves, mask = encoding.leaves(self.constants)
+        goal, states = encoding.summary.unsqueeze(1).expand_as(leaves), encoding.states
+        context = attend(self.query(leaves + goal), states, states, encoding.mask[:, None, None], 1)
+        items = self.norm(leaves + self.first_update(leaves, context, goal))
+        return _Known(items, 1 + self.max_length * (~mask).long(), encoding.summary)
+
+
+class _Numbering(Symbols):
+    """Between equations and choices, in a batch whose problems start with `leaves` items."""
+
+    def __init__(self, symbols: Symbols, leaves: int) -> None:
+        super().__init__(symbols.fixed)
+        self._leaves = leaves
+
+    def choices(self, equation: Tokens) -> list[int]:
+        return [
+            (_OPERATORS.index(operator) * count + self._item(left)) * count + self._item(right)
+            for count, (operator, left, right) in enumerate(derive(equation), self._leaves)
+        ]
+
+    def tokens(self, ids: Sequence[int]) -> Tokens:
+        """A search's ids are choices and endings, in turn."""
+        steps = []
+        for count, choice in enumerate(ids[::2], self._leaves):
+            operands = map(self._operand, divmod(choice % count**2, count))
+            steps.append(Deduction(_OPERATORS[choice // count**2], *operands))
+        return conclusion(steps)
+
+    def _item(self, operand: Operand) -> int:
+        return self._leaves + operand if isinstance(operand, int) else self.ids((operand,))[0]
+
+    def _operand(self, item: int) -> Operand:
+        return item - self._leaves if item >= self._leaves else super().tokens([item])[0]
+
+
+@dataclass(frozen=True)
+class _Choosing:
+    """Hypotheses that choose a step next or, with `endings` [rows, 2], whether to stop."""
+
+    decoder: DeductiveDecoder
+    known: _Known
+    endings: Tensor | None = None
+
+    def log_probs(self) -> Tensor:
+        return self.decoder.choose(self.known) if self.endings is None else self.endings
+
+    def extend(self, rows: Tensor, symbols: Tensor) -> tuple[_Choosing, Tensor]:
+        if self.endings is None:
+            known, endings = self.decoder.deduce(self.known.select(rows), symbols)
+            return _Choosing(self.decoder, known, endings), torch.zeros_like(rows, dtype=torch.bool)
+        return _Choosing(self.decoder, self.known.select(rows[symbols == _GO_ON])), symbols == _STOP

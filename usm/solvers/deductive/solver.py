@@ -1,0 +1,38 @@
+"""A BiGRU under the deductive decoder of Jie et al. (2022)."""
+
+from collections.abc import Sequence
+
+import torch
+
+from usm.config.settings import SolverSettings
+from usm.data.text.problem import Problem
+from usm.nn.beam import beam_search
+from usm.nn.encoder_decoder import EncoderDecoder
+from usm.nn.encoders.words import RecurrentEncoder
+from usm.nn.solver import Candidate
+from usm.nn.vocabulary import Vocabulary
+from usm.solvers.deductive.decoder import DeductiveDecoder
+
+
+class Deductive(EncoderDecoder):
+    notation = "postfix"
+    decoder: DeductiveDecoder
+
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.encoder = RecurrentEncoder(settings, vocabulary)
+        self.decoder = DeductiveDecoder(settings, vocabulary)
+
+    @torch.no_grad()
+    def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
+        """Several orders of steps reach one equation, so each is scored again in its own."""
+        encoding, decoder = self.encoder(problems), self.decoder
+        beams = beam_search(decoder.start(encoding), beam_size, decoder.numbering(encoding))
+        found = dict.fromkeys((row, each.tokens) for row, beam in enumerate(beams) for each in beam)
+        rows, equations = zip(*found, strict=True)
+        owners = torch.tensor(rows, device=encoding.states.device)
+        scores = decoder.log_prob(encoding, owners, equations).tolist()
+        beams = [[] for _ in problems]
+        for (row, tokens), score in zip(found, scores, strict=True):
+            beams[row].append(Candidate(tokens, score))
+        return [sorted(beam, key=lambda candidate: -candidate.log_prob) for beam in beams]

@@ -1,0 +1,1 @@
+"""The Deep Neural Solver, with its retrieval and its significant numbers."""

@@ -1,0 +1,1 @@
+"""Math-EN, with the convolutional member of its ensemble."""

@@ -1,0 +1,59 @@
+"""Every stored form of an earlier release becomes today's here, as it is read.
+
+A change to a form raises its version and adds a step. `tests/stored` has samples of each version.
+"""
+
+from typing import Any, TypeVar, cast
+
+from usm.credentials import without_credentials
+
+MODEL_VERSION, RESULT_VERSION, RECORD_VERSION, SWEEP_VERSION = 4, 1, 2, 2
+
+Stored = dict[str, Any]
+Value = TypeVar("Value")
+
+
+def current_model(description: Stored) -> Stored:
+    """Takes `model.json`, once its checksum has been checked."""
+    version, description = description["format_version"], dict(description)
+    if version < 2:
+        description["reader_revision"] = 1
+    if version < 3:
+        description = {"plugin": None, "familiar": None, "origin": {}} | description
+        description["solver"] = {"features": None, "feature_layers": None} | description["solver"]
+        # Their thresholds stay as they were: bounded one by one, not over the whole search.
+        description["calibration"] = description["calibration"] | {"sequential": False}
+    if version < 4:
+        description["calibration"] = description["calibration"] | {"edge": 1e-6}
+        origin = description["origin"]
+        description["origin"] = origin | {
+            "learned": (),
+            "loosely_learned": origin.get("learned", ()),
+        }
+    return description
+
+
+def current_result(result: Stored) -> Stored:
+    """Takes `result.json`. Its first form lacked the sizes of samples, and the paraphrases."""
+    unknown = {"pseudo_labels_checked": None, "pool_checked": None}
+    paraphraser = result["paraphraser"] and {"samples": []} | result["paraphraser"]
+    rounds = [unknown | each for each in result["rounds"]]
+    return without_secrets(result | {"rounds": rounds, "paraphraser": paraphraser})
+
+
+def current_record(record: Stored) -> Stored:
+    """Takes `tracking.json`. Version 1 does not say which settings were given, so all count."""
+    if record["format_version"] < 2:
+        added = {"given": list(record["params"]), "has_file_hashes": False}
+        record = record | added | {"format_version": RECORD_VERSION}
+    return without_secrets(record)
+
+
+def current_sweep(state: Stored) -> Stored:
+    """Takes `sweep.json`. Version 1 does not say what each cell searched, which stays unknown."""
+    return without_secrets(state | {"format_version": SWEEP_VERSION})
+
+
+def without_secrets(stored: Value) -> Value:
+    """Earlier releases wrote the secrets of addresses into settings, results and journals."""
+    return cast(Value, without_credentials(stored))
