@@ -58,7 +58,8 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
     notes: dict[str, None] = {}
     with observer.task("reading the data", len(plan.cells)) as advance:
         for done, cell in enumerate(plan.cells, start=1):
-            sources, requests, stages = read(cell.config().data), [], []
+            sources, stages = read(cell.config().data), []
+            requests: list[Request] = []
             for params in _variants(plan):
                 prepared = prepare(cell.config(params), sources)
                 data = prepared.split.training
