@@ -1,9 +1,9 @@
-"""How many spoiled labels `usm doubts` puts first.
+"""What wrong answer keys cost, and how many of them `usm doubts` puts first.
 
-python benchmarks/doubts.py FILE FOLDER [--share 0.05] [--seeds 0 1]
+python benchmarks/doubts.py TRAIN TEST OUT [KEY=VALUE ...] [--share 0.05] [--seed 0]
 
-A share of the file's equations is replaced by plausible wrong ones, along with their answers. As
-many rows are then asked for.
+TRAIN keeps its answers alone, and a share of them is spoiled: half by a slip of the pen, and half
+by a wrong operation. As many rows as were spoiled are then asked for.
 """
 
 import argparse
@@ -13,46 +13,53 @@ import subprocess
 import sys
 from pathlib import Path
 
-from slips import slips
+from slips import miswritten, slips
 
 import usm
+from usm.config.dotted import parse_overrides
 from usm.data.rows.dataset import read_dataset
-from usm.data.rows.writing import canonical, write_table
+from usm.data.rows.writing import write_table
 from usm.equations.numerals import plain_number
 from usm.storage.location import Location
 
 
-def found(rows, options, seed):
-    """Return how many of the listed rows are spoiled ones, and how many were spoiled."""
-    folder, generator = options.folder / str(seed), random.Random(seed)
-    table = {row.id: canonical(row) for row in rows}
-    spoiled = generator.sample(list(filter(slips, rows)), round(options.share * len(rows)))
-    for row in spoiled:
-        equation, value = generator.choice(slips(row))
-        table[row.id] |= {"equation": equation, "answer": plain_number(value)}
-    write_table(Location.of(train := folder / "train.jsonl"), list(table.values()))
-    settings = {"compute.backend": "inline", "tracking.uri": f"sqlite:///{folder}/mlflow.db"}
-    usm.run(settings | {"data.train": str(train), "seed": seed}, out=folder / "run")
-    (sheet := folder / "sheet.jsonl").unlink(missing_ok=True)
-    command = ["doubts", folder / "run", "-n", str(len(spoiled)), "--out", sheet]
-    subprocess.run([sys.executable, "-m", "usm", *command], check=True, capture_output=True)
-    listed = {json.loads(line)["id"] for line in sheet.read_text().splitlines()}
-    return sum(row.id in listed for row in spoiled), len(spoiled)
+def write_spoiled(rows, file, share, seed):
+    """Return the ids of the spoiled rows."""
+    generator = random.Random(seed)
+    answers = {row.id: row.answer for row in rows}
+    spoiled = generator.sample(list(filter(slips, rows)), round(share * len(rows)))
+    for row in spoiled[::2]:
+        answers[row.id] = miswritten(row.answer, generator)
+    for row in spoiled[1::2]:
+        answers[row.id] = round(generator.choice(slips(row))[1], 4)
+    table = [
+        {"id": row.id, "text": row.text, "answer": plain_number(answers[row.id])} for row in rows
+    ]
+    write_table(Location.of(file), table)
+    return {row.id for row in spoiled}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("file")
-    parser.add_argument("folder", type=lambda name: Path(name).absolute())
+    parser.add_argument("train")
+    parser.add_argument("test")
+    parser.add_argument("out", type=Path)
+    parser.add_argument("settings", nargs="*")
     parser.add_argument("--share", type=float, default=0.05)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    rows = [row for row in read_dataset(options.file) if row.equation]
-    for seed in options.seeds:
-        hits, count = found(rows, options, seed)
-        print(
-            f"seed {seed}: {hits} of the first {count} are spoiled, {hits / count:.0%}", flush=True
-        )
+    rows = [row for row in read_dataset(options.train) if row.equation]
+    bank, run, sheet = (options.out / name for name in ("bank.jsonl", "run", "doubts.jsonl"))
+    spoiled = write_spoiled(rows, bank, options.share, options.seed)
+    settings = {"data.train": bank, "data.test": options.test, "seed": options.seed}
+    settings |= {"calibration_folds": 0, "compute.backend": "inline"}
+    result = usm.run(settings | parse_overrides(options.settings), out=run)
+    print(f"test accuracy {result['final']['answer_accuracy']:.1%}", flush=True)
+    count = len(spoiled) or round(0.05 * len(rows))
+    command = ["doubts", run, bank, "-n", str(count), "--out", sheet]
+    subprocess.run([sys.executable, "-m", "usm", *command], check=True)
+    hits = sum(json.loads(line)["id"] in spoiled for line in sheet.read_text().splitlines())
+    print(f"{hits} of the first {count} are spoiled, {hits / count:.0%}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Wrong equations of the kind that a person or a language model writes."""
+"""Wrong equations and answers of the kind that a person or a language model writes."""
 
 from contextlib import suppress
+from fractions import Fraction
 
 from usm.data.rows.answers import same_answer
 from usm.equations.notation import to_text
@@ -17,7 +18,7 @@ def near(equation, quantity_count):
     if not isinstance(equation, Operation):
         return
     operator, left, right = equation.operator, equation.left, equation.right
-    yield from (Operation(other, left, right) for other in CONFUSED[operator])
+    yield from (Operation(other, left, right) for other in CONFUSED.get(operator, "/"))
     yield Operation(operator, right, left)
     yield from (each for each in (left, right) if isinstance(each, Operation))
     yield from (Operation(operator, each, right) for each in near(left, quantity_count))
@@ -44,3 +45,16 @@ def repeats(equation):
     return isinstance(equation, Operation) and (
         equation.left == equation.right or repeats(equation.left) or repeats(equation.right)
     )
+
+
+def miswritten(answer, generator):
+    """Return it with a digit changed, dropped or doubled, or with two digits exchanged."""
+    text = f"{float(answer):.4f}".rstrip("0").rstrip(".")
+    while True:
+        at = generator.choice([place for place, sign in enumerate(text) if sign.isdigit()])
+        before, digit, after = text[:at], text[at], text[at + 1 :]
+        changes = [str(generator.randrange(10)) + after, after, 2 * digit + after]
+        written = before + generator.choice([*changes, after[:1] + digit + after[1:]])
+        with suppress(ValueError):
+            if not same_answer(Fraction(written), answer):
+                return Fraction(written)

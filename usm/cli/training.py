@@ -11,7 +11,7 @@ from usm.cli.console import ConsoleObserver, print_table, say
 from usm.errors import UsmError
 from usm.storage.location import Location
 from usm.storage.output import RESULTS, Output
-from usm.storage.results import BEST, RANKING, REVIEW, TABLE
+from usm.storage.results import BEST, EQUATIONS, RANKING, REVIEW, TABLE
 
 app = typer.Typer()
 
@@ -55,6 +55,8 @@ def run(
 
     _print_summary(launch_run(given, out, ConsoleObserver(), verbose=verbose, force=force))
     say(f"\nModel: {Location.of(out) / 'model'}")
+    if (sheet := Location.of(out) / EQUATIONS).exists():
+        say(f"Equations for the answer keys: {sheet}")
     _print_links(out, config.tracking.uri)
 
 
@@ -173,7 +175,10 @@ def _required(out: str | None) -> str:
 
 
 def _counts(counts: dict[str, int]) -> str:
-    return "Problems: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    told = {name: f"{count:,} {name}" for name, count in counts.items() if name != "answer_only"}
+    if keys := counts.get("answer_only"):
+        told["labeled"] += f" ({keys:,} by an answer key alone)"
+    return f"Problems: {', '.join(told.values())}"
 
 
 def _print_summary(result: dict[str, Any]) -> None:

@@ -29,6 +29,8 @@ _ONLY_FOR = {
 }
 _PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES}
 _CHOOSING_PRESETS = ("preset", "solver.name")
+# What a `config.yaml` of any release has.
+_ALWAYS_SAVED = {*_CHOOSING_PRESETS, *PRESETS["paper"]} - {"training.least_pool_passes"}
 _LABEL_RATIO = "data.label_ratio"
 _DEMO: Flat = {_LABEL_RATIO: 0.25}
 
@@ -108,7 +110,7 @@ def overridden(base: Flat, changes: Flat) -> Flat:
     values give way, and only what the user had chosen stays. A plug-in's options go with it, and
     the demo corpus's label ratio with that corpus.
     """
-    is_saved = base.keys() >= {*PRESETS["paper"], *_CHOOSING_PRESETS}  # as in every release
+    is_saved = base.keys() >= _ALWAYS_SAVED
     for group, registry in _PLUGINS.items() if is_saved else ():
         if changes.get(registry.setting, base[registry.setting]) != base[registry.setting]:
             base = {key: value for key, value in base.items() if not key.startswith(group)}
@@ -183,6 +185,11 @@ def _check_combination(config: Config, start_shape: Flat) -> None:
         raise SettingsError("training.start_from has its own encoder. Set pretraining.epochs=0.")
     if config.calibration_folds == 1:
         raise SettingsError("calibration_folds=1 leaves no label to train on. Use 0, or 2 or more.")
+    if config.data.equation_ratio < 1 and not config.data.use_answers:
+        raise SettingsError(
+            "data.equation_ratio leaves answer keys, which data.use_answers=false ignores. "
+            "Set data.use_answers=true, or hide whole labels with data.label_ratio."
+        )
     for key, solvers in _ONLY_FOR.items():
         if settings[key] != defaults[key] and config.solver.name not in solvers:
             raise SettingsError(

@@ -22,6 +22,7 @@ PRESETS: dict[str, Flat] = {
         "training.learning_rate": 1e-3,
         "training.schedule": "halving",
         "training.warmup": 0,
+        "training.least_pool_passes": 0,
         "training.unlabeled_batch_ratio": 1,
         "training.fresh_student": False,
         "training.student_word_count": None,

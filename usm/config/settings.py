@@ -27,13 +27,15 @@ _KINDS: list[_Kind] = list(get_args(_Kind))
 
 class DataSettings(Section):
     train: str | None = None
-    """The labeled problems. Rows without an equation join the pool. Unset: a demo corpus."""
+    """Problems with an equation or an answer key. Rows with neither join the pool. Unset: a demo
+    corpus."""
     valid: str | None = None
     """The validation file, on which every choice is made. Unset: a share of the labeled rows."""
     test: str | None = None
     """The test file. Its scores are reported, and decide nothing."""
     unlabeled: str | None = None
-    """More problems for the pool. Equations in this file are only used to check pseudo-labels."""
+    """More problems for the pool. Those with an answer key alone are learned from. Equations in
+    this file are only used to check pseudo-labels."""
     added: Annotated[list[str], BeforeValidator(_listed)] = []
     """Filled sheets from `usm suggest` or `usm doubts`, or more labeled files. A new problem never
     goes to validation, and one that has a label takes this one."""
@@ -53,10 +55,12 @@ class DataSettings(Section):
     """How variants are made: another question, another order, a distracting number, other names."""
     label_ratio: float = Field(default=1.0, gt=0, le=1)
     """Share of `train` that keeps its labels; the rest joins the pool. The demo uses 0.25."""
+    equation_ratio: float = Field(default=1.0, ge=0, le=1)
+    """Share of the equations in `train` that are kept. The other rows keep their answer alone."""
     valid_share: float = Field(default=0.1, gt=0, le=0.5)
     """Share of the labeled rows held out for validation when `valid` is unset."""
     use_answers: bool = True
-    """For a row with an answer and no equation, learn the predicted equations that reach it."""
+    """Learn from rows with an answer key and no equation. `false` puts them in the pool."""
     columns: dict[
         Literal["text", "body", "equation", "answer", "solution", "options", "id"], str
     ] = {}
@@ -103,7 +107,8 @@ class SolverSettings(Section):
     min_word_count: int = Field(default=5, ge=1)
     """Rarer words are read as unknown. With `cues`, a word counts once in a problem."""
     min_constant_count: int = Field(default=2, ge=1)
-    """How often labeled equations must use a number that their text lacks, for it to be learned."""
+    """How often labeled equations must use a number that their text lacks, or a school operator,
+    for it to be learned."""
     decoding_rules: bool = True
     """Keep a solver that writes token by token from writing an ungrammatical equation."""
     significant_numbers: bool = False
@@ -127,6 +132,12 @@ class TrainingSettings(Section):
     """The same for each student. Unset: `epochs`."""
     least_steps: int = Field(default=0, ge=0)
     """With few labels, epochs are added until each training has this many steps."""
+    most_steps: int = Field(default=16_000, ge=1)
+    """With many answer keys, epochs are dropped until a training has no more steps than this, or
+    than the equations alone would take."""
+    least_pool_passes: int = Field(default=3, ge=0)
+    """With a large pool, a student's epochs are added until it passes over its pseudo-labels so
+    many times, or once for each of `epochs` if that is less."""
     outside_epochs: int = Field(default=0, ge=0)
     """Passes over the auxiliary and generated problems alone. All trainings start from there."""
     outside_learning_rate: float | None = Field(default=None, gt=0)
@@ -170,6 +181,7 @@ class TrainingSettings(Section):
 STUDENTS_ALONE = {
     "student_word_count",
     "student_epochs",
+    "least_pool_passes",
     "unlabeled_batch_ratio",
     "unlabeled_weight",
     "fresh_student",

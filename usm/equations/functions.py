@@ -1,10 +1,11 @@
-"""Formulas written as calls, as in MathQA: `divide(add(3, n1), const_2)`."""
+"""Formulas written as calls, such as `gcd(12, 16)` or MathQA's `divide(add(3, n1), const_2)`."""
 
 import re
 from collections.abc import Sequence
 
-from usm.equations.lexer import MAX_CHARACTERS
+from usm.equations.lexer import MAX_CHARACTERS, SCHOOL_SIGNS
 from usm.equations.notation import MAX_NESTING
+from usm.equations.numerals import DECIMAL
 from usm.errors import EquationError
 
 _PI = "3.141592653589793"
@@ -42,25 +43,38 @@ _DEFINITIONS = {
     "volume_sphere": f"4*{_PI}*a^3/3",
     "surface_sphere": f"4*{_PI}*a^2",
 }
+_DEFINITIONS |= dict.fromkeys(["mod", "remainder", "reminder"], f"a{SCHOOL_SIGNS['mod']}b")
+_DEFINITIONS |= dict.fromkeys(["ceil", "ceiling"], f"a{SCHOOL_SIGNS['ceil']}1")
+_DEFINITIONS["floor"] = f"a{SCHOOL_SIGNS['floor']}1"
+# These take two arguments or more.
+_CHAINED = {name: SCHOOL_SIGNS[name] for name in ("gcd", "lcm", "max", "min")}
+_CHAINED |= dict.fromkeys(["gcf", "hcf"], SCHOOL_SIGNS["gcd"])
 _OTHERS = (
-    "gcd|gcf|hcf|lcm|floor|ceil(?:ing)?|round|int|abs|max|min|mod|rem[a]?inder|log|ln|sine?|cos(?:ine)?"
-    "|tan(?:gent)?|factorial|choose|permutation|sum|average|mean|[a-z]+(?:_[a-z]+)+"
+    "round|int|abs|log|ln|sine?|cos(?:ine)?|tan(?:gent)?|factorial|choose|permutation|sum|average"
+    "|mean|[a-z]+(?:_[a-z]+)+"
 )
 _CALL = re.compile(
-    rf"(?<![A-Za-z_])({'|'.join(_DEFINITIONS)}|{_OTHERS}) ?[(\[](?![a-z /]+\))", re.I
+    rf"(?<![A-Za-z_])({'|'.join([*_DEFINITIONS, *_CHAINED])}|{_OTHERS}) ?[(\[](?![a-z /]+\))", re.I
 )
+_BETWEEN_NUMBERS = re.compile(rf"\s*({DECIMAL}) ?(mod|//| % ) ?({DECIMAL})\s*(?==|$)", re.I)
+_THOUSANDS = re.compile("(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
 _CONSTANT = re.compile(r"\bconst_(pi|[0-9]+(?:[_.][0-9]+)?)\b", re.I)
 _TOO_LONG = f"it is over the limit of {MAX_CHARACTERS:,} characters"
 
 
 class InexpressibleError(EquationError):
-    """The equation is sound, but needs more than `+ - * / ^`."""
+    """The equation is sound, but needs an operation that no solver has."""
 
 
 def without_calls(text: str) -> str:
     """Return the formula as infix."""
     if len(_CALL.findall(text)) > 3 * MAX_NESTING:
         raise EquationError(f"it is over the limit of {3 * MAX_NESTING} calls")
+    if plain := _BETWEEN_NUMBERS.match(text):
+        sign = SCHOOL_SIGNS["floor" if plain[2] == "//" else "mod"]
+        return f"{plain[1]}{sign}{plain[3]}{text[plain.end() :]}"
+    if ", " in text:  # then a comma without a space groups thousands
+        text = _THOUSANDS.sub("", text)
     while calls := list(_CALL.finditer(text)):
         call = calls[-1]  # the last one has no call inside it
         arguments, end = _arguments(text, call.end())
@@ -103,10 +117,16 @@ def _arguments(text: str, start: int) -> tuple[list[str], int]:
 
 
 def _applied(name: str, arguments: list[str]) -> str:
+    if name.lower() in _CHAINED:
+        if len(arguments) < 2:
+            raise EquationError(f"{name!r} has too few arguments")
+        return _CHAINED[name.lower()].join(f"({each})" for each in arguments)
     definition = _DEFINITIONS.get(name.lower())
     if definition is None:
-        raise InexpressibleError(f"it uses the function {name!r}, and solvers write only + - * / ^")
+        raise InexpressibleError(f"it uses the function {name!r}, which no solver writes")
     parameters = sorted(set(re.findall("[abc]", definition)))
+    if len(parameters) == 1:
+        arguments = _THOUSANDS.sub("", ",".join(arguments)).split(",")
     if len(arguments) != len(parameters):
         raise EquationError(f"{name!r} has too many or too few arguments")
     bound = {

@@ -11,9 +11,13 @@ from usm.equations.numerals import (
     fraction_parts,
     narrow,
 )
+from usm.equations.tree import SCHOOL_OPERATORS
 from usm.errors import EquationError
 
 MAX_CHARACTERS = 2_000
+SCHOOL_SIGNS = {name: chr(0xFDD0 + place) for place, name in enumerate(SCHOOL_OPERATORS)}
+"""Stand for those operators while words are still taken for units. Unicode assigns them nothing."""
+_SCHOOL_NAMES = {sign: name for name, sign in SCHOOL_SIGNS.items()}
 
 _SIGNS = str.maketrans("[]{}【】［］×✕·⋅∙∗＊÷:：∶＝＾–—．ｘＸ？", "()()()()*******////=^--.xX?")
 _SPELLINGS = [
@@ -35,7 +39,8 @@ _SPELLINGS = [
 _LEXEME = re.compile(
     rf"(?:(?P<mixed>{MIXED})|(?P<decimal>[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{{3,}}|{DECIMAL}))"
     r"(?P<percent>\s*(?:%|percent\b))?"
-    r"|(?P<name>[^\W\d]\w*(?: [A-Za-z]{2,}\b)*|[?□])|(?P<sign>[-+*/^()=%])|(?P<other>\S)"
+    r"|(?P<name>[^\W\d]\w*(?: [A-Za-z]{2,}\b)*|[?□])"
+    rf"|(?P<sign>[-+*/^()=%{''.join(_SCHOOL_NAMES)}])|(?P<other>\S)"
 )
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {"trillion": 10**12, "k": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
@@ -83,7 +88,7 @@ def lex(written: str) -> list[Lexeme]:
 
 def _lexeme(match: re.Match[str], text: str) -> Lexeme:
     if match["sign"]:
-        return Lexeme("sign", match[0])
+        return Lexeme("sign", _SCHOOL_NAMES.get(match[0], match[0]))
     if match["name"]:
         return Lexeme("name", match[0].casefold())
     if match["other"]:

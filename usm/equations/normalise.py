@@ -10,6 +10,7 @@ from usm.equations.tree import Expression, Operation, Slot, evaluate, walk
 from usm.errors import EquationError
 
 _CHAINS = {"+": "+-", "-": "+-", "*": "*/", "/": "*/"}
+_COMMUTATIVE = ("gcd", "lcm", "max", "min")
 
 
 def normalise_all(equations: Sequence[Expression]) -> list[Expression]:
@@ -29,7 +30,10 @@ def ordered(expression: Expression) -> Expression:
     if not isinstance(expression, Operation):
         return expression
     if expression.operator not in _CHAINS:
-        return Operation(expression.operator, ordered(expression.left), ordered(expression.right))
+        operands = [ordered(expression.left), ordered(expression.right)]
+        if expression.operator in _COMMUTATIVE:
+            operands.sort(key=_first_slot)
+        return Operation(expression.operator, *operands)
     chain = _CHAINS[expression.operator]
     terms = [(inverted, ordered(term)) for inverted, term in _terms(expression, chain, False)]
     (_, first), *rest = sorted(

@@ -7,7 +7,15 @@ from functools import lru_cache
 from typing import Literal
 
 from usm.equations.numerals import format_number
-from usm.equations.tree import PRECEDENCE, Expression, Number, Operation, Slot, walk
+from usm.equations.tree import (
+    PRECEDENCE,
+    SCHOOL_OPERATORS,
+    Expression,
+    Number,
+    Operation,
+    Slot,
+    walk,
+)
 from usm.errors import EquationError
 
 Notation = Literal["prefix", "infix", "postfix"]
@@ -66,13 +74,22 @@ def from_tokens(tokens: Sequence[str], notation: Notation) -> Expression:
 
 
 def to_text(expression: Expression) -> str:
-    """Write infix for people to read: `(8 - 2) * (1/3)`."""
-    tokens = to_tokens(expression, "infix")
-    shown = [
-        f"({token})" if len(tokens) > 1 and re.search("^-.|./", token) else token
-        for token in tokens
-    ]
-    return " ".join(shown).replace("( ", "(").replace(" )", ")")
+    """Write infix for people to read: `(8 - 2) * (1/3)`, `ceil(130 / 40)`, `gcd(12, 16)`."""
+    if not isinstance(expression, Operation):
+        return _token(expression)
+    operator, left, right = expression.operator, expression.left, expression.right
+    if operator in ("floor", "ceil"):
+        return f"{operator}({to_text(Operation('/', left, right))})"
+    if operator in SCHOOL_OPERATORS:
+        return f"{operator}({to_text(left)}, {to_text(right)})"
+
+    def operand(child: Expression, *, on_left: bool) -> str:
+        text = to_text(child)
+        is_signed = isinstance(child, Number) and re.search("^-.|./", text)
+        is_enclosed = is_signed or _needs_brackets(expression, child, on_left=on_left)
+        return f"({text})" if is_enclosed else text
+
+    return f"{operand(left, on_left=True)} {operator} {operand(right, on_left=False)}"
 
 
 def _token(node: Expression) -> str:

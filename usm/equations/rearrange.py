@@ -31,7 +31,7 @@ def count_unknowns(expression: Expression) -> int:
 
 
 def inverted(equation: Expression, slot: Slot, answer: Expression) -> Expression | None:
-    """Return an expression for the slot, or None unless it occurs once and under no power."""
+    """Return an expression for the slot, or None unless it occurs once, under + - * / alone."""
     if list(walk(equation)).count(slot) != 1:
         return None
     try:
@@ -43,7 +43,7 @@ def inverted(equation: Expression, slot: Slot, answer: Expression) -> Expression
 def _isolate(side: Expression, other: Expression, unknown: Expression = UNKNOWN) -> Expression:
     """Undo, from the outside in, each operation around the unknown's only occurrence."""
     while isinstance(side, Operation):
-        if side.operator == "^":
+        if side.operator not in _INVERSE:
             raise EquationError(_NON_LINEAR)
         operator, left, right = side.operator, side.left, side.right
         if unknown in walk(left):
@@ -67,7 +67,7 @@ def _linear_form(expression: Expression) -> tuple[Expression, Expression]:
         return _combine(operator, left_slope, slope), _combine(operator, left_offset, offset)
     if operator == "*" and count_unknowns(right):
         left, right = right, left
-    if operator == "^" or count_unknowns(right):
+    if operator not in _INVERSE or count_unknowns(right):
         raise EquationError(_NON_LINEAR)
     slope, offset = _linear_form(left)
     return _combine(operator, slope, right), _combine(operator, offset, right)

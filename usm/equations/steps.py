@@ -28,7 +28,7 @@ def join_steps(steps: Sequence[WrittenEquation], givens: Iterable[Fraction]) -> 
         if isinstance(node, Operation):
             if _is_fraction(node) and (value := evaluate(node)) in results and value < 1:
                 return joined(Number(value))  # an earlier step came to 2/3
-            if node.operator in "-/" and node.left == node.right:
+            if node.operator in ("-", "/") and node.left == node.right:
                 return Operation(node.operator, joined(node.left), node.right)  # 2 hours / 2 days
             return Operation(node.operator, joined(node.left), joined(node.right))
         if not isinstance(node, Number) or node.value not in results:

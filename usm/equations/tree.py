@@ -10,7 +10,10 @@ from typing import NamedTuple
 
 from usm.errors import EquationError
 
-PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
+ARITHMETIC = ("+", "-", "*", "/", "^")
+SCHOOL_OPERATORS = ("mod", "floor", "ceil", "gcd", "lcm", "max", "min")
+"""Each has two operands. `floor` and `ceil` divide, and round the quotient down or up."""
+PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3} | dict.fromkeys(SCHOOL_OPERATORS, 4)
 OPERATORS = tuple(PRECEDENCE)
 
 MAX_EXPONENT = 100
@@ -101,9 +104,18 @@ def _apply(operator: str, left: Fraction, right: Fraction) -> Fraction:
         return left * right
     if operator == "^":
         return _power(left, right)
+    if operator in ("max", "min"):
+        return max(left, right) if operator == "max" else min(left, right)
+    if operator in ("gcd", "lcm"):
+        if left.denominator != 1 or right.denominator != 1:
+            raise EquationError(f"{operator} takes whole numbers")
+        common = math.gcd if operator == "gcd" else math.lcm
+        return Fraction(common(left.numerator, right.numerator))
     if right == 0:
         raise EquationError("it divides by zero")
-    return left / right
+    if operator in ("floor", "ceil"):
+        return Fraction(left // right if operator == "floor" else -(-left // right))
+    return left % right if operator == "mod" else left / right
 
 
 def _power(base: Fraction, exponent: Fraction) -> Fraction:

@@ -1,6 +1,8 @@
-"""Units inside an equation: `3 (dime) * 10 (cent/dime)`, `5 kg + 3 kg`, `5个+3个`."""
+"""Units inside an equation, as in `5 kg + 3 kg`, and the factors between the units of a text."""
 
 import re
+from fractions import Fraction
+from itertools import combinations
 
 from usm.errors import EquationError
 
@@ -16,13 +18,43 @@ _UNIT = re.compile(
     r"(?![\w(]|\s*[0-9])"
     r")"
 )
-_KINDS_OF_MEASURE = (
-    "mm|cm|m|km|毫米|厘米|分米|米|千米|inch|foot|feet|ft|yard|mile",
-    "mg|g|kg|gram|kilogram|克|千克|吨|ounce|oz|pound|lb",
-    "ml|l|liter|litre|毫升|升",
-    "second|min|minute|hour|day|week|秒|分钟|小时|天",
-    "cent|dollar|dime|nickel|quarter|角|元",
+# Each kind of measure has its units by size. A bar separates a unit's names.
+_MEASURES: tuple[dict[int, str], ...] = (
+    {
+        1: "mm|millimeter|millimetre|毫米",
+        10: "cm|centimeter|centimetre|厘米",
+        100: "dm|decimeter|decimetre|分米",
+        1000: "m|meter|metre|米",
+        10**6: "km|kilometer|kilometre|千米|公里",
+    },
+    {1: "inch|inche", 12: "foot|feet|ft", 36: "yard|yd", 63_360: "mile"},
+    {1: "平方厘米", 100: "平方分米", 10**4: "平方米", 10**8: "公顷", 10**10: "平方千米"},
+    {1: "mg|milligram", 1000: "g|gram|克", 10**6: "kg|kilogram|千克|公斤", 10**9: "tonne|吨"},
+    {1: "ounce|oz", 16: "pound|lb", 32_000: "ton"},
+    {
+        1: "ml|milliliter|millilitre|毫升|立方厘米",
+        1000: "l|liter|litre|升|立方分米",
+        10**6: "立方米",
+    },
+    {1: "cup", 2: "pint", 4: "quart", 16: "gallon"},
+    {1: "second|sec|秒", 60: "minute|min|分钟", 3600: "hour|hr|小时", 86_400: "day|天"},
+    {1: "day|天", 7: "week|星期|周", 365: "year|年"},
+    {1: "week", 52: "year"},
+    {1: "month|月", 12: "year|年"},
+    {1: "cent|penny|pennie", 5: "nickel", 10: "dime|角", 25: "quarter", 100: "dollar|$|元"},
 )
+_SIZES = [
+    {name: size for size, names in measure.items() for name in names.split("|")}
+    for measure in _MEASURES
+]
+_NAMES = sorted({name for sizes in _SIZES for name in sizes}, key=lambda name: (-len(name), name))
+_NAMED = re.compile(
+    "|".join(
+        rf"(?<![a-z']){name}(?=s?\b)" if name.isalpha() and name.isascii() else re.escape(name)
+        for name in _NAMES
+    )
+)
+_LARGEST_FACTOR = 10_000
 
 
 def without_units(text: str) -> str:
@@ -35,6 +67,18 @@ def require_like_units(text: str) -> None:
     if re.search("[*/×÷]", without_units(left)):
         return
     units = {unit.strip(" ()（）").lower().removesuffix("s") for unit in _UNIT.findall(left)}
-    for kind in _KINDS_OF_MEASURE:
-        if len(mixed := sorted(units.intersection(kind.split("|")))) > 1:
+    for sizes in _SIZES:
+        mixed = sorted(units.intersection(sizes))
+        if len({sizes[unit] for unit in mixed}) > 1:
             raise EquationError(f"it adds unlike units ({', '.join(mixed)}); write the conversion")
+
+
+def conversion_factors(text: str) -> list[Fraction]:
+    """Return the factors between the units that the text names: 60 for hours and minutes."""
+    named = set(_NAMED.findall(text.lower()))
+    factors = {
+        Fraction(larger, smaller)
+        for sizes in _SIZES
+        for smaller, larger in combinations(sorted({sizes[it] for it in named & sizes.keys()}), 2)
+    }
+    return sorted(each for each in factors if each.denominator == 1 and each <= _LARGEST_FACTOR)

@@ -20,7 +20,7 @@ _REMAINDER = re.compile(
     r"\.?\s?([0-9]{1,60})(?: ?\(?[^\W\d]+\)?)?\s*$",
     re.I,
 )
-_WORD = re.compile(r"(?![xX](?:\s*=|\s*$))[^\W\d]|°")  # but for the x of "x=" and "=x"
+_WORD = re.compile(r"(?![xX](?:\s*=|\s*$))[^\W\d]|°|//| % ")  # not the x of "x=" or "=x"
 _UNIT_LETTERS = frozenset("mglsht")
 _UNKNOWN_TOKEN = slot_token(9999)  # beyond any placeholder
 _EQUALS, _OPEN, _CLOSE = (Lexeme("sign", sign) for sign in "=()")
@@ -37,6 +37,14 @@ class WrittenEquation:
     expression: Expression
     result: Fraction | None = None
     remainder: int | None = None
+
+    def readings(self) -> list["WrittenEquation"]:
+        """A division with a remainder has three results. Any of them may be what was asked for."""
+        division = self.expression
+        if not (self.remainder and isinstance(division, Operation) and division.operator == "/"):
+            return [] if self.remainder else [self]
+        operands = (division.left, division.right)
+        return [WrittenEquation(Operation(each, *operands)) for each in ("ceil", "floor", "mod")]
 
 
 def parse_equation(written: str) -> WrittenEquation:
@@ -130,7 +138,19 @@ def _as_prefix(text: str) -> Expression | None:
 
 
 def _parse_side(lexemes: list[Lexeme]) -> Expression:
-    return from_tokens(_explicit_infix([_token(lexeme) for lexeme in lexemes]), "infix")
+    tokens = _explicit_infix([_token(lexeme) for lexeme in lexemes])
+    return _with_rounded_divisions(from_tokens(tokens, "infix"))
+
+
+def _with_rounded_divisions(node: Expression) -> Expression:
+    """`floor(x)` was read as x divided by 1 and rounded. Where x is a quotient, it is one step."""
+    if not isinstance(node, Operation):
+        return node
+    left, right = map(_with_rounded_divisions, (node.left, node.right))
+    is_rounding = node.operator in ("floor", "ceil") and right == Number(Fraction(1))
+    if is_rounding and isinstance(left, Operation) and left.operator == "/":
+        return Operation(node.operator, left.left, left.right)
+    return Operation(node.operator, left, right)
 
 
 def _token(lexeme: Lexeme) -> str:

@@ -22,6 +22,7 @@ _GAINS = {
     "gain": ("final", "teacher"),
     "gain_over_control": ("final", "control"),
     "gain_from_proposals": ("final", "without_proposals"),
+    "gain_from_keys": ("teacher", "without_keys"),
     "gain_from_added": ("teacher", "without_added"),
 }
 
@@ -64,7 +65,7 @@ def assess(models: Mapping[str, TrainedModel], evaluator: Evaluator) -> dict[str
 
 
 def _twin_free(parts: Split) -> list[bool]:
-    labeled = np.array([twin_keys(each.problem).masked for each in parts.training.labeled])
+    labeled = np.array([twin_keys(each).masked for each in parts.training.problems])
     seen = np.concatenate([labeled, parts.training.pool.table["masked"].to_numpy()])
     keys = [twin_keys(row.problem).masked if row.problem else 0 for row in parts.test]
     return list(~np.isin(np.array(keys, dtype=np.int64), seen))

@@ -14,7 +14,7 @@ from usm.method.stages.training import TrainedModel
 def comparisons(
     pipeline: Pipeline, parts: Split, rounds: Sequence[Round]
 ) -> dict[str, TrainedModel]:
-    """Train without the pool, the proposals or the added labels, and with the hidden ones."""
+    """Train without the pool, the keys, the proposals or the added labels, and with hidden ones."""
     config, data, models = pipeline.inputs.config, parts.training, {}
     students = [each.best for each in rounds[1:] if each.model is each.best]
     if config.control and students:
@@ -25,9 +25,11 @@ def comparisons(
         )
         *_, last = self_train(Pipeline(gold), config.rounds, config.promotion)
         models["without_proposals"] = last.best
+    if config.control and data.keyed and (alone := _equations_alone(pipeline)):
+        models["without_keys"] = alone.teacher()
     others = {}
-    if 0 < parts.added < len(data.labeled):
-        is_kept = [True] * (len(data.labeled) - parts.added) + [False] * parts.added
+    if 0 < parts.added < len(data.rows):
+        is_kept = [True] * (len(data.rows) - parts.added) + [False] * parts.added
         others["without_added"] = with_labels(data, is_kept, config)
     if config.ceiling and parts.withheld:
         others["ceiling"] = with_withheld_labels(parts)
@@ -35,3 +37,16 @@ def comparisons(
         if own := on_other_data(pipeline, other, name.replace("_", " ")):
             models[name] = own.teacher()
     return models
+
+
+def _equations_alone(pipeline: Pipeline) -> Pipeline | None:
+    """Its teacher has as many updates as the one that had the keys."""
+    inputs = pipeline.inputs
+    config, data = inputs.config, inputs.data
+    if not data.labeled:
+        return None
+    steps = pipeline.teacher().epochs * inputs.steps_per_epoch
+    training = config.training.model_copy(update={"least_steps": steps})
+    longer = replace(inputs, config=config.model_copy(update={"training": training}))
+    without = with_labels(data, [not row.is_key for row in data.rows], config)
+    return on_other_data(replace(pipeline, inputs=longer), without, "without keys")

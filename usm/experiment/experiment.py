@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from usm.config.settings import Config
@@ -11,6 +11,7 @@ from usm.data.splits.sources import fingerprints_of
 from usm.experiment.assessment import Evaluator, assess
 from usm.experiment.comparisons import comparisons
 from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
+from usm.experiment.found_equations import describe_keys, write_found_equations
 from usm.experiment.held_out import answers_of, calibrated, doubts, finished_model
 from usm.experiment.notes import notes_on
 from usm.experiment.preparation import Prepared
@@ -32,6 +33,7 @@ from usm.storage.migrations import RESULT_VERSION
 from usm.storage.results import (
     CONFIG,
     DOUBTS,
+    EQUATIONS,
     MODEL,
     PAGE,
     RESULT,
@@ -71,7 +73,7 @@ class Experiment:
         self._prepared, self._folder, self._run_log = prepared, folder, run_log
         self._inputs, self._in_sweep = Inputs(config, data, prepared.untrained, runner), in_sweep
         self._evaluator = Evaluator(prepared.split, runner)
-        self._most_rounds = config.rounds if data.pool else 0
+        self._most_rounds = config.rounds if data.has_pool else 0
         self._fold_count = fold_count(config, data, in_sweep=in_sweep)
         self._rounds: list[Round] = []
         self._summaries: list[dict[str, Any]] = []
@@ -111,6 +113,9 @@ class Experiment:
         files = {f"{MODEL}/{name}": each for name, each in pack_model(model).items()}
         if folds or not self._in_sweep:
             files |= self._mistakes(model, best, folds)
+        if data.keyed and not self._in_sweep:
+            write = partial(write_found_equations, inputs=self._inputs, spec=best.parts.spec)
+            files |= self._folder.drafted(EQUATIONS, write)
         self._folder.publish(files | {RESULT: json_file(result)}, last.number)
         record.tags["usm.device"] = ", ".join(sorted(set(result["devices"].values())))
         record.artifacts = [CONFIG, RESULT, PAGE, REVIEW, TRACEBACK]
@@ -143,6 +148,7 @@ class Experiment:
             **describe_proposals(
                 data, pipeline.trust if data.proposals and self._summaries else None
             ),
+            **describe_keys(self._inputs),
             "devices": self._inputs.runner.devices,
             "fingerprints": fingerprints_of(prepared.sources),
             "notes": notes_on(prepared),

@@ -37,7 +37,7 @@ def finished_model(
     """Calibrate on the validation problems, and on each fold by the model that lacked it."""
     outcomes = [*best.outcomes, *(outcome for each in folds for outcome in each.model.outcomes)]
     crossed = [row.problem for each in folds for row in each.rows if row.problem]
-    labeled = [each.problem for each in data.labeled]
+    labeled = data.problems
     inherited = parent.origin if parent else Origin()
     relearned = list(filter(inherited.has_learned, labeled))
     # Where too few labels are new, the parent's own held-out answers are the best evidence.
@@ -61,13 +61,11 @@ def finished_model(
 
 
 def _learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:
-    """A student has also learned from the pool's answers and proposals."""
-    examples = chain(data.labeled, *data.streams.values())
-    keys = [twin_keys(each.problem).exact for each in examples]
+    """A student has also learned from the pool's proposals."""
+    problems = chain(data.problems, (each.problem for each in chain(*data.streams.values())))
+    keys = [twin_keys(each).exact for each in problems]
     if is_student:
-        table = data.pool.table
-        keys += table["exact"].filter(table["given"].is_valid()).to_pylist()
-        keys += [table["exact"][place].as_py() for place in data.proposals]
+        keys += [data.pool.table["exact"][place].as_py() for place in data.proposals]
     return keys
 
 

@@ -53,12 +53,12 @@ def _on_the_labels(prepared: Prepared) -> Iterator[str]:
             "The model of training.start_from is too old to say what it learned. If it learned "
             "these validation or test problems, the scores are too high."
         )
-    elif parent and (count := sum(parent.origin.has_learned(it.problem) for it in data.labeled)):
+    elif parent and (count := sum(parent.origin.has_learned(it) for it in data.problems)):
         yield (
             f"The model of training.start_from has learned {count:,} of the labeled problems. "
             "They are trained on, and neither validate nor calibrate."
         )
-    own = Origin().learning(twin_keys(each.problem).exact for each in data.labeled)
+    own = Origin().learning(twin_keys(each).exact for each in data.problems)
     if copies := sum(own.has_learned(row.problem) for row in prepared.split.test):
         yield (
             f"{copies:,} test problems are copies of labeled ones. The test score counts them, as "
@@ -79,13 +79,13 @@ def _on_the_pool(config: Config, data: TrainingData) -> Iterator[str]:
         )
     if foreign := sum(language != data.language for language in data.pool.column("language")):
         yield f"{foreign:,} problems of the pool are in another language and are never selected."
-    if config.rounds and (answered := len(data.pool) - data.pool.table["given"].null_count):
-        yield (
-            f"{answered:,} problems of the pool have an answer and no equation. Students learn "
-            "from the equations that reach it; data.use_answers=false prevents that."
-        )
     if config.rounds and not data.pool:
         yield "There are no unlabeled problems, so training is supervised alone."
+    elif config.rounds and not data.has_pool:
+        yield (
+            f"The {len(data.pool):,} unlabeled problems are too few beside the answer keys to "
+            "repay self-training, so training is supervised alone."
+        )
 
 
 def _on_the_settings(prepared: Prepared) -> Iterator[str]:

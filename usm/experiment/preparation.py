@@ -8,6 +8,7 @@ from typing import Any
 from usm.config.settings import Config, DataSettings
 from usm.data.corpora.demo import demo_datasets
 from usm.data.rows.dataset import read_dataset
+from usm.data.splits.labels import has_labels
 from usm.data.splits.sources import Source, Sources
 from usm.data.splits.split import split, unlabeled_corpus
 from usm.data.splits.training_data import Split
@@ -76,18 +77,20 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     parts = split(sources, config.data, config.seed, origin.has_learned)
     data = parts.training
     untrained = teacher_spec(data, config)
+    keyed = [row.problem for row in data.keyed if row.problem]
     causes = list(map(untrained.obstacle, data.labeled))
+    causes += [None if each.quantities else "the text has no quantity" for each in keyed]
     if all(causes):
         raise DataError(f"No labeled problem can be learned from: {mode(causes)}.")
     phrases = untrained.vocabulary.extras.get("phrases")
-    if config.rounds and data.pool and config.reward.alpha > 0:
+    if config.rounds and data.has_pool and config.reward.alpha > 0:
         phrases = phrase_source(config.data.phrases, data.language)
     return Prepared(config, sources, parts, untrained, phrases, parent)
 
 
 def corpus_of(config: Config, sources: Sources) -> list[Problem]:
     """Return the texts that a run with these settings would pretrain on. It takes no labels."""
-    if "train" in sources and sources["train"].rows:
+    if has_labels(sources, config.data):
         return split(sources, config.data, config.seed).training.corpus
     if corpus := unlabeled_corpus(sources):
         return corpus

@@ -1,7 +1,7 @@
 """A run's folder. A finished result stays in it until the one that replaces it is whole."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from usm.config.loading import to_yaml
 from usm.data.splits.sources import Sources, audit_of
@@ -9,12 +9,13 @@ from usm.errors import UsmError
 from usm.experiment.request import Request
 from usm.inference.model_files import FILES as MODEL_FILES
 from usm.nn.pretrained.checkpoint import FILES as CHECKPOINT_FILES
-from usm.storage.location import Location
+from usm.storage.location import Files, Location
 from usm.storage.output import OWN_FOLDER, Output
 from usm.storage.results import (
     AUDIT,
     CONFIG,
     DOUBTS,
+    EQUATIONS,
     MODEL,
     PAGE,
     RESULT,
@@ -26,7 +27,7 @@ from usm.storage.sweep_state import SWEEP_STATE
 from usm.tracking.run_log import RunLog, read_record
 
 _OUTPUTS = (
-    *(CONFIG, AUDIT, PAGE, RESULT, REVIEW, DOUBTS),
+    *(CONFIG, AUDIT, PAGE, RESULT, REVIEW, DOUBTS, EQUATIONS),
     *(f"{MODEL}/{name}" for name in (*MODEL_FILES, *CHECKPOINT_FILES)),
 )
 _DRAFT, _MANIFEST = f"{OWN_FOLDER}/next", "manifest.json"
@@ -52,6 +53,11 @@ class RunFolder:
     def working_config(self) -> str:
         """The running settings' path within the folder."""
         return f"{_DRAFT}/{CONFIG}" if self._has_result else CONFIG
+
+    def drafted(self, name: str, write: Callable[[Location], None]) -> Files:
+        """Return a file to publish, from a writer that needs a place for it."""
+        write(self._draft / name)
+        return {name: (self._draft / name).read()}
 
     def publish(self, files: Mapping[str, bytes], rounds: int = 0) -> None:
         """Make these files, the working ones and as many rounds the folder's result."""

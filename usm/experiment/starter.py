@@ -12,6 +12,7 @@ from usm.storage.output import Output
 _COMMON: Flat = {
     "rounds": 0,
     "calibration_folds": 0,  # it has hundreds of validation problems
+    "data.use_answers": False,  # its rows without an equation are those whose steps are too odd
     "data.generated": 5000,
     "training.generated_batch_ratio": 0.5,
 }

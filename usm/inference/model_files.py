@@ -88,9 +88,8 @@ def _unpack(files: Files) -> ModelParts:
         raise newer
     if (revision := description["reader_revision"]) > REVISION:
         raise newer
-    vocabulary = Vocabulary(
-        tuple(stored["words"]), tuple(stored["cues"]), tuple(stored["constants"]), stored["extras"]
-    )
+    words, cues, constants = (tuple(stored[name]) for name in ("words", "cues", "constants"))
+    vocabulary = Vocabulary(words, cues, constants, stored["extras"], tuple(stored["operators"]))
     features, frozen = vocabulary.extras.get("features"), files.get(_FROZEN, b"")
     if features and hashlib.sha256(frozen).hexdigest() != features["sha256"]:
         raise ValueError(f"{_FROZEN} does not match its checksum")

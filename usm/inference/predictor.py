@@ -10,6 +10,7 @@ from usm.data.rows.row import Row
 from usm.data.text.first_revision import first_reading
 from usm.data.text.languages import language_obstacle
 from usm.data.text.problem import Language, Problem
+from usm.data.text.question import asks_for_no_number
 from usm.data.text.reading_options import REVISION, ReadingOptions
 from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution, choose, readings, solution_of
@@ -78,6 +79,8 @@ class Predictor:
             return foreign
         if not problem.quantities:
             return "the text has no quantity"
+        if asks_for_no_number(problem):
+            return "the question asks for something other than a number"
         return solver.refusal(solver.settings, solver.vocabulary, problem)
 
     def search(

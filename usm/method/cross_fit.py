@@ -39,7 +39,7 @@ def cross_fit(pipeline: Pipeline, count: int, rounds: int) -> Iterator[HeldOut]:
     for number, fold in enumerate(folds(pipeline.inputs.data, count, config), start=1):
         if own := on_other_data(pipeline, fold, f"fold {number}"):
             # The held-out labels choose nothing.
-            *_, last = self_train(own, rounds if fold.pool else 0, "always")
+            *_, last = self_train(own, rounds if fold.has_pool else 0, "always")
             yield HeldOut(last.best, fold.valid)
 
 
@@ -47,7 +47,7 @@ def on_other_data(pipeline: Pipeline, data: TrainingData, purpose: str) -> Pipel
     """Return the pipeline with other labels, unless the solver could learn none of them."""
     untrained = teacher_spec(data, pipeline.inputs.config)
     inputs = replace(pipeline.inputs, data=data, untrained=untrained, purpose=purpose)
-    is_unlearnable = all(map(untrained.obstacle, data.labeled))
+    is_unlearnable = all(map(inputs.solver.obstacle, inputs.taught))
     return None if is_unlearnable else replace(pipeline, inputs=inputs)
 
 

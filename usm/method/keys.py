@@ -90,7 +90,7 @@ def control_key(config: Config, earlier: str, number: int, epochs: int) -> str:
 
 def shared_keys(config: Config, data: TrainingData, untrained: SolverSpec) -> dict[str, str | None]:
     """Return the keys that are known before anything is trained. None is for an unused stage."""
-    teacher, is_scored = teacher_key(config, data, untrained), config.rounds and data.pool
+    teacher, is_scored = teacher_key(config, data, untrained), config.rounds and data.has_pool
     is_paraphrased = is_scored and config.reward.alpha
     scores = scores_key(config, data, validation_key(config, teacher)) if is_scored else None
     return {

@@ -13,7 +13,7 @@ from usm.inference.decoding import readings
 from usm.inference.plausibility import Prior
 from usm.method.pseudo_labels import Scores, scores_at
 from usm.method.selection import Selection
-from usm.method.untrained import training_examples, with_frequent_constants
+from usm.method.untrained import training_examples, with_frequent_symbols
 from usm.method.weighing import Accepted
 from usm.nn.solver import Candidate
 from usm.nn.spec import SolverSpec
@@ -50,13 +50,13 @@ def overruling(accepted: Mapping[int, Accepted]) -> dict[int, Accepted]:
 def proposed_examples(
     start: SolverSpec, proposals: Sequence[tuple[Problem, Accepted]]
 ) -> tuple[SolverSpec, list[TrainingExample]]:
-    """Return the solver with the constants that they need, and them, weighed by their chances."""
+    """Return the solver with the symbols that they need, and them, weighed by their chances."""
     weighed = [
         (Example(problem, each.votes.equation), each.chance)
         for problem, each in proposals
         if each.votes.equation
     ]
-    start = with_frequent_constants(start, [], [[example for example, _ in weighed]])
+    start = with_frequent_symbols(start, [], [[example for example, _ in weighed]])
     learnable = [pair for pair in weighed if not start.obstacle(pair[0])]
     examples = training_examples([example for example, _ in learnable], start)
     return start, [

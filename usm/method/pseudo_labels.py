@@ -26,7 +26,6 @@ class PseudoLabel:
     mean: float | None = None  # Eqs. 2 and 3 of that beam, where dropout passes were run
     variance: float | None = None
     quantity_count: int | None = None
-    reaches_answer: bool = False  # the row came with an answer, and just the beams that reach it
 
 
 class Scores(NamedTuple):
@@ -44,7 +43,6 @@ SCHEMA = pyarrow.schema(
     | dict.fromkeys(("best", "quantity_count"), pyarrow.int32())
     | dict.fromkeys(("equation", "reason"), _TEXT)
     | dict.fromkeys(("answer", "confidence", "mean", "variance"), _NUMBER)
-    | {"reaches_answer": pyarrow.bool_()}
 )
 
 

@@ -6,7 +6,6 @@ Alpha does not change it. Nor does beta, unless it ends passes early.
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import partial
 from itertools import repeat
 from typing import NamedTuple
@@ -16,7 +15,6 @@ import torch
 from torch import Tensor
 
 from usm.config.settings import SelectionSettings
-from usm.data.rows.answers import same_answer
 from usm.data.splits.pool import in_batches
 from usm.data.text.phrases import ParsedProblem, Phrases
 from usm.data.text.problem import Problem, Vectors
@@ -44,7 +42,6 @@ class Shard(NamedTuple):
 
     seed: int
     texts: Sequence[str]
-    answers: Sequence[str | None]
     phrases: Sequence[Phrases | None]
     vectors: Sequence[Vectors | None]
 
@@ -76,9 +73,7 @@ def score_pool(
 
     ending = config.selection if config.selection.ends_early else None
     phrases = inputs.phrases(pool) if paraphraser or inputs.reads_phrases else None
-    shards = make_shards(
-        pool.column("text"), seed, pool.column("given"), phrases, inputs.vectors(pool)
-    )
+    shards = make_shards(pool.column("text"), seed, phrases, inputs.vectors(pool))
     stage, title = scores_key(config, data, teacher.decoded), inputs.titled(f"scores {number}")
     job = ScoringJob(parts, paraphraser, passes, ending)
     of_pool = table(stage, title, job, shards, rows=len(pool))
@@ -93,11 +88,10 @@ def score_pool(
 def make_shards(
     texts: Iterable[str],
     seed: int,
-    answers: Iterable[str | None] | None = None,
     phrases: Iterable[Phrases | None] | None = None,
     vectors: Iterable[Vectors | None] | None = None,
 ) -> Iterator[Shard]:
-    rows = zip(texts, *(each or repeat(None) for each in (answers, phrases, vectors)), strict=False)
+    rows = zip(texts, *(each or repeat(None) for each in (phrases, vectors)), strict=False)
     for number, batch in enumerate(in_batches(rows, SHARD_SIZE)):
         yield Shard(derive_seed(seed, number), *zip(*batch, strict=True))
 
@@ -126,7 +120,7 @@ class Scorer:
         pairs: list[_Pair] = []  # in order of length
         for batch in self._predictor.search(problems, obstacles):
             for place, problem, candidates in zip(*batch, strict=True):
-                scores[place] = self._decode(problem, candidates, shard.answers[place])
+                scores[place] = self._decode(problem, candidates)
             decoded = [scores[place] for place in batch.places]
             self._add_paraphrase_rewards(batch, decoded)
             solved = [
@@ -142,32 +136,21 @@ class Scorer:
             _note_moments(pairs, found.mean.tolist(), found.variance.tolist())
         return score_batch(scores)
 
-    def _decode(
-        self, problem: Problem, candidates: list[Candidate], answer: str | None
-    ) -> PseudoLabel:
+    def _decode(self, problem: Problem, candidates: list[Candidate]) -> PseudoLabel:
+        """Beams without a value stay, for the grammar reward to judge."""
         prior = self._job.teacher.prior
-        found = readings(problem, candidates, self._notation, prior)
-        if answer is not None:
-            found = [each for each in found if same_answer(each.value, Fraction(answer))]
-            if not found:
-                return PseudoLabel(
-                    reason="no equation that the model found reaches the given answer"
-                )
-        best = choose(found, prior)
+        best = choose(readings(problem, candidates, self._notation, prior), prior)
         solution = solution_of(problem, best)
-        # Beams without a value stay, for the grammar reward to judge; those that miss an answer go.
-        kept = list(range(len(candidates))) if answer is None else [each.beam for each in found]
         return PseudoLabel(
-            equations=[candidates[beam].tokens for beam in kept],
-            log_probs=[candidates[beam].log_prob for beam in kept],
-            paraphrase_rewards=[0.0] * len(kept),
-            best=kept.index(best.beam) if best else 0,
+            equations=[each.tokens for each in candidates],
+            log_probs=[each.log_prob for each in candidates],
+            paraphrase_rewards=[0.0] * len(candidates),
+            best=best.beam if best else 0,
             equation=solution.equation,
             answer=float(best.value) if best else None,
             confidence=solution.confidence,
             reason=solution.reason,
             quantity_count=len(problem.quantities),
-            reaches_answer=answer is not None,
         )
 
     def _passes(self, pairs: Sequence[_Pair], count: int) -> Tensor:

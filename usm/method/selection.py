@@ -35,10 +35,9 @@ class Selection(NamedTuple):
 def select(
     scores: StoredTable, texts: Callable[[], Iterable[str]], settings: SelectionSettings, seed: int
 ) -> Selection:
-    """A problem whose beams reach the answer that it came with is kept besides."""
-    pool, is_checked = ScoredPool(scores, texts), scores.numbers("reaches_answer") > 0
+    pool = ScoredPool(scores, texts)
     risk = risks(pool, settings, seed)
-    competing = np.flatnonzero(np.isfinite(risk) & ~is_checked)
+    competing = np.flatnonzero(np.isfinite(risk))
     beta, count = None, len(competing)
     if settings.uses_beta and count:
         # The paper gives curriculum and random selection no budget: they take as many as USM would.
@@ -51,7 +50,7 @@ def select(
     cutoff = float(risk[kept[-1]]) if count else -math.inf
     if settings.strategy == "uncertainty" and beta is not None:
         cutoff = beta
-    return Selection(beta, cutoff, np.union1d(kept, np.flatnonzero(is_checked)), risk)
+    return Selection(beta, cutoff, np.sort(kept), risk)
 
 
 def beta_for(variances: Numbers, settings: SelectionSettings) -> float:

@@ -25,7 +25,8 @@ def train_student(
     number: int,
 ) -> TrainedModel:
     """Train on the labels and the selection. `fresh` is where the first teacher started."""
-    config, epochs = inputs.config, epochs_for(inputs, number, len(selection.accepted))
+    config = inputs.config
+    epochs = epochs_for(inputs, number, len(selection.chosen), len(selection.accepted))
     places = _within_reach(inputs, selection, number, epochs)
     problems = dict(zip(places, inputs.from_pool(places), strict=True))
     proposals = overruling(selection.accepted)
@@ -35,8 +36,9 @@ def train_student(
         if place not in proposals
     ]
     start = fresh if config.training.fresh_student else teacher.parts.spec
-    # The teacher may have learned constants from proposals, and its labels use them.
-    start = start.with_constants(teacher.parts.spec.vocabulary.constants)
+    # The teacher may have learned symbols from proposals, and its labels use them.
+    known = teacher.parts.spec.vocabulary
+    start = start.with_constants(known.constants).with_operators(known.operators)
     labeled = [example.source for example in inputs.labeled]
     start = start.with_words([*labeled, *problems.values()], config.training.student_word_count)
     pairs = [(problems[place], proposals[place]) for place in places if place in proposals]

@@ -15,12 +15,12 @@ from usm.training.job import TrainingJob
 
 def starting_point(inputs: Inputs) -> SolverSpec:
     """Return the solver after any pretraining and outside data, before it has seen a label."""
-    config, data, start = inputs.config, inputs.data, inputs.untrained
+    config, data, start = inputs.config, inputs.data, inputs.solver
     if start.pretrained and config.pretraining.epochs:
         pretrained = pretrain(start.pretrained, data.corpus, config, inputs.runner)
         start = replace(start, pretrained=pretrained)
     if config.training.outside_epochs and data.outside:
-        start = grown(_outside_model(inputs, start), data.labeled, data.streams.values())
+        start = grown(_outside_model(inputs, start), inputs.taught, data.streams.values())
     return start
 
 

@@ -4,20 +4,21 @@ import hashlib
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from usm.config.settings import Config, SolverSettings
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import phrase_source
 from usm.data.text.problem import Example, Language, Problem
+from usm.equations.search import Found
 from usm.errors import SettingsError
 from usm.hashing import fingerprint
 from usm.inference.model_files import read_model
 from usm.nn.pretrained.checkpoint import Pretrained, check_language, fetch_pretrained
 from usm.nn.pretrained.features import freeze, named_encoder
 from usm.nn.spec import SolverSpec
-from usm.nn.vocabulary import Vocabulary, frequent_constants
+from usm.nn.vocabulary import Vocabulary, frequent_constants, frequent_operators
 from usm.training.job import TrainingExample
 
 _CONSTANT_SHARE = 0.005  # of a stream's problems. In a large one, every odd number recurs.
@@ -26,9 +27,9 @@ Streams = Collection[Sequence[Example]]
 
 
 def teacher_spec(data: TrainingData, config: Config) -> SolverSpec:
-    """Words and constants come from problems that have an equation to learn, never the pool."""
-    problems = [example.problem for example in data.labeled]
-    spec = with_frequent_constants(
+    """Words and symbols come from labeled problems, never the pool."""
+    problems = data.problems
+    spec = with_frequent_symbols(
         _start_spec(config, data.language), data.labeled, data.streams.values()
     )
     if spec.kind.is_pretrained:
@@ -47,7 +48,7 @@ def teacher_spec(data: TrainingData, config: Config) -> SolverSpec:
         extras["features"], frozen = _frozen_encoder(config.solver, problems, data.language)
         spec = replace(spec, frozen=frozen)
     spec = replace(spec, vocabulary=replace(spec.vocabulary, extras=extras))
-    return _with_words(spec, data.labeled, data.streams.values())
+    return _with_words(spec, problems, data.streams.values())
 
 
 def outside_spec(teacher: SolverSpec, data: TrainingData, config: Config) -> SolverSpec:
@@ -59,23 +60,25 @@ def outside_spec(teacher: SolverSpec, data: TrainingData, config: Config) -> Sol
 
 
 def grown(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
-    """Add the constants and words that these problems teach."""
-    return _with_words(with_frequent_constants(spec, labeled, streams), labeled, streams)
+    """Add the constants, operators and words that these problems teach."""
+    problems = [each.problem for each in labeled]
+    return _with_words(with_frequent_symbols(spec, labeled, streams), problems, streams)
 
 
-def with_frequent_constants(
+def with_frequent_symbols(
     spec: SolverSpec, labeled: Sequence[Example], streams: Streams
 ) -> SolverSpec:
     least = spec.settings.min_constant_count
-    constants = frequent_constants(labeled, least)
+    constants, operators = frequent_constants(labeled, least), frequent_operators(labeled, least)
     for examples in streams:
         common = max(least, math.ceil(_CONSTANT_SHARE * len(examples)))
         constants += frequent_constants(examples, common)
-    return spec.with_constants(constants)
+        operators += frequent_operators(examples, common)
+    return spec.with_constants(constants).with_operators(operators)
 
 
-def _with_words(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
-    return spec.with_words([each.problem for each in chain(labeled, *streams)])
+def _with_words(spec: SolverSpec, labeled: Sequence[Problem], streams: Streams) -> SolverSpec:
+    return spec.with_words([*labeled, *(each.problem for each in chain(*streams))])
 
 
 def _frozen_encoder(
@@ -92,7 +95,9 @@ def start_hash(config: Config) -> str | None:
     if not config.training.start_from:
         return None
     spec = read_model(config.training.start_from).spec
-    return fingerprint(hashlib.sha256(spec.weights or b"").hexdigest(), asdict(spec.vocabulary))
+    vocabulary = asdict(spec.vocabulary)
+    del vocabulary["operators"]  # finished runs were recorded without, and the weights imply them
+    return fingerprint(hashlib.sha256(spec.weights or b"").hexdigest(), vocabulary)
 
 
 def _start_spec(config: Config, language: Language) -> SolverSpec:
@@ -127,3 +132,21 @@ def training_examples(examples: Sequence[Example], spec: SolverSpec) -> list[Tra
         TrainingExample.labeled(each.problem, target)
         for each, target in zip(learnable, targets, strict=True)
     ]
+
+
+def keyed_examples(
+    problems: Sequence[Problem], found: Sequence[Sequence[Found]], spec: SolverSpec
+) -> list[TrainingExample]:
+    """Each has the equations that give its key and that the solver can write. It may have none."""
+    writable = [
+        [each for each in own if not spec.obstacle(Example(problem, each.equation))]
+        for problem, own in zip(problems, found, strict=True)
+    ]
+    targets = iter(spec.kind.targets([each.equation for each in chain(*writable)]))
+    examples = []
+    for problem, own in zip(problems, writable, strict=True):
+        tokens = tuple(islice(targets, len(own)))
+        log_priors = tuple(own[0].cost - each.cost for each in own)
+        length = len(tokens[0]) if tokens else 0
+        examples.append(TrainingExample(problem, tokens, (1.0,), length, log_priors))
+    return examples

@@ -25,6 +25,7 @@ class Solver(nn.Module, ABC):
 
     notation: ClassVar[Notation]
     is_pretrained: ClassVar[bool] = False
+    writes_school_operators: ClassVar[bool] = False  # those of `vocabulary.operators`
     Options: ClassVar[type[Options]] = Options
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:

@@ -12,7 +12,7 @@ from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import MAX_QUANTITIES, Example, Problem
 from usm.equations.notation import leaf_of, to_tokens
-from usm.equations.tree import Number
+from usm.equations.tree import OPERATORS, Number
 from usm.errors import SettingsError
 from usm.nn.encoders.cues import word_cues
 from usm.nn.pretrained.checkpoint import Pretrained
@@ -71,12 +71,10 @@ class SolverSpec:
         grown = replace(self, vocabulary=vocabulary, weights=None)
         if self.weights is None or vocabulary.constants == known:
             return replace(grown, weights=self.weights)
-        with torch.random.fork_rng(devices=[]):
-            shapes = {name: each.shape for name, each in grown.build().state_dict().items()}
         state, added = safetensors.torch.load(self.weights), len(vocabulary.constants) - len(known)
-        for name in (name for name, old in state.items() if old.shape != shapes[name]):
+        for name, new in self._reshaped_in(grown).items():
             old = state[name]
-            if shapes[name] != (len(old) + added, *old.shape[1:]):
+            if new.shape != (len(old) + added, *old.shape[1:]):
                 raise SettingsError(
                     f"solver.name={self.settings.name} cannot take on new constants, for the shape "
                     f"of its {name}. Raise solver.min_constant_count, or unset training.start_from."
@@ -85,6 +83,29 @@ class SolverSpec:
             at = len(old) - MAX_QUANTITIES * (len(old) >= len(known) + MAX_QUANTITIES)
             state[name] = torch.cat([old[:at], old.new_zeros(added, *old.shape[1:]), old[at:]])
         return replace(grown, weights=safetensors.torch.save(state))
+
+    def with_operators(self, operators: Iterable[str]) -> "SolverSpec":
+        """Add those that the solver can write to the vocabulary, and to any weights new rows."""
+        known = self.vocabulary.operators
+        every = tuple(dict.fromkeys((*known, *operators)))
+        if every == known or not self.kind.writes_school_operators:
+            return self
+        grown = replace(self, vocabulary=replace(self.vocabulary, operators=every), weights=None)
+        if self.weights is None:
+            return grown
+        state = safetensors.torch.load(self.weights)
+        for name, new in self._reshaped_in(grown).items():
+            old = state.get(name, new[:0])
+            state[name] = torch.cat([old, new[len(old) :]])
+        return replace(grown, weights=safetensors.torch.save(state))
+
+    def _reshaped_in(self, grown: "SolverSpec") -> dict[str, torch.Tensor]:
+        """Return the tensors that are new or larger there, freshly initialised."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            old, new = (replace(each, weights=None).build().state_dict() for each in (self, grown))
+        shapes = {name: each.shape for name, each in old.items()}
+        return {name: each for name, each in new.items() if each.shape != shapes.get(name)}
 
     def trained(self, weights: bytes) -> "SolverSpec":
         return replace(self, weights=weights, pretrained=None)
@@ -104,6 +125,10 @@ class SolverSpec:
         constants = {token for token in tokens if isinstance(leaf_of(token), Number)}
         if not constants <= set(self.vocabulary.constants):
             return "the equation has a constant rarer than solver.min_constant_count"
+        if set(tokens).intersection(OPERATORS).difference(self.vocabulary.operators):
+            if not self.kind.writes_school_operators:
+                return f"solver.name={self.settings.name} writes only + - * / ^"
+            return "the equation has an operator rarer than solver.min_constant_count"
         return self.kind.refusal(self.settings, self.vocabulary, example.problem)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from usm.data.text.problem import Example
 from usm.equations.notation import Tokens, leaf_of, slot_token
 from usm.equations.numerals import format_number
-from usm.equations.tree import Number, Slot, walk
+from usm.equations.tree import ARITHMETIC, Number, Operation, Slot, walk
 
 PADDING, UNKNOWN = 0, 1
 END = "<end>"
@@ -23,6 +23,7 @@ class Vocabulary:
     cues: tuple[str, ...] = ("<padding>",)
     constants: tuple[str, ...] = ()
     extras: dict[str, Any] = field(default_factory=dict)  # see `Solver.extras`
+    operators: tuple[str, ...] = ARITHMETIC  # and then the school operators that were taught
 
     def with_words(self, texts: Iterable[Iterable[str]], min_count: int) -> Vocabulary:
         """Append the new words that are frequent enough. Known words keep their ids."""
@@ -59,6 +60,12 @@ def frequent_constants(examples: Iterable[Example], min_count: int) -> tuple[str
     nodes = (node for example in examples for node in walk(example.equation))
     counts = Counter(node.value for node in nodes if isinstance(node, Number))
     return tuple(format_number(value) for value in sorted(counts) if counts[value] >= min_count)
+
+
+def frequent_operators(examples: Iterable[Example], min_count: int) -> tuple[str, ...]:
+    nodes = (node for example in examples for node in walk(example.equation))
+    counts = Counter(node.operator for node in nodes if isinstance(node, Operation))
+    return tuple(operator for operator in sorted(counts) if counts[operator] >= min_count)
 
 
 class Symbols:

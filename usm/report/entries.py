@@ -76,7 +76,10 @@ class Entry:
             outside.append("RoBERTa or Chinese BERT" if encoder == "auto" else encoder)
         if start := settings.get("training.start_from"):
             outside.append(f"the model {without_fold(short_name(start))}")
-        return " + ".join([self._own_dataset, *outside])
+        own = self._own_dataset
+        if (share := settings.get("data.equation_ratio", 1)) < 1:
+            own += f" with answer keys and {share:.0%} of the equations"
+        return " + ".join([own, *outside])
 
     @property
     def _own_dataset(self) -> str:

@@ -46,9 +46,7 @@ def repeats(entries: Sequence[Entry]) -> Iterator[tuple[Heading, list[Entry]]]:
 
 def _reads(entry: Entry, model: str, key: str) -> bool:
     """The pool's files count for every model, since they decide which problems are twin-free."""
-    if key == "data.phrases":
-        return model == "final" or entry.solver == "graph2tree"
-    return model == "final" or key != "data.use_answers"
+    return key != "data.phrases" or model == "final" or entry.solver == "graph2tree"
 
 
 def _draw(run: Entry) -> str:

@@ -1,7 +1,7 @@
 """One run in two small tables and a sentence, for the console and the page alike."""
 
 import statistics
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from usm.evaluation.intervals import Interval
@@ -113,7 +113,7 @@ def verdict(result: Result) -> str:
             "accuracy is unmeasured and its confidence uncalibrated: name some as data.valid."
         )
     data = "test" if result["counts"]["test"] else "validation"
-    sentences = [_self_training(result, data)]
+    sentences = [*_on_keys(result, data), _self_training(result, data)]
     if learned := result["counts"].get("learned"):
         sentences.append(
             f"The scores leave out {learned:,} test problems that the model of "
@@ -162,6 +162,19 @@ def paraphrases_table(result: Result) -> Table:
     return Table(header, [[each[name] for name in header] for each in samples])
 
 
+def _on_keys(result: Result, data: str) -> Iterator[str]:
+    if not (keys := result.get("keys")):
+        return
+    yield f"Equations were found for {keys['with_equation']:,} of {keys['searched']:,} answer keys."
+    if gain := result.get("gain_from_keys"):
+        yield (
+            f"On {data} data the keys gave {_points(gain)} over the equations alone, with as many "
+            "updates (paired 95% interval)."
+        )
+    elif result["counts"]["labeled"] > keys["searched"]:
+        yield "Set control=true to measure what they add to the equations."
+
+
 def _self_training(result: Result, data: str) -> str:
     if not result["rounds"]:
         return "There was no self-training: the model learned from labeled problems alone."
@@ -194,7 +207,15 @@ def has_helped(gains: Collection[Interval]) -> Literal["yes", "perhaps", "no"]:
 
 
 def models_of(result: Result) -> list[str]:
-    names = ("without_added", "teacher", "control", "without_proposals", "final", "ceiling")
+    names = (
+        "without_keys",
+        "without_added",
+        "teacher",
+        "control",
+        "without_proposals",
+        "final",
+        "ceiling",
+    )
     return [name for name in names if result.get(name)]
 
 

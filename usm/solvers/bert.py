@@ -16,6 +16,7 @@ from usm.nn.vocabulary import Vocabulary
 
 class Bert(PretrainedSolver):
     notation = "prefix"
+    writes_school_operators = True
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)

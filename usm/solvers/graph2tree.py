@@ -24,6 +24,7 @@ _MOST_CACHED = 20_000
 
 class Graph2Tree(EncoderDecoder):
     notation = "prefix"
+    writes_school_operators = True
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)

@@ -13,6 +13,7 @@ from usm.nn.vocabulary import Vocabulary
 
 class GTS(EncoderDecoder):
     notation = "prefix"
+    writes_school_operators = True
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)

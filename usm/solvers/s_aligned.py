@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
-from usm.equations.tree import OPERATORS
+from usm.equations.tree import ARITHMETIC
 from usm.nn.decoders.sequence import SequenceDecoder, State
 from usm.nn.decoders.sequence_rules import LEAF, OPERATOR
 from usm.nn.encoder_decoder import EncoderDecoder
@@ -54,7 +54,7 @@ class _StackDecoder(SequenceDecoder):
                 nn.Linear(size, size),
                 nn.Tanh(),
             )
-            for _ in OPERATORS
+            for _ in ARITHMETIC
         )
         self.dropout = Dropout(dropout)
         self.lstm = nn.LSTMCell(size, hidden)

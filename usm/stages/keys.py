@@ -11,6 +11,8 @@ AnySection = TypeVar("AnySection", bound=Section)
 REVISIONS = {
     "features": 1,
     "phrases": 1,
+    "symbols": 1,
+    "search": 1,
     "pretraining": 1,
     "outside": 1,
     "teacher": 1,

@@ -25,6 +25,7 @@ def current_model(description: Stored) -> Stored:
         description["calibration"] = description["calibration"] | {"sequential": False}
     if version < 4:
         description["calibration"] = description["calibration"] | {"edge": 1e-6}
+        description["vocabulary"] = description["vocabulary"] | {"operators": [*"+-*/^"]}
         origin = description["origin"]
         description["origin"] = origin | {
             "learned": (),

@@ -9,7 +9,7 @@ from usm.storage.output import OWN_FOLDER
 
 CONFIG, RESULT, PAGE = "config.yaml", "result.json", "report.html"
 AUDIT, MODEL, ROUNDS, TRACEBACK = "audit.json", "model", "rounds", "traceback.txt"
-REVIEW, DOUBTS = "review.html", "doubts.jsonl"
+REVIEW, DOUBTS, EQUATIONS = "review.html", "doubts.jsonl", "equations.csv"
 TABLE, RANKING, BEST = "trials.csv", "ranking.csv", "best.yaml"  # a sweep's
 LOCK = f"{OWN_FOLDER}/lock"  # held by the command that works in a local folder
 
@@ -38,6 +38,7 @@ def headline_metrics(result: Result) -> dict[str, float | None]:
         "ceiling_test_answer_accuracy": result.get("ceiling", {}).get("answer_accuracy"),
         "gap_closed": result.get("gap_closed"),
         "gain_from_proposals": result.get("gain_from_proposals", {}).get("mean"),
+        "gain_from_keys": result.get("gain_from_keys", {}).get("mean"),
         "teacher_valid_answer_accuracy": teacher["valid"]["answer_accuracy"],
         "best_round": result["best_round"],
         "label_count": result["counts"]["labeled"],

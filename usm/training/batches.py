@@ -17,11 +17,15 @@ Parts = Sequence[Sequence[TrainingExample]]
 
 @dataclass
 class Batch:
-    """One entry for each target. `weights[i]` is its share of each part's loss."""
+    """`sources` and `targets` have an entry for each target, the others for each term of the loss.
+
+    A term has one target for each of its `log_priors`. `weights[i]` is its share of each part.
+    """
 
     sources: list[Any] = field(default_factory=list)
     targets: list[Tokens] = field(default_factory=list)
     weights: list[list[float]] = field(default_factory=list)
+    log_priors: list[Sequence[float]] = field(default_factory=list)
 
 
 def epoch_steps(job: TrainingJob, epoch: int) -> Iterator[Parts]:
@@ -49,9 +53,14 @@ def share_of(parts: Parts, rank: int = 0, workers: int = 1) -> Batch:
                 [weight / tokens * (part == place) for part in range(len(parts))]
                 for weight in example.weights
             ]
+            batch.log_priors += [example.log_priors or [0.0]] * len(example.weights)
     # A worker with nothing to do must still take part in the step, or the others wait for it.
     first = parts[0][0]
-    return batch if batch.sources else Batch([first.source], [first.targets[0]], [[0] * len(parts)])
+    return (
+        batch
+        if batch.sources
+        else Batch([first.source], [first.targets[0]], [[0] * len(parts)], [[0.0]])
+    )
 
 
 def _dealt(

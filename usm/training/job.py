@@ -16,12 +16,16 @@ class TrainingExample:
     """An input, and the outputs whose log-probability to raise, each with a weight.
 
     `length` is what it adds to the count of tokens by which a batch's loss is divided.
+
+    With `log_priors`, one of the targets is right, and it is not known which. Their summed
+    probability is raised, under a single weight.
     """
 
     source: Any
     targets: tuple[Tokens, ...]
     weights: tuple[float, ...]
     length: float
+    log_priors: tuple[float, ...] = ()
 
     @classmethod
     def labeled(cls, source: Any, target: Tokens) -> "TrainingExample":

@@ -65,7 +65,19 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         """Return each part's cross-entropy, which for the selected examples is Eq. 8: [parts]."""
         log_probs: Tensor = self.model.log_prob(batch.sources, batch.targets)
+        if len(batch.targets) > len(batch.weights):
+            log_probs = log_marginals(log_probs, batch.log_priors)
         return -log_probs @ log_probs.new_tensor(batch.weights)
+
+
+def log_marginals(log_probs: Tensor, log_priors: Sequence[Sequence[float]]) -> Tensor:
+    """Sum prior times probability over each run of targets: [targets] -> [runs]."""
+    width = max(map(len, log_priors))
+    priors = log_probs.new_tensor(
+        [[*each, *[-math.inf] * (width - len(each))] for each in log_priors]
+    )
+    scores = torch.zeros_like(priors).masked_scatter(priors.isfinite(), log_probs)
+    return (scores + priors).logsumexp(dim=1)
 
 
 def train(job: TrainingJob, worker: Worker) -> Trained:

@@ -6,14 +6,15 @@ from functools import lru_cache
 from itertools import chain
 
 from usm.data.augmentation.retelling import retold
-from usm.data.augmentation.schemas import FACTS, SCHEMAS
+from usm.data.augmentation.schemas import FACTS, SCHEMAS, SCHOOL_SCHEMAS
 from usm.data.augmentation.wordings import CONTAINERS, NAMES, THINGS
 from usm.data.text.problem import Example, Language
 from usm.equations.notation import from_tokens
 from usm.equations.rearrange import inverted
-from usm.equations.tree import Slot, evaluate, fill
+from usm.equations.tree import Number, Slot, evaluate, fill, walk
 
 _DISTRACTED = 0.35  # the share with a fact about other things
+_SCHOOL_SHARE = 0.15
 _OF_OTHER_THINGS = ("own", "friends", "morning", "red", "daily")
 _STOPS = {"en": ("", ""), "zh": ("，", "？")}  # English wordings have their own
 
@@ -31,20 +32,24 @@ def generated_examples(count: int, language: Language) -> list[Example]:
 
 def _generate(language: Language, generator: random.Random) -> Example | None:
     """Return None where the draw makes no sound problem."""
-    schema = generator.choice(SCHEMAS)
+    is_school = generator.random() < _SCHOOL_SHARE
+    schema = generator.choice(SCHOOL_SCHEMAS if is_school else SCHEMAS)
     facts = [FACTS[language][name] for name in schema.facts.split()]
     equation = from_tokens(tuple(schema.equation.split()), "prefix")
+    constants = [node.value for node in walk(equation) if isinstance(node, Number)]
     for _ in range(100):  # or schemas that divide would be rare
         values = [
             Fraction(generator.randint(2, generator.choice((9, 30, 99, 500)))) for _ in facts[1:]
         ]
         values.append(result := evaluate(equation, values))
-        if 1 < result < 5000 and result.denominator == 1 and len(set(values)) == len(values):
+        # The larger of two numbers is one of them.
+        numbers = [*constants, *values[: -1 if schema.equation[:3] in ("max", "min") else None]]
+        if 1 < result < 5000 and result.denominator == 1 and len(set(numbers)) == len(numbers):
             break
     else:
         return None
     last = len(facts) - 1
-    asked = generator.choice([last, generator.randrange(len(facts))])
+    asked = last if is_school else generator.choice([last, generator.randrange(len(facts))])
     solved = equation if asked == last else inverted(equation, Slot(asked), Slot(last))
     if solved is None:
         return None
@@ -62,7 +67,7 @@ def _generate(language: Language, generator: random.Random) -> Example | None:
     stated = [value for place, value in enumerate(values) if place != asked]
     if (
         generator.random() < _DISTRACTED
-        and (extra := Fraction(generator.randint(2, 99))) not in values
+        and (extra := Fraction(generator.randint(2, 99))) not in numbers
     ):
         aside = FACTS[language][generator.choice(_OF_OTHER_THINGS)].told
         told.insert(generator.randint(0, len(told)), worded(aside, other, extra))

@@ -1,6 +1,7 @@
 """The situations of school arithmetic: change, combination, comparison, equal groups and rates.
 
-Each has facts, of which any one can be asked for. A bar separates wordings.
+Each has facts, of which any one can be asked for, but of a school schema only the last. A bar
+separates wordings.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ class Fact(NamedTuple):
     """`vague` tells that a step happened, where the question is how much."""
 
     told: str
-    asked: str
+    asked: str = ""
     vague: str = ""
 
 
@@ -49,6 +50,24 @@ SCHEMAS = (
     Schema("- N0 * N1 N2", "money bought price change"),
     Schema("* N0 N1", "daily days made", in_any_order=True),
     Schema("* N0 N1", "speed hours distance", in_any_order=True),
+)
+# Division with a remainder, common factors and multiples, comparison, and conversion of units.
+SCHOOL_SCHEMAS = (
+    Schema("ceil N0 N1", "to_pack each needed", in_any_order=True),
+    Schema("ceil N0 N1", "pupils seats vehicles", in_any_order=True),
+    Schema("floor N0 N1", "to_pack each full", in_any_order=True),
+    Schema("floor N0 N1", "money price affordable", in_any_order=True),
+    Schema("mod N0 N1", "to_pack each left_over", in_any_order=True),
+    Schema("- N1 mod N0 N1", "to_pack each short"),
+    Schema("gcd N0 N1", "red blue most_groups", in_any_order=True),
+    Schema("lcm N0 N1", "own_period friends_period again", in_any_order=True),
+    Schema("lcm N0 N1", "red_packs blue_packs fewest_alike", in_any_order=True),
+    Schema("max N0 N1", "own friends larger", in_any_order=True),
+    Schema("min N0 N1", "own friends smaller", in_any_order=True),
+    Schema("- * N0 100 N1", "metres cut centimetres_left"),
+    Schema("+ * N0 60 N1", "hours more_minutes minutes"),
+    Schema("* * N0 N1 7", "daily weeks made", in_any_order=True),
+    Schema("- * N0 1000 N1", "kilograms used grams_left"),
 )
 
 _ENGLISH = {
@@ -179,6 +198,69 @@ _ENGLISH = {
         "The trip took {n} hours.|{A} rode for {n} hours.", "How many hours did it take?"
     ),
     "distance": Fact("{A} traveled {n} miles.", "How far did {A} go?|How many miles was the trip?"),
+    "to_pack": Fact(
+        "{A} has {n} {things} to put into {boxes}.|{A} is packing {n} {things}."
+        "|A shop wants to ship {n} {things} in {boxes}."
+    ),
+    "needed": Fact(
+        "",
+        "How many {boxes} are needed to hold all the {things}?"
+        "|How many {boxes} will {A} need?|What is the least number of {boxes} needed?",
+    ),
+    "full": Fact(
+        "", "How many full {boxes} can be made?|How many {boxes} can be completely filled?"
+    ),
+    "left_over": Fact(
+        "",
+        "How many {things} will be left over?|How many {things} are in the {box} that isn't full?"
+        "|How many extra {things} would remain?",
+    ),
+    "short": Fact("", "How many more {things} are needed to fill the last {box}?"),
+    "pupils": Fact(
+        "{n} pupils are going on a trip.|A school takes {n} students to the museum."
+        "|There are {n} people who need a ride."
+    ),
+    "seats": Fact("Each bus holds {n} people.|A bus has room for {n}.|A bus can carry {n} pupils."),
+    "vehicles": Fact("", "How many buses are needed?|How many buses do they need?"),
+    "affordable": Fact(
+        "", "How many whole {boxes} can {A} buy at most?|What is the most {boxes} {A} can afford?"
+    ),
+    "most_groups": Fact(
+        "",
+        "{A} sorts them into identical groups, with none left over. What is the greatest number "
+        "of groups?|What is the largest number of equal sets that use them all?",
+    ),
+    "own_period": Fact("{A} goes swimming every {n} days.|{A} visits the library every {n} days."),
+    "friends_period": Fact("{B} goes there every {n} days.|{B} comes every {n} days."),
+    "again": Fact(
+        "",
+        "They met there today. In how many days will they meet again?"
+        "|How many days pass until they are next there at the same time?",
+    ),
+    "red_packs": Fact("Red {things} come in packs of {n}.|Red {things} are sold in sets of {n}."),
+    "blue_packs": Fact("Blue {things} come in packs of {n}.|Blue ones are sold in sets of {n}."),
+    "fewest_alike": Fact(
+        "", "{A} wants the same number of each. What is the smallest number of each that will do?"
+    ),
+    "larger": Fact(
+        "",
+        "What is the larger of their numbers of {things}?"
+        "|How many {things} has the one with the most?",
+    ),
+    "smaller": Fact(
+        "",
+        "What is the smaller of their numbers of {things}?"
+        "|How many {things} has the one with the fewest?",
+    ),
+    "metres": Fact("A rope is {n} metres long.|{A} has {n} meters of ribbon."),
+    "cut": Fact("{A} cuts off {n} centimetres.|{A} uses {n} centimeters of it."),
+    "centimetres_left": Fact("", "How many centimetres are left?|How many centimeters remain?"),
+    "more_minutes": Fact("The way back took {n} minutes.|Then {A} walked for {n} minutes."),
+    "minutes": Fact("", "How many minutes was that in all?|What is the total time in minutes?"),
+    "weeks": Fact("{A} worked every day for {n} weeks.|{A} kept it up for {n} weeks."),
+    "kilograms": Fact("{A} has {n} kilograms of flour.|A sack holds {n} kg of rice."),
+    "used": Fact("{A} uses {n} grams.|{B} takes {n} grams of it."),
+    "grams_left": Fact("", "How many grams are left?|How many grams remain?"),
 }
 
 _CHINESE = {
@@ -223,6 +305,33 @@ _CHINESE = {
     "speed": Fact("汽车每小时行{n}千米", "汽车平均每小时行多少千米"),
     "hours": Fact("汽车行驶了{n}小时", "需要行驶多少小时"),
     "distance": Fact("全程{n}千米|甲乙两地相距{n}千米", "全程有多少千米"),
+    "to_pack": Fact("{A}要把{n}{unit}{things}装起来|有{n}{unit}{things}要装{box}"),
+    "needed": Fact("", "全部装完至少需要多少{box}|至少要装几{box}"),
+    "full": Fact("", "最多可以装满多少{box}|能装满几{box}"),
+    "left_over": Fact("", "装满后还剩多少{unit}|还余下几{unit}"),
+    "short": Fact("", "至少再添多少{unit}才能正好装满"),
+    "pupils": Fact("有{n}名同学去春游|学校组织{n}人去参观"),
+    "seats": Fact("每辆车限乘{n}人|每辆车最多坐{n}人"),
+    "vehicles": Fact("", "至少需要多少辆车|至少要租几辆车"),
+    "affordable": Fact("", "最多可以买多少{box}"),
+    "most_groups": Fact("", "把它们分成相同的组且没有剩余，最多可以分成多少组"),
+    "own_period": Fact("{A}每{n}天去图书馆"),
+    "friends_period": Fact("{B}每{n}天去图书馆"),
+    "again": Fact("", "他们今天相遇，至少再过多少天又会相遇"),
+    "red_packs": Fact("红色的{things}每包{n}{unit}"),
+    "blue_packs": Fact("蓝色的{things}每包{n}{unit}"),
+    "fewest_alike": Fact("", "要买得同样多，每种至少买多少{unit}"),
+    "larger": Fact("", "较多的人有多少{unit}{things}"),
+    "smaller": Fact("", "较少的人有多少{unit}{things}"),
+    "metres": Fact("绳子长{n}米|彩带长{n}米"),
+    "cut": Fact("剪去{n}厘米|用去{n}厘米"),
+    "centimetres_left": Fact("", "还剩多少厘米"),
+    "more_minutes": Fact("又行驶了{n}分钟"),
+    "minutes": Fact("", "共行驶了多少分钟"),
+    "weeks": Fact("{A}连续做了{n}个星期"),
+    "kilograms": Fact("有{n}千克面粉|买来{n}千克大米"),
+    "used": Fact("用去{n}克"),
+    "grams_left": Fact("", "还剩多少克"),
 }
 
 FACTS: dict[Language, dict[str, Fact]] = {"en": _ENGLISH, "zh": _CHINESE}

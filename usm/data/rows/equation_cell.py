@@ -21,7 +21,7 @@ _PROPORTION = re.compile(
 _RATIO_OF_SUMS = re.compile("[-+*/0-9.() ]+[:：∶][-+*/0-9.() ]+")
 _PROGRAM = re.compile(r"[a-z_]+\([^()]*\)\||[a-z_]+\([^()]*\bn[0-9]")
 _HYPHENED = re.compile("[0-9]+-[0-9]+/[0-9]+")
-_DERIVED = re.compile(r"[a-z]\([^()]*[,(]|\bconst_|=[^=]*(?:[:：∶]|[0-9] ?r ?0)")
+_DERIVED = re.compile(r"[a-z]\([^()]*[,(]|[A-Z][(\[]|\bconst_|=[^=]*(?:[:：∶]|[0-9] ?r ?0)")
 _SYSTEM = "it is a system of equations; give one equation in one unknown"
 
 
@@ -41,12 +41,12 @@ def read_equation(text: str, problem: Problem, answer: Fraction | None) -> Writt
         text = _HYPHENED.sub(lambda it: it[0].replace("-", " " if it[0] in mixed else "-"), text)
     steps = [step for step in _split(text) if not _LEGEND.fullmatch(step)] or [text]
     if len(steps) > 1:
-        return _from_steps(steps, problem)
+        return _from_steps(steps, problem, answer)
     if proportion := _PROPORTION.fullmatch(steps[0]):
         return _from_proportion(list(map(decimal_value, proportion.groups())), problem, answer)
     if all(map(_RATIO_OF_SUMS.fullmatch, sides := steps[0].split("="))) and len(sides) == 2:
         raise InexpressibleError("it is a proportion whose terms the text does not give")
-    return _without_remainder(parse_equation(steps[0]))
+    return _as_asked(parse_equation(steps[0]), answer)
 
 
 def _split(text: str) -> list[str]:
@@ -56,10 +56,10 @@ def _split(text: str) -> list[str]:
     return list(filter(None, map(str.strip, lines.split("\n"))))
 
 
-def _from_steps(written: list[str], problem: Problem) -> WrittenEquation:
+def _from_steps(written: list[str], problem: Problem, answer: Fraction | None) -> WrittenEquation:
     steps: list[WrittenEquation] = []
     named: dict[str, str] = {}
-    for step in written:
+    for place, step in enumerate(written, start=1):
         name, _, definition = step.partition("=")
         is_named = re.fullmatch(r"[A-Za-z]\w*\s*", name)
         body = definition if is_named else step
@@ -70,17 +70,22 @@ def _from_steps(written: list[str], problem: Problem) -> WrittenEquation:
             raise EquationError(_SYSTEM)
         if re.search("[0-9] ?: ?[0-9].*=.*:|hh:mm", body):
             raise InexpressibleError("a step is a proportion or a time of day, not a sum")
-        steps.append(_without_remainder(parse_equation(body)))
-        if is_named:
+        parsed = parse_equation(body)
+        steps += parsed.readings() if place < len(written) else [_as_asked(parsed, answer)]
+        if is_named and not parsed.remainder:
             value = evaluate(steps[-1].expression)
             named[name.strip()] = f"({value.numerator})" if value.denominator == 1 else f"({value})"
     return WrittenEquation(join_steps(steps, problem.values), steps[-1].result)
 
 
-def _without_remainder(equation: WrittenEquation) -> WrittenEquation:
-    if equation.remainder:
-        raise InexpressibleError("it is a division with a remainder, which solvers cannot write")
-    return equation
+def _as_asked(equation: WrittenEquation, answer: Fraction | None) -> WrittenEquation:
+    """Only the answer says what `50/8=6 r2` asks for: 6, 7 or 2."""
+    if not equation.remainder:
+        return equation
+    fitting = [each for each in equation.readings() if evaluate(each.expression) == answer]
+    if len(fitting) != 1:
+        raise InexpressibleError("it does not say whether the quotient or the remainder is meant")
+    return fitting[0]
 
 
 def _from_proportion(

@@ -105,8 +105,9 @@ class LabelReader:
             return False
         text = without_markup(text)
         try:
-            # Only a proportion needs the answer in order to be read.
-            written = read_equation(text, problem, self._answer_or_none() if ":" in text else None)
+            # Only a proportion or a remainder needs the answer in order to be read.
+            answer = self._answer_or_none() if "=" in text[2:] else None
+            written = read_equation(text, problem, answer)
         except InexpressibleError as error:
             if self._answer_or_none() is None:
                 raise DataError(f"{error}; give the answer, in a column of its own") from error

@@ -1,11 +1,12 @@
 """One record of a file, as far as it could be read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from usm.data.files.formats.records import Record
-from usm.data.rows.answers import same_answer, same_when_rounded
+from usm.data.rows.answers import decimal_places, same_answer, same_when_rounded
 from usm.data.text.problem import Problem
+from usm.equations.numerals import format_number
 from usm.equations.tree import Expression
 
 
@@ -37,6 +38,11 @@ class Row:
         return self.answer is not None or self.has_unusable_answer or self.reason is not None
 
     @property
+    def is_key(self) -> bool:
+        """Say whether its label is an answer key alone."""
+        return self.answer is not None and not self.equation and not self.reason
+
+    @property
     def place(self) -> str:
         return f"{self.record.origin}row {self.record.number}"
 
@@ -54,6 +60,13 @@ class Row:
     def accepts(self, value: Fraction) -> bool:
         """Say whether the value is the answer, at the precision to which that is stated."""
         return self.answer is not None and same_when_rounded(value, self.answer, self.places)
+
+    def as_key(self) -> "Row":
+        """Return the row as a bank without equations would have it."""
+        assert self.answer is not None
+        places = self.places or decimal_places(format_number(self.answer))
+        record = replace(self.record, fields={})
+        return Row(record, self.id, self.text, self.problem, answer=self.answer, places=places)
 
     def pass_over_answer(self, quoted: str, cause: object) -> None:
         self.has_unusable_answer = True

@@ -29,7 +29,7 @@ def correct(rows: Sequence[Row], added: Sequence[Row]) -> Corrected:
             new.append(row)
         for place in places.get(key, ()):
             was = rows[place]
-            is_same = row.equation == was.equation and not was.disagrees
-            corrected[place] = was if is_same else row
+            is_same = row.equation == was.equation if row.equation else row.answer == was.answer
+            corrected[place] = was if is_same and not was.disagrees else row
     changed = sum(now is not was for now, was in zip(corrected, rows, strict=True))
     return Corrected(corrected, new, changed)

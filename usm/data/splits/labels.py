@@ -2,11 +2,13 @@
 
 import random
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from usm.config.settings import DataSettings
 from usm.data.rows.row import Row
 from usm.data.splits.corrections import correct
+from usm.data.splits.pool import copies_note, is_copy, pack_rows
 from usm.data.splits.sources import Source, Sources, in_role
 from usm.data.text.problem import Problem
 from usm.data.text.twins import twin_keys
@@ -18,7 +20,7 @@ IsLearned = Callable[[Problem | None], bool]
 
 
 class Labels(NamedTuple):
-    train: Sequence[Row] = ()
+    train: Sequence[Row] = ()  # with an equation, or with an answer key alone
     valid: Sequence[Row] = ()
     withheld: Sequence[Row] = ()  # by `data.label_ratio`
     without_equation: Sequence[Row] = ()  # labeled, but in the pool
@@ -33,8 +35,7 @@ def divide_labels(
     """Return them with their corrections, and notes."""
     labels = Labels()
     notes: list[str] = []
-    has_equations = "train" in sources and sources["train"].rows
-    if has_equations or not in_role(sources, "proposed"):
+    if has_labels(sources, settings) or not in_role(sources, "proposed"):
         labels = _divide_training_file(sources, settings, seed, is_learned)
     if "valid" in sources:
         valid, _ = _unseen(sources["valid"], "valid", is_learned, notes)
@@ -43,7 +44,12 @@ def divide_labels(
         test, learned = _unseen(sources["test"], "test", is_learned, notes)
         labels = labels._replace(test=test, learned=learned)
 
-    added = [row for source in in_role(sources, "added") for row in source.rows]
+    if "unlabeled" in sources:
+        labels = _with_more_keys(labels, sources, settings, seed, is_learned, notes)
+
+    added = [
+        row for each in in_role(sources, "added") for row in (*each.keys(settings), *each.rows)
+    ]
     corrected, added, changed = correct([*labels.train, *labels.valid], added)
     train, with_copies = corrected[: len(labels.train)], corrected[len(labels.train) :]
     keys = {twin_keys(row.problem).exact for row in train if row.problem}
@@ -55,6 +61,10 @@ def divide_labels(
     if copies := len(with_copies) - len(valid):
         notes.append(f"{copies:,} copies of labeled problems were kept out of validation.")
     return labels._replace(train=train, valid=valid, added=added), notes
+
+
+def has_labels(sources: Sources, settings: DataSettings) -> bool:
+    return "train" in sources and bool(sources["train"].rows or sources["train"].keys(settings))
 
 
 def scored_rows(name: str, rows: Sequence[Row]) -> list[Row]:
@@ -81,19 +91,25 @@ def _unseen(
 def _divide_training_file(
     sources: Sources, settings: DataSettings, seed: int, is_learned: IsLearned
 ) -> Labels:
-    """A model meets problems like those without an equation too, so they validate alike."""
+    """A model meets problems like those that it cannot learn too, so they validate alike."""
     if "train" not in sources:
         raise DataError("Other data files are set, but data.train is not. Name a labeled file.")
-    solved, others = list(sources["train"].rows), list(sources["train"].without_equation)
+    file = sources["train"]
+    solved = [*_hiding_equations(file.rows, settings.equation_ratio, seed), *file.keys(settings)]
+    others = [row for row in file.without_equation if not (row.is_key and settings.use_answers)]
     for rows in (solved, others):
         random.Random(derive_seed(seed, "labels")).shuffle(rows)
     # One order for every ratio, so that a smaller share lies within a larger one.
     budget = round(settings.label_ratio * len(solved))
     if budget < (1 if "valid" in sources else 2):
+        label = "equation or answer" if settings.use_answers else "equation"
+        cure = "`usm data check` shows how the file is read."
+        if any(row.is_key for row in others):
+            cure = "To learn from its answer keys, set data.use_answers=true."
         raise DataError(
-            f"{sources['train'].name} has {len(solved)} rows with a usable equation, of which "
+            f"{file.name} has {len(solved)} rows with a usable {label}, of which "
             f"data.label_ratio={settings.label_ratio} keeps {budget}: too few to train and "
-            "validate on. `usm data check` shows how the file is read."
+            f"validate on. {cure}"
         )
     labeled, others = solved[:budget], others[: round(settings.label_ratio * len(others))]
     if "valid" in sources:
@@ -101,6 +117,33 @@ def _divide_training_file(
     labeled, valid = _carve(labeled, settings.valid_share, is_learned)
     others, more = _carve(others, settings.valid_share, is_learned)
     return Labels(labeled, [*valid, *more], solved[budget:], others)
+
+
+def _hiding_equations(rows: Sequence[Row], ratio: float, seed: int) -> list[Row]:
+    """Leave all but this share of the rows their answer alone."""
+    order = random.Random(derive_seed(seed, "equations")).sample(range(len(rows)), len(rows))
+    hidden = set(order[round(ratio * len(rows)) :])
+    return [row.as_key() if place in hidden else row for place, row in enumerate(rows)]
+
+
+def _with_more_keys(
+    labels: Labels,
+    sources: Sources,
+    settings: DataSettings,
+    seed: int,
+    is_learned: IsLearned,
+    notes: list[str],
+) -> Labels:
+    """The answer keys of `data.unlabeled` are labels too."""
+    keys = sources["unlabeled"].keys(settings)
+    held_out = pack_rows([*labels.valid, *labels.test] if keys else [])
+    new = list(compress(keys, ~is_copy(pack_rows(keys), held_out)))
+    notes += copies_note(pack_rows(keys), held_out, "training")
+    random.Random(derive_seed(seed, "labels")).shuffle(new)
+    train, valid = (
+        (new, []) if "valid" in sources else _carve(new, settings.valid_share, is_learned)
+    )
+    return labels._replace(train=[*labels.train, *train], valid=[*labels.valid, *valid])
 
 
 def _carve(rows: list[Row], share: float, is_learned: IsLearned) -> tuple[list[Row], list[Row]]:

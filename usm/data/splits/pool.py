@@ -37,7 +37,7 @@ def pack(rows: Iterable[tuple[Row, TwinKeys | None]]) -> pyarrow.Table:
         {"id": _encodable(row.id), "text": row.text, "language": row.problem.language}
         | keys._asdict()
         | {"answer": None if row.answer is None else str(row.answer)}
-        | {"answer_only": row.answer is not None and not row.equation and not row.reason}
+        | {"answer_only": row.is_key}
         for row, keys in rows
         if row.problem and keys
     )
@@ -61,14 +61,19 @@ def without(packed: pyarrow.Table, others: pyarrow.Table) -> pyarrow.Table:
     return packed.filter(~is_left_out) if is_left_out.any() else packed
 
 
+def copies_note(packed: pyarrow.Table, held_out: pyarrow.Table, place: str) -> list[str]:
+    if not len(copies := packed["id"].filter(is_copy(packed, held_out))):
+        return []
+    ids = ", ".join(copies[:10].to_pylist()) + (", ..." if len(copies) > 10 else "")
+    note = f"{len(copies):,} copies of validation or test problems were kept out of {place}"
+    return [f"{note} (ids {ids})."]
+
+
 @dataclass(frozen=True)
 class Pool:
-    """The method's view of packed rows. A problem is parsed when it is asked for.
+    """The method's view of packed rows. A problem is parsed when it is asked for."""
 
-    `given` is the answer of a row that was brought with an answer alone, else null.
-    """
-
-    table: pyarrow.Table  # id, text, language, masked, exact, given
+    table: pyarrow.Table  # id, text, language, masked, exact
 
     def __len__(self) -> int:
         return len(self.table)
@@ -85,8 +90,8 @@ class Pool:
 
     @cached_property
     def fingerprint(self) -> str:
-        rows = zip(self.column("text"), self.column("given"), strict=True)
-        return fingerprint([fingerprint(batch) for batch in in_batches(rows, _ROWS_AT_ONCE)])
+        batches = in_batches(self.column("text"), _ROWS_AT_ONCE)
+        return fingerprint(list(map(fingerprint, batches)))
 
 
 def _encodable(text: str) -> str:

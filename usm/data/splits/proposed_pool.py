@@ -42,7 +42,7 @@ def stand_ins(packed: pyarrow.Table, votes: Mapping[int, list[Votes]]) -> list[R
     if not places:
         raise DataError(
             "There are no gold labels, and data.proposed has answers but no equation. "
-            "Name some problems with equations as data.train."
+            "Name some problems with equations or answer keys as data.train."
         )
 
     def lead(key: int) -> tuple[int, int]:
@@ -61,8 +61,5 @@ def stand_ins(packed: pyarrow.Table, votes: Mapping[int, list[Votes]]) -> list[R
 
 
 def votes_by_place(packed: pyarrow.Table, votes: Mapping[int, list[Votes]]) -> Ballots:
-    """A row that came with its answer has no use for proposals."""
-    rows = zip(packed["exact"].to_pylist(), packed["given"].is_null().to_pylist(), strict=True)
-    return {
-        place: votes[key] for place, (key, is_open) in enumerate(rows) if is_open and key in votes
-    }
+    keys = packed["exact"].to_pylist()
+    return {place: votes[key] for place, key in enumerate(keys) if key in votes}

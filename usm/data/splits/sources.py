@@ -1,12 +1,11 @@
 """A file as a run keeps it: read once, audited on the way, with the pool's rows packed."""
 
-import heapq
-import random
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import pyarrow
 
+from usm.config.settings import DataSettings
 from usm.data.rows.audit import Audit, Tally, combine
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.proposals import Proposal, require_gold, take_proposals
@@ -14,15 +13,13 @@ from usm.data.rows.row import Row
 from usm.data.splits.pool import pack
 from usm.data.text.twins import TwinKeys
 
-_MOST_WITHOUT_EQUATION = 2000
-
 
 @dataclass(frozen=True)
 class Source:
     """`rows` are kept whole: those of `valid` and `test`, and a labeled file's with an equation.
 
-    `without_equation` is a random sample of the training file's other labeled rows, which are in
-    `packed` too: those with an answer alone, or with a label that could not be used.
+    `without_equation` are in `packed` too: the rows with an answer key alone, and those of the
+    training file with a label that could not be used.
     """
 
     name: str
@@ -39,8 +36,7 @@ class Source:
     ) -> "Source":
         tally, whole = Tally(dataset), []
         proposals: dict[int, list[Proposal]] = {}
-        sample: list[tuple[float, int, Row]] = []
-        generator = random.Random(0)
+        others: list[Row] = []
 
         def for_the_pool() -> Iterator[tuple[Row, TwinKeys | None]]:
             for done, row in enumerate(dataset):
@@ -56,17 +52,18 @@ class Source:
                 elif role in ("valid", "test") or (role != "unlabeled" and row.equation):
                     whole.append(row)
                 else:
-                    if role == "train" and row.problem and row.is_scored:
-                        heapq.heappush(sample, (generator.random(), done, row))
-                        if len(sample) > _MOST_WITHOUT_EQUATION:
-                            heapq.heappop(sample)
+                    if row.problem and (row.is_scored if role == "train" else row.is_key):
+                        others.append(row)
                     yield row, keys
                 if done % 1000 == 0:
                     advance(done)
 
         packed = pack(for_the_pool())
-        others = [row for *_, row in sorted(sample)]
         return cls(dataset.source, dataset.fingerprint, whole, packed, tally, proposals, others)
+
+    def keys(self, settings: DataSettings) -> list[Row]:
+        """Return the rows whose answer key is learned."""
+        return [row for row in self.without_equation if row.is_key and settings.use_answers]
 
 
 Sources = Mapping[str, Source]

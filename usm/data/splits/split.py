@@ -12,7 +12,7 @@ from usm.config.settings import DataSettings
 from usm.data.rows.row import Row
 from usm.data.splits.hidden import fair_sample
 from usm.data.splits.labels import IsLearned, Labels, divide_labels
-from usm.data.splits.pool import Pool, is_copy, pack_rows, without
+from usm.data.splits.pool import Pool, copies_note, is_copy, pack_rows, without
 from usm.data.splits.proposed_pool import gather_votes, stand_ins, votes_by_place
 from usm.data.splits.sources import Sources, in_role
 from usm.data.splits.streams import Barred, gather_streams
@@ -28,41 +28,38 @@ def split(
 ) -> Split:
     labels, notes = divide_labels(sources, settings, seed, is_learned)
     held_out = pack_rows([*labels.valid, *labels.test])
-    packed, kept_out = _pool_rows(sources, labels, held_out)
+    packed, kept_out = _pool_rows(sources, labels, held_out, settings)
     added = pack_rows(labels.added)
     rows = [*labels.train, *compress(labels.added, ~is_copy(added, held_out))]
-    notes += kept_out + _copies_note(added, held_out, "training")
+    notes += kept_out + copies_note(added, held_out, "training")
 
     votes, gold = gather_votes(in_role(sources, "proposed")), rows
     if not gold:
         rows = stand_ins(packed, votes)
         packed = without(packed, pack_rows(rows))
-    is_given = compute.and_(packed["answer_only"], settings.use_answers)
-    packed = packed.append_column("given", compute.if_else(is_given, packed["answer"], None))
-    hidden, unfair = fair_sample(compute.if_else(is_given, None, packed["answer"]), packed["drawn"])
+    hidden, unfair = fair_sample(packed["answer"], packed["drawn"])
     proposals = votes_by_place(packed, votes) if votes else {}
     used = {packed["exact"][place].as_py() for place in proposals}
     if unused := len(votes) - len(used) - len(rows) + len(gold):
         notes.append(
-            f"The proposals for {unused:,} problems are not used: those have a label or an answer "
-            "of their own, or are validation or test problems."
+            f"The proposals for {unused:,} problems are not used: those have a label of their own, "
+            "or are validation or test problems."
         )
 
     # Those that have since been given an equation, or that validate, have left the pool.
     others = compress(labels.without_equation, is_copy(pack_rows(labels.without_equation), packed))
     in_turn = [row for row in (*gold, *others) if not is_learned(row.problem)]
     examples = examples_of(rows)
-    language = main_language([each.problem for each in examples])
+    language = main_language([row.problem for row in rows if row.problem])
     barred = _barred(held_out, labels.withheld, in_turn)
     streams, told = gather_streams(sources, examples, barred, language, settings, seed)
     training = TrainingData(
-        labeled=examples,
-        pool=Pool(packed.select(["id", "text", "language", "masked", "exact", "given"])),
+        rows=rows,
+        pool=Pool(packed.select(["id", "text", "language", "masked", "exact"])),
         valid=list(labels.valid),
         language=language,
         is_fresh=~np.concatenate([is_copy(each, held_out) for each in (pack_rows(rows), packed)]),
         streams=streams,
-        rows=rows,
         proposals=proposals,
         has_gold=bool(gold),
         held_out_in_turn=in_turn,
@@ -83,16 +80,18 @@ def main_language(problems: list[Problem]) -> Language:
 
 
 def unlabeled_corpus(sources: Sources) -> list[Problem]:
-    """Return the texts to pretrain on where no row has an equation."""
+    """Return the texts to pretrain on where no row has a label."""
     held_out = pack_rows(row for source in sources.values() for row in source.rows)
     return list(Pool(without(_brought(sources), held_out)))
 
 
 def _pool_rows(
-    sources: Sources, labels: Labels, held_out: pyarrow.Table
+    sources: Sources, labels: Labels, held_out: pyarrow.Table, settings: DataSettings
 ) -> tuple[pyarrow.Table, list[str]]:
     """Return the rows whose labels are hidden, which are `drawn`, and then the unlabeled ones."""
     brought = _brought(sources, [*labels.train, *labels.valid])
+    if settings.use_answers:
+        brought = brought.filter(compute.invert(brought["answer_only"]))
     if "valid" not in sources:  # a row that was carved out of them is no copy to tell of
         brought = without(brought, pack_rows(row for row in labels.valid if not row.equation))
     packed = pyarrow.concat_tables([pack_rows(labels.withheld), without(brought, held_out)])
@@ -103,7 +102,7 @@ def _pool_rows(
         packed = pyarrow.concat_tables([packed, without(new, known)])
     is_drawn = np.arange(len(packed)) < len(labels.withheld)
     packed = packed.append_column("drawn", pyarrow.array(is_drawn))
-    return without(packed, pack_rows(labels.added)), _copies_note(brought, held_out, "the pool")
+    return without(packed, pack_rows(labels.added)), copies_note(brought, held_out, "the pool")
 
 
 def _brought(sources: Sources, labeled: Sequence[Row] = ()) -> pyarrow.Table:
@@ -129,11 +128,3 @@ def _barred(held_out: pyarrow.Table, withheld: Sequence[Row], in_turn: Sequence[
         set(pack_rows(withheld)["masked"].to_pylist()),
         set(pack_rows(in_turn)["exact"].to_pylist()),
     )
-
-
-def _copies_note(packed: pyarrow.Table, held_out: pyarrow.Table, place: str) -> list[str]:
-    if not len(copies := packed["id"].filter(is_copy(packed, held_out))):
-        return []
-    ids = ", ".join(copies[:10].to_pylist()) + (", ..." if len(copies) > 10 else "")
-    note = f"{len(copies):,} copies of validation or test problems were kept out of {place}"
-    return [f"{note} (ids {ids})."]

@@ -69,7 +69,7 @@ def gather_streams(
         kept = [each for each in examples if twin_keys(each.problem).masked not in barred.held_out]
         if kept:
             streams[name] = kept
-        if examples or (name == "variant" and settings.variants):
+        if examples or (name == "variant" and settings.variants and labeled):
             notes.append(f"{len(kept):,} {title}{_listed({_TWINS: len(examples) - len(kept)})}.")
     return streams, notes
 

@@ -15,6 +15,8 @@ from usm.data.splits.streams import Streams
 from usm.data.text.problem import Example, Language, Problem
 from usm.hashing import fingerprint
 
+LEAST_POOL_SHARE = 0.1  # of the answer keys
+
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -24,23 +26,39 @@ class TrainingData:
     be no validation problems. Nor may there be if the starting model has learned every label.
     """
 
-    labeled: list[Example]
+    rows: list[Row]  # to learn from, each with an equation or an answer key
     pool: Pool
     valid: list[Row]
     language: Language
-    is_fresh: NDArray[np.bool_]  # of the labeled and then the pool: no copy of a held-out problem
+    is_fresh: NDArray[np.bool_]  # of the rows and then the pool: no copy of a held-out problem
     streams: Streams
-    rows: list[Row]  # the labeled problems', as they were read
     proposals: Ballots  # by place in the pool
     has_gold: bool
     held_out_in_turn: list[Row]  # by the calibration folds, with or without an equation
 
     @cached_property
+    def labeled(self) -> list[Example]:
+        """The rows that have an equation."""
+        return examples_of(self.rows)
+
+    @cached_property
+    def keyed(self) -> list[Row]:
+        return [row for row in self.rows if row.is_key]
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """Those of all the rows."""
+        return [row.problem for row in self.rows if row.problem]
+
+    @cached_property
     def corpus(self) -> list[Problem]:
         """The texts to pretrain on."""
-        return list(
-            compress(chain((each.problem for each in self.labeled), self.pool), self.is_fresh)
-        )
+        return list(compress(chain(self.problems, self.pool), self.is_fresh))
+
+    @property
+    def has_pool(self) -> bool:
+        """A bank's few rows without a key would not repay training again."""
+        return bool(self.proposals) or len(self.pool) > LEAST_POOL_SHARE * len(self.keyed)
 
     @cached_property
     def valid_problems(self) -> list[Problem]:
@@ -58,7 +76,7 @@ class TrainingData:
     @cached_property
     def labeled_fingerprint(self) -> str:
         """Covers the validation rows too."""
-        labeled = [(each.problem.text, each.equation) for each in self.labeled]
+        labeled = [(row.text, row.equation or (row.answer, row.places)) for row in self.rows]
         valid = [(row.text, row.equation, row.answer) for row in self.valid]
         return fingerprint(labeled, valid)
 
@@ -74,7 +92,7 @@ class Split:
     hidden: pyarrow.ChunkedArray
     test: list[Row]
     notes: list[str]
-    added: int  # how many of the labeled problems, the last ones, come from `data.added`
+    added: int  # how many of the rows, the last ones, come from `data.added`
     withheld: list[Row]  # the rows whose labels `data.label_ratio` hides, for the ceiling alone
     learned: int  # test problems that are left out, since the starting model has learned them
 
@@ -83,13 +101,13 @@ class Split:
         data = self.training
         standing_in = 0 if data.has_gold else len(data.labeled)
         counts = {
-            "labeled": len(data.labeled) - standing_in,
+            "labeled": len(data.rows) - standing_in,
             "unlabeled": len(data.pool) + standing_in,
             "valid": len(data.valid),
             "test": len(self.test),
         } | {name: len(examples) for name, examples in data.streams.items()}
         proposed = len(data.proposals) + standing_in
-        optional = {"proposed": proposed, "learned": self.learned}
+        optional = {"answer_only": len(data.keyed), "proposed": proposed, "learned": self.learned}
         return counts | {name: count for name, count in optional.items() if count}
 
 

@@ -1,5 +1,6 @@
 """Splits a problem into its content and its question."""
 
+import re
 from functools import lru_cache
 from itertools import pairwise
 
@@ -10,6 +11,18 @@ Words = tuple[str, ...]
 _CLAUSE_ENDS = frozenset(".,;?!。．，；？！")
 _ASKING = frozenset(["how", "what", "which", "find", "calculate", "?", "？"])
 _ASKING_IN_CHINESE = ("多少", "几", "求", "多大", "多长", "多远", "多重", "多高")
+_NO_NUMBER = re.compile(
+    r"(?:^|, )\W*(?:(?:in|on|at|from|for|during) )?"
+    r"(?:who|whose|which|what time|is|are|was|were|do|does|did|can|could|will|would|has|have)\b"
+    r"[^,]*(?:\?|,[^?]* or )"
+)
+_NUMBER = re.compile(
+    r"\b(?:how|what(?! time)|find|calculate|compute|determine|estimate|work out|figure out"
+    r"|which (?:\w+ )?(?:number|value|fraction|integer|of the following))\b"
+    r"|[0-9%] or \$?[0-9.]+%? ?\?"
+)
+_NO_NUMBER_IN_CHINESE = re.compile("(?:谁|哪|吗|够不够|能不能|能否|是否)[^，。．]*[？?]?$")
+_NUMBER_IN_CHINESE = re.compile("多少|几|求|多[大长远重高久深宽]|算|哪[一个]?[年数]")
 
 
 def clause_numbers(problem: Problem) -> list[int]:
@@ -46,3 +59,13 @@ def split_question(problem: Problem) -> tuple[Words, Words]:
 @lru_cache(maxsize=65_536)
 def _asks(word: str) -> bool:
     return word in _ASKING or any(sign in word for sign in _ASKING_IN_CHINESE)
+
+
+def asks_for_no_number(problem: Problem) -> bool:
+    """Say whether it asks who, which, whether or at what time, and for no number besides."""
+    text = problem.text.lower()
+    if problem.language == "zh":
+        return bool(_NO_NUMBER_IN_CHINESE.search(text)) and not _NUMBER_IN_CHINESE.search(text)
+    if _NUMBER.search(text):
+        return False
+    return any(map(_NO_NUMBER.search, re.split(r"(?<=[.?!])\s", text)))

@@ -38,10 +38,10 @@ class Paraphrasing:
 def prepare_paraphrasing(inputs: Inputs) -> Paraphrasing:
     """It learns from labels alone: pseudo-labels would teach it to accept wrong equations."""
     config, data = inputs.config, inputs.data
-    examples = [*data.labeled, *data.valid_examples]
+    examples = [*inputs.sample, *data.valid_examples]
     phrases = list(inputs.phrases([each.problem for each in examples]))
     pairs = [_pair(*each) for each in zip(examples, phrases, strict=True)]
-    count = len(data.labeled)
+    count = len(inputs.sample)
     texts = (text for pair in pairs[:count] for text in pair)
     start = ParaphraserSpec(Vocabulary().with_words(texts, _MIN_WORD_COUNT), *_sizes(config))
 

@@ -10,20 +10,27 @@ from itertools import compress
 import numpy as np
 
 from usm.config.settings import Config
+from usm.data.rows.row import Row
 from usm.data.splits.pool import Pool
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import ParsedProblem, Phrases, phrase_source
 from usm.data.text.problem import Example, Problem, Vectors
+from usm.equations.search import Found
+from usm.errors import DataError
 from usm.hashing import derive_seed
 from usm.inference.plausibility import Prior
+from usm.method.answer_keys.stage import found_equations, symbols_for
+from usm.method.answer_keys.symbols import Symbols
 from usm.method.keys import prior_key
 from usm.method.prior import learn_prior
 from usm.method.stages.parsing import phrases_of
 from usm.method.stages.runner import StageRunner
-from usm.method.untrained import training_examples
+from usm.method.untrained import keyed_examples, training_examples, with_frequent_symbols
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Files, json_file
 from usm.training.job import Stream, TrainingExample
+
+_ENOUGH_FOR_SMALL_MODELS = 6000  # the prior and the paraphraser
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class Inputs:
 
         def build() -> Files:
             with self.runner.observer.task("plausibility prior"):
-                prior = learn_prior(self.data.labeled, strength, seed)
+                prior = learn_prior(self.sample, strength, seed)
             return {"prior.json": json_file(prior.weights)}
 
         files = self.runner.store.get(prior_key(self.config, self.data), build)
@@ -63,7 +70,45 @@ class Inputs:
 
     @cached_property
     def labeled(self) -> list[TrainingExample]:
-        return self.examples(self.data.labeled, self.untrained)
+        """The examples with an equation, and then those with a key."""
+        examples = self.examples(self.data.labeled, self.solver)
+        keyed = self.keyed(self.data.keyed, self.found, self.solver)
+        examples += [each for each in keyed if each.targets]
+        if not examples:
+            raise DataError(
+                "No equation was found for any answer key. `usm data check` shows how the "
+                "quantities and answers are read."
+            )
+        return examples
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        return symbols_for(self.data, self.untrained, self.runner)
+
+    @cached_property
+    def found(self) -> list[list[Found]]:
+        """The equations that give each key."""
+        keyed = self.data.keyed
+        return found_equations(keyed, self.symbols, self.runner) if keyed else []
+
+    @cached_property
+    def taught(self) -> list[Example]:
+        """The labeled equations, and the cheapest one for each key."""
+        pairs = zip(self.data.keyed, self.found, strict=True)
+        cheapest = (
+            Example(row.problem, its[0].equation) for row, its in pairs if row.problem and its
+        )
+        return [*self.data.labeled, *cheapest]
+
+    @property
+    def sample(self) -> list[Example]:
+        """Enough of those for the small models. The keys were shuffled when they were split."""
+        return self.taught[: max(len(self.data.labeled), _ENOUGH_FOR_SMALL_MODELS)]
+
+    @cached_property
+    def solver(self) -> SolverSpec:
+        """The untrained solver, with the constants and operators that the keys need."""
+        return with_frequent_symbols(self.untrained, self.taught, [])
 
     @cached_property
     def streams(self) -> tuple[Stream, ...]:
@@ -74,18 +119,20 @@ class Inputs:
             "variant": (training.variant_batch_ratio, 1),
         }
         return tuple(
-            Stream(name, self.examples(each, self.untrained), *mixes[name])
+            Stream(name, self.examples(each, self.solver), *mixes[name])
             for name, each in self.data.streams.items()
         )
 
     def examples(self, examples: Sequence[Example], spec: SolverSpec) -> list[TrainingExample]:
-        if self.reads_phrases:
-            phrases = self.phrases([each.problem for each in examples])
-            examples = [
-                replace(each, problem=ParsedProblem.of(each.problem, found))
-                for each, found in zip(examples, phrases, strict=True)
-            ]
+        problems = self._parsed([each.problem for each in examples])
+        examples = list(map(Example, problems, (each.equation for each in examples)))
         return self.with_vectors(training_examples(examples, spec))
+
+    def keyed(
+        self, rows: Sequence[Row], found: Sequence[Sequence[Found]], spec: SolverSpec
+    ) -> list[TrainingExample]:
+        problems = self._parsed([row.problem for row in rows if row.problem])
+        return self.with_vectors(keyed_examples(problems, found, spec))
 
     def from_pool(self, places: Sequence[int]) -> list[Problem]:
         """`places` ascend."""
@@ -111,3 +158,8 @@ class Inputs:
     def phrases(self, problems: Pool | Sequence[Problem]) -> Iterator[Phrases]:
         source = phrase_source(self.config.data.phrases, self.data.language)
         return phrases_of(problems, source, self.runner)
+
+    def _parsed(self, problems: list[Problem]) -> list[Problem]:
+        if not (self.reads_phrases and problems):
+            return problems
+        return list(map(ParsedProblem.of, problems, self.phrases(problems)))

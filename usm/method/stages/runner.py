@@ -4,9 +4,11 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow
+import torch
 
 from usm.config.settings import ComputeSettings
 from usm.data.rows.row import Row
@@ -15,15 +17,17 @@ from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts, problems_of, start_predictor
 from usm.method.stages.features import FeatureCache
 from usm.method.stages.tables import StoredTable
+from usm.nn.spec import SolverSpec
 from usm.observer import LogMetrics, Observer, Progress
 from usm.stages.store import StageStore
 from usm.storage.location import Files
 from usm.training.backend import SHARD_SIZE, Backend, InlineBackend, Shard, Start
-from usm.training.job import TrainingJob
+from usm.training.batches import share_of
+from usm.training.job import TrainingExample, TrainingJob
 from usm.training.runtime import computing
 
 _ON_A_CPU = ComputeSettings(gpus_per_worker=0)
-_SOLVED_AT_ONCE = 2048
+_SOLVED_AT_ONCE, _WEIGHED_AT_ONCE = 2048, 32
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,14 @@ class StageRunner:
         solved = self._map(title, partial(start_predictor, parts), shards, len(rows), is_heavy)
         return [solution for shard in solved for solution in shard]
 
+    def log_probs(
+        self, title: str, spec: SolverSpec, examples: Sequence[TrainingExample]
+    ) -> list[list[float]]:
+        """Return those of each example's targets."""
+        start, shards = partial(_start_weighing, spec.light), in_batches(examples, SHARD_SIZE)
+        is_heavy = spec.kind.is_pretrained or len(examples) > _SOLVED_AT_ONCE
+        return list(chain.from_iterable(self._map(title, start, shards, len(examples), is_heavy)))
+
     def _map(
         self, title: str, start: Start[Shard, Any], shards: Iterable[Shard], rows: int, heavy: bool
     ) -> Iterator[Any]:
@@ -120,3 +132,20 @@ class StageRunner:
             for outcome in backend.map(start, shards):
                 advance(done := done + len(outcome))
                 yield outcome
+
+
+def _start_weighing(
+    spec: SolverSpec, device: torch.device
+) -> Callable[[list[TrainingExample]], list[list[float]]]:
+    solver = spec.build().to(device).eval()
+
+    @torch.no_grad()
+    def weigh(examples: list[TrainingExample]) -> list[list[float]]:
+        batches = in_batches((each for each in examples if each.targets), _WEIGHED_AT_ONCE)
+        pairs = (share_of([batch]) for batch in batches)
+        scores = (
+            it for each in pairs for it in solver.log_prob(each.sources, each.targets).tolist()
+        )
+        return [list(islice(scores, len(each.targets))) for each in examples]
+
+    return weigh

@@ -44,14 +44,21 @@ class TrainedModel:
         return [right for _, right in self.outcomes]
 
 
-def epochs_for(inputs: Inputs, number: int, proposals: int = 0) -> int:
-    """Return those of round `number`, whose student learns so many proposals."""
+def epochs_for(inputs: Inputs, number: int, selected: int = 0, proposals: int = 0) -> int:
+    """Return those of round `number`, whose student learns so many pseudo-labels and proposals."""
     training = inputs.config.training
     epochs = (number and training.student_epochs) or training.epochs
     # Proposals teach what the labels do not, so a few labels must not cut their passes short.
-    draws = _PROPOSAL_PASSES * epochs * proposals
-    steps = draws / (training.batch_size * training.unlabeled_batch_ratio)
-    return max(epochs, math.ceil(max(steps, training.least_steps) / inputs.steps_per_epoch))
+    draws = max(
+        _PROPOSAL_PASSES * epochs * proposals, min(epochs, training.least_pool_passes) * selected
+    )
+    least = max(
+        draws / (training.batch_size * training.unlabeled_batch_ratio), training.least_steps
+    )
+    if inputs.data.keyed:
+        of_equations = epochs * math.ceil(len(inputs.data.labeled) / training.batch_size)
+        epochs = min(epochs, max(training.most_steps, of_equations) // inputs.steps_per_epoch)
+    return max(1, epochs, math.ceil(least / inputs.steps_per_epoch))
 
 
 def train_solver(

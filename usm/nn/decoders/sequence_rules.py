@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import MAX_QUANTITIES
 from usm.equations.notation import Notation
-from usm.equations.tree import OPERATORS
+from usm.equations.tree import ARITHMETIC
 from usm.nn.vocabulary import END, Symbols, Vocabulary
 
 OPERATOR, OPEN, CLOSE, STOP, LEAF = range(5)
@@ -24,12 +24,12 @@ class SequenceRules(nn.Module):
         self, settings: SolverSettings, vocabulary: Vocabulary, notation: Notation
     ) -> None:
         super().__init__()
-        self.symbols = Symbols([*OPERATORS, "(", ")", END, *vocabulary.constants])
+        self.symbols = Symbols([*ARITHMETIC, "(", ")", END, *vocabulary.constants])
         self.end = self.symbols.fixed.index(END)
         self.size = len(self.symbols.fixed) + MAX_QUANTITIES
         self._notation, self._max_length = notation, settings.max_length
         self._is_strict = settings.decoding_rules
-        kinds = [*[OPERATOR] * len(OPERATORS), OPEN, CLOSE, STOP]
+        kinds = [*[OPERATOR] * len(ARITHMETIC), OPEN, CLOSE, STOP]
         self.register_buffer(
             "kinds", torch.tensor(kinds + [LEAF] * (self.size - len(kinds))), persistent=False
         )

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
 from usm.equations.notation import Tokens
-from usm.equations.tree import OPERATORS
 from usm.nn.decoders.tree_plan import TreePlan, plan_trees
 from usm.nn.encoder_decoder import Decoder
 from usm.nn.encoders.words import Encoding
@@ -27,9 +26,10 @@ class _Memory:
     leaves: Tensor  # [problems, constants + quantities, hidden]
     leaf_keys: Tensor  # the same
     leaf_mask: Tensor  # [problems, constants + quantities]
+    first_leaf: int  # the first symbol that is no operator
 
     def leaf_vectors(self, owners: Tensor, symbols: Tensor) -> Tensor:
-        places = owners * self.leaves.shape[1] + symbols - len(OPERATORS)
+        places = owners * self.leaves.shape[1] + symbols - self.first_leaf
         return self.leaves.flatten(0, 1).index_select(0, places)
 
 
@@ -37,11 +37,12 @@ class TreeDecoder(Decoder):
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary, hidden: int) -> None:
         super().__init__()
         embedding, dropout = settings.embedding_size, settings.dropout
-        self.symbols = Symbols([*OPERATORS, *vocabulary.constants])
+        self.symbols = Symbols([*vocabulary.operators, *vocabulary.constants])
+        self.first_leaf = len(vocabulary.operators)
         self.max_length = settings.max_length
         self.dropout = Dropout(dropout)
         self.constants = nn.Parameter(torch.randn(len(vocabulary.constants), hidden))
-        self.operators = nn.Embedding(len(OPERATORS), embedding)
+        self.operators = nn.Embedding(self.first_leaf, embedding)
         self.first_query = Gate(hidden, hidden, dropout)  # of the root or a left child
         self.right_query = Gate(2 * hidden, hidden, dropout)
         self.subgoals = Gate(2 * hidden + embedding, 2 * hidden, dropout)  # left and right at once
@@ -49,11 +50,12 @@ class TreeDecoder(Decoder):
         score = DotScore if settings.tree_scores == "dot" else AdditiveScore
         self.attention = score(hidden, hidden, hidden)
         self.leaf_score = score(2 * hidden, hidden, hidden)
-        self.operator_score = nn.Linear(2 * hidden, len(OPERATORS))
+        self.operator_score = nn.Linear(2 * hidden, self.first_leaf)
 
     def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
         memory = self._remember(encoding)
-        plan = plan_trees([self.symbols.ids(equation) for equation in equations], owners.device)
+        trees = [self.symbols.ids(equation) for equation in equations]
+        plan = plan_trees(trees, self.first_leaf, owners.device)
         owners = owners[plan.tree]
         subtrees = self._subtrees(memory, owners, plan)
         queries = self.first_query(encoding.summary.index_select(0, owners[plan.roots]))
@@ -113,7 +115,8 @@ class TreeDecoder(Decoder):
     def _remember(self, encoding: Encoding) -> _Memory:
         leaves, leaf_mask = encoding.leaves(self.constants)
         leaf_keys = self.leaf_score.keys(self.dropout(leaves))
-        return _Memory(encoding, self.attention.keys(encoding.states), leaves, leaf_keys, leaf_mask)
+        word_keys = self.attention.keys(encoding.states)
+        return _Memory(encoding, word_keys, leaves, leaf_keys, leaf_mask, self.first_leaf)
 
     def _subtrees(self, memory: _Memory, owners: Tensor, plan: TreePlan) -> Tensor:
         """A subtree's vector depends on no goal, so all come first, bottom up: [nodes, hidden]."""
@@ -166,7 +169,7 @@ class _PartialTrees:
         capacity = int(self.stack.depth.max()) + 1
         stack, owners = self.stack.select(rows, capacity), self.owners[rows]
         queries = stack.vectors.new_zeros(len(rows), stack.vectors.shape[2])
-        is_operator = symbols < len(OPERATORS)
+        is_operator = symbols < self.decoder.first_leaf
         opened, closed = is_operator.nonzero()[:, 0], (~is_operator).nonzero()[:, 0]
         queries[opened] = self._open(stack, opened, self.features[rows[opened]], symbols[opened])
         self._close(

@@ -9,8 +9,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from usm.equations.tree import OPERATORS
-
 _SYMBOL, _DEPTH, _HEIGHT, _RIGHT, _SHORTEST = range(5)
 
 
@@ -28,12 +26,12 @@ class TreePlan:
     operators: list[Tensor]  # by depth
 
 
-def plan_trees(trees: Sequence[tuple[int, ...]], device: torch.device) -> TreePlan:
-    """Each tree is its symbols in prefix order, where the operators have the lowest ids."""
+def plan_trees(trees: Sequence[tuple[int, ...]], first_leaf: int, device: torch.device) -> TreePlan:
+    """Each tree is its symbols in prefix order, where those below `first_leaf` are operators."""
     sizes = [len(tree) for tree in trees]
-    nodes = np.concatenate([_describe(tree) for tree in trees])
+    nodes = np.concatenate([_describe(tree, first_leaf) for tree in trees])
     roots = np.cumsum([0, *sizes[:-1]])
-    is_operator = nodes[:, _SYMBOL] < len(OPERATORS)
+    is_operator = nodes[:, _SYMBOL] < first_leaf
     depth, height = nodes[:, _DEPTH], nodes[:, _HEIGHT]
 
     def tensor(array: NDArray[np.integer]) -> Tensor:
@@ -54,14 +52,14 @@ def plan_trees(trees: Sequence[tuple[int, ...]], device: torch.device) -> TreePl
 
 
 @lru_cache(maxsize=65_536)
-def _describe(tree: tuple[int, ...]) -> NDArray[np.int64]:
+def _describe(tree: tuple[int, ...], first_leaf: int) -> NDArray[np.int64]:
     """Return a row for each node. Height is 0 where no right sibling will read the subtree."""
     nodes = np.zeros((len(tree), 5), dtype=np.int64)
 
     def visit(node: int, depth: int, waiting: int) -> tuple[int, int]:
         """`waiting` counts the right siblings still to come. Return the end and the height."""
         end, right, height = node + 1, 0, 0
-        if tree[node] < len(OPERATORS):
+        if tree[node] < first_leaf:
             right, left_height = visit(node + 1, depth + 1, waiting + 1)
             end, right_height = visit(right, depth + 1, waiting)
             height = 1 + max(left_height, right_height)

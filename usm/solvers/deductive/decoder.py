@@ -15,14 +15,14 @@ from torch import Tensor, nn
 from usm.config.settings import SolverSettings
 from usm.equations.derivation import KEEP, Deduction, Operand, conclusion, derive
 from usm.equations.notation import Tokens
-from usm.equations.tree import OPERATORS
+from usm.equations.tree import ARITHMETIC
 from usm.nn.encoder_decoder import Decoder
 from usm.nn.encoders.words import Encoding
 from usm.nn.layers import Dropout, Gate, attend, padded
 from usm.nn.vocabulary import Symbols, Vocabulary
 
-_OPERATORS = (*OPERATORS, KEEP)
-_KEEP = _OPERATORS.index(KEEP)
+_BASIC = (*ARITHMETIC, KEEP)  # any school operators follow these
+_KEEP = _BASIC.index(KEEP)
 _GO_ON, _STOP = 0, 1
 
 
@@ -43,6 +43,7 @@ class DeductiveDecoder(Decoder):
         super().__init__()
         hidden, dropout = settings.hidden_size, settings.dropout
         self.symbols = Symbols(vocabulary.constants)
+        self.names = (*_BASIC, *vocabulary.operators[len(ARITHMETIC) :])
         self.max_length = settings.max_length
         self.dropout = Dropout(dropout)
         self.constants = nn.Parameter(torch.randn(len(vocabulary.constants), hidden))
@@ -52,14 +53,17 @@ class DeductiveDecoder(Decoder):
         self.norm = nn.LayerNorm(hidden)
         self.roles = nn.Linear(2, hidden, bias=False)  # an item was just used, on the left or right
         # Scoring pairs by a dot product, and not a network, keeps the cost linear in the items.
-        self.sides = nn.Linear(hidden, 2 * len(_OPERATORS) * max(8, hidden // 4))
-        self.operators = nn.Embedding(len(_OPERATORS), hidden)
+        size, school = max(8, hidden // 4), len(self.names) - len(_BASIC)
+        self.sides = nn.Linear(hidden, 2 * len(_BASIC) * size)
+        # Laid out by operator, so that a trained model can take on another.
+        self.school_sides = nn.Linear(hidden, school * 2 * size) if school else None
+        self.operators = nn.Embedding(len(self.names), hidden)
         self.result = Gate(4 * hidden, hidden, dropout)
         self.ending = nn.Sequential(Gate(3 * hidden, hidden, dropout), nn.Linear(hidden, 2))
 
     def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
         known = self._read(encoding).select(owners)
-        numbering = _Numbering(self.symbols, known.lengths.shape[1])
+        numbering = _Numbering(self, known.lengths.shape[1])
         # [equations, steps], and -1 after an equation's last.
         choices = padded([[*numbering.choices(each), -1] for each in equations], owners.device, -1)
         rows = torch.arange(len(owners), device=owners.device)
@@ -79,17 +83,21 @@ class DeductiveDecoder(Decoder):
 
     def numbering(self, encoding: Encoding) -> Symbols:
         """Return what reads the ids of a search over these problems."""
-        return _Numbering(self.symbols, len(self.constants) + encoding.quantity_mask.shape[1])
+        return _Numbering(self, len(self.constants) + encoding.quantity_mask.shape[1])
 
     def choose(self, known: _Known) -> Tensor:
         """Return the next step's distribution: [rows, operators * items * items]."""
-        sides = self.sides(self.dropout(known.items)).unflatten(2, (2, len(_OPERATORS), -1))
+        items = self.dropout(known.items)
+        sides = self.sides(items).unflatten(2, (2, len(_BASIC), -1))
+        if self.school_sides:
+            more = self.school_sides(items).unflatten(2, (-1, 2, sides.shape[4]))
+            sides = torch.cat([sides, more.transpose(2, 3)], dim=3)
         left, right = sides.permute(2, 0, 3, 1, 4)  # each [rows, operators, items, size]
         scores: Tensor = left @ right.transpose(2, 3) / left.shape[3] ** 0.5
         lengths = known.lengths
         fits = lengths.unsqueeze(2) + lengths.unsqueeze(1) < self.max_length
         is_kept = ((lengths == 1) & (known.steps == 0)).diag_embed()
-        allowed = torch.stack([*[fits] * len(OPERATORS), is_kept], dim=1)
+        allowed = torch.stack([is_kept if each == KEEP else fits for each in self.names], dim=1)
         return scores.masked_fill(~allowed, -torch.inf).flatten(1).log_softmax(dim=1)
 
     def deduce(self, known: _Known, choices: Tensor) -> tuple[_Known, Tensor]:
@@ -128,13 +136,13 @@ class DeductiveDecoder(Decoder):
 class _Numbering(Symbols):
     """Between equations and choices, in a batch whose problems start with `leaves` items."""
 
-    def __init__(self, symbols: Symbols, leaves: int) -> None:
-        super().__init__(symbols.fixed)
-        self._leaves = leaves
+    def __init__(self, decoder: DeductiveDecoder, leaves: int) -> None:
+        super().__init__(decoder.symbols.fixed)
+        self._names, self._leaves = decoder.names, leaves
 
     def choices(self, equation: Tokens) -> list[int]:
         return [
-            (_OPERATORS.index(operator) * count + self._item(left)) * count + self._item(right)
+            (self._names.index(operator) * count + self._item(left)) * count + self._item(right)
             for count, (operator, left, right) in enumerate(derive(equation), self._leaves)
         ]
 
@@ -143,7 +151,7 @@ class _Numbering(Symbols):
         steps = []
         for count, choice in enumerate(ids[::2], self._leaves):
             operands = map(self._operand, divmod(choice % count**2, count))
-            steps.append(Deduction(_OPERATORS[choice // count**2], *operands))
+            steps.append(Deduction(self._names[choice // count**2], *operands))
         return conclusion(steps)
 
     def _item(self, operand: Operand) -> int:

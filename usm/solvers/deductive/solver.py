@@ -16,6 +16,7 @@ from usm.solvers.deductive.decoder import DeductiveDecoder
 
 class Deductive(EncoderDecoder):
     notation = "postfix"
+    writes_school_operators = True
     decoder: DeductiveDecoder
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:

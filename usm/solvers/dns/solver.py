@@ -33,7 +33,7 @@ class DNS(EncoderDecoder):
         memory = vocabulary.extras
         self.retriever = (
             Retriever(memory["texts"], list(map(tuple, memory["equations"])))
-            if "texts" in memory
+            if memory.get("texts")
             else None
         )
 

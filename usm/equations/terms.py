@@ -1,0 +1,99 @@
+"""Many small expressions at once, as arrays, and the operations that join or undo them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Way = tuple[str, bool]
+"""An operator, and whether the operand that is added stands on its left."""
+
+ARITHMETIC_WAYS = (("+", False), ("*", False), ("-", False), ("-", True), ("/", False), ("/", True))
+_DIVISIONS = ("mod", "floor", "ceil")
+_SYMMETRIC = ("gcd", "lcm", "max", "min")
+_NOISE = 1e-9
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Leaves, or expressions that each join one of `inner` with one of `outer`. Arrays are [terms].
+
+    `values` is [2, terms]. For an expression, they are its value and its value on arbitrary inputs.
+    For the surroundings of a hole, they are the least and the most that the hole may hold.
+    """
+
+    values: Floats
+    used: Integers  # a bit for each quantity
+    extras: Integers  # constants, and repeats of a quantity
+    cost: Floats
+    parts: Integers  # [3, terms]: the place in `inner`, in `ways` and in `outer`
+    inner: Terms | None = None
+    outer: Terms | None = None
+    ways: Sequence[Way] = ARITHMETIC_WAYS
+
+
+def ways_of(school_operators: Sequence[str]) -> list[Way]:
+    turned = [(each, True) for each in school_operators if each in _DIVISIONS]
+    return [*((each, False) for each in school_operators), *turned]
+
+
+def done(own: Floats, other: Floats, ways: Sequence[Way] = ARITHMETIC_WAYS) -> Floats:
+    """Two of [2, terms] -> the result in each of the ways, or NaN: [ways, 2, terms]."""
+    if ways is ARITHMETIC_WAYS:
+        return np.array(
+            [own + other, own * other, own - other, other - own, own / other, other / own]
+        )
+    sides = [(other, own) if is_turned else (own, other) for _, is_turned in ways]
+    return np.array(
+        [
+            [_school_value(name, left[0], right[0]), _stand_in(name, left[1], right[1])]
+            for (name, _), (left, right) in zip(ways, sides, strict=True)
+        ]
+    )
+
+
+def undone(value: Floats, other: Floats) -> Floats:
+    """Return what `own` must be for each arithmetic way to give the value: [ways, 2, terms]."""
+    return np.array(
+        [value - other, value / other, value + other, other - value, value * other, other / value]
+    )
+
+
+def filled(holes: Terms, places: Integers, values: Floats) -> Floats:
+    """Return the values of whole equations from those of their fillings: [2, equations]."""
+    while holes.inner is not None and holes.outer is not None:
+        first, way, second = holes.parts[:, places]
+        values = done(values, holes.outer.values[:, second])[way, :, np.arange(len(way))].T
+        holes, places = holes.inner, first
+    return values
+
+
+def _school_value(operator: str, left: Floats, right: Floats) -> Floats:
+    """NaN where no teacher would set it, such as a remainder of a division that has none."""
+    if operator in ("max", "min"):
+        value = np.maximum(left, right) if operator == "max" else np.minimum(left, right)
+        return np.where(left != right, value, np.nan)
+    if operator in _DIVISIONS:
+        quotient = np.floor(left / right + _NOISE)
+        rest = left - quotient * right
+        value = rest if operator == "mod" else quotient + (operator == "ceil")
+        return np.where((quotient >= 1) & (rest > _NOISE) & (right != 1), value, np.nan)
+    is_whole = (left % 1 == 0) & (right % 1 == 0) & (np.maximum(left, right) < 2**31)
+    divisor = np.gcd(*(np.where(is_whole, each, 1).astype(np.int64) for each in (left, right)))
+    is_set = is_whole & (np.minimum(left, right) > 1) & (left != right)
+    if operator == "gcd":
+        return np.where(is_set & (divisor > 1), divisor, np.nan)
+    return np.where(is_set, left * right / divisor, np.nan)
+
+
+def _stand_in(operator: str, left: Floats, right: Floats) -> Floats:
+    """A smooth function with the operator's symmetries, by which equal equations are found."""
+    if operator in _DIVISIONS:
+        return (left + np.pi + _DIVISIONS.index(operator)) / (right + np.e)
+    power = np.e + _SYMMETRIC.index(operator)
+    return np.asarray((abs(left) ** power + abs(right) ** power) ** (1 / power))

@@ -1,0 +1,61 @@
+"""What a run tells of its answer keys, and the sheet with the equation that it found for each."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
+from usm.data.rows.row import Row
+from usm.data.rows.writing import write_rows
+from usm.equations.numerals import plain_number
+from usm.equations.tree import ARITHMETIC, evaluate
+from usm.inference.decoding import Reading, Solution, solution_of
+from usm.method.answer_keys.choosing import Choice, choose_equations
+from usm.method.answer_keys.stage import found_equations
+from usm.method.stages.inputs import Inputs
+from usm.nn.spec import SolverSpec
+from usm.storage.location import Location
+
+_COLUMNS = ("id", "text", "answer", "equation", "steps", "confidence", LABEL_SOURCE, "place")
+
+
+def describe_keys(inputs: Inputs) -> dict[str, Any]:
+    """Return their entry in `result.json`, if there are any."""
+    if not inputs.data.keyed:
+        return {}
+    vocabulary = inputs.solver.vocabulary
+    keys = {
+        "searched": len(inputs.data.keyed),
+        "with_equation": sum(map(bool, inputs.found)),
+        "constants": vocabulary.constants,
+        "school_operators": vocabulary.operators[len(ARITHMETIC) :],
+    }
+    return {"keys": keys}
+
+
+def write_found_equations(target: Location, inputs: Inputs, spec: SolverSpec) -> None:
+    """Write the keys that were trained on and those that validated, in the order of their rows."""
+    valid = [row for row in inputs.data.valid if row.is_key and row.problem]
+    rows, found = [*inputs.data.keyed, *valid], list(inputs.found)
+    found += found_equations(valid, inputs.symbols, inputs.runner) if valid else []
+    chosen = zip(rows, choose_equations(inputs, spec, rows, found), strict=True)
+    in_order = sorted(chosen, key=lambda each: (each[0].record.origin, each[0].record.number))
+    write_rows(target, _sheet(in_order), _COLUMNS)
+
+
+def _sheet(chosen: list[tuple[Row, Choice]]) -> Iterator[dict[str, Any]]:
+    for row, choice in chosen:
+        assert row.problem and row.answer is not None
+        solution = Solution()
+        if choice.equation:
+            value = evaluate(choice.equation, row.problem.values)
+            solution = solution_of(row.problem, Reading(0, choice.equation, value, choice.share))
+        yield {
+            "id": row.id,
+            "text": row.text,
+            "answer": plain_number(row.answer),
+            "equation": solution.equation,
+            "steps": "; ".join(solution.steps) or None,
+            "confidence": solution.confidence and round(solution.confidence, 4),
+            LABEL_SOURCE: solution.equation and MODEL_LABELLED,
+            "place": row.place,
+        }

@@ -1,0 +1,1 @@
+"""Learning from answer keys: finding the equations that give each key."""

@@ -1,0 +1,86 @@
+"""The stages that choose the search's symbols, and find the equations that give each key."""
+
+import json
+import random
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+
+import pyarrow
+
+from usm.data.rows.row import Row
+from usm.data.splits.pool import in_batches
+from usm.data.splits.training_data import TrainingData
+from usm.equations.notation import from_tokens, to_tokens
+from usm.equations.search import Found, search
+from usm.equations.tree import SCHOOL_OPERATORS, Expression
+from usm.method.answer_keys.symbols import Key, Symbols, survey, task_of
+from usm.method.stages.runner import StageRunner
+from usm.nn.spec import SolverSpec
+from usm.nn.vocabulary import frequent_constants, frequent_operators
+from usm.stages.keys import key
+from usm.storage.location import Files, json_file
+from usm.training.backend import SHARD_SIZE
+
+_SURVEYED = 3000  # keys
+_COMMON = 0.02  # the share of the equations that makes a constant worth trying for every key
+_SCHEMA = pyarrow.schema(
+    {"equations": pyarrow.list_(pyarrow.string()), "costs": pyarrow.list_(pyarrow.float64())}
+)
+
+
+def symbols_for(data: TrainingData, spec: SolverSpec, runner: StageRunner) -> Symbols:
+    """Return those that the equations use, and those that a sample of the keys calls for."""
+    least = spec.settings.min_constant_count
+    with_operators = spec.kind.writes_school_operators
+    used = frequent_operators(data.labeled, least) if with_operators else ()
+    common = frequent_constants(data.labeled, max(least, round(_COMMON * len(data.labeled))))
+    known = Symbols(["1", *common], [each for each in SCHOOL_OPERATORS if each in used])
+    sample = random.Random(0).sample(data.keyed, min(_SURVEYED, len(data.keyed)))
+
+    def build() -> Files:
+        with runner.observer.task("choosing constants and operators"):
+            symbols = survey(map(_key, sample), known, with_operators=with_operators)
+        return {"symbols.json": json_file(symbols)}
+
+    stage = key("symbols", _contents(sample), known, with_operators)
+    return Symbols(*json.loads(runner.store.get(stage, build)["symbols.json"]))
+
+
+def found_equations(
+    rows: Sequence[Row], symbols: Symbols, runner: StageRunner
+) -> list[list[Found]]:
+    """Return the equations that give each row's answer, the cheapest first."""
+    stage, shards = key("search", _contents(rows), symbols), in_batches(map(_key, rows), SHARD_SIZE)
+    start = partial(_start_searching, symbols)
+    table = runner.table(stage, "searching for equations", start, shards, _SCHEMA, rows=len(rows))
+    return [list(map(Found, map(_parsed, row["equations"]), row["costs"])) for row in table.rows()]
+
+
+def _key(row: Row) -> Key:
+    assert row.problem and row.answer is not None
+    return Key(row.problem, row.answer, row.places)
+
+
+def _contents(rows: Sequence[Row]) -> list[object]:
+    return [(row.text, row.answer, row.places) for row in rows]
+
+
+@lru_cache(maxsize=65_536)
+def _parsed(prefix: str) -> Expression:
+    return from_tokens(prefix.split(), "prefix")
+
+
+def _start_searching(
+    symbols: Symbols, device: object
+) -> Callable[[list[Key]], pyarrow.RecordBatch]:
+    def search_all(keys: list[Key]) -> pyarrow.RecordBatch:
+        rows = [
+            {
+                "equations": [" ".join(to_tokens(each.equation, "prefix")) for each in found],
+                "costs": [each.cost for each in found],
+            }
+            for found in (search(task_of(each, symbols)) for each in keys)
+        ]
+        return pyarrow.RecordBatch.from_pylist(rows, _SCHEMA)
+
+    return search_all

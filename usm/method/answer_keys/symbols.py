@@ -1,0 +1,137 @@
+"""What the search may use for a key, beside `+ - * /` and the problem's quantities.
+
+Some constant or operator reaches almost any key by chance. So one is allowed only if it explains
+clearly more of the bank's keys than of decoys, which are the same keys with one digit changed.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from usm.data.rows.answers import TOLERANCE
+from usm.data.text.problem import Problem
+from usm.data.text.question import split_question
+from usm.equations.numerals import format_number
+from usm.equations.search import OPERATOR_COST, Found, Task, missing_numbers, search
+from usm.equations.tree import SCHOOL_OPERATORS, Operation, walk
+from usm.equations.units import conversion_factors
+
+MOST_CONSTANTS = 6  # for the whole bank
+
+_MOST_FACTORS = 3  # between the units of one problem
+# The excess over the decoys, in standard deviations. Thousands of constants could be lucky.
+_OPERATOR_EXCESS, _CONSTANT_EXCESS = 2.7, 3.5
+_LIGHT = 0.3  # the cost of leaving out a quantity that is often left out
+_COMPARES = re.compile(
+    r"\b(?:(?:larg|great|high|small|low|long|short|tall|bigg|heavi|light|cheap|old|young|fast|slow)"
+    r"e(?:r|st)|fewest|most|least|maximum|minimum)\b|[最较]"
+)
+_ASKS_FOR_PERCENT = re.compile("percent|%")
+
+
+class Key(NamedTuple):
+    """A problem's answer key. `places` are its decimals, if it may have been rounded."""
+
+    problem: Problem
+    answer: Fraction
+    places: int | None
+
+
+class Symbols(NamedTuple):
+    """Tokens of constants, and of school operators."""
+
+    constants: Sequence[str] = ("1",)
+    operators: Sequence[str] = ()
+
+
+def task_of(key: Key, symbols: Symbols) -> Task:
+    problem, values = key.problem, key.problem.values
+    question = " ".join(split_question(problem)[1])
+    own = conversion_factors(problem.text)[:_MOST_FACTORS]
+    own += [Fraction(100)] * bool(_ASKS_FOR_PERCENT.search(question))
+    # The larger of two quantities would otherwise explain every quantity that is left out.
+    barred = () if _COMPARES.search(question) else ("max", "min")
+    return Task(
+        values,
+        [
+            _LIGHT if each.in_words or each.value == 1 or values.count(each.value) > 1 else 1.0
+            for each in problem.quantities
+        ],
+        key.answer,
+        0.0 if key.places is None else max(0.5 / 10**key.places, float(TOLERANCE)),
+        list(dict.fromkeys([*map(Fraction, symbols.constants), *own])),
+        [each for each in symbols.operators if each not in barred],
+    )
+
+
+def survey(keys: Iterable[Key], known: Symbols, *, with_operators: bool) -> Symbols:
+    """Add to the known symbols those that the keys call for."""
+    # One sum in many wordings is one coincidence.
+    distinct = list({(frozenset(each.problem.values), each.answer): each for each in keys}.values())
+    unexplained = _unexplained(distinct, known)
+    if with_operators:
+        excess = _excess(*_explanations(unexplained, _explaining_operators))
+        wanted = {*known.operators, *(it for it in excess if excess[it] >= _OPERATOR_EXCESS)}
+        known = known._replace(operators=[each for each in SCHOOL_OPERATORS if each in wanted])
+        unexplained = _unexplained(unexplained, known)
+    constants = dict.fromkeys([*known.constants, *_common_constants(unexplained)])
+    return known._replace(constants=list(constants)[:MOST_CONSTANTS])
+
+
+def _unexplained(keys: Iterable[Key], symbols: Symbols) -> list[Key]:
+    return [key for key in keys if not any(map(_is_plain, search(task_of(key, symbols))))]
+
+
+def _is_plain(found: Found) -> bool:
+    """Say whether it neither repeats a quantity, nor leaves out one that counts, nor the like."""
+    return found.cost - OPERATOR_COST * len(_operators_in(found)) < 0.99
+
+
+def _operators_in(found: Found) -> list[str]:
+    return [node.operator for node in walk(found.equation) if isinstance(node, Operation)]
+
+
+def _explaining_operators(key: Key) -> set[str]:
+    found = search(task_of(key, Symbols((), SCHOOL_OPERATORS)))
+    simplest = [_operators_in(each) for each in found if _is_plain(each)]
+    return {each[0] for each in simplest if len(each) == 1}.intersection(SCHOOL_OPERATORS)
+
+
+def _explaining_constants(key: Key) -> set[str]:
+    numbers = (Fraction(repr(each)) for each in missing_numbers(task_of(key, Symbols(()))))
+    # Multiplying by 0.25 is dividing by 4, which is there too.
+    return {format_number(each) for each in numbers if each.numerator > 1}
+
+
+def _decoy(key: Key) -> Key:
+    """Change the last digit that is no zero, so that the decoy is as round as the key.
+
+    It grows by 2: a quotient that was rounded down, plus 1, is one that was rounded up.
+    """
+    step = Fraction(1, 10**key.places if key.places else key.answer.denominator)
+    while key.answer and key.answer % (10 * step) == 0:
+        step *= 10
+    return key._replace(answer=key.answer + 2 * step)
+
+
+def _explanations(
+    keys: Sequence[Key], explaining: Callable[[Key], set[str]]
+) -> tuple[list[set[str]], list[set[str]]]:
+    """Return the symbols that explain each key, and each decoy."""
+    return list(map(explaining, keys)), [explaining(_decoy(key)) for key in keys]
+
+
+def _excess(real: list[set[str]], decoys: list[set[str]]) -> dict[str, float]:
+    hits, chance = (Counter(it for each in sets for it in each) for sets in (real, decoys))
+    return {it: (hits[it] - chance[it]) / math.sqrt(hits[it] + chance[it]) for it in sorted(hits)}
+
+
+def _common_constants(keys: Sequence[Key]) -> Iterator[str]:
+    """The keys that 3.14 explains are dropped before the next is chosen, or 6.28 would follow."""
+    real, decoys = _explanations(keys, _explaining_constants)
+    while (excess := _excess(real, decoys)) and max(excess.values()) >= _CONSTANT_EXCESS:
+        yield (best := max(excess, key=excess.__getitem__))
+        real, decoys = ([each for each in sets if best not in each] for sets in (real, decoys))
