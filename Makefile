@@ -11,7 +11,9 @@ unexport PYTHONDONTWRITEBYTECODE
 setup: $(READY)
 
 demo: $(READY)
-	$(BIN)/usm run rounds=1 solver.hidden_size=64 training.epochs=30 calibration_folds=0 --out runs/demo
+	$(BIN)/usm data demo --out runs/sheets
+	$(BIN)/usm run data.train=runs/sheets/bank.csv data.test=runs/sheets/test.csv \
+	  solver.hidden_size=64 training.epochs=15 calibration_folds=0 --out runs/demo
 	$(BIN)/usm solve runs/demo/model "Lena has 41 plums. Lena sells 6 plums. How many plums does Lena have now?"
 
 test: $(READY)

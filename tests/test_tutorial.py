@@ -19,7 +19,14 @@ def test_it_leads_from_spreadsheets_to_a_served_model(tmp_path):
         said = shell.finish()
     run = tmp_path / "runs" / "first"
     result = json.loads((run / "result.json").read_text())
-    assert result["counts"] == {"labeled": 270, "unlabeled": 900, "valid": 30, "test": 300}
-    assert result["final"]["answer_accuracy"] > 0.7
+    assert result["counts"] == {
+        "labeled": 1080,
+        "answer_only": 1080,
+        "unlabeled": 0,
+        "valid": 120,
+        "test": 300,
+    }
+    assert result["final"]["answer_accuracy"] > 0.9
+    assert len((run / "equations.csv").read_text().splitlines()) == 1201
     assert all((tmp_path / name).exists() for name in ("answers.xlsx", "review.html", "next.xlsx"))
     assert f'{{"solutions":[{{"equation":"{usm.load(run).solve(ASKED).equation}"' in said

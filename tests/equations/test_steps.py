@@ -48,7 +48,7 @@ def test_calls_and_units_have_their_value(written, value):
         "2 kg + 500 g": "unlike units",
         "add(1, 2, 3)": "arguments",
         "add(1, 2": "never closed",
-        "floor(7/2)": "'floor'",
+        "round(7/2)": "'round'",
         "8/6 (Bo's) > 1": "comparison",
         "surface_rectangular_prism(1,1," * 20 + "1" + ")" * 20: "limit",
     }.items(),

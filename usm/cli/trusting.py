@@ -1,7 +1,7 @@
 """The commands that mend a model's confidence, and the labels that it learned from."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -59,26 +59,67 @@ def calibrate(
 
 @app.command()
 def doubts(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A finished run's folder.")],
+    model: options.ModelFolder,
     out: options.OutFile,
+    file: Annotated[
+        str | None,
+        typer.Argument(metavar="[FILE]", help="Answer keys to check. Unset: the run's own labels."),
+    ] = None,
     count: Annotated[int, typer.Option("-n", min=1, help="The most rows to list.")] = 100,
+    columns: options.ColumnMapping = None,
+    encoding: options.Encoding = None,
+    decimal_mark: options.DecimalMarkName = None,
     force: options.Force = False,
 ) -> None:
     """List the labels that are likeliest to be wrong, in a sheet to correct them in."""
     from usm.data.rows.writing import TABLE_SUFFIXES, write_table
 
-    folder = Location.of(run)
-    target = Output.file(out, "doubts", TABLE_SUFFIXES, [(folder / DOUBTS).address], force=force)
+    folder = Location.of(model)
+    inputs = [file or (folder / DOUBTS).address]
+    target = Output.file(out, "doubts", TABLE_SUFFIXES, inputs, force=force)
+    if file:
+        rows = _doubtful_keys(folder, file, columns, encoding, decimal_mark)
+    else:
+        rows = _doubts_of_the_run(folder)
+    if not (listed := rows[:count]):
+        say("The models bore out every label. Nothing was written.")
+        return
+    write_table(target, listed)
+    say(f"Wrote {len(listed):,} of {len(rows):,} labels that a model contradicts to {out}.")
+    if file:
+        alarms = sum(1 - row["chance_wrong"] for row in listed)
+        say(f"Expect about {alarms:,.0f} false alarms among them, most of them near the end.")
+    say(
+        "Where one is wrong, fill in the right equation or answer. "
+        f"Then add to your run: data.added={out}"
+    )
+
+
+def _doubts_of_the_run(folder: Location) -> list[dict[str, Any]]:
     read_result(folder)
     if not (folder / DOUBTS).exists():
         raise UsmError(
-            f"{run} has not tried its labels on models that lacked them. "
-            "Run it again with calibration_folds=3."
+            f"{folder} has not tried its labels on models that lacked them. Name its training file "
+            "as FILE, or run it again with calibration_folds=3."
         )
-    rows = list(map(json.loads, (folder / DOUBTS).read().splitlines()))
-    if not rows:
-        say("The models bore out every label. Nothing was written.")
-        return
-    write_table(target, rows[:count])
-    say(f"Wrote {len(rows[:count]):,} of {len(rows):,} labels that a model contradicts to {out}.")
-    say(f"Where one is wrong, fill in the right equation. Then add to your run: data.added={out}")
+    return list(map(json.loads, (folder / DOUBTS).read().splitlines()))
+
+
+def _doubtful_keys(
+    folder: Location, file: str, columns: list[str] | None, encoding: str | None, mark: str | None
+) -> list[dict[str, Any]]:
+    from usm.cli.data import print_findings_in_brief
+    from usm.cli.with_model import ModelOnFile
+    from usm.experiment.held_out import doubt_cells
+    from usm.experiment.key_checks import check_keys
+    from usm.method.answer_keys.doubts import rank
+
+    opened = ModelOnFile(folder.address, file, columns, encoding, mark)
+    print_findings_in_brief(opened.dataset)
+    opened.warn()
+    return [
+        doubt_cells(row, solution) | {"chance_wrong": round(chance, 4)}
+        for row, solution, chance in rank(
+            check_keys(folder, opened.parts, opened.dataset, ConsoleObserver())
+        )
+    ]

@@ -25,6 +25,7 @@ MOST_QUANTITIES, MOST_OPERATORS, MOST_EQUATIONS = 8, 4, 12
 OPERATOR_COST, _SCHOOL, _CONSTANT, _REPEAT, _ROUNDED = 0.3, 0.4, 0.8, 1.0, 1.0
 _MARGIN = 2.0  # an equation that costs so much more than the cheapest is dropped
 _MOST_EXTRAS = 3  # constants, and repeats of a quantity
+_MOST_MEETINGS = 200_000  # many small, equal quantities reach an answer in millions of ways
 _NOISE = 1e-9  # of floats, as a share of the answer
 _STRICT = 1e-4  # within this, an answer counts as met and not as rounded
 _BITS = (np.arange(2**MOST_QUANTITIES)[:, None] >> np.arange(MOST_QUANTITIES)) & 1
@@ -129,6 +130,11 @@ class _Search:
         else:
             fillings = self._pairs if operators == 3 else self._triples
             yield from ((holes, fillings) for holes in self._two_undone)
+        if operators == 4 < self._count:  # a + (b + c) * (d + e) is costly, and rare with extras
+            yield (
+                self._joined(self._one_undone, self._pairs, undoing=True, most_extras=0),
+                self._pairs,
+            )
         # A school operation cannot be undone, so it lies within a filling of one or two operators.
         for size, school in enumerate(self._school_terms, start=1):
             if 0 <= operators - size <= 2 and operators < MOST_OPERATORS:
@@ -169,11 +175,12 @@ class _Search:
         ways: Sequence[Way] = ARITHMETIC_WAYS,
         *,
         undoing: bool = False,
+        most_extras: int = 2,
     ) -> Terms:
         is_school = ways is not ARITHMETIC_WAYS
         repeats = _BIT_COUNTS[inner.used[:, None] & outer.used]
         extras = inner.extras[:, None] + outer.extras + repeats
-        first, second = np.nonzero(extras <= (1 if is_school else 2))
+        first, second = np.nonzero(extras <= most_extras - is_school)
         if undoing:
             values = np.sort(undone(inner.values[:, first], outer.values[0, second]), axis=1)
         else:
@@ -203,8 +210,10 @@ class _Search:
         order = np.argsort(fillings.values[0])
         starts, ends = np.searchsorted(fillings.values[0, order], holes.values)
         sizes = ends - starts
+        if sizes.sum() > _MOST_MEETINGS:
+            sizes = sizes.clip(max=max(1, _MOST_MEETINGS // np.count_nonzero(sizes)))
         hole = np.repeat(np.arange(len(sizes)), sizes)
-        filling = order[np.arange(len(hole)) - np.repeat(sizes.cumsum() - ends, sizes)]
+        filling = order[np.arange(len(hole)) - np.repeat(sizes.cumsum() - sizes - starts, sizes)]
         repeats = _BIT_COUNTS[holes.used[hole] & fillings.used[filling]]
         used = holes.used[hole] | fillings.used[filling]
         cost = holes.cost[hole] + fillings.cost[filling] + _REPEAT * repeats + self._omitted[used]

@@ -99,20 +99,23 @@ def doubts(answered: Answered) -> list[dict[str, Any]]:
         if solution.exact and row.answer is not None and not _bears_out(solution, row)
     ]
     contradicted.sort(key=lambda each: -(each[1].confidence or 0))
-    return [
-        {
-            "id": row.id,
-            "text": row.text,
-            "equation": None,
-            "current_equation": (label := canonical(row))["equation"],
-            "current_answer": label["answer"],
-            "guess": solution.equation,
-            "guess_answer": solution.answer,
-            "confidence": solution.confidence,
-            "place": row.place,
-        }
-        for row, solution in contradicted
-    ]
+    return [doubt_cells(row, solution) for row, solution in contradicted]
+
+
+def doubt_cells(row: Row, solution: Solution) -> dict[str, Any]:
+    """A row of the sheet, in which the user fills in `equation` or `answer`."""
+    return {
+        "id": row.id,
+        "text": row.text,
+        "equation": None,
+        "answer": None,
+        "current_equation": (label := canonical(row))["equation"],
+        "current_answer": label["answer"],
+        "guess": solution.equation,
+        "guess_answer": solution.answer,
+        "confidence": solution.confidence,
+        "place": row.place,
+    }
 
 
 def _bears_out(solution: Solution, row: Row) -> bool:

@@ -15,7 +15,7 @@ from usm.method.stages.inputs import Inputs
 from usm.method.stages.training import TrainedModel
 from usm.method.untrained import teacher_spec
 
-_FOLDS = 3
+FOLDS = 3
 _ENOUGH_TO_CALIBRATE = 500  # validation problems
 
 
@@ -30,7 +30,7 @@ def fold_count(config: Config, data: TrainingData, *, in_sweep: bool) -> int:
     """A sweep's trials are there to be compared, and folds would multiply their cost."""
     if config.calibration_folds is not None:
         return config.calibration_folds
-    return _FOLDS if len(data.valid) < _ENOUGH_TO_CALIBRATE and not in_sweep else 0
+    return FOLDS if len(data.valid) < _ENOUGH_TO_CALIBRATE and not in_sweep else 0
 
 
 def cross_fit(pipeline: Pipeline, count: int, rounds: int) -> Iterator[HeldOut]:
@@ -53,5 +53,5 @@ def on_other_data(pipeline: Pipeline, data: TrainingData, purpose: str) -> Pipel
 
 def teachers_calibration(inputs: Inputs) -> Calibration:
     """How far a teacher's confidence is to be believed. A few validation problems cannot say."""
-    held_out = cross_fit(Pipeline(inputs), _FOLDS, rounds=0)
+    held_out = cross_fit(Pipeline(inputs), FOLDS, rounds=0)
     return Calibration.fit([outcome for each in held_out for outcome in each.model.outcomes])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from usm.data.corpora import demo_stories
 from usm.data.rows.dataset import Dataset
-from usm.data.rows.writing import write_table
+from usm.data.rows.writing import canonical, write_table
 from usm.storage.output import Output
 
 _SIZES = {"train": 1200, "valid": 200, "test": 300}
@@ -31,8 +31,11 @@ def demo_datasets() -> dict[str, Dataset]:
 
 def write_demo_sheets(folder: Output) -> list[str]:
     """Write the corpus as a user would have it. Return the files' names."""
-    rows = {role: [row.record.fields for row in each] for role, each in demo_datasets().items()}
+    datasets = demo_datasets()
+    rows = {role: [row.record.fields for row in each] for role, each in datasets.items()}
+    keys = [canonical(row) for row in datasets["train"]]
     sheets = {
+        "bank.csv": [{name: row[name] for name in ("id", "text", "answer")} for row in keys],
         "labeled.xlsx": rows["train"][:_LABELED_IN_SHEET],
         "unlabeled.csv": [{"text": row["text"]} for row in rows["train"][_LABELED_IN_SHEET:]],
         "test.csv": rows["test"],
