@@ -20,6 +20,7 @@ from usm.data.corpora.demo import generate_problem
 SETTINGS = (
     *("rounds=1", "solver.hidden_size=32", "solver.embedding_size=32", "solver.beam_size=3"),
     *("solver.dropout=0.1", "training.epochs=10", "training.learning_rate=0.01"),
+    "training.least_pool_passes=0",  # or the students' training would hide all else
 )
 
 

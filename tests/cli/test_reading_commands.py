@@ -128,7 +128,7 @@ def test_a_served_model_names_options_and_takes_the_decimal_mark(tmp_path, monke
 def test_rejected_rows_are_grouped_mended_and_read_back(tmp_path):
     file, sheet = tmp_path / "in.csv", tmp_path / "rejected.xlsx"
     file.write_text(
-        "Task;equation\nAdd 2,5 and 1.250.;2,5+\nAdd 4 and 6.;GCD(4,6)\nAdd 8 and 6.;LCM(8,6)\n"
+        "Task;equation\nAdd 2,5 and 1.250.;2,5+\nAdd 4 and 6.;round(4/6)\nAdd 8 and 6.;log(8/6)\n"
         "=Add 1 and 2.;1+2+\nAdd 3 and 4.;3+4\n"
     )
     flags = ("--column", "text=Task", "--rejected", sheet, "--json")

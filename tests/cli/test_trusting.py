@@ -230,9 +230,7 @@ def test_a_server_stops_promising_while_its_requests_are_unlike(run, tiny, unlik
 def test_labels_that_the_model_cannot_write_are_calibrated_on_as_wrong(tiny, tmp_path):
     rows = read_lines(tiny["data.train"])[:60]
     odd = [{"text": f"Who has more, Bo with {n} or Jo with 3?", "answer": "Bo"} for n in range(10)]
-    odd += [
-        {"text": f"Find the GCD of {n} and 707.", "equation": f"GCD({n},707)"} for n in range(10)
-    ]
+    odd += [{"text": f"Round {n} over 707.", "equation": f"round({n}/707)"} for n in range(10)]
     own = {"data.train": written(tmp_path / "train", [*rows, *odd]), "data.valid": None}
     own |= {"data.label_ratio": 1, "calibration_folds": None, "rounds": 0, "training.epochs": 1}
     result = usm.run(tiny | own, out=tmp_path / "run")

@@ -13,7 +13,7 @@ from moto.server import ThreadedMotoServer
 
 import usm
 from tests.processes import Started, free_port, start_usm, two_nodes
-from tests.support import as_lines, overrides, read_lines, usm_command
+from tests.support import as_lines, generated, overrides, read_lines, usm_command
 from usm.storage.location import Location
 from usm.tracking.address import tracking_uri
 
@@ -94,6 +94,20 @@ def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, 
     on_cluster(*predict, tmp_path / "shared.jsonl", "--actors", 2)
     assert usm_command(*predict, tmp_path / "alone.jsonl").code == 0
     assert read_lines(tmp_path / "shared.jsonl") == read_lines(tmp_path / "alone.jsonl")
+
+
+def test_two_actors_find_the_equations_that_one_process_finds(on_cluster, tiny, tmp_path):
+    (tmp_path / "bank").write_text(as_lines(generated(600, seed=8)))
+    settings = tiny | {"data.train": tmp_path / "bank", "data.equation_ratio": 0, "rounds": 0}
+    settings |= {"data.label_ratio": 1, "training.epochs": 1, "training.batch_size": 64}
+    shared = ("compute.backend=ray", "compute.scoring_actors=2", "--out", tmp_path / "ray")
+    assert "searching for equations: done" in on_cluster("run", *overrides(settings), *shared)
+    assert usm_command("run", *overrides(settings), "--out", tmp_path / "inline").code == 0
+    here, there = (
+        {file.parent.name: file.read_bytes() for file in run.glob("stages/search-*/rows.parquet")}
+        for run in (tmp_path / "inline", tmp_path / "ray")
+    )
+    assert here and here == there
 
 
 def test_a_request_that_no_node_comes_to_meet_is_given_up(on_cluster, tiny, tmp_path):

@@ -44,8 +44,8 @@ def test_steps_and_formulas_become_one_equation(labels):
         ({"equation": "6/2=3 r0", "answer": 0}, 0, "do not give"),
         ({"answer": "He has 53 things, so <<53*2=106>>106.\n#### 106"}, 106, "no step or text"),
         ({"answer": "Then y - 1 = 9, so <<9*2=18>>18.\n#### 18"}, 18, "no step or text"),
-        ({"equation": "47/6=7 r5", "answer": "8 (cups)"}, 8, "remainder"),
-        ({"equation": "GCD(4,6)=2", "answer": 2}, 2, "'GCD'"),
+        ({"equation": "47/6=7 r5", "answer": "9 (cups)"}, 9, "remainder"),
+        ({"equation": "round(9/4)=2", "answer": 2}, 2, "'round'"),
         ({"equation": "(7-3):10=20:50", "answer": 50}, 50, "proportion"),
     ],
 )
@@ -57,7 +57,7 @@ def test_an_equation_that_is_unsound_or_inexpressible_leaves_the_answer(labels, 
 
 def test_without_an_answer_such_a_row_is_rejected_for_its_true_cause():
     assert "remainder" in row_of(equation="47/6=7 r5").reason
-    assert "comma" not in row_of(equation="GCD(12,18)").reason
+    assert "comma" not in row_of(equation="choose(12,18)").reason
 
 
 def test_what_a_solution_did_in_its_head_is_spelled_out():

@@ -36,7 +36,7 @@ def test_several_proposals_read_alike_however_they_are_laid_out(rows):
         1,
         1,
     )
-    assert parts.hidden.to_pylist() == list(parts.training.pool.column("given")) == [None]
+    assert parts.hidden.to_pylist() == [None]
 
 
 def test_bare_answers_are_proposals_too():

@@ -31,8 +31,7 @@ def test_label_ratios_are_seeded_and_nested():
 def test_the_pools_type_has_no_label():
     hiding = parts_at(0.25, unlabeled=[{"text": "Add 1 to 2.", "equation": "1+2", "answer": 3}])
     pool = hiding.training.pool
-    assert pool.table.column_names == ["id", "text", "language", "masked", "exact", "given"]
-    assert set(pool.column("given")) == {None}
+    assert pool.table.column_names == ["id", "text", "language", "masked", "exact"]
     names = {field.name for field in dataclasses.fields(pool.take([0])[0])}
     assert names == {"id", "text", "language", "quantities", "options", "vectors"}
 
@@ -62,14 +61,12 @@ def test_the_demo_corpus_is_sound_and_has_no_repeats():
     assert all(row.value > 0 and row.value.denominator == 1 for row in rows)
 
 
-@pytest.mark.parametrize(("use", "given", "hidden"), [(True, "1/3", None), (False, None, "1/3")])
-def test_an_answer_without_an_equation_is_given_or_hidden_but_never_both(use, given, hidden):
+@pytest.mark.parametrize(("use", "keys", "hidden"), [(True, ["1/3"], []), (False, [], ["1/3"])])
+def test_an_answer_without_an_equation_is_learned_or_hidden_but_never_both(use, keys, hidden):
     answered = [{"text": "Share 1 among 3.", "answer": "1/3"}]
     parts = split_of(DataSettings(use_answers=use), train=ROWS, unlabeled=answered)
-    assert (list(parts.training.pool.column("given")), parts.hidden.to_pylist()) == (
-        [given],
-        [hidden],
-    )
+    assert [str(row.answer) for row in parts.training.keyed] == keys
+    assert parts.hidden.to_pylist() == hidden
 
 
 def test_an_added_sheet_moves_its_filled_rows_from_the_pool_to_training_alone():
@@ -84,11 +81,11 @@ def test_an_added_sheet_moves_its_filled_rows_from_the_pool_to_training_alone():
     assert "1 copies of validation or test problems were kept out of training" in after.notes[0]
 
 
-def test_an_added_row_with_only_an_answer_gives_the_pool_that_answer():
+def test_an_added_row_with_only_an_answer_leaves_the_pool_as_a_key():
     texts = [{"text": "Add 1 to 2."}, {"text": "Add 3 to 4."}]
-    pool = parts_at(1.0, unlabeled=texts, **{"added.1": [texts[0] | {"answer": 3}]}).training.pool
-    assert list(pool.column("text")) == ["Add 3 to 4.", "Add 1 to 2."]
-    assert list(pool.column("given")) == [None, "3"]
+    data = parts_at(1.0, unlabeled=texts, **{"added.1": [texts[0] | {"answer": 3}]}).training
+    assert list(data.pool.column("text")) == ["Add 3 to 4."]
+    assert [(row.text, row.answer) for row in data.keyed] == [("Add 1 to 2.", 3)]
 
 
 def test_a_packed_problem_comes_back_as_it_was_read():
@@ -113,7 +110,6 @@ TEXTS = [{"text": row["text"]} for row in OTHERS]
     ("ratio", "unlabeled", "kept", "left_out"),
     [
         (1.0, TEXTS, 0, 5),
-        (1.0, [row | {"answer": 1} for row in TEXTS], 0, 5),  # given, and so not hidden
         (1.0, [*OTHERS[:40], *TEXTS[40:]], 0, 45),
         (0.5, TEXTS, 103, 5),
         (1.0, [*OTHERS[:95], *TEXTS[95:]], 100, 0),

@@ -45,14 +45,15 @@ def test_quotient_and_remainder_make_up_the_dividend(left, right):
         ("130÷40=3……10", 10, "mod(130, 40)"),
         ("130/40=3 r10; 40-10=30", 30, "40 - mod(130, 40)"),
         ("130/40=3 r10; 3+1=4", 4, "floor(130 / 40) + 1"),
-        ("130 mod 40", 10, "mod(130, 40)"),
+        ("x = 130 mod 40", 10, "mod(130, 40)"),
         ("130 % 40 = 10", 10, "mod(130, 40)"),
         ("130 // 40", 3, "floor(130 / 40)"),
         ("x = CEILING(130/40)", 4, "ceil(130 / 40)"),
         ("LCM[130,40]=520", 520, "lcm(130, 40)"),
         ("HCF(130,40)=10; 40/10=4", 4, "40 / gcd(130, 40)"),
         ("gcd(1,300, 40)", 20, "gcd(1300, 40)"),
-        ("floor(1,300/40)", 32, "floor(1300 / 40)"),
+        ("multiply(add(40,130), 2)", 340, "(40 + 130) * 2"),
+        ("40 % 130", 52, None),  # a percentage
         ("min(130, 40) * 2", 80, "min(130, 40) * 2"),
         ("130 min + 40 min", 170, "130 + 40"),
         ("130/40=3 r10", 7, None),
@@ -67,7 +68,9 @@ def test_they_are_read_as_people_write_them(written, answer, read):
     assert (row.equation and to_text(fill(row.equation, row.problem.values))) == read
 
 
-@pytest.mark.parametrize("written", ["gcd(1.5, 3)", "mod(3, 0)", "gcd(3)", "mod(x, 3) = 2"])
+@pytest.mark.parametrize(
+    "written", ["gcd(1.5, 3)", "mod(3, 0)", "gcd(3)", "FLOOR(1234/7,100)", "mod(x, 3) = 2"]
+)
 def test_what_has_no_value_is_refused(written):
     with pytest.raises(EquationError):
         evaluate(parse_equation(written).expression)

@@ -217,19 +217,6 @@ def test_the_control_has_its_students_updates_and_sees_no_pool(tiny, tmp_path, f
     assert "The unlabeled data" in said
 
 
-def test_students_learn_only_the_equations_that_reach_a_given_answer(tiny, tmp_path):
-    rows = [
-        {"text": "Bo has 12 plums and 3 pears.", "answer": each} for each in (15, 9, 36, 4, 0.123)
-    ]
-    (tmp_path / "pool").write_text(as_lines(rows))
-    settings = {"data.unlabeled": tmp_path / "pool", "data.label_ratio": 1, "solver.beam_size": 60}
-    result = usm.run(tiny | settings | {"training.epochs": 2}, out=tmp_path / "run")
-    labels = read_lines(tmp_path / "run/rounds/1.jsonl")
-    assert [row["answer"] for row in labels] == [15, 9, 36, 4, None]
-    assert [row["selected"] for row in labels] == [True] * 4 + [False]
-    assert result["rounds"][0]["pseudo_label_accuracy"] is None  # it would be circular
-
-
 def test_a_large_pool_is_scored_whole_each_round_and_parsed_once(tiny, tmp_path):
     (tmp_path / "pool").write_text(
         as_lines({"text": row["text"]} for row in generated(600, seed=6))

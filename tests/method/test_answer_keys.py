@@ -4,6 +4,7 @@ import csv
 import math
 import random
 import re
+import shutil
 from fractions import Fraction
 from types import SimpleNamespace
 
@@ -39,6 +40,8 @@ from usm.report.summary import verdict
 from usm.training.batches import share_of
 from usm.training.job import TrainingExample
 from usm.training.loop import Objective
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("keys")]
 
 KEYS = TINY | LEARNING | {"data.label_ratio": 1, "rounds": 0}
 SCHOOL = {
@@ -233,8 +236,9 @@ def test_training_is_as_long_as_the_keys_and_the_pool_need():
         return per_epoch * epochs_for(inputs, int(bool(selected)), selected)
 
     assert steps({}, 64, 3136) == 40 * 100
-    assert 15_000 < steps({}, 64, 50_000) <= 16_000
+    assert 16_000 < steps({}, 64, 50_000) <= 18_000
     assert steps({}, 32_000, 32_000) == 40 * 1000
+    assert [steps({"preset": "best"}, *each) for each in ((3200, 0), (0, 3200))] == [1500, 3800]
     assert 64 * steps({"preset": "best"}, 320, 0, 40_000) >= 3 * 40_000
     assert steps({"preset": "paper"}, 320, 0, 400_000) == 80 * 10
 
@@ -282,3 +286,13 @@ def test_keys_that_are_new_to_a_model_need_no_training(school, tmp_path):
 @pytest.mark.parametrize("written", [128, 12, 1233, 213, 132, 12.3, -123, 321, 455, 12300])
 def test_a_slip_of_the_pen_is_one_change(written):
     assert is_slip(Fraction(123), Fraction(str(written))) == (written not in (321, 455, 12300))
+
+
+def test_a_model_without_its_run_checks_learned_keys_by_training_on_the_file(school, tmp_path):
+    shutil.copytree(school[1] / "model", tmp_path / "alone")
+    rows = [row for row in read_lines(school[0]["data.train"]) if "pens" in row["text"]][:30]
+    rows[7]["answer"] += 10
+    file, sheet = written(tmp_path / "some.jsonl", rows), tmp_path / "out.jsonl"
+    assert usm_command("doubts", tmp_path / "alone", file, "--out", sheet).code == 0
+    assert read_lines(sheet)[0]["id"] == "8"
+    assert not (tmp_path / "alone" / "stages").exists()

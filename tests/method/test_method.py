@@ -120,11 +120,6 @@ def test_the_other_strategies():
     assert chosen(strategy="uncertainty", beta_scale=0).chosen == []
 
 
-def test_a_problem_whose_answer_was_reached_is_kept_besides_the_share():
-    reached = PseudoLabel([SOUND], [-9], confidence=0.0001, quantity_count=2, reaches_answer=True)
-    assert chosen(reached, strategy="agreement", share=0.5).chosen == [1, 2, 5]
-
-
 def test_scores_come_back_from_parquet_by_place_across_its_groups():
     scores = [PseudoLabel([SOUND, BROKEN], [-at, -1.5], best=at % 2) for at in range(9000)]
     table = StoredTable.write(map(score_batch, in_batches(scores, 100)), SCHEMA)

@@ -8,7 +8,7 @@ import torch
 
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
-from usm.equations.tree import OPERATORS
+from usm.equations.tree import ARITHMETIC
 from usm.nn.encoders.cues import word_cues
 from usm.nn.encoders.recurrent import RecurrentStack
 from usm.nn.encoders.words import WordReader
@@ -57,8 +57,8 @@ def plain_tree_log_prob(decoder, encoding, symbols):
         ]
         symbol = next(remaining)
         chosen.append(torch.cat(options).log_softmax(0)[symbol])
-        if symbol >= len(OPERATORS):
-            return leaves[0, symbol - len(OPERATORS)]
+        if symbol >= len(ARITHMETIC):
+            return leaves[0, symbol - len(ARITHMETIC)]
         operator = decoder.operators.weight[symbol]
         left_goal, right_goal = decoder.subgoals(features, operator).chunk(2)
         left = subtree(decoder.first_query(left_goal))
@@ -102,7 +102,7 @@ def test_trees_decoded_level_by_level_give_the_plain_values_and_gradients(gts):
 
 def test_the_batched_beam_search_finds_what_enumerating_every_tree_finds(gts):
     gts.decoder.max_length, leaves = 3, ("1", "N0", "N1")
-    trees = [*product(leaves), *product(OPERATORS, leaves, leaves)]
+    trees = [*product(leaves), *product(ARITHMETIC, leaves, leaves)]
     ranked = sorted(zip(gts.log_prob([PROBLEMS[0]] * 48, trees).tolist(), trees, strict=True))[::-1]
     beam = gts.search(PROBLEMS, len(trees))[0]
     assert [each.tokens for each in beam] == [tree for _, tree in ranked]

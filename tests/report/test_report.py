@@ -199,7 +199,7 @@ def test_runs_on_other_data_get_a_row_that_says_so(make_run, tmp_path, said, see
     assert sorted(rows.values()) == [(1, 0.25), (1, 0.33)]
     assert [row for settings, row in rows.items() if settings.endswith(said)] == [(1, 0.33)]
     teachers = list(rows_of([before, after], "GTS").values())
-    is_shared = said.startswith(("data.use_answers", "data.phrases"))
+    is_shared = said.startswith("data.phrases")
     assert teachers == ([(1 + seed, 0.2)] if is_shared else [(1, 0.2)] * 2)
 
 

@@ -19,15 +19,16 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("revisions")]
 PINNED = {
     "pretraining": (1, [5.9353, 6.0704]),
     "features": (1, [17507.0, 56093.0]),
-    "outside": (1, [1.7092, 1.677]),
-    "teacher": (1, [1.7963, 1.6379]),
+    "search": (1, [87.3]),
+    "outside": (1, [2.0371, 2.0027]),
+    "teacher": (1, [1.9694, 1.7632]),
     "prior": (1, [26.118]),
     "paraphraser": (1, [4.8095, 4.7424]),
-    "validation": (1, [5.912, 6.0946, 6.7459]),
-    "scores": (1, [0.20761]),
-    "valid_scores": (1, [0.19707]),
-    "student": (1, [1.7938, 1.662]),
-    "control": (1, [1.7924, 1.6588]),
+    "validation": (1, [5.4491, 5.4751, 6.487]),
+    "scores": (1, [0.19589]),
+    "valid_scores": (1, [0.18164]),
+    "student": (1, [1.9733, 1.7546]),
+    "control": (1, [1.9763, 1.7495]),
 }
 TOLERANCE = 2e-3  # other CPUs add in another order
 
@@ -44,6 +45,8 @@ def stages(tiny, encoder, tmp_path_factory):
     every |= {"data.generated": 40, "training.outside_epochs": 2, "control": True}
     usm.run(own | every, out=folder / "solver")
     usm.run(own | {"solver.features": encoder, "rounds": 0}, out=folder / "features")
+    keys = {"data.equation_ratio": 0, "rounds": 0, "training.epochs": 1}
+    usm.run(own | keys, out=folder / "search")
     pretraining = {"solver.name": "unilm", "solver.pretrained": encoder, "pretraining.epochs": 2}
     usm.run(own | pretraining | {"rounds": 0, "training.epochs": 1}, out=folder / "pretraining")
     return folder
@@ -54,6 +57,8 @@ def outcome(folder):
         return [epoch["loss"] for epoch in json.loads((folder / "history.json").read_text())]
     if (folder / "rows.parquet").exists():
         table = StoredTable((folder / "rows.parquet").read_bytes())
+        if folder.name.startswith("search"):
+            return [sum(sum(row["costs"]) for row in table.rows())]
         return [table.numbers("confidence").mean()]
     if (folder / "prior.json").exists():
         return [sum(map(abs, json.loads((folder / "prior.json").read_text()).values()))]
@@ -64,7 +69,7 @@ def outcome(folder):
 
 
 def outcomes(stages, kind):
-    run = stages / (kind if kind in ("pretraining", "features") else "solver")
+    run = stages / (kind if kind in ("pretraining", "features", "search") else "solver")
     return [value for each in sorted(map(outcome, run.glob(f"stages/{kind}-*"))) for value in each]
 
 

@@ -41,6 +41,7 @@ PRESETS: dict[str, Flat] = {
         "training.outside_learning_rate": 2e-3,
         "training.epochs": 15,
         "training.least_steps": 330,
+        "training.key_epoch_factor": 2.5,
         "training.learning_rate": 2e-3,
         "training.feature_learning_rate": 2e-4,
     },

@@ -132,12 +132,14 @@ class TrainingSettings(Section):
     """The same for each student. Unset: `epochs`."""
     least_steps: int = Field(default=0, ge=0)
     """With few labels, epochs are added until each training has this many steps."""
-    most_steps: int = Field(default=16_000, ge=1)
+    key_epoch_factor: float = Field(default=1, ge=1)
+    """Answer keys alone are trained for so many times the epochs, and a mix in proportion."""
+    most_steps: int = Field(default=18_000, ge=1)
     """With many answer keys, epochs are dropped until a training has no more steps than this, or
     than the equations alone would take."""
     least_pool_passes: int = Field(default=3, ge=0)
     """With a large pool, a student's epochs are added until it passes over its pseudo-labels so
-    many times, or once for each of `epochs` if that is less."""
+    many times, or `epochs` times if that is less. Up to 100,000 of them count."""
     outside_epochs: int = Field(default=0, ge=0)
     """Passes over the auxiliary and generated problems alone. All trainings start from there."""
     outside_learning_rate: float | None = Field(default=None, gt=0)

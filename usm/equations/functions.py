@@ -56,7 +56,9 @@ _OTHERS = (
 _CALL = re.compile(
     rf"(?<![A-Za-z_])({'|'.join([*_DEFINITIONS, *_CHAINED])}|{_OTHERS}) ?[(\[](?![a-z /]+\))", re.I
 )
-_BETWEEN_NUMBERS = re.compile(rf"\s*({DECIMAL}) ?(mod|//| % ) ?({DECIMAL})\s*(?==|$)", re.I)
+_BETWEEN_NUMBERS = re.compile(
+    rf"(?:x ?=)?\s*({DECIMAL}) ?(mod|//| % ) ?({DECIMAL})\s*(?==|$)", re.I
+)
 _THOUSANDS = re.compile("(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
 _CONSTANT = re.compile(r"\bconst_(pi|[0-9]+(?:[_.][0-9]+)?)\b", re.I)
 _TOO_LONG = f"it is over the limit of {MAX_CHARACTERS:,} characters"
@@ -73,8 +75,6 @@ def without_calls(text: str) -> str:
     if plain := _BETWEEN_NUMBERS.match(text):
         sign = SCHOOL_SIGNS["floor" if plain[2] == "//" else "mod"]
         return f"{plain[1]}{sign}{plain[3]}{text[plain.end() :]}"
-    if ", " in text:  # then a comma without a space groups thousands
-        text = _THOUSANDS.sub("", text)
     while calls := list(_CALL.finditer(text)):
         call = calls[-1]  # the last one has no call inside it
         arguments, end = _arguments(text, call.end())
@@ -108,6 +108,9 @@ def _arguments(text: str, start: int) -> tuple[list[str], int]:
         sign = text[position]
         depth += (sign in "([") - (sign in ")]")
         if not depth:
+            if any(each.startswith(" ") for each in arguments[1:]):
+                # Where a space follows the others, a comma without one groups thousands.
+                arguments = _THOUSANDS.sub("", ",".join(arguments)).split(",")
             return [each.strip() for each in arguments], position + 1
         if sign == "," and depth == 1:
             arguments.append("")
@@ -119,14 +122,12 @@ def _arguments(text: str, start: int) -> tuple[list[str], int]:
 def _applied(name: str, arguments: list[str]) -> str:
     if name.lower() in _CHAINED:
         if len(arguments) < 2:
-            raise EquationError(f"{name!r} has too few arguments")
+            raise InexpressibleError(f"{name!r} has too few arguments")
         return _CHAINED[name.lower()].join(f"({each})" for each in arguments)
     definition = _DEFINITIONS.get(name.lower())
     if definition is None:
         raise InexpressibleError(f"it uses the function {name!r}, which no solver writes")
     parameters = sorted(set(re.findall("[abc]", definition)))
-    if len(parameters) == 1:
-        arguments = _THOUSANDS.sub("", ",".join(arguments)).split(",")
     if len(arguments) != len(parameters):
         raise EquationError(f"{name!r} has too many or too few arguments")
     bound = {

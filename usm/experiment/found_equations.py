@@ -48,7 +48,9 @@ def _sheet(chosen: list[tuple[Row, Choice]]) -> Iterator[dict[str, Any]]:
         solution = Solution()
         if choice.equation:
             value = evaluate(choice.equation, row.problem.values)
-            solution = solution_of(row.problem, Reading(0, choice.equation, value, choice.share))
+            solution = solution_of(
+                row.problem, Reading(0, choice.equation, value, choice.confidence)
+            )
         yield {
             "id": row.id,
             "text": row.text,

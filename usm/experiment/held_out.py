@@ -49,7 +49,7 @@ def finished_model(
         more_labels = -math.log(1 - new / len(folds))
         lead = _LEARNING_CURVE_SLOPE * more_labels * len(crossed) / (len(outcomes) + len(borrowed))
     origin = replace(
-        inherited.learning(_learned_keys(data, is_student=best.round > 0)),
+        inherited.learning(learned_keys(data, is_student=best.round > 0)),
         columns={str(role): name for role, name in config.data.columns.items()},
         model_labelled=inherited.model_labelled or bool(config.data.proposed),
     )
@@ -60,7 +60,7 @@ def finished_model(
     )
 
 
-def _learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:
+def learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:
     """A student has also learned from the pool's proposals."""
     problems = chain(data.problems, (each.problem for each in chain(*data.streams.values())))
     keys = [twin_keys(each).exact for each in problems]

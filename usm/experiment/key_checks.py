@@ -6,13 +6,14 @@ from contextlib import ExitStack
 
 from usm.config.dotted import Flat, flatten
 from usm.config.loading import load_config, read_yaml
-from usm.config.settings import ComputeSettings, Config
+from usm.config.settings import ComputeSettings
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.row import Row
 from usm.data.splits.sources import Source
 from usm.data.text.twins import twin_keys
-from usm.errors import DataError
-from usm.experiment.preparation import prepare, read_sources, reader
+from usm.errors import DataError, UsmError
+from usm.experiment.held_out import learned_keys
+from usm.experiment.preparation import Prepared, prepare, read_sources, reader
 from usm.inference.predictor import ModelParts
 from usm.method.answer_keys.doubts import Check, check
 from usm.method.cross_fit import FOLDS, cross_fit
@@ -26,12 +27,7 @@ from usm.storage.results import CONFIG, MODEL, RESULT
 from usm.training.backend import InlineBackend
 from usm.training.runtime import computing
 
-_THE_FILE_ALONE: Flat = {
-    **dict.fromkeys(("data.test", "data.unlabeled", "data.added", "data.proposed")),
-    **dict.fromkeys(("data.label_ratio", "data.equation_ratio", "compute.train_workers"), 1),
-    "data.use_answers": True,
-    "rounds": 0,
-}
+_TEACHERS_ALONE: Flat = {"rounds": 0, "compute.train_workers": 1}
 
 
 def check_keys(
@@ -53,9 +49,9 @@ def check_keys(
         if learned := by_need[True]:
             observer.note(
                 f"The model may have learned {len(learned):,} of these keys. They are checked by "
-                f"{FOLDS} models, each trained without a share of the file."
+                f"{FOLDS} models, each trained without a share of the labels."
             )
-            judged += _held_out(learned, _config(run, parts, dataset), dataset, runner)
+            judged += _held_out(learned, _prepared(run, parts, dataset, observer), runner)
         checks: list[Check] = []
         with observer.task("checking the keys", len(rows)) as advance, computing(threads=1):
             for model, own in judged:
@@ -74,29 +70,32 @@ def _run_of(folder: Location) -> Location | None:
     return next(runs, None)
 
 
-def _config(run: Location | None, parts: ModelParts, dataset: Dataset) -> Config:
-    """The run's recipe or, for a model alone, the default one with its solver."""
-    own = read_yaml(run / CONFIG) if run else {"solver": parts.spec.settings.model_dump()}
-    return load_config(flatten(own) | _THE_FILE_ALONE | {"data.train": dataset.source})
+def _prepared(
+    run: Location | None, parts: ModelParts, dataset: Dataset, observer: Observer
+) -> Prepared:
+    """Return the run as it was or, without it, the default recipe with its solver on the file."""
+    if run:
+        try:
+            config = load_config(flatten(read_yaml(run / CONFIG)) | _TEACHERS_ALONE)
+            return prepare(config, read_sources(config.data, reader(observer)))
+        except UsmError as error:
+            observer.note(f"The run's own data cannot be used, so this file is: {error}")
+    own = {"solver": parts.spec.settings.model_dump(), "data.train": dataset.source}
+    return prepare(load_config(own | _TEACHERS_ALONE), {"train": Source.read(dataset, "train")})
 
 
 def _held_out(
-    rows: Sequence[Row], config: Config, dataset: Dataset, runner: StageRunner
+    rows: Sequence[Row], prepared: Prepared, runner: StageRunner
 ) -> Iterator[tuple[ModelParts, list[Row]]]:
     """Yield each fold's model with the rows that it is the first to lack."""
-    read, own = reader(runner.observer), Source.read(dataset, "train")
-    sources = read_sources(
-        config.data, lambda path, how, role: own if role == "train" else read(path, how, role)
-    )
-    prepared = prepare(config, sources)
     data, parent = prepared.split.training, prepared.parent
-    trained = {twin_keys(each).exact for each in data.problems}
+    trained = set(learned_keys(data, is_student=False))
     waiting = [
         (twin_keys(row.problem).exact, row)
         for row in rows
         if row.problem and not (parent and parent.origin.has_learned(row.problem))
     ]
-    pipeline = Pipeline(Inputs(config, data, prepared.untrained, runner))
+    pipeline = Pipeline(Inputs(prepared.config, data, prepared.untrained, runner))
     for model, held_out in cross_fit(pipeline, FOLDS, rounds=0):
         known = trained - {twin_keys(row.problem).exact for row in held_out if row.problem}
         yield model.parts, [row for key, row in waiting if key not in known]

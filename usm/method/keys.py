@@ -35,13 +35,13 @@ def teacher_key(config: Config, data: TrainingData, untrained: SolverSpec) -> st
         encoder = pretrained.fingerprint
         if config.pretraining.epochs:
             encoder = pretraining_key(config, pretrained, data.corpus)
-    problems = (data.labeled_fingerprint, streams_fingerprint(data.streams))
+    problems = (_labels(config, data), streams_fingerprint(data.streams))
     training = without(config.training, "start_from", *STUDENTS_ALONE)
     return key("teacher", problems, encoder, training, config.seed, *_solver(config))
 
 
 def prior_key(config: Config, data: TrainingData) -> str:
-    return key("prior", data.labeled_fingerprint, config.decoding, config.seed)
+    return key("prior", _labels(config, data), config.decoding, config.seed)
 
 
 def validation_key(config: Config, weights: str) -> str:
@@ -54,7 +54,7 @@ def paraphraser_key(config: Config, data: TrainingData) -> str:
     solver, phrases = config.solver, phrase_source(config.data.phrases, data.language)
     sizes = (solver.embedding_size, solver.hidden_size, solver.dropout)
     return key(
-        "paraphraser", data.labeled_fingerprint, phrases, sizes, config.paraphraser, config.seed
+        "paraphraser", _labels(config, data), phrases, sizes, config.paraphraser, config.seed
     )
 
 
@@ -98,6 +98,15 @@ def shared_keys(config: Config, data: TrainingData, untrained: SolverSpec) -> di
         "paraphrasers": paraphraser_key(config, data) if is_paraphrased else None,
         "first-round scores": scores,
     }
+
+
+def _labels(config: Config, data: TrainingData) -> object:
+    """The equations that are found for keys depend on the search, and on what the solver writes."""
+    if not data.keyed:
+        return data.labeled_fingerprint
+    solver = config.solver
+    writes = (SOLVERS.load(solver.name).writes_school_operators, solver.min_constant_count)
+    return key("search", key("symbols", data.labeled_fingerprint, writes))
 
 
 def _solver(config: Config) -> tuple[object, ...]:

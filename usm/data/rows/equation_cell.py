@@ -21,7 +21,7 @@ _PROPORTION = re.compile(
 _RATIO_OF_SUMS = re.compile("[-+*/0-9.() ]+[:：∶][-+*/0-9.() ]+")
 _PROGRAM = re.compile(r"[a-z_]+\([^()]*\)\||[a-z_]+\([^()]*\bn[0-9]")
 _HYPHENED = re.compile("[0-9]+-[0-9]+/[0-9]+")
-_DERIVED = re.compile(r"[a-z]\([^()]*[,(]|[A-Z][(\[]|\bconst_|=[^=]*(?:[:：∶]|[0-9] ?r ?0)")
+_DERIVED = re.compile(r"[a-z]\([^()]*[,(]|[A-Z][(\[]|\bconst_| % |=[^=]*(?:[:：∶]|[0-9] ?r ?0)")
 _SYSTEM = "it is a system of equations; give one equation in one unknown"
 
 

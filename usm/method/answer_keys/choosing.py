@@ -12,14 +12,16 @@ from usm.equations.tree import Expression
 from usm.method.stages.inputs import Inputs
 from usm.nn.spec import SolverSpec
 
+# The weight of all the equations that the search did not find, by the calibration that it gave on
+# training files of MAWPS and Math23K.
+_NOT_FOUND = 0.1
+
 
 class Choice(NamedTuple):
-    """`share` is the equation's among those that give the key. `chance` is the probability that
-    the solver, from the text alone, writes any of them."""
+    """`confidence` is the chance that the text means this equation."""
 
     equation: Expression | None = None
-    share: float = 0.0
-    chance: float = 0.0
+    confidence: float = 0.0
 
 
 def choose_equations(
@@ -35,5 +37,7 @@ def choose_equations(
         scores = np.add(log_probs, example.log_priors)
         equation = from_tokens(example.targets[scores.argmax()], spec.kind.notation)
         share = np.exp(scores.max() - np.logaddexp.reduce(scores))
-        choices.append(Choice(equation, float(share), min(1.0, float(np.exp(log_probs).sum()))))
+        total = min(1.0, np.exp(log_probs).sum())
+        is_among = total / (total + _NOT_FOUND * (1 - total))
+        choices.append(Choice(equation, float(share * is_among)))
     return choices

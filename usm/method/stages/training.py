@@ -17,6 +17,7 @@ from usm.storage.location import Files
 from usm.training.job import TrainingExample, TrainingJob
 
 _PROPOSAL_PASSES = 0.5  # for each epoch
+_LARGEST_POOL = 100_000  # more pseudo-labels do not lengthen a training
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,17 @@ def epochs_for(inputs: Inputs, number: int, selected: int = 0, proposals: int = 
     epochs = (number and training.student_epochs) or training.epochs
     # Proposals teach what the labels do not, so a few labels must not cut their passes short.
     draws = max(
-        _PROPOSAL_PASSES * epochs * proposals, min(epochs, training.least_pool_passes) * selected
+        _PROPOSAL_PASSES * epochs * proposals,
+        min(epochs, training.least_pool_passes) * min(selected, _LARGEST_POOL),
     )
     least = max(
         draws / (training.batch_size * training.unlabeled_batch_ratio), training.least_steps
     )
-    if inputs.data.keyed:
-        of_equations = epochs * math.ceil(len(inputs.data.labeled) / training.batch_size)
-        epochs = min(epochs, max(training.most_steps, of_equations) // inputs.steps_per_epoch)
+    if keys := len(inputs.data.keyed):
+        equations = len(inputs.data.labeled)
+        wanted = epochs * (equations + training.key_epoch_factor * keys) / (equations + keys)
+        most = max(training.most_steps, epochs * math.ceil(equations / training.batch_size))
+        epochs = min(round(wanted), most // inputs.steps_per_epoch)
     return max(1, epochs, math.ceil(least / inputs.steps_per_epoch))
 
 
