@@ -296,3 +296,12 @@ def test_a_model_without_its_run_checks_learned_keys_by_training_on_the_file(sch
     assert usm_command("doubts", tmp_path / "alone", file, "--out", sheet).code == 0
     assert read_lines(sheet)[0]["id"] == "8"
     assert not (tmp_path / "alone" / "stages").exists()
+
+
+def test_a_bank_that_repeats_itself_comes_back_whole(tmp_path):
+    rows = bank_of(SCHOOL, 30) * 2
+    own = {"data.train": written(tmp_path / "bank", rows), "training.epochs": 1}
+    result = usm.run(KEYS | own, out=tmp_path / "run")
+    assert any("kept out of validation" in note for note in result["notes"])
+    with (tmp_path / "run" / "equations.csv").open() as stream:
+        assert [row["text"] for row in csv.DictReader(stream)] == [row["text"] for row in rows]

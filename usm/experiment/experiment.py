@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from usm.config.settings import Config
@@ -114,8 +114,8 @@ class Experiment:
         if folds or not self._in_sweep:
             files |= self._mistakes(model, best, folds)
         if data.keyed and not self._in_sweep:
-            write = partial(write_found_equations, inputs=self._inputs, spec=best.parts.spec)
-            files |= self._folder.drafted(EQUATIONS, write)
+            sheet = (self._inputs, best.parts.spec, [*data.valid, *prepared.split.copies])
+            files |= self._folder.drafted(EQUATIONS, lambda to: write_found_equations(to, *sheet))
         self._folder.publish(files | {RESULT: json_file(result)}, last.number)
         record.tags["usm.device"] = ", ".join(sorted(set(result["devices"].values())))
         record.artifacts = [CONFIG, RESULT, PAGE, REVIEW, TRACEBACK]

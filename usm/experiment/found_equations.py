@@ -1,6 +1,6 @@
 """What a run tells of its answer keys, and the sheet with the equation that it found for each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
@@ -32,11 +32,13 @@ def describe_keys(inputs: Inputs) -> dict[str, Any]:
     return {"keys": keys}
 
 
-def write_found_equations(target: Location, inputs: Inputs, spec: SolverSpec) -> None:
-    """Write the keys that were trained on and those that validated, in the order of their rows."""
-    valid = [row for row in inputs.data.valid if row.is_key and row.problem]
-    rows, found = [*inputs.data.keyed, *valid], list(inputs.found)
-    found += found_equations(valid, inputs.symbols, inputs.runner) if valid else []
+def write_found_equations(
+    target: Location, inputs: Inputs, spec: SolverSpec, held_out: Sequence[Row]
+) -> None:
+    """Write the keys that were trained on and those that were held out, in their rows' order."""
+    others = [row for row in held_out if row.is_key and row.problem]
+    rows, found = [*inputs.data.keyed, *others], list(inputs.found)
+    found += found_equations(others, inputs.symbols, inputs.runner) if others else []
     chosen = zip(rows, choose_equations(inputs, spec, rows, found), strict=True)
     in_order = sorted(chosen, key=lambda each: (each[0].record.origin, each[0].record.number))
     write_rows(target, _sheet(in_order), _COLUMNS)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from itertools import compress
+from operator import not_
 from typing import NamedTuple
 
 from usm.config.settings import DataSettings
@@ -26,6 +27,7 @@ class Labels(NamedTuple):
     without_equation: Sequence[Row] = ()  # labeled, but in the pool
     test: Sequence[Row] = ()
     added: Sequence[Row] = ()  # the new problems of `data.added`
+    copies: Sequence[Row] = ()  # of training rows, and so kept out of validation
     learned: int = 0  # test problems that are left out
 
 
@@ -53,14 +55,16 @@ def divide_labels(
     corrected, added, changed = correct([*labels.train, *labels.valid], added)
     train, with_copies = corrected[: len(labels.train)], corrected[len(labels.train) :]
     keys = {twin_keys(row.problem).exact for row in train if row.problem}
-    valid = [
-        row for row in with_copies if not row.problem or twin_keys(row.problem).exact not in keys
-    ]
+    is_own = [not row.problem or twin_keys(row.problem).exact not in keys for row in with_copies]
+    valid, copies = (
+        list(compress(with_copies, is_own)),
+        list(compress(with_copies, map(not_, is_own))),
+    )
     if changed:
         notes.append(f"data.added corrects {changed:,} labels.")
-    if copies := len(with_copies) - len(valid):
-        notes.append(f"{copies:,} copies of labeled problems were kept out of validation.")
-    return labels._replace(train=train, valid=valid, added=added), notes
+    if copies:
+        notes.append(f"{len(copies):,} copies of labeled problems were kept out of validation.")
+    return labels._replace(train=train, valid=valid, added=added, copies=copies), notes
 
 
 def has_labels(sources: Sources, settings: DataSettings) -> bool:

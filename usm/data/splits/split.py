@@ -72,6 +72,7 @@ def split(
         added=len(gold) - len(labels.train),
         withheld=list(labels.withheld),
         learned=labels.learned,
+        copies=list(labels.copies),
     )
 
 

@@ -95,6 +95,7 @@ class Split:
     added: int  # how many of the rows, the last ones, come from `data.added`
     withheld: list[Row]  # the rows whose labels `data.label_ratio` hides, for the ceiling alone
     learned: int  # test problems that are left out, since the starting model has learned them
+    copies: list[Row]  # of training rows, and so kept out of validation
 
     @property
     def counts(self) -> dict[str, int]:
