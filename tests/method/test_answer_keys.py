@@ -32,8 +32,9 @@ from usm.data.rows.writing import canonical
 from usm.data.splits.folds import folds
 from usm.data.text.problem import Problem
 from usm.equations.tree import ARITHMETIC
+from usm.inference.decoding import Solution
 from usm.inference.model_files import read_model
-from usm.method.answer_keys.doubts import is_slip
+from usm.method.answer_keys.doubts import Check, is_slip, rank
 from usm.method.answer_keys.symbols import Key, Symbols, survey
 from usm.method.stages.training import epochs_for
 from usm.report.summary import verdict
@@ -305,3 +306,9 @@ def test_a_bank_that_repeats_itself_comes_back_whole(tmp_path):
     assert any("kept out of validation" in note for note in result["notes"])
     with (tmp_path / "run" / "equations.csv").open() as stream:
         assert [row["text"] for row in csv.DictReader(stream)] == [row["text"] for row in rows]
+
+
+def test_a_model_that_knows_nothing_is_not_believed_about_the_keys():
+    row = dataset_of(bank_of(SCHOOL, 1)).rows[0]
+    doubts = rank([Check(row, Solution(confidence=0.9), float(at)) for at in range(50)])
+    assert sum(each.chance for each in doubts) == pytest.approx(5)

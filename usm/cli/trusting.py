@@ -88,7 +88,7 @@ def doubts(
     say(f"Wrote {len(listed):,} of {len(rows):,} labels that a model contradicts to {out}.")
     if file:
         alarms = sum(1 - row["chance_wrong"] for row in listed)
-        say(f"Expect about {alarms:,.0f} false alarms among them, most of them near the end.")
+        say(f"Expect about {alarms:,.0f} false alarms among them: `chance_wrong` says where.")
     say(
         "Where one is wrong, fill in the right equation or answer. "
         f"Then add to your run: data.added={out}"

@@ -30,9 +30,9 @@ def choose_equations(
     examples = inputs.keyed(rows, found, spec)
     choices = []
     weighed = inputs.runner.log_probs("choosing among the equations", spec, examples)
-    for example, log_probs in zip(examples, weighed, strict=True):
-        if not log_probs:
-            choices.append(Choice())
+    for example, log_probs, own in zip(examples, weighed, found, strict=True):
+        if not log_probs:  # any that were found have a constant too rare for the solver
+            choices.append(Choice(own[0].equation if own else None))
             continue
         scores = np.add(log_probs, example.log_priors)
         equation = from_tokens(example.targets[scores.argmax()], spec.kind.notation)

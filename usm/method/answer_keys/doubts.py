@@ -19,6 +19,7 @@ from usm.method.answer_keys.symbols import MOST_CONSTANTS, Key, Symbols, task_of
 # The log-odds of a wrong key, by logistic regression on a spoiled training file of MAWPS.
 _CONFIDENCE, _KEY_PROBABILITY, _SLIP, _ODD_EQUATION = 0.5, -0.2, 0.9, 0.55
 _ODDEST = 3.0
+_MOST_WRONG = 0.1  # beyond this share of the keys, it is likelier the solver that errs
 
 
 class Check(NamedTuple):
@@ -73,7 +74,7 @@ def rank(checks: Sequence[Check]) -> list[Doubt]:
     by_confidence = sorted(checks, key=lambda each: -(each.solution.confidence or 0))
     surest = by_confidence[: math.ceil(len(checks) / 3)]
     rate = (sum(each.evidence is not None for each in surest) + 1) / (len(surest) + 2)
-    wrong = min(rate * len(checks), 0.95 * len(contradicted))
+    wrong = min(min(rate, _MOST_WRONG) * len(checks), 0.95 * len(contradicted))
     evidence = np.array([each for each, _ in contradicted])
     shift = optimize.brentq(lambda it: special.expit(evidence + it).sum() - wrong, -100, 100)
     return [
