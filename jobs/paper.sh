@@ -3,4 +3,4 @@
 # DATA holds mawps/ and math23k/. It and OUT must be absolute paths on the cluster, or URIs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-exec ray job submit --working-dir . --runtime-env jobs/runtime_env.yaml -- bash jobs/tables.sh "$@"
+exec jobs/submit.sh bash jobs/tables.sh "$@"

@@ -2,4 +2,4 @@
 # One run on the cluster at RAY_ADDRESS:  jobs/run.sh [CONFIG.yaml] [KEY=VALUE ...] --out DIR
 set -euo pipefail
 cd "$(dirname "$0")/.."
-exec ray job submit --working-dir . --runtime-env jobs/runtime_env.yaml -- python -m usm run "$@"
+exec jobs/submit.sh python -m usm run "$@"

@@ -2,4 +2,4 @@
 # One sweep on the cluster at RAY_ADDRESS:  jobs/sweep.sh CONFIG.yaml [KEY=VALUE ...] --out DIR
 set -euo pipefail
 cd "$(dirname "$0")/.."
-exec ray job submit --working-dir . --runtime-env jobs/runtime_env.yaml -- python -m usm sweep "$@"
+exec jobs/submit.sh python -m usm sweep "$@"

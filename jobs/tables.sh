@@ -11,7 +11,8 @@ fi
 folders=()
 for table in table{1..4}; do
   folder="${out%/}/$table$options"
-  python -m usm sweep "tune_configs/$table.yaml" "data_dir=$data" "$@" --out "$folder"
+  python -m usm sweep "tune_configs/$table.yaml" "data_dir=$data" "sweep.stages=${out%/}/stages$options" \
+    "$@" --out "$folder"
   folders+=("$folder")
 done
 python -m usm report "${folders[@]}" --out "${out%/}/report.html$options"

@@ -147,4 +147,4 @@ def test_a_sweep_on_ray_compares_it_with_the_baseline_over_seeds(site, tiny, tmp
     assert float(margin["validation_difference"]) == pytest.approx(means["margin"] - means["all"])
     best = yaml.safe_load((out / "best.yaml").read_text())
     assert (best["seed"], means[best["selection"]["strategy"]]) == (0, max(means.values()))
-    assert "validation, less selection.strategy=all" in (out / "report.html").read_text()
+    assert "validation difference from selection.strategy=all" in (out / "report.html").read_text()

@@ -1,15 +1,20 @@
-# The paper's two knobs on one MAWPS fold. All trials share a teacher, a paraphraser and the
-# first round's scores. Get the data with: usm data fetch mawps --out data/mawps
-preset: paper
+# The paper's two knobs, on the default recipe with MC dropout. A fold's trials share their teachers,
+# paraphrasers and scores. Get the data with: usm data fetch mawps --out data/mawps
+rounds: 1
+selection: {strategy: uncertainty, beta_scale: 2}  # it starts by keeping most of the pool
 data:
-  train: "{data_dir}/mawps/fold0/train.csv"
-  test: "{data_dir}/mawps/fold0/dev.csv"
+  train: "{data_dir}/mawps/fold{fold}/train.csv"
+  test: "{data_dir}/mawps/fold{fold}/dev.csv"
   label_ratio: 0.25
+  use_answers: false
 
 sweep:
-  trials: 16
+  description: Beta and alpha on MAWPS, with a quarter of the labels.
+  sampler: qmc
+  trials: 8
   grid:
     data_dir: [data]  # elsewhere: usm sweep FILE data_dir=s3://BUCKET/data
+    fold: [0]         # more of them: usm sweep FILE fold=[0,1,2]
   search:
-    selection.beta_scale: {low: 0.05, high: 2.0, log: true}
+    selection.beta_scale: {low: 0.02, high: 8.0, log: true}
     reward.alpha: {low: 0.0, high: 1.0}

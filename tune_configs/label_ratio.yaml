@@ -1,14 +1,17 @@
-# How few labels are enough? Optuna weighs accuracy against the count of labels, and trials.csv
-# marks the Pareto front as chosen. A validation file keeps the trials comparable.
+# How few labels are enough? The sweep names the fewest that are tied with the best, and trials.csv
+# marks the Pareto front of the objective against the count of labels as chosen.
+rounds: 1
 data:
-  train: "{data_dir}/math23k/train.jsonl"
-  valid: "{data_dir}/math23k/valid.jsonl"
-  test: "{data_dir}/math23k/test.jsonl"
-solver: {hidden_size: 256, dropout: 0.3}
+  train: "{data_dir}/mawps/fold{fold}/train.csv"
+  test: "{data_dir}/mawps/fold{fold}/dev.csv"
+  use_answers: false
 
 sweep:
-  trials: 16
+  description: The share of MAWPS's labels that the default recipe needs.
+  sampler: qmc
+  trials: 6
   grid:
     data_dir: [data]
+    fold: [0]
   search:
-    data.label_ratio: {low: 0.02, high: 0.75, log: true}
+    data.label_ratio: {low: 0.05, high: 0.6, log: true}

@@ -1,4 +1,5 @@
 preset: paper
+reward: {scale: raw}
 training:
   epochs: 20
   batch_size: 16

@@ -1,4 +1,5 @@
 preset: paper
+reward: {scale: raw}
 rounds: 1
 promotion: unless_worse  # under the paper's rule, 39 validation problems throw most students away
 training: {student_epochs: 20, mixed_precision: true}

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from os import PathLike
 
+    from pandas import DataFrame
+
     from usm.inference.model import Model
 
-__all__ = ["UsmError", "__version__", "load", "run"]
+__all__ = ["UsmError", "__version__", "load", "run", "sweep"]
 
 
 def load(folder: str | PathLike[str]) -> Model:
@@ -43,3 +45,23 @@ def run(
     from usm.experiment.launch import launch_run
 
     return launch_run(given_settings(config), out, force=force)
+
+
+def sweep(
+    config: Mapping[str, Any] | str | PathLike[str],
+    *,
+    out: str | PathLike[str],
+    force: bool = False,
+) -> DataFrame:
+    """Do what `usm sweep` does, and return the rows of `trials.csv`.
+
+    `config` is a YAML file or a mapping, with a `sweep` section.
+    """
+    from pandas import DataFrame
+
+    from usm.observer import Observer
+    from usm.sweeps.findings import trial_rows
+    from usm.sweeps.launch import launch_sweep
+    from usm.sweeps.plan import load_plan
+
+    return DataFrame(trial_rows(launch_sweep(load_plan(config), str(out), Observer(), force=force)))

@@ -208,8 +208,10 @@ def test_a_mix_up_planted_in_a_solver_ends_the_run(
 ):
     sound = getattr(module, function)
 
-    def left_on_the_cpu(first, device, **others):
-        return first if function == "_apply" else sound(first, torch.device("cpu"), **others)
+    def left_on_the_cpu(*arguments, **others):
+        if function == "_apply":
+            return arguments[0]
+        return sound(*arguments[:-1], torch.device("cpu"), **others)
 
     monkeypatch.setattr(module, function, left_on_the_cpu)
     with pytest.raises(DeviceError):

@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from usm.errors import SettingsError
+from usm.evaluation.ranking import ranking
 from usm.report.baseline import ranking_rows, ranking_table
-from usm.storage.ranking import ranking
 from usm.storage.sweep_state import ACCURACY, LABELS, SweepState, Trial
 from usm.sweeps.plan import load_plan
 

@@ -51,23 +51,24 @@ def _print_run(found: dict[str, Any]) -> None:
 
 
 def _print_sweep(found: dict[str, Any]) -> None:
+    from usm.storage.objectives import describe_objective
     from usm.storage.sweep_state import describe
 
     def outcome(trial: dict[str, Any]) -> str:
-        accuracy = trial["valid_answer_accuracy"]
-        return (trial["stage"] or "") if accuracy is None else f"{accuracy:.1%}"
+        score = trial["objective"]
+        return (trial["stage"] or "") if score is None else f"{score:.1%}"
 
     for title, counts in {"Trials": found["counts"], "Stages": found["stored_stages"]}.items():
         listed = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
         say(f"{title}: {listed or 'none yet'}.")
     done = [each for each in found["trials"] if each["state"] == "done"]
-    done.sort(key=lambda each: -each["valid_answer_accuracy"])
+    done.sort(key=lambda each: -each["objective"])
     shown = done[:_MOST_DONE_SHOWN] + [each for each in found["trials"] if each["state"] != "done"]
     if rows := [
         (each["name"], describe(each["settings"]), each["state"], outcome(each)) for each in shown
     ]:
-        print_table(("trial", "settings", "state", "validation, or stage"), rows)
+        print_table(("trial", "settings", "state", "objective, or stage"), rows)
     if best := found["best"]:
         mean = f", the mean of {best['repeats']} repeats" * (best["repeats"] > 1)
-        accuracy = best["valid_answer_accuracy"]
-        say(f"\nBest on validation data: {best['setting']}, {accuracy:.1%}{mean}.")
+        score = f"{describe_objective(found['objective'])} {best['objective']:.1%}"
+        say(f"\nThe choice so far: {best['setting']}, with {score}{mean}.")

@@ -7,8 +7,16 @@ from typing import Annotated, Any, Literal
 import typer
 
 from usm.cli import options
-from usm.cli.console import ConsoleObserver, print_table, say
+from usm.cli.console import ConsoleObserver, print_json, print_table, say
+from usm.config.settings import Config
 from usm.errors import UsmError
+from usm.report.summary import (
+    describe_counts,
+    proposals_table,
+    rounds_table,
+    scores_table,
+    verdict,
+)
 from usm.storage.location import Location
 from usm.storage.output import RESULTS, Output
 from usm.storage.results import BEST, EQUATIONS, RANKING, REVIEW, TABLE
@@ -20,7 +28,7 @@ Out = Annotated[
 ]
 Settings = Annotated[list[str] | None, typer.Argument(metavar="[CONFIG.yaml] [KEY=VALUE]...")]
 DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Check everything, show the plan, and stop.")
+    bool, typer.Option("--dry-run", help="Check everything, show the plan and its cost, and stop.")
 ]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show Ray's own output.")]
 
@@ -30,25 +38,17 @@ def run(
     settings: Settings = None,
     out: Out = None,
     dry_run: DryRun = False,
+    as_json: options.AsJson = False,
     verbose: Verbose = False,
     force: options.Force = False,
 ) -> None:
     """Train a teacher, then students on its pseudo-labels. With no data.train: the demo corpus."""
-    from usm.config.loading import given_settings, load_config, to_yaml
+    from usm.config.loading import given_settings, load_config
 
     given = given_settings(*_file_and_overrides(settings))
     config = load_config(given)
-    if dry_run:
-        from usm.experiment.notes import notes_on
-        from usm.experiment.preparation import prepare, read_sources, reader
-
-        prepared = prepare(config, read_sources(config.data, reader(ConsoleObserver())))
-        say(
-            to_yaml(config)
-            + "\n".join(
-                f"# {line}" for line in (*notes_on(prepared), _counts(prepared.split.counts))
-            )
-        )
+    if _is_dry(dry_run, as_json):
+        _print_dry_run(config, as_json)
         return
     out = _required(out)
     from usm.experiment.launch import launch_run
@@ -66,27 +66,34 @@ def sweep(
     settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
     out: Out = None,
     dry_run: DryRun = False,
+    as_json: options.AsJson = False,
     verbose: Verbose = False,
     force: options.Force = False,
 ) -> None:
     """Run a grid of conditions, with an Optuna search inside each cell."""
-    from usm.report.baseline import ranking_table
-    from usm.storage.ranking import ranking
-    from usm.sweeps.launch import describe_plan, launch_sweep
     from usm.sweeps.plan import load_plan
 
     plan = load_plan(config, settings or [])
-    if dry_run:
-        say("\n".join(describe_plan(plan, ConsoleObserver())))
+    if _is_dry(dry_run, as_json):
+        from usm.sweeps import dry_run as dry
+
+        found = dry.dry_run(plan, ConsoleObserver())
+        print_json(found) if as_json else say("\n".join(dry.describe_dry_run(plan, found)))
         return
+    from usm.evaluation.ranking import ranking
+    from usm.report.baseline import ranking_table
+    from usm.report.searches import conclusions, search_tables
+    from usm.sweeps.launch import launch_sweep
+
     folder = Location.of(_required(out))
     state = launch_sweep(plan, folder.address, ConsoleObserver(), verbose=verbose, force=force)
-    print_table(*ranking_table(state))
+    tables = list(search_tables(state).values())
+    print_table(*(tables[0] if len(tables) == 1 else ranking_table(state)))
     failed = sum(not trial.has_result for trial in state.current())
     say(f"\n{len(state.current())} trials, of which {failed} failed.")
-    best = ranking(state)[0]
-    say(f"Best on validation data: {best.title}.")
-    say(f"To repeat its trial {best.first.name}: usm run {folder / BEST} --out DIR")
+    say("\n".join(conclusions(state)))
+    best = ranking(state)[0].first
+    say(f"To repeat {best.title} (trial {best.name}): usm run {folder / BEST} --out DIR")
     _print_links(folder.address, plan.common.tracking.uri)
 
 
@@ -137,16 +144,22 @@ def report(
     folders: Annotated[
         list[str], typer.Argument(metavar="DIR...", help="Runs' and sweeps' folders.")
     ],
-    out: Annotated[str, typer.Option(help="The .html page. A .md and a .csv go beside it.")],
+    out: Annotated[
+        str,
+        typer.Option(
+            help=".html for a page, with a .md and a .csv; .tex for tables; .pdf or .svg for plots."
+        ),
+    ],
     force: options.Force = False,
 ) -> None:
     """Compare runs and sweeps in the layout of the paper's tables."""
-    from usm.report.page import write_report
+    from usm.report.page import FOR_PAPERS, write_report
 
     places = [Location.of(folder) for folder in folders]
     theirs = [(place / name).address for place in places for name in (TABLE, RANKING, REVIEW)]
     written = write_report(
-        places, Output.file(out, RESULTS, options.PAGE_SUFFIXES, theirs, force=force)
+        places,
+        Output.file(out, RESULTS, (*options.PAGE_SUFFIXES, *FOR_PAPERS), theirs, force=force),
     )
     say(f"Wrote {', '.join(map(str, written))}.")
 
@@ -174,17 +187,29 @@ def _required(out: str | None) -> str:
     return out
 
 
-def _counts(counts: dict[str, int]) -> str:
-    told = {name: f"{count:,} {name}" for name, count in counts.items() if name != "answer_only"}
-    if keys := counts.get("answer_only"):
-        told["labeled"] += f" ({keys:,} by an answer key alone)"
-    return f"Problems: {', '.join(told.values())}"
+def _is_dry(dry_run: bool, as_json: bool) -> bool:
+    if as_json and not dry_run:
+        raise UsmError("--json goes with --dry-run. Results are in the files under --out.")
+    return dry_run
+
+
+def _print_dry_run(config: Config, as_json: bool) -> None:
+    from usm.config.loading import to_yaml
+    from usm.experiment.cost import describe_cost
+    from usm.experiment.dry_run import dry_run
+    from usm.experiment.preparation import read_sources, reader
+
+    found = dry_run(config, read_sources(config.data, reader(ConsoleObserver())))
+    if as_json:
+        print_json(found)
+        return
+    cost = describe_cost(found["estimated_core_seconds"], found["estimated_memory_bytes"])
+    lines = [*found["notes"], f"Problems: {describe_counts(found['counts'])}", f"{cost}."]
+    say(to_yaml(config) + "\n".join(f"# {line}" for line in lines))
 
 
 def _print_summary(result: dict[str, Any]) -> None:
-    from usm.report.summary import proposals_table, rounds_table, scores_table, verdict
-
-    say(f"\n{_counts(result['counts'])}")
+    say(f"\nProblems: {describe_counts(result['counts'])}")
     if result["rounds"]:
         print_table(*rounds_table(result))
     if "proposals" in result:

@@ -4,48 +4,56 @@ The study is rebuilt from sweep.json for each question, so a resumed sweep has n
 """
 
 import statistics
-from collections.abc import Collection, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import optuna
-from optuna import distributions
+from optuna import distributions, samplers
 
-from usm.config.search_space import LABEL_RATIO, Range
+from usm.config.search_space import LABEL_RATIO, Range, SweepSettings
 from usm.hashing import derive_seed
 from usm.storage.sweep_state import Trial
 
 _FEWEST_PEERS = 3  # below this, a median says little
+_FEWEST_TO_WEIGH = 4  # trials
 
 
 class Study:
-    """Maximises validation accuracy. Where the label ratio is searched, it minimises labels too."""
+    """Maximises the objective. Where the label ratio is searched, it minimises labels too."""
 
-    def __init__(self, search: Mapping[str, Range], whole: Collection[str], trials: int) -> None:
+    def __init__(
+        self, settings: SweepSettings, whole: Collection[str], score: Callable[[Trial], float]
+    ) -> None:
         """`whole` names the settings that take whole numbers."""
+        search = settings.search
         self._space = {key: _distribution(each, key in whole) for key, each in search.items()}
-        self._counts_labels = LABEL_RATIO in search
-        self._random_trials = min(10, max(4, trials // 3))
+        self._counts_labels, self._score = LABEL_RATIO in search, score
+        self._sampler, self._random_trials = settings.sampler, min(10, max(4, settings.trials // 3))
         optuna.logging.set_verbosity(optuna.logging.ERROR)
 
     def suggest(self, cell: str, earlier: Sequence[Trial]) -> dict[str, Any]:
-        seed = derive_seed(cell, len(earlier)) % 2**32
-        sampler = optuna.samplers.TPESampler(n_startup_trials=self._random_trials, seed=seed)
-        directions: Any = ["maximize", "minimize"] if self._counts_labels else ["maximize"]
-        study = optuna.create_study(sampler=sampler, directions=directions)
-        for trial in earlier:
-            if trial.has_result:
-                values = [trial.accuracy, trial.labels][: len(directions)]
-                study.add_trial(
-                    optuna.create_trial(
-                        params=trial.params, distributions=self._space, values=values
-                    )
-                )
-        return dict(study.ask(self._space).params)
+        with warnings.catch_warnings(action="ignore"):  # some samplers are experimental
+            if self._sampler == "qmc":
+                return self._in_sequence(cell, len(earlier))
+            study = self._study(earlier, derive_seed(cell, len(earlier)) % 2**32)
+            return dict(study.ask(self._space).params)
+
+    def importances(self, trials: Sequence[Trial]) -> dict[str, float]:
+        """Return each searched setting's share in the objective's variation, by PED-ANOVA."""
+        if len(self._space) < 2 or sum(each.has_result for each in trials) < _FEWEST_TO_WEIGH:
+            return {}
+        with warnings.catch_warnings(action="ignore"):
+            evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.3)
+            return optuna.importance.get_param_importances(
+                self._study(trials, 0), evaluator=evaluator, target=lambda each: -each.values[0]
+            )
 
     def lags(self, trial: Trial, peers: Sequence[Trial]) -> bool:
         """Say whether a trial is below the median of its peers after as many rounds.
 
-        Trials with fewer labels are meant to lag, so a search over labels stops none.
+        Trials with fewer labels are meant to lag, so a search over labels stops none. Nor do the
+        starting settings stop, which the others are to beat.
         """
         number = max(trial.curve)
         reached = [
@@ -53,9 +61,31 @@ class Study:
             for peer in peers
             if peer is not trial and peer.curve and (peer.has_result or number in peer.curve)
         ]
-        if self._counts_labels or len(reached) < _FEWEST_PEERS:
+        if self._counts_labels or trial.is_start or len(reached) < _FEWEST_PEERS:
             return False
         return trial.curve[number] < statistics.median(reached)
+
+    def _study(self, trials: Sequence[Trial], seed: int) -> optuna.Study:
+        kinds = {"tpe": samplers.TPESampler, "gp": samplers.GPSampler}
+        sampler: samplers.BaseSampler = samplers.RandomSampler(seed)
+        if kind := kinds.get(self._sampler):
+            sampler = kind(n_startup_trials=self._random_trials, seed=seed)
+        directions: Any = ["maximize", "minimize"] if self._counts_labels else ["maximize"]
+        study = optuna.create_study(sampler=sampler, directions=directions)
+        for trial in (trial for trial in trials if trial.has_result):
+            values = [self._score(trial), trial.labels][: len(directions)]
+            study.add_trial(
+                optuna.create_trial(params=trial.params, distributions=self._space, values=values)
+            )
+        return study
+
+    def _in_sequence(self, cell: str, number: int) -> dict[str, Any]:
+        """The sequence is replayed. Its first trial only shows the sampler the space."""
+        sampler = samplers.QMCSampler(scramble=True, seed=derive_seed(cell) % 2**32)
+        study = optuna.create_study(sampler=sampler)
+        for _ in range(number + 1):
+            study.tell(trial := study.ask(self._space), 0)
+        return dict(trial.params)
 
 
 def _distribution(space: Range, is_whole: bool) -> distributions.BaseDistribution:

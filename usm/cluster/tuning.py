@@ -32,8 +32,8 @@ class Failure(NamedTuple):
 
 
 class TrialController(Protocol):
-    def next_trial(self) -> tuple[str, Any]:
-        """Return a trial's name and its task."""
+    def next_trial(self) -> tuple[str, Any] | None:
+        """Return a trial's name and its task, unless no more should start."""
 
     def reported(self, name: str, report: Report) -> bool:
         """Return whether the trial should go on."""
@@ -156,10 +156,12 @@ class _DirectedSearch(Searcher):
         self.names: dict[str, str] = {}
 
     @_past_tune()
-    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+    def suggest(self, trial_id: str) -> Any:
         if len(self.names) >= self.room():
             return None  # Tune asks again
-        self.names[trial_id], task = self.controller.next_trial()
+        if not (trial := self.controller.next_trial()):
+            return self.FINISHED
+        self.names[trial_id], task = trial
         return {"trial": self.names[trial_id], "task": ray.put(task)}
 
     @_past_tune()

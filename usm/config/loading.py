@@ -8,7 +8,7 @@ import yaml
 
 from usm.config.dotted import Flat, flatten, nest, parse_overrides, setting_keys, validate
 from usm.config.presets import OWN_SOLVERS, PRESET_KEYS, PRESETS, preset_values
-from usm.config.registry import SOLVERS, STRATEGIES
+from usm.config.registry import REWARDS, SOLVERS, STRATEGIES
 from usm.config.settings import Config
 from usm.config.start_model import start_model_shape
 from usm.credentials import without_credentials
@@ -27,7 +27,7 @@ _ONLY_FOR = {
     "solver.retrieval_threshold": ("dns",),
     "solver.ensemble": ("math_en",),
 }
-_PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES}
+_PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES, "reward.options": REWARDS}
 _CHOOSING_PRESETS = ("preset", "solver.name")
 # What a `config.yaml` of any release has.
 _ALWAYS_SAVED = {*_CHOOSING_PRESETS, *PRESETS["paper"]} - {"training.least_pool_passes"}
@@ -98,8 +98,8 @@ def implied_settings(settings: Flat) -> Flat:
 
 def plugin_hashes(config: Config) -> dict[str, str]:
     """Return the hash of each plug-in's source, by the setting that names it."""
-    names = {SOLVERS: config.solver.name, STRATEGIES: config.selection.strategy}
-    hashes = {each.setting: each.source_hash(name) for each, name in names.items()}
+    names = flatten(config.model_dump())
+    hashes = {each.setting: each.source_hash(names[each.setting]) for each in _PLUGINS.values()}
     return {setting: digest for setting, digest in hashes.items() if digest}
 
 
@@ -112,7 +112,7 @@ def overridden(base: Flat, changes: Flat) -> Flat:
     """
     is_saved = base.keys() >= _ALWAYS_SAVED
     for group, registry in _PLUGINS.items() if is_saved else ():
-        if changes.get(registry.setting, base[registry.setting]) != base[registry.setting]:
+        if registry.setting in changes and changes[registry.setting] != base.get(registry.setting):
             base = {key: value for key, value in base.items() if not key.startswith(group)}
     if is_saved and any(changes.get(key, base[key]) != base[key] for key in _CHOOSING_PRESETS):
         implied = implied_settings(base) | {"solver.name": OWN_SOLVERS[base["preset"]]}

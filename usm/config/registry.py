@@ -1,4 +1,4 @@
-"""Solvers and selection strategies by name: usm's own, and those of installed plug-ins.
+"""Solvers, selection strategies and rewards by name: usm's own, and those of installed plug-ins.
 
 A class is imported only when it is asked for, so importing this file does not import torch.
 """
@@ -83,6 +83,12 @@ STRATEGIES = Registry(
         name: f"usm.method.strategies:{name.capitalize()}"
         for name in ("agreement", "uncertainty", "confidence", "curriculum", "random", "all")
     },
+)
+REWARDS = Registry(
+    "reward.name",
+    "usm.rewards",
+    "usm.method.rewards:Reward",
+    {"paraphrase": "usm.method.rewards:Paraphrase"},
 )
 
 

@@ -1,10 +1,11 @@
 """The settings of a sweep: the `sweep` section of its file."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from usm.config.settings import Section
+from usm.storage.objectives import Objective
 
 LABEL_RATIO = "data.label_ratio"
 
@@ -30,6 +31,11 @@ class Range(Section):
     def __contains__(self, value: Any) -> bool:
         return value in self.choices if self.choices else bool(self.low <= value <= self.high)
 
+    def nearest(self, value: Any) -> Any:
+        if self.low is None or self.high is None:
+            return value if value in self else self.extremes[0]
+        return self.low if value is None else min(max(value, self.low), self.high)
+
     @property
     def extremes(self) -> list[Any]:
         return self.choices or [self.low, self.high]
@@ -50,8 +56,18 @@ class SweepSettings(Section):
     """A label of the grid, or `{axis: label}`, from which to give every other's difference."""
     search: dict[str, Range] = {}
     """Settings that Optuna searches inside each cell."""
+    objective: Objective | None = None
+    """What trials are judged by: `valid_accuracy`, `valid_probability`, `cross_validated_accuracy`
+    or `cross_validated_probability`. Unset: the last in a search, and the first in a plain grid."""
+    sampler: Literal["tpe", "gp", "qmc", "random"] = "tpe"
+    """Optuna's sampler: `tpe` and `gp` close in on good values, `qmc` covers the ranges evenly,
+    and `random` draws from them."""
     trials: int = Field(default=8, ge=1)
-    """Trials in each cell. With nothing to search, a cell has one."""
+    """Trials in each cell, the first at the starting settings. With no search, a cell has one."""
+    max_hours: float | None = Field(default=None, gt=0)
+    """No trial starts that would end after the command has run for so long."""
+    stages: str | None = None
+    """A folder or URI for stored stages, which sweeps can share. Unset: `stages/` in `--out`."""
     concurrent: int | None = Field(default=None, ge=1)
     """Most trials at a time. Unset: as many as fit."""
     early_stopping: bool = True

@@ -230,11 +230,22 @@ class SelectionSettings(Section):
 
 class RewardSettings(Section):
     alpha: float = Field(default=0.0, ge=0, le=1)
-    """1 is the paraphrase reward alone, 0 the grammar reward alone."""
+    """1 is the reward of `reward.name` alone, 0 the grammar reward alone."""
+    name: str = "paraphrase"
+    """The reward that alpha weighs: `paraphrase`, or a plug-in's."""
+    options: dict[str, Any] = {}
+    """A plug-in reward's own settings."""
+    scale: Literal["matched", "raw"] = "matched"
+    """`matched` gives that reward the grammar reward's mean, so that alpha only trades one for
+    the other. `raw` leaves it as it is."""
     grammar: Literal["executes", "parses", "paper_rules", "none"] = "executes"
     """What earns the grammar reward. `none` gives it to all: with alpha 0, plain self-training."""
     weighting: Literal["best", "teacher", "uniform"] = "best"
     """Learn the decoded beam alone, or all: by the teacher's probability, or equally (Eq. 8)."""
+
+    @property
+    def needs_paraphraser(self) -> bool:
+        return self.alpha > 0 and self.name == "paraphrase"
 
 
 class ParaphraserSettings(Section):
@@ -302,7 +313,8 @@ class Config(Section):
     self-training gained. It decides nothing."""
     calibration_folds: int | None = Field(default=None, ge=0, le=20)
     """Train again without each of so many shares of the labels, to calibrate on them all and to
-    find wrong ones. Unset: 3 if there are under 500 validation problems, but 0 in a sweep."""
+    find wrong ones. Unset: 3 if there are under 500 validation problems, but 0 in a sweep whose
+    objective is not cross-validated."""
     data: DataSettings = Field(default_factory=DataSettings)
     solver: SolverSettings = Field(default_factory=SolverSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)

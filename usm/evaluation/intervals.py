@@ -14,16 +14,20 @@ class Interval(NamedTuple):
     size: int
 
 
-def mean_interval(values: Sequence[float]) -> Interval:
-    """Student's t interval. For a paired one, pass the differences."""
+def mean_interval(
+    values: Sequence[float], comparisons: int = 1, least_error: float = 0
+) -> Interval:
+    """Student's t interval. For a paired one, pass the differences.
+
+    It is widened, by Bonferroni's rule, to hold for so many comparisons at once.
+    """
     from scipy.special import stdtrit
 
     if len(values) < 2:
         return Interval(values[0], None, 1)
-    error = statistics.stdev(values) / math.sqrt(len(values))
-    return Interval(
-        statistics.fmean(values), float(stdtrit(len(values) - 1, 0.975)) * error, len(values)
-    )
+    error = max(statistics.stdev(values) / math.sqrt(len(values)), least_error)
+    quantile = float(stdtrit(len(values) - 1, 1 - 0.025 / comparisons))
+    return Interval(statistics.fmean(values), quantile * error, len(values))
 
 
 def paired_interval(first: Sequence[bool], second: Sequence[bool]) -> Interval:

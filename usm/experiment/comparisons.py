@@ -17,6 +17,8 @@ def comparisons(
     """Train without the pool, the keys, the proposals or the added labels, and with hidden ones."""
     config, data, models = pipeline.inputs.config, parts.training, {}
     students = [each.best for each in rounds[1:] if each.model is each.best]
+    if (last := rounds[-1]).model and last.model is not last.best:
+        models["rejected_student"] = last.model
     if config.control and students:
         models["control"] = pipeline.control(students)
     if data.proposals and data.has_gold and rounds[1:]:

@@ -36,8 +36,9 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
     found[list(proposed)] = [float(each.votes.answer) for each in proposed.values()]
     valid_answers = _numbers(row.answer for row in parts.training.valid if row.problem)
     valid_right = _outcomes(scores.valid.numbers("answer"), valid_answers)
-    valid = ScoredPool(scores.valid, lambda: (each.text for each in parts.training.valid_problems))
-    valid_risks = risks(valid, settings, seed=0)
+    texts = [each.text for each in parts.training.valid_problems]
+    valid_risks = risks(ScoredPool(scores.valid, lambda: texts, current.number), settings, seed=0)
+    valid_selected = valid_right[valid_risks <= selection.cutoff]
     selected = _outcomes(found, hidden)[selection.chosen]
     is_measured = _is_enough(right)
     proposals = {"proposals_kept": len(selection.accepted), "solver_overruled": len(proposed)}
@@ -50,7 +51,9 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
         "pseudo_labels_checked": _checked(selected),
         "pool_accuracy": _share(right) if is_measured else None,
         "pool_checked": _checked(right),
-        "valid_selection_accuracy": _share(valid_right[valid_risks <= selection.cutoff]),
+        "valid_selection_accuracy": _share(valid_selected),
+        "valid_selected": _checked(valid_selected),
+        "valid_pool_accuracy": _share(valid_right[np.isfinite(valid_risks)]),
         "valid_answer_accuracy": current.model.accuracy if current.model else None,
         "precision_curve": curve or _curve(valid_right, valid_risks),
         "precision_curve_data": "pool" if curve else "valid",

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from usm.config.settings import Config
 from usm.data.rows.writing import write_rows
 from usm.data.splits.sources import fingerprints_of
 from usm.experiment.assessment import Evaluator, assess
 from usm.experiment.comparisons import comparisons
 from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
 from usm.experiment.found_equations import describe_keys, write_found_equations
-from usm.experiment.held_out import answers_of, calibrated, doubts, finished_model
+from usm.experiment.held_out import answers_of, calibrated, doubts, finished_model, outcomes_of
 from usm.experiment.notes import notes_on
 from usm.experiment.preparation import Prepared
 from usm.experiment.run_folder import RunFolder
+from usm.experiment.workload import planned_examples
 from usm.inference.calibration import Calibration
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
 from usm.method.algorithm import Round, self_train
-from usm.method.cross_fit import HeldOut, cross_fit, fold_count, teachers_calibration
+from usm.method.cross_fit import HeldOut, cross_fit, fold_count, fold_rounds, teachers_calibration
 from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.runner import StageRunner
@@ -30,6 +30,7 @@ from usm.report.review import review_page
 from usm.stages.store import StageStore
 from usm.storage.location import Files, json_file
 from usm.storage.migrations import RESULT_VERSION
+from usm.storage.objectives import METRICS, OBJECTIVE, OUTCOMES, objective_metrics, outcomes_file
 from usm.storage.results import (
     CONFIG,
     DOUBTS,
@@ -58,7 +59,7 @@ _ROUND_METRICS = (
 
 
 class Experiment:
-    """`folder` and `run_log` come from `open_run`."""
+    """`folder` and `run_log` come from `open_run`. A sweep's trial has an `objective`."""
 
     def __init__(
         self,
@@ -66,18 +67,17 @@ class Experiment:
         folder: RunFolder,
         run_log: RunLog,
         runner: StageRunner,
-        *,
-        in_sweep: bool = False,
+        objective: str | None = None,
     ) -> None:
         config, data = prepared.config, prepared.split.training
         self._prepared, self._folder, self._run_log = prepared, folder, run_log
-        self._inputs, self._in_sweep = Inputs(config, data, prepared.untrained, runner), in_sweep
+        self._inputs, self._objective = Inputs(config, data, prepared.untrained, runner), objective
         self._evaluator = Evaluator(prepared.split, runner)
         self._most_rounds = config.rounds if data.has_pool else 0
-        self._fold_count = fold_count(config, data, in_sweep=in_sweep)
+        self._fold_count = fold_count(config, data, objective)
         self._rounds: list[Round] = []
         self._summaries: list[dict[str, Any]] = []
-        run_log.record.plan = _training_plan(config, self._most_rounds, self._fold_count)
+        run_log.record.plan = planned_examples(config, data, objective)
 
     def rounds(self) -> Iterator[Round]:
         """Yield each round once it is recorded. The caller may stop after any."""
@@ -94,33 +94,36 @@ class Experiment:
             self._run_log.write()
             yield current
 
-    def finish(self) -> Result:
+    def finish(self) -> dict[str, float | None]:
         """Test the teacher and the best round so far, and write the model and `result.json`.
 
-        Only the last round gets folds and models to compare with, since those must match the best.
+        Only the last round gets models to compare with. Return the run's headline figures.
         """
         prepared, last, record = self._prepared, self._rounds[-1], self._run_log.record
         config, data, best = prepared.config, prepared.split.training, last.best
-        models, folds = {"teacher": self._pipeline.teacher(), "final": best}, []
-        if last.is_last:
-            if data.valid or prepared.split.test:
-                models |= comparisons(self._pipeline, prepared.split, self._rounds)
-            folds = list(cross_fit(self._pipeline, self._fold_count, min(best.round, 1)))
-        result, model = (
-            self._result(models),
-            finished_model(best, folds, data, config, prepared.parent),
-        )
+        models, objective = {"teacher": self._pipeline.teacher(), "final": best}, self._objective
+        if last.is_last and (data.valid or prepared.split.test):
+            models |= comparisons(self._pipeline, prepared.split, self._rounds)
+        rounds = fold_rounds(best.round, objective)
+        folds = list(cross_fit(self._pipeline, self._fold_count, rounds))
+        result, metrics = self._result(models), {}
+        model = finished_model(best, folds, data, config, prepared.parent)
         files = {f"{MODEL}/{name}": each for name, each in pack_model(model).items()}
-        if folds or not self._in_sweep:
+        if objective:
+            outcomes = outcomes_of(HeldOut(best, data.valid), folds)
+            files[OUTCOMES] = outcomes_file(outcomes)
+            metrics = objective_metrics(outcomes, objective)
+            metrics[OBJECTIVE] = metrics[METRICS[objective]]
+        if config.calibration_folds or not objective:
             files |= self._mistakes(model, best, folds)
-        if data.keyed and not self._in_sweep:
+        if data.keyed and not objective:
             sheet = (self._inputs, best.parts.spec, [*data.valid, *prepared.split.copies])
             files |= self._folder.drafted(EQUATIONS, lambda to: write_found_equations(to, *sheet))
         self._folder.publish(files | {RESULT: json_file(result)}, last.number)
         record.tags["usm.device"] = ", ".join(sorted(set(result["devices"].values())))
         record.artifacts = [CONFIG, RESULT, PAGE, REVIEW, TRACEBACK]
-        self._run_log.log(headline_metrics(result))
-        return result
+        self._run_log.log(headline := headline_metrics(result) | metrics)
+        return headline
 
     @cached_property
     def _pipeline(self) -> Pipeline:
@@ -181,18 +184,3 @@ def stage_runner(
 ) -> StageRunner:
     """Return one whose progress and losses go to the run log too."""
     return StageRunner(backend, store, LoggedProgress(observer, run_log), run_log.log)
-
-
-def _training_plan(config: Config, rounds: int, folds: int) -> dict[str, float]:
-    """Return the trainings that a run may have, each with its passes over as many as the labels."""
-    training, numbers = config.training, range(1, rounds + 1)
-    epochs = training.student_epochs or training.epochs
-    controls = [] if not config.control else numbers[-1:] if training.fresh_student else numbers
-    plan = {"teacher": float(training.epochs)}
-    plan |= {f"student {each}": epochs * (1 + training.unlabeled_batch_ratio) for each in numbers}
-    in_folds = {
-        f"fold {fold} {name}": plan[name] * (1 - 1 / folds)
-        for fold in range(1, folds + 1)
-        for name in list(plan)[:2]
-    }
-    return plan | {f"control {each}": epochs for each in controls} | in_folds

@@ -11,6 +11,7 @@ from usm.data.rows.row import Row
 from usm.data.rows.writing import canonical
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.twins import twin_keys
+from usm.hashing import fingerprint
 from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution
 from usm.inference.familiarity import Familiarity
@@ -19,6 +20,7 @@ from usm.inference.predictor import ModelParts
 from usm.method.cross_fit import HeldOut
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.training import TrainedModel
+from usm.storage.objectives import Outcome
 
 # A fold's model has fewer labels than the final one. The log-odds of a right answer grow by about
 # this much for each factor of e in the labels, as chosen on validation parts of ASDiv.
@@ -58,6 +60,16 @@ def finished_model(
         familiar=Familiarity.fit([*data.valid_problems, *crossed], relearned if folds else labeled),
         origin=origin,
     )
+
+
+def outcomes_of(valid: HeldOut, folds: Sequence[HeldOut]) -> list[Outcome]:
+    return [
+        Outcome(fingerprint(row.text), number, int(right), round(probability, 6))
+        for number, each in enumerate([valid, *folds])
+        for row, right, probability in zip(
+            each.rows, each.model.right, each.model.probabilities, strict=True
+        )
+    ]
 
 
 def learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:

@@ -34,6 +34,7 @@ from usm.storage.sweep_state import SWEEP_STATE
 from usm.tracking.address import sqlite_path, tracking_uri
 from usm.tracking.mlflow_sync import MlflowSync
 from usm.tracking.run_log import RunLog, read_record
+from usm.tracking.source import source_tags
 from usm.training.backend import InlineBackend
 from usm.training.runtime import why_no_cuda
 
@@ -62,6 +63,7 @@ def launch_run(
         observer.note(note)
     with sole_driver(folder):
         run, run_log = open_run(request, prepared.sources, output, folder.name)
+        run_log.record.tags |= source_tags("usm run")
         with MlflowSync(folder, uri, observer).running(), recording_the_end(run_log):
             with _stages(config.compute, folder, run_log, observer, verbose) as runner:
                 experiment = Experiment(prepared, run, run_log, runner)
@@ -91,6 +93,7 @@ def launch_pretraining(
         observer.note(note)
     with sole_driver(folder):
         run, run_log = open_run(request, sources, output, folder.name)
+        run_log.record.tags |= source_tags("usm pretrain")
         with (
             MlflowSync(folder, uri, observer).running(),
             recording_the_end(run_log),

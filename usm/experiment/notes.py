@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from usm.config.settings import Config, SelectionSettings
+from usm.config.idle import Holds, idle_settings
+from usm.config.settings import Config
 from usm.data.corpora.fetch import OUTSIDE_DATA
 from usm.data.rows.audit import cause_lines, count_line, reading_line
 from usm.data.splits.sources import Sources, audit_of
@@ -24,6 +25,10 @@ def notes_on(prepared: Prepared) -> list[str]:
         *_on_the_pool(prepared.config, prepared.split.training),
         *_on_the_settings(prepared),
     ]
+
+
+def holdings(data: TrainingData) -> Holds:
+    return Holds(data.has_pool, bool(data.keyed))
 
 
 def audit_notes(sources: Sources) -> Iterator[str]:
@@ -89,10 +94,10 @@ def _on_the_pool(config: Config, data: TrainingData) -> Iterator[str]:
 
 
 def _on_the_settings(prepared: Prepared) -> Iterator[str]:
-    config, data, selection = prepared.config, prepared.split.training, prepared.config.selection
-    if config.training.outside_epochs and not data.outside:
-        yield "training.outside_epochs has no effect without data.auxiliary or data.generated."
-    elif config.training.outside_epochs and not config.data.auxiliary:
+    config, data = prepared.config, prepared.split.training
+    for key, cause in idle_settings(config, holdings(data)).items():
+        yield f"{key} has no effect {cause}."
+    if config.training.outside_epochs and config.data.generated and not config.data.auxiliary:
         name = OUTSIDE_DATA[data.language]
         yield (
             "This recipe does better with labeled problems from elsewhere. To get some: usm data "
@@ -100,11 +105,6 @@ def _on_the_settings(prepared: Prepared) -> Iterator[str]:
         )
     if config.ceiling and not prepared.split.withheld:
         yield "ceiling=true has no effect, since data.label_ratio hides no label."
-    if not selection.uses_beta and selection.beta_scale != SelectionSettings().beta_scale:
-        yield (
-            f"selection.beta_scale has no effect under selection.strategy={selection.strategy}. "
-            "Set selection.strategy=uncertainty, or vary selection.share."
-        )
     if prepared.phrases == NEIGHBOURS and config.data.phrases == "auto":
         pipeline = PIPELINES[data.language]
         yield (

@@ -83,7 +83,7 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     if all(causes):
         raise DataError(f"No labeled problem can be learned from: {mode(causes)}.")
     phrases = untrained.vocabulary.extras.get("phrases")
-    if config.rounds and data.has_pool and config.reward.alpha > 0:
+    if config.rounds and data.has_pool and config.reward.needs_paraphraser:
         phrases = phrase_source(config.data.phrases, data.language)
     return Prepared(config, sources, parts, untrained, phrases, parent)
 

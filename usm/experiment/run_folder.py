@@ -10,6 +10,7 @@ from usm.experiment.request import Request
 from usm.inference.model_files import FILES as MODEL_FILES
 from usm.nn.pretrained.checkpoint import FILES as CHECKPOINT_FILES
 from usm.storage.location import Files, Location
+from usm.storage.objectives import OUTCOMES
 from usm.storage.output import OWN_FOLDER, Output
 from usm.storage.results import (
     AUDIT,
@@ -27,7 +28,7 @@ from usm.storage.sweep_state import SWEEP_STATE
 from usm.tracking.run_log import RunLog, read_record
 
 _OUTPUTS = (
-    *(CONFIG, AUDIT, PAGE, RESULT, REVIEW, DOUBTS, EQUATIONS),
+    *(CONFIG, AUDIT, PAGE, RESULT, REVIEW, DOUBTS, EQUATIONS, OUTCOMES),
     *(f"{MODEL}/{name}" for name in (*MODEL_FILES, *CHECKPOINT_FILES)),
 )
 _DRAFT, _MANIFEST = f"{OWN_FOLDER}/next", "manifest.json"

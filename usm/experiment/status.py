@@ -9,8 +9,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from usm.errors import UsmError
+from usm.evaluation.ranking import ranking
 from usm.storage.location import Location
-from usm.storage.ranking import ranking
+from usm.storage.objectives import METRICS
 from usm.storage.results import LOCK, TRACEBACK
 from usm.storage.sweep_state import ACCURACY, SWEEP_STATE, SweepState, Trial
 from usm.tracking.run_log import RUN_LOG, Record, read_record
@@ -107,15 +108,19 @@ def _sweep(folder: Location, record: Record) -> Status:
     updated = max(each.updated for each in (record, *open_records.values()))
     state = _state(folder, record.status, updated)
     rows = [_trial(folder, trial, open_records.get(trial.name), state) for trial in trials]
+    for trial, row in zip(trials, rows, strict=True):
+        row["objective"] = sweep.score(trial) if trial.has_result else None
     counts = Counter(row["state"] for row in rows)
     counts["waiting"] = sweep.unstarted()
     best = next(iter(ranking(sweep)), None)
-    stored = (name.rpartition("-")[0] for name in (folder / "stages").names())
+    store = Location.of(sweep.stages) if sweep.stages else folder / "stages"
+    stored = (name.rpartition("-")[0] for name in store.names())
     return {
         "kind": "sweep",
+        "objective": sweep.objective,
         "state": state,
         "seconds_since_update": time.time() - updated,
-        "seconds_left": _sweep_seconds_left(trials, rows, counts) if state == "running" else None,
+        "seconds_left": _sweep_seconds_left(sweep, rows, counts) if state == "running" else None,
         "counts": {name: counts[name] for name in _TRIAL_STATES},
         "trials": rows,
         "stored_stages": dict(sorted(Counter(filter(None, stored)).items())),
@@ -124,6 +129,7 @@ def _sweep(folder: Location, record: Record) -> Status:
             "setting": best.title,
             "repeats": len(best.trials),
             "valid_answer_accuracy": best.mean(ACCURACY),
+            "objective": best.mean(METRICS[sweep.objective]),
         },
         "error": record.tags.get("usm.error"),
         "traceback": _traceback(folder),
@@ -141,6 +147,7 @@ def _trial(folder: Location, trial: Trial, record: Record | None, sweep_state: s
         "settings": trial.conditions | trial.params,
         "stage": busy[-1] if busy else None,
         "valid_answer_accuracy": trial.accuracy if trial.has_result else None,
+        "seconds": time.time() - trial.started if state == "running" else trial.seconds,
         "seconds_left": _seconds_left(record) if record and state == "running" else None,
         "error": trial.error,
         "traceback": _traceback(folder / trial.folder) if trial.error else None,
@@ -148,18 +155,18 @@ def _trial(folder: Location, trial: Trial, record: Record | None, sweep_state: s
 
 
 def _sweep_seconds_left(
-    trials: list[Trial], rows: list[Status], counts: Counter[str]
+    sweep: SweepState, rows: list[Status], counts: Counter[str]
 ) -> float | None:
-    """At the finished trials' mean time, and with as many at work as now."""
-    took = [trial.seconds for trial in trials if trial.has_result and trial.seconds]
-    running = [row["seconds_left"] for row in rows if row["state"] == "running"]
-    typical = took or [each for each in running if each is not None]
-    if not typical:
+    """A waiting trial takes as long as those that ended did, and as those that run will in all."""
+    running = [row for row in rows if row["state"] == "running"]
+    wholes = [trial.seconds for trial in sweep.current() if trial.has_result and trial.seconds]
+    wholes += [row["seconds"] + row["seconds_left"] for row in running if row["seconds_left"]]
+    if not wholes:
         return None
-    mean = statistics.fmean(typical)
-    lefts = [mean if each is None else each for each in running]
-    work = sum(lefts) + mean * (counts["waiting"] + counts["interrupted"])
-    return max([work / max(1, len(running)), *lefts])
+    whole = statistics.fmean(wholes)
+    lefts = [row["seconds_left"] or max(0, whole - row["seconds"]) for row in running]
+    work = sum(lefts) + whole * (counts["waiting"] + counts["interrupted"])
+    return max([work / sweep.at_once, *lefts, whole * bool(counts["waiting"])])
 
 
 def _traceback(folder: Location) -> str | None:

@@ -30,6 +30,7 @@ class Solution:
     reason: str | None = None
     exact: tuple[Expression, Fraction] | None = field(default=None, repr=False)  # private
     options: Options = field(default=(), repr=False)  # private
+    beams: Sequence[tuple[Fraction, float]] = field(default=(), repr=False, compare=False)  # too
 
     @property
     def option(self) -> str | None:
@@ -58,6 +59,12 @@ class Solution:
     def gives(self, answer: Fraction) -> bool:
         """Private. The strict comparison, by which answers are scored."""
         return self.exact is not None and same_answer(self.exact[1], answer)
+
+    def probability_of(self, answer: Fraction | None) -> float:
+        """Private. Summed over the beams that give it, and not calibrated."""
+        if answer is None:
+            return 0.0
+        return min(1.0, sum(its for value, its in self.beams if same_answer(value, answer)))
 
 
 class Reading(NamedTuple):

@@ -63,9 +63,13 @@ class Predictor:
         solutions = [Solution(reason=reason) for reason in reasons]
         for batch in self.search(problems, reasons):
             for place, problem, candidates in zip(*batch, strict=True):
-                best = choose(readings(problem, candidates, self.solver.notation, prior), prior)
-                confidence = calibration(best.probability) if best else None
-                solutions[place] = replace(solution_of(problem, best), confidence=confidence)
+                found = readings(problem, candidates, self.solver.notation, prior)
+                best = choose(found, prior)
+                solutions[place] = replace(
+                    solution_of(problem, best),
+                    confidence=calibration(best.probability) if best else None,
+                    beams=[(each.value, each.probability) for each in found],
+                )
         return [
             solution if isinstance(problem, str) else replace(solution, options=problem.options)
             for problem, solution in zip(problems, solutions, strict=True)

@@ -14,9 +14,10 @@ from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.training import TrainedModel
 from usm.method.untrained import teacher_spec
+from usm.storage.objectives import CROSS_VALIDATED
 
 FOLDS = 3
-_ENOUGH_TO_CALIBRATE = 500  # validation problems
+_ENOUGH_HELD_OUT = 500  # validation problems
 
 
 class HeldOut(NamedTuple):
@@ -26,11 +27,17 @@ class HeldOut(NamedTuple):
     rows: list[Row]
 
 
-def fold_count(config: Config, data: TrainingData, *, in_sweep: bool) -> int:
-    """A sweep's trials are there to be compared, and folds would multiply their cost."""
+def fold_count(config: Config, data: TrainingData, objective: str | None) -> int:
+    """`objective` is a sweep's. Folds triple a trial's cost, so it has them only to be judged."""
     if config.calibration_folds is not None:
         return config.calibration_folds
-    return FOLDS if len(data.valid) < _ENOUGH_TO_CALIBRATE and not in_sweep else 0
+    is_wanted = objective is None or objective.startswith(CROSS_VALIDATED)
+    return FOLDS if is_wanted and len(data.valid) < _ENOUGH_HELD_OUT else 0
+
+
+def fold_rounds(rounds: int, objective: str | None) -> int:
+    """One student is enough to calibrate by, but a trial is judged on all its rounds."""
+    return rounds if objective and objective.startswith(CROSS_VALIDATED) else min(rounds, 1)
 
 
 def cross_fit(pipeline: Pipeline, count: int, rounds: int) -> Iterator[HeldOut]:

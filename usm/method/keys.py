@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from usm.config.registry import SOLVERS
+from usm.config.registry import REWARDS, SOLVERS
 from usm.config.settings import DECODING_ALONE, STUDENTS_ALONE, Config, TrainingSettings
 from usm.data.splits.streams import streams_fingerprint
 from usm.data.splits.training_data import TrainingData
@@ -61,7 +61,7 @@ def paraphraser_key(config: Config, data: TrainingData) -> str:
 def scores_key(config: Config, data: TrainingData, teacher: str) -> str:
     """`teacher` is a validation key. Alpha's value is not in it, nor beta unless it ends passes."""
     selection = config.selection
-    paraphraser = paraphraser_key(config, data) if config.reward.alpha else None
+    paraphraser = paraphraser_key(config, data) if config.reward.needs_paraphraser else None
     beta = (selection.beta_rule, selection.beta_scale) if selection.ends_early else None
     return key("scores", teacher, data.pool.fingerprint, selection.passes_needed, paraphraser, beta)
 
@@ -80,7 +80,8 @@ def student_key(
     """`places` are the pool's problems that it learns, and `proposed` the proposals among them."""
     learned = [(each.source.text, each.targets, each.weights) for each in proposed]
     training = without(config.training, "start_from")
-    return key("student", scores, places, learned, config.reward, training, epochs)
+    plugin = REWARDS.source_hash(config.reward.name)
+    return key("student", scores, places, learned, config.reward, plugin, training, epochs)
 
 
 def control_key(config: Config, earlier: str, number: int, epochs: int) -> str:
@@ -91,7 +92,7 @@ def control_key(config: Config, earlier: str, number: int, epochs: int) -> str:
 def shared_keys(config: Config, data: TrainingData, untrained: SolverSpec) -> dict[str, str | None]:
     """Return the keys that are known before anything is trained. None is for an unused stage."""
     teacher, is_scored = teacher_key(config, data, untrained), config.rounds and data.has_pool
-    is_paraphrased = is_scored and config.reward.alpha
+    is_paraphrased = is_scored and config.reward.needs_paraphraser
     scores = scores_key(config, data, validation_key(config, teacher)) if is_scored else None
     return {
         "teachers": teacher,

@@ -13,6 +13,7 @@ from usm.method.scoring import score_pool
 from usm.method.selection import Selection, select
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.training import TrainedModel
+from usm.method.strategies import ScoredPool
 from usm.method.student import train_control, train_student
 from usm.method.teacher import starting_point, train_teacher
 from usm.method.weighing import Evidence, Trust
@@ -39,7 +40,8 @@ class Pipeline:
     def select(self, scores: Scores, number: int) -> Selection:
         config, data = self.inputs.config, self.inputs.data
         seed = derive_seed(config.seed, "selection", number)
-        selection = select(scores.pool, lambda: data.pool.column("text"), config.selection, seed)
+        pool = ScoredPool(scores.pool, lambda: data.pool.column("text"), number)
+        selection = select(pool, config.selection, seed)
         if not data.proposals:
             return selection
         accepted = self._evidence(scores).accepted(self.trust)
@@ -55,7 +57,8 @@ class Pipeline:
 
     @cached_property
     def paraphrasing(self) -> Paraphrasing | None:
-        return prepare_paraphrasing(self.inputs) if self.inputs.config.reward.alpha else None
+        is_needed = self.inputs.config.reward.needs_paraphraser
+        return prepare_paraphrasing(self.inputs) if is_needed else None
 
     @cached_property
     def trust(self) -> Trust:

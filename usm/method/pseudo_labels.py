@@ -13,7 +13,7 @@ from usm.method.stages.tables import StoredTable
 
 @dataclass
 class PseudoLabel:
-    """The lists have an entry for each beam. A problem that cannot be solved has no beams."""
+    """The first three lists have an entry for each beam. An unsolved problem has no beams."""
 
     equations: list[Tokens] = field(default_factory=list)
     log_probs: list[float] = field(default_factory=list)
@@ -25,6 +25,7 @@ class PseudoLabel:
     reason: str | None = None
     mean: float | None = None  # Eqs. 2 and 3 of that beam, where dropout passes were run
     variance: float | None = None
+    passes: list[float] = field(default_factory=list)  # its probability in each
     quantity_count: int | None = None
 
 
@@ -38,7 +39,7 @@ class Scores(NamedTuple):
 
 _NUMBER, _TEXT = pyarrow.float64(), pyarrow.string()
 SCHEMA = pyarrow.schema(
-    {"equations": pyarrow.list_(pyarrow.list_(_TEXT))}
+    {"equations": pyarrow.list_(pyarrow.list_(_TEXT)), "passes": pyarrow.list_(pyarrow.float32())}
     | dict.fromkeys(("log_probs", "paraphrase_rewards"), pyarrow.list_(_NUMBER))
     | dict.fromkeys(("best", "quantity_count"), pyarrow.int32())
     | dict.fromkeys(("equation", "reason"), _TEXT)

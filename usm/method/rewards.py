@@ -1,52 +1,120 @@
-"""Turns a problem's scored beams into what the student learns from them: Eqs. 7 and 8."""
+"""Turns scored beams into what the student learns from them: Eqs. 7 and 8."""
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any, ClassVar, NamedTuple
 
-from usm.config.settings import RewardSettings
+from usm.config.registry import REWARDS
+from usm.config.settings import Options, RewardSettings
 from usm.data.text.problem import Problem
 from usm.equations.grammar import follows_paper_rules, is_grammatical
 from usm.equations.notation import Notation, Tokens, from_tokens
 from usm.equations.tree import evaluate
-from usm.errors import EquationError
+from usm.errors import EquationError, SettingsError
 from usm.method.pseudo_labels import PseudoLabel
 from usm.training.job import TrainingExample
 
 
-def grammar_reward(equation: Tokens, notation: Notation, problem: Problem, rule: str) -> float:
+class Beam(NamedTuple):
+    """One of the teacher's equations for a selected problem."""
+
+    problem: Problem
+    tokens: Tokens
+    notation: Notation
+    log_prob: float
+    paraphrase_reward: float  # private
+
+    @property
+    def value(self) -> Fraction | None:
+        try:
+            return evaluate(from_tokens(self.tokens, self.notation), self.problem.values)
+        except EquationError:
+            return None
+
+
+class Reward(ABC):
+    Options: ClassVar[type[Options]] = Options
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+
+    @abstractmethod
+    def reward(self, beam: Beam) -> float:
+        """Return a number of 0 or more: how much the student should learn of this equation."""
+
+
+class Paraphrase(Reward):
+    def reward(self, beam: Beam) -> float:
+        return beam.paraphrase_reward
+
+
+def grammar_reward(beam: Beam, rule: str) -> float:
     """Eq. 7: 1 for a valid equation, else 0."""
     if rule == "paper_rules":
-        return float(follows_paper_rules(equation, notation))
+        return float(follows_paper_rules(beam.tokens, beam.notation))
     if rule == "parses":
-        return float(is_grammatical(equation, notation, len(problem.quantities)))
-    if rule == "executes":
-        try:
-            evaluate(from_tokens(equation, notation), problem.values)
-        except EquationError:
-            return 0.0
-    return 1.0
+        return float(is_grammatical(beam.tokens, beam.notation, len(beam.problem.quantities)))
+    return float(rule == "none" or beam.value is not None)
 
 
-def pseudo_example(
-    problem: Problem, score: PseudoLabel, notation: Notation, settings: RewardSettings
-) -> TrainingExample:
+class _Term(NamedTuple):
+    tokens: Tokens
+    share: float
+    grammar: float
+    other: float
+
+
+def pseudo_examples(
+    scored: Iterable[tuple[Problem, PseudoLabel]], notation: Notation, settings: RewardSettings
+) -> list[TrainingExample]:
     """Eq. 8 as a weighted cross-entropy: the loss is -sum_k q_k R_k log P_student(y_k | x).
 
     q is the teacher's probability, renormalised over the beam. The paper's last line drops it,
     which is right for samples but spreads the student over five mostly wrong beams.
     """
-    shares = _beam_shares(score, settings.weighting)
-    rewards = {
-        beam: settings.alpha * score.paraphrase_rewards[beam]
-        + (1 - settings.alpha)
-        * grammar_reward(score.equations[beam], notation, problem, settings.grammar)
-        for beam in shares
-    }
-    return TrainingExample(
-        problem,
-        tuple(score.equations[beam] for beam in shares),
-        weights=tuple(share * rewards[beam] for beam, share in shares.items()),
-        length=sum(share * len(score.equations[beam]) for beam, share in shares.items()),
-    )
+    kind: type[Reward] = REWARDS.load(settings.name)
+    reward, alpha = kind(kind.Options.model_validate(settings.options)), settings.alpha
+    terms = [(each, _terms(each, score, notation, reward, settings)) for each, score in scored]
+    scale = 1.0
+    if settings.scale == "matched":
+        scale = _matching_scale([term for _, own in terms for term in own])
+    return [
+        TrainingExample(
+            problem,
+            tuple(each.tokens for each in own),
+            tuple(it.share * (alpha * scale * it.other + (1 - alpha) * it.grammar) for it in own),
+            length=sum(each.share * len(each.tokens) for each in own),
+        )
+        for problem, own in terms
+    ]
+
+
+def _terms(
+    problem: Problem,
+    score: PseudoLabel,
+    notation: Notation,
+    reward: Reward,
+    settings: RewardSettings,
+) -> list[_Term]:
+    terms = []
+    for at, share in _beam_shares(score, settings.weighting).items():
+        tokens, paraphrase = score.equations[at], score.paraphrase_rewards[at]
+        beam = Beam(problem, tokens, notation, score.log_probs[at], paraphrase)
+        other = float(reward.reward(beam)) if settings.alpha else 0.0
+        if not 0 <= other < math.inf:
+            raise SettingsError(
+                f"reward.name={settings.name} gave {other}. It must be finite, and 0 or more."
+            )
+        terms.append(_Term(tokens, share, grammar_reward(beam, settings.grammar), other))
+    return terms
+
+
+def _matching_scale(terms: list[_Term]) -> float:
+    """The paraphrase reward is mostly near 0.05, so unscaled, alpha would only mute the pool."""
+    other = sum(each.share * each.other for each in terms)
+    return sum(each.share * each.grammar for each in terms) / other if other else 1.0
 
 
 def _beam_shares(score: PseudoLabel, weighting: str) -> dict[int, float]:

@@ -131,6 +131,8 @@ class Scorer:
             elif self._job.passes and solved:
                 passes = self._passes(solved, self._job.passes)
                 _note_moments(solved, *(each.tolist() for each in mean_and_variance(passes)))
+                for (_, score), own in zip(solved, passes.T.exp().tolist(), strict=True):
+                    score.passes = own
         if self._job.ending and pairs:
             found = moments_ending_early(partial(self._draw, pairs), len(pairs), self._job.ending)
             _note_moments(pairs, found.mean.tolist(), found.variance.tolist())

@@ -5,7 +5,7 @@ from the whole pool, and can then be tried on validation problems, whose labels 
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from usm.config.registry import STRATEGIES
 from usm.config.settings import SelectionSettings
 from usm.errors import SettingsError
-from usm.method.stages.tables import StoredTable
 from usm.method.strategies import Numbers, ScoredPool, Strategy
 from usm.method.weighing import Accepted
 
@@ -32,10 +31,7 @@ class Selection(NamedTuple):
     accepted: Mapping[int, Accepted] = {}
 
 
-def select(
-    scores: StoredTable, texts: Callable[[], Iterable[str]], settings: SelectionSettings, seed: int
-) -> Selection:
-    pool = ScoredPool(scores, texts)
+def select(pool: ScoredPool, settings: SelectionSettings, seed: int) -> Selection:
     risk = risks(pool, settings, seed)
     competing = np.flatnonzero(np.isfinite(risk))
     beta, count = None, len(competing)

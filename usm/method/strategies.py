@@ -17,8 +17,8 @@ Numbers = NDArray[np.float64]
 class ScoredPool:
     """What the teacher made of some problems. An array has NaN where it found no equation."""
 
-    def __init__(self, scores: StoredTable, texts: Callable[[], Iterable[str]]) -> None:
-        self._scores, self._texts = scores, texts
+    def __init__(self, scores: StoredTable, texts: Callable[[], Iterable[str]], round: int) -> None:
+        self._scores, self._texts, self.round = scores, texts, round
 
     def __len__(self) -> int:
         return len(self.quantity_count)
@@ -39,6 +39,15 @@ class ScoredPool:
         return self._scores.numbers("variance")
 
     @cached_property
+    def passes(self) -> Numbers:
+        """Its probability in each of them: [problems, passes]."""
+        column = self._scores.columns(["passes"])["passes"].combine_chunks()
+        counts = column.value_lengths().to_numpy()
+        passes = np.full((len(counts), counts.max(initial=0)), np.nan)
+        passes[np.arange(passes.shape[1]) < counts[:, None]] = column.flatten().to_numpy()
+        return passes
+
+    @cached_property
     def quantity_count(self) -> Numbers:
         return self._scores.numbers("quantity_count")
 
@@ -53,7 +62,7 @@ class ScoredPool:
 
 class Strategy(ABC):
     Options: ClassVar[type[Options]] = Options
-    needs_dropout: ClassVar[bool] = False  # without it, the pool's mean and variance are NaN
+    needs_dropout: ClassVar[bool] = False  # without it, the pool has no passes, mean or variance
 
     def __init__(self, options: Any) -> None:
         self.options = options

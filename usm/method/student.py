@@ -8,7 +8,7 @@ from usm.hashing import derive_seed
 from usm.method.keys import control_key, student_key
 from usm.method.proposals import overruling, proposed_examples
 from usm.method.pseudo_labels import Scores, scores_at
-from usm.method.rewards import pseudo_example
+from usm.method.rewards import pseudo_examples
 from usm.method.selection import Selection
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.training import TrainedModel, epochs_for, train_solver
@@ -26,15 +26,17 @@ def train_student(
 ) -> TrainedModel:
     """Train on the labels and the selection. `fresh` is where the first teacher started."""
     config = inputs.config
-    epochs = epochs_for(inputs, number, len(selection.chosen), len(selection.accepted))
+    counts = (len(selection.chosen), len(selection.accepted))
+    epochs = epochs_for(config.training, number, inputs.label_counts, *counts)
     places = _within_reach(inputs, selection, number, epochs)
     problems = dict(zip(places, inputs.from_pool(places), strict=True))
     proposals = overruling(selection.accepted)
-    pseudo_labeled = [
-        pseudo_example(problems[place], score, fresh.kind.notation, config.reward)
+    scored = (
+        (problems[place], score)
         for place, score in zip(places, scores_at(scores.pool, places), strict=True)
         if place not in proposals
-    ]
+    )
+    pseudo_labeled = pseudo_examples(scored, fresh.kind.notation, config.reward)
     start = fresh if config.training.fresh_student else teacher.parts.spec
     # The teacher may have learned symbols from proposals, and its labels use them.
     known = teacher.parts.spec.vocabulary

@@ -26,7 +26,8 @@ def starting_point(inputs: Inputs) -> SolverSpec:
 
 def train_teacher(inputs: Inputs, start: SolverSpec) -> TrainedModel:
     stage = teacher_key(inputs.config, inputs.data, inputs.untrained)
-    return train_solver(inputs, "teacher", stage, start, 0, epochs_for(inputs, 0))
+    epochs = epochs_for(inputs.config.training, 0, inputs.label_counts)
+    return train_solver(inputs, "teacher", stage, start, 0, epochs)
 
 
 def _outside_model(inputs: Inputs, untrained: SolverSpec) -> SolverSpec:

@@ -11,6 +11,7 @@ from typing import Any
 from usm.config.dotted import Flat, flatten
 from usm.config.loading import implied_settings, read_yaml
 from usm.config.settings import STUDENTS_ALONE, TrainingSettings
+from usm.evaluation.ranking import chosen_trials
 from usm.storage.location import Location
 from usm.storage.migrations import without_secrets
 from usm.storage.results import CONFIG, Result, read_result
@@ -167,7 +168,7 @@ def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]
             entries.append(Entry(folder.name, _read_settings(folder), result))
             continue
         state = SweepState.read(folder)
-        chosen = {trial.name for trial in state.chosen()}
+        chosen = {trial.name for trial in chosen_trials(state)}
         missing += [trial for trial in state.current() if not trial.has_result]
         for trial in (trial for trial in state.current() if trial.has_result):
             settings = _read_settings(folder / trial.folder)

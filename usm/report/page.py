@@ -1,18 +1,24 @@
 """Writes the self-contained HTML page, and the same tables as Markdown and CSV."""
 
 import base64
-import re
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import jinja2
 
 from usm.data.rows.writing import write_table
 from usm.errors import UsmError
+from usm.evaluation.ranking import ranking
 from usm.report.baseline import ranking_table
 from usm.report.comparison import Figure, figures, paper_tables
+from usm.report.drawing import Plot, as_pdf, as_svg
 from usm.report.entries import Entry, read_entries, spelled
 from usm.report.outcomes import outcomes_table
+from usm.report.plots import plots
 from usm.report.provenance import data_differences
+from usm.report.search_plots import search_plots
+from usm.report.searches import conclusions, search_tables
 from usm.report.summary import (
     NOTHING,
     Table,
@@ -25,11 +31,13 @@ from usm.report.summary import (
     scores_table,
     verdict,
 )
+from usm.report.text_formats import latex, markdown
 from usm.storage.location import Location
 from usm.storage.output import Output
-from usm.storage.ranking import ranking
 from usm.storage.results import PAGE, REVIEW
 from usm.storage.sweep_state import SweepState, Trial
+
+FOR_PAPERS = (".tex", ".pdf", ".svg")
 
 _OUTCOMES = "Did the unlabeled data help?"
 _HOW_TO_READ = [
@@ -42,43 +50,85 @@ _HOW_TO_READ = [
     "± is a 95% interval over the n seeds and folds. A gain is paired by run or, for a single run, "
     "by problem. The unlabeled data helped if every gain's interval lies above zero.",
     "Pseudo-labels are checked against the labels that the run hid, if there are enough of those.",
-    "Of a search, only the trial that was best on validation data is counted. Runs on different "
+    "Of a search, only the chosen trial is counted in the paper's tables. Runs on different "
     "data are never averaged, and their rows name what differs.",
     "Published figures come from other splits, and from networks of width 512.",
 ]
 
 
+class _Report(NamedTuple):
+    """`sweeps` are by the names that tell them apart."""
+
+    entries: list[Entry]
+    missing: list[Trial]
+    compared: list[Figure]
+    sweeps: dict[str, SweepState]
+
+    @classmethod
+    def of(cls, folders: Sequence[Location]) -> "_Report":
+        entries, missing = read_entries(folders)
+        if not entries:
+            raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
+        names = [folder.name for folder in dict.fromkeys(folders)]
+        states = {
+            str(folder) if names.count(folder.name) > 1 else folder.name: SweepState.read(folder)
+            for folder in folders
+        }
+        sweeps = {name: state for name, state in states.items() if ranking(state)}
+        return cls(entries, missing, figures(entries), sweeps)
+
+    @property
+    def opening(self) -> list[str]:
+        told = [entry.description for entry in self.entries if entry.description]
+        for name, state in self.sweeps.items():
+            named = f"{name}: " * (len(self.sweeps) > 1)
+            told += [named + each for each in conclusions(state) if len(state.current()) > 1]
+        return list(dict.fromkeys(told))
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        tables = {}
+        for name, state in self.sweeps.items():
+            if len(ranking(state)) > 1:
+                tables[f"Settings of {name}, the best first"] = ranking_table(state)
+            tables |= {f"{title}, in {name}": each for title, each in search_tables(state).items()}
+        return tables | _tables(self.compared)
+
+    @property
+    def plots(self) -> list[Plot]:
+        of_searches = (each for state in self.sweeps.values() for each in search_plots(state))
+        return [*of_searches, *plots(self.entries, self.compared)]
+
+
 def write_run_page(folder: Output) -> None:
-    entries, missing = read_entries([folder])
     review = REVIEW if (folder / REVIEW).exists() else None
-    (folder / PAGE).write(_html(entries, missing, figures(entries), {}, review))
+    (folder / PAGE).write(_html(_Report.of([folder]), review))
 
 
-def write_report(folders: Sequence[Location], page: Output) -> list[Output]:
-    """Write the page and, beside it, its Markdown and CSV. Return the three."""
-    markdown, table = page.with_suffix(".md"), page.with_suffix(".csv")
-    for file in (page, markdown, table):
+def write_report(folders: Sequence[Location], out: Output) -> list[Output]:
+    """Return the files that were written, whose kind follows from the suffix of `out`."""
+    report, suffix = _Report.of(folders), out.suffix
+    if suffix in (".pdf", ".svg") and not report.plots:
+        raise UsmError("These runs have nothing to plot: no rounds, search or label ratios.")
+    files: dict[Output, str | bytes]
+    if suffix == ".tex":
+        files = {out: latex(report.tables)}
+    elif suffix == ".pdf":
+        files = {out: as_pdf(report.plots)}
+    elif suffix == ".svg":
+        names = (out.with_suffix(f".{number}.svg") for number in itertools.count(2))
+        files = dict(zip(itertools.chain([out], names), map(as_svg, report.plots), strict=False))
+    else:
+        text = markdown(_title(report.entries), report.opening, report.tables, _HOW_TO_READ)
+        files = {out: _html(report), out.with_suffix(".md"): text}
+    table = [out.with_suffix(".csv")] * (suffix not in FOR_PAPERS)
+    for file in (*files, *table):
         file.check()
-    entries, missing = read_entries(folders)
-    if not entries:
-        raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
-    compared, ranked = figures(entries), _rankings(folders)
-    page.write(_html(entries, missing, compared, ranked))
-    markdown.write(_markdown(entries, ranked | _tables(compared)))
-    write_table(table, [figure.as_row() for figure in compared])
-    return [page, markdown, table]
-
-
-def _rankings(folders: Sequence[Location]) -> dict[str, Table]:
-    """One for each sweep that has several settings to rank."""
-    states = {folder: SweepState.read(folder) for folder in folders}
-    names = [folder.name for folder in states]
-    return {
-        f"Settings of {folder if names.count(folder.name) > 1 else folder.name}, "
-        "the best on validation data first": ranking_table(state)
-        for folder, state in states.items()
-        if len(ranking(state)) > 1
-    }
+    for file, content in files.items():
+        file.write(content)
+    for file in table:
+        write_table(file, [figure.as_row() for figure in report.compared])
+    return [*files, *table]
 
 
 def _tables(compared: Sequence[Figure]) -> dict[str, Table]:
@@ -92,19 +142,8 @@ def _title(entries: Sequence[Entry]) -> str:
     return ", ".join(dict.fromkeys(entry.dataset for entry in entries))
 
 
-def _descriptions(entries: Sequence[Entry]) -> list[str]:
-    return list(dict.fromkeys(entry.description for entry in entries if entry.description))
-
-
-def _html(
-    entries: Sequence[Entry],
-    missing: Sequence[Trial],
-    compared: Sequence[Figure],
-    ranked: dict[str, Table],
-    review: str | None = None,
-) -> str:
-    from usm.report.plots import plots
-
+def _html(report: _Report, review: str | None = None) -> str:
+    entries, missing, compared, _ = report
     closing = {}
     lead, notes = (
         f"{len(entries):,} runs",
@@ -129,7 +168,7 @@ def _html(
             ["setting", "value"], [[key, str(value)] for key, value in entries[0].settings.items()]
         )
     else:
-        tables = ranked | _tables(compared)
+        tables = report.tables
         closing["Runs"] = _runs_table(entries)
     if missing:
         rows = [[trial.name, trial.status, trial.error or NOTHING] for trial in missing]
@@ -141,10 +180,10 @@ def _html(
         title=_title(entries),
         lead=lead,
         review=review,
-        descriptions=_descriptions(entries),
+        descriptions=report.opening,
         tables=tables,
         reading=_HOW_TO_READ,
-        plots=[(title, base64.b64encode(svg).decode()) for title, svg in plots(entries, compared)],
+        plots=[(each.title, base64.b64encode(as_svg(each)).decode()) for each in report.plots],
         closing=closing,
         notes=list(dict.fromkeys(notes)),
     )
@@ -178,20 +217,3 @@ def _runs_table(entries: Sequence[Entry]) -> Table:
         "twin-free (%)",
     ]
     return Table(["run", "data", "method", "labels", "seed", *searched, *scores], rows)
-
-
-def _markdown(entries: Sequence[Entry], tables: Mapping[str, Table]) -> str:
-    def plain(text: str) -> str:
-        return re.sub(r"([\\`*|<>\[\]&!])", r"\\\1", " ".join(text.split()))
-
-    def line(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(map(plain, cells))} |"
-
-    parts = [
-        "\n".join(
-            [f"## {plain(title)}\n", line(header), line(["---"] * len(header)), *map(line, rows)]
-        )
-        for title, (header, rows) in tables.items()
-    ]
-    opening = [f"# {plain(_title(entries))}", *map(plain, _descriptions(entries))]
-    return "\n\n".join([*opening, *parts, "\n".join(f"- {line}" for line in _HOW_TO_READ)]) + "\n"

@@ -1,13 +1,15 @@
 """One run in two small tables and a sentence, for the console and the page alike."""
 
 import statistics
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from usm.evaluation.intervals import Interval
 from usm.storage.results import Result
 
 NOTHING = "-"
+
+_NEARLY_ALL = 0.9  # of the pool. Such a selection is not meant to differ from it.
 
 _CONCLUSIONS = {
     "yes": "The unlabeled data helped.",
@@ -34,6 +36,14 @@ def sample_size(sizes: Collection[int | None]) -> str:
     """Return their mean, if all are known."""
     known = [size for size in sizes if size is not None]
     return f"{statistics.fmean(known):,.0f}" if len(known) == len(sizes) else "unknown"
+
+
+def describe_counts(counts: Mapping[str, int]) -> str:
+    names = {"valid": "validation", "variant": "variants"}
+    told = {name: f"{count:,} {names.get(name, name)}" for name, count in counts.items()}
+    if told.pop("answer_only", None):
+        told["labeled"] += f" ({counts['answer_only']:,} by an answer key alone)"
+    return ", ".join(told.values())
 
 
 def rounds_table(result: Result) -> Table:
@@ -113,7 +123,7 @@ def verdict(result: Result) -> str:
             "accuracy is unmeasured and its confidence uncalibrated: name some as data.valid."
         )
     data = "test" if result["counts"]["test"] else "validation"
-    sentences = [*_on_keys(result, data), _self_training(result, data)]
+    sentences = [*_on_keys(result, data), _self_training(result, data), *_on_selection(result)]
     if learned := result["counts"].get("learned"):
         sentences.append(
             f"The scores leave out {learned:,} test problems that the model of "
@@ -175,6 +185,24 @@ def _on_keys(result: Result, data: str) -> Iterator[str]:
         yield "Set control=true to measure what they add to the equations."
 
 
+def _on_selection(result: Result) -> Iterator[str]:
+    for each in (each for each in result["rounds"] if each["valid_selected"]):
+        selected, whole = each["valid_selection_accuracy"], each["valid_pool_accuracy"]
+        is_a_choice = each["selected"] < _NEARLY_ALL * result["counts"]["unlabeled"]
+        if is_a_choice and selected <= whole < 1:
+            yield (
+                f"Round {each['round']}'s selection is no more precise than the pool: of the "
+                f"{each['valid_selected']:,} validation problems that it would select, "
+                f"{selected:.0%} are right, against {whole:.0%} of all."
+            )
+            if each["beta"] is not None:
+                yield (
+                    "A probability near zero has a low variance too. Raise selection.beta_scale, "
+                    "or set selection.strategy=agreement."
+                )
+            return
+
+
 def _self_training(result: Result, data: str) -> str:
     if not result["rounds"]:
         return "There was no self-training: the model learned from labeled problems alone."
@@ -213,6 +241,7 @@ def models_of(result: Result) -> list[str]:
         "teacher",
         "control",
         "without_proposals",
+        "rejected_student",
         "final",
         "ceiling",
     )

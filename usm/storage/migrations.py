@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from usm.credentials import without_credentials
 
 MODEL_VERSION, RESULT_VERSION, RECORD_VERSION, SWEEP_VERSION = 4, 1, 2, 2
+OUTCOMES_VERSION = 1
 
 Stored = dict[str, Any]
 Value = TypeVar("Value")
@@ -36,7 +37,8 @@ def current_model(description: Stored) -> Stored:
 
 def current_result(result: Stored) -> Stored:
     """Takes `result.json`. Its first form lacked the sizes of samples, and the paraphrases."""
-    unknown = {"pseudo_labels_checked": None, "pool_checked": None}
+    unknown = dict.fromkeys(["pseudo_labels_checked", "pool_checked", "valid_pool_accuracy"])
+    unknown["valid_selected"] = None
     paraphraser = result["paraphraser"] and {"samples": []} | result["paraphraser"]
     rounds = [unknown | each for each in result["rounds"]]
     return without_secrets(result | {"rounds": rounds, "paraphraser": paraphraser})
@@ -46,12 +48,19 @@ def current_record(record: Stored) -> Stored:
     """Takes `tracking.json`. Version 1 does not say which settings were given, so all count."""
     if record["format_version"] < 2:
         added = {"given": list(record["params"]), "has_file_hashes": False}
+        params = record["params"]
+        if float(params.get("reward.alpha", 0)):
+            added["params"] = params | {"reward.scale": "raw"}
         record = record | added | {"format_version": RECORD_VERSION}
     return without_secrets(record)
 
 
 def current_sweep(state: Stored) -> Stored:
-    """Takes `sweep.json`. Version 1 does not say what each cell searched, which stays unknown."""
+    """Takes `sweep.json`. Version 1 does not say what each cell searched, which stays unknown.
+
+    It has no trial of the starting settings, and always maximised validation accuracy.
+    """
+    state = {"objective": "valid_accuracy"} | state
     return without_secrets(state | {"format_version": SWEEP_VERSION})
 
 

@@ -26,7 +26,12 @@ def read_result(folder: Location) -> Result:
 
 def headline_metrics(result: Result) -> dict[str, float | None]:
     """The figures that stand for a whole run, under the same names in MLflow and `trials.csv`."""
-    final, teacher = result["final"], result["teacher"]
+    final, teacher, rejected = (
+        result["final"],
+        result["teacher"],
+        result.get("rejected_student", {}),
+    )
+    first = result["rounds"][0] if result["rounds"] else {}
     return {
         "best_valid_answer_accuracy": final["valid"]["answer_accuracy"],
         "test_answer_accuracy": final["answer_accuracy"],
@@ -34,6 +39,7 @@ def headline_metrics(result: Result) -> dict[str, float | None]:
         "test_twin_free_answer_accuracy": final["twin_free"]["answer_accuracy"],
         "teacher_test_answer_accuracy": teacher["answer_accuracy"],
         "teacher_test_equation_accuracy": teacher["equation_accuracy"],
+        "rejected_student_test_answer_accuracy": rejected.get("answer_accuracy"),
         "control_test_answer_accuracy": (result["control"] or {}).get("answer_accuracy"),
         "ceiling_test_answer_accuracy": result.get("ceiling", {}).get("answer_accuracy"),
         "gap_closed": result.get("gap_closed"),
@@ -41,6 +47,10 @@ def headline_metrics(result: Result) -> dict[str, float | None]:
         "gain_from_keys": result.get("gain_from_keys", {}).get("mean"),
         "teacher_valid_answer_accuracy": teacher["valid"]["answer_accuracy"],
         "best_round": result["best_round"],
+        "realised_beta": first.get("beta"),
+        "selected_count": first.get("selected"),
+        "selected_precision": first.get("pseudo_label_accuracy"),
+        "valid_selected_precision": first.get("valid_selection_accuracy"),
         "label_count": result["counts"]["labeled"],
         "paraphraser_prefers_gold": (result["paraphraser"] or {}).get("prefers_gold"),
     }

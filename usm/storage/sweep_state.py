@@ -3,14 +3,15 @@
 Sweeps write it and reports read it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from usm.errors import UsmError
 from usm.storage.location import Location
 from usm.storage.migrations import SWEEP_VERSION, current_sweep
+from usm.storage.objectives import METRICS, Outcome, read_outcomes
 
 SWEEP_STATE = "sweep.json"
 
@@ -18,7 +19,10 @@ ACCURACY, LABELS = "best_valid_answer_accuracy", "label_count"
 
 
 class Trial(BaseModel):
-    """`cell` is the name that its cell first got. `curve` is the best accuracy after each round."""
+    """`cell` is the name that its cell first got. `curve` is the objective after each round.
+
+    `is_start` marks a search's starting settings. `outcomes` are stored in the trial's folder.
+    """
 
     cell: str
     number: int
@@ -28,11 +32,18 @@ class Trial(BaseModel):
     curve: dict[int, float] = {}
     metrics: dict[str, int | float | None] = {}
     error: str | None = None
+    started: float = 0
     seconds: float | None = None
+    is_start: bool = False
+    outcomes: list[Outcome] = Field(default=[], exclude=True)
 
     @property
     def name(self) -> str:
         return f"{self.cell[:8]}-{self.number}"
+
+    @property
+    def title(self) -> str:
+        return describe(self.conditions | self.params) or "the settings as given"
 
     @property
     def folder(self) -> str:
@@ -55,7 +66,8 @@ class Trial(BaseModel):
 class SweepState(BaseModel):
     """Trials of cells that are no longer in `cells` stay, in case those come back.
 
-    `searches` are each cell's `sweep.search`. `baseline` has a label for some axes.
+    `searches` are each cell's `sweep.search`, and `importances` Optuna's for those settings.
+    `baseline` has a label for some axes. `at_once` is the most trials that the command has run.
     """
 
     format_version: int = SWEEP_VERSION
@@ -64,6 +76,10 @@ class SweepState(BaseModel):
     searches: dict[str, dict[str, Any]] = {}
     repeats: list[str] = ["seed", "fold"]
     baseline: dict[str, Any] = {}
+    objective: str = "valid_accuracy"
+    importances: dict[str, dict[str, float]] = {}
+    stages: str | None = None
+    at_once: int = 1
     trials_per_cell: int = 0
     trials: list[Trial] = []
 
@@ -72,13 +88,16 @@ class SweepState(BaseModel):
         if not (folder / SWEEP_STATE).exists():
             return cls()
         try:
-            return cls.model_validate(
+            state = cls.model_validate(
                 current_sweep((folder / SWEEP_STATE).read_versioned(SWEEP_VERSION))
             )
         except ValueError as error:
             raise UsmError(
                 f"{folder / SWEEP_STATE} is damaged. Restore it or delete it."
             ) from error
+        for trial in (trial for trial in state.trials if trial.has_result):
+            trial.outcomes = read_outcomes(folder / trial.folder)
+        return state
 
     def write(self, folder: Location) -> None:
         (folder / SWEEP_STATE).write(self.model_dump_json(indent=1))
@@ -92,9 +111,9 @@ class SweepState(BaseModel):
     def unstarted(self) -> int:
         return sum(max(0, self.trials_per_cell - len(self.of_cell(cell))) for cell in self.cells)
 
-    def chosen(self) -> list[Trial]:
-        """Return each cell's best trial or, where label counts differ, its Pareto front."""
-        return [trial for cell in self.cells for trial in _front(self.of_cell(cell))]
+    def score(self, trial: Trial) -> float:
+        """Return the objective."""
+        return trial.metrics[METRICS[self.objective]] or 0.0
 
 
 def describe(settings: Mapping[str, Any]) -> str:
@@ -102,12 +121,3 @@ def describe(settings: Mapping[str, Any]) -> str:
         f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
         for key, value in settings.items()
     )
-
-
-def _front(trials: Sequence[Trial]) -> list[Trial]:
-    front: list[Trial] = []
-    finished = (trial for trial in trials if trial.has_result)
-    for trial in sorted(finished, key=lambda each: (each.labels, -each.accuracy, each.number)):
-        if not front or trial.accuracy > front[-1].accuracy:
-            front.append(trial)
-    return front

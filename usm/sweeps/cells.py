@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from itertools import starmap
 from typing import Any
 
+from usm.config.idle import Holds
 from usm.config.search_space import Range
 from usm.data.splits.sources import Sources
+from usm.data.splits.training_data import TrainingData
 from usm.errors import SettingsError
-from usm.experiment.notes import notes_on
+from usm.experiment.notes import holdings, notes_on
 from usm.experiment.preparation import prepare
 from usm.experiment.request import Request
-from usm.method.keys import shared_keys
 from usm.observer import Observer
 from usm.stages.keys import key
 from usm.storage.location import Location
@@ -26,13 +27,12 @@ _ALPHA = "reward.alpha"
 
 @dataclass(frozen=True)
 class ReadCell:
-    """`requests` and `stages` are of its own settings, and then of each end of the search."""
+    """`requests` are of its own settings, and then of each end of the search."""
 
     cell: Cell
     sources: Sources
     search: Search
     requests: list[Request]
-    stages: list[dict[str, str | None]]
 
     @property
     def name(self) -> str:
@@ -54,28 +54,34 @@ class ReadCell:
 
 
 def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
-    read, cells = source_reader(), []
+    read, cells, holds = source_reader(), [], []
     notes: dict[str, None] = {}
     with observer.task("reading the data", len(plan.cells)) as advance:
         for done, cell in enumerate(plan.cells, start=1):
-            sources, stages = read(cell.config().data), []
+            sources = read(cell.config().data)
             requests: list[Request] = []
-            for params in _variants(plan):
+            held = []
+            for params in variants(plan):
                 prepared = prepare(cell.config(params), sources)
-                data = prepared.split.training
-                if not data.valid:
-                    raise SettingsError(
-                        "A sweep ranks its trials on gold labels, and there are none. "
-                        "Name a file of them as data.valid."
-                    )
+                held.append(checked_holdings(prepared.split.training))
                 notes |= dict.fromkeys(() if requests else notes_on(prepared))
                 requests.append(Request.of(prepared, [*cell.settings, *plan.settings.search]))
-                stages.append(shared_keys(prepared.config, data, prepared.untrained))
-            cells.append(ReadCell(cell, sources, plan.settings.search, requests, stages))
+            cells.append(ReadCell(cell, sources, plan.settings.search, requests))
+            holds.append(max(held))
             advance(done)
+    plan.refuse_idle(holds)
     for note in notes:
         observer.note(note)
     return cells
+
+
+def checked_holdings(data: TrainingData) -> Holds:
+    if not data.valid:
+        raise SettingsError(
+            "A sweep ranks its trials on gold labels, and there are none. "
+            "Name a file of them as data.valid."
+        )
+    return holdings(data)
 
 
 def enter_cells(cells: Sequence[ReadCell], state: SweepState, out: Location) -> dict[str, ReadCell]:
@@ -106,7 +112,7 @@ def enter_cells(cells: Sequence[ReadCell], state: SweepState, out: Location) -> 
     return by_name
 
 
-def _variants(plan: Plan) -> list[dict[str, Any]]:
+def variants(plan: Plan) -> list[dict[str, Any]]:
     """Only an alpha of exactly 0 needs no paraphraser, and a search of a range never draws that."""
     alpha, variants = plan.settings.search.get(_ALPHA), [{}, *plan.extremes()]
     if alpha and alpha.high:

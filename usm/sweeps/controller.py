@@ -1,5 +1,6 @@
 """Decides which trial runs next and which stops early, and keeps the sweep's state."""
 
+import statistics
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -9,14 +10,15 @@ from usm.cluster.study import Study
 from usm.cluster.tuning import Failure
 from usm.config.dotted import flatten
 from usm.config.settings import ComputeSettings
+from usm.evaluation.ranking import in_other_seeds
 from usm.observer import Advance, Observer
 from usm.report.page import write_run_page
+from usm.storage.objectives import describe_objective, read_outcomes
 from usm.storage.output import RESULTS, Output
-from usm.storage.ranking import in_other_seeds
 from usm.storage.results import TRACEBACK
-from usm.storage.sweep_state import ACCURACY, SweepState, Trial, describe
+from usm.storage.sweep_state import SweepState, Trial, describe
 from usm.sweeps.cells import ReadCell
-from usm.sweeps.plan import Plan
+from usm.sweeps.plan import Plan, stages_of
 from usm.sweeps.trial import Task
 from usm.tracking.run_log import RunLog, end_record
 
@@ -37,61 +39,62 @@ class SweepController:
         self._compute = plan.common.compute
         self._advance: Advance = lambda done: None
         self._running: dict[str, Trial] = {}
-        self._started: dict[str, float] = {}
         self._last_reports: dict[str, bool] = {}
         self._ended = 0
-        example = flatten(plan.cells[0].config(_one_of_each(plan)).model_dump())
-        whole = [key for key, value in example.items() if isinstance(value, int)]
-        self._study = Study(plan.settings.search, whole, plan.trials_per_cell)
+        self._study, self._began = study_of(plan, state), time.monotonic()
         # What was interrupted or failed is tried again, with the values it had.
         self._again = [trial for trial in self.state.current() if not trial.has_result]
 
     def begin(self, compute: ComputeSettings, advance: Advance) -> None:
         self._compute, self._advance = compute, advance
 
-    def next_trial(self) -> tuple[str, Task]:
+    def next_trial(self) -> tuple[str, Task] | None:
+        if self._is_out_of_time():
+            return None
         trial = self._again.pop(0) if self._again else self._new_trial()
         trial.status, trial.error, trial.curve = "running", None, {}
-        self._running[trial.name], self._started[trial.name] = trial, time.monotonic()
+        self._running[trial.name], trial.started = trial, time.time()
+        self.state.at_once = max(self.state.at_once, len(self._running))
         self.state.write(self._out)
         if trial.folder not in self._run_log.record.children:
             self._run_log.record.children.append(trial.folder)
             self._run_log.write()
         cell, sources = self._cells[trial.cell].cell, self._cells[trial.cell].sources
-        title = f"{trial.name} {cell.title}".strip()
+        stages = stages_of(self._plan.settings, self._out)
         in_place, folder = works_in_place(self._compute), self._folder_of(trial)
         config, given = cell.config(trial.params), [*cell.settings, *trial.params]
-        return trial.name, Task(
-            title, config, given, sources, self._compute, in_place, self._out, folder
-        )
+        what = (trial.title, config, given, sources, self.state.objective)
+        return trial.name, Task(*what, self._compute, in_place, self._out, stages, folder)
 
     def reported(self, name: str, report: dict[str, Any]) -> bool:
         trial = self._running[name]
         trial.metrics = report["metrics"]
-        trial.curve[report["round"]] = report["metrics"][ACCURACY]
+        trial.curve[report["round"]] = self.state.score(trial)
         self._last_reports[name] = report["done"]
         peers = self.state.of_cell(trial.cell)
         return not (self._plan.settings.early_stopping and self._study.lags(trial, peers))
 
     def ended(self, name: str, failure: Failure | None) -> None:
         trial, error = self._running.pop(name), failure.error if failure else None
-        trial.seconds = time.monotonic() - self._started.pop(name)
+        trial.seconds = time.time() - trial.started
         is_whole = self._last_reports.pop(name, False)
         trial.error, trial.status = (
             error,
             "failed" if error else "complete" if is_whole else "stopped",
         )
         if trial.has_result:
+            trial.outcomes = read_outcomes(self._out / trial.folder)
             write_run_page(self._folder_of(trial))
         elif failure and failure.traceback:
             (self._out / trial.folder / TRACEBACK).write(failure.traceback)
             error = f"{error} (see {trial.folder}/{TRACEBACK})"
         self._end_record(trial, "FAILED" if error else "FINISHED")
         self.state.write(self._out)
-        outcome = (
-            f"failed: {error}" if error else f"{trial.status}, validation {trial.accuracy:.1%}"
-        )
-        self._observer.note(f"{name} {describe(trial.conditions | trial.params)}: {outcome}")
+        outcome = f"failed: {error}"
+        if not error:
+            objective = describe_objective(self.state.objective)
+            outcome = f"{trial.status}, {objective} {self.state.score(trial):.1%}"
+        self._observer.note(f"{name} {trial.title}: {outcome}")
         self._ended += 1
         self._advance(self._ended)
 
@@ -99,6 +102,14 @@ class SweepController:
         """Mark the trials that an interruption cut short."""
         for trial in list(self._running.values()):
             self._end_record(trial, "KILLED")
+
+    def _is_out_of_time(self) -> bool:
+        """Trials that run are left to end, and each command starts at least one."""
+        hours = self._plan.settings.max_hours
+        if hours is None or not (self._running or self._ended):
+            return False
+        took = [each.seconds for each in self.state.current() if each.has_result and each.seconds]
+        return time.monotonic() - self._began + statistics.median(took or [0]) > 3600 * hours
 
     def _folder_of(self, trial: Trial) -> Output:
         """It holds its own hashes, as a run's does."""
@@ -112,14 +123,23 @@ class SweepController:
         tried = [
             each for each in in_other_seeds(self.state, conditions) if each.number == len(earlier)
         ]
-        params = tried[0].params if tried else self._study.suggest(cell, earlier)
-        self.state.trials.append(
-            Trial(cell=cell, number=len(earlier), conditions=conditions, params=params)
-        )
-        return self.state.trials[-1]
+        trial = Trial(cell=cell, number=len(earlier), conditions=conditions, params={})
+        if tried:
+            trial.params, trial.is_start = tried[0].params, tried[0].is_start
+        elif earlier:
+            trial.params = self._study.suggest(cell, earlier)
+        else:
+            trial.params = self._plan.start_of(self._cells[cell].cell)
+            trial.is_start = bool(trial.params)
+        self.state.trials.append(trial)
+        return trial
 
     def _end_record(self, trial: Trial, status: Any) -> None:
-        tags = {"usm.status": trial.status, "usm.cell": describe(trial.conditions)}
+        tags = {
+            "usm.trial": trial.name,
+            "usm.status": trial.status,
+            "usm.cell": describe(trial.conditions),
+        }
         end_record(
             self._out / trial.folder,
             status,
@@ -127,5 +147,8 @@ class SweepController:
         )
 
 
-def _one_of_each(plan: Plan) -> dict[str, Any]:
-    return {key: value for params in plan.extremes() for key, value in params.items()}
+def study_of(plan: Plan, state: SweepState) -> Study:
+    one_of_each = {key: value for params in plan.extremes() for key, value in params.items()}
+    example = flatten(plan.cells[0].config(one_of_each).model_dump())
+    whole = [key for key, value in example.items() if isinstance(value, int)]
+    return Study(plan.settings, whole, state.score)

@@ -2,14 +2,14 @@
 
 import copy
 import itertools
-import os
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from usm.config.dotted import Flat, flatten, parse_overrides, setting_keys, unknown_key, validate
-from usm.config.loading import is_setting, load_config, overridden, read_yaml
+from usm.config.idle import Holds, why_idle
+from usm.config.loading import Settings, is_setting, load_config, overridden, read_yaml
 from usm.config.search_space import SweepSettings
 from usm.config.settings import Config, DataSettings, Section
 from usm.credentials import without_credentials
@@ -18,6 +18,7 @@ from usm.errors import SettingsError
 from usm.experiment.preparation import read_sources, reader
 from usm.hashing import fingerprint
 from usm.observer import Observer
+from usm.storage.location import Location
 from usm.storage.sweep_state import describe
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -71,6 +72,27 @@ class Plan:
         """Any cell's settings: `compute` and `tracking` are the same in all."""
         return self.cells[0].config()
 
+    @property
+    def objective(self) -> str:
+        """A plain grid chooses little, so it is spared the folds."""
+        default = "cross_validated_probability" if self.settings.search else "valid_accuracy"
+        return self.settings.objective or default
+
+    def start_of(self, cell: Cell) -> Flat:
+        """Return its own values of the searched settings, or the nearest within their ranges."""
+        own, search = flatten(cell.config().model_dump()), self.settings.search
+        return {key: space.nearest(own.get(key)) for key, space in search.items()}
+
+    def refuse_idle(self, holds: Sequence[Holds]) -> None:
+        """A varied setting must act in some cell. `holds` is of each cell's data."""
+        axes = [name for name, axis in self.settings.grid.items() if isinstance(axis, list)]
+        varied = [name for name in axes if is_setting(name) and len(self.settings.grid[name]) > 1]
+        for key in (*varied, *self.settings.search):
+            tried = itertools.product(zip(self.cells, holds, strict=True), self.extremes() or [{}])
+            causes = (why_idle(key, cell.config(params), its) for (cell, its), params in tried)
+            if (first := next(causes)) and all(causes):
+                raise SettingsError(f"The sweep varies {key}, which has no effect {first}.")
+
     def extremes(self) -> list[Flat]:
         """Return each searched setting alone at each end of its range, or at each choice."""
         return [
@@ -78,13 +100,25 @@ class Plan:
         ]
 
 
-def load_plan(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Plan:
+def stages_of(settings: SweepSettings, out: Location) -> Location:
+    return Location.of(settings.stages) if settings.stages else out / "stages"
+
+
+def load_plan(source: Settings, overrides: Sequence[str] = ()) -> Plan:
     """An override of a setting that the file varies fixes it at that value."""
-    content = read_yaml(source)
+    if isinstance(source, Mapping):
+        dotted = {key: value for key, value in source.items() if key.startswith("sweep.")}
+        content = copy.deepcopy({key: source[key] for key in source if key not in dotted})
+        content |= {"sweep": content.get("sweep", {})} if dotted else {}
+        source = "The configuration"
+    else:
+        content, dotted = read_yaml(source), {}
     if not isinstance(content.get("sweep"), dict):
         raise SettingsError(f"{source} has no `sweep` section. For a single run, use `usm run`.")
     whole_grid = copy.deepcopy(content["sweep"].get("grid") or {})
-    section, fixed = _apply_overrides(content.pop("sweep"), parse_overrides(overrides))
+    section, fixed = _apply_overrides(
+        content.pop("sweep"), flatten(dotted) | parse_overrides(overrides)
+    )
     settings = validate(SweepFile, {"sweep": section}).sweep
     base = flatten(content)
     _check_keys(settings, base | fixed, [*whole_grid, *settings.grid])
@@ -95,9 +129,9 @@ def load_plan(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> 
         try:
             cell.config(params)
         except SettingsError as error:
-            raise SettingsError(
-                f"{error} (In {source}, at {describe(cell.conditions | params) or 'its settings'}.)"
-            ) from error
+            place = describe(cell.conditions | params) or "its settings"
+            raise SettingsError(f"{error} ({source}, at {place}.)") from error
+    plan.refuse_idle([Holds()] * len(cells))
     return plan
 
 

@@ -19,7 +19,6 @@ from usm.observer import Advance, Observer
 from usm.stages.store import StageStore
 from usm.storage.location import Location
 from usm.storage.output import Output
-from usm.storage.results import headline_metrics
 from usm.training.backend import Backend, InlineBackend
 
 _SECONDS_BETWEEN_LINES = 60
@@ -33,9 +32,11 @@ class Task:
     config: Config
     given: list[str]
     sources: Sources
+    objective: str
     compute: ComputeSettings
     in_place: bool
     sweep: Location
+    stages: Location
     folder: Output
 
 
@@ -44,13 +45,13 @@ def run_trial(task: Task, tell: Callable[[str], None]) -> Generator[dict[str, An
     prepared = prepare(task.config, task.sources)
     request = Request.of(prepared, task.given)
     folder, run_log = open_run(request, task.sources, task.folder, task.title)
-    store = StageStore(task.sweep / "stages", cluster_lock)
+    store = StageStore(task.stages, cluster_lock)
     with _backend(task) as backend:
         runner = stage_runner(backend, store, _Occasional(task.folder.name, tell), run_log)
-        experiment = Experiment(prepared, folder, run_log, runner, in_sweep=True)
+        experiment = Experiment(prepared, folder, run_log, runner, task.objective)
         for current in experiment.rounds():
             if current.number or current.is_last:
-                metrics = headline_metrics(experiment.finish())
+                metrics = experiment.finish()
                 run_log.write()
                 yield {"round": current.number, "metrics": metrics, "done": current.is_last}
 

@@ -1,5 +1,6 @@
 """Makes MLflow agree with the run logs in a run's or a sweep's folder."""
 
+import itertools
 import logging
 import os
 import tempfile
@@ -18,8 +19,9 @@ from usm.storage.location import Location
 from usm.storage.output import RESULTS, Output
 from usm.storage.results import RESULT
 from usm.tracking.address import sqlite_path, tracking_uri
-from usm.tracking.pyfunc import save_pyfunc
+from usm.tracking.lineage import log_datasets, log_model
 from usm.tracking.run_log import RUN_LOG, Record, read_record
+from usm.tracking.source import SOURCE_TAGS
 
 _KEY_TAG = "usm.key"
 _SECONDS_BETWEEN_DELIVERIES = 5.0
@@ -31,8 +33,8 @@ _ENVIRONMENT = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     # A retry after a lost reply would create a run twice. The next delivery looks first.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
 }
+_TIMEOUT, _SECONDS_TO_ANSWER, _SECONDS_TO_UPLOAD = "MLFLOW_HTTP_REQUEST_TIMEOUT", 20, 1800
 
 
 def sync_folder(folder: Location, uri: str | None) -> str:
@@ -99,22 +101,28 @@ class MlflowSync:
         return f"MLflow at {without_credentials(self._uri)} did not take the records ({cause})."
 
     def deliver(self) -> None:
-        if parent := self._deliver(self._folder, parent_id=None):
-            for child in parent.children:
-                self._deliver(self._folder / child, self._run_ids[parent.key])
+        with _waiting(_SECONDS_TO_ANSWER):
+            if parent := self._deliver(self._folder, parent=None):
+                for child in parent.children:
+                    self._deliver(self._folder / child, parent)
 
-    def _deliver(self, folder: Location, parent_id: str | None) -> Record | None:
+    def _deliver(self, folder: Location, parent: Record | None) -> Record | None:
         record = read_record(folder)
         if record is None or record == self._delivered.get(record.key):
             return record
-        from_scratch = record.key not in self._delivered
         self._connect()
         from mlflow.entities import Param, RunTag
 
-        run_id = self._run_ids.get(record.key) or self._find_or_create(record, parent_id)
-        self._run_ids[record.key] = run_id
-        params = [Param(*each) for each in record.params.items()] if from_scratch else []
-        tags = [RunTag(*each) for each in record.tags.items()]
+        params, inherited = [], {}
+        if record.key not in self._delivered:  # after a failure too: the run may have been deleted
+            self._run_ids[record.key] = self._find_or_create(record)
+            params = [Param(*each) for each in record.params.items()]
+            log_datasets(self._client, self._run_ids[record.key], record)
+        if parent:
+            inherited = {name: parent.tags[name] for name in SOURCE_TAGS if name in parent.tags}
+            inherited["mlflow.parentRunId"] = self._run_ids[parent.key]
+        run_id = self._run_ids[record.key]
+        tags = [RunTag(*each) for each in (inherited | record.tags).items()]
         self._client.log_batch(run_id, self._missing_metrics(record, run_id), params, tags)
         if record.status == "RUNNING":
             self._client.update_run(run_id, status="RUNNING")
@@ -140,23 +148,31 @@ class MlflowSync:
             return FileLock(f"{path}.lock")
         return nullcontext()
 
-    def _find_or_create(self, record: Record, parent_id: str | None) -> str:
+    def _find_or_create(self, record: Record) -> str:
         with self._exclusively():
-            if experiment := self._client.get_experiment_by_name(record.experiment):
-                experiment_id = experiment.experiment_id
-            else:
-                path = sqlite_path(self._uri)
-                artifacts = (path.parent / "mlflow-artifacts").as_uri() if path else None
-                experiment_id = self._client.create_experiment(record.experiment, artifacts)
+            experiment_id = self._experiment(record.experiment)
         found = self._client.search_runs([experiment_id], f"tags.`{_KEY_TAG}` = '{record.key}'")
-        tags = {_KEY_TAG: record.key} | ({"mlflow.parentRunId": parent_id} if parent_id else {})
-        started = int(record.started * 1000)
-        run = (
-            found[0]
-            if found
-            else self._client.create_run(experiment_id, started, tags, record.name)
-        )
-        return str(run.info.run_id)
+        if found:
+            return str(found[0].info.run_id)
+        started, tags = int(record.started * 1000), {_KEY_TAG: record.key}
+        return str(self._client.create_run(experiment_id, started, tags, record.name).info.run_id)
+
+    def _experiment(self, wanted: str) -> str:
+        """A deleted one keeps its name and takes no records, so the next number stands in."""
+        for number in itertools.count(1):
+            name = wanted if number == 1 else f"{wanted} ({number})"
+            experiment = self._client.get_experiment_by_name(name)
+            if experiment is None or experiment.lifecycle_stage == "active":
+                break
+        if name != wanted and not self._run_ids:
+            self._observer.note(
+                f"MLflow's experiment {wanted} is deleted, so records go to {name}."
+            )
+        if experiment:
+            return str(experiment.experiment_id)
+        path = sqlite_path(self._uri)
+        artifacts = (path.parent / "mlflow-artifacts").as_uri() if path else None
+        return str(self._client.create_experiment(name, artifacts))
 
     def _missing_metrics(self, record: Record, run_id: str) -> list[Any]:
         """MLflow stores a repeated step twice, so where in doubt ask what it has."""
@@ -185,7 +201,19 @@ class MlflowSync:
         with tempfile.TemporaryDirectory() as scratch:
             for name in (name for name in record.artifacts if (folder / name).exists()):
                 Path(scratch, Path(name).name).write_bytes((folder / name).read())
-            if record.model and record.status == "FINISHED":
-                save_pyfunc(folder / record.model, Path(scratch, "model"))
             self._client.log_artifacts(run_id, scratch)
+        if record.model and record.status == "FINISHED":
+            with _waiting(_SECONDS_TO_UPLOAD):  # a server that proxies storage answers at the end
+                log_model(self._client, run_id, folder / record.model)
         self._client.set_terminated(run_id, record.status, int(record.updated * 1000))
+
+
+@contextmanager
+def _waiting(seconds: int) -> Iterator[None]:
+    """MLflow takes its time-out from the environment alone. A longer one of the user's stands."""
+    before = os.environ.get(_TIMEOUT)
+    os.environ[_TIMEOUT] = str(max(seconds, int(before or 0)))
+    try:
+        yield
+    finally:
+        os.environ.pop(_TIMEOUT) if before is None else os.environ.update({_TIMEOUT: before})

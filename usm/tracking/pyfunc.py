@@ -4,6 +4,7 @@ import tempfile
 import warnings
 from importlib import metadata, resources
 from pathlib import Path
+from typing import Any
 
 from usm.data.text.phrases import NEIGHBOURS
 from usm.inference.model_files import model_files, read_model
@@ -18,9 +19,10 @@ _NEEDED = (
 )
 
 
-def save_pyfunc(model: Location, target: Path) -> None:
+def save_pyfunc(model: Location, target: Path, **ids: Any) -> None:
+    """`ids` are MLflow's `run_id` and `model_id`."""
     from mlflow import pyfunc
-    from mlflow.models import ModelSignature
+    from mlflow.models import Model, ModelSignature
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
     outputs = {"equation": "string", "answer": "double", "steps": "string"}
@@ -47,6 +49,7 @@ def save_pyfunc(model: Location, target: Path) -> None:
             artifacts={"model": local.address},
             code_paths=[str(package), *_spacy_pipeline(local)],
             signature=signature,
+            mlflow_model=Model(**ids),
             pip_requirements=[
                 f"{name}=={metadata.version(name).split('+')[0]}" for name in _NEEDED
             ],

@@ -81,6 +81,13 @@ def end_record(folder: Location, status: Status, tags: Mapping[str, str]) -> Non
         (folder / RUN_LOG).write(record.model_copy(update=changes).model_dump_json())
 
 
+def amend_record(folder: Location, tags: Mapping[str, str], model: str | None) -> None:
+    """Add what is known only once other runs have ended too."""
+    if record := read_record(folder):
+        amended = record.model_copy(update={"tags": {**record.tags, **tags}, "model": model})
+        (folder / RUN_LOG).write(amended.model_dump_json())
+
+
 class RunLog:
     def __init__(self, folder: Location, earlier: Record | None, **description: Any) -> None:
         """Go on with the `earlier` record, or begin another."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,12 @@ from usm.training.job import Stream, TrainingExample
 _ENOUGH_FOR_SMALL_MODELS = 6000  # the prior and the paraphraser
 
 
+class LabelCounts(NamedTuple):
+    equations: int
+    keys: int
+    steps_per_epoch: int
+
+
 @dataclass(frozen=True)
 class Inputs:
     """`purpose` names a training that serves only to measure the run's own, such as `fold 2`."""
@@ -53,6 +60,10 @@ class Inputs:
     @property
     def steps_per_epoch(self) -> int:
         return math.ceil(len(self.labeled) / self.config.training.batch_size)
+
+    @property
+    def label_counts(self) -> LabelCounts:
+        return LabelCounts(len(self.data.labeled), len(self.data.keyed), self.steps_per_epoch)
 
     @cached_property
     def prior(self) -> Prior:

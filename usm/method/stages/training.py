@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from usm.config.settings import TrainingSettings
 from usm.evaluation.metrics import accuracies, grade_all, share
 from usm.hashing import derive_seed
 from usm.inference.predictor import ModelParts
 from usm.method.keys import validation_key
-from usm.method.stages.inputs import Inputs
+from usm.method.stages.inputs import Inputs, LabelCounts
 from usm.method.untrained import training_examples
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Files
@@ -25,7 +26,8 @@ class TrainedModel:
     """The teacher (round 0), a student or a control. `parts` are not calibrated.
 
     `stage` names its weights, and `decoded` those with their decoding. `outcomes` are each
-    validation problem's raw confidence, and whether its answer was right.
+    validation problem's raw confidence, and whether its answer was right. `probabilities` are
+    those that it gave the right answers.
     """
 
     round: int
@@ -35,6 +37,7 @@ class TrainedModel:
     parts: ModelParts
     valid: dict[str, Any]
     outcomes: list[tuple[float, bool]]
+    probabilities: list[float]
 
     @property
     def accuracy(self) -> float | None:
@@ -45,9 +48,15 @@ class TrainedModel:
         return [right for _, right in self.outcomes]
 
 
-def epochs_for(inputs: Inputs, number: int, selected: int = 0, proposals: int = 0) -> int:
+def epochs_for(
+    training: TrainingSettings,
+    number: int,
+    labels: LabelCounts,
+    selected: int = 0,
+    proposals: int = 0,
+) -> int:
     """Return those of round `number`, whose student learns so many pseudo-labels and proposals."""
-    training = inputs.config.training
+    equations, keys, steps_per_epoch = labels
     epochs = (number and training.student_epochs) or training.epochs
     # Proposals teach what the labels do not, so a few labels must not cut their passes short.
     draws = max(
@@ -57,12 +66,11 @@ def epochs_for(inputs: Inputs, number: int, selected: int = 0, proposals: int = 
     least = max(
         draws / (training.batch_size * training.unlabeled_batch_ratio), training.least_steps
     )
-    if keys := len(inputs.data.keyed):
-        equations = len(inputs.data.labeled)
+    if keys:
         wanted = epochs * (equations + training.key_epoch_factor * keys) / (equations + keys)
         most = max(training.most_steps, epochs * math.ceil(equations / training.batch_size))
-        epochs = min(round(wanted), most // inputs.steps_per_epoch)
-    return max(1, epochs, math.ceil(least / inputs.steps_per_epoch))
+        epochs = min(round(wanted), most // steps_per_epoch)
+    return max(1, epochs, math.ceil(least / steps_per_epoch))
 
 
 def train_solver(
@@ -95,8 +103,10 @@ def train_solver(
             (solution.confidence or 0.0, grade.answer)
             for solution, grade in zip(solutions, grades, strict=True)
         ]
-        return {"valid.json": json.dumps([accuracies(grades), outcomes]).encode()}
+        pairs = zip(solutions, data.valid, strict=True)
+        probabilities = [solution.probability_of(row.answer) for solution, row in pairs]
+        return {"valid.json": json.dumps([accuracies(grades), outcomes, probabilities]).encode()}
 
     decoded = validation_key(config, stage)
-    valid, outcomes = json.loads(runner.store.get(decoded, validate)["valid.json"])
-    return TrainedModel(number, epochs, stage, decoded, parts, valid, outcomes)
+    validated = json.loads(runner.store.get(decoded, validate)["valid.json"])
+    return TrainedModel(number, epochs, stage, decoded, parts, *validated)

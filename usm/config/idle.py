@@ -1,0 +1,105 @@
+"""The one rule for when a setting cannot act, given the others and the data."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from usm.config.dotted import flatten
+from usm.config.loading import implied_settings
+from usm.config.registry import SOLVERS
+from usm.config.settings import STUDENTS_ALONE, Config
+
+_SELF_TRAINING = (
+    *("selection.", "reward.", "paraphraser.", "promotion"),
+    *(f"training.{name}" for name in STUDENTS_ALONE),
+)
+_SOLVERS_OF = {
+    "solver.encoder_layers": ("gts", "graph2tree", "deductive", "dns", "math_en", "group_att"),
+    "solver.tree_scores": ("gts", "graph2tree", "bert"),
+    "solver.decoding_rules": ("dns", "math_en", "s_aligned", "group_att", "unilm"),
+    "training.pretrained_learning_rate": ("bert", "unilm"),
+}
+_OWN_EMBEDDINGS = (
+    *("solver.cues", "solver.word_dropout", "solver.min_word_count"),
+    "training.student_word_count",
+)
+
+
+class Holds(NamedTuple):
+    """What a run's data holds. Until that is read, it may hold anything."""
+
+    pool: bool = True
+    keys: bool = True
+
+
+def why_idle(key: str, config: Config, holds: Holds = Holds()) -> str | None:  # noqa: B008
+    """Return what keeps the setting from acting, with the cure."""
+    rules = _rules(config, holds)
+    return next((cause for keys, idle, cause in rules if idle and key.startswith(keys)), None)
+
+
+def idle_settings(config: Config, holds: Holds) -> dict[str, str]:
+    """Return the cause for each setting that departs from its preset to no effect."""
+    settings = flatten(config.model_dump())
+    implied = implied_settings(settings)
+    changed = (key for key, value in settings.items() if value != implied.get(key, value))
+    return {key: cause for key in changed if (cause := why_idle(key, config, holds))}
+
+
+def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...], bool, str]]:
+    """Yield the beginnings of some keys, whether those are idle, and why."""
+    data, solver, training = config.data, config.solver, config.training
+    selection, reward = config.selection, config.reward
+    yield _SELF_TRAINING, not config.rounds, "under rounds=0. Set rounds=1 or more"
+    yield (
+        _SELF_TRAINING,
+        not holds.pool,
+        "without a pool. Name data.unlabeled, or lower data.label_ratio",
+    )
+    strategy = f"under selection.strategy={selection.strategy}"
+    yield (
+        ("selection.beta_", "selection.approximate"),
+        not selection.uses_beta,
+        f"{strategy}. Set selection.strategy=uncertainty, or vary selection.share",
+    )
+    yield (
+        "selection.beta_scale",
+        selection.beta_rule == "algorithm1",
+        "under selection.beta_rule=algorithm1. Set selection.beta_rule=scaled",
+    )
+    yield (
+        "selection.share",
+        selection.uses_beta or selection.strategy == "all",
+        f"{strategy}. Set selection.strategy=agreement",
+    )
+    yield (
+        "selection.passes",
+        not selection.passes_needed,
+        f"{strategy}, which makes no dropout passes. Set selection.strategy=uncertainty",
+    )
+    yield (
+        ("reward.name", "reward.options", "reward.scale", "paraphraser."),
+        not reward.alpha,
+        "under reward.alpha=0. Raise that",
+    )
+    yield "paraphraser.", not reward.needs_paraphraser, f"under reward.name={reward.name}"
+    yield (
+        ("training.key_epoch_factor", "training.most_steps"),
+        not (holds.keys and data.use_answers),
+        "without answer keys to learn from",
+    )
+    for keys, needed, is_set in (
+        (("data.auxiliary_", "training.auxiliary_"), "data.auxiliary", data.auxiliary),
+        ("training.generated_", "data.generated", data.generated),
+        (("data.variant_", "training.variant_"), "data.variants", data.variants),
+        ("training.outside_", "data.auxiliary or data.generated", data.auxiliary or data.generated),
+        ("training.outside_learning_rate", "training.outside_epochs", training.outside_epochs),
+        ("training.feature_learning_rate", "solver.features", solver.features),
+    ):
+        yield keys, not is_set, f"without {needed}"
+    yield "data.valid_share", bool(data.valid), "beside data.valid"
+    for name in type(config.pretraining).model_fields.keys() - {"epochs"}:
+        yield f"pretraining.{name}", not config.pretraining.epochs, "without pretraining.epochs"
+    on_solver = f"on solver.name={solver.name}"
+    yield _OWN_EMBEDDINGS, solver.name in ("bert", "unilm"), on_solver
+    for key, solvers in _SOLVERS_OF.items():
+        yield key, solver.name in SOLVERS.own and solver.name not in solvers, on_solver

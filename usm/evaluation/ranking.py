@@ -1,0 +1,154 @@
+"""A sweep's settings, each judged by its mean over the repeats. No seed wins by its luck."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from usm.evaluation.ties import tied_with_first
+from usm.storage.sweep_state import SweepState, Trial, describe
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The grid's `conditions` but for its repeats, and the trial that stands for it in each."""
+
+    conditions: dict[str, Any]
+    trials: dict[str, Trial]
+
+    @property
+    def first(self) -> Trial:
+        """The first repeat's trial, whose settings and model a sweep hands on."""
+        return next(iter(self.trials.values()))
+
+    @property
+    def title(self) -> str:
+        is_shared = all(each.params == self.first.params for each in self.trials.values())
+        params = self.first.params if is_shared else dict.fromkeys(self.first.params, "searched")
+        return describe(self.conditions | params) or "the settings as given"
+
+    def mean(self, metric: str) -> float | None:
+        """None unless every repeat has the metric."""
+        values = [trial.metrics.get(metric) for trial in self.trials.values()]
+        known = [each for each in values if each is not None]
+        return statistics.fmean(known) if len(known) == len(values) else None
+
+
+@dataclass(frozen=True)
+class Search:
+    """The values that were tried on one set of files, the best first, each with its seeds' trials.
+
+    `tied` says of each whether it is tied with the best, where that is known.
+    """
+
+    tried: list[list[Trial]]
+    tied: list[bool | None]
+    start: int | None  # the place of the starting settings
+
+    @property
+    def chosen(self) -> list[Trial]:
+        """The starting settings stand until other values clearly beat them."""
+        return self.tried[self.start if self.start and self.tied[self.start] else 0]
+
+
+def searches(state: SweepState) -> list[Search]:
+    """A cell without a search has one all the same, of a single trial."""
+    finished, found = [trial for trial in state.current() if trial.has_result], []
+    for trials in _grouped(finished, lambda each: _without(each.conditions, ["seed"])):
+        tried = _on_every_seed(trials, state)
+        tried.sort(key=lambda same: _merit(same, state), reverse=True)
+        start = next((at for at, same in enumerate(tried) if same[0].is_start), None)
+        found.append(Search(tried, tied_with_first(tried, state.objective), start))
+    return found
+
+
+def ranking(state: SweepState) -> list[Setting]:
+    """Return the best by the objective first. One that lacks a repeat comes after the rest."""
+    chosen, settings = (trial for each in searches(state) for trial in each.chosen), []
+    for alike in _grouped(chosen, lambda each: _without(each.conditions, state.repeats)):
+        conditions = _without(alike[0].conditions, state.repeats)
+        by_repeat = {repr(_without(each.conditions, conditions)): each for each in alike}
+        settings.append(Setting(conditions, by_repeat))
+    return sorted(settings, key=lambda each: _merit(each.trials.values(), state), reverse=True)
+
+
+def tied_settings(settings: Sequence[Setting], state: SweepState) -> list[bool | None]:
+    return tied_with_first([each.trials.values() for each in settings], state.objective)
+
+
+def tied_trials(state: SweepState) -> dict[str, bool | None]:
+    """By name: whether it is tied with its search's best or, in a plain grid, its setting is."""
+    if not any(trial.params for trial in state.current()):
+        settings = ranking(state)
+        pairs = zip(settings, tied_settings(settings, state), strict=True)
+        return {trial.name: tied for setting, tied in pairs for trial in setting.trials.values()}
+    by_values = {
+        (trial.cell, repr(trial.params)): tied
+        for search in searches(state)
+        for same, tied in zip(search.tried, search.tied, strict=True)
+        for trial in same
+    }
+    return {it.name: by_values.get((it.cell, repr(it.params))) for it in state.current()}
+
+
+def chosen_trials(state: SweepState) -> list[Trial]:
+    """Return each search's choice or, where label counts differ, each cell's Pareto front."""
+    chosen = []
+    for trial in (trial for each in searches(state) for trial in each.chosen):
+        peers = [each for each in state.of_cell(trial.cell) if each.has_result]
+        chosen += _front(peers, state) if len({each.labels for each in peers}) > 1 else [trial]
+    return chosen
+
+
+def baseline_of(setting: Setting, settings: Iterable[Setting], state: SweepState) -> Setting | None:
+    """Return the setting that has the baseline's labels, and is otherwise the same."""
+    wanted = {name: state.baseline.get(name, label) for name, label in setting.conditions.items()}
+    found = next((each for each in settings if each.conditions == wanted), None)
+    return None if found is setting else found
+
+
+def in_other_seeds(state: SweepState, conditions: Mapping[str, Any]) -> list[Trial]:
+    """Return the trials of the cells that differ from these conditions in their seed alone."""
+    own = _without(conditions, ["seed"])
+    return [
+        trial
+        for trial in state.current()
+        if trial.conditions != conditions and _without(trial.conditions, ["seed"]) == own
+    ]
+
+
+def _on_every_seed(trials: Sequence[Trial], state: SweepState) -> list[list[Trial]]:
+    """Where no values have finished on every seed, each seed's own best stands in."""
+    cells = _grouped(trials, lambda each: each.cell)
+    tried = [
+        [again[0] for again in _grouped(same, lambda each: each.cell)]
+        for same in _grouped(trials, lambda each: each.params)
+    ]
+    whole = [same for same in tried if len(same) == len(cells)]
+    return whole or [[max(cell, key=state.score) for cell in cells]]
+
+
+def _merit(trials: Collection[Trial], state: SweepState) -> tuple[int, float, float]:
+    labels = statistics.fmean(trial.labels for trial in trials)
+    return len(trials), statistics.fmean(map(state.score, trials)), -labels
+
+
+def _front(trials: Sequence[Trial], state: SweepState) -> list[Trial]:
+    front: list[Trial] = []
+    for trial in sorted(trials, key=lambda each: (each.labels, -state.score(each), each.number)):
+        if not front or state.score(trial) > state.score(front[-1]):
+            front.append(trial)
+    return front
+
+
+def _grouped(trials: Iterable[Trial], key: Callable[[Trial], object]) -> list[list[Trial]]:
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[repr(key(trial))].append(trial)
+    return list(groups.values())
+
+
+def _without(conditions: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    left_out = set(names)
+    return {name: label for name, label in conditions.items() if name not in left_out}

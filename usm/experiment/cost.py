@@ -1,0 +1,187 @@
+"""Estimates a run's time on one core, and its memory, from a few timed steps of its solver."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, reduce
+from statistics import fmean
+from typing import NamedTuple
+
+import torch
+
+from usm.config.settings import Config
+from usm.data.splits.training_data import Split, TrainingData
+from usm.data.text.problem import Example
+from usm.equations.tree import Expression, Operation, Slot
+from usm.experiment.workload import trainings
+from usm.method.cross_fit import fold_count
+from usm.method.untrained import teacher_spec, training_examples
+from usm.storage.location import Location
+from usm.training.batches import share_of
+from usm.training.loop import Objective
+from usm.training.optimizer import make_optimizer
+from usm.training.runtime import computing
+
+_FEW, _MANY = 8, 40  # examples in the timed steps
+# In training examples: a beam of a search, a dropout pass, a beam's paraphrase, and a key.
+_BEAM, _PASS, _PARAPHRASE, _KEY = 0.5, 0.3, 0.5, 2.0
+_SECONDS_TO_START, _SECONDS_A_TRAINING, _SECONDS_A_LABEL = 15, 2, 0.004
+_PROCESS, _RAY, _A_LABEL = 0.7e9, 1.3e9, 25e3  # bytes
+_BASE_ENCODER = {"hidden_size": 768, "num_hidden_layers": 12}
+
+
+class Cost(NamedTuple):
+    """`seconds` are by the kinds of stage that trials can share, and `rest`."""
+
+    seconds: dict[str, float]
+    memory: float  # of the process that trains, in bytes
+
+
+class _Pace(NamedTuple):
+    step: float  # seconds, whatever its size
+    example: float
+    weights: int
+
+
+class Estimator:
+    """Times each solver once. It downloads nothing: an encoder's cost follows from its size."""
+
+    def __init__(self) -> None:
+        self._paces: dict[str, _Pace] = {}
+
+    def cost(self, config: Config, parts: Split, objective: str | None = None) -> Cost:
+        data, solver, training = parts.training, config.solver, config.training
+        words = fmean(len(each.words) for each in data.problems[:500])
+        pace, encoder = self._pace(config, data), _encoder_weights(config)
+        reading = 2 * 1.2 * words * encoder / _operations_a_second() if encoder else 0
+        example = pace.example + 3 * reading * (not solver.features)
+        answer = _BEAM * solver.beam_size * pace.example + reading * (not solver.features)
+        outside = config.data.generated + len(data.streams.get("auxiliary", ()))
+        texts = len(data.rows) * (1 + config.data.variants) + len(data.valid) + len(parts.test)
+        texts += outside + len(data.pool) * bool(config.rounds)
+
+        seconds = dict.fromkeys(("teachers", "paraphrasers", "first-round scores"), 0.0)
+        seconds["encoder and outside data"] = reading * texts * bool(solver.features)
+        seconds["encoder and outside data"] += example * outside * training.outside_epochs
+        seconds["teachers"] += 3 * reading * config.pretraining.epochs * texts
+        seconds["rest"] = _SECONDS_TO_START + 2 * answer * len(parts.test)
+        keys = len(data.keyed) / len(data.rows) * training.batch_size * (_KEY - 1)
+        score = answer + _PASS * config.selection.passes_needed * example
+        if config.reward.needs_paraphraser:
+            score += _PARAPHRASE * solver.beam_size * pace.example
+            passes = config.paraphraser.epochs * max(1, fold_count(config, data, objective))
+            seconds["paraphrasers"] = passes * min(len(data.rows), 6000) * 1.5 * pace.example
+        planned = trainings(config, data, objective)
+        for each in planned:
+            own = each.steps * (pace.step + (each.examples + keys) * example)
+            own += _SECONDS_A_TRAINING + _SECONDS_A_LABEL * len(data.rows)
+            own += answer * len(data.valid)
+            seconds["teachers" if each.kind == "teacher" else "rest"] += own
+            if each.kind == "student":
+                kind = "first-round scores" if each.round == 1 else "rest"
+                seconds[kind] += score * len(data.pool)
+
+        batch = max(each.examples for each in planned) * words
+        memory = _PROCESS + _A_LABEL * len(data.rows) + 16 * (pace.weights + encoder)
+        memory += batch * 200 * solver.hidden_size
+        if solver.features:
+            memory += 2 * texts * words * _encoder_shape(config)["hidden_size"]
+        else:
+            memory += batch * encoder / 100
+        return Cost(seconds, memory)
+
+    def _pace(self, config: Config, data: TrainingData) -> _Pace:
+        name = f"{config.solver!r} {config.training.start_from} {data.language}"
+        if name not in self._paces:
+            with computing(threads=1), torch.random.fork_rng(devices=[]):
+                self._paces[name] = _timed_pace(without_encoder(config), data)
+        return self._paces[name]
+
+
+def without_encoder(config: Config) -> Config:
+    """Return settings that need no download: a pretrained solver becomes GTS."""
+    if config.training.start_from:
+        return config
+    name = "gts" if _is_pretrained(config) else config.solver.name
+    solver = config.solver.model_copy(update={"name": name, "features": None})
+    return config.model_copy(update={"solver": solver})
+
+
+def memory_of(processes: list[float], *, with_ray: bool) -> float:
+    return sum(processes) + (_RAY + _PROCESS) * with_ray
+
+
+def describe_cost(seconds: float, memory: float) -> str:
+    time_taken = f"{seconds / 3600:.2g}" if seconds < 3600 * 10 else f"{seconds / 3600:,.0f}"
+    return (
+        f"Estimate, within a factor of two: {time_taken} core-hours on CPUs like this machine's, "
+        f"and {memory / 1e9:.1f} GB of memory"
+    )
+
+
+def _timed_pace(config: Config, data: TrainingData) -> _Pace:
+    """A key's equations are not found yet, so a sum of its quantities stands in."""
+    sample = replace(data, rows=data.rows[: 3 * _MANY], streams={})
+    spec = teacher_spec(sample, config)
+    examples = [
+        Example(row.problem, row.equation or _sum_of(len(row.problem.quantities)))
+        for row in sample.rows
+        if row.problem
+    ]
+    drawn = (training_examples(examples, spec) * _MANY)[:_MANY]
+    objective = Objective(spec.build())
+    optimizer = make_optimizer(objective.model, config.training)
+
+    def step(count: int) -> None:
+        objective(share_of([drawn[:count]])).sum().backward()
+        optimizer.step()
+
+    few, many = _seconds(lambda: step(_FEW)), _seconds(lambda: step(_MANY))
+    example = max((many - few) / (_MANY - _FEW), many / _MANY / 3)
+    weights = sum(each.numel() for each in objective.parameters())
+    return _Pace(max(0, many - _MANY * example), example, weights)
+
+
+def _sum_of(quantities: int) -> Expression:
+    slots: list[Expression] = [Slot(at) for at in range(max(1, min(quantities, 3)))]
+    return reduce(lambda left, right: Operation("+", left, right), slots)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    """The first time is slow, and other programs do not count."""
+    least = math.inf
+    for _ in range(2):
+        started = time.thread_time()
+        work()
+        least = min(least, time.thread_time() - started)
+    return least
+
+
+@cache
+def _operations_a_second() -> float:
+    """An encoder reaches about two thirds of a plain product's rate."""
+    square = torch.ones(768, 768)
+    with computing(threads=1):
+        return 2 * 768**3 / _seconds(lambda: square @ square) / 1.5
+
+
+def _is_pretrained(config: Config) -> bool:
+    return config.solver.name in ("bert", "unilm")
+
+
+def _encoder_shape(config: Config) -> dict[str, int]:
+    """One that would have to be downloaded is taken for a base model."""
+    name = config.solver.features or config.solver.pretrained or "auto"
+    files = (Location.of(name) / each for each in ("config.json", "model/config.json"))
+    stated: dict[str, int] = next((each.read_json() for each in files if each.exists()), {})
+    return {key: stated.get(key, value) for key, value in _BASE_ENCODER.items()}
+
+
+def _encoder_weights(config: Config) -> int:
+    solver = config.solver
+    if not (solver.features or _is_pretrained(config)):
+        return 0
+    shape = _encoder_shape(config)
+    layers = solver.feature_layers or (8 if solver.features == "auto" else None)
+    return 12 * shape["hidden_size"] ** 2 * (layers or shape["num_hidden_layers"])

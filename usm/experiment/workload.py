@@ -1,0 +1,58 @@
+"""The trainings that a run has if every round is run, worked out before any of them."""
+
+import math
+from typing import NamedTuple
+
+from usm.config.settings import Config
+from usm.data.splits.training_data import TrainingData
+from usm.method.cross_fit import fold_count, fold_rounds
+from usm.method.stages.inputs import LabelCounts
+from usm.method.stages.training import epochs_for
+from usm.training.job import draws
+
+
+class Training(NamedTuple):
+    """`kind` is `teacher`, `student` or `control`. `examples` are those of a step."""
+
+    title: str
+    kind: str
+    round: int
+    steps: int
+    examples: int
+
+
+def trainings(config: Config, data: TrainingData, objective: str | None) -> list[Training]:
+    rounds, count = config.rounds * data.has_pool, fold_count(config, data, objective)
+    planned = _self_training(config, data, "", 1, rounds)
+    students = planned[1:] if config.control else []
+    for each in students[-1:] if config.training.fresh_student else students:
+        title = f"control {each.round}"
+        planned.append(Training(title, "control", each.round, each.steps, planned[0].examples))
+    for fold in range(1, count + 1):
+        own = (f"fold {fold} ", 1 - 1 / count, fold_rounds(rounds, objective))
+        planned += _self_training(config, data, *own)
+    return planned
+
+
+def planned_examples(config: Config, data: TrainingData, objective: str | None) -> dict[str, float]:
+    return {each.title: each.steps * each.examples for each in trainings(config, data, objective)}
+
+
+def _self_training(
+    config: Config, data: TrainingData, purpose: str, share: float, rounds: int
+) -> list[Training]:
+    training, own = config.training, config.data
+    ratios = [1.0] + [training.auxiliary_batch_ratio] * bool(own.auxiliary)
+    ratios += [training.generated_batch_ratio] * bool(own.generated)
+    ratios += [training.variant_batch_ratio] * bool(own.variants and data.labeled)
+    equations, keys = (round(share * len(each)) for each in (data.labeled, data.keyed))
+    per_epoch, planned = max(1, math.ceil((equations + keys) / training.batch_size)), []
+    for number in range(rounds + 1):
+        selected = round(config.selection.share * len(data.pool)) if number else 0
+        epochs = epochs_for(training, number, LabelCounts(equations, keys, per_epoch), selected)
+        examples = sum(draws(training, each) for each in ratios)
+        examples += min(selected, draws(training, training.unlabeled_batch_ratio))
+        kind = "student" if number else "teacher"
+        title = f"{purpose}{kind} {number or ''}".strip()
+        planned.append(Training(title, kind, number, epochs * per_epoch, examples))
+    return planned

@@ -1,0 +1,67 @@
+"""Writes what a sweep found, to its folder and to its records for MLflow."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from usm.config.loading import to_yaml
+from usm.data.rows.writing import write_table
+from usm.errors import UsmError
+from usm.evaluation.ranking import chosen_trials, ranking, tied_trials
+from usm.report.baseline import ranking_rows
+from usm.report.page import write_report
+from usm.report.searches import conclusions
+from usm.storage.objectives import OBJECTIVE
+from usm.storage.output import Output
+from usm.storage.results import BEST, MODEL, PAGE, RANKING, TABLE
+from usm.storage.sweep_state import SweepState
+from usm.sweeps.cells import ReadCell
+from usm.sweeps.plan import Plan
+from usm.tracking.run_log import RunLog, amend_record
+
+FINDINGS = (BEST, TABLE, RANKING, PAGE, "report.md", "report.csv")
+
+
+def trial_rows(state: SweepState) -> list[dict[str, Any]]:
+    """The rows of `trials.csv`."""
+    chosen, tied = {trial.name for trial in chosen_trials(state)}, tied_trials(state)
+    return [
+        {"trial": trial.name, "status": trial.status, "chosen": trial.name in chosen}
+        | {"tied_with_best": tied.get(trial.name), "is_start": trial.is_start}
+        | (trial.conditions | trial.params)
+        | {"objective": state.score(trial) if trial.has_result else None}
+        | {name: value for name, value in trial.metrics.items() if name != OBJECTIVE}
+        | {"rounds_run": max(trial.curve, default=None), "seconds": trial.seconds}
+        | {"error": trial.error}
+        for trial in state.current()
+    ]
+
+
+def write_findings(
+    plan: Plan, state: SweepState, cells: Mapping[str, ReadCell], out: Output, run_log: RunLog
+) -> None:
+    write_table(out / TABLE, rows := trial_rows(state))
+    run_log.record.artifacts = [TABLE]
+    if not (settings := ranking(state)):
+        raise UsmError(f"Every trial failed. The first: {state.current()[0].error}")
+    if len(plan.settings.search) > 1:
+        from usm.sweeps.controller import study_of
+
+        study = study_of(plan, state)
+        state.importances = {cell: study.importances(state.of_cell(cell)) for cell in cells}
+        state.write(out.unguarded)
+    best = settings[0].first
+    write_table(out / RANKING, ranking_rows(state))
+    (out / BEST).write(to_yaml(cells[best.cell].cell.config(best.params)))
+    write_report([out], out / PAGE)
+    for trial, row in zip(state.current(), rows, strict=True):
+        marks = {"best": trial is best} | {name: row[name] for name in ("chosen", "tied_with_best")}
+        tags = {f"usm.{name}": str(each).lower() for name, each in marks.items()}
+        amend_record(out.unguarded / trial.folder, tags, MODEL if trial is best else None)
+    run_log.record.artifacts += [BEST, RANKING, PAGE]
+    run_log.record.model = f"{best.folder}/{MODEL}"
+    run_log.record.tags |= {
+        "usm.best_trial": best.name,
+        "usm.best_setting": settings[0].title,
+        "usm.conclusion": " ".join(conclusions(state))[:5000],
+    }
+    run_log.log({name: settings[0].mean(name) for name in best.metrics})
