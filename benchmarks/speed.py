@@ -28,6 +28,7 @@ from usm.method.pseudo_labels import SCHEMA
 from usm.method.scoring import ScoringJob, make_shards
 from usm.method.selection import select
 from usm.method.stages.tables import StoredTable
+from usm.method.strategies import ScoredPool
 from usm.method.uncertainty import dropout_passes, round_passes
 from usm.method.untrained import training_examples
 from usm.nn.precision import mixed_products
@@ -82,7 +83,7 @@ def time_scoring(trained, data, texts, device):
     started = now()
     scorer = ScoringJob(teacher, None, default.selection.passes_needed)(device)
     scores = StoredTable.write(map(scorer, make_shards(texts, seed=0)), SCHEMA)
-    select(scores, lambda: texts, default.selection, seed=0)
+    select(ScoredPool(scores, lambda: texts, round=1), default.selection, seed=0)
     return len(texts) / (now() - started)
 
 

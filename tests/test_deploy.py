@@ -209,8 +209,9 @@ def test_the_papers_tables_go_to_folders_inside_the_output(out, shell):
     )
     *sweeps, report = (line.split("|")[2:] for line in outcome.stdout.splitlines())
     folders = {number: str(Location.of(out) / f"table{number}") for number in range(1, 5)}
+    shared = [f"data_dir={data}", f"sweep.stages={Location.of(out) / 'stages'}", "seed=1"]
     assert sweeps == [
-        ["sweep", f"tune_configs/table{number}.yaml", f"data_dir={data}", "seed=1", "--out", folder]
+        ["sweep", f"tune_configs/table{number}.yaml", *shared, "--out", folder]
         for number, folder in folders.items()
     ]
     assert report == ["report", *folders.values(), "--out", str(Location.of(out) / "report.html")]

@@ -56,7 +56,7 @@ def edit(installed, old, new):
 
 
 def test_the_example_stays_short_and_its_sweep_loads(installed):
-    assert sum(len(each.read_text().splitlines()) for each in EXAMPLE.glob("*.*[lmy]")) < 80
+    assert sum(len(each.read_text().splitlines()) for each in EXAMPLE.glob("*.*[lmy]")) < 90
     assert load_plan(EXAMPLE / "sweep.yaml").baseline == {"selection.strategy": "agreement"}
 
 
@@ -82,6 +82,23 @@ def test_a_run_uses_both_and_its_model_names_the_package_that_it_needs(installed
     with pytest.raises(usm.UsmError, match=r"Install the package usm-example .* 0\.1\.0"):
         usm.load(out)
     assert usm_command("report", out, "--out", tmp_path / "page.html").code == 0
+
+
+@pytest.mark.slow
+def test_a_reward_shapes_the_student_and_a_strategy_sees_round_and_passes(
+    installed, tiny, tmp_path
+):
+    edit(installed, "    def risks(", "    needs_dropout = True\n\n    def risks(")
+    check = "assert pool.round == 1 and np.allclose(pool.passes.mean(axis=1), pool.mean)"
+    edit(installed, "        rival = self", f"        {check}\n        rival = self")
+    settings = tiny | {"selection.strategy": "margin", "reward.name": "whole", "reward.alpha": 1}
+    assert usm.run(settings, out=tmp_path)["paraphraser"] is None
+    edit(installed, "denominator == 1", "denominator == 1 and beam.value > 30")
+    usm.run(settings, out=tmp_path)
+    assert len({it.read_bytes() for it in tmp_path.glob("stages/student-*/weights.*")}) == 2
+    edit(installed, "return 1.0 if", "return -1.0 if")
+    with pytest.raises(usm.UsmError, match=r"reward\.name=whole gave -1"):
+        usm.run(settings, out=tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -125,6 +142,7 @@ def test_a_broken_plugin_is_named_and_harms_no_other_run(installed, old, new, me
 def test_a_sweep_on_ray_compares_it_with_the_baseline_over_seeds(site, tiny, tmp_path):
     grid = {"selection.strategy": ["all", "margin"], "seed": [0, 1]}
     sweep = {"grid": grid, "baseline": "all", "search": {"solver.options.reach": [1, 2, 3, 4]}}
+    sweep["objective"] = "valid_accuracy"
     settings = tiny | {"solver.name": "window", "compute.backend": "ray"}
     (tmp_path / "sweep.yaml").write_text(yaml.dump(settings | {"sweep": sweep | {"trials": 1}}))
     out, environment = tmp_path / "sweep", {"PYTHONPATH": str(site)}

@@ -1,4 +1,4 @@
-"""A solver and a selection strategy for usm. Install with `pip install -e examples/plugin`."""
+"""A solver, a strategy and a reward for usm. Install with `pip install -e examples/plugin`."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from torch import nn
 
-from usm.plugins import EncoderDecoder, Encoding, Options, Strategy, TreeDecoder, WordReader
+from usm.plugins import EncoderDecoder, Encoding, Options, Reward, Strategy, TreeDecoder, WordReader
 
 
 class WindowEncoder(WordReader):
@@ -49,3 +49,10 @@ class Margin(Strategy):
 
         rival = self.options.rival
         return np.array([chance(beams, rival) - chance(beams, 1) for beams in pool.beams()])
+
+
+class Whole(Reward):
+    """Prefers an equation whose value is a whole number."""
+
+    def reward(self, beam):
+        return 1.0 if beam.value is not None and beam.value.denominator == 1 else 0.2

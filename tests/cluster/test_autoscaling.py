@@ -66,7 +66,7 @@ def test_a_run_trains_on_two_workers_whose_gpus_torch_cannot_use(cluster, tiny, 
         assert "Computing on CPUs" in job.finish()
     result = json.loads((tmp_path / "run" / "result.json").read_text())
     assert result["devices"] == {"teacher": "cpu"}
-    assert "model" in {each.path for each in mlflow.list_artifacts(result["mlflow_run_id"])}
+    assert mlflow.get_run(result["mlflow_run_id"]).outputs.model_outputs
 
 
 def test_output_that_would_vanish_with_the_job_is_refused(cluster, tmp_path):

@@ -13,7 +13,7 @@ from moto.server import ThreadedMotoServer
 
 import usm
 from tests.processes import Started, free_port, start_usm, two_nodes
-from tests.support import as_lines, generated, overrides, read_lines, usm_command
+from tests.support import LEARNING, as_lines, generated, overrides, read_lines, usm_command
 from usm.storage.location import Location
 from usm.tracking.address import tracking_uri
 
@@ -126,16 +126,21 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
     out, to_dashboard = tmp_path / "sweep", environment | {"RAY_ADDRESS": dashboard}
     smaller = ("rounds=1", "training.epochs=3", "training.student_epochs=1", "paraphraser.epochs=1")
     smaller += ("solver.max_length=9", "solver.beam_size=2", "data.phrases=neighbours")
+    smaller += ("calibration_folds=2",)
     command = ("jobs/sweep.sh", "tune_configs/smoke.yaml", *smaller)
     with Started(tmp_path, *command, "--out", out, environment=to_dashboard) as job:
         job.finish()
     trials = list(csv.DictReader((out / "trials.csv").read_text().splitlines()))
     assert len({trial["reward.alpha"] for trial in trials if trial["status"] != "failed"}) == 4
-    assert [len(list(out.glob(f"stages/{kind}-*"))) for kind in ("teacher", "paraphraser")] == [
-        1,
-        1,
-    ]
-    assert "Beta and alpha" in (out / "report.html").read_text()
+    # The run's own and each fold's, for all the trials.
+    assert {len(list(out.glob(f"stages/{kind}-*"))) for kind in ("teacher", "paraphraser")} == {3}
+    assert [trial["is_start"] for trial in trials] == ["True", "False", "False", "False"]
+    assert {trial["validation_problems"] for trial in trials} == {"500"}
+    assert "against reward.alpha" in (out / "report.html").read_text()
+    for suffix, content in {"tex": b"\\toprule", "pdf": b"%PDF", "svg": b"beta_scale"}.items():
+        assert usm_command("report", out, "--out", tmp_path / f"paper.{suffix}").code == 0
+        assert content in (tmp_path / f"paper.{suffix}").read_bytes()
+    assert b"importance" in (tmp_path / "paper.3.svg").read_bytes()
 
     client = MlflowClient(tracking_uri(None))
     results = [
@@ -147,6 +152,10 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
     assert {run.info.status for run in (client.get_run(parent), *children)} == {"FINISHED"}
     for child, trial in zip(children, trials, strict=True):
         assert child.data.params["reward.alpha"] == trial["reward.alpha"]
+        assert f"reward.alpha={float(trial['reward.alpha']):.3g}" in child.info.run_name
+        assert child.data.tags["usm.best"] == trial["chosen"].lower()
+        assert child.data.tags["usm.ray_job"].startswith("raysubmit_")
+        assert child.data.metrics[min(child.data.metrics)] == float(trial["objective"])
         assert child.data.metrics["best_valid_answer_accuracy"] == float(
             trial["best_valid_answer_accuracy"]
         )
@@ -154,7 +163,7 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
     description = client.get_run(parent).data.tags["mlflow.note.content"]
     assert description.startswith("Four small trials")
     assert all(description in (out / name).read_text() for name in ("report.html", "report.md"))
-    assert "model" in {each.path for each in client.list_artifacts(parent)}
+    assert client.get_run(parent).outputs.model_outputs
 
     usm_command("run", out / "best.yaml", "compute.backend=inline", "--out", tmp_path / "again")
     (best,) = [
@@ -198,3 +207,23 @@ def test_two_worker_trials_on_s3_and_one_failing_trial(on_cluster, tiny, tmp_pat
         assert usm.load(str(out / "trials" / sound["trial"])).solve("Add 2 to 3.").equation
     finally:
         server.stop()
+
+
+def test_real_trials_tie_by_chance_keep_to_their_time_and_share_a_store(cluster, tiny, tmp_path):
+    rates = {"training.learning_rate": [0.02, 0.020001, 0.019999, 1e-6]}
+    settings = tiny | LEARNING | {"rounds": 0, "training.epochs": 4, "calibration_folds": 3}
+    settings |= {"sweep.grid": rates, "sweep.stages": str(tmp_path / "stages")}
+    settings |= {"sweep.objective": "cross_validated_probability"}
+    hurried = settings | {"sweep.max_hours": 1e-6}
+    script = f"""if True:
+        import usm
+        print("first:", len(usm.sweep({hurried!r}, out={str(tmp_path / "a")!r})))
+        trials = usm.sweep({settings!r}, out={str(tmp_path / "b")!r})
+        print("tied:", trials["tied_with_best"].tolist())
+    """
+    with Started(tmp_path, sys.executable, "-c", script, environment=cluster[1]) as command:
+        said = command.finish()
+    assert "first: 1" in said and "tied: [True, True, True, False]" in said
+    assert len(list(tmp_path.glob("stages/teacher-*"))) == 16
+    assert not list(tmp_path.glob("*/stages"))
+    assert "3 waiting" in usm_command("status", tmp_path / "a").out

@@ -137,17 +137,12 @@ def test_the_columns_that_mark_a_models_labels_are_not_taken_for_labels():
     assert not Dataset(content, "f").notes
 
 
-SAMPLES = """numbered.csv options.csv latex.csv html.csv chinese-words.csv spoken.csv steps.csv
-decimal-comma.csv label-names.csv big5.csv worked.jsonl formula.json chat.jsonl pandas.json
-hub-rows.json headerless.tsv packed.jsonl.gz packed.zip"""
-
-
 def test_the_shared_samples_have_their_values():
     folder = SHARED.parent / "inputs"
     if not folder.exists():
         pytest.skip("the samples are not in ../shared/inputs")
     expected = json.loads((folder / "expected.json").read_text())
-    for name in SAMPLES.split():
+    for name in expected:
         rows = [
             {"quantities": list(map(float, values)), "answer": answer}
             for values, answer in read(read_dataset(folder / name))

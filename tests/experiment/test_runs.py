@@ -105,8 +105,14 @@ def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished):
         "result.json",
         "report.html",
         "review.html",
-        "model",
     }
+    logged = {each.tags[0].value: each.dataset.digest for each in run.inputs.dataset_inputs}
+    assert logged == {role: each[:32] for role, each in result["fingerprints"].items()}
+    assert run.data.tags["mlflow.source.name"] == "usm run"
+    (output,) = run.outputs.model_outputs
+    client.create_registered_model("solver")
+    version = client.create_model_version("solver", f"models:/{output.model_id}")
+    assert (client.get_logged_model(output.model_id).status, version.status) == ("READY", "READY")
 
 
 def test_the_saved_settings_and_seed_give_the_same_result_and_another_seed_does_not(

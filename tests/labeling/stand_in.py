@@ -13,6 +13,7 @@ class Request(NamedTuple):
     body: dict
     key: str
     time: float
+    path: str
 
     @property
     def text(self):
@@ -52,9 +53,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = Request(body, self.headers["Authorization"], time.monotonic())
+        request = Request(body, self.headers["Authorization"], time.monotonic(), self.path)
         self.server.requests.append(request)
-        is_known = self.path == "/v1/chat/completions"
+        is_known = self.path.partition("?")[0] == "/v1/chat/completions"
         response = self.server.respond(request) if is_known else refuses(404)
         if response is None:
             self.close_connection = True

@@ -22,6 +22,8 @@ from tests.support import read_lines
         says(None),
         says("Equation: 100 * 7", finish="length"),
         says("Equation: 100 +* (7"),
+        says("Equation: 100 * 7", finish="error"),
+        Response({"error": {"code": 502, "message": "The provider failed"}}),
     ],
 )
 def test_a_passing_fault_costs_no_label(label, server, tmp_path, fault):
@@ -59,6 +61,9 @@ def test_retries_back_off_and_honour_the_servers_wish(label, server):
         (refuses(401), "Put a valid one in OPENAI_API_KEY"),
         (refuses(404, "The model `m` does not exist"), "Check that it has the --model 'm'"),
         (refuses(429, "insufficient_quota"), "Add credit"),
+        (Response({"error": {"code": 402, "message": "Pay up"}}), "402: Pay up. Add credit"),
+        (refuses(403, "Not in your region"), "Not in your region. The key is wrong"),
+        (Response([{"error": {"details": [{"retryDelay": "1200s"}]}}], 429), "the 20 minutes"),
         (refuses(429, retry_after=7200), "Wait the 120 minutes"),
     ],
 )
@@ -86,8 +91,9 @@ def test_replies_that_are_always_cut_off_stop_it_and_are_asked_for_again_at_more
 ):
     cut_off = says("Let me think", finish="length")
     server.respond = lambda request: adds(request) if request.body["max_tokens"] > 512 else cut_off
-    outcome = label(40)
+    outcome = label(40, "--reply-tokens", 512)
     assert outcome.code == 2 and "raise --reply-tokens" in outcome.errors
+    assert len(server.requests) < 20
     assert label(40, "--reply-tokens", 2000, "--json").json()["labelled"] == 40
 
 

@@ -6,7 +6,6 @@ import random
 import re
 import shutil
 from fractions import Fraction
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -231,10 +230,9 @@ def test_the_gains_from_keys_and_from_texts_are_told_apart(tiny, tmp_path):
 def test_training_is_as_long_as_the_keys_and_the_pool_need():
     def steps(settings, equations, keys, selected=0):
         per_epoch = math.ceil((equations + keys) / 32)
-        data = SimpleNamespace(labeled=range(equations), keyed=range(keys))
-        config = load_config(settings | {"training.batch_size": 32})
-        inputs = SimpleNamespace(config=config, data=data, steps_per_epoch=per_epoch)
-        return per_epoch * epochs_for(inputs, int(bool(selected)), selected)
+        training = load_config(settings | {"training.batch_size": 32}).training
+        counts = (equations, keys, per_epoch)
+        return per_epoch * epochs_for(training, int(bool(selected)), counts, selected)
 
     assert steps({}, 64, 3136) == 40 * 100
     assert 16_000 < steps({}, 64, 50_000) <= 18_000

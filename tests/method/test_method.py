@@ -17,10 +17,11 @@ from usm.inference.predictor import ModelParts
 from usm.method.algorithm import self_train
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
 from usm.method.pseudo_labels import SCHEMA, PseudoLabel, score_batch, scores_at
-from usm.method.rewards import grammar_reward, pseudo_example
+from usm.method.rewards import Beam, grammar_reward, pseudo_examples
 from usm.method.scoring import ScoringJob, make_shards
 from usm.method.selection import select
 from usm.method.stages.tables import StoredTable
+from usm.method.strategies import ScoredPool
 from usm.method.uncertainty import mean_and_variance
 from usm.nn.spec import dump_weights
 from usm.nn.vocabulary import Vocabulary
@@ -62,9 +63,8 @@ class Known(torch.nn.Module):
 )
 def test_eq_8(settings, weights, tokens):
     score = PseudoLabel([SOUND, BROKEN], [math.log(0.6), math.log(0.2)], [0.8, 0.4])
-    example = pseudo_example(
-        PROBLEM, score, "prefix", RewardSettings(**{"weighting": "teacher"} | settings)
-    )
+    own = RewardSettings(**{"weighting": "teacher", "scale": "raw"} | settings)
+    (example,) = pseudo_examples([(PROBLEM, score)], "prefix", own)
     cross_entropy, loss = Objective(Known())(
         share_of([[TrainingExample.labeled(PROBLEM, BY_ZERO)], [example]])
     )
@@ -74,10 +74,25 @@ def test_eq_8(settings, weights, tokens):
     )
 
 
+@pytest.mark.parametrize("alpha", [0, 0.3, 1])
+def test_alpha_moves_weight_between_pseudo_labels_and_keeps_their_sum(alpha):
+    scored = [(PROBLEM, PseudoLabel([SOUND], [0], [each])) for each in (0.02, 0.04, 0.09)]
+    examples = pseudo_examples(scored, "prefix", RewardSettings(alpha=alpha))
+    weights = [each.weights[0] for each in examples]
+    assert sum(weights) == pytest.approx(3)
+    assert weights[2] == pytest.approx(1 + 0.8 * alpha)
+
+
+def test_a_strategy_sees_each_dropout_pass_and_nan_where_there_were_none():
+    scores = [PseudoLabel(passes=each) for each in ([0.5, 0.25], [], [1, 0])]
+    passes = ScoredPool(stored(scores), list, round=1).passes
+    assert str(passes.tolist()) == "[[0.5, 0.25], [nan, nan], [1.0, 0.0]]"
+
+
 def test_eq_7_under_each_rule():
     def rewards(rule):
         return [
-            grammar_reward(each, "prefix", PROBLEM, rule)
+            grammar_reward(Beam(PROBLEM, each, "prefix", 0, 0), rule)
             for each in (SOUND, BY_ZERO, BROKEN, ("N2",))
         ]
 
@@ -99,9 +114,8 @@ def chosen(*more, **settings):
         )
         for mean, variance, count in rows
     ]
-    selection = select(
-        stored([*scores, PseudoLabel(), *more]), list, SelectionSettings(**settings), seed=0
-    )
+    pool = ScoredPool(stored([*scores, PseudoLabel(), *more]), list, round=1)
+    selection = select(pool, SelectionSettings(**settings), seed=0)
     return selection._replace(chosen=selection.chosen.tolist())
 
 

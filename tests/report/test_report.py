@@ -9,10 +9,11 @@ import pytest
 import yaml
 
 import usm
-from tests.support import as_lines, generated, usm_command
+from tests.support import LEARNING, as_lines, generated, usm_command
 from usm.config.dotted import flatten, nest
 from usm.report.comparison import figures
 from usm.report.entries import read_entries
+from usm.report.summary import verdict
 from usm.storage.location import Location
 
 pytestmark = pytest.mark.slow
@@ -258,3 +259,21 @@ def test_a_plot_joins_no_label_ratios_of_different_data(make_run, tmp_path):
     assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
     plot = re.findall(r"base64,([^\"]+)", (tmp_path / "page.html").read_text())[0]
     assert b"GTS-USM (data.added=d/e/1.csv)" in base64.b64decode(plot)
+
+
+@pytest.mark.parametrize(("precision", "is_told"), [(0.1, True), (0.5, True), (0.8, False)])
+def test_a_selection_that_is_no_better_than_the_pool_is_told(
+    make_run, tmp_path, precision, is_told
+):
+    result = json.loads((make_run(tmp_path / "run", 0.5, 0.6) / "result.json").read_text())
+    result["rounds"][0] |= {"selected": 9, "valid_selected": 10, "valid_pool_accuracy": 0.5}
+    result["rounds"][0]["valid_selection_accuracy"] = precision
+    assert ("no more precise than the pool" in verdict(result)) == is_told
+
+
+def test_a_rejected_student_has_its_own_test_score(tiny, tmp_path):
+    ruinous = {"training.student_epochs": 1, "training.least_pool_passes": 0, "promotion": "better"}
+    result = usm.run(tiny | LEARNING | ruinous, out=tmp_path)
+    assert result["best_round"] == 0
+    assert result["rejected_student"]["answer_accuracy"] < result["final"]["answer_accuracy"]
+    assert "rejected student" in (tmp_path / "report.html").read_text()

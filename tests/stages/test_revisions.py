@@ -24,10 +24,10 @@ PINNED = {
     "teacher": (1, [1.9694, 1.7632]),
     "prior": (1, [26.118]),
     "paraphraser": (1, [4.8095, 4.7424]),
-    "validation": (1, [5.4491, 5.4751, 6.487]),
-    "scores": (1, [0.19589]),
-    "valid_scores": (1, [0.18164]),
-    "student": (1, [1.9733, 1.7546]),
+    "validation": (2, [5.4491, 5.4751, 7.0534]),
+    "scores": (2, [0.19589]),
+    "valid_scores": (2, [0.18164]),
+    "student": (2, [1.9752, 1.7653]),
     "control": (1, [1.9763, 1.7495]),
 }
 TOLERANCE = 2e-3  # other CPUs add in another order

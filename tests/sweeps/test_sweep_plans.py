@@ -4,9 +4,10 @@ import pytest
 import yaml
 
 from tests.support import ROOT, usm_command
-from usm.config.search_space import Range
+from usm.config.search_space import Range, SweepSettings
 from usm.config.settings import ComputeSettings
 from usm.errors import SettingsError
+from usm.evaluation.ranking import chosen_trials
 from usm.storage.sweep_state import ACCURACY, LABELS, SweepState, Trial
 from usm.sweeps.plan import load_plan
 
@@ -72,6 +73,18 @@ def test_overrides_fix_narrow_and_fill_in_the_grid():
         ({"search": {"reward.alpha": {"low": 0, "high": 2}}}, "less than or equal to 1"),
         ({"search": {"reward.alpha": {"low": 0, "high": 1, "log": True}}}, "low above 0"),
         ({"search": {"seed": [1, 2]}}, "cannot be searched"),
+        ({"search": {"selection.beta_scale": [1, 2]}}, "no effect under selection.strategy=agree"),
+        ({"grid": {"selection.passes": [2, 4]}}, "makes no dropout passes"),
+        ({"grid": {"rounds": [0]}, "search": {"reward.alpha": [0, 1]}}, "under rounds=0"),
+        ({"search": {"paraphraser.epochs": [1, 2]}}, "under reward.alpha=0"),
+        ({"search": {"training.auxiliary_weight": [1, 2]}}, "without data.auxiliary"),
+        (
+            {
+                "grid": {"selection.strategy": ["random"], "selection.beta_rule": ["algorithm1"]},
+                "search": {"selection.beta_scale": [1, 2]},
+            },
+            "under selection.beta_rule=algorithm1",
+        ),
         ({"grid": {"compute.train_workers": [1, 2]}}, "same for all trials"),
     ],
 )
@@ -79,6 +92,28 @@ def test_a_wrong_sweep_is_refused_before_anything_starts(section, message, tmp_p
     (tmp_path / "sweep.yaml").write_text(yaml.dump({"sweep": section}))
     with pytest.raises(SettingsError, match=message):
         load_plan(tmp_path / "sweep.yaml")
+
+
+def test_a_setting_may_be_searched_if_it_acts_anywhere_and_the_data_decides_too(tmp_path):
+    search = {"selection.beta_scale": [1, 2], "selection.strategy": ["agreement", "uncertainty"]}
+    plan = load_plan({"sweep.grid.rounds": [0, 1], "sweep": {"search": search}})
+    assert plan.start_of(plan.cells[0]) == {key: each[0] for key, each in search.items()}
+    refused = usm_command("sweep", CONFIGS / "smoke.yaml", "data.label_ratio=1", "--dry-run")
+    assert (refused.code, "no effect without a pool" in refused.errors) == (2, True)
+    said = usm_command("run", "selection.beta_scale=1", "--dry-run").out
+    assert "selection.beta_scale has no effect under selection.strategy=agreement" in said
+
+
+def test_a_dry_run_downloads_nothing_and_its_estimate_follows_the_work():
+    def planned(*settings):
+        return usm_command("sweep", CONFIGS / "smoke.yaml", *settings, "--dry-run", "--json").json()
+
+    small = planned("sweep.objective=valid_accuracy")
+    large = planned("preset=best", "solver.features=no/such-encoder", "sweep.trials=40")
+    assert (small["validation_problems"], large["validation_problems"]) == (200, 500)
+    assert small["cells"][0]["counts"]["labeled"] == 300
+    assert large["estimated_core_seconds"] > 10 * small["estimated_core_seconds"] > 0
+    assert large["estimated_memory_bytes"] > small["estimated_memory_bytes"]
 
 
 def test_a_dry_run_tells_trials_shared_stages_and_resources():
@@ -113,26 +148,41 @@ def finished(number, accuracy, labels=10, params=None):
     )
 
 
-def test_the_search_closes_in_on_the_best_value():
+def study_of(search, **settings):
     from usm.cluster.study import Study
 
+    return Study(SweepSettings(search=search, **settings), ["selection.passes"], SweepState().score)
+
+
+def searched(sampler, count):
     space = {"reward.alpha": Range(low=0, high=1), "selection.passes": Range(low=2, high=4)}
-    study, trials = Study(space, ["selection.passes"], 30), []
-    for number in range(30):
+    study, trials = study_of(space, sampler=sampler, trials=count), []
+    for number in range(count):
         params = study.suggest("c", trials)
         trials.append(finished(number, 1 - abs(params["reward.alpha"] - 0.8), params=params))
+    return study, trials
+
+
+@pytest.mark.parametrize("sampler", ["gp", "qmc", "random"])
+def test_every_sampler_draws_new_values_and_qmc_covers_the_range(sampler):
+    alphas = [trial.params["reward.alpha"] for trial in searched(sampler, 6)[1]]
+    assert len(set(alphas)) >= 5
+    assert sampler != "qmc" or {int(4 * each) for each in alphas[1:5]} == {0, 1, 2, 3}
+
+
+def test_the_search_closes_in_on_the_best_value_and_knows_which_setting_matters():
+    study, trials = searched("tpe", 30)
+    assert study.importances(trials)["reward.alpha"] > 0.6
     assert sum(abs(trial.params["reward.alpha"] - 0.8) < 0.2 for trial in trials[15:]) >= 10
     assert {trial.params["selection.passes"] for trial in trials} == {2, 3, 4}
 
 
 def test_a_trial_below_the_median_stops_unless_labels_are_searched():
-    from usm.cluster.study import Study
-
     peers = [finished(number, accuracy) for number, accuracy in enumerate([0.5, 0.6, 0.7])]
-    study = Study({}, [], 8)
+    study = study_of({})
     assert [study.lags(finished(3, each), peers) for each in (0.55, 0.6)] == [True, False]
     assert not study.lags(finished(3, 0.1), peers[:2])
-    by_labels = Study({"data.label_ratio": Range(low=0.1, high=0.5)}, [], 8)
+    by_labels = study_of({"data.label_ratio": Range(low=0.1, high=0.5)})
     assert not by_labels.lags(finished(3, 0.1), peers)
     told = [
         finished(number, number / 9, number, {"data.label_ratio": 0.1 + number / 20})
@@ -146,7 +196,7 @@ def test_a_search_over_labels_keeps_its_pareto_front():
     state = SweepState(
         cells=["c"], trials=[finished(number, *point) for number, point in enumerate(points)]
     )
-    assert [trial.number for trial in state.chosen()] == [0, 2]
+    assert [trial.number for trial in chosen_trials(state)] == [0, 2]
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,14 @@
 """A real MLflow server, which goes away and comes back."""
 
 import json
+import shutil
 
 import pytest
 from mlflow import MlflowClient
+from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_TIMEOUT
 
 from tests.processes import free_port, mlflow_server, wait_until
-from tests.support import overrides, usm_command
+from tests.support import STORED, overrides, usm_command
 from usm.experiment.launch import launch_run
 from usm.observer import Observer
 from usm.storage.location import Location
@@ -69,7 +71,8 @@ def test_records_reach_a_server_that_was_away_and_its_password_is_kept_nowhere(t
             len(client.get_metric_history(run_id, name))
             for name in ("teacher/loss", "student_1/loss")
         ] == [6, 6]
-        assert len(client.list_artifacts(run_id)) == 5
+        assert len(client.list_artifacts(run_id)) == 4
+        assert len(client.get_run(run_id).outputs.model_outputs) == 1
 
         commands = (
             ["--dry-run"],
@@ -84,3 +87,38 @@ def test_records_reach_a_server_that_was_away_and_its_password_is_kept_nowhere(t
     # MLflow's database, artifacts and log are here too.
     stored = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not [path for path in stored if b"hunter2" in path.read_bytes()]
+
+
+def test_records_go_on_after_their_experiment_is_deleted(tmp_path):
+    uri, folder = f"sqlite:///{tmp_path}/mlflow.db", Location.of(tmp_path / "run")
+    log = RunLog(folder, None, name="a", given=[], params={}, tags={}, uri=uri, experiment="usm")
+    sync, client = MlflowSync(folder, uri, Observer()), MlflowClient(uri)
+    assert sync.try_to_deliver()
+    client.delete_experiment(client.get_experiment_by_name("usm").experiment_id)
+    log.log({"loss": 1.0})
+    log.end("FINISHED")
+    assert any(sync.try_to_deliver() for _ in range(2))
+    (run,) = client.search_runs([client.get_experiment_by_name("usm (2)").experiment_id])
+    assert (run.info.status, run.data.metrics) == ("FINISHED", {"loss": 1.0})
+
+
+def test_a_models_upload_may_take_longer_than_other_requests(tmp_path, monkeypatch):
+    uri, folder, waits = f"sqlite:///{tmp_path}/mlflow.db", Location.of(tmp_path / "run"), {}
+    shutil.copytree(STORED / "format-1" / "run" / "model", folder / "model")
+    log = RunLog(folder, None, name="a", given=[], params={}, tags={}, uri=uri, experiment="usm")
+    log.record.model = "model"
+    log.end("FINISHED")
+
+    def noting_the_wait(name):
+        method = getattr(MlflowClient, name)
+
+        def noting(*arguments):
+            waits[name] = MLFLOW_HTTP_REQUEST_TIMEOUT.get()
+            return method(*arguments)
+
+        monkeypatch.setattr(MlflowClient, name, noting)
+
+    noting_the_wait("log_batch")
+    noting_the_wait("log_model_artifacts")
+    MlflowSync(folder, uri, Observer()).deliver()
+    assert waits == {"log_batch": 20, "log_model_artifacts": 1800}

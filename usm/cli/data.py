@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -30,6 +29,7 @@ def check(
     columns: options.ColumnMapping = None,
     encoding: options.Encoding = None,
     decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
     rejected: Annotated[
         str | None,
         typer.Option(
@@ -44,7 +44,8 @@ def check(
     from usm.data.rows.rejections import SHEET_COLUMNS, cause_of, sheet_row
     from usm.data.rows.writing import TABLE_SUFFIXES, write_rows
 
-    mapping, reading = options.parse_columns(columns), options.parse_reading(encoding, decimal_mark)
+    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
+    mapping, reading = how.mapping(), how.reading()
     target = rejected and Output.file(rejected, "rejected", TABLE_SUFFIXES, files, force=force)
     sheet: list[dict[str, Any]] = []
 
@@ -84,13 +85,14 @@ def convert(
     columns: options.ColumnMapping = None,
     encoding: options.Encoding = None,
     decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
     force: options.Force = False,
 ) -> None:
     """Write the usable rows as JSON Lines, and name every other row."""
     from usm.data.rows.writing import canonical, write_table
 
     target = Output.file(out, "convert", [".jsonl"], [file], force=force)
-    dataset = open_file(file, columns, encoding, decimal_mark)
+    dataset = open_file(file, options.FileOptions(columns, encoding, decimal_mark, keys_are))
     for row in dataset.rows:
         for finding in filter(None, (row.reason, row.warning)):
             tell(f"{dataset.source}, {row.place}: {finding}")
@@ -133,9 +135,7 @@ def demo(
 
 def open_file(
     file: str,
-    columns: list[str] | None,
-    encoding: str | None,
-    mark: str | None,
+    how: options.FileOptions,
     reading: ReadingOptions = DEFAULT_READING,
     remembered: Mapping[str, str] | None = None,
 ) -> Dataset:
@@ -143,10 +143,7 @@ def open_file(
     from usm.data.rows.audit import reading_line
     from usm.data.rows.dataset import read_dataset
 
-    reading = replace(
-        reading, encoding=encoding, decimal_mark=options.parse_reading(None, mark).decimal_mark
-    )
-    dataset = read_dataset(file, options.parse_columns(columns), reading, remembered)
+    dataset = read_dataset(file, how.mapping(), how.reading(reading), remembered)
     for note in (reading_line(dataset.roles, dataset.encoding), *dataset.notes):
         tell(f"{dataset.source}: {note}.")
     return dataset

@@ -1,5 +1,7 @@
 """The command that has a language model label a file."""
 
+import json
+import sys
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -8,13 +10,14 @@ import typer
 from typer import Option
 
 from usm.cli import options
-from usm.cli.console import ConsoleObserver, print_json, print_table, say
-from usm.errors import SettingsError
+from usm.cli.console import ConsoleObserver, print_json, print_table, say, tell
+from usm.errors import SettingsError, UsmError
 from usm.report.summary import NOTHING, percent
 from usm.storage.output import Output
 
 app = typer.Typer()
 
+_OWN_FIELDS = {"messages", "model", "n", "stream", "max_tokens", "max_completion_tokens"}
 _TOTAL = "A hard limit on all {} for this output, the pilot's and earlier commands' too."
 
 
@@ -44,14 +47,24 @@ def label(
     agree: Annotated[int, Option(min=1, help="Stop when so many give the same answer.")] = 2,
     temperature: Annotated[float, Option(min=0, help="At 0, agreement says nothing.")] = 0.7,
     reply_tokens: Annotated[
-        int, Option(min=1, help="The longest reply. A reasoning model needs thousands.")
-    ] = 512,
+        int | None,
+        Option(min=1, help="The longest reply. By default 512, and up to 25,000 if that cuts off."),
+    ] = None,
+    reasoning_effort: Annotated[
+        str | None, Option(metavar="LEVEL", help="For a reasoning model, such as none or low.")
+    ] = None,
+    extra_body: Annotated[
+        str | None, Option(metavar="JSON", help="More fields for each request, as a JSON object.")
+    ] = None,
     max_requests: Annotated[int | None, Option(min=0, help=_TOTAL.format("requests"))] = None,
     max_tokens: Annotated[int | None, Option(min=0, help=_TOTAL.format("tokens"))] = None,
     input_price: Annotated[float | None, Option(min=0, help="Of a million prompt tokens.")] = None,
     output_price: Annotated[float | None, Option(min=0, help="Of a million reply tokens.")] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Estimate the cost, and send nothing.")
+    ] = False,
+    yes: Annotated[
+        bool, Option("--yes", help="Without a limit, spend without asking first.")
     ] = False,
     concurrency: Annotated[int, Option(min=1, max=512, help="Requests at once.")] = 8,
     timeout: Annotated[float, Option(min=0.01, help="Seconds to wait for a reply.")] = 300,
@@ -64,6 +77,7 @@ def label(
     columns: options.ColumnMapping = None,
     encoding: options.Encoding = None,
     decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
     force: options.Force = False,
 ) -> None:
     """Have a language model label a file. Run it again to go on: no reply is paid for twice."""
@@ -89,6 +103,8 @@ def label(
         agree=agree,
         temperature=temperature,
         reply_tokens=reply_tokens,
+        reasoning_effort=reasoning_effort,
+        extra_body=_parsed_body(extra_body),
         max_requests=max_requests,
         max_tokens=max_tokens,
         input_price=input_price,
@@ -99,7 +115,7 @@ def label(
         pilot_size=pilot_size,
     )
 
-    read = partial(open_file, columns=columns, encoding=encoding, mark=decimal_mark)
+    read = partial(open_file, how=options.FileOptions(columns, encoding, decimal_mark, keys_are))
     inputs = Inputs(
         read(file), read(examples) if examples else None, read(pilot) if pilot else None, solver
     )
@@ -107,6 +123,8 @@ def label(
         require_gold_rows(labeled)
     result: dict[str, Any] = {}
     with open_job(inputs, target, settings, ConsoleObserver(), dry_run=dry_run) as job:
+        if not dry_run and max_requests is None and max_tokens is None:
+            _confirm(job.estimate(with_pool=not pilot_only), asks=not yes)
         if dry_run:
             result["estimate"] = job.estimate(with_pool=not pilot_only)
         elif pilot:
@@ -120,6 +138,54 @@ def label(
         print_json(result)
     else:
         _print_result(result, out)
+    _refuse_to_call_it_done(result)
+
+
+def _parsed_body(text: str | None) -> dict[str, Any]:
+    try:
+        body = json.loads(text or "{}")
+    except ValueError:
+        body = None
+    if not isinstance(body, dict):
+        raise SettingsError("""--extra-body takes a JSON object, such as '{"top_p": 0.9}'.""")
+    if own := sorted(_OWN_FIELDS.intersection(body)):
+        raise SettingsError(
+            f"--extra-body cannot set {own[0]}, which the limits rely on. Remove it."
+        )
+    return body
+
+
+def _confirm(estimate: dict[str, Any], *, asks: bool) -> None:
+    if not estimate["problems"]:
+        return
+    tell("\n".join(_estimate_lines(estimate)))
+    tell("No limit is set. --max-tokens or --max-requests would be one.")
+    if asks and sys.stdin.isatty() and not typer.confirm("Go on?", err=True):
+        raise UsmError("Nothing was sent.")
+
+
+def _refuse_to_call_it_done(result: dict[str, Any]) -> None:
+    """Problems that a limit left out are no failure."""
+    failed = sum((reasons := result.get("reasons", {})).values())
+    if failed > result.get("labelled", 0) and not result["limit"]:
+        reason, count = next(iter(reasons.items()))
+        raise UsmError(
+            f"Only {result['labelled']:,} of the {result['labelled'] + failed:,} rows that were "
+            f"asked about have a label. For {count:,} of the others, {reason}."
+        )
+
+
+def _estimate_lines(estimate: dict[str, Any]) -> list[str]:
+    lines = [
+        f"{estimate['problems']:,} problems are still to be asked about.",
+        f"If the first samples agree, in short replies: about {_usage(estimate['low'])}.",
+        f"If none agree, and a model reasons for as long as it may: {_usage(estimate['high'])}.",
+    ]
+    if estimate["within_limits"] < estimate["problems"]:
+        lines.append(
+            f"The limits will stop it after about {estimate['within_limits']:,}, or sooner."
+        )
+    return lines
 
 
 def _print_pilot(pilot: dict[str, Any]) -> None:
@@ -151,11 +217,7 @@ def _print_pilot(pilot: dict[str, Any]) -> None:
 
 def _print_result(result: dict[str, Any], out: str) -> None:
     if estimate := result.get("estimate"):
-        say(f"{estimate['problems']:,} problems are still to be asked about. Nothing was sent.")
-        say(f"If the first samples agree, in short replies: about {_usage(estimate['low'])}.")
-        say(f"If none agree, in the longest replies: {_usage(estimate['high'])}.")
-        if estimate["within_limits"] < estimate["problems"]:
-            say(f"The limits will stop it after about {estimate['within_limits']:,}, or sooner.")
+        say("\n".join([*_estimate_lines(estimate), "Nothing was sent."]))
     if "rows" in result:
         say(
             f"Wrote {result['rows']:,} rows to {out}: {result['labelled']:,} are model-labelled, "

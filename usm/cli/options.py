@@ -1,10 +1,11 @@
 """Arguments that several commands share."""
 
-from typing import Annotated, cast
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from usm.data.text.reading_options import DecimalMark, ReadingOptions
+from usm.data.text.reading_options import DEFAULT_READING, ReadingOptions
 from usm.errors import SettingsError
 
 PAGE_SUFFIXES = (".html", ".htm")
@@ -34,6 +35,14 @@ DecimalMarkName = Annotated[
     str | None,
     typer.Option("--decimal-mark", metavar="point|comma", help="By default, as the file shows it."),
 ]
+KeysAre = Annotated[
+    str | None,
+    typer.Option(
+        "--keys-are",
+        metavar="values|places_from_0|places_from_1",
+        help="What a multiple-choice key such as 2 is. By default, as the file shows it.",
+    ),
+]
 ModelFolder = Annotated[str, typer.Argument(metavar="MODEL", help="A model's or a run's folder.")]
 OutFile = Annotated[str, typer.Option(help="A .jsonl, .csv or .xlsx file.")]
 MinPrecision = Annotated[
@@ -54,13 +63,21 @@ Actors = Annotated[
 Mirror = Annotated[str | None, typer.Option(help="An address that serves GitHub's raw files.")]
 
 
-def parse_reading(encoding: str | None, decimal_mark: str | None) -> ReadingOptions:
-    """`ReadingOptions` checks the values."""
-    return ReadingOptions(encoding=encoding, decimal_mark=cast(DecimalMark | None, decimal_mark))
+class FileOptions(NamedTuple):
+    """How the command line says to read a file. `ReadingOptions` checks the values."""
 
+    columns: list[str] | None = None
+    encoding: str | None = None
+    decimal_mark: Any = None
+    keys_are: Any = None
 
-def parse_columns(options: list[str] | None) -> dict[str, str]:
-    for option in options or []:
-        if "=" not in option:
-            raise SettingsError(f"--column {option}: write ROLE=NAME, such as text=Task.")
-    return dict(option.split("=", 1) for option in options or [])
+    def reading(self, base: ReadingOptions = DEFAULT_READING) -> ReadingOptions:
+        return replace(
+            base, encoding=self.encoding, decimal_mark=self.decimal_mark, keys_are=self.keys_are
+        )
+
+    def mapping(self) -> dict[str, str]:
+        for option in self.columns or []:
+            if "=" not in option:
+                raise SettingsError(f"--column {option}: write ROLE=NAME, such as text=Task.")
+        return dict(option.split("=", 1) for option in self.columns or [])

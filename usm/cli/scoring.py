@@ -25,6 +25,7 @@ def evaluate(
     columns: options.ColumnMapping = None,
     encoding: options.Encoding = None,
     decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
 ) -> None:
     """Score a model on a file's labeled rows, but for those that it was trained on."""
     from usm.cli.data import print_findings_in_brief
@@ -32,7 +33,8 @@ def evaluate(
     from usm.evaluation import file_scores
     from usm.evaluation.groups import find_columns
 
-    opened = ModelOnFile(model, file, columns, encoding, decimal_mark)
+    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
+    opened = ModelOnFile(model, file, how)
     opened.require_labels()
     groups, origin = find_columns(opened.dataset, by or ()), opened.parts.origin
     threshold, is_unlike = opened.threshold(min_precision, min_confidence)
@@ -56,6 +58,7 @@ def review(
     columns: options.ColumnMapping = None,
     encoding: options.Encoding = None,
     decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
     force: options.Force = False,
 ) -> None:
     """Write a page of a model's wrong answers to a labeled file, grouped by cause."""
@@ -66,7 +69,8 @@ def review(
     from usm.evaluation.metrics import grade_all
     from usm.report.review import review_page
 
-    opened = ModelOnFile(model, file, columns, encoding, decimal_mark)
+    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
+    opened = ModelOnFile(model, file, how)
     opened.require_labels()
     chosen, parts = find_columns(opened.dataset, by) if by else None, opened.parts
     opened.warn()

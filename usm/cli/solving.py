@@ -31,7 +31,7 @@ def solve(
     from usm.inference.model import Model
     from usm.inference.model_files import read_model
 
-    mark = options.parse_reading(None, decimal_mark).decimal_mark
+    mark = options.FileOptions(decimal_mark=decimal_mark).reading().decimal_mark
     solution = Model(read_model(model)).solve(
         text, min_precision=min_precision, min_confidence=min_confidence, decimal_mark=mark
     )
@@ -43,8 +43,10 @@ def solve(
         say(f"{solution.equation} = {solution.answer}  (confidence {solution.confidence:.2f})")
         for step in solution.steps if len(solution.steps) > 1 else []:
             say(f"  {step}")
-        if solution.options:
+        if "option" in solution.to_dict():
             say(f"That is option {solution.option}." if solution.option else "That is no option.")
+        elif solution.options:
+            say("Some options could not be read as numbers, and that is none of the others.")
 
 
 @app.command()
@@ -58,6 +60,7 @@ def predict(
     columns: options.ColumnMapping = None,
     encoding: options.Encoding = None,
     decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
     force: options.Force = False,
 ) -> None:
     """Solve a file: one row out for each row in, in order."""
@@ -67,7 +70,8 @@ def predict(
     from usm.cli.with_model import ModelOnFile
     from usm.inference import prediction
 
-    opened = ModelOnFile(model, file, columns, encoding, decimal_mark)
+    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
+    opened = ModelOnFile(model, file, how)
     dataset, (threshold, is_unlike) = (
         opened.dataset,
         opened.threshold(min_precision, min_confidence),
@@ -92,6 +96,7 @@ def suggest(
     columns: options.ColumnMapping = None,
     encoding: options.Encoding = None,
     decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
     force: options.Force = False,
 ) -> None:
     """Pick the problems most worth labeling, into a sheet with an empty equation column."""
@@ -102,7 +107,8 @@ def suggest(
     from usm.inference import suggestion
     from usm.inference.suggestion_sheet import REJECTED
 
-    opened = ModelOnFile(model, file, columns, encoding, decimal_mark)
+    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
+    opened = ModelOnFile(model, file, how)
     with opened.solving(actors) as solved:
         sheet = suggestion.suggest(solved, count, opened.dataset.columns.names)
     if not sheet:

@@ -24,6 +24,7 @@ def calibrate(
     columns: options.ColumnMapping = None,
     encoding: options.Encoding = None,
     decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
     force: options.Force = False,
 ) -> None:
     """Fit a model's confidence to a labeled file of other problems, without training."""
@@ -40,7 +41,8 @@ def calibrate(
     from usm.inference.predictor import Predictor, problems_of
     from usm.inference.recalibration import recalibrate, usable_rows
 
-    opened = ModelOnFile(model, file, columns, encoding, decimal_mark)
+    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
+    opened = ModelOnFile(model, file, how)
     parts, dataset = opened.parts, opened.dataset
     require_gold_rows(dataset)
     print_findings_in_brief(dataset)
@@ -69,6 +71,7 @@ def doubts(
     columns: options.ColumnMapping = None,
     encoding: options.Encoding = None,
     decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
     force: options.Force = False,
 ) -> None:
     """List the labels that are likeliest to be wrong, in a sheet to correct them in."""
@@ -78,7 +81,8 @@ def doubts(
     inputs = [file or (folder / DOUBTS).address]
     target = Output.file(out, "doubts", TABLE_SUFFIXES, inputs, force=force)
     if file:
-        rows = _doubtful_keys(folder, file, columns, encoding, decimal_mark)
+        how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
+        rows = _doubtful_keys(folder, file, how)
     else:
         rows = _doubts_of_the_run(folder)
     if not (listed := rows[:count]):
@@ -105,16 +109,14 @@ def _doubts_of_the_run(folder: Location) -> list[dict[str, Any]]:
     return list(map(json.loads, (folder / DOUBTS).read().splitlines()))
 
 
-def _doubtful_keys(
-    folder: Location, file: str, columns: list[str] | None, encoding: str | None, mark: str | None
-) -> list[dict[str, Any]]:
+def _doubtful_keys(folder: Location, file: str, how: options.FileOptions) -> list[dict[str, Any]]:
     from usm.cli.data import print_findings_in_brief
     from usm.cli.with_model import ModelOnFile
     from usm.experiment.held_out import doubt_cells
     from usm.experiment.key_checks import check_keys
     from usm.method.answer_keys.doubts import rank
 
-    opened = ModelOnFile(folder.address, file, columns, encoding, mark)
+    opened = ModelOnFile(folder.address, file, how)
     print_findings_in_brief(opened.dataset)
     opened.warn()
     return [

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from usm.cli.console import ConsoleObserver, tell
 from usm.cli.data import open_file
+from usm.cli.options import FileOptions
 from usm.cluster.fan_out import fanning_out
 from usm.data.rows.proposals import require_gold_rows
 from usm.data.splits.labels import scored_rows
@@ -17,16 +18,9 @@ from usm.inference.promises import UNLIKE, Threshold
 class ModelOnFile:
     """The file is read as the model's own were, and by their column names."""
 
-    def __init__(
-        self,
-        model: str,
-        file: str,
-        columns: list[str] | None,
-        encoding: str | None,
-        mark: str | None,
-    ) -> None:
+    def __init__(self, model: str, file: str, how: FileOptions) -> None:
         self.parts = parts = read_model(model)
-        self.dataset = open_file(file, columns, encoding, mark, parts.reading, parts.origin.columns)
+        self.dataset = open_file(file, how, parts.reading, parts.origin.columns)
 
     def require_labels(self) -> None:
         scored_rows(self.dataset.source, self.dataset.rows)

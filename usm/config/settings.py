@@ -69,6 +69,9 @@ class DataSettings(Section):
     """The encoding of the text files, such as `big5`. Unset: detected for each file."""
     decimal_mark: Literal["point", "comma"] | None = None
     """`point` or `comma`, which reads `1.250,5` as 1250.5. Unset: as each file shows it."""
+    keys_are: Literal["values", "places_from_0", "places_from_1"] | None = None
+    """Whether a multiple-choice key such as 2 is an option's value or its place. Unset: as each
+    file shows it."""
     phrases: Literal["auto", "spacy", "neighbours"] = "auto"
     """How a quantity's noun phrase is found. `auto` uses spaCy where its pipeline is installed."""
 

@@ -24,6 +24,8 @@ from usm.nn.spec import SolverSpec
 from usm.observer import Observer
 from usm.storage.location import Location
 
+READING_KEYS = {"columns", "encoding", "decimal_mark", "keys_are"}
+
 _ROLES = ("train", "valid", "test", "unlabeled")
 
 Read = Callable[[str, DataSettings, str], Source]
@@ -48,7 +50,7 @@ class Prepared:
 
 def reader(observer: Observer) -> Read:
     def read(path: str, settings: DataSettings, role: str) -> Source:
-        reading = ReadingOptions(encoding=settings.encoding, decimal_mark=settings.decimal_mark)
+        reading = ReadingOptions(**settings.model_dump(include=READING_KEYS - {"columns"}))
         columns: Mapping[Any, str] = settings.columns
         dataset = read_dataset(Location.of(path), columns, reading)
         with observer.task(f"reading data.{role}", dataset.count) as advance:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from usm.data.rows.answers import matching_option, same_answer
+from usm.data.rows.answers import are_all_read, matching_option, same_answer
 from usm.data.text.decorations.options import Options
 from usm.data.text.problem import Problem
 from usm.equations.notation import Notation, from_tokens, to_text
@@ -51,9 +51,10 @@ class Solution:
         return [f"{to_text(operation)} = {to_text(value)}" for operation, value in worked]
 
     def to_dict(self) -> dict[str, Any]:
-        """`option` is there only for a problem with options."""
+        """`option` is there for a problem with options, unless one that is unread may be it."""
         names = ["equation", "answer", "steps", "confidence", "reason"]
-        names += ["option"] * bool(self.options)
+        is_known = self.option or not self.exact or are_all_read(self.options)
+        names += ["option"] * bool(self.options and is_known)
         return {name: getattr(self, name) for name in names}
 
     def gives(self, answer: Fraction) -> bool:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import torch
 
 from usm.data.rows.row import Row
-from usm.data.text.first_revision import first_reading
 from usm.data.text.languages import language_obstacle
 from usm.data.text.problem import Language, Problem
 from usm.data.text.question import asks_for_no_number
-from usm.data.text.reading_options import REVISION, ReadingOptions
+from usm.data.text.reading_options import REVISION, ReadingOptions, reading_for
 from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution, choose, readings, solution_of
 from usm.inference.familiarity import Familiarity
@@ -37,8 +36,7 @@ class ModelParts(NamedTuple):
 
     @property
     def reading(self) -> ReadingOptions:
-        is_first = self.reader_revision == 1
-        return first_reading(self.spec.vocabulary.words) if is_first else ReadingOptions()
+        return reading_for(self.reader_revision, self.spec.vocabulary.words)
 
 
 class Beams(NamedTuple):

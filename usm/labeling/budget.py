@@ -11,7 +11,8 @@ from usm.labeling.replies import Reply
 from usm.labeling.settings import LabelSettings
 from usm.labeling.usage import Usage
 
-_SHORTEST_REPLY = 32  # tokens
+_SHORTEST_REPLY, _FIRST_CAP, _HIGHEST_CAP = 32, 512, 25_000  # tokens
+_CAP_GROWTH = 8
 
 
 class Reservation(NamedTuple):
@@ -21,20 +22,39 @@ class Reservation(NamedTuple):
 
 
 class Budget:
-    """`spent` has the requests of earlier commands, and those in flight at their most."""
+    """`spent` has the requests of earlier commands, and those in flight at their most.
+
+    A reply's cap is the user's. Otherwise it starts low, and grows to `highest_cap` when replies
+    are cut off, as a reasoning model's are.
+    """
 
     def __init__(self, journal: Journal, prompt: Prompt, settings: LabelSettings) -> None:
-        self._journal, self._prompt, self._reply_tokens = journal, prompt, settings.reply_tokens
+        self._journal, self._prompt = journal, prompt
+        self.highest_cap = settings.reply_tokens or _HIGHEST_CAP
+        self._least_cap = settings.reply_tokens or _FIRST_CAP
+        self._cap = min(self.highest_cap, max(self._least_cap, journal.highest_cap()))
         self._requests = math.inf if settings.max_requests is None else settings.max_requests
         self._tokens = math.inf if settings.max_tokens is None else settings.max_tokens
         self._longest_prompt, self._longest_reply = journal.longest()
         self.spent = journal.spent()
 
-    def most_for(self, text: str) -> Usage:
-        """The most that one sample can cost."""
+    def raise_cap(self, cut_at: int) -> bool:
+        """Return whether a reply that was cut off there is worth asking for again."""
+        if cut_at >= self._cap:
+            self._cap = min(self.highest_cap, _CAP_GROWTH * self._cap)
+        return cut_at < self._cap
+
+    def lower_cap(self, refused: int) -> bool:
+        """Return whether there is a lower one to try, for a server that found this too high."""
+        if refused > self._least_cap:
+            self._cap = self.highest_cap = min(self._cap, max(self._least_cap, refused // 2))
+        return refused > self._cap
+
+    def most_for(self, text: str, cap: int | None = None) -> Usage:
+        """The most that one request can cost."""
         # Any prompt that the server has counted held all that this one holds, but for its text.
         measured = self._longest_prompt and self._longest_prompt + len(text.encode())
-        reply = max(self._reply_tokens, self._longest_reply)  # some servers ignore the cap
+        reply = max(cap or self._cap, self._longest_reply)  # some servers ignore the cap
         return Usage(1, measured or self._prompt.most_tokens(text), reply)
 
     def obstacle(self, more: Usage) -> str | None:
@@ -53,7 +73,7 @@ class Budget:
         if limit := self.obstacle(most):
             return limit
         self.spent += most
-        reply_tokens = min(self._reply_tokens, most.output_tokens)
+        reply_tokens = min(self._cap, most.output_tokens)
         return Reservation(self._journal.begin(text, reply_tokens, most), reply_tokens, most)
 
     def settle(self, reservation: Reservation, used: Usage | None, result: Reply | str) -> None:

@@ -4,19 +4,25 @@ import asyncio
 import os
 import re
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import openai
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from usm.credentials import secrets_in, without_credentials
 from usm.errors import SettingsError
-from usm.labeling.failures import DEFAULT_KEY_VARIABLE, Failure, failure_of
+from usm.labeling.failures import DEFAULT_KEY_VARIABLE, Failure, Refusal, failure_of
 from usm.labeling.replies import Reply
 from usm.labeling.settings import LabelSettings
 from usm.labeling.usage import Usage
 
-_TOO_LONG = re.compile(r"too (?:large|long)|context|exceed", re.I)
+_PATH = "/chat/completions"
+_FILTERED = re.compile("filter|safety|sensitive|recitation|refusal|prohibited")
+_FAILED = re.compile("error|abort|cancel|resource")
+_RAN_OUT = re.compile(r"limit was reached|higher max_(?:completion_)?tokens", re.I)
+_NO_SYSTEM = re.compile(
+    r"system\W+(?:role|message|prompt)|support\W+system|developer instruction|must alternate", re.I
+)
 _SHORTEST_REAL_KEY = 6  # blanking a dummy such as "1" would spoil the replies
 
 
@@ -33,10 +39,13 @@ class _Part(BaseModel):
 
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
 
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _Message = _Message()
+    error: Any = None
     finish_reason: str | None = None
 
 
@@ -51,6 +60,7 @@ class _Completion(BaseModel):
 
     choices: list[_Choice] | None = None
     usage: _Counts | None = None
+    error: Any = None
 
 
 class Endpoint:
@@ -59,12 +69,21 @@ class Endpoint:
         self._settings, self._key = settings, _read_key(settings.key_variable)
         # Servers that know one name alone ignore the newer one, and refuse the older one aloud.
         self._cap = "max_tokens"
-        self._refused: set[str] = set()
-        self._has_answered = False
+        self._refused: set[str] = set()  # fields, and the role `system`
+        self._extra = dict(settings.extra_body)
+        if settings.reasoning_effort:
+            self._extra["reasoning_effort"] = settings.reasoning_effort
+        self._has_answered = self._has_worked = False
 
     def connect(self) -> openai.AsyncOpenAI:
+        address = urlsplit(self._settings.endpoint)
+        query = dict(parse_qsl(address.query))
+        path = address.path.rstrip("/").removesuffix(_PATH)
+        is_azure = "api-version" in query or str(address.hostname).endswith(".azure.com")
         return openai.AsyncOpenAI(
-            base_url=self._settings.endpoint,
+            base_url=address._replace(path=path, query="").geturl(),
+            default_query=query,
+            default_headers={"api-key": self._key} if is_azure else None,
             api_key=self._key or "none",
             max_retries=0,
             timeout=None,  # `ask` limits the whole exchange, where this limits each read
@@ -76,22 +95,27 @@ class Endpoint:
     ) -> Exchange:
         """Ask for one sample, since some servers ignore `n`."""
         settings = self._settings
+        if "system" in self._refused:
+            system, first, *rest = messages
+            messages = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
         wishes = {"seed": seed, "temperature": settings.temperature}
-        body = {"model": settings.model, "messages": messages, self._cap: cap}
+        body: dict[str, Any] = {"model": settings.model, "messages": messages, self._cap: cap}
         body |= {name: value for name, value in wishes.items() if name not in self._refused}
+        body |= self._extra
         try:
             async with asyncio.timeout(settings.timeout):
-                content = await client.post("/chat/completions", body=body, cast_to=bytes)
+                content = await client.post(_PATH, body=body, cast_to=bytes)
         except (TimeoutError, openai.APITimeoutError):
             return Exchange(Failure("retry", f"no reply came in --timeout {settings.timeout:g} s"))
         except openai.APIConnectionError as error:
             return self._lost(error)
         except openai.APIStatusError as error:
-            return self._refusal(error, body)
+            retry_after = error.response.headers.get("retry-after", "")
+            return self._refusal(error.status_code, error.body, body, retry_after)
         self._has_answered = True
-        return self._read(content)
+        return self._read(content, body)
 
-    def _read(self, content: bytes) -> Exchange:
+    def _read(self, content: bytes, body: dict[str, Any]) -> Exchange:
         try:
             completion = _Completion.model_validate_json(content)
         except ValidationError:
@@ -101,12 +125,29 @@ class Endpoint:
             # Some count a model's reasoning in the total alone.
             rest = (counts.total_tokens or 0) - counts.prompt_tokens
             used = Usage(1, counts.prompt_tokens, max(counts.completion_tokens, rest))
-        if not completion.choices:
+        choice = completion.choices[0] if completion.choices else None
+        if error := completion.error or (choice and choice.error):
+            code = str(error.get("code") if isinstance(error, dict) else "")
+            status = int(code) if re.fullmatch("[45][0-9]{2}", code) else 502
+            return Exchange(self._refusal(status, error, body).result, used)
+        if choice is None:
             return Exchange(Failure("retry", "the server's answer was no chat completion"), used)
-        choice = completion.choices[0]
-        said = choice.message.content or ""
+        return Exchange(self._reply(choice), used)
+
+    def _reply(self, choice: _Choice) -> Reply | Failure:
+        """What came before a fault or a filter ended it may look whole, and is not."""
+        said, ending = choice.message.content or "", (choice.finish_reason or "").lower()
         text = said if isinstance(said, str) else "".join(part.text for part in said)
-        return Exchange(Reply(self._without_key(text), choice.finish_reason == "length"), used)
+        is_cut_off = ending in ("length", "max_tokens", "model_length")
+        if _FILTERED.search(ending) or _FAILED.search(ending):
+            reason = f"the server ended its reply with {ending[:40]!r}"
+            return Failure("flagged" if _FILTERED.search(ending) else "retry", reason)
+        if not (text.strip() or is_cut_off):
+            text = choice.message.reasoning_content or choice.message.reasoning or ""
+        if not (text.strip() or is_cut_off):
+            return Failure("retry", "the server's reply was empty")
+        self._has_worked = True
+        return Reply(self._without_key(text), is_cut_off)
 
     def _lost(self, error: openai.APIConnectionError) -> Exchange:
         # By name: the HTTP library is the client's own choice.
@@ -119,30 +160,57 @@ class Endpoint:
             return Exchange(Failure("retry", reason), Usage())
         return Exchange(Failure("stop", f"{reason}. Start the server, or mend --endpoint"), Usage())
 
-    def _refusal(self, error: openai.APIStatusError, body: dict[str, Any]) -> Exchange:
+    def _refusal(
+        self, status: int, error: object, body: dict[str, Any], retry_after: str = ""
+    ) -> Exchange:
         self._has_answered = True
-        status, said = error.status_code, " ".join(self._without_key(str(error.body or "")).split())
-        failure = failure_of(status, said, error.response.headers, self._settings)
-        if failure.action == "skip" and not _TOO_LONG.search(said) and self._adapt(said, body):
+        said, message = (self._quoted(each) for each in (error, _message_in(error)))
+        if status == 400 and _RAN_OUT.search(said):
+            return Exchange(Reply("", is_cut_off=True))
+        refusal = Refusal(status, said, message, retry_after)
+        failure = failure_of(refusal, self._settings, has_worked=self._has_worked)
+        if (failure.action == "skip" or status == 500) and self._adapt(said, body):
             failure = Failure("resend", failure.reason)
         may_have_worked = status >= 500 and status not in (503, 529)
         return Exchange(failure, None if may_have_worked else Usage(1))
 
     def _adapt(self, said: str, body: dict[str, Any]) -> bool:
-        """Give up one field that the server complains of. The cap on a reply always stays."""
-        named = (name for name in ("max_tokens", "seed", "temperature") if name in body)
-        field = next((name for name in named if name in said), None)
-        if field == "max_tokens" or ("max_tokens" in body and "max_completion_tokens" in said):
+        """Change one thing that the server complains of. The cap on a reply always stays."""
+        wishes = (it for it in ("seed", "temperature") if it in body and it not in self._extra)
+        if "max_tokens" in body and re.search("max_(?:completion_)?tokens", said):
             self._cap = "max_completion_tokens"
-            return True
-        self._refused |= {field} if field else set()
-        return field is not None
+        elif field := next((name for name in wishes if name in said), None):
+            self._refused.add(field)
+        elif body["messages"][0]["role"] == "system" and _NO_SYSTEM.search(said):
+            self._refused.add("system")
+        elif "enable_thinking" in said and "enable_thinking" not in body:
+            self._extra["enable_thinking"] = False
+        else:
+            return False
+        return True
+
+    def _quoted(self, error: object) -> str:
+        """Servers quote the ends of a key."""
+        ends = (self._key[:6], self._key[-4:]) if len(self._key) >= _SHORTEST_REAL_KEY else ()
+        words = self._without_key(str(error or "")).split()
+        return " ".join(
+            "[key]" if any(it in word for it in ("***", *ends)) else word for word in words
+        )
 
     def _without_key(self, text: str) -> str:
         text = str(without_credentials(text))
         for secret in sorted({self._key, *secrets_in(self._settings.endpoint)}, key=len)[::-1]:
             text = text.replace(secret, "[key]") if len(secret) >= _SHORTEST_REAL_KEY else text
         return text
+
+
+def _message_in(error: object) -> object:
+    for _ in range(3):
+        if isinstance(error, list) and error:
+            error = error[0]
+        if isinstance(error, dict):
+            error = error.get("message") or error.get("error") or error.get("detail") or error
+    return error
 
 
 def _check_address(address: str) -> None:

@@ -15,11 +15,11 @@ def estimate(texts: Iterable[str], teacher: Teacher) -> dict[str, Any]:
     `high`: none agree, and every prompt and reply is as long as it can be.
     """
     low, high, count, affordable = Usage(), Usage(), 0, 0
-    reply = min(_TOKENS_IN_AN_EQUATION, teacher.settings.reply_tokens)
+    reply = min(_TOKENS_IN_AN_EQUATION, cap := teacher.budget.highest_cap)
     for text in texts:
         vote = teacher.vote(text)
         low += Usage(1, teacher.prompt.usual_tokens(text), reply) * vote.fewest_to_come
-        high += teacher.budget.most_for(text) * vote.most_to_come
+        high += teacher.budget.most_for(text, cap) * vote.most_to_come
         count += 1
         affordable += not teacher.budget.obstacle(low)
     return {

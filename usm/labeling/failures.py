@@ -3,7 +3,6 @@
 import math
 import re
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Literal, NamedTuple
@@ -14,6 +13,12 @@ DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|insufficient (?:balance|credit)", re.I)
 _BAD_KEY = re.compile(r"api[ _]key", re.I)
+_BY_THE_MINUTE = re.compile(r"minute|\b[RT]PM\b|rate.limit|throttl|token-limit|allocated", re.I)
+_FLAGGED = re.compile(
+    r"flagged|moderation|content.(?:filter|policy|management)|inappropriate", re.I
+)
+_RETRY_DELAY = re.compile(r"retryDelay\W+([0-9.]+)s")
+_TOO_LONG = re.compile(r"too (?:large|long|high)|context|exceed|at most|less than|range of", re.I)
 _NO_MODEL = re.compile(
     r"model_not_found|(?:unknown|invalid|no such|valid) model"
     r"|\bmodel\b.{0,200}(?:not found|not exist)",
@@ -22,28 +27,41 @@ _NO_MODEL = re.compile(
 
 
 class Failure(NamedTuple):
-    """`retry` after a wait, `resend` at once, `skip` this problem, or `stop` altogether.
+    """`retry` after a wait, `slow` all requests down, `resend` at once, `shorten` the reply's cap,
+    `skip` this problem, pass over one that is `flagged`, or `stop` altogether.
 
     `wait` is the seconds that the server asked for.
     """
 
-    action: Literal["retry", "resend", "skip", "stop"]
+    action: Literal["retry", "slow", "resend", "shorten", "skip", "flagged", "stop"]
     reason: str
     wait: float | None = None
 
 
-def failure_of(
-    status: int, said: str, headers: Mapping[str, str], settings: LabelSettings
-) -> Failure:
-    reason = f"the server answered {status}: {said[:300]}".rstrip(": .")
+class Refusal(NamedTuple):
+    """`said` is the whole body as text, and `message` the explanation in it."""
+
+    status: int
+    said: str
+    message: str
+    retry_after: str = ""
+
+
+def failure_of(refusal: Refusal, settings: LabelSettings, *, has_worked: bool) -> Failure:
+    """`has_worked` says that this key has had a reply from this model just now."""
+    status, said = refusal.status, refusal.said
+    reason = f"the server answered {status}: {refusal.message[:300]}".rstrip(": .")
+    if status in (400, 403, 422, 451) and (_FLAGGED.search(said) or (status == 403 and has_worked)):
+        return Failure("flagged", reason)
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
-        # Its words stay out, since servers quote parts of the key.
         return Failure(
             "stop",
-            f"the server answered {status}: the key is wrong or missing, or may not use this "
-            f"model. Put a valid one in {settings.key_variable or DEFAULT_KEY_VARIABLE}",
+            f"{reason}. The key is wrong or missing, or may not use this model. Put a valid one "
+            f"in {settings.key_variable or DEFAULT_KEY_VARIABLE}",
         )
-    if status == 402 or _NO_CREDIT.search(said):
+    # Some say `insufficient_quota` of a limit by the minute too.
+    may_pass = status == 429 and (has_worked or _BY_THE_MINUTE.search(said))
+    if status == 402 or (_NO_CREDIT.search(said) and not may_pass):
         return Failure("stop", f"{reason}. Add credit to the account")
     if status in (404, 405) or status < 400 or _NO_MODEL.search(said):
         return Failure(
@@ -52,8 +70,10 @@ def failure_of(
             "its API's own address, which usually ends in /v1",
         )
     if status in (408, 409, 425, 429) or status >= 500:
-        return Failure("retry", reason, _seconds_to_wait(headers.get("retry-after", "")))
-    return Failure("skip", reason)
+        delay = _RETRY_DELAY.search(said)
+        wait = _seconds_to_wait(refusal.retry_after or (delay[1] if delay else ""))
+        return Failure("slow" if status == 429 else "retry", reason, wait)
+    return Failure("shorten" if _TOO_LONG.search(said) else "skip", reason)
 
 
 def _seconds_to_wait(header: str) -> float | None:

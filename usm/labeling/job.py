@@ -106,7 +106,7 @@ class LabelingJob:
     def _sample(self, texts: list[str], name: str) -> str | None:
         return sample(texts, self._teacher, self._endpoint, self._observer, name) if texts else None
 
-    def _write(self) -> dict[str, int]:
+    def _write(self) -> dict[str, Any]:
         dataset = self._inputs.problems
         return write_labels(dataset, self._pool, self._teacher, self._out, self._observer)
 

@@ -84,13 +84,16 @@ class Journal:
         )
 
     def replies(self, text: str, reply_tokens: int) -> list[Reply]:
-        """Leave out those that were cut off at fewer tokens than a reply may have now."""
+        """Leave out those that were cut off at fewer tokens than a reply may have now.
+
+        Earlier releases also stored a server's failures as empty replies.
+        """
         found = self._run(
             "SELECT reply, is_cut_off FROM requests WHERE problem = ? AND reply NOT NULL "
             "AND NOT (is_cut_off AND reply_tokens < ?) ORDER BY id",
             (derive_seed(text), reply_tokens),
         )
-        return [Reply(reply, bool(is_cut_off)) for reply, is_cut_off in found]
+        return [Reply(text, bool(is_cut)) for text, is_cut in found if is_cut or text.strip()]
 
     def failure(self, text: str) -> str | None:
         """Why the problem's last request failed, if it did."""
@@ -110,6 +113,11 @@ class Journal:
         """Count the requests that stand at the most that they can have cost."""
         query = "SELECT count(*) FROM requests WHERE NOT is_measured AND input_tokens"
         return int(self._run(query).fetchone()[0])
+
+    def highest_cap(self) -> int:
+        """The most tokens that a request which was answered allowed its reply."""
+        query = "SELECT max(reply_tokens) FROM requests WHERE reply NOT NULL"
+        return self._run(query).fetchone()[0] or 0
 
     def longest(self) -> tuple[int, int]:
         """The most tokens that the server has counted in a prompt, and in a reply."""

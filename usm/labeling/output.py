@@ -1,5 +1,6 @@
 """The labels as a file: a row for each row of the input, in order."""
 
+from collections import Counter
 from collections.abc import Container, Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from usm.labeling.teacher import Teacher
 from usm.observer import Observer
 from usm.storage.location import Location
 
+_NOT_ASKED = "not asked yet"
 _LABEL_COLUMNS = (
     *("equation", "answer", "agreement", "samples", "proposals"),
     *("label_source", "label_model", "reason"),
@@ -22,11 +24,15 @@ _LABEL_COLUMNS = (
 
 def write_labels(
     dataset: Dataset, pool: Container[str], teacher: Teacher, out: Location, observer: Observer
-) -> dict[str, int]:
-    """`pool` has the texts that are to be asked about. Return counts of the rows."""
+) -> dict[str, Any]:
+    """`pool` has the texts that are to be asked about. Return counts of the rows.
+
+    `reasons` counts those that were asked about and have no label.
+    """
     first = ["id", "text", *["options"] * dataset.has_options]
     kept = _kept_columns(dataset)
     counts = {"rows": dataset.count, "labelled": 0, "unfinished": 0}
+    reasons: Counter[str] = Counter()
     is_sheet = out.suffix != ".jsonl"
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -40,6 +46,8 @@ def write_labels(
                     cells |= label
                     counts["labelled"] += cells["equation"] is not None
                     counts["unfinished"] += not is_finished
+                    if cells["reason"] not in (None, _NOT_ASKED):
+                        reasons[cells["reason"]] += 1
                 else:
                     cells["reason"] = _why_not_asked(row)
                 if row.problem and (options := row.problem.options):
@@ -55,7 +63,7 @@ def write_labels(
                 advance(done)
 
     write_rows(out, rows(), [*first, *_LABEL_COLUMNS, *kept.values()])
-    return counts
+    return counts | {"reasons": dict(reasons.most_common())}
 
 
 def _label(row: Row, teacher: Teacher) -> tuple[dict[str, Any], bool]:
@@ -66,7 +74,7 @@ def _label(row: Row, teacher: Teacher) -> tuple[dict[str, Any], bool]:
     if winner := vote.winner:
         cells |= {"equation": winner.equation, "answer": plain_number(winner.value)}
     else:
-        cells["reason"] = vote.reason or teacher.journal.failure(row.text) or "not asked yet"
+        cells["reason"] = vote.reason or teacher.journal.failure(row.text) or _NOT_ASKED
     return cells, vote.is_finished
 
 

@@ -1,17 +1,24 @@
 """Reads the equation in a model's reply. It is parsed and worked out, and never run as code."""
 
+import json
 import re
+from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
 from usm.data.rows.alignment import align
 from usm.data.rows.equation_cell import read_equation
+from usm.data.rows.worked_solutions import sums_in, without_asides
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
 from usm.equations.notation import to_text
 from usm.equations.numerals import format_number
-from usm.equations.tree import Number, Operation, Slot, evaluate, fill, walk
+from usm.equations.steps import join_steps
+from usm.equations.tree import Expression, Number, Operation, Slot, evaluate, fill, walk
+from usm.equations.written import WrittenEquation
 from usm.errors import DataError
+
+CUT_OFF = "it was cut off; raise --reply-tokens, or lower --reasoning-effort"
 
 # Counts and conversions that a problem may need without stating them. Any other number that the
 # text lacks is made up, or a step done in the model's head: no solver could learn to write it.
@@ -22,8 +29,17 @@ _CONSTANTS = frozenset(
         *map(Fraction, ("0.01", "0.05", "0.1", "0.25", "0.5", "3.14")),
     ]
 )
-_MARKER = re.compile(r"(?i)(?:\bequation|\bexpression|算式)[*_ ]*(?:is *:?|[:：])[*_]*")
+_NAME = r"(?:\bequation|\bexpression|算式)"
+_MARKER = re.compile(rf"(?i){_NAME}[*_ ]*(?:is *:?|[:：])[*_]*")
+_LINE_MARKER = re.compile(rf"(?im)^[ #>*_-]*(?:final )?{_NAME}[*_ ]*[:：][*_]*")
+_IN_JSON = re.compile(rf'(?i)"{_NAME}"\s*:\s*("(?:[^"\\]|\\.)*")')
+_END_OF_TURN = re.compile(r"<[|｜][\w▁ -]{1,30}[|｜]>|</s>|<eos>|<end_of_turn>|\[/INST\]")
+_LEAD = re.compile(r"(?i)^\s*(?:(?:[-*]|[0-9][.)]|step [0-9][:.]?|then|next|so|and|finally),? )+")
 _ARITHMETIC = re.compile(r"[0-9)%}] *(?:[-+*/×÷^−x]|\\times|\\div|\\cdot) *[-$(0-9.\\]|\\d?frac")
+_REMARK = re.compile(
+    r"(?<=[0-9)])(?:[.,;] +[A-Za-z]{2,} | +(?:#|//|--|[-–—]) +[A-Za-z]{2}"
+    r"| +\([A-Za-z]+ [A-Za-z][^()]*\)\.?$)[^=+*/×÷]*$"
+)
 _BOLD = re.compile(r"(?:^|(?<=\s))\*\*(?=\S)|(?<=\S)\*\*(?=\.?$)")
 
 
@@ -42,8 +58,8 @@ class Proposal(NamedTuple):
 def read_reply(reply: Reply, problem: Problem) -> Proposal:
     """Raises `DataError`. A result that the model states is ignored for the equation's own."""
     if reply.is_cut_off:
-        raise DataError("it was cut off; raise --reply-tokens")
-    written = read_equation(_equation_in(reply.text), problem, None).expression
+        raise DataError(CUT_OFF)
+    written = _joined(*_lines_of(_answer_in(reply.text)), problem)
     if not isinstance(written, Operation):
         raise DataError("it is a number alone, with no equation")
     equation = align(written, problem.quantities)
@@ -57,15 +73,72 @@ def read_reply(reply: Reply, problem: Problem) -> Proposal:
     return Proposal(to_text(fill(equation, problem.values)), evaluate(equation, problem.values))
 
 
-def _equation_in(text: str) -> str:
-    """Return the line after the last marker or, with no marker, the last line of arithmetic."""
-    answer = text.rpartition("</think>")[2].partition("<think>")[0]
-    if not answer.strip():
+def _answer_in(text: str) -> str:
+    """Leave out the model's thinking, and whatever follows the end of its turn."""
+    answer = text.rpartition("</think>")[2].partition("<think>")[0].rpartition("<|message|>")[2]
+    answer = next(filter(str.strip, _END_OF_TURN.split(answer)), "")
+    if not answer:
         raise DataError("it is empty")
-    *before, after = _MARKER.split(answer)
-    lines = [line for line in after.splitlines() if re.search("[0-9]", line)]
-    found = lines[:1] if before else list(filter(_ARITHMETIC.search, lines))[-1:]
-    if not found:
+    if stated := _IN_JSON.findall(answer):
+        with suppress(ValueError):
+            return f"Equation: {json.loads(stated[-1], strict=False)}"
+    return answer.replace("\\*", "*")
+
+
+def _lines_of(answer: str) -> tuple[list[str], list[str]]:
+    """Return the lines up to the equation's own, which may be its steps, and those after it.
+
+    Its line follows the last marker that begins a line, or else any last marker. Without one, it
+    is the last line of arithmetic.
+    """
+    *before, after = (_LINE_MARKER if _LINE_MARKER.search(answer) else _MARKER).split(answer)
+    lines = [line for line in without_asides(after).splitlines() if re.search("[0-9]", line)]
+    if not before:
+        lines = list(filter(_ARITHMETIC.search, lines))
+    if not lines:
         raise DataError("it has no equation")
-    line = re.sub(r"^[^0-9(]*[:：]|^\s*[-*] (?=\S)|`", "", found[0])
-    return without_markup(_BOLD.sub("", line.strip())).strip()
+    earlier = [each for each in before[1:] if len(each.strip().splitlines()) == 1]
+    return ([*earlier, lines[0]], lines[1:]) if before else (lines, [])
+
+
+def _joined(lines: list[str], following: list[str], problem: Problem) -> Expression:
+    """A later line that works on with the result is a step too, unless it only checks it."""
+    steps = [read_equation(_bare(lines[-1]), problem, None)]
+    for line in reversed(lines[:-1]):
+        if (step := _step(line, problem)) and _result(step) in _numbers(steps) - {*problem.values}:
+            steps.insert(0, step)
+    for line in filter(_ARITHMETIC.search, following):
+        step, result = _step(line, problem), _result(steps[-1])
+        sums = [step] if step else list(filter(None, (_step(it, problem) for it in sums_in(line))))
+        if line.lstrip().startswith("=") or result not in _numbers(sums):
+            continue
+        if _result(sums[-1]) in (*problem.values, result):
+            continue
+        if step is None:
+            raise DataError("it goes on to work with its equation's result")
+        steps.append(step)
+    return join_steps(steps, problem.values) if len(steps) > 1 else steps[0].expression
+
+
+def _step(line: str, problem: Problem) -> WrittenEquation | None:
+    """None unless the line is arithmetic from its beginning."""
+    with suppress(DataError):
+        if re.match(r"(?:[a-z] ?= ?)?[-$(0-9]", bare := _bare(_LEAD.sub("", line), labelled=False)):
+            step = read_equation(bare, problem, None)
+            return step if isinstance(step.expression, Operation) else None
+    return None
+
+
+def _result(step: WrittenEquation) -> Fraction:
+    return evaluate(step.expression)
+
+
+def _numbers(steps: list[WrittenEquation]) -> set[Fraction]:
+    nodes = (node for each in steps for node in walk(each.expression))
+    return {node.value for node in nodes if isinstance(node, Number)}
+
+
+def _bare(line: str, *, labelled: bool = True) -> str:
+    line = re.sub(r"^[^0-9(]*[:：]", "", line) if labelled else line
+    line = _REMARK.sub("", re.sub(r"^\s*[-*] (?=\S)|`", "", line).strip())
+    return without_markup(_BOLD.sub("", line)).strip()

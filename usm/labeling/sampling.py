@@ -12,7 +12,8 @@ from usm.errors import UsmError
 from usm.hashing import derive_seed
 from usm.labeling.endpoint import Endpoint
 from usm.labeling.failures import Failure
-from usm.labeling.replies import Reply
+from usm.labeling.pace import Pace
+from usm.labeling.replies import CUT_OFF, Reply
 from usm.labeling.teacher import Teacher
 from usm.labeling.usage import Usage
 from usm.labeling.vote import Vote
@@ -20,7 +21,8 @@ from usm.observer import Advance, Observer
 
 FIRST_BACKOFF, _LONGEST_BACKOFF, _LONGEST_WAIT, _WAIT_WORTH_A_NOTE = 0.5, 60, 900, 10  # seconds
 _FAILED_PROBLEMS_AT_FIRST, _FAILED_PROBLEMS_IN_A_ROW = 3, 10
-_USELESS_REPLIES_AT_FIRST = 50
+_USELESS_REPLIES_AT_FIRST, _CUT_OFF_REPLIES = 50, 10
+_MORE_TRIES_WHEN_LIMITED = 3  # than --retries, so that a limit by the minute is outlasted
 
 
 def sample(
@@ -41,8 +43,9 @@ class _Sampler:
         self._settings, self._budget = teacher.settings, teacher.budget
         self._open: dict[asyncio.Task[None], Usage] = {}  # with the most that each can cost
         self._stopping = asyncio.Event()
-        self._resume_at = 0.0
-        self._ended = self._replies = self._usable = self._failed = 0
+        self._pace = Pace(FIRST_BACKOFF)
+        self._ended = self._replies = self._usable = self._cut_off = self._failed = 0
+        self._is_slowed = False
         self._trouble: str | None = None  # why the last problem failed
         self.error: str | None = None
         self.limit: str | None = None
@@ -91,6 +94,9 @@ class _Sampler:
             vote.add(reply)
             self._replies, self._failed = self._replies + 1, 0
             self._usable += len(vote.proposals) - before
+            self._cut_off += reply.is_cut_off
+            if self._cut_off >= max(_CUT_OFF_REPLIES, self._replies / 2):
+                self._stop(f"most replies are of no use, the last because {CUT_OFF}")
             if not self._usable and self._replies >= _USELESS_REPLIES_AT_FIRST:
                 self._stop(
                     f"none of {self._replies} replies could be used, the last because "
@@ -109,48 +115,55 @@ class _Sampler:
                 if len(self._open) == 1:  # else the others may yet return what they reserved
                     self._stopping.set()
                 return None
-            result, used = await self._endpoint.ask(
-                client, messages, seed, reservation.reply_tokens
-            )
+            sent, cap = time.monotonic(), reservation.reply_tokens
+            result, used = await self._endpoint.ask(client, messages, seed, cap)
             if isinstance(result, Reply):
                 self._budget.settle(reservation, used, result)
+                self._pace.answered(sent)
+                if result.is_cut_off and self._budget.raise_cap(cap):
+                    continue
                 return result
             self._budget.settle(reservation, used, result.reason)
-            self._heed(result)
+            self._heed(result, sent)
             if result.action == "retry" and retries < self._settings.retries:
                 backoff = min(_LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** min(retries, 20))
                 await self._sleep(backoff * random.uniform(1, 1.25))
                 retries += 1
-            elif result.action != "resend":
+            elif result.action == "shorten" and self._budget.lower_cap(cap):
+                continue
+            elif result.action not in ("resend", "slow"):
                 self._count_failure(result)
                 return None
         return None
 
-    def _heed(self, failure: Failure) -> None:
-        """Stop, or hold back every request for as long as the server asks."""
+    def _heed(self, failure: Failure, sent: float) -> None:
+        """Stop, or hold back every request."""
+        if failure.action == "slow":
+            self._pace.refused(sent)
         if failure.action == "stop":
             self._stop(failure.reason)
+        elif self._pace.refusals > self._settings.retries + _MORE_TRIES_WHEN_LIMITED:
+            self._stop(f"{failure.reason}. That goes on, so check the account's limits and credit")
         elif failure.wait and failure.wait > _LONGEST_WAIT:
             self._stop(f"{failure.reason}. Wait the {failure.wait / 60:,.0f} minutes that it asks")
-        elif failure.wait:
-            now = time.monotonic()
-            if failure.wait >= _WAIT_WORTH_A_NOTE and self._resume_at < now:
-                self._observer.note(f"Waiting {failure.wait:.0f} s, as the server asks.")
-            self._resume_at = max(self._resume_at, now + failure.wait)
+        elif failure.wait and self._pace.hold(failure.wait) and failure.wait >= _WAIT_WORTH_A_NOTE:
+            self._observer.note(f"Waiting {failure.wait:.0f} s, as the server asks.")
+        elif failure.action == "slow" and not self._is_slowed:
+            self._is_slowed = True
+            self._observer.note(f"Slowing down, since {failure.reason}.")
 
     def _count_failure(self, failure: Failure) -> None:
         self._failed += 1
         self._trouble = (
             f"no reply comes, because {failure.reason}. Check the server and the options"
         )
-        if self._failed >= (
-            _FAILED_PROBLEMS_IN_A_ROW if self._replies else _FAILED_PROBLEMS_AT_FIRST
-        ):
+        works = self._replies or failure.action == "flagged"
+        if self._failed >= (_FAILED_PROBLEMS_IN_A_ROW if works else _FAILED_PROBLEMS_AT_FIRST):
             self._stop(self._trouble)
 
     async def _may_send(self) -> bool:
-        while not self._stopping.is_set() and (wait := self._resume_at - time.monotonic()) > 0:
-            await self._sleep(wait)
+        while not self._stopping.is_set() and (wait := self._pace.wait()) > 0:
+            await self._sleep(min(wait, FIRST_BACKOFF))  # a reply may end the pause
         return not self._stopping.is_set()
 
     async def _sleep(self, seconds: float) -> None:

@@ -1,6 +1,7 @@
 """What `usm label` is asked to do."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +15,9 @@ class LabelSettings:
     samples: int
     agree: int
     temperature: float
-    reply_tokens: int
+    reply_tokens: int | None
+    reasoning_effort: str | None
+    extra_body: dict[str, Any]
     max_requests: int | None
     max_tokens: int | None
     input_price: float | None

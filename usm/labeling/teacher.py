@@ -30,7 +30,7 @@ class Teacher:
     def vote(self, problem: Problem | str) -> Vote:
         """Count the replies so far to a problem, or to its plain text."""
         problem = Problem.from_plain(problem) if isinstance(problem, str) else problem
-        replies = self.journal.replies(problem.text, self.settings.reply_tokens)
+        replies = self.journal.replies(problem.text, self.budget.highest_cap)
         return Vote(problem, replies, self.settings)
 
     def unfinished(self, texts: Iterable[str]) -> list[str]:

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from usm.data.rows.answers import same_answer
 from usm.data.text.problem import Problem
 from usm.errors import DataError
-from usm.labeling.replies import Proposal, Reply, read_reply
+from usm.labeling.replies import CUT_OFF, Proposal, Reply, read_reply
 from usm.labeling.settings import LabelSettings
+
+_MOST_CUT_OFF = 2  # such replies cost the most, and another would most likely be cut off too
 
 
 class Vote:
@@ -46,7 +48,8 @@ class Vote:
 
     @property
     def most_to_come(self) -> int:
-        return 0 if self.votes >= self._agree else max(0, self._most - self.samples)
+        is_too_long = self.faults.count(CUT_OFF) >= _MOST_CUT_OFF
+        return 0 if self.votes >= self._agree or is_too_long else max(0, self._most - self.samples)
 
     @property
     def fewest_to_come(self) -> int:

@@ -15,14 +15,13 @@ from usm.config.settings import Config, DataSettings, Section
 from usm.credentials import without_credentials
 from usm.data.splits.sources import Source, Sources
 from usm.errors import SettingsError
-from usm.experiment.preparation import read_sources, reader
+from usm.experiment.preparation import READING_KEYS, read_sources, reader
 from usm.hashing import fingerprint
 from usm.observer import Observer
 from usm.storage.location import Location
 from usm.storage.sweep_state import describe
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_READING_KEYS = {"columns", "encoding", "decimal_mark"}
 _FILE_KEYS = {
     "train",
     "valid",
@@ -31,7 +30,7 @@ _FILE_KEYS = {
     "added",
     "auxiliary",
     "proposed",
-    *_READING_KEYS,
+    *READING_KEYS,
 }
 _FOR_ALL_TRIALS = ("compute.", "tracking.")
 # Many small trials at once use a cluster better than a few wide ones.
@@ -141,9 +140,7 @@ def source_reader() -> Callable[[DataSettings], Sources]:
     sources: dict[str, Sources] = {}
 
     def read_file(path: str, settings: DataSettings, role: str) -> Source:
-        if (
-            key := fingerprint(path, settings.model_dump(include=_READING_KEYS), role)
-        ) not in files:
+        if (key := fingerprint(path, settings.model_dump(include=READING_KEYS), role)) not in files:
             files[key] = reader(Observer())(path, settings, role)
         return files[key]
 

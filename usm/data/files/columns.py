@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import product, takewhile
 
 from usm.errors import DataError
 
@@ -13,7 +13,7 @@ _NAMES = {
         *("originaltext", "text", "squestion", "problem", "problemtext", "wordproblem"),
         *("question", "questiontext", "题目", "问题", "題目", "問題", "problems", "questions"),
         *("problemstatement", "题干", "stem", "query", "prompt", "instruction", "input"),
-        "segmentedtext",
+        *("segmentedtext", "front", "term"),
     ),
     "body": ("body",),
     "equation": (
@@ -26,18 +26,21 @@ _NAMES = {
         *("correctanswer", "goldanswer", "expectedanswer", "numericanswer", "answernumber"),
         *("answerkey", "groundtruth", "correctoption", "correct", "gold", "target", "result"),
         *("正确答案", "参考答案", "标准答案", "结果", "得数", "label"),
+        *("answerindex", "answeridx", "correctindex", "correctanswers"),
     ),
     "solution": (
         *("solution", "solutions", "workedsolution", "steps", "working", "rationale"),
-        *("explanation", "response", "completion", "output", "解答", "解析"),
+        *("explanation", "response", "completion", "output", "解答", "解析", "back", "definition"),
     ),
     "options": ("options", "choices", "answerchoices", "answeroptions", "选项", "選項"),
-    "id": ("id", "iindex", "编号", "序号"),
+    "id": ("id", "iindex", "编号", "序号", "questionnumber", "problemnumber", "questionid"),
     "numbers": ("numbers",),
 }
 _RIVAL_TEXTS = ("text", "problem", "question")
 MAPPABLE = ("text", "body", "equation", "answer", "solution", "options", "id")
-_OPTION = re.compile("(?:option|choice|选项)?([a-h])")
+_OPTION = re.compile("(op|opt|option|choice|alternative|选项|answer|ans|answeroption|)([a-h0-8])")
+_REMARK = re.compile(r"\s[-–]\s|\s*[(（\n]")  # as in "Answer 1 - max 75 characters"
+_NESTED_LABEL = re.compile("answer|truth|equation|solution")
 
 
 class NoProblemsError(DataError):
@@ -86,6 +89,7 @@ class Columns:
         if unknown := sorted(set(self._mapping) - set(MAPPABLE)):
             raise DataError(f"{unknown[0]!r} is no column role. Use one of: {', '.join(MAPPABLE)}.")
         self._layouts: dict[tuple[str, ...], Layout] = {}
+        self._never_text: set[str] = set()
 
     @property
     def is_mapped(self) -> bool:
@@ -96,6 +100,15 @@ class Columns:
         if key not in self._layouts:
             self._layouts[key] = self._find(key)
         return self._layouts[key]
+
+    def rule_out_as_text(self, name: str) -> None:
+        self._never_text.add(name)
+        self._layouts.clear()
+
+    def is_nested_label(self, path: str) -> bool:
+        """`path` is dotted, such as `reward_model.ground_truth`."""
+        is_named = _key(path) in map(_key, self.names.values())
+        return is_named or bool(_NESTED_LABEL.search(path.rpartition(".")[2].lower()))
 
     def recognised(self, names: Sequence[str]) -> int:
         """Count the columns with a role; 0 when none holds the text."""
@@ -112,13 +125,26 @@ class Columns:
         wanted = (
             repr(self._mapping["text"]) if "text" in self._mapping else "text, problem or question"
         )
+        if self._never_text:
+            wanted += f" that holds more than numbers, as {min(self._never_text)!r} does not"
         return (
             f"it has no column named {wanted} (it starts with: {', '.join(seen[:8])}). Add such a "
             "header, or name the column: --column text=NAME, or data.columns.text=NAME in a run"
         )
 
     def _find(self, names: Sequence[str]) -> Layout:
-        by_key = {_key(name): name for name in reversed(names)}
+        exact = {_key(name): name for name in reversed(names) if name not in self._never_text}
+        layout = self._by_names(exact, names)
+        if layout.text and layout.answer:
+            return layout
+        # A template's headings explain themselves, and a nested label has its path before it.
+        shortened = {_key(_short(name)): name for name in exact.values()}
+        loose = self._by_names(shortened | exact, names)
+        return (
+            loose if loose.text and (loose.answer or loose.equation or loose.solution) else layout
+        )
+
+    def _by_names(self, by_key: Mapping[str, str], names: Sequence[str]) -> Layout:
         mapped = {
             role: by_key[_key(name)] for role, name in self.names.items() if _key(name) in by_key
         }
@@ -132,10 +158,6 @@ class Columns:
         if "text" not in mapped and _key(found["text"] or "") == "instruction" and "input" in free:
             found["body"], found["text"] = found["text"], free["input"]  # Alpaca's layout
         found |= mapped
-        lettered = {it[1]: name for key, name in free.items() if (it := _OPTION.fullmatch(key))}
-        option_columns = tuple(
-            map(lettered.__getitem__, takewhile(lettered.__contains__, "abcdefgh"))
-        )
         rivals = [free[key] for key in _RIVAL_TEXTS if key in free and "text" not in mapped]
         doubts = [
             f"the text was read from {found['text']!r}, not {rival!r}; "
@@ -148,12 +170,26 @@ class Columns:
             for name in found.values()
             if name and any(other.startswith(f"{name} (column") for other in names)
         ]
-        return Layout(
-            **found,
-            option_columns=option_columns if len(option_columns) > 2 else (),
-            doubts=tuple(doubts),
-        )
+        option_columns = _option_columns(free, has_key=bool(found["answer"]))
+        return Layout(**found, option_columns=option_columns, doubts=tuple(doubts))
+
+
+def _option_columns(by_key: Mapping[str, str], *, has_key: bool) -> tuple[str, ...]:
+    """Return a series such as `Option 1`, `Option 2`. Without a key, `answer_1` is a proposal."""
+    series: dict[str, dict[str, str]] = {}
+    for key, name in by_key.items():
+        if (match := _OPTION.fullmatch(key)) and (has_key or not key.startswith("ans")):
+            series.setdefault(match[1], {})[match[2]] = name
+    for (stem, own), labels in product(series.items(), ("abcdefgh", "012345678", "12345678")):
+        if len(run := list(takewhile(own.__contains__, labels))) > (1 if stem else 2):
+            return tuple(own[label] for label in run)
+    return ()
+
+
+def _short(name: str) -> str:
+    name = _REMARK.split(name.strip())[0]
+    return last if _NESTED_LABEL.search((last := name.rpartition(".")[2]).lower()) else name
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold()) or name.strip()
+    return re.sub(r"[\W_]", "", name.casefold().replace("#", "number")) or name.strip()

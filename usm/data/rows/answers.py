@@ -20,6 +20,9 @@ _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _WITH_POINT = re.compile(r"(?<![0-9,.])[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9,.])")
 _WITH_COMMA = re.compile(r"(?<![0-9,.])([0-9]+(?:\.[0-9]{3})*),([0-9]+)(?![0-9,.])")
 _UNIT_IN_BRACKETS = re.compile(r"(?<=\S)\s*\((?![a-fi-kn-rt-z]\))[^\W\d][^()]*\)\.?$")
+_MONEY = r"(?:[$€£¥￥₹] ?)?"
+_AMOUNT = rf"{_MONEY}[0-9][0-9,.]*(?<![,.])(?: ?[%€])?"
+_ACCOUNTING = re.compile(rf"{_MONEY}\( ?({_AMOUNT}) ?\)|({_AMOUNT}) ?[-−]")
 _RANGE = "it is a bound or a range, not one number"
 _OTHER_THINGS = {
     "it has π, a root or a power that is no plain number; write its value": re.compile(
@@ -77,6 +80,10 @@ def option_value(option: Option) -> Fraction | None:
         return None
 
 
+def are_all_read(options: Options) -> bool:
+    return all(option_value(each) is not None for each in options)
+
+
 def matching_option(options: Options, value: Fraction) -> Option | None:
     """Return the option that is this value, else the nearest that is this value rounded.
 
@@ -103,6 +110,8 @@ def parse_answer(written: str, expected: Fraction | None, *, commas_in_doubt: bo
         raise DataError(
             "it is a long text with no final answer; end it with '#### ' and the number"
         )
+    if amount := _ACCOUNTING.fullmatch(written):
+        return _as_accountants_mean(amount[1] or amount[2], written, expected, commas_in_doubt)
     if commas_in_doubt and (point := _WITH_POINT.search(written)):
         whole = point[0].replace(".", "")
         if expected is None:
@@ -124,6 +133,18 @@ def parse_answer(written: str, expected: Fraction | None, *, commas_in_doubt: bo
     if groups_thousands and not commas_in_doubt:
         return _value(written)
     raise DataError(f"it may have a decimal comma; write decimals with a point, or set {SETTING}")
+
+
+def _as_accountants_mean(
+    amount: str, written: str, expected: Fraction | None, commas_in_doubt: bool
+) -> Fraction:
+    """`($125.00)` and `12.5-` are negative. A bare `(125)` may be that, or only in brackets."""
+    value = parse_answer(amount, expected and abs(expected), commas_in_doubt=commas_in_doubt)
+    if expected is not None and same_answer(abs(expected), value):
+        return -value if expected < 0 else value
+    if re.fullmatch(r"\( ?[0-9]+(?:\.[0-9]|\.[0-9]{3,})? ?\)", written):
+        raise DataError(f"its brackets may make it negative; write {amount} or -{amount}")
+    return -value
 
 
 def _value(written: str) -> Fraction:

@@ -12,11 +12,20 @@ from functools import cached_property
 from itertools import count
 
 from usm.credentials import without_credentials
+from usm.data.files.cells import cell_text
 from usm.data.files.columns import Columns, Layout
 from usm.data.files.formats.bundles import read_folder, read_tables
 from usm.data.files.formats.records import Record
-from usm.data.rows.first_pass import SAMPLE_ROWS, find_marks, unused_labels
+from usm.data.rows.first_pass import (
+    SAMPLE_ROWS,
+    find_keys,
+    find_marks,
+    rule_out_numbers,
+    unused_labels,
+)
 from usm.data.rows.from_record import has_options, id_of, read_row
+from usm.data.rows.labels import Marks
+from usm.data.rows.option_keys import SMALL_KEY
 from usm.data.rows.row import Row
 from usm.data.text.reading_options import DEFAULT_READING, DecimalMark, ReadingOptions
 from usm.errors import DataError
@@ -51,11 +60,11 @@ class Dataset:
                 content, f"file{suffix}", self.columns, reading.encoding
             )
             self.notes += [note for table in self._tables.values() for note in table.notes]
+            for table in self._tables.values():
+                rule_out_numbers(table, self.columns)
+            self._with_small_keys: set[str | None] = set()
             self.notes += self._survey()
-            self._marks = {
-                name: find_marks(table, self.columns, reading.decimal_mark)
-                for name, table in self._tables.items()
-            }
+            self._marks = {name: self._marks_of(name) for name in self._tables}
         except DataError as error:
             raise DataError(f"{source}: {error}.") from error
         self.notes += [
@@ -63,6 +72,12 @@ class Dataset:
             "If not: --decimal-mark point, or data.decimal_mark=point in a run"
             for name, marks in self._marks.items()
             if marks.decimal and not reading.decimal_mark
+        ]
+        self.notes += [
+            f"{f'in file {name!r}, the' if name else 'its'} answers are read as the options' "
+            f"{marks.keys_are.replace('_', ' ')}"
+            for name, marks in self._marks.items()
+            if marks.keys_are != "values"
         ]
 
     def __iter__(self) -> Iterator[Row]:
@@ -107,6 +122,14 @@ class Dataset:
         used = dict.fromkeys(table.encoding for table in self._tables.values())
         return ", ".join(filter(None, used)) or None
 
+    def _marks_of(self, name: str | None) -> Marks:
+        table, reading = self._tables[name], self._reading
+        marks = find_marks(table, self.columns, reading.decimal_mark)
+        if name not in self._with_small_keys:
+            return marks
+        keys_are = reading.keys_are or find_keys(table, self.columns, reading, marks)
+        return replace(marks, keys_are=keys_are)
+
     def _survey(self) -> list[str]:
         """Count the records and check their columns. Return what the user should know."""
         ids: Counter[str] = Counter()
@@ -120,6 +143,11 @@ class Dataset:
                 sample.append(record)
             layout = layouts[names] = self.columns.layout(names)
             ids[id_of(record, layout, self.count)] += 1
+            is_small = layout.answer and SMALL_KEY.fullmatch(
+                cell_text(record.fields[layout.answer])
+            )
+            if is_small and has_options(record, layout, self._reading):
+                self._with_small_keys.add(record.file)
         if not self.count:
             raise DataError("it has no rows. Check that it is the right file")
         self.names = list(dict.fromkeys(name for names in layouts for name in names))

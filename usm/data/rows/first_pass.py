@@ -1,20 +1,27 @@
-"""A first pass over a table, for what no single row shows: its columns and its decimal mark."""
+"""A first pass over a table, for what no single row shows: its columns, marks and keys."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 from usm.data.files.cells import cell_text
 from usm.data.files.columns import Columns, Layout
 from usm.data.files.formats.headerless import kind_of
 from usm.data.files.formats.records import Record, Records
+from usm.data.rows.from_record import read_row
 from usm.data.rows.labels import Marks
+from usm.data.rows.option_keys import settle_keys
 from usm.data.text.decimal_marks import MAY_HAVE_COMMAS, Evidence
-from usm.data.text.reading_options import DecimalMark
+from usm.data.text.decorations.options import Options
+from usm.data.text.reading_options import DecimalMark, KeysAre, ReadingOptions
 
 SAMPLE_ROWS = 50
 
+_BARE_NUMBER = re.compile(r"[#(]?(?:[A-Za-z]{1,2} ?)?[0-9][0-9.,]*[a-z]?\)?")
 _LABEL_NAME = re.compile(
     r"(?<![a-z])ans(?![a-z])|answer|equa|formul|solut|result|label|target|gold|correct|truth|答|解|式|结果"
 )
@@ -35,6 +42,28 @@ def find_marks(records: Records, columns: Columns, given: DecimalMark | None) ->
     for record in records.rows:
         evidence.add(*_written(record, columns))
     return Marks("comma") if evidence.shows_commas else Marks(None, evidence.is_in_doubt)
+
+
+def find_keys(records: Records, columns: Columns, reading: ReadingOptions, marks: Marks) -> KeysAre:
+    def rows() -> Iterator[tuple[str, Options, Fraction | None]]:
+        for record in records.rows:
+            layout = columns.layout(list(record.fields))
+            row = read_row(record, replace(layout, answer=None), 0, reading, marks)
+            if layout.answer and row.problem:
+                yield cell_text(record.fields[layout.answer]), row.problem.options, row.answer
+
+    reading = replace(reading, decimal_mark=marks.decimal)
+    return settle_keys(rows())
+
+
+def rule_out_numbers(records: Records, columns: Columns) -> None:
+    """A column of bare numbers is never the text, whatever it is called."""
+    sample = [each.fields for each in islice(records.rows, SAMPLE_ROWS) if each.fields]
+    while sample and (text := columns.layout(list(sample[0])).text):
+        cells = [cell for each in sample if (cell := cell_text(each.get(text)))]
+        if not cells or not all(map(_BARE_NUMBER.fullmatch, cells)):
+            return
+        columns.rule_out_as_text(text)
 
 
 def unused_labels(sample: Sequence[Record], layouts: Iterable[Layout]) -> list[str]:

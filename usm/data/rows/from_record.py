@@ -4,15 +4,21 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from usm.data.files.cells import cell_text
+from usm.data.files.cells import cell_text, quoted
 from usm.data.files.columns import Layout
 from usm.data.files.formats.records import Record
-from usm.data.rows.answers import option_value
 from usm.data.rows.labels import LabelReader, Marks
+from usm.data.rows.option_keys import SMALL_KEY, keyed_option
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
 from usm.data.text.decimal_marks import EITHER_WAY, SETTING, with_points
-from usm.data.text.decorations.options import Option, Options, lettered, listed_options
+from usm.data.text.decorations.options import (
+    Option,
+    Options,
+    lettered,
+    listed_options,
+    may_have_options,
+)
 from usm.data.text.decorations.removal import undecorated, without_markup
 from usm.data.text.problem import MAX_CHARACTERS, Problem
 from usm.data.text.reading_options import ReadingOptions
@@ -26,8 +32,9 @@ def id_of(record: Record, layout: Layout, place: int) -> str:
 def has_options(record: Record, layout: Layout, reading: ReadingOptions) -> bool:
     if layout.options or layout.option_columns:
         return True
+    text = text_of(record, layout)[:MAX_CHARACTERS]
     try:
-        return bool(undecorated(text_of(record, layout)[:MAX_CHARACTERS], reading.kept)[1])
+        return ("<" in text or may_have_options(text)) and bool(undecorated(text, reading.kept)[1])
     except DataError:
         return False
 
@@ -36,7 +43,18 @@ def read_row(
     record: Record, layout: Layout, place: int, reading: ReadingOptions, marks: Marks
 ) -> Row:
     """`reading` has the decimal mark that was found for the record's file."""
+    row = _read(record, layout, place, reading, marks)
+    if record.question is not None and (row.reason is None or record.fault):
+        cause = record.fault
+        if not (cause or (row.problem and row.problem.quantities)):
+            cause = "its text has no quantity"
+        if cause := cause or ("its answer is not a number" if row.answer is None else None):
+            reason = f"the question {quoted(record.question or row.text)} is skipped: {cause}"
+            return Row(record, row.id, row.text, reason=reason, is_skipped=True)
+    return row
 
+
+def _read(record: Record, layout: Layout, place: int, reading: ReadingOptions, marks: Marks) -> Row:
     def cell(column: str | None) -> Any:
         return record.fields[column] if column else None
 
@@ -60,15 +78,19 @@ def read_row(
         row.reason = str(error)
     if marks.in_doubt and row.problem and (either := EITHER_WAY.search(row.text)):
         row.warn(f"{either[0]!r} was read with a decimal point; if it has none, set {SETTING}")
-    answer = cell(layout.answer)
-    if row.problem and (layout.options or layout.option_columns) and _is_place(answer, row.problem):
-        row.pass_over_answer(
-            repr(cell_text(answer)),
-            "it is no option's value, and may count the options from 0 or from 1; give the "
-            "option's letter or its value",
-        )
+    answer, chosen = cell(layout.answer), None
+    try:
+        if row.problem and row.problem.options:
+            chosen = keyed_option(cell_text(answer), row.problem.options, marks.keys_are)
+        elif cell_text(cell(layout.options)).strip("[]{}") and SMALL_KEY.fullmatch(
+            cell_text(answer)
+        ):
+            raise DataError("it may be an option's place, and the options cannot be told apart")
+    except DataError as error:
+        row.pass_over_answer(repr(cell_text(answer)), error)
         answer = None
-    LabelReader(row, placeholders, marks).read(cell(layout.equation), answer, cell(layout.solution))
+    reader = LabelReader(row, placeholders, marks, chosen)
+    reader.read(cell(layout.equation), answer, cell(layout.solution))
     return row
 
 
@@ -96,10 +118,3 @@ def _options(cell: Any, marks: Marks) -> Options:
     text = plain(cell)
     items = [item.strip("'\" ") for item in re.split(r", |[;|\n]", text.strip("[]"))]
     return listed_options(text) or (lettered(items) if len(items) > 1 else ())
-
-
-def _is_place(answer: Any, problem: Problem) -> bool:
-    text = cell_text(answer)
-    if not re.fullmatch("[0-9]", text) or int(text) > len(problem.options) or not problem.options:
-        return False
-    return all(option_value(each) != int(text) for each in problem.options)

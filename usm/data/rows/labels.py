@@ -19,19 +19,21 @@ from usm.data.rows.worked_solutions import (
     is_unbroken,
     join_sums,
     sums_in,
+    without_asides,
 )
 from usm.data.text.chinese_numbers import asks_in_large_units
 from usm.data.text.decimal_marks import label_with_points
+from usm.data.text.decorations.options import Option, Options
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
-from usm.data.text.reading_options import DecimalMark
+from usm.data.text.reading_options import DecimalMark, KeysAre
 from usm.equations.functions import InexpressibleError
 from usm.equations.tree import evaluate
 from usm.equations.written import WrittenEquation
 from usm.errors import DataError
 
 _LETTER = re.compile(
-    r"(?:(?:option|choice|选)\s*)?[(（\[]? ?([A-H①-⑧]) ?(?:[)）\].:、]\s*(.*))?", re.I
+    r"(?:(?:option|choice|选)\s*)?[(（\[]? ?([A-Z①-⑧]) ?(?:[)）\].:、]\s*(.*))?", re.I
 )
 _ARITHMETIC = re.compile(r"(?:x ?= ?)?[-0-9.,() ]+(?:[-+*/×÷^][-0-9.,()% ]+)+(?:=[-0-9./ ]+)?")
 _ANSWER_ALONE = "the row has its answer alone"
@@ -39,17 +41,25 @@ _ANSWER_ALONE = "the row has its answer alone"
 
 @dataclass(frozen=True, slots=True)
 class Marks:
-    """A file's decimal mark, and whether `1,250` in it could be either number."""
+    """A file's decimal mark, whether `1,250` in it could be either number, and its keys' kind."""
 
     decimal: DecimalMark | None = None
     in_doubt: bool = False
+    keys_are: KeysAre = "values"
 
 
 class LabelReader:
     """Fills in one row. A label that cannot be used leaves a reason or a warning."""
 
-    def __init__(self, row: Row, placeholders: Placeholders | None, marks: Marks) -> None:
-        self._row, self._placeholders, self._marks = row, placeholders, marks
+    def __init__(
+        self,
+        row: Row,
+        placeholders: Placeholders | None,
+        marks: Marks,
+        chosen: Option | None = None,
+    ) -> None:
+        """`chosen` is the option whose place the answer gives."""
+        self._row, self._placeholders, self._marks, self._chosen = row, placeholders, marks, chosen
         self._stated = ""  # the answer as it is written
 
     def read(self, equation: Any, answer: Any, solution: Any) -> None:
@@ -82,6 +92,7 @@ class LabelReader:
         for cell in (solution, answer):
             try:
                 if text := self._with_points(cell, label_text(cell)):
+                    text = without_asides(text) if len(text) > 12 else text
                     final = final_answer(text) if len(text) > 5 else None
                     is_prose = final is not None or "=" in text or cell is solution
                     prose = text if is_prose and (not prose or "<<" in text) else prose
@@ -154,8 +165,8 @@ class LabelReader:
     def _answer(self, expected: Fraction | None) -> Fraction:
         row, text = self._row, without_markup(self._stated).strip()
         is_option = False
-        if row.problem and (option := _chosen_option(text, row.problem)):
-            text, is_option = option, True
+        if row.problem and (option := self._chosen or _lettered(text, row.problem.options)):
+            text, is_option = option.text, True
         elif re.fullmatch(r"\(?[A-Ha-h]\)?", text):
             raise DataError("it is a letter, and the row has no such option")
         if not text.isascii() and re.search("[万亿萬億]", text) and asks_in_large_units(row.text):
@@ -179,9 +190,6 @@ def _conclusion(text: str) -> str:
     return re.sub("^.*>>", "", last.rpartition("=")[2]).strip() if is_sum else last
 
 
-def _chosen_option(text: str, problem: Problem) -> str | None:
-    letter = _LETTER.fullmatch(text) if problem.options else None
-    for option in problem.options:
-        if letter and option.label.casefold() == letter[1].casefold():
-            return option.text
-    return None
+def _lettered(text: str, options: Options) -> Option | None:
+    letter = _LETTER.fullmatch(text) if options else None
+    return next((it for it in options if letter and it.label.upper() == letter[1].upper()), None)

@@ -14,8 +14,8 @@ from usm.data.text.decimal_marks import label_with_points, with_points
 
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _PARTICULARS = re.compile(
-    rf"(?P<label>(?:(?<=the equation)|(?<=the answer)) {_QUOTED})|(?P<aside> \([^()]*\))"
-    rf"|{_QUOTED}|(?<=write )[0-9]+ or [0-9.]+|(?<=number)[0-9]+"
+    rf"(?P<label>(?:(?<=the equation)|(?<=the answer)|(?<=the question)) {_QUOTED})"
+    rf"|(?P<aside> \([^()]*\))|{_QUOTED}|(?<=write )[0-9]+ or [0-9.]+|(?<=number)[0-9]+"
 )
 SHEET_COLUMNS = ("id", "text", "equation", "answer", "rejected because", "source", "place")
 

@@ -17,7 +17,8 @@ class Row:
     `equation` has slots, `value` is what it comes to, and `answer` is the stated answer or,
     failing that, `value`. `places` are the decimals of an answer that may have been rounded.
     A rejected row has a `reason`, and keeps whatever else was sound. `has_unusable_answer` says
-    that an answer was stated and is no number that could be read, such as a name.
+    that an answer was stated and is no number that could be read, such as a name. A skipped row
+    is a quiz's question of another kind.
     """
 
     record: Record
@@ -31,11 +32,13 @@ class Row:
     warning: str | None = None
     places: int | None = None
     has_unusable_answer: bool = False
+    is_skipped: bool = False
 
     @property
     def is_scored(self) -> bool:
         """Every accuracy is a share of these: rows with a label of any kind, and rejected rows."""
-        return self.answer is not None or self.has_unusable_answer or self.reason is not None
+        is_rejected = self.reason is not None and not self.is_skipped
+        return self.answer is not None or self.has_unusable_answer or is_rejected
 
     @property
     def is_key(self) -> bool:

@@ -21,6 +21,17 @@ _ANNOUNCED = re.compile(
     r"(?:\banswer(?: is\b|\W{0,3}[:=])|答案?[是为：:])[ :：*]*\n?(.+?)(?=\. +[A-Z]|[。\n]|$)", re.I
 )
 _TAGGED = re.compile(r"<answer>([^<]*)</answer>")
+_NUMBER_OR_LETTER = re.compile(r"[0-9]|^\W*[A-Z]\W*$")
+_CHECK = re.compile(
+    r"(?:^|(?<=[.。!])|(?<=[0-9] ))[ (*#]*(?:(?:let's|let (?:us|me)|we can|now|to|as a|quick) )*"
+    r"(?:(?:double[- ])?check|verif(?:y|ication)|confirm)(?:ing)?(?: (?:the|our|my|this|that|it))?"
+    r"(?: (?:answer|result|work|solution))?\**(?: ?[:,.\n]| (?:by|with)\b)|(?:检验|验算|驗算)[:：]",
+    re.I | re.M,
+)
+_WITHDRAWAL = re.compile(
+    r"(?is)(?:\b(?:wait|oops|actually|correction|mistake|(?:is|was|'s) (?:wrong|incorrect))\b|不对)"
+    r".{0,500}?[0-9]"
+)
 _ANNOTATION = re.compile("<<([^<>]*)>>")
 _NUMBER = r"[$€£]?(?:[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?|\.[0-9]+)%?"
 _TERM = rf"\(*{_NUMBER}(?: [A-Za-z]{{2,}}(?:/[a-z]+)?){{0,3}}\)*"
@@ -39,16 +50,35 @@ _COMMON_KNOWLEDGE = frozenset(
 _RESULT = re.compile(rf"= ?[$€£]?(?:<<[^<>]*>>)?({DECIMAL})(?![0-9]|[.,][0-9]| ?[-+*/×÷x(])")
 
 
+def without_asides(solution: str) -> str:
+    """Leave out a model's thinking and a closing check, whose numbers are not the answer."""
+    if len(solution) > MAX_CHARACTERS:
+        return solution
+    solution = solution.rpartition("</think>")[2].strip() or solution
+    check = _CHECK.search(solution)
+    if not check or not re.search("[0-9]", before := solution[: check.start()].rstrip()):
+        return solution
+    rest = solution[check.end() :]
+    is_answered_anew = "####" in rest or any(re.search("[0-9]", it[1]) for it in _marked(rest))
+    return f"{before}\n{rest}" if is_answered_anew else before
+
+
 def final_answer(solution: str) -> str | None:
-    """Return what the solution marks as its answer."""
+    """Return the last thing that the solution marks as its answer, unless it takes that back."""
     if len(solution) > MAX_CHARACTERS:
         raise DataError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
     if marked := re.findall(r"(?<!#)####[ \t]*(.+)(?:\nThe answer is.*)?\s*\Z", solution):
         return str(marked[-1]).strip()
-    for pattern in (_BOXED, _TAGGED, _ANNOUNCED):
-        if found := pattern.findall(solution):
-            return str(found[-1]).strip(' *"\n').rstrip(".")
-    return None
+    if not (found := _marked(solution)):
+        return None
+    last = max(found, key=lambda it: (bool(_NUMBER_OR_LETTER.search(it[1])), it.start(1)))
+    return None if _WITHDRAWAL.search(solution, last.end()) else last[1].strip(' *"\n').rstrip(".")
+
+
+def _marked(solution: str) -> list[re.Match[str]]:
+    return [
+        each for pattern in (_BOXED, _TAGGED, _ANNOUNCED) for each in pattern.finditer(solution)
+    ]
 
 
 def sums_in(solution: str) -> list[str]:

@@ -1,22 +1,15 @@
 """The reader's first revision. The weights of a model that was trained with it depend on it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 
 from usm.data.text.english_numbers import SCALES, Found, english_numbers
 from usm.data.text.quantities import Suffixes, from_digits, refuse_ambiguous, with_number_words
 from usm.data.text.quantity import Quantity
-from usm.data.text.reading_options import Decoration, ReadingOptions
 from usm.equations.numerals import narrow
 
 _SUFFIXES = Suffixes(SCALES)
-# A vocabulary with any of these words may have been built from texts with that decoration.
-_TRACES: dict[Decoration, set[str]] = {
-    "html": {"<", "nbsp", "amp", "quot"},
-    "latex": {"\\", "{"},
-    "options": {"b", "ｂ", ")", "）", "ii", "②"},
-}
 _CHINESE_DIGITS = {digit: value for value, digit in enumerate("零一二三四五六七八九")} | {"两": 2}
 _CHINESE_SCALES = {"十": 10, "百": 100, "千": 10**3, "万": 10**4, "亿": 10**8}
 # 千米 and 千克 are units, so their 千 is no part of the number.
@@ -26,18 +19,6 @@ _CHINESE = re.compile(
     rf"|(?P<not_a_count>(?:第|星期|周){_NUMERAL}|{_NUMERAL}(?=年级|月|角形|边形)|一(?=[共起些样定直般半]))"
     rf"|(?P<whole>{_NUMERAL})"
 )
-
-
-def first_reading(words: Collection[str]) -> ReadingOptions:
-    """Return how to read for a model with this vocabulary. Revision 1 took no decoration off.
-
-    Its models gain from plain texts, unless they learned from decorated ones: those lose most of
-    their right answers without the decoration. So in doubt it stays.
-    """
-    # A pretrained encoder's vocabulary says nothing of what the model learned from.
-    kept = [kind for kind, traces in _TRACES.items() if traces.intersection(words) or not words]
-    # A model that learned from numbered questions expects the number, and shows no trace of it.
-    return ReadingOptions(revision=1, kept=("numbering", *kept))
 
 
 def first_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from usm.errors import SettingsError
 
 DecimalMark = Literal["point", "comma"]
-Decoration = Literal["html", "latex", "options", "numbering"]
+KeysAre = Literal["values", "places_from_0", "places_from_1"]
+Decoration = Literal["html", "latex", "markdown", "options", "lists", "numbering"]
 
-REVISION = 2
-"""Raise it when a plain text comes to give other quantities or words than it did."""
+REVISION = 3
+"""Raise it when a text comes to give other quantities or words than it did."""
 
 
 @dataclass(frozen=True, slots=True)
 class ReadingOptions:
-    """An `encoding` or `decimal_mark` of None is found out from the file.
+    """An `encoding`, `decimal_mark` or `keys_are` of None is found out from the file.
 
     `revision` says how quantities are found. `kept` are the decorations that stay in the text.
     """
@@ -25,10 +27,13 @@ class ReadingOptions:
     encoding: str | None = None
     decimal_mark: DecimalMark | None = None
     kept: tuple[Decoration, ...] = ()
+    keys_are: KeysAre | None = None
 
     def __post_init__(self) -> None:
         if self.decimal_mark not in (None, *get_args(DecimalMark)):
             raise SettingsError(f"{self.decimal_mark!r} is no decimal mark. Use point or comma.")
+        if self.keys_are not in (None, *(kinds := get_args(KeysAre))):
+            raise SettingsError(f"--keys-are {self.keys_are}: use one of {', '.join(kinds)}.")
         try:
             b"text".decode(self.encoding or "utf-8", errors="replace")
         except (LookupError, ValueError) as error:
@@ -38,3 +43,29 @@ class ReadingOptions:
 
 
 DEFAULT_READING = ReadingOptions()
+
+# The revision that first took each decoration off, and the words that it leaves in a vocabulary.
+_TRACES: dict[Decoration, tuple[int, set[str]]] = {
+    "html": (2, {"<", "nbsp", "amp", "quot"}),
+    "latex": (2, {"\\", "{"}),
+    "options": (2, {"b", "ｂ", ")", "）", "ii", "②"}),
+    "markdown": (3, {"*", "#", "`", "|"}),
+    "lists": (3, {"•", "b", "g", "-", "*"}),
+}
+
+
+def reading_for(revision: int, words: Collection[str]) -> ReadingOptions:
+    """Return how to read for a model with this vocabulary, which was trained with this revision.
+
+    An older model gains from plain texts, unless it learned from decorated ones: then it loses
+    most of its right answers without the decoration. So in doubt that stays.
+    """
+    kept = [
+        kind
+        for kind, (since, traces) in _TRACES.items()
+        # A pretrained encoder's vocabulary says nothing of what the model learned from.
+        if revision < since and (traces.intersection(words) or not words)
+    ]
+    if revision == 1:  # one that learned from numbered questions expects the number, and hides it
+        kept.append("numbering")
+    return ReadingOptions(revision, kept=tuple(kept))

@@ -15,7 +15,7 @@ from usm.storage.location import Files, Location
 
 _DATA = re.compile(
     r"(?i)(?!readme|licen[sc]e|notice|copying|change|requirements)"
-    r"(?:[^.]*|.*\.(?:[ct]sv|txt|jsonl?|ndjson|xml|xlsx?|xlsm|ods|parquet|arrow|feather"
+    r"(?:[^.]*|.*\.(?:[ct]sv|txt|gift|jsonl?|ndjson|xml|xlsx?|xlsm|ods|parquet|arrow|feather"
     r"|gz|tgz|bz2|xz|zip|tar))"
 )
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from usm.data.files.formats.records import OnDemand, Record, Records
+from usm.data.files.formats.records import Record
 
 _COLUMNS = ("messages", "conversations", "conversation", "prompt", "completion")
 _ROLES = {"user": "question", "human": "question"}
@@ -15,11 +15,6 @@ def is_chat(fields: Mapping[str, Any]) -> bool:
     return any(_are_messages(fields[name]) for name in _COLUMNS if name in fields)
 
 
-def with_chats_opened(records: Records) -> Records:
-    rows = records.rows
-    return replace(records, rows=OnDemand(lambda: map(_opened, rows)))
-
-
 def _are_messages(cell: Any) -> bool:
     return (
         isinstance(cell, list)
@@ -28,7 +23,7 @@ def _are_messages(cell: Any) -> bool:
     )
 
 
-def _opened(record: Record) -> Record:
+def with_chat_opened(record: Record) -> Record:
     """Add the columns `question` and `solution`, unless the row has its own."""
     if not is_chat(record.fields):
         return record

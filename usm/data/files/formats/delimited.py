@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from usm.data.files.columns import Columns, NoProblemsError
 from usm.data.files.formats.headerless import NO_HEADER, infer_header, is_problem
@@ -12,13 +12,20 @@ from usm.data.files.formats.table import HEADER_SEARCH_ROWS, cell_namer, find_he
 
 _DELIMITERS = ",\t;|，"
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_LABEL_AT_END = re.compile(r"""[?？."]\s*[,;|\t]\s*[-0-9(x][-+*/=0-9.,;() ]*$""")
+_LABEL_AT_END = re.compile(
+    r"""[?？."]\s*[,;|\t]\s*[-0-9(x][-+*/=0-9.,;() ]*$"""
+    r"""|[?？]"?\s*(?:[,;|\t=]|- |::)[^?？]*[0-9][^?？]*$"""
+)
+_ANKI = re.compile(r"#(separator|html|tags|columns|deck|notetype|if matches|\w+ column):(.*)")
+_SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "colon": ":", "space": " "}
 _MAX_LINES_IN_ROW = 100  # bounds the search for a closing quote
 _OPEN_QUOTE = 'it has a stray quote; close it, or double a quote inside a cell ("")'
 
 
 def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
     lines = text.split("\n")
+    if _ANKI.match(text):
+        return _from_anki(lines, columns)
     found = _find_dialect(lines, columns)
     if found is None:
         return _without_header(lines, columns, suffix)
@@ -31,6 +38,26 @@ def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
         return records
     records.rows = _named_rows(rest, delimiter, header, first_number=header_line + 2)
     return records
+
+
+def _from_anki(lines: list[str], columns: Columns) -> Records:
+    """Its first lines name the separator, and the columns that are no side of a card."""
+    opening = list(takewhile(bool, map(_ANKI.match, lines)))
+    stated, rest = {each[1]: each[2].strip(" ") for each in opening if each}, lines[len(opening) :]
+    separator = stated.get("separator", "tab")
+    delimiter = _SEPARATORS.get(separator.lower(), separator[:1] or "\t")
+    others = {
+        place: name.removesuffix(" column")
+        for name, place in stated.items()
+        if name.endswith(" column")
+    }
+    split = islice(_split_rows(rest, delimiter, 1), HEADER_SEARCH_ROWS)
+    width = max((len(cells) for _, cells in split if isinstance(cells, list)), default=1)
+    header = _cells(stated.get("columns", ""), delimiter)
+    if not columns.recognised(header):
+        sides = iter(["front", "back"])
+        header = [others.get(str(at)) or next(sides, f"column {at}") for at in range(1, width + 1)]
+    return Records(_named_rows(rest, delimiter, header, first_number=len(opening) + 1))
 
 
 def _named_rows(lines: list[str], delimiter: str, header: list[str], first_number: int) -> OnDemand:

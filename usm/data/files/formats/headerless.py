@@ -17,6 +17,7 @@ _NUMBER = re.compile(r"[-$€£(]*[0-9][0-9.,]*(?:/[0-9]+)?\)? ?%?(?: \(?[A-Za-z
 _SUM = re.compile(
     r"(?=.*[0-9)%] ?[-+*/×÷^=] ?[0-9(.])(?:[xX] ?=)?[-+*/×÷^=0-9.,;%()\[\] xr]+|[a-z_]+\(.*\)"
 )
+_WORKED = re.compile(r"[-+*/×÷^0-9.,%()$€£ x]+= ?[-$€£]?[0-9][^?？]*")
 _NAME = re.compile(r"[A-Za-z_-]*[0-9][\w-]*")
 
 
@@ -35,6 +36,8 @@ def kind_of(cell: Any) -> str:
         return "equation"
     if len(text) < 60 and _NUMBER.fullmatch(text) and not is_problem(text):
         return "number"
+    if _WORKED.fullmatch(text[:300]):
+        return "solution"
     return "text" if is_problem(text) else "name" if _NAME.fullmatch(text[:60]) else "other"
 
 
@@ -55,6 +58,9 @@ def infer_header(
     header = [f"column {place + 1}" for place in range(width)]
     if columns.is_mapped:
         return header if columns.recognised(header) else None
+    texts = [place for place, kind in enumerate(kinds) if kind == "text"]
+    if len(texts) == 2 and [_asks(filled, place) for place in texts] == [True, False]:
+        kinds[texts[1]] = "solution"  # a card's back
     if kinds.count("text") != 1:
         return None
     text = kinds.index("text")
@@ -72,6 +78,11 @@ def infer_header(
         if len(places) == 1:  # of several, none can be told to be the label
             header[places[0]] = role
     return header
+
+
+def _asks(rows: Sequence[Sequence[Any]], place: int) -> bool:
+    ends = [cell_text(row[place])[-1:] in ("?", "？") for row in rows if place < len(row)]
+    return sum(ends) > len(ends) / 2
 
 
 def _column_kind(rows: Sequence[Sequence[Any]], place: int) -> str:

@@ -19,6 +19,7 @@ class Record:
 
     `number` is the one that the user sees: a line, a sheet's row, or a JSON object's place.
     `file` names the member of an archive or folder. `raw` is a faulty row as it was written.
+    `question` names one of a quiz tool's export, which is skipped unless its answer is a number.
     """
 
     number: int
@@ -27,6 +28,7 @@ class Record:
     fault: str | None = None
     file: str | None = None
     raw: str | None = None
+    question: str | None = None
 
     @property
     def part(self) -> str | None:

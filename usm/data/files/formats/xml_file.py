@@ -1,10 +1,11 @@
-"""XML in ASDiv's layout: a `Problem` element a row, with a child for each field."""
+"""XML in ASDiv's layout: a `Problem` element a row, with a child for each field. Or Moodle's."""
 
 from xml.etree.ElementTree import ParseError
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
+from usm.data.files.formats.quizzes import read_moodle
 from usm.data.files.formats.records import Record, Records
 from usm.errors import DataError
 
@@ -16,6 +17,8 @@ def read_xml(text: str) -> Records:
         raise DataError("it declares XML entities, which are refused. Write them out") from error
     except ParseError as error:
         raise DataError(f"it is not valid XML ({error}). Mend it there") from error
+    if root.tag == "quiz" and root.find("question[@type]") is not None:
+        return read_moodle(root)
     problems = [each for each in root.iter() if _name(each.tag).lower() == "problem" and len(each)]
     rows = []
     for number, problem in enumerate(problems or root, start=1):

@@ -23,11 +23,11 @@ _RAISED_FRACTION = re.compile(r"<sup>([0-9]+)</sup>\s*(?:[/⁄]|&frasl;)\s*<sub>
 
 def without_html(text: str) -> str:
     if "<" in text and TAG.search(text):
-        return _shown(text)
+        return shown(text)
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
-def _shown(text: str) -> str:
+def shown(text: str) -> str:
     from bs4 import BeautifulSoup
 
     text = _TEXT_SIGNS.sub(lambda sign: html.escape(sign[0]), text)
@@ -40,7 +40,7 @@ def _shown(text: str) -> str:
 def _spell_out(element: Any) -> None:
     """Put into words and signs what the element says by its layout."""
     name = element.name
-    if name in ("annotation", "head", "del", "strike"):
+    if name in ("annotation", "head", "del", "strike", "s"):
         element.extract()
     elif name == "img":
         if "\\" not in element.get("alt", ""):  # a rendered formula carries its LaTeX

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from string import ascii_uppercase
 from typing import NamedTuple
 
 _MOST_CHARACTERS = 60
@@ -33,6 +34,18 @@ _MORE_THAN_AN_ANSWER = re.compile(
     r"[?？]|[.。．]\s*(?:[A-Z][a-z]+ |[\u4e00-\u9fff]{3})|多少|求"
     r"|\b(?i:how|what|find|calculate|work out)\b"
 )
+_MOST_OPTIONS = 8
+_LIST_BEGINS = re.compile(r"\n|[?？:：]\s*(?:•|[(\[]?[A-Za-z][)\].:])")
+_ANY_LETTER = re.compile(r"(?<![^\s?？])[(\[]?([A-Za-z])[)\].:](?![a-z]\.)")
+_ALPHABETS = (ascii_uppercase, ascii_uppercase.replace("I", "").replace("O", ""))
+_ASKED = re.compile(r"(?s)(.*[?？])\s*(?:(?i:options|choices) ?:)?[ \t]*([\n•][^?？]*)")
+_BULLET = re.compile(r"^(?:[-*+–]\s+)?(?:[◦○●▪■□☐‣·◯]|\[ ?\]|\( ?\))?\s*")
+_A_NUMBER = re.compile(
+    r"(?i)[0-9二两三四五六七八九十]|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|\w+ty)\b"
+)
+_POINTS_TO_A_LIST = re.compile(
+    r"(?i)(?<!which of )(?<!which of the )\b(?:these|following|below|listed)\b|下列|以下|如下"
+)
 
 
 class Option(NamedTuple):
@@ -43,8 +56,16 @@ class Option(NamedTuple):
 Options = tuple[Option, ...]
 
 
-def split_options(text: str) -> tuple[str, Options]:
+def may_have_options(text: str) -> bool:
+    return bool(_SECOND.search(text) or _LIST_BEGINS.search(text))
+
+
+def split_options(text: str, *, any_list: bool = True) -> tuple[str, Options]:
     """Return the text without the options at its end, and those options."""
+    if any_list and _LIST_BEGINS.search(text):
+        whole = _PROMPT.sub("", text)
+        if found := _with_other_letters(whole) or _unlettered(whole):
+            return found
     if not _SECOND.search(text):
         return text, ()
     whole = _PROMPT.sub("", text)
@@ -73,6 +94,47 @@ def lettered(texts: Sequence[str]) -> Options:
     if len(own) == len(texts):
         return own
     return tuple(Option(chr(ord("A") + place), text) for place, text in enumerate(texts))
+
+
+def _with_other_letters(text: str) -> tuple[str, Options] | None:
+    """Any run of the alphabet, such as F, G, H, J, and in any order, as two columns give."""
+    markers = list(_ANY_LETTER.finditer(text))[-_MOST_OPTIONS:]
+    for run in (markers[first:] for first in range(len(markers) - 2)):
+        letters, before = "".join(map(_label, run)), text[: run[0].start()].rstrip(" \t")
+        in_order = "".join(sorted(letters.upper()))
+        is_a_run = any(in_order in each for each in _ALPHABETS)
+        if not (is_a_run and (letters.isupper() or letters.islower())):
+            continue
+        if in_order == letters.upper() and in_order[0] == "A":
+            return None  # the usual series
+        options, stem = (
+            tuple(sorted(_options(text, run))),
+            _HEADING.sub("", before.rstrip()).rstrip(),
+        )
+        is_listed = before.endswith(("\n", "?", "？")) and (in_order[0] == "A" or _is_whole(stem))
+        if stem and is_listed and all(_is_answer(each.text) for each in options):
+            return stem, options
+    return None
+
+
+def _unlettered(text: str) -> tuple[str, Options] | None:
+    """After the question, bullets or lines that differ only in their numbers."""
+    if not (asked := _ASKED.fullmatch(text)) or not _is_whole(stem := asked[1]):
+        return None
+    items = list(
+        filter(None, (_BULLET.sub("", it.strip()) for it in re.split("[\n\t•]", asked[2])))
+    )
+    numbers = [each for each in items if re.search("[0-9]", each)]
+    units = {re.sub(r"[-−0-9.,/ ]|s\b", "", each) for each in numbers}
+    is_alike = len(units) == 1 and len(numbers) >= max(2, len(items) - 1)
+    if not (is_alike and len(items) <= _MOST_OPTIONS and all(map(_is_answer, items))):
+        return None
+    return stem, tuple(Option(chr(ord("A") + at), each) for at, each in enumerate(items))
+
+
+def _is_whole(stem: str) -> bool:
+    """Otherwise the list holds the problem's own numbers."""
+    return bool(_A_NUMBER.search(stem) and not _POINTS_TO_A_LIST.search(stem))
 
 
 def _runs(text: str) -> list[list[re.Match[str]]]:

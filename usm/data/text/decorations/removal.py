@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from usm.data.text.decorations.html import without_html
 from usm.data.text.decorations.latex import without_latex
+from usm.data.text.decorations.markdown import without_markdown
 from usm.data.text.decorations.numbering import without_numbering
 from usm.data.text.decorations.options import Options, split_options
 from usm.data.text.reading_options import Decoration
@@ -29,7 +30,8 @@ def without_markup(text: str, kept: Collection[Decoration] = ()) -> str:
     if "_x00" in text:
         text = _WORKBOOK_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
     text = text if "html" in kept else without_html(text)
-    return text if "latex" in kept else without_latex(text)
+    text = text if "latex" in kept else without_latex(text)
+    return text if "markdown" in kept else without_markdown(text)
 
 
 def undecorated(text: str, kept: Collection[Decoration] = ()) -> tuple[str, Options]:
@@ -38,7 +40,7 @@ def undecorated(text: str, kept: Collection[Decoration] = ()) -> tuple[str, Opti
     for _ in range(_MOST_LAYERS):
         bare = without_markup(_visible(text), kept).strip()
         if "options" not in kept:
-            bare, found = split_options(bare)
+            bare, found = split_options(bare, any_list="lists" not in kept)
             options = options or found
         bare = bare if "numbering" in kept else without_numbering(bare)
         # Line breaks show where options begin, so they go last.

@@ -1,0 +1,33 @@
+"""Gives columns of their own to what JSON and Parquet nest: chats, and labels within objects."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from usm.data.files.columns import Columns
+from usm.data.files.formats.chat import with_chat_opened
+from usm.data.files.formats.records import OnDemand, Record, Records
+
+_MOST_LEVELS = 3
+
+
+def opened(records: Records, columns: Columns) -> Records:
+    def open_one(record: Record) -> Record:
+        kinds = set(map(type, record.fields.values()))
+        record = with_chat_opened(record) if list in kinds else record
+        if dict not in kinds:
+            return record
+        inner = _leaves(record.fields, "", _MOST_LEVELS)
+        labels = {name: cell for name, cell in inner if columns.is_nested_label(name)}
+        return replace(record, fields=record.fields | labels)
+
+    rows = records.rows
+    return replace(records, rows=OnDemand(lambda: map(open_one, rows)))
+
+
+def _leaves(fields: Mapping[str, Any], path: str, levels: int) -> Iterator[tuple[str, Any]]:
+    for name, cell in fields.items():
+        if isinstance(cell, dict) and levels:
+            yield from _leaves(cell, f"{path}{name}.", levels - 1)
+        elif path:
+            yield f"{path}{name}", cell

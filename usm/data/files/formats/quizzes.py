@@ -1,0 +1,154 @@
+"""Moodle's three formats for question banks: Moodle XML, GIFT and Aiken."""
+
+import re
+from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
+from typing import Any, NamedTuple
+
+from usm.data.files.formats.records import Record, Records
+
+_MOST_SEARCHED = 100_000  # characters, to recognise a format
+_GIFT = re.compile(r"(?<![\\A-Za-z_^}])\{\s*(?:[=~#]\s*[^}\s]|(?:T|F|TRUE|FALSE)\s*[}#])")
+_AIKEN_OPTION = re.compile(r"([A-Z])[.)]\s+(.*)")
+_AIKEN_KEY = re.compile(r"(?i)ANSWER\s*:\s*([A-Z])")
+_AIKEN = re.compile(r"(?m)^[B-Z][.)] .*\n+(?i:ANSWER) *: *[A-Za-z] *$")
+# GIFT's escaped signs stand aside in a private-use plane while a question is cut up.
+_ESCAPED, _ASIDE = re.compile(r"\\([~=#{}:n\\])"), 0xF0000
+_GIFT_QUESTION = re.compile(
+    r"(?s)(?:::(?P<name>.*?)::)?\s*(?:\[(?:html|moodle|plain|markdown)\])?"
+    r"(?P<before>[^{]*)(?:\{(?P<answers>[^}]*)(?P<closed>\})?(?P<after>.*))?"
+)
+_GIFT_ANSWER = re.compile(r"([=~])\s*(?:%(-?[0-9.]+)%)?(?:\[[a-z]+\])?([^=~#]*)(?:#[^=~]*)?")
+
+
+class _Answer(NamedTuple):
+    text: str
+    credit: float  # in percent
+
+
+def is_gift(text: str) -> bool:
+    return bool(_GIFT.search(text, 0, _MOST_SEARCHED))
+
+
+def is_aiken(text: str) -> bool:
+    return bool(_AIKEN.search(text, 0, _MOST_SEARCHED))
+
+
+def read_moodle(quiz: Any) -> Records:
+    """`quiz` is the XML's root. A category is only a heading."""
+    questions = [each for each in quiz.iter("question") if each.get("type") != "category"]
+    rows = []
+    for number, question in enumerate(questions, start=1):
+        answers = [
+            _Answer(each.findtext("text", "").strip(), _number(each.get("fraction", "0")))
+            for each in question.findall("answer")
+        ]
+        name, text = (question.findtext(f"{it}/text", "") for it in ("name", "questiontext"))
+        rows.append(_record(number, name, text, question.get("type", "unknown"), answers))
+    return Records(rows)
+
+
+def read_gift(text: str) -> Records:
+    rows = []
+    for number, block in _gift_blocks(_ESCAPED.sub(lambda it: chr(_ASIDE + ord(it[1])), text)):
+        parts = _GIFT_QUESTION.fullmatch(block)
+        assert parts
+        after = (parts["after"] or "").strip()
+        stem = _unescaped(f"{parts['before'].strip()} _____ {after}" if after else parts["before"])
+        kind, answers = _gift_answers(parts["answers"])
+        if "{" in after:
+            kind = "cloze"
+        if parts["answers"] is not None and not parts["closed"]:
+            rows.append(Record(number, {}, fault="its { is never closed", raw=_unescaped(block)))
+        else:
+            rows.append(_record(number, _unescaped(parts["name"] or ""), stem, kind, answers))
+    return Records(rows)
+
+
+def read_aiken(text: str) -> Records:
+    rows: list[Record] = []
+    stem: list[tuple[int, str]] = []
+    options: dict[str, str] = {}
+
+    def close(key: str | None, number: int) -> None:
+        fields = {"text": "\n".join(line for _, line in stem), "options": dict(options)}
+        number = stem[0][0] if stem else number
+        rows.append(Record(number, fields | {"answer": key}, question="" if key else None))
+        stem.clear()
+        options.clear()
+
+    for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
+        if key := _AIKEN_KEY.fullmatch(line):
+            close(key[1], number)
+        elif stem and (option := _AIKEN_OPTION.fullmatch(line)):
+            options[option[1]] = option[2]
+        elif line:
+            if options:  # the question before has no key
+                close(None, number)
+            stem.append((number, line))
+    if stem:
+        close(None, 0)
+    return Records(rows)
+
+
+def _gift_blocks(text: str) -> Iterator[tuple[int, str]]:
+    """Blank lines part the questions. Yield each with the number of its first line."""
+    lines: list[tuple[int, str]] = []
+    for number, line in enumerate([*map(str.strip, text.split("\n")), ""], start=1):
+        if line and not line.startswith(("//", "$CATEGORY:")):
+            lines.append((number, line))
+        elif lines and not line:
+            yield lines[0][0], "\n".join(each for _, each in lines)
+            lines = []
+
+
+def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
+    """Return the question's type, by Moodle's name for it, and its answers."""
+    if written is None:
+        return "description", []
+    written = written.partition("####")[0].strip()  # the general feedback
+    is_numerical, listed = written.startswith("#"), written.removeprefix("#").strip()
+    if not listed or re.match(r"(?:T|F|TRUE|FALSE)\s*(?:#|$)", listed):
+        return "truefalse" if listed else "essay", []
+    found = _GIFT_ANSWER.findall(listed if listed[0] in "=~" else f"={listed}")
+    answers = [
+        _Answer(
+            _unescaped(text.partition(":")[0] if is_numerical else text),  # less its tolerance
+            _number(weight) if weight else 100 * (sign == "="),
+        )
+        for sign, weight, text in found
+    ]
+    if is_numerical:
+        return "range" if any(".." in it.text for it in _right(answers)) else "numerical", answers
+    if any(sign == "~" for sign, *_ in found):
+        return "multichoice", answers
+    return "matching" if "->" in listed else "shortanswer", answers
+
+
+def _record(number: int, name: str, text: str, kind: str, answers: Sequence[_Answer]) -> Record:
+    fields: dict[str, Any] = {"name": name.strip(), "text": text.strip()}
+    right, fault = _right(answers), None
+    values = {re.sub(r"[^-0-9./]|\.0*\b", "", each.text) for each in right} - {""}
+    if kind not in ("multichoice", "numerical", "shortanswer"):
+        fault = f"its type is {kind}"
+    elif not right or len(values) > 1:
+        fault = "it has no single right answer"
+    elif kind == "multichoice":
+        fields["options"] = dict(zip(ascii_uppercase, (it.text for it in answers), strict=False))
+        fields["answer"] = chr(ord("A") + answers.index(right[0]))
+    else:
+        fields["answer"] = right[0].text
+    return Record(number, fields, fault=fault, question=fields["name"])
+
+
+def _right(answers: Sequence[_Answer]) -> list[_Answer]:
+    return [each for each in answers if each.credit >= 100]
+
+
+def _number(text: str) -> float:
+    return float(text) if re.fullmatch(r"-?[0-9]+(?:\.[0-9]*)?", text.strip()) else 0
+
+
+def _unescaped(text: str) -> str:
+    signs = {_ASIDE + ord(sign): sign for sign in "~=#{}:\\"} | {_ASIDE + ord("n"): "\n"}
+    return text.translate(signs).strip()
