@@ -224,3 +224,18 @@ def test_the_error_analysis():
 
 def test_an_interval_is_students():
     assert mean_interval([1, 2, 3]) == pytest.approx((2, 4.3027 / 3**0.5, 3), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("equation", "shown"),
+    [("10/3", "10/3, about 3.33333"), ("10/4", "2.5"), ("2^0.5", "about 1.414213562")],
+)
+def test_an_answer_is_shown_in_one_form(equation, shown):
+    from usm.equations.tree import evaluate
+    from usm.equations.written import parse_equation
+    from usm.inference.decoding import Solution
+    from usm.report.solution import worded
+
+    tree = parse_equation(equation).expression
+    solution = Solution(equation, float(evaluate(tree)), 0.5, exact=(tree, evaluate(tree)))
+    assert worded(solution).answer == f"{equation} = {shown}"

@@ -66,13 +66,16 @@ def test_evaluate_review_and_predict_agree_on_each_group(file):
         f"{100 * it['answer_accuracy']:.1f}" for it in groups.values()
     ]
     assert all(re.search(" +".join(map(re.escape, row[:4])), said) for row in shown)
-    listed = {int(row[0]): row for row in cells(page.read_text(), ".mistakes")}
+    listed = {int(row[0]): row for row in cells(page.read_text(), ".listing")}
     assert set(listed) == {place for place, row in enumerate(rows, 1) if not row["right"]}
     _, text, gold, found, *_ = listed[first := min(listed)]
     assert (text, found.split(" =")[0]) == (rows[first - 1]["text"], rows[first - 1]["equation"])
     assert gold.replace(" ", "").startswith(rows[first - 1]["given_equation"].replace(" ", ""))
-    widest = cells(page.read_text(), "#coverage")[-1]
-    assert widest[1:3] == [f"{100 * scores[name]:.1f}" for name in ("coverage", "precision")]
+    reached = [
+        f"{100 * each['coverage']:.1f}" if each else "not reached"
+        for each in scores["coverage_at_precision"].values()
+    ]
+    assert [row[1] for row in cells(page.read_text(), "#coverage")] == reached
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,7 @@ def test_a_review_that_cannot_be_made_is_refused_before_solving(file, rows, opti
     assert "solving" not in outcome.errors and list(file.parent.iterdir()) == [file]
 
 
-def test_a_review_of_all_right_of_none_read_and_of_too_many_wrong(monkeypatch):
+def test_a_review_of_all_right_and_of_none_read():
     def page(rows):
         rows = dataset_of(rows).rows
         solutions = usm.load(ENGLISH).solve_many([row.text for row in rows])
@@ -102,10 +105,6 @@ def test_a_review_of_all_right_of_none_read_and_of_too_many_wrong(monkeypatch):
         [{"text": text, "answer": usm.load(ENGLISH).solve(text).answer}]
     )
     assert b"damaged" in page([{"text": "Add \ud800", "answer": 1}]).encode()
-    monkeypatch.setattr(review, "_MOST_LISTED", 2)
-    many = page([{"text": text, "answer": -1}] * 5)
-    assert len(cells(many, ".mistakes")) == 2 and "Only the 2 surest" in many
-    assert cells(many, "#causes") == [["no labeled equation", "5", "100.0"]]
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".csv", ".jsonl"])

@@ -33,6 +33,7 @@ def make_run(tiny, tmp_path_factory):
         (folder / "config.yaml").write_text(yaml.dump(config))
         result = json.loads((folder / "result.json").read_text())
         result["teacher"]["answer_accuracy"], result["final"]["answer_accuracy"] = teacher, final
+        result["gain"] = {"mean": final - teacher, "margin": 0.001, "size": 30}
         (folder / "result.json").write_text(json.dumps(result))
         return folder
 
@@ -277,3 +278,40 @@ def test_a_rejected_student_has_its_own_test_score(tiny, tmp_path):
     assert result["best_round"] == 0
     assert result["rejected_student"]["answer_accuracy"] < result["final"]["answer_accuracy"]
     assert "rejected student" in (tmp_path / "report.html").read_text()
+
+
+def test_two_equal_gains_within_chance_are_within_chance(make_run, tmp_path):
+    gain = {"mean": 0.029, "margin": 0.035, "size": 384}
+    runs = [make_run(tmp_path / str(seed), 0.5, 0.529, seed=seed) for seed in range(2)]
+    runs = [change(run, {}, gain=gain, best_round=1) for run in runs]
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    assert [row["helped"] for row in outcomes_in(tmp_path / "page.md")] == ["within chance"]
+    assert "± 0.0" not in (tmp_path / "page.md").read_text()
+
+
+def test_a_runs_page_is_true_to_the_run(make_run, tmp_path):
+    def page_of(settings, **result):
+        run = make_run(tmp_path / str(len(list(tmp_path.iterdir()))), 0.6, 0.5)
+        usm_command("report", change(run, settings, **result), "--out", run / "page.html")
+        return (run / "page.html").read_text()
+
+    worse = {"mean": -0.1, "margin": 0.05, "size": 30}
+    page = page_of({"selection.strategy": "agreement", "reward.alpha": 0}, best_round=1, gain=worse)
+    assert "GTS self-trained by agreement" in page and "GTS-USM" not in page
+    assert "65.9" not in page and "65.9" in page_of({})  # the paper's figure for its own method
+    assert "it is worse than its teacher." in page
+    assert re.search(r"Problems: \d+ labeled, .*\d+ unlabeled, .*\d+ validation", page)
+    assert "GTS-control" not in page_of({"control": True}, best_round=0, control=None)
+
+
+def test_runs_on_different_folds_get_different_tables(make_run, tmp_path):
+    runs = []
+    for fold, alpha in enumerate((0.5, 0.7)):
+        run = make_run(
+            tmp_path / f"run{fold}", 0.5, 0.6, f"/d/mawps/fold{fold}/train.csv", 0, alpha
+        )
+        test = {"data.test": f"/d/mawps/fold{fold}/dev.csv"}
+        runs.append(change(run, test, {"train": f"a{fold}", "test": f"b{fold}"}))
+    assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
+    titles = re.findall("(?m)^## MAWPS.*", (tmp_path / "page.md").read_text())
+    assert titles == [f"## MAWPS, test accuracy on fold{fold}" for fold in range(2)]

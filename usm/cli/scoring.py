@@ -1,16 +1,21 @@
-"""The commands that score a saved model on a labeled file."""
+"""The commands that score saved models on a labeled file."""
 
-from typing import Annotated, Any
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal
 
 import typer
 
 from usm.cli import options
-from usm.cli.console import print_json, print_table, say
+from usm.cli.console import print_json, print_table, say, tell
+from usm.errors import DataError
 from usm.report.summary import about_learned, analysis_table, percent
 from usm.storage.location import Location
 from usm.storage.output import Output
+from usm.storage.results import MODEL
 
 app = typer.Typer()
+
+_PASSING = {"better": ["better"], "not-worse": ["better", "undecided"]}
 
 
 @app.command()
@@ -81,13 +86,85 @@ def review(
     if not unseen.rows:
         remark = "The model was trained on all of them, so this says nothing of new problems."
     rows, solutions = unseen if unseen.rows else learned
-    title = f"{Location.of(model).name} on {Location.of(file).name}"
+    title = f"{_names_of(model)[0]} on {Location.of(file).name}"
     target.write(review_page(rows, solutions, parts, title=title, by=chosen, remark=remark))
     say(f"Wrote the review of {len(rows):,} labeled problems to {out}. {remark}".strip())
 
 
+@app.command()
+def compare(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The model that you have.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The one that might replace it.")],
+    file: str,
+    as_json: options.AsJson = False,
+    out: Annotated[str | None, typer.Option(help="An .html file, which lists the changes.")] = None,
+    require: Annotated[
+        Literal["better", "not-worse"] | None,
+        typer.Option(help="Exit with 1 unless NEW is clearly better, or if it is clearly worse."),
+    ] = None,
+    by: options.By = None,
+    actors: options.Actors = None,
+    columns: options.ColumnMapping = None,
+    encoding: options.Encoding = None,
+    decimal_mark: options.DecimalMarkName = None,
+    keys_are: options.KeysAre = None,
+    force: options.Force = False,
+) -> None:
+    """Compare two models on the labeled rows of a file that neither has learned."""
+    target = out and Output.file(out, "compare", options.PAGE_SUFFIXES, [file], force=force)
+    from usm.cli.with_model import ModelOnFile
+    from usm.evaluation import paired_models
+    from usm.evaluation.groups import find_columns, grouping_columns
+    from usm.inference.model_files import read_model
+    from usm.report import two_models
+
+    how, models = options.FileOptions(columns, encoding, decimal_mark, keys_are), (old, new)
+    both, solved, unlike = [read_model(each) for each in models], [], []
+    remembered = {**both[0].origin.columns, **both[1].origin.columns}  # so the labels are the same
+    for folder, parts in zip(models, both, strict=True):
+        tell(f"Solving with {folder}.")
+        opened = ModelOnFile(parts, file, how, remembered)
+        opened.require_labels()
+        groups = find_columns(opened.dataset, by or ())
+        unlike.append(opened.warn())
+        if not parts.origin.is_known:
+            tell("This model is too old to say what it learned, so its score may be too high.")
+        with opened.solving(actors) as answers:
+            solved.append(list(answers))
+    pairs, learned = paired_models.unseen_pairs(solved, [each.origin for each in both])
+    if not pairs:
+        raise DataError(f"A model has learned every labeled row of {file}. Name new problems.")
+    if target and not by:
+        groups = grouping_columns([each.new.row for each in pairs])
+    found = paired_models.compare(pairs, groups) | {"learned": learned}
+    for side, is_unlike in zip(("old", "new"), unlike, strict=True):
+        found[side]["unlike_training_data"] = is_unlike
+    if target:
+        title = f"{' against '.join(_names_of(new, old))} on {Location.of(file).name}"
+        target.write(two_models.comparison_page(pairs, found, both, title))
+        tell(f"Wrote {out}.")
+    if as_json:
+        print_json(found)
+    else:
+        say(" ".join(two_models.conclusion(found)))
+        for table in (two_models.scores_table(found), *two_models.group_tables(found).values()):
+            print_table(*table)
+    if require and found["verdict"] not in _PASSING[require]:
+        tell(f"The new model does not meet --require {require}.")
+        raise typer.Exit(1)
+
+
+def _names_of(*models: str) -> list[str]:
+    """Name each by its run, since every run's is called `model`, and by as much as parts them."""
+    paths = [PurePosixPath(str(Location.of(each)).partition("?")[0]) for each in models]
+    parts = [(each.parent if each.name == MODEL else each).parts for each in paths]
+    lengths = range(1, max(map(len, parts)) + 1)
+    length = next((it for it in lengths if len({each[-it:] for each in parts}) == len(parts)), 1)
+    return ["/".join(each[-length:]) for each in parts]
+
+
 def _print_scores(scores: dict[str, Any], *, is_withholding: bool) -> None:
-    from usm.report.groups import groups_table
+    from usm.report.groups import coverage_table, groups_table
 
     if count := scores["count"]:
         which = " that are new to the model" * bool(scores["learned"])
@@ -107,6 +184,8 @@ def _print_scores(scores: dict[str, Any], *, is_withholding: bool) -> None:
         say(f"With the {learned:,} rows that the model has learned, {every}% would be right.")
     if unlabeled := scores["unlabeled"]:
         say(f"{unlabeled:,} rows have no label, and are not scored.")
+    if count:
+        print_table(*coverage_table(scores["coverage_at_precision"]))
     if scores["macro_f1"] is not None:
         print_table(*analysis_table({"": scores}))
     for column, groups in scores.get("by", {}).items():

@@ -30,6 +30,7 @@ def solve(
     """Solve one problem."""
     from usm.inference.model import Model
     from usm.inference.model_files import read_model
+    from usm.report.solution import worded
 
     mark = options.FileOptions(decimal_mark=decimal_mark).reading().decimal_mark
     solution = Model(read_model(model)).solve(
@@ -40,13 +41,9 @@ def solve(
     if solution.reason:
         raise DataError(f"Cannot solve it: {solution.reason}.")
     if not as_json:
-        say(f"{solution.equation} = {solution.answer}  (confidence {solution.confidence:.2f})")
-        for step in solution.steps if len(solution.steps) > 1 else []:
-            say(f"  {step}")
-        if "option" in solution.to_dict():
-            say(f"That is option {solution.option}." if solution.option else "That is no option.")
-        elif solution.options:
-            say("Some options could not be read as numbers, and that is none of the others.")
+        answer, confidence, steps, option = worded(solution)
+        lines = [f"{answer}  ({confidence})", *(f"  {step}" for step in steps), option]
+        say("\n".join(filter(None, lines)))
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """A saved model and a file for it, as the commands share them. Importing this loads torch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from usm.cli.console import ConsoleObserver, tell
@@ -12,15 +12,18 @@ from usm.data.splits.labels import scored_rows
 from usm.inference.familiarity import MOST_PROBLEMS
 from usm.inference.model_files import read_model
 from usm.inference.prediction import Solved, solve_file
+from usm.inference.predictor import ModelParts
 from usm.inference.promises import UNLIKE, Threshold
 
 
 class ModelOnFile:
     """The file is read as the model's own were, and by their column names."""
 
-    def __init__(self, model: str, file: str, how: FileOptions) -> None:
-        self.parts = parts = read_model(model)
-        self.dataset = open_file(file, how, parts.reading, parts.origin.columns)
+    def __init__(
+        self, model: str | ModelParts, file: str, how: FileOptions, columns: Mapping[str, str] = {}
+    ) -> None:
+        self.parts = parts = read_model(model) if isinstance(model, str) else model
+        self.dataset = open_file(file, how, parts.reading, {**parts.origin.columns, **columns})
 
     def require_labels(self) -> None:
         scored_rows(self.dataset.source, self.dataset.rows)

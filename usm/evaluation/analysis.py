@@ -8,6 +8,7 @@ from typing import Any
 from usm.data.rows.row import Row
 from usm.equations.notation import Tokens, to_tokens
 from usm.equations.tree import OPERATORS, fill
+from usm.evaluation.causes import Cause, diagnose
 from usm.evaluation.metrics import grade, share
 from usm.inference.decoding import Solution
 
@@ -37,9 +38,12 @@ def analyse(rows: Sequence[Row], solutions: Sequence[Solution]) -> dict[str, Any
         by_words[
             min(len(row.problem.words) // _WORDS_IN_GROUP * _WORDS_IN_GROUP, _MOST_WORDS)
         ].append(is_right)
-        if not is_right and solution.exact and solution.exact[1] != row.value:
+        if (
+            not is_right
+            and (cause := diagnose(row, solution, ()).cause) is not Cause.LABEL_IN_DOUBT
+        ):
             errors["same_length"] += len(found) == len(gold)
-            errors["same_tokens"] += Counter(found) == Counter(gold)
+            errors["same_tokens"] += cause is Cause.WRONG_ORDER
     means = [statistics.fmean(each) for each in zip(*overlaps, strict=True)] or [None] * 3  # type: ignore[list-item]
     return {
         **dict(zip(("macro_precision", "macro_recall", "macro_f1"), means, strict=True)),

@@ -22,7 +22,7 @@ class Cause(Enum):
 
     WRONG_OPERATION = "The right numbers, with other operations."
     WRONG_ORDER = "The right numbers and operations, in another order."
-    WRONG_QUANTITY = "A quantity is left out, or one is used that does not belong."
+    WRONG_QUANTITY = "A quantity is left out, does not belong, or is used too often or too seldom."
     QUANTITY_NOT_READ = "The label uses a number that stands in the text, but was not read."
     CONSTANT_MISSING = "The label uses a number that is not in the text, and the model did not."
     LABEL_IN_DOUBT = "The model's answer may be right: look at the label."
@@ -71,8 +71,9 @@ def diagnose(row: Row, solution: Solution, constants: Collection[str]) -> Diagno
 def _by_numbers(
     problem: Problem, gold: Expression, found: Expression, constants: Collection[str]
 ) -> Diagnosis | None:
+    wanted, used = _numbers(gold), _numbers(found)
     ignored = _STRUCTURAL - set(problem.values)
-    lacking, extra = _numbers(gold) - _numbers(found), _numbers(found) - _numbers(gold)
+    lacking, extra = wanted.keys() - used.keys(), used.keys() - wanted.keys()
     outside = lacking - set(problem.values)
     if unread := {number for number in outside if _stands_unread(number, problem)}:
         read = ", ".join(map(format_number, problem.values))
@@ -83,14 +84,23 @@ def _by_numbers(
     if outside - ignored:
         return Diagnosis(Cause.CONSTANT_MISSING, f"leaves out {_listed(outside - ignored)}")
     faults = {"leaves out": lacking - ignored, "uses": extra - ignored}
-    detail = "; ".join(f"{fault} {_listed(each)}" for fault, each in faults.items() if each)
-    return Diagnosis(Cause.WRONG_QUANTITY, detail) if detail else None
+    details = [f"{fault} {_listed(each)}" for fault, each in faults.items() if each]
+    details += [
+        f"uses {format_number(number)} {_times(used[number])}, not {_times(wanted[number])}"
+        for number in sorted((wanted.keys() & used.keys()) - ignored)
+        if used[number] != wanted[number]
+    ]
+    return Diagnosis(Cause.WRONG_QUANTITY, "; ".join(details)) if details else None
 
 
 def _by_operators(gold: Expression, found: Expression) -> Diagnosis:
     wanted, used = _operators(gold), _operators(found)
-    if wanted == used:
+    if wanted == used and _numbers(gold) == _numbers(found):
         return Diagnosis(Cause.WRONG_ORDER)
+    if wanted == used:  # so they differ in a 0 or a 1 that belongs to an operation
+        wanted, used = (
+            Counter(map(format_number, _numbers(each).elements())) for each in (gold, found)
+        )
     faults = {"uses": used - wanted, "needs": wanted - used}
     parts = (f"{fault} {' '.join(each.elements())}" for fault, each in faults.items() if each)
     return Diagnosis(Cause.WRONG_OPERATION, "; ".join(parts))
@@ -107,8 +117,12 @@ def _stands_unread(number: Fraction, problem: Problem) -> bool:
     return number in written
 
 
-def _numbers(equation: Expression) -> set[Fraction]:
-    return {node.value for node in walk(equation) if isinstance(node, Number)}
+def _numbers(equation: Expression) -> Counter[Fraction]:
+    return Counter(node.value for node in walk(equation) if isinstance(node, Number))
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
 def _operators(equation: Expression) -> Counter[str]:

@@ -1,11 +1,15 @@
 """What withholding the doubtful answers would do on a labeled file."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from usm.evaluation.intervals import share_interval
 from usm.evaluation.metrics import Grade
 from usm.inference.decoding import Solution
+
+PRECISIONS = (0.99, 0.95, 0.9, 0.8, 0.7)
 
 
 class Cut(NamedTuple):
@@ -37,3 +41,27 @@ def cuts(outcomes: Sequence[tuple[float, bool]]) -> list[Cut]:
         answered, right = answered + len(marks), right + sum(marks)
         found.append(Cut(confidence, answered, right))
     return found
+
+
+def coverage_at_precisions(curve: Sequence[Cut], count: int) -> dict[str, dict[str, Any] | None]:
+    """For each usual precision, the most of `count` problems that a threshold answers at it.
+
+    None is for one that no threshold reaches.
+    """
+
+    def described(at: int) -> dict[str, Any]:
+        cut, below = curve[at], curve[at + 1].confidence if at + 1 < len(curve) else -1
+        shortened = (math.floor(cut.confidence * 10**places) / 10**places for places in range(2, 9))
+        return {
+            "coverage": cut.answered / count,
+            "answered": cut.answered,
+            "confidence": next((it for it in shortened if it > below), cut.confidence),
+            "precision": cut.precision,
+            "precision_interval": share_interval(cut.right, cut.answered),
+        }
+
+    places = {
+        f"{precision:g}": [at for at, cut in enumerate(curve) if cut.precision >= precision]
+        for precision in PRECISIONS
+    }
+    return {name: described(each[-1]) if each else None for name, each in places.items()}

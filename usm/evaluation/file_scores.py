@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from usm.data.rows.row import Row
 from usm.evaluation.analysis import analyse
-from usm.evaluation.coverage import outcomes_of
+from usm.evaluation.coverage import coverage_at_precisions, cuts, outcomes_of
 from usm.evaluation.groups import accuracy_by
 from usm.evaluation.metrics import accuracies, grade_all, rounded_accuracy, share
 from usm.inference.calibration import calibration_error
@@ -56,6 +56,7 @@ def evaluate(
         "calibration_error": calibration_error(outcomes),
         "precision": share(answered),
         "coverage": len(answered) / len(rows) if rows else None,
+        "coverage_at_precision": coverage_at_precisions(cuts(outcomes), len(rows)),
         **analyse(rows, solutions),
         **({"by": groups} if groups else {}),
     }

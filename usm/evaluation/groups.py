@@ -57,11 +57,16 @@ def grouping_columns(rows: Sequence[Row]) -> list[str]:
 def accuracy_by(
     column: str, rows: Sequence[Row], grades: Sequence[Grade]
 ) -> dict[str, dict[str, Any]]:
-    """Return each value's scores, in natural order. Empty cells come last, under `""`."""
+    groups = places_by(column, rows)
+    return {value: group_scores([grades[at] for at in places]) for value, places in groups.items()}
+
+
+def places_by(column: str, rows: Sequence[Row]) -> dict[str, list[int]]:
+    """Return each value's rows, in natural order. Empty cells come last, under `""`."""
     groups = defaultdict(list)
-    for row, grade in zip(rows, grades, strict=True):
-        groups[value_in(column, row)].append(grade)
-    return {value: group_scores(groups[value]) for value in sorted(groups, key=_natural_order)}
+    for place, row in enumerate(rows):
+        groups[value_in(column, row)].append(place)
+    return {value: groups[value] for value in sorted(groups, key=_natural_order)}
 
 
 def group_scores(grades: Sequence[Grade]) -> dict[str, Any]:

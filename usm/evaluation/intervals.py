@@ -32,7 +32,11 @@ def mean_interval(
 
 def paired_interval(first: Sequence[bool], second: Sequence[bool]) -> Interval:
     """How much more often the first is right than the second, on the same problems."""
-    return mean_interval([float(one - other) for one, other in zip(first, second, strict=True)])
+    differences = [float(one - other) for one, other in zip(first, second, strict=True)]
+    if len(set(differences)) == 1 and differences[0]:
+        # Two problems that were both fixed have no variance, and prove nothing.
+        return mean_interval(differences, least_error=1 / len(differences))
+    return mean_interval(differences)
 
 
 def share_interval(right: int, count: int) -> tuple[float, float]:

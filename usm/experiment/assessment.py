@@ -12,11 +12,13 @@ from usm.data.text.twins import twin_keys
 from usm.evaluation.analysis import analyse
 from usm.evaluation.intervals import paired_interval
 from usm.evaluation.metrics import Grade, accuracies, grade_all, rounded_accuracy
+from usm.hashing import fingerprint
 from usm.inference.decoding import Solution
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.training import TrainedModel
 from usm.stages.keys import key
 from usm.storage.location import Files
+from usm.storage.results import right_file
 
 _GAINS = {
     "gain": ("final", "teacher"),
@@ -62,6 +64,13 @@ def assess(models: Mapping[str, TrainedModel], evaluator: Evaluator) -> dict[str
         gap = ceiling - teacher
         result["gap_closed"] = (final - teacher) / gap if gap > 0 else None
     return result
+
+
+def right_by_problem(model: TrainedModel, evaluator: Evaluator) -> bytes:
+    """Return the file by which reports pair two runs."""
+    rows, (_, grades) = evaluator.parts.test, _test("final", model, evaluator)
+    problems = [fingerprint(row.text, row.answer) for row in rows or evaluator.parts.training.valid]
+    return right_file(problems, [grade.answer for grade in grades] or model.right)
 
 
 def _twin_free(parts: Split) -> list[bool]:

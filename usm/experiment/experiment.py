@@ -7,7 +7,7 @@ from typing import Any
 
 from usm.data.rows.writing import write_rows
 from usm.data.splits.sources import fingerprints_of
-from usm.experiment.assessment import Evaluator, assess
+from usm.experiment.assessment import Evaluator, assess, right_by_problem
 from usm.experiment.comparisons import comparisons
 from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
 from usm.experiment.found_equations import describe_keys, write_found_equations
@@ -39,6 +39,7 @@ from usm.storage.results import (
     PAGE,
     RESULT,
     REVIEW,
+    RIGHT,
     ROUNDS,
     TRACEBACK,
     Result,
@@ -109,6 +110,7 @@ class Experiment:
         result, metrics = self._result(models), {}
         model = finished_model(best, folds, data, config, prepared.parent)
         files = {f"{MODEL}/{name}": each for name, each in pack_model(model).items()}
+        files[RIGHT] = right_by_problem(best, self._evaluator)
         if objective:
             outcomes = outcomes_of(HeldOut(best, data.valid), folds)
             files[OUTCOMES] = outcomes_file(outcomes)

@@ -21,6 +21,7 @@ from usm.storage.results import (
     PAGE,
     RESULT,
     REVIEW,
+    RIGHT,
     ROUNDS,
     TRACEBACK,
 )
@@ -28,7 +29,7 @@ from usm.storage.sweep_state import SWEEP_STATE
 from usm.tracking.run_log import RunLog, read_record
 
 _OUTPUTS = (
-    *(CONFIG, AUDIT, PAGE, RESULT, REVIEW, DOUBTS, EQUATIONS, OUTCOMES),
+    *(CONFIG, AUDIT, PAGE, RESULT, REVIEW, DOUBTS, EQUATIONS, OUTCOMES, RIGHT),
     *(f"{MODEL}/{name}" for name in (*MODEL_FILES, *CHECKPOINT_FILES)),
 )
 _DRAFT, _MANIFEST = f"{OWN_FOLDER}/next", "manifest.json"

@@ -1,9 +1,10 @@
 """Means over seeds and folds, in the layout of the paper's tables."""
 
+import math
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ from usm.report.repeats import Heading, repeats
 from usm.report.summary import NOTHING, Table, percent, spread
 
 _ORDER = ("teacher", "control", "final")
+_MOST_NAMED = 3  # runs in a row
 _GAINS = {"teacher": "gain", "control": "gain_over_control"}
 
 
@@ -23,24 +25,28 @@ class Figure:
 
     `model` is `teacher`, `control` or `final`. `gains` are over the run's own teacher and control:
     paired by run or, for a single run, by problem. `settings` and `apart` are its `Heading`'s.
+    So is `problems`. `shared` are the settings that all runs of the report have.
     """
 
     dataset: str
     scored_on: str
     model: str
     method: str
-    settings: str
+    settings: tuple[str, ...]
     apart: str
     ratio: float
+    problems: str
     equation: float | None
     answer: Interval
     twin_free: float | None
     gains: dict[str, Interval]
     runs: list[Entry]
+    shared: Collection[str] = ()
 
     @property
     def variant(self) -> str:
-        return f"{self.settings}, {self.apart}" if self.apart else self.settings
+        own = [each for each in self.settings if each not in self.shared]
+        return ", ".join(filter(None, [*own, self.apart]))
 
     @property
     def paper(self) -> tuple[float, float] | None:
@@ -60,7 +66,9 @@ class Figure:
 
     @property
     def title(self) -> str:
-        return f"{self.dataset}, {self.scored_on} accuracy"
+        return f"{self.dataset}, {self.scored_on} accuracy" + (
+            self.problems and f" on {self.problems}"
+        )
 
     def as_row(self) -> dict[str, Any]:
         gain, over_control = self.gains.get("teacher"), self.gains.get("control")
@@ -68,9 +76,10 @@ class Figure:
             "dataset": self.dataset,
             "scored_on": self.scored_on,
             "method": self.method,
-            "settings": self.variant,
+            "settings": replace(self, shared=()).variant,
             "label_ratio": self.ratio,
             "runs": self.answer.size,
+            "run_names": " ".join(run.name for run in self.runs),
             "equation_accuracy": self.equation,
             "answer_accuracy": self.answer.mean,
             "answer_margin": self.answer.margin,
@@ -85,14 +94,30 @@ class Figure:
 
 
 def figures(entries: Sequence[Entry]) -> list[Figure]:
-    return sorted((_figure(*row) for row in repeats(entries)), key=_place)
+    shared = shared_settings(entries)
+    found = (
+        replace(_figure(heading, runs), shared=shared)
+        for heading, runs in repeats(entries)
+        if heading.model != "control" or _has_control(runs)
+    )
+    return sorted(found, key=_place)
+
+
+def shared_settings(entries: Sequence[Entry]) -> list[str]:
+    """Return the preset, and the departures from it, that all have."""
+    first, *others = (each.method("final")[1] for each in entries)
+    return [setting for setting in first if all(setting in each for each in others)]
+
+
+def _has_control(runs: Sequence[Entry]) -> bool:
+    return any(run.result["control"] for run in runs)
 
 
 def _place(figure: Figure) -> tuple[object, ...]:
     """Each preset's teacher, control and students stand together."""
     run = figure.runs[0]
     return (
-        (figure.dataset, figure.scored_on, run.settings["preset"], run.solver),
+        (figure.dataset, figure.scored_on, figure.problems, run.settings["preset"], run.solver),
         (_ORDER.index(figure.model), len(figure.variant), figure.variant, figure.method),
         figure.ratio,
     )
@@ -105,6 +130,7 @@ def _figure(heading: Heading, runs: list[Entry]) -> Figure:
         other: _gain(runs, other)
         for other in _GAINS
         if model == "final" and all(other in run.models for run in runs)
+        if other != "control" or _has_control(runs)
     }
     equation = _mean([run.scores(model)["equation_accuracy"] for run in runs])
     free = _mean([run.scores(model).get("twin_free", {}).get("answer_accuracy") for run in runs])
@@ -116,14 +142,16 @@ def _mean(values: list[Any]) -> float | None:
 
 
 def _gain(runs: list[Entry], other: str) -> Interval:
-    if len(runs) == 1 and (by_problem := runs[0].result[_GAINS[other]]):
-        return Interval(**by_problem)
-    return mean_interval(
-        [
-            run.scores("final")["answer_accuracy"] - run.scores(other)["answer_accuracy"]
-            for run in runs
-        ]
-    )
+    by_problem = [Interval(**own) for run in runs if (own := run.result[_GAINS[other]])]
+    if len(runs) == len(by_problem) == 1:
+        return by_problem[0]
+    gains = [
+        run.scores("final")["answer_accuracy"] - run.scores(other)["answer_accuracy"]
+        for run in runs
+    ]
+    # Runs may agree by chance. Their mean is no surer than their own problems allow.
+    error = math.hypot(*((each.margin or 0) / 1.96 for each in by_problem)) / len(runs)
+    return mean_interval(gains, least_error=error)
 
 
 def paper_tables(all_figures: Sequence[Figure]) -> dict[str, Table]:
@@ -135,7 +163,9 @@ def paper_tables(all_figures: Sequence[Figure]) -> dict[str, Table]:
         lines: dict[tuple[str, str], dict[float, Figure]] = defaultdict(dict)
         for figure in own:
             lines[figure.method, figure.variant][figure.ratio] = figure
-        variants = ditto([variant for _, variant in lines])
+        variants = ditto(
+            [_described(variant, line, all_figures) for (_, variant), line in lines.items()]
+        )
         rows = [
             row
             for ((method, _), line), variant in zip(lines.items(), variants, strict=True)
@@ -146,12 +176,24 @@ def paper_tables(all_figures: Sequence[Figure]) -> dict[str, Table]:
             for share in labels.values()
             for kind in ("equation", "answer")
         ]
-        tables[title] = Table(["method", "settings", *columns], rows)
+        tables[title] = Table(["method", "runs and their settings", *columns], rows)
     return tables
 
 
+def _described(variant: str, line: dict[float, Figure], every: Sequence[Figure]) -> str:
+    """A sweep's trials go by their settings, and other runs by their names too."""
+    names = list(
+        dict.fromkeys(it.name for each in line.values() for it in each.runs if not it.cell)
+    )
+    if len({run.name for each in every for run in each.runs}) == 1 or not names:
+        return variant
+    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+    return ", ".join(names[:_MOST_NAMED]) + more + (variant and f": {variant}")
+
+
 def ditto(cells: Sequence[str]) -> list[str]:
-    return [*cells[:1], *("as above" if cell == above else cell for above, cell in pairwise(cells))]
+    later = (cell and "as above" if cell == above else cell for above, cell in pairwise(cells))
+    return [*cells[:1], *later]
 
 
 def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str]]:

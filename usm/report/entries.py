@@ -38,12 +38,9 @@ _OF_THE_TEACHER = (
     *(f"training.{name}" for name in set(TrainingSettings.model_fields) - STUDENTS_ALONE),
 )
 _OF_THE_POOL = ("selection.", "reward.", "paraphraser.")
-_ABLATIONS = {
-    ("selection.strategy", "random"): "RSM",
-    ("selection.strategy", "curriculum"): "CSM",
-    ("reward.alpha", 0): "USM-w/o-QG",
-    ("reward.alpha", 1): "USM-w/o-GC",
-}
+# The paper's names, for the recipes that are its own.
+_BY_STRATEGY = {"uncertainty": "USM", "random": "RSM", "curriculum": "CSM"}
+_BY_ALPHA = {0: "USM-w/o-QG", 1: "USM-w/o-GC"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +48,7 @@ class Entry:
     """Of a search, only the trials `chosen` on validation data enter the tables."""
 
     name: str
+    folder: Location
     settings: Flat
     result: Result
     searched: dict[str, Any] = field(default_factory=dict)
@@ -101,7 +99,7 @@ class Entry:
 
     @property
     def models(self) -> list[str]:
-        """A teacher that stayed the final model is its own control."""
+        """A teacher that stayed the final model is its own control, among runs that have one."""
         result = self.result
         if not result["rounds"]:
             return ["teacher"]
@@ -112,24 +110,31 @@ class Entry:
     def is_tested(self) -> bool:
         return bool(self.result["counts"]["test"])
 
-    def method(self, model: str) -> tuple[str, str]:
+    def method(self, model: str) -> tuple[str, tuple[str, ...]]:
         """Return a name such as `GTS-USM`, and the settings that set it apart from its preset."""
-        changes = self._changes
-        name = self.solver.upper()
+        changes, name = self.changes, self.solver.upper()
         if model == "teacher":
-            changes = {
-                key: value for key, value in changes.items() if key.startswith(_OF_THE_TEACHER)
-            }
+            changes = {key: it for key, it in changes.items() if key.startswith(_OF_THE_TEACHER)}
         elif model == "control":
             name += "-control"
-            changes = {
-                key: each for key, each in changes.items() if not key.startswith(_OF_THE_POOL)
-            }
+            changes = {key: it for key, it in changes.items() if not key.startswith(_OF_THE_POOL)}
         else:
-            ablation = next((each for each in changes.items() if each in _ABLATIONS), None)
-            name += f"-{_ABLATIONS[ablation] if ablation else 'USM'}"
-            changes = {key: value for key, value in changes.items() if (key, value) != ablation}
-        return name, spelled({"preset": self.settings["preset"]} | changes)
+            suffix, *named = self._recipe
+            name += suffix
+            changes = {key: it for key, it in changes.items() if key not in named}
+        own = {"preset": self.settings["preset"]} | changes
+        return name, tuple(spelled({key: value}) for key, value in own.items())
+
+    @property
+    def _recipe(self) -> tuple[str, ...]:
+        """What follows the solver's name, and then the settings that this stands for."""
+        known = self.settings | dict.fromkeys(self.searched, "a searched strategy")
+        strategy, alpha = known["selection.strategy"], known["reward.alpha"]
+        if strategy not in _BY_STRATEGY or known.get("reward.name", "paraphrase") != "paraphrase":
+            return f" self-trained by {strategy}", "selection.strategy"
+        if strategy == "uncertainty" and alpha in _BY_ALPHA:
+            return f"-{_BY_ALPHA[alpha]}", "selection.strategy", "reward.alpha"
+        return f"-{_BY_STRATEGY[strategy]}", "selection.strategy"
 
     @cached_property
     def preset(self) -> Flat:
@@ -137,7 +142,7 @@ class Entry:
         return implied_settings(self.settings)
 
     @cached_property
-    def _changes(self) -> Flat:
+    def changes(self) -> Flat:
         return {
             key: "searched" if key in self.searched else value
             for key, value in self.settings.items()
@@ -165,7 +170,7 @@ def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]
     for folder in dict.fromkeys(folders):
         if not (folder / SWEEP_STATE).exists():
             result = read_result(folder)
-            entries.append(Entry(folder.name, _read_settings(folder), result))
+            entries.append(Entry(folder.name, folder, _read_settings(folder), result))
             continue
         state = SweepState.read(folder)
         chosen = {trial.name for trial in chosen_trials(state)}
@@ -174,7 +179,7 @@ def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]
             settings = _read_settings(folder / trial.folder)
             result = read_result(folder / trial.folder)
             in_sweep = (trial.params, trial.name in chosen, trial.cell, state.description)
-            entries.append(Entry(trial.name, settings, result, *in_sweep))
+            entries.append(Entry(trial.name, folder / trial.folder, settings, result, *in_sweep))
     return _named_apart(entries), missing
 
 

@@ -13,7 +13,7 @@ _HEADER = [
     *("selected pseudo-labels correct (%)", "selected problems checked"),
     *("whole pool correct (%)", "pool problems checked", "runs that kept a student"),
 ]
-_WORDS = {"yes": "yes", "perhaps": "within chance", "no": "no"}
+_WORDS = {"yes": "yes", "perhaps": "within chance", "no": "no", "worse": "no, it did harm"}
 
 
 def outcomes_table(figures: Sequence[Figure]) -> Table:
@@ -32,7 +32,7 @@ def _row(figure: Figure, variant: str) -> list[str]:
         for role in ("labeled", "unlabeled")
     )
     return [
-        figure.dataset,
+        ", ".join(filter(None, (figure.dataset, figure.problems))),
         figure.labels,
         figure.method,
         variant,

@@ -11,21 +11,21 @@ from usm.data.rows.writing import write_table
 from usm.errors import UsmError
 from usm.evaluation.ranking import ranking
 from usm.report.baseline import ranking_table
-from usm.report.comparison import Figure, figures, paper_tables
+from usm.report.comparison import Figure, figures, paper_tables, shared_settings
 from usm.report.drawing import Plot, as_pdf, as_svg
-from usm.report.entries import Entry, read_entries, spelled
+from usm.report.entries import Entry, read_entries
 from usm.report.outcomes import outcomes_table
 from usm.report.plots import plots
-from usm.report.provenance import data_differences
+from usm.report.runs import differences_table, link, runs_table
 from usm.report.search_plots import search_plots
 from usm.report.searches import conclusions, search_tables
 from usm.report.summary import (
     NOTHING,
     Table,
     analysis_table,
+    describe_counts,
     models_of,
     paraphrases_table,
-    percent,
     proposals_table,
     rounds_table,
     scores_table,
@@ -43,8 +43,9 @@ _OUTCOMES = "Did the unlabeled data help?"
 _HOW_TO_READ = [
     "Equation accuracy asks for the labeled equation, token for token. Answer accuracy asks only "
     "for its value.",
-    "A method without a suffix is the teacher, which has not seen the pool. A control is trained "
-    "for as many updates as the student, without the pool.",
+    "A solver's name alone is the teacher, which has not seen the pool. A control is trained for "
+    "as many updates as the student, without the pool. USM is the paper's method: selection by MC "
+    "dropout, and the paraphrase reward.",
     "A twin is a problem that differs from another only in its numbers. A twin-free score leaves "
     "out the test problems that have a twin in training.",
     "± is a 95% interval over the n seeds and folds. A gain is paired by run or, for a single run, "
@@ -63,9 +64,11 @@ class _Report(NamedTuple):
     missing: list[Trial]
     compared: list[Figure]
     sweeps: dict[str, SweepState]
+    folders: Sequence[Location]
+    page: Location
 
     @classmethod
-    def of(cls, folders: Sequence[Location]) -> "_Report":
+    def of(cls, folders: Sequence[Location], page: Location) -> "_Report":
         entries, missing = read_entries(folders)
         if not entries:
             raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
@@ -75,7 +78,7 @@ class _Report(NamedTuple):
             for folder in folders
         }
         sweeps = {name: state for name, state in states.items() if ranking(state)}
-        return cls(entries, missing, figures(entries), sweeps)
+        return cls(entries, missing, figures(entries), sweeps, folders, page)
 
     @property
     def opening(self) -> list[str]:
@@ -83,11 +86,18 @@ class _Report(NamedTuple):
         for name, state in self.sweeps.items():
             named = f"{name}: " * (len(self.sweeps) > 1)
             told += [named + each for each in conclusions(state) if len(state.current()) > 1]
+        if len(self.entries) == 1:
+            told.append(f"Problems: {describe_counts(self.entries[0].result['counts'])}.")
+        if shared := shared_settings(self.entries):
+            which = "The run has" if len(self.entries) == 1 else "All runs have"
+            told.append(f"{which} {', '.join(shared)}.")
         return list(dict.fromkeys(told))
 
     @property
     def tables(self) -> dict[str, Table]:
         tables = {}
+        if len(runs := [each for each in self.entries if not each.cell]) > 1:
+            tables = {"Runs": runs_table(runs, self.page), "Differences": differences_table(runs)}
         for name, state in self.sweeps.items():
             if len(ranking(state)) > 1:
                 tables[f"Settings of {name}, the best first"] = ranking_table(state)
@@ -102,12 +112,12 @@ class _Report(NamedTuple):
 
 def write_run_page(folder: Output) -> None:
     review = REVIEW if (folder / REVIEW).exists() else None
-    (folder / PAGE).write(_html(_Report.of([folder]), review))
+    (folder / PAGE).write(_html(_Report.of([folder], folder / PAGE), review))
 
 
 def write_report(folders: Sequence[Location], out: Output) -> list[Output]:
     """Return the files that were written, whose kind follows from the suffix of `out`."""
-    report, suffix = _Report.of(folders), out.suffix
+    report, suffix = _Report.of(folders, out), out.suffix
     if suffix in (".pdf", ".svg") and not report.plots:
         raise UsmError("These runs have nothing to plot: no rounds, search or label ratios.")
     files: dict[Output, str | bytes]
@@ -143,7 +153,7 @@ def _title(entries: Sequence[Entry]) -> str:
 
 
 def _html(report: _Report, review: str | None = None) -> str:
-    entries, missing, compared, _ = report
+    entries, missing, compared, *_ = report
     closing = {}
     lead, notes = (
         f"{len(entries):,} runs",
@@ -169,7 +179,8 @@ def _html(report: _Report, review: str | None = None) -> str:
         )
     else:
         tables = report.tables
-        closing["Runs"] = _runs_table(entries)
+        if any(each.cell for each in entries):
+            closing["Every run and trial"] = runs_table(entries, report.page)
     if missing:
         rows = [[trial.name, trial.status, trial.error or NOTHING] for trial in missing]
         closing["Trials without a result"] = Table(["trial", "status", "error"], rows)
@@ -180,6 +191,7 @@ def _html(report: _Report, review: str | None = None) -> str:
         title=_title(entries),
         lead=lead,
         review=review,
+        links=[link(each.name, each, report.page) for each in dict.fromkeys(report.folders)],
         descriptions=report.opening,
         tables=tables,
         reading=_HOW_TO_READ,
@@ -187,33 +199,3 @@ def _html(report: _Report, review: str | None = None) -> str:
         closing=closing,
         notes=list(dict.fromkeys(notes)),
     )
-
-
-def _runs_table(entries: Sequence[Entry]) -> Table:
-    searched = list(dict.fromkeys(key for entry in entries for key in entry.searched))
-    rows = [
-        [
-            entry.name + " (chosen)" * bool(entry.chosen and entry.searched),
-            f"{entry.dataset}, {spelled(data)}" if data else entry.dataset,
-            entry.method("final" if entry.result["rounds"] else "teacher")[0],
-            *(str(each) for each in (entry.result["counts"]["labeled"], entry.settings["seed"])),
-            *(
-                f"{value:.3g}" if isinstance(value := entry.settings[key], float) else str(value)
-                for key in searched
-            ),
-            str(entry.result["best_round"]),
-            percent(entry.result["final"]["valid"]["answer_accuracy"]),
-            percent(entry.result["teacher"]["answer_accuracy"]),
-            percent(entry.result["final"]["answer_accuracy"]),
-            percent(entry.result["final"]["twin_free"]["answer_accuracy"]),
-        ]
-        for entry, data in zip(entries, data_differences(entries), strict=True)
-    ]
-    scores = [
-        "best round",
-        "validation (%)",
-        "teacher, test (%)",
-        "final, test (%)",
-        "twin-free (%)",
-    ]
-    return Table(["run", "data", "method", "labels", "seed", *searched, *scores], rows)

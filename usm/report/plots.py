@@ -34,7 +34,7 @@ def _label_ratio(figures: Sequence[Figure], axes: Any) -> None:
             other for other in figures if (other.method, other.apart) == (each.method, each.apart)
         ]
         is_plain = len({other.ratio for other in kin}) == len(kin)
-        named = ", ".join(filter(None, (each.apart, "" if is_plain else each.settings)))
+        named = each.apart if is_plain else each.variant
         lines[f"{each.method} ({named})" if named else each.method].append(each)
     for label, line in lines.items():
         drawn = axes.errorbar(

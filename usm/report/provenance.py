@@ -43,6 +43,18 @@ def data_differences(entries: Sequence[Entry]) -> list[Flat]:
     return differences
 
 
+def scored_files(entries: Sequence[Entry]) -> dict[str, str]:
+    """By run: its fold, or else the file that it was scored on. A copy has the first one's name."""
+    names: dict[str, str] = {}
+    found = {}
+    for run in entries:
+        role = "test" if run.is_tested else "valid" if run.settings["data.valid"] else "train"
+        path = short_name(run.settings[f"data.{role}"] or "the demo corpus")
+        name = [path, *FOLD.findall(path)][-1]
+        found[run.name] = names.setdefault(run.result["fingerprints"].get(role, name), name)
+    return found
+
+
 def _setting(run: Entry, key: str) -> object:
     return "searched" if key in run.searched else run.settings.get(key, run.preset.get(key))
 

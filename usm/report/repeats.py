@@ -8,40 +8,59 @@ from typing import NamedTuple
 from usm.config.dotted import Flat
 from usm.hashing import fingerprint
 from usm.report.entries import Entry, spelled
-from usm.report.provenance import FILES, data_differences
+from usm.report.provenance import FILES, data_differences, scored_files
 from usm.report.summary import is_measured
 
 
 class Heading(NamedTuple):
-    """`settings` are how the method departs from its preset; `apart` is what else is its own."""
+    """`settings` are how the method departs from its preset; `apart` is what else is its own.
+
+    `problems` names the folds or files that it was scored on, where rows differ in those.
+    """
 
     dataset: str
     scored_on: str
     model: str
     method: str
-    settings: str
+    settings: tuple[str, ...]
     apart: str
     ratio: float
+    problems: str
 
 
 def repeats(entries: Sequence[Entry]) -> Iterator[tuple[Heading, list[Entry]]]:
     """Yield each row with the runs to average. A model that several runs share counts once."""
     chosen = [entry for entry in entries if entry.chosen and is_measured(entry.result)]
+    headings = list(map(_headings, chosen, data_differences(chosen)))
+    # Rows on other problems go into other tables, or a setting would seem to make the gap.
+    files, files_of_row = scored_files(chosen), defaultdict(set)
+    for entry, own in zip(chosen, headings, strict=True):
+        files_of_row[own[-1]].add(files[entry.name])
     groups: dict[Heading, list[Entry]] = defaultdict(list)
-    for entry, data in zip(chosen, data_differences(chosen), strict=True):
-        scored_on = "test" if entry.is_tested else "validation"
-        for model in entry.models:
-            own = spelled({key: each for key, each in data.items() if _reads(entry, model, key)})
-            heading = Heading(
-                entry.dataset, scored_on, model, *entry.method(model), own, entry.ratio
+    for entry, own in zip(chosen, headings, strict=True):
+        its = files_of_row[own[-1]]  # a teacher stands with its student
+        is_alike = all(each == its for row, each in files_of_row.items() if row[:2] == own[-1][:2])
+        for heading in own:
+            groups[heading._replace(problems="" if is_alike else ", ".join(sorted(its)))].append(
+                entry
             )
-            groups[heading].append(entry)
     for heading, group in groups.items():
         for cause, runs in _agreeing(group, heading.model).items():
             apart = ", ".join(filter(None, (heading.apart, cause)))
             # Of two equal runs, the one with a control has more to say.
             once = {_draw(run): run for run in sorted(runs, key=lambda run: len(run.models))}
             yield heading._replace(apart=apart), list(once.values())
+
+
+def _headings(entry: Entry, data: Flat) -> list[Heading]:
+    """Return one for each of its models."""
+    scored_on, headings = "test" if entry.is_tested else "validation", []
+    for model in entry.models:
+        own = spelled({key: each for key, each in data.items() if _reads(entry, model, key)})
+        headings.append(
+            Heading(entry.dataset, scored_on, model, *entry.method(model), own, entry.ratio, "")
+        )
+    return headings
 
 
 def _reads(entry: Entry, model: str, key: str) -> bool:

@@ -15,6 +15,7 @@ _CONCLUSIONS = {
     "yes": "The unlabeled data helped.",
     "perhaps": "The unlabeled data may have helped, but the gain could be chance.",
     "no": "The unlabeled data did not help.",
+    "worse": "The unlabeled data did harm.",
 }
 
 
@@ -28,7 +29,7 @@ def percent(share: float | None) -> str:
 
 
 def spread(interval: Interval, sign: str = "") -> str:
-    margin = "" if interval.margin is None else f" ± {100 * interval.margin:.1f}"
+    margin = f" ± {100 * interval.margin:.1f}" if interval.margin else ""
     return f"{100 * interval.mean:{sign}.1f}{margin}"
 
 
@@ -210,27 +211,31 @@ def _self_training(result: Result, data: str) -> str:
         selected = result["rounds"][0]["selected"]
         cause = "The student fell short on validation data" if selected else "Nothing was selected"
         return f"{cause}, so the teacher is the final model: the unlabeled data did not help."
+    own = Interval(**result["gain"])
+    doubt = "" if has_helped([own]) == "worse" else ", though that could be chance"
+    worse = f", and it is worse than its teacher{doubt}" * (own.mean < 0)
     sentences = [
-        f"The final model is the student of round {result['best_round']}.",
+        f"The final model is the student of round {result['best_round']}{worse}.",
         f"On {data} data it differs from the teacher by {_points(result['gain'])}",
     ]
     if (gain := result["gain_over_control"]) is None:
         sentences[-1] += " (paired 95% interval)."
-        return " ".join(
-            [*sentences, "Longer training may explain part of that. Set control=true to find out."]
-        )
+        longer = "Longer training may explain part of that. Set control=true to find out."
+        return " ".join(sentences + [longer] * (own.mean > 0))
     sentences[-1] += (
         ", and from the control, which had as many updates without the pool, by "
         f"{_points(gain)} (paired 95% intervals)."
     )
-    finding = has_helped([Interval(**result["gain"]), Interval(**gain)])
+    finding = has_helped([own, Interval(**gain)])
     return " ".join([*sentences, _CONCLUSIONS[finding]])
 
 
-def has_helped(gains: Collection[Interval]) -> Literal["yes", "perhaps", "no"]:
+def has_helped(gains: Collection[Interval]) -> Literal["yes", "perhaps", "no", "worse"]:
     """It takes every interval to lie above zero."""
-    if all(gain.margin is not None and gain.mean > gain.margin for gain in gains):
+    if all(gain.margin and gain.mean > gain.margin for gain in gains):
         return "yes"
+    if all(gain.margin and gain.mean < -gain.margin for gain in gains):
+        return "worse"
     return "perhaps" if all(gain.mean > 0 for gain in gains) else "no"
 
 

@@ -29,6 +29,7 @@ class Question(NamedTuple):
 class Answer(NamedTuple):
     """`novelty` is by the problem's twin key, and empty for a text that could not be read."""
 
+    problem: Problem | str
     solution: Solution
     novelty: dict[int, float]
 
@@ -53,7 +54,7 @@ class Answerer:
             ) >= BATCH_COST:
                 break
         return [
-            Answer(solution, novelties_of([problem], self._familiar))
+            Answer(problem, solution, novelties_of([problem], self._familiar))
             for problem, solution in zip(problems, self._solve(problems), strict=True)
         ]
 

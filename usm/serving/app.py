@@ -13,9 +13,9 @@ from usm.errors import UsmError
 from usm.inference.predictor import BATCH_SIZE, ModelParts
 from usm.inference.promises import NO_THRESHOLD, Threshold, Traffic
 from usm.observer import Observer
-from usm.report.templates import render
 from usm.serving.answering import Answer, Answerer, Question
 from usm.serving.batching import Batcher, OverloadedError
+from usm.serving.page import for_the_page, page_html
 from usm.serving.schemas import MOST_TEXTS, Health, Refusal, SolveReply, SolveRequest
 from usm.version import __version__
 
@@ -46,7 +46,7 @@ def create_app(
     answerer, traffic = Answerer(parts, threads), Traffic(parts.familiar, observer)
     batcher = Batcher(answerer, BATCH_SIZE, MOST_WAITING)
     asked = lru_cache(lambda *wishes: Threshold.of(parts.calibration, *wishes))
-    page = render("usm.serving", "page", sample=answerer.sample)
+    page = page_html(parts.language, answerer.sample)
     app = FastAPI(
         title="usm",
         version=__version__,
@@ -56,11 +56,7 @@ def create_app(
         exception_handlers={RequestValidationError: _explain},
     )
 
-    @app.post(
-        "/solve", response_model=SolveReply, response_model_exclude_unset=True, responses=_REFUSALS
-    )
-    async def solve(body: SolveRequest, request: Request) -> dict[str, Any]:
-        """Solve each text. One that cannot be solved gets a `reason`, and fails no other."""
+    async def answered(body: SolveRequest, request: Request) -> list[Answer]:
         if len(body.texts) > MOST_TEXTS:
             raise HTTPException(413, f"Send at most {MOST_TEXTS:,} texts in one request.")
         try:
@@ -75,8 +71,22 @@ def create_app(
         novelties = {key: share for each in answers for key, share in each.novelty.items()}
         traffic.add(novelties)
         is_unlike = threshold.is_promise and traffic.is_unlike(list(novelties.values()))
-        given = (threshold.applied(each.solution, is_unlike=is_unlike) for each in answers)
-        return {"solutions": [each.to_dict() for each in given]}
+        return [
+            each._replace(solution=threshold.applied(each.solution, is_unlike=is_unlike))
+            for each in answers
+        ]
+
+    @app.post(
+        "/solve", response_model=SolveReply, response_model_exclude_unset=True, responses=_REFUSALS
+    )
+    async def solve(body: SolveRequest, request: Request) -> dict[str, Any]:
+        """Solve each text. One that cannot be solved gets a `reason`, and fails no other."""
+        return {"solutions": [each.solution.to_dict() for each in await answered(body, request)]}
+
+    @app.post("/page", include_in_schema=False)
+    async def solve_for_the_page(body: SolveRequest, request: Request) -> JSONResponse:
+        answers = await answered(body, request)
+        return JSONResponse([for_the_page(each.problem, each.solution) for each in answers])
 
     @app.get("/health")
     async def health() -> Health:

@@ -1,47 +1,74 @@
 "use strict";
 
 const element = (id) => document.getElementById(id);
+const make = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 const form = document.querySelector("form");
-const button = form.querySelector("button");
+let asking = new AbortController();
 
-// JavaScript would round a long answer, so its digits are taken as they were sent.
-const keepDigits = (key, value, context) =>
-  key === "answer" && value !== null ? (context?.source ?? value) : value;
-
-async function ask(text) {
-  const reply = await fetch("solve", {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ texts: [text] }),
-  });
-  if (reply.status === 413) return { reason: "the text is too long" };
-  const body = JSON.parse(await reply.text(), keepDigits);
-  return reply.ok ? body.solutions[0] : { reason: body.detail };
+async function ask(signal) {
+  const seconds = form.dataset.seconds;
+  try {
+    const reply = await fetch("page", {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({
+        texts: [element("text").value],
+        decimal_mark: element("comma").checked ? "comma" : null,
+      }),
+      signal: AbortSignal.any([signal, AbortSignal.timeout(1000 * seconds)]),
+    });
+    if (reply.status === 413) return { reason: "the text is too long" };
+    const body = await reply.json();
+    return reply.ok ? body[0] : { reason: body.detail };
+  } catch (error) {
+    const wait = error.name === "TimeoutError" ? ` within ${seconds} seconds` : "";
+    return { reason: `the server did not reply${wait}; try again` };
+  }
 }
 
-function show(text, { equation, answer, steps = [], confidence = null, reason, option }) {
-  element("asked").textContent = text.slice(0, 5000);
-  element("answer").textContent = equation ? `${equation} = ${answer}` : "";
-  element("steps").replaceChildren(
-    ...steps.map((step) => Object.assign(document.createElement("li"), { textContent: step })),
-  );
-  const matched = option ? `That is option ${option}.` : "That is none of the options.";
-  element("option").textContent = equation && option !== undefined ? matched : "";
-  element("reason").textContent = reason ? `No answer: ${reason}` : "";
-  element("sureness").hidden = confidence === null;
-  element("confidence").textContent = `Confidence ${Math.floor(100 * confidence)}%`;
-  element("meter").value = confidence ?? 0;
-  element("result").hidden = false;
+function marked([text, value]) {
+  if (value === null) return text;
+  const mark = make("mark", text);
+  if (value !== text) mark.dataset.value = value;
+  return mark;
 }
 
+function doubtAt(chance) {
+  if (chance < 0.5) return "This is a guess. It is more likely wrong than right.";
+  return chance < 0.8 ? "The model is not sure of this. Check it." : "";
+}
+
+function show({ status, reason, answer, confidence, chance, option, steps = [], read = [] }) {
+  const texts = { status, answer, confidence, option };
+  texts.reason = reason && `No answer: ${reason}.`.replace(/\.\.$/, ".");
+  texts.doubt = answer && doubtAt(chance);
+  for (const [id, text] of Object.entries(texts)) element(id).textContent = text ?? "";
+  element("result").classList.toggle("doubtful", chance < 0.5);
+  element("steps").replaceChildren(...steps.map((step) => make("li", step)));
+  element("sureness").hidden = !confidence;
+  element("meter").value = chance ?? 0;
+  element("reading").hidden = !read.length;
+  element("read").replaceChildren(...read.map(marked));
+}
+
+// No answer may stand, or still arrive, under a problem that is not its own.
+function withdraw(status) {
+  asking.abort();
+  asking = new AbortController();
+  show({ status });
+  return asking.signal;
+}
+
+form.addEventListener("input", () => withdraw(""));
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const text = element("text").value;
-  button.disabled = true;
-  show(text, await ask(text).catch(() => ({ reason: "the server did not reply" })));
-  button.disabled = false;
+  const signal = withdraw("Solving…");
+  const reply = await ask(signal);
+  if (signal.aborted) return;
+  show(reply);
+  element("outcome").scrollIntoView({ block: "nearest" });
 });
 
 element("text").addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) button.click();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
 });

@@ -23,7 +23,7 @@ REVISIONS = {
     "valid_scores": 2,
     "student": 2,
     "control": 1,
-    "test": 1,
+    "test": 2,
     "run": 1,
     "cell": 1,
 }

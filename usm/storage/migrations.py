@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from usm.credentials import without_credentials
 
 MODEL_VERSION, RESULT_VERSION, RECORD_VERSION, SWEEP_VERSION = 4, 1, 2, 2
-OUTCOMES_VERSION = 1
+OUTCOMES_VERSION = RIGHT_VERSION = 1
 
 Stored = dict[str, Any]
 Value = TypeVar("Value")

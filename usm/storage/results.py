@@ -1,15 +1,19 @@
 """The stored form of a run's result, which runs write and reports read."""
 
+import json
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from usm.errors import UsmError
 from usm.storage.location import Location
-from usm.storage.migrations import RESULT_VERSION, current_result
+from usm.storage.migrations import RESULT_VERSION, RIGHT_VERSION, current_result
 from usm.storage.output import OWN_FOLDER
 
 CONFIG, RESULT, PAGE = "config.yaml", "result.json", "report.html"
 AUDIT, MODEL, ROUNDS, TRACEBACK = "audit.json", "model", "rounds", "traceback.txt"
 REVIEW, DOUBTS, EQUATIONS = "review.html", "doubts.jsonl", "equations.csv"
+RIGHT = "right.json"  # the problems that the final model was scored on, and which it got right
 TABLE, RANKING, BEST = "trials.csv", "ranking.csv", "best.yaml"  # a sweep's
 LOCK = f"{OWN_FOLDER}/lock"  # held by the command that works in a local folder
 
@@ -22,6 +26,24 @@ def read_result(folder: Location) -> Result:
             f"{folder} holds no {RESULT}. Name the folder of a finished run, or of a sweep."
         )
     return current_result((folder / RESULT).read_versioned(RESULT_VERSION))
+
+
+def right_file(problems: Sequence[str], right: Sequence[bool]) -> bytes:
+    """`problems` are hashes."""
+    columns = {"problems": problems, "right": list(map(int, right))}
+    return json.dumps({"format_version": RIGHT_VERSION} | columns).encode()
+
+
+def read_right(folder: Location) -> dict[tuple[str, int], bool] | None:
+    """Copies of a problem are numbered. A run of an earlier release has no such file."""
+    if not (folder / RIGHT).exists():
+        return None
+    columns, found = (folder / RIGHT).read_versioned(RIGHT_VERSION), {}
+    copies: Counter[str] = Counter()
+    for problem, right in zip(columns["problems"], columns["right"], strict=True):
+        copies[problem] += 1
+        found[problem, copies[problem]] = bool(right)
+    return found
 
 
 def headline_metrics(result: Result) -> dict[str, float | None]:

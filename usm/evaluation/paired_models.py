@@ -1,0 +1,93 @@
+"""Two models on the same labeled rows: whether the new one should replace the old."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from usm.data.rows.row import Row
+from usm.evaluation.coverage import coverage_at_precisions, cuts, outcomes_of
+from usm.evaluation.groups import group_scores, places_by
+from usm.evaluation.intervals import paired_interval
+from usm.evaluation.metrics import Grade, grade
+from usm.inference.calibration import calibration_error
+from usm.inference.decoding import Solution
+from usm.inference.origin import Origin
+
+
+class Attempt(NamedTuple):
+    """One model's answer to a row, as that model reads it."""
+
+    row: Row
+    solution: Solution
+    grade: Grade
+
+
+class Pair(NamedTuple):
+    old: Attempt
+    new: Attempt
+
+    @property
+    def change(self) -> int:
+        """1 for a problem that the new model fixed, and -1 for one that it broke."""
+        return self.new.grade.answer - self.old.grade.answer
+
+
+def unseen_pairs(
+    solved: Sequence[Iterable[tuple[Row, Solution]]], origins: Sequence[Origin]
+) -> tuple[list[Pair], int]:
+    """Return the labeled rows that neither model has learned, and the count of the others."""
+    pairs, learned = [], 0
+    for both in zip(*solved, strict=True):
+        rows = [row for row, _ in both]
+        if not any(row.is_scored for row in rows):
+            continue
+        if any(each.has_learned(row.problem) for each, row in zip(origins, rows, strict=True)):
+            learned += 1
+        else:
+            pairs.append(Pair(*(Attempt(*each, grade(*each)) for each in both)))
+    return pairs, learned
+
+
+def compare(pairs: Sequence[Pair], columns: Sequence[str] = ()) -> dict[str, Any]:
+    """`verdict` is `better` or `worse` where the difference's interval leaves out zero."""
+    found, rows = _difference(pairs), [each.new.row for each in pairs]
+    mean, margin = found["difference"].values()
+    is_clear = margin is not None and abs(mean) > margin
+    groups = {
+        column: {
+            value: _difference([pairs[at] for at in places])
+            for value, places in places_by(column, rows).items()
+        }
+        for column in columns
+    }
+    for side, attempts in zip(Pair._fields, zip(*pairs, strict=True), strict=True):
+        found[side] |= _on_confidence(attempts)
+    return {
+        "verdict": "undecided" if not is_clear else "better" if mean > 0 else "worse",
+        **found,
+        "fixed_ids": [each.new.row.id for each in pairs if each.change > 0],
+        "broken_ids": [each.new.row.id for each in pairs if each.change < 0],
+        **({"by": groups} if groups else {}),
+    }
+
+
+def _difference(pairs: Sequence[Pair]) -> dict[str, Any]:
+    old, new = ([each.grade for each in side] for side in zip(*pairs, strict=True))
+    mean, margin, _ = paired_interval([each.answer for each in new], [each.answer for each in old])
+    return {
+        "count": len(pairs),
+        "difference": {"mean": mean, "margin": margin},
+        "fixed": sum(each.change > 0 for each in pairs),
+        "broken": sum(each.change < 0 for each in pairs),
+        "old": group_scores(old),
+        "new": group_scores(new),
+    }
+
+
+def _on_confidence(attempts: Sequence[Attempt]) -> dict[str, Any]:
+    _, solutions, grades = zip(*attempts, strict=True)
+    outcomes = outcomes_of(solutions, grades)
+    return {
+        "calibration_error": calibration_error(outcomes),
+        "coverage": len(outcomes) / len(attempts),
+        "coverage_at_precision": coverage_at_precisions(cuts(outcomes), len(attempts)),
+    }

@@ -1,0 +1,94 @@
+"""A comparison of two models as sentences, tables and a page."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from usm.evaluation.coverage import cuts, outcomes_of
+from usm.evaluation.intervals import Interval
+from usm.evaluation.paired_models import Pair
+from usm.inference.predictor import ModelParts
+from usm.report.groups import EMPTY, NOT_REACHED
+from usm.report.problems import problems_page, warnings_on
+from usm.report.summary import Table, percent, spread
+
+Comparison = Mapping[str, Any]
+
+_VERDICTS = {
+    "better": "The new model is better.",
+    "worse": "The new model is worse.",
+    "undecided": "Neither model is clearly better.",
+}
+_CHANGES = {
+    "broken": (-1, "The old model is right, and the new one is not."),
+    "fixed": (1, "The new model is right, and the old one is not."),
+}
+
+
+def conclusion(found: Comparison) -> list[str]:
+    sentences = [
+        _VERDICTS[found["verdict"]],
+        f"On {found['count']:,} labeled problems, the new one's accuracy differs by "
+        f"{_points(found)} points (paired 95% interval). "
+        f"It fixes {found['fixed']:,} problems and breaks {found['broken']:,}.",
+    ]
+    if found["learned"]:
+        sentences.append(f"That leaves out {found['learned']:,} rows that a model has learned.")
+    return sentences
+
+
+def scores_table(found: Comparison) -> Table:
+    sides = [found[side] for side in Pair._fields]
+    names = {
+        "answer_accuracy": "answer accuracy (%)",
+        "calibration_error": "calibration error (points)",
+        "coverage": "problems answered (%)",
+    }
+    rows = [[title, *(percent(each[name]) for each in sides)] for name, title in names.items()]
+    for precision in sides[0]["coverage_at_precision"]:
+        reached = (each["coverage_at_precision"][precision] for each in sides)
+        cells = (percent(cut["coverage"]) if cut else NOT_REACHED for cut in reached)
+        rows.append([f"answered at a precision of {precision} (%)", *cells])
+    return Table(["score", *Pair._fields], rows)
+
+
+def group_tables(found: Comparison) -> dict[str, Table]:
+    def cells(group: Comparison) -> list[str]:
+        accuracies = [percent(group[side]["answer_accuracy"]) for side in Pair._fields]
+        count, *changes = (f"{group[name]:,}" for name in ("count", "fixed", "broken"))
+        return [count, _points(group), *accuracies, *changes]
+
+    header = ["problems", "difference (points)", "old (%)", "new (%)", "fixed", "broken"]
+    return {
+        column: Table([column, *header], [[name or EMPTY, *cells(it)] for name, it in own.items()])
+        for column, own in found.get("by", {}).items()
+    }
+
+
+def comparison_page(
+    pairs: Sequence[Pair], found: Comparison, models: Sequence[ModelParts], title: str
+) -> str:
+    curves, warnings = {}, []
+    for side, attempts, parts in zip(Pair._fields, zip(*pairs, strict=True), models, strict=True):
+        rows, solutions, grades = zip(*attempts, strict=True)
+        curves[side] = cuts(outcomes_of(solutions, grades))
+        warnings += [f"{side.capitalize()} model: {each}" for each in warnings_on(parts, rows)]
+    surest_first = sorted(pairs, key=lambda each: -(each.new.solution.confidence or 0))
+    return problems_page(
+        "two_models.html",
+        title=title,
+        warnings=warnings,
+        conclusion=conclusion(found),
+        count=len(pairs),
+        scores=scores_table(found),
+        curves=curves,
+        groups=found.get("by", {}),
+        tables=group_tables(found),
+        changes={
+            name: (explanation, [each for each in surest_first if each.change == change])
+            for name, (change, explanation) in _CHANGES.items()
+        },
+    )
+
+
+def _points(found: Comparison) -> str:
+    return spread(Interval(**found["difference"], size=found["count"]), "+")
