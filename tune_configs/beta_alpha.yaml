@@ -11,7 +11,7 @@ data:
 sweep:
   description: Beta and alpha on MAWPS, with a quarter of the labels.
   sampler: qmc
-  trials: 8
+  trials: 6
   grid:
     data_dir: [data]  # elsewhere: usm sweep FILE data_dir=s3://BUCKET/data
     fold: [0]         # more of them: usm sweep FILE fold=[0,1,2]

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 import torch
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
@@ -31,12 +32,24 @@ def test_the_cpu_recurrences_give_torchs_values_and_gradients(cell, lengths):
     torch.manual_seed(0)
     stack = RecurrentStack(cell, 5, 7, layers=2, dropout=0).double()
     inputs = torch.randn(len(lengths), max(lengths), 5, dtype=torch.double, requires_grad=True)
+
+    def torchs_own(inputs, lengths):
+        packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
+        for layer in stack.layers:
+            packed, finals = layer(packed)
+        outputs = pad_packed_sequence(packed, batch_first=True)[0]
+        return outputs, finals if cell == "gru" else finals[0]
+
+    def as_on_a_gpu(inputs, lengths):
+        stack._on_cpu = stack._on_gpu
+        return stack(inputs, lengths)
+
     results = []
-    for run in (stack._on_gpu, stack._on_cpu):  # the first is torch's own, on any device
-        outputs = run(inputs, torch.tensor(lengths))
+    for run in (torchs_own, stack, as_on_a_gpu):
+        outputs = torch.cat([each.flatten() for each in run(inputs, lengths)])
         gradients = torch.autograd.grad(outputs.sin().sum(), [inputs, *stack.parameters()])
         results.append([outputs, *gradients])
-    torch.testing.assert_close(*results)
+        torch.testing.assert_close(results[-1], results[0])
 
 
 def plain_tree_log_prob(decoder, encoding, symbols):

@@ -19,13 +19,14 @@ class Hypotheses(Protocol):
         """Append a symbol to each of these rows.
 
         Return the state of those that go on, in order, and which ones finished: [len(rows)].
+        These three tensors are on the CPU, so that a step need not wait for a GPU.
         """
 
 
 @torch.no_grad()
 def beam_search(state: Hypotheses, beam_size: int, symbols: Symbols) -> list[list[Candidate]]:
     """Rank by summed log-probability. The decoder must end every hypothesis in bounded time."""
-    log_probs = state.log_probs()
+    log_probs = state.log_probs().cpu()  # the one wait of a step
     problem_count = len(log_probs)
     scores = log_probs.new_full((problem_count, beam_size), -torch.inf)
     scores[:, 0] = 0
@@ -48,7 +49,7 @@ def beam_search(state: Hypotheses, beam_size: int, symbols: Symbols) -> list[lis
         live = growing.masked_scatter(growing, ~finished)
         if not live.any():
             return _candidates(history, scores, symbols)
-        log_probs = state.log_probs()
+        log_probs = state.log_probs().cpu()
 
 
 def _candidates(history: Tensor, scores: Tensor, symbols: Symbols) -> list[list[Candidate]]:

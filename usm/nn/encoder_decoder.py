@@ -19,7 +19,7 @@ class Decoder(nn.Module, ABC):
 
     @abstractmethod
     def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
-        """`owners` [equations] is each equation's row in the encoding. Returns [equations]."""
+        """`owners` [equations], on the CPU, are their rows in the encoding. Returns [equations]."""
 
     @abstractmethod
     def start(self, encoding: Encoding) -> Hypotheses:
@@ -35,7 +35,7 @@ class EncoderDecoder(Solver):
         distinct = {id(problem): problem for problem in problems}
         rows = {key: row for row, key in enumerate(distinct)}
         encoding = self.encoder(list(distinct.values()))
-        owners = torch.tensor([rows[id(each)] for each in problems], device=encoding.states.device)
+        owners = torch.tensor([rows[id(each)] for each in problems])
         return self.decoder.log_prob(encoding, owners, equations)
 
     @torch.no_grad()

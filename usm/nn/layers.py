@@ -1,5 +1,6 @@
 """Small layers that encoders and decoders share."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,7 +12,7 @@ def padded(rows: list[list[int]], device: torch.device, fill: int = PADDING) -> 
     """Return ragged rows as one tensor: [rows, longest]."""
     width = max(map(len, rows))
     filled = [row + [fill] * (width - len(row)) for row in rows]
-    return torch.tensor(filled, dtype=torch.long, device=device)
+    return torch.as_tensor(np.array(filled, dtype=np.int64), device=device)
 
 
 def with_positions(inputs: Tensor) -> Tensor:

@@ -103,8 +103,12 @@ class _StackDecoder(SequenceDecoder):
         places = (symbols - self.first_leaf).clamp(min=0)
         top = operands.take_along_dim(places[:, None, None], dim=1).squeeze(1)
         for operator, transform in enumerate(self.transforms):
-            rows = (symbols == operator).nonzero()[:, 0]
-            top = top.index_copy(0, rows, transform(stack[rows, :2].flatten(1)))
+            is_this = symbols == operator
+            if stack.is_cuda:  # it computes every row sooner than it says which are wanted
+                top = torch.where(is_this.unsqueeze(1), transform(stack[:, :2].flatten(1)), top)
+            else:
+                rows = is_this.nonzero()[:, 0]
+                top = top.index_copy(0, rows, transform(stack[rows, :2].flatten(1)))
         kinds, deeper = (
             self.rules.kinds[symbols][:, None, None],
             nn.functional.pad(stack, (0, 0, 0, 2)),

@@ -42,6 +42,7 @@ class SequenceDecoder(Decoder, ABC):
         """
 
     def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
+        owners = owners.to(encoding.states.device)
         ids = padded(
             [list(self.symbols.ids((END, *each, END))) for each in equations],
             owners.device,
@@ -94,7 +95,9 @@ class _PartialSequences:
 
     def extend(self, rows: Tensor, symbols: Tensor) -> tuple[_PartialSequences, Tensor]:
         finished = symbols == self.decoder.rules.end
-        rows, latest = rows[~finished], symbols[~finished].unsqueeze(1)
+        rows, latest = (
+            each[~finished].to(self.written.device) for each in (rows, symbols[:, None])
+        )
         if not len(rows):
             return self, finished
         written = torch.cat([self.written[rows], latest], dim=1)

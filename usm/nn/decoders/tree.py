@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
 from usm.equations.notation import Tokens
-from usm.nn.decoders.tree_plan import TreePlan, plan_trees
+from usm.nn.decoders.tree_plan import Indices, Owners, TreePlan, as_tensor, plan_trees
 from usm.nn.encoder_decoder import Decoder
 from usm.nn.encoders.words import Encoding
 from usm.nn.layers import AdditiveScore, DotScore, Dropout, Gate
@@ -22,7 +24,7 @@ class _Memory:
     """What every node of a problem reads, projected once."""
 
     encoding: Encoding
-    word_keys: Tensor  # [problems, words, hidden]
+    word_keys: Tensor | None  # [problems, words, hidden]; dot products need none
     leaves: Tensor  # [problems, constants + quantities, hidden]
     leaf_keys: Tensor  # the same
     leaf_mask: Tensor  # [problems, constants + quantities]
@@ -55,42 +57,51 @@ class TreeDecoder(Decoder):
     def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
         memory = self._remember(encoding)
         trees = [self.symbols.ids(equation) for equation in equations]
-        plan = plan_trees(trees, self.first_leaf, owners.device)
-        owners = owners[plan.tree]
-        subtrees = self._subtrees(memory, owners, plan)
-        queries = self.first_query(encoding.summary.index_select(0, owners[plan.roots]))
-        features = subtrees.new_zeros(len(owners), 2 * subtrees.shape[1])
-        features[plan.roots] = self.attend(memory, owners[plan.roots], queries)
-        for parents in plan.operators:
+        count, device = len(encoding.states), encoding.states.device
+        plan = plan_trees(trees, owners.numpy(), count, self.first_leaf, device)
+        subtrees = self._subtrees(memory, plan)
+        queries = self.first_query(encoding.summary.index_select(0, plan.root_owners.rows))
+        features = subtrees.new_zeros(len(plan.owner), 2 * subtrees.shape[1])
+        features[plan.roots] = self.attend(memory, plan.root_owners, queries)
+        for parents, children, theirs in plan.levels:
             left, right = self.split(features.index_select(0, parents), plan.symbol[parents])
             siblings = subtrees.index_select(0, parents + 1)
             queries = torch.cat([self.first_query(left), self.right_query(siblings, right)])
-            children = torch.cat([parents + 1, plan.right[parents]])
-            features = features.index_copy(
-                0, children, self.attend(memory, owners[children], queries)
-            )
-        log_probs = self.predict(memory, owners, features, plan.shortest)
+            features = features.index_copy(0, children, self.attend(memory, theirs, queries))
+        log_probs = self.predict(memory, plan.owner, features, plan.shortest)
         chosen = log_probs.gather(1, plan.symbol.unsqueeze(1)).squeeze(1)
         return chosen.new_zeros(len(equations)).index_add(0, plan.tree, chosen)
 
     def start(self, encoding: Encoding) -> _PartialTrees:
-        memory = self._remember(encoding)
-        count, hidden = encoding.summary.shape
-        owners = torch.arange(count, device=encoding.summary.device)
-        features = self.attend(memory, owners, self.first_query(encoding.summary))
-        stack = _Stack(
-            depth=torch.zeros_like(owners),
-            operators=owners.new_zeros(count, 0),
-            has_left=owners.new_zeros(count, 0, dtype=torch.bool),
-            vectors=features.new_zeros(count, 0, hidden),
+        rows, none = np.arange(len(encoding.states)), np.zeros(0, dtype=np.int64)
+        pending = _Pending(none, none, none, encoding.summary[:0])
+        queries, top, shortest = (
+            self.first_query(encoding.summary),
+            np.full_like(rows, -1),
+            np.full_like(rows, 3),
         )
-        return _PartialTrees(self, memory, owners, features, stack, torch.full_like(owners, 3))
+        return _PartialTrees(self, self._remember(encoding), rows, queries, pending, top, shortest)
 
-    def attend(self, memory: _Memory, owners: Tensor, queries: Tensor) -> Tensor:
+    def attend(self, memory: _Memory, owners: Owners, queries: Tensor) -> Tensor:
         """queries [nodes, hidden] -> [query; context]: [nodes, 2 hidden]."""
-        keys, states = memory.word_keys.index_select(0, owners), memory.encoding.states
-        weights = self.attention(queries, keys, memory.encoding.mask[owners]).softmax(dim=-1)
-        context = weights.unsqueeze(1).bmm(states.index_select(0, owners)).squeeze(1)
+        states, mask = memory.encoding.states, memory.encoding.mask
+        if owners.lines is not None:
+            states = states.index_select(0, owners.lines)
+
+        def in_grid(nodes: Tensor) -> Tensor:
+            grid = nodes.new_zeros(len(states) * owners.width, nodes.shape[1])
+            return grid.index_copy(0, owners.cells, nodes).view(len(states), owners.width, -1)
+
+        if memory.word_keys is None:
+            # q . (W s) is (q W) . s, and there are far fewer nodes than words.
+            probes = self.attention.query(queries) @ self.attention.keys.weight
+            scores = in_grid(probes / probes.shape[1] ** 0.5).bmm(states.mT)
+            mask = mask if owners.lines is None else mask[owners.lines]
+            weights = scores.masked_fill(~mask.unsqueeze(1), -torch.inf).softmax(dim=-1)
+        else:
+            keys = memory.word_keys.index_select(0, owners.rows)
+            weights = in_grid(self.attention(queries, keys, mask[owners.rows]).softmax(dim=-1))
+        context = weights.bmm(states).flatten(0, 1).index_select(0, owners.cells)
         return torch.cat([queries, context], dim=-1)
 
     def predict(
@@ -115,13 +126,16 @@ class TreeDecoder(Decoder):
     def _remember(self, encoding: Encoding) -> _Memory:
         leaves, leaf_mask = encoding.leaves(self.constants)
         leaf_keys = self.leaf_score.keys(self.dropout(leaves))
-        word_keys = self.attention.keys(encoding.states)
+        is_dot = isinstance(self.attention, DotScore)
+        word_keys = None if is_dot else self.attention.keys(encoding.states)
         return _Memory(encoding, word_keys, leaves, leaf_keys, leaf_mask, self.first_leaf)
 
-    def _subtrees(self, memory: _Memory, owners: Tensor, plan: TreePlan) -> Tensor:
+    def _subtrees(self, memory: _Memory, plan: TreePlan) -> Tensor:
         """A subtree's vector depends on no goal, so all come first, bottom up: [nodes, hidden]."""
-        leaves = memory.leaf_vectors(owners[plan.leaves], plan.symbol[plan.leaves])
-        vectors = leaves.new_zeros(len(owners), leaves.shape[1]).index_copy(0, plan.leaves, leaves)
+        leaves = memory.leaf_vectors(plan.owner[plan.leaves], plan.symbol[plan.leaves])
+        vectors = leaves.new_zeros(len(plan.owner), leaves.shape[1]).index_copy(
+            0, plan.leaves, leaves
+        )
         for nodes in plan.merges:
             left, right = (
                 vectors.index_select(0, nodes + 1),
@@ -133,78 +147,78 @@ class TreeDecoder(Decoder):
 
 
 @dataclass(frozen=True)
-class _Stack:
-    """For each hypothesis, the operators whose subtrees are unfinished, outermost first."""
+class _Pending:
+    """The operators whose subtrees are unfinished. Each points to the one above it, or to -1.
 
-    depth: Tensor  # [rows]
-    operators: Tensor  # [rows, capacity]
-    has_left: Tensor  # [rows, capacity]
-    vectors: Tensor  # [rows, capacity, hidden]: the right goal, then the finished left subtree
+    Entries are only ever added, so hypotheses share them and none is copied.
+    """
 
-    def select(self, rows: Tensor, capacity: int) -> _Stack:
-        """Copy these rows, cut or padded to a capacity."""
-        more = capacity - self.operators.shape[1]
-        pad = nn.functional.pad
-        return _Stack(
-            self.depth[rows],
-            pad(self.operators[rows], (0, more)),
-            pad(self.has_left[rows], (0, more)),
-            pad(self.vectors[rows], (0, 0, 0, more)),
-        )
+    operators: Indices
+    above: Indices
+    has_left: Indices
+    vectors: Tensor  # [entries, hidden]: the right goal, or else the finished left subtree
+
+    def joined(self, others: Sequence[_Pending]) -> _Pending:
+        *numbers, vectors = zip(*(vars(each).values() for each in (self, *others)), strict=True)
+        operators, above, has_left = map(np.concatenate, numbers)
+        return _Pending(operators, above, has_left, torch.cat(vectors))
 
 
-@dataclass(frozen=True)
+@dataclass
 class _PartialTrees:
+    """The trees' shapes are kept on the CPU, and only their vectors on the decoder's device."""
+
     decoder: TreeDecoder
     memory: _Memory
-    owners: Tensor  # [rows]
-    features: Tensor  # [rows, 2 hidden] of the node to predict next
-    stack: _Stack
-    shortest: Tensor  # [rows] the tree's least length, should that node be an operator
+    owners: Indices  # [rows]
+    queries: Tensor  # [rows, hidden] of the node to predict next
+    pending: _Pending
+    top: Indices  # [rows] that node's parent among the pending
+    shortest: Indices  # [rows] the tree's least length, should that node be an operator
 
     def log_probs(self) -> Tensor:
-        return self.decoder.predict(self.memory, self.owners, self.features, self.shortest)
+        memory, device = self.memory, self.queries.device
+        owners = Owners.of(self.owners, len(memory.leaves), device)
+        self._features = self.decoder.attend(memory, owners, self.queries)
+        shortest = as_tensor(self.shortest, device)
+        return self.decoder.predict(memory, owners.rows, self._features, shortest)
 
     def extend(self, rows: Tensor, symbols: Tensor) -> tuple[_PartialTrees, Tensor]:
-        capacity = int(self.stack.depth.max()) + 1
-        stack, owners = self.stack.select(rows, capacity), self.owners[rows]
-        queries = stack.vectors.new_zeros(len(rows), stack.vectors.shape[2])
-        is_operator = symbols < self.decoder.first_leaf
-        opened, closed = is_operator.nonzero()[:, 0], (~is_operator).nonzero()[:, 0]
-        queries[opened] = self._open(stack, opened, self.features[rows[opened]], symbols[opened])
-        self._close(
-            stack, closed, self.memory.leaf_vectors(owners[closed], symbols[closed]), queries
-        )
-        finished = stack.depth == 0
-        going = (~finished).nonzero()[:, 0]
-        features = self.decoder.attend(self.memory, owners[going], queries[going])
-        shortest = (self.shortest[rows] + 2 * is_operator)[going]
-        stack = stack.select(going, capacity)
+        decoder, pending, old, chosen = self.decoder, self.pending, rows.numpy(), symbols.numpy()
+        tensor = partial(as_tensor, device=self.queries.device)
+        owners, top, is_operator = self.owners[old], self.top[old], chosen < decoder.first_leaf
+
+        def take(vectors: Tensor, places: Indices) -> Tensor:
+            return vectors.index_select(0, tensor(places))
+
+        # An operator waits for its subtrees, and its left child comes next.
+        opened, closed = np.flatnonzero(is_operator), np.flatnonzero(~is_operator & (top >= 0))
+        left, right = decoder.split(take(self._features, old[opened]), tensor(chosen[opened]))
+        going, queries = [opened], [decoder.first_query(left)]
+        added = [_Pending(chosen[opened], top[opened], np.zeros_like(opened), right)]
+        # A finished subtree merges upwards until it is a left child, whose sibling comes next.
+        subtrees = self.memory.leaf_vectors(tensor(owners[closed]), tensor(chosen[closed]))
+        parents = top[closed]
+        while len(closed):
+            is_right, above = pending.has_left[parents] > 0, pending.above[parents]
+            lefts, rights = np.flatnonzero(~is_right), np.flatnonzero(is_right & (above >= 0))
+            operators, done = pending.operators[parents], take(subtrees, lefts)
+            going.append(closed[lefts])
+            queries.append(decoder.right_query(done, take(pending.vectors, parents[lefts])))
+            added.append(_Pending(operators[lefts], above[lefts], np.ones_like(lefts), done))
+            halves = take(pending.vectors, parents[rights]), take(subtrees, rights)
+            subtrees = decoder.merge(decoder.operators(tensor(operators[rights])), *halves)
+            closed, parents = closed[rights], above[rights]
+
+        order = np.argsort(kept := np.concatenate(going))
+        kept, finished = kept[order], torch.ones(len(old), dtype=torch.bool)
+        finished[kept] = False
         return _PartialTrees(
-            self.decoder, self.memory, owners[going], features, stack, shortest
+            decoder,
+            self.memory,
+            owners[kept],
+            take(torch.cat(queries), order),
+            pending.joined(added),
+            len(pending.above) + order,
+            (self.shortest[old] + 2 * is_operator)[kept],
         ), finished
-
-    def _open(self, stack: _Stack, rows: Tensor, features: Tensor, operators: Tensor) -> Tensor:
-        """Push the operators, and return their left children's queries."""
-        left, right = self.decoder.split(features, operators)
-        top = (rows, stack.depth[rows])
-        stack.operators[top], stack.vectors[top], stack.has_left[top] = operators, right, False
-        stack.depth[rows] += 1
-        queries: Tensor = self.decoder.first_query(left)
-        return queries
-
-    def _close(self, stack: _Stack, rows: Tensor, subtrees: Tensor, queries: Tensor) -> None:
-        """Merge each finished subtree upwards until it is a left child, and query its sibling."""
-        while len(rows):
-            is_inner = stack.depth[rows] > 0
-            rows, subtrees = rows[is_inner], subtrees[is_inner]
-            is_right = stack.has_left[rows, stack.depth[rows] - 1]
-            lefts, left_subtrees = rows[~is_right], subtrees[~is_right]
-            top = (lefts, stack.depth[lefts] - 1)
-            queries[lefts] = self.decoder.right_query(left_subtrees, stack.vectors[top])
-            stack.vectors[top], stack.has_left[top] = left_subtrees, True
-            rows = rows[is_right]
-            stack.depth[rows] -= 1
-            top = (rows, stack.depth[rows])
-            operators = self.decoder.operators(stack.operators[top])
-            subtrees = self.decoder.merge(operators, stack.vectors[top], subtrees[is_right])

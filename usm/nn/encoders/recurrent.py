@@ -5,13 +5,15 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import PackedSequence
 
 from usm.nn.encoders.fused_rnn import GRULayer, LSTMLayer
 from usm.nn.encoders.integer_gru import IntegerGRU, gains_from_integers
 from usm.nn.layers import Dropout
 
 Cell = Literal["gru", "lstm"]
+Ways = tuple[Tensor, ...]
+"""The forward and the backward states of packed tokens, each [tokens, hidden]."""
 
 
 class RecurrentStack(nn.Module):
@@ -32,39 +34,38 @@ class RecurrentStack(nn.Module):
         if all(map(gains_from_integers, self.layers)):
             self._in_integers = [IntegerGRU(it) for it in self.layers if isinstance(it, nn.GRU)]
 
-    def forward(self, inputs: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, inputs: Tensor, lengths: list[int], *, summed: bool = False
+    ) -> tuple[Tensor, Tensor]:
         """inputs [rows, steps, size] -> outputs [rows, steps, 2 hidden], finals [2, rows, hidden].
 
         The finals are the forward state at each row's last real step and the backward state at
-        its first, so padding changes nothing.
+        its first, so padding changes nothing. With `summed`, the outputs' halves are added.
         """
-        row_lengths = torch.tensor(lengths)
-        run = self._on_gpu if inputs.is_cuda else self._on_cpu
-        outputs = run(inputs, row_lengths)
-        forward, backward = outputs.chunk(2, dim=-1)
-        last = forward[torch.arange(len(lengths)), row_lengths - 1]
-        return outputs, torch.stack([last, backward[:, 0]])
-
-    def _on_gpu(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        """Torch's own layers, which are cuDNN's there."""
-        packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
-        for depth, layer in enumerate(self.layers):
-            data = self.dropout(packed.data) if depth else packed.data
-            packed = layer(PackedSequence(data, *packed[1:]))[0]
-        return pad_packed_sequence(packed, batch_first=True)[0]
-
-    def _on_cpu(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         rows, steps, _ = inputs.shape
-        places, mirror, counts = _packing(lengths, steps)
+        places, mirror, counts = _packing(torch.tensor(lengths), steps)
+        firsts = places[: counts[0]].argsort()  # each row's first token
+        ends = torch.stack([mirror[firsts], firsts]).to(inputs.device)
+        places = places.to(inputs.device)
         tokens = inputs.flatten(0, 1).index_select(0, places)
-        for depth, layer in enumerate(self.layers):
-            tokens = self.dropout(tokens) if depth else tokens
-            if self.training and self._in_integers:
-                tokens = self._in_integers[depth](tokens, mirror, counts)
-            else:
-                tokens = _both_ways(layer, tokens, mirror, counts)
+        run = self._on_gpu if inputs.is_cuda else self._on_cpu
+        for depth in range(len(self.layers) - 1):
+            tokens = self.dropout(torch.cat(run(depth, tokens, mirror, counts), dim=1))
+        ways = run(len(self.layers) - 1, tokens, mirror, counts)
+        finals = torch.stack([way.index_select(0, at) for way, at in zip(ways, ends, strict=True)])
+        tokens = ways[0] + ways[1] if summed else torch.cat(ways, dim=1)
         outputs = tokens.new_zeros(rows * steps, tokens.shape[1]).index_copy_(0, places, tokens)
-        return outputs.view(rows, steps, -1)
+        return outputs.view(rows, steps, -1), finals
+
+    def _on_gpu(self, depth: int, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Ways:
+        """Torch's own layer, which is cuDNN's there."""
+        outputs: Tensor = self.layers[depth](PackedSequence(tokens, torch.tensor(counts)))[0].data
+        return outputs.chunk(2, dim=1)
+
+    def _on_cpu(self, depth: int, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Ways:
+        if self.training and self._in_integers:
+            return self._in_integers[depth](tokens, mirror, counts).chunk(2, dim=1)
+        return _both_ways(self.layers[depth], tokens, mirror, counts)
 
 
 def _packing(lengths: Tensor, width: int) -> tuple[Tensor, Tensor, list[int]]:
@@ -81,12 +82,12 @@ def _packing(lengths: Tensor, width: int) -> tuple[Tensor, Tensor, list[int]]:
     return rows[rank] * width + step, mirror, counts.tolist()
 
 
-def _both_ways(layer: nn.Module, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Tensor:
-    """tokens [tokens, size] -> [tokens, 2 hidden]. Backwards is forwards over mirrored rows."""
+def _both_ways(layer: nn.Module, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Ways:
+    """tokens [tokens, size]. Backwards is forwards over mirrored rows."""
     assert isinstance(layer, nn.RNNBase)
     both = torch.cat([torch.arange(len(mirror)), mirror])
     inputs = tokens.index_select(0, both).unflatten(0, (2, -1))
     kind = GRULayer if isinstance(layer, nn.GRU) else LSTMLayer
     weights = chain.from_iterable(layer.all_weights)
     forward, backward = kind.apply(inputs, counts, *weights)  # type: ignore[no-untyped-call]
-    return torch.cat([forward, backward.index_select(0, mirror)], dim=1)
+    return forward, backward.index_select(0, mirror)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import chain, islice
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -16,6 +17,7 @@ from usm.nn.pretrained.features import FeatureProjection
 from usm.nn.vocabulary import PADDING, UNKNOWN, Vocabulary
 
 _CUE_SCALE = 0.7  # of a word's embedding, at the start
+_LATEST = 1024  # problems
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class CueEmbedding(WordEmbedding):
     def __init__(self, vocabulary: Vocabulary, size: int) -> None:
         super().__init__(len(vocabulary.cues), size, stand_in=PADDING)
         self.weight.data *= _CUE_SCALE
-        self._vocabulary = vocabulary
+        self._vocabulary, self._trained_on = vocabulary, 0
         self._known: dict[object, tuple[list[int], list[int]]] = {}
 
     def of(self, problems: Sequence[Problem], width: int) -> Tensor:
@@ -55,8 +57,8 @@ class CueEmbedding(WordEmbedding):
             ids += own_ids
             counts += own_counts + [0] * (width - len(own_counts))
         flat, starts = (
-            torch.tensor(each, dtype=torch.long, device=self.weight.device)
-            for each in (ids, [0, *accumulate(counts[:-1])])
+            torch.as_tensor(each, device=self.weight.device)
+            for each in (np.array(ids, dtype=np.int64), np.cumsum([0, *counts[:-1]]))
         )
         sums = nn.functional.embedding_bag(flat, self.weight, starts, mode="sum")
         return sums.view(len(problems), width, -1)
@@ -66,8 +68,12 @@ class CueEmbedding(WordEmbedding):
         if found is None:
             ids = list(map(self._vocabulary.cue_ids, word_cues(problem)))
             found = list(chain.from_iterable(ids)), list(map(len, ids))
-            if torch.is_grad_enabled():  # training meets a problem again, and scoring never does
-                self._known[key] = found
+            # Training meets every problem again, and dropout passes only the latest.
+            if not torch.is_grad_enabled() and len(self._known) > self._trained_on + _LATEST:
+                self._known = dict(islice(self._known.items(), self._trained_on))
+            self._known[key] = found
+            if torch.is_grad_enabled():
+                self._trained_on = len(self._known)
         return found
 
 
@@ -127,8 +133,7 @@ class RecurrentEncoder(WordReader):
 
     def forward(self, problems: Sequence[Problem]) -> Encoding:
         embedded, mask, positions = self.read(problems)
-        outputs, finals = self.recurrent(embedded, [len(problem.words) for problem in problems])
-        if self.side_by_side:
-            return Encoding(outputs, mask, torch.cat(finals.unbind(), dim=-1), positions)
-        forward, backward = outputs.chunk(2, dim=-1)
-        return Encoding(forward + backward, mask, finals.sum(dim=0), positions)
+        lengths = [len(problem.words) for problem in problems]
+        outputs, finals = self.recurrent(embedded, lengths, summed=not self.side_by_side)
+        summary = torch.cat(finals.unbind(), dim=-1) if self.side_by_side else finals.sum(dim=0)
+        return Encoding(outputs, mask, summary, positions)

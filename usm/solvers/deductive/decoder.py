@@ -34,6 +34,7 @@ class _Known:
     steps: int = 0
 
     def select(self, rows: Tensor) -> _Known:
+        rows = rows.to(self.items.device)
         items, goal = self.items.index_select(0, rows), self.goal.index_select(0, rows)
         return _Known(items, self.lengths[rows], goal, self.steps)
 
@@ -66,14 +67,16 @@ class DeductiveDecoder(Decoder):
         numbering = _Numbering(self, known.lengths.shape[1])
         # [equations, steps], and -1 after an equation's last.
         choices = padded([[*numbering.choices(each), -1] for each in equations], owners.device, -1)
-        rows = torch.arange(len(owners), device=owners.device)
-        totals = known.goal.new_zeros(len(owners))
+        rows, totals = torch.arange(len(owners)), known.goal.new_zeros(len(owners))
         while True:
-            chosen, stops = choices[rows, known.steps], choices[rows, known.steps + 1] < 0
+            stops = choices[rows, known.steps + 1] < 0
+            places, chosen, ending = torch.stack([rows, choices[rows, known.steps], stops]).to(
+                totals.device
+            )
             scores = self.choose(known).gather(1, chosen.unsqueeze(1))
             known, endings = self.deduce(known, chosen)
-            scores = scores + endings.gather(1, stops.long().unsqueeze(1))
-            totals = totals.index_add(0, rows, scores.squeeze(1))
+            scores = scores + endings.gather(1, ending.unsqueeze(1))
+            totals = totals.index_add(0, places, scores.squeeze(1))
             if not len(going := (~stops).nonzero()[:, 0]):
                 return totals
             rows, known = rows[going], known.select(going)
@@ -174,6 +177,8 @@ class _Choosing:
 
     def extend(self, rows: Tensor, symbols: Tensor) -> tuple[_Choosing, Tensor]:
         if self.endings is None:
-            known, endings = self.decoder.deduce(self.known.select(rows), symbols)
+            known, endings = self.decoder.deduce(
+                self.known.select(rows), symbols.to(self.known.items.device)
+            )
             return _Choosing(self.decoder, known, endings), torch.zeros_like(rows, dtype=torch.bool)
         return _Choosing(self.decoder, self.known.select(rows[symbols == _GO_ON])), symbols == _STOP

@@ -31,8 +31,7 @@ class Deductive(EncoderDecoder):
         beams = beam_search(decoder.start(encoding), beam_size, decoder.numbering(encoding))
         found = dict.fromkeys((row, each.tokens) for row, beam in enumerate(beams) for each in beam)
         rows, equations = zip(*found, strict=True)
-        owners = torch.tensor(rows, device=encoding.states.device)
-        scores = decoder.log_prob(encoding, owners, equations).tolist()
+        scores = decoder.log_prob(encoding, torch.tensor(rows), equations).tolist()
         beams = [[] for _ in problems]
         for (row, tokens), score in zip(found, scores, strict=True):
             beams[row].append(Candidate(tokens, score))
