@@ -176,19 +176,20 @@ def paper_tables(all_figures: Sequence[Figure]) -> dict[str, Table]:
             for share in labels.values()
             for kind in ("equation", "answer")
         ]
-        tables[title] = Table(["method", "runs and their settings", *columns], rows)
+        tables[title] = Table(["method", "runs or settings", *columns], rows)
     return tables
 
 
 def _described(variant: str, line: dict[float, Figure], every: Sequence[Figure]) -> str:
-    """A sweep's trials go by their settings, and other runs by their names too."""
+    """A sweep's trials go by their settings, and other runs by their names."""
     names = list(
         dict.fromkeys(it.name for each in line.values() for it in each.runs if not it.cell)
     )
     if len({run.name for each in every for run in each.runs}) == 1 or not names:
         return variant
+    apart = next(iter(line.values())).apart
     more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-    return ", ".join(names[:_MOST_NAMED]) + more + (variant and f": {variant}")
+    return ", ".join(names[:_MOST_NAMED]) + more + (apart and f": {apart}")
 
 
 def ditto(cells: Sequence[str]) -> list[str]:

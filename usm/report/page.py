@@ -35,7 +35,7 @@ from usm.report.text_formats import latex, markdown
 from usm.storage.location import Location
 from usm.storage.output import Output
 from usm.storage.results import PAGE, REVIEW
-from usm.storage.sweep_state import SweepState, Trial
+from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
 
 FOR_PAPERS = (".tex", ".pdf", ".svg")
 
@@ -191,7 +191,11 @@ def _html(report: _Report, review: str | None = None) -> str:
         title=_title(entries),
         lead=lead,
         review=review,
-        links=[link(each.name, each, report.page) for each in dict.fromkeys(report.folders)],
+        links=[
+            link(each.name, each, report.page)
+            for each in dict.fromkeys(report.folders)
+            if (each / SWEEP_STATE).exists() or len(entries) == 1
+        ],
         descriptions=report.opening,
         tables=tables,
         reading=_HOW_TO_READ,

@@ -59,17 +59,19 @@ def runs_table(entries: Sequence[Entry], page: Location) -> Table:
             }
         )
     differing = [name for name in conditions[0] if len({each[name] for each in conditions}) > 1]
+    first, *rest = scores[0]
     rows = [
         [
             link(
                 entry.name + " (chosen)" * bool(entry.chosen and entry.searched), entry.folder, page
             ),
+            its[first],
             *(own[name] for name in differing),
-            *its.values(),
+            *(its[name] for name in rest),
         ]
         for entry, own, its in zip(entries, conditions, scores, strict=True)
     ]
-    return Table(["run", *differing, *scores[0]], rows)
+    return Table(["run", first, *differing, *rest], rows)
 
 
 def differences_table(runs: Sequence[Entry]) -> Table:
