@@ -7,7 +7,7 @@ metadata:
   name: usm-sweep  # at most 47 characters
 spec:
   entrypoint: >-
-    usm sweep tune_configs/beta_alpha.yaml data_dir=/mnt/shared/data compute.gpus_per_worker=1
+    usm sweep tune_configs/beta_alpha.yaml data_dir=/mnt/shared/data compute.gpus_per_worker=0.16
     --out /mnt/shared/runs/search
   backoffLimit: 2  # a retry gets a new cluster, and resumes from --out
   shutdownAfterJobFinishes: true
@@ -60,5 +60,7 @@ spec:
               - name: worker
                 image: *image
                 volumeMounts: *mounts
+                env:  # where GKE puts the GPU's driver
+                  - {name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64}
                 resources:
                   limits: {cpu: "6", memory: 24Gi, nvidia.com/gpu: "1"}

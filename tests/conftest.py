@@ -1,15 +1,13 @@
 import json
 import os
 import re
-import string
-from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
 
+from benchmarks.gpu import tiny_model
 from tests.support import CHINESE, SHARED, TINY, generated
-from usm.data.corpora.demo import demo_datasets
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=200, database=None)
 settings.load_profile("quick")
@@ -59,15 +57,12 @@ def tiny(tmp_path_factory):
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     """The folder of a tiny BERT with random weights, which knows the tests' English and Chinese."""
-    from transformers import BertConfig, BertForMaskedLM, BertTokenizer
+    return tiny_model(tmp_path_factory.mktemp("encoder"), signs="".join(CHINESE))
 
-    words = {word for row in demo_datasets()["train"].rows for word in row.problem.words}
-    signs = {*string.ascii_lowercase, *string.digits, *string.punctuation, *"".join(CHINESE)}
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words | signs)]
-    folder = Path(tmp_path_factory.mktemp("encoder"))
-    BertTokenizer({token: index for index, token in enumerate(tokens)}).save_pretrained(folder)
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "max_position_embeddings": 160}
-    config = BertConfig(vocab_size=len(tokens), num_hidden_layers=2, num_attention_heads=2, **sizes)
-    BertForMaskedLM(config).save_pretrained(folder)
-    return str(folder)
+
+@pytest.fixture(scope="session")
+def language_model(tmp_path_factory):
+    """The same of a tiny Llama. Weights of the usual size would leave LoRA too little to steer."""
+    return tiny_model(
+        tmp_path_factory.mktemp("lm"), "llama", "".join(CHINESE), initializer_range=0.1
+    )

@@ -1,6 +1,7 @@
 """A frozen encoder's vectors: right, read once, and carried by the model."""
 
 import json
+import pickle
 import shutil
 
 import numpy as np
@@ -9,10 +10,17 @@ import safetensors.torch
 import torch
 
 import usm
-from tests.support import LEARNING, read_lines, stage_times, usm_command
+from benchmarks.gpu import tiny_model
+from tests.support import LEARNING, generated, read_lines, stage_times, usm_command
+from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
+from usm.method.stages.features import FeatureCache
 from usm.nn.pretrained.checkpoint import fetch_pretrained, transformers
 from usm.nn.pretrained.features import FrozenEncoder, freeze
+from usm.nn.spec import SolverSpec
+from usm.nn.vocabulary import Vocabulary
+from usm.stages.store import StageStore
+from usm.storage.location import Location
 
 
 def reader(encoder, layers=None):
@@ -35,12 +43,59 @@ def test_a_words_vector_is_the_mean_of_its_pieces_in_transformers_own_layer(enco
     pieces = states.hidden_states[1][0, 1:-1].split([1, 1, 1, 1, 1, 2, 2, 1, 1])
     words = torch.stack([each.mean(dim=0) for each in pieces]).numpy()
     expected = (words - words.mean(axis=0)) / words.std(axis=0)
-    np.testing.assert_allclose(reader(encoder, layers=1)(problem), expected, atol=0.02)
+    np.testing.assert_allclose(reader(encoder, layers=1)([problem])[0], expected, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "others"),
+    [
+        ("bert", {}),
+        ("modernbert", {"pad_token_id": 0}),
+        ("deberta-v2", {}),
+        ("qwen3", {"num_key_value_heads": 1, "head_dim": 8}),
+    ],
+)
+def test_the_first_layers_of_any_encoder_read_a_batch_as_they_read_one(
+    architecture, others, tmp_path
+):
+    read = reader(tiny_model(tmp_path, architecture, **others), layers=1)
+    problems = [Problem.from_text(row["text"]) for row in generated(40)]
+    for problem, vectors in zip(problems, read(problems), strict=True):
+        np.testing.assert_allclose(vectors, read([problem])[0], atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"model_type": "t5"}, "an encoder and a decoder"),
+        ({"model_type": "theirs", "auto_map": {"AutoConfig": "theirs.Config"}}, "code of its own"),
+    ],
+)
+def test_a_model_that_cannot_serve_is_refused_without_a_question(config, message, tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(usm.UsmError, match=message):
+        fetch_pretrained(str(tmp_path), "en")
+
+
+@pytest.mark.parametrize("is_local", [True, False])
+def test_vectors_stay_in_the_store_until_they_are_needed(encoder, is_local, tmp_path):
+    description, frozen = freeze(fetch_pretrained(encoder, "en"), 1)
+    spec = SolverSpec(SolverSettings(), Vocabulary(extras={"features": description}), frozen=frozen)
+    problems = [Problem.from_text(row["text"]) for row in generated(300)]
+    store = StageStore(Location.of(tmp_path if is_local else f"memory://{tmp_path.name}"))
+    cache = FeatureCache(
+        store, lambda start, shards, count: map(start(torch.device("cpu")), shards)
+    )
+    stored = cache.vectors(spec, problems)
+    assert FeatureCache(store, None).vectors(spec, problems[::-1]) == stored[::-1]
+    assert len(pickle.dumps(stored)) < 100 * len(stored)
+    for each, expected in zip(stored, reader(encoder, 1)(problems), strict=True):
+        np.testing.assert_allclose(each.read(), expected, atol=0.03)
 
 
 def test_a_text_beyond_the_encoders_reach_still_has_a_vector_for_each_word(encoder):
     problem = Problem.from_text("İ Bo has 9 plums. " * 50)
-    vectors = reader(encoder)(problem)
+    vectors = reader(encoder)([problem])[0]
     assert len(vectors) == len(problem.words) and np.isfinite(vectors).all()
     assert vectors[3].any() and not vectors[-1].any()
 

@@ -21,6 +21,9 @@ _INDEXING = {"__getitem__", "__setitem__", "index_put", "index_put_"}
 _PACKING = {"_pack_padded_sequence", "_pad_packed_sequence"}
 # Elsewhere, a CPU's tensor of no dimensions passes for a number.
 _WITHOUT_NUMBERS = {"stack", "cat"}
+# The CPU must wait for their results, or for the size of those.
+_WAITING = {"item", "tolist", "nonzero", "masked_select", "unique", "equal"}
+_WAITING |= {"__bool__", "__int__", "__float__", "__index__"}
 
 
 class DeviceError(RuntimeError):
@@ -30,15 +33,20 @@ class DeviceError(RuntimeError):
 class PretendGpu(TorchFunctionMode):
     def __init__(self):
         super().__init__()
-        self.operations = 0  # on the GPU
+        self.operations = self.waits = 0  # on the GPU, and for it
 
     def __torch_function__(self, function, types, arguments=(), keywords=None):
         name, keywords = function.__name__, keywords or {}
         if name == "__get__":
             return _attribute(function, *arguments)
         if name in ("to", "cpu", "cuda", "type_as"):
-            return _moved(name, *arguments, **keywords)
+            moved = _moved(name, *arguments, **keywords)
+            self.waits += _is_on_gpu(arguments[0]) and not _is_on_gpu(moved)
+            return moved
         is_on_gpu = _checked_place(name, arguments, keywords)
+        masks = _tensors(arguments[1:2]) if name in _INDEXING else []
+        is_masked = any(each.dtype == torch.bool and _is_on_gpu(each) for each in masks)
+        self.waits += is_on_gpu and (name in _WAITING or is_masked)
         if (device := keywords.get("device")) is not None:
             is_on_gpu, keywords = torch.device(device).type == "cuda", keywords | {"device": CPU}
             if name in ("as_tensor", "asarray"):  # a move must not share the storage

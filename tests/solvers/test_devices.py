@@ -1,8 +1,12 @@
 """Every solver, in every stage, keeps its tensors where CUDA needs them. No GPU is needed."""
 
 import contextlib
+import os
+import subprocess
+import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -11,7 +15,9 @@ from torch.nn.utils.rnn import pack_padded_sequence
 import usm
 from tests.solvers.pretend_gpu import DeviceError, pretend_gpu
 from tests.solvers.test_solvers import VARIANTS
-from tests.support import EVERY_STAGE, as_lines, generated, split_of
+from tests.support import EVERY_STAGE, ROOT, as_lines, generated, split_of
+from usm.cluster.capacity import Node, fitting
+from usm.cluster.resources import gpu_share
 from usm.config.loading import load_config
 from usm.config.registry import SOLVERS
 from usm.data.text.problem import Problem
@@ -23,6 +29,7 @@ from usm.nn.decoders import tree as tree_decoder
 from usm.nn.encoders import words as encoders
 from usm.observer import Observer
 from usm.tracking.mlflow_sync import MlflowSync
+from usm.training.backend import InlineBackend
 from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
 
@@ -58,14 +65,16 @@ def files(tmp_path_factory):
 
 
 @pytest.fixture
-def settings_of(tiny, files, encoder, monkeypatch):
+def settings_of(tiny, files, encoder, language_model, monkeypatch):
     # Neither computes with tensors, and each costs more than a whole run here.
     monkeypatch.setattr(MlflowSync, "deliver", lambda mlflow_sync: None)
     monkeypatch.setattr("usm.report.plots.plots", lambda entries, figures: [])
 
     def settings_of(variant):
         chosen = tiny | files | VARIANTS[variant] | EVERY_STAGE | BRIEF
-        if SOLVERS.load(chosen["solver.name"]).is_pretrained:
+        if chosen["solver.name"] == "lm":
+            chosen |= {"solver.pretrained": language_model}
+        elif SOLVERS.load(chosen["solver.name"]).is_pretrained:
             chosen |= {"solver.pretrained": encoder, "pretraining.epochs": 1}
             chosen |= {"pretraining.batch_size": 512}
         return chosen | ({"solver.features": encoder} if "solver.feature_layers" in chosen else {})
@@ -113,6 +122,61 @@ def test_every_stage_runs_on_a_gpu(settings_of, variant, gpu, work, tmp_path):
     on_gpu = Predictor(parts, "cuda").solve(problems)
     assert gpu.operations > before
     assert [each.equation for each in on_gpu] == [each.equation for each in on_cpu]
+
+
+@pytest.mark.parametrize("name", SOLVERS.own)
+def test_a_beam_search_waits_for_the_gpu_once_a_step(settings_of, name, gpu, monkeypatch):
+    job, steps, topk = job_of(settings_of(name)), [], torch.Tensor.topk
+    solver = job.build().to("cuda").eval()
+    monkeypatch.setattr(
+        torch.Tensor, "topk", lambda *given: steps.append(gpu.waits) or topk(*given)
+    )
+    before = gpu.waits
+    solver.search([each.source for each in job.labeled], 10)
+    steps = steps[::2]  # the pretend GPU passes each call on
+    # At each step, transformers itself asks whether a language model's batch has padding.
+    assert len(steps) > 3 and {*np.diff(steps)} == {2 if name == "lm" else 1}
+    assert gpu.waits - before <= steps[-1] - steps[0] + 6
+
+
+def test_work_without_a_network_asks_for_no_gpu(settings_of, monkeypatch, tmp_path):
+    asked, plain = {}, InlineBackend.map
+
+    def noted(backend, start, shards, *, on_cpu):
+        asked[getattr(start, "func", type(start)).__name__] = on_cpu
+        return plain(backend, start, shards, on_cpu=on_cpu)
+
+    monkeypatch.setattr(InlineBackend, "map", noted)
+    usm.run(settings_of("gts") | {"data.equation_ratio": 0.5}, out=tmp_path)
+    assert {name for name in asked if asked[name]} == {"_start_parsing", "_start_searching"}
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_a_gpu_that_is_asked_for_and_cannot_be_used_is_an_error(tiny, tmp_path):
+    with pytest.raises(usm.UsmError, match=r"gpus_per_worker=1, but torch .*gpus_per_worker=0"):
+        usm.run(tiny | {"compute.gpus_per_worker": 1}, out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("cpus", "gpus", "memory", "at_once"),
+    [(32, 1, 80e9, 32), (32, 1, 16e9, 10), (7, 2, 80e9, 7), (1, 4, 1e9, 1)],
+)
+def test_small_solvers_share_a_gpu(cpus, gpus, memory, at_once):
+    nodes = [Node(0, 0), Node(cpus, gpus)]
+    assert fitting(nodes, 1, gpu_share(nodes, memory)) == at_once
+
+
+@pytest.mark.slow
+def test_the_gpu_benchmark_runs_on_a_cpu_without_ray_mlflow_or_spacy(tmp_path):
+    for name in ("ray", "mlflow", "spacy", "optuna"):
+        (tmp_path / f"{name}.py").write_text("raise ImportError('not installed')")
+    command = [sys.executable, ROOT / "benchmarks" / "gpu.py", "--device", "cpu", "--quick"]
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    checked = {line.partition(":")[0] for line in done.stdout.splitlines()}
+    assert checked > {*SOLVERS.own, "a whole run", "speed on cpu"}
 
 
 class Resuming(Worker):

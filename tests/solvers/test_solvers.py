@@ -32,6 +32,7 @@ VARIANTS = {name: {"solver.name": name} for name in SOLVERS.own} | {
         "solver.hidden_size": 64,
         "training.learning_rate": 0.01,
     },
+    "lm": {"solver.name": "lm", "training.learning_rate": 0.005},
     "gts as published": {
         "preset": "paper",
         "solver.name": "gts",
@@ -46,10 +47,11 @@ VARIANTS = {name: {"solver.name": name} for name in SOLVERS.own} | {
 
 
 @pytest.fixture(scope="module", params=VARIANTS)
-def settings(request, tiny, encoder):
+def settings(request, tiny, encoder, language_model):
     chosen = tiny | {"solver.min_word_count": 1, "solver.hidden_size": 32} | VARIANTS[request.param]
     if SOLVERS.load(chosen["solver.name"]).is_pretrained:
-        chosen |= {"solver.pretrained": encoder, "training.pretrained_learning_rate": 0.005}
+        model = language_model if chosen["solver.name"] == "lm" else encoder
+        chosen |= {"solver.pretrained": model, "training.pretrained_learning_rate": 0.005}
     return chosen | ({"solver.features": encoder} if "solver.feature_layers" in chosen else {})
 
 

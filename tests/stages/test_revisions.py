@@ -6,8 +6,8 @@ if nothing had changed. Then pin the new figures.
 
 import json
 
+import numpy as np
 import pytest
-import safetensors.numpy
 
 import usm
 from usm.method.stages.tables import StoredTable
@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("revisions")]
 # The losses by epoch, or what `outcome` gives of a stage that trains nothing.
 PINNED = {
     "pretraining": (1, [5.9353, 6.0704]),
-    "features": (1, [17507.0, 56093.0]),
+    "features": (2, [17507.0, 56093.0]),
     "search": (1, [87.3]),
     "outside": (1, [2.0371, 2.0027]),
     "teacher": (1, [1.9694, 1.7632]),
@@ -27,7 +27,7 @@ PINNED = {
     "validation": (2, [5.4491, 5.4751, 7.0534]),
     "scores": (2, [0.19589]),
     "valid_scores": (2, [0.18164]),
-    "student": (2, [1.9752, 1.7653]),
+    "student": (3, [1.9752, 1.7653]),
     "control": (1, [1.9763, 1.7495]),
 }
 TOLERANCE = 2e-3  # other CPUs add in another order
@@ -64,8 +64,7 @@ def outcome(folder):
         return [sum(map(abs, json.loads((folder / "prior.json").read_text()).values()))]
     if (folder / "valid.json").exists():
         return [sum(raw for raw, _ in json.loads((folder / "valid.json").read_text())[1])]
-    vectors = safetensors.numpy.load_file(folder / "vectors.safetensors").values()
-    return [sum(abs(each.astype(float)).sum() for each in vectors)]
+    return [abs(np.fromfile(folder / "vectors.float16", "<f2").astype(float)).sum()]
 
 
 def outcomes(stages, kind):

@@ -136,7 +136,7 @@ def compare(
         raise DataError(f"A model has learned every labeled row of {file}. Name new problems.")
     if target and not by:
         groups = grouping_columns([each.new.row for each in pairs])
-    found = paired_models.compare(pairs, groups) | {"learned": learned}
+    found: dict[str, Any] = paired_models.compare(pairs, groups) | {"learned": learned}
     for side, is_unlike in zip(("old", "new"), unlike, strict=True):
         found[side]["unlike_training_data"] = is_unlike
     if target:

@@ -56,5 +56,5 @@ class ModelOnFile:
     def solving(self, actors: int | None) -> Iterator[Solved]:
         """Yield the file's rows as they are solved."""
         observer = ConsoleObserver()
-        with fanning_out(actors, observer) as map_shards:
+        with fanning_out(actors, self.parts.spec.settings.name, observer) as map_shards:
             yield solve_file(self.parts, self.dataset, map_shards, observer)

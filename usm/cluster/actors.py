@@ -30,6 +30,7 @@ class ScoringActor:
         ):  # Ray gave it no GPU: it has the reservation's, or none on another node
             is_there = reservation.node == ray.get_runtime_context().get_node_id()
             os.environ["CUDA_VISIBLE_DEVICES"] = reservation.gpu if is_there else ""
+            gpus *= is_there
         self._device = pick_device(gpus)
         self._work: Callable[[Any], Any] | None = None
 

@@ -32,7 +32,6 @@ class RayBackend:
     def __init__(self, compute: ComputeSettings, checkpoints: Location, capacity: Capacity) -> None:
         self._compute, self._checkpoints, self._capacity = compute, checkpoints, capacity
         self._group: TrainGroup | None = None
-        self.on_gpu = bool(compute.gpus_per_worker)
 
     def train(self, name: str, job: TrainingJob, report: Report) -> Trained:
         if self._compute.train_workers == 1:
@@ -47,11 +46,14 @@ class RayBackend:
     def discard(self, name: str) -> None:
         (self._checkpoints / name).remove()
 
-    def map(self, start: Start[Shard, Outcome], shards: Iterable[Shard]) -> Iterator[Outcome]:
+    def map(
+        self, start: Start[Shard, Outcome], shards: Iterable[Shard], *, on_cpu: bool = False
+    ) -> Iterator[Outcome]:
         group = self._kept_group()
+        compute = self._compute.model_copy(update={"gpus_per_worker": 0} if on_cpu else {})
         with ExitStack() as stack:
             reservations = stack.enter_context(group.lending()) if group else []
-            yield from map_on_actors(start, shards, self._compute, self._capacity, reservations)
+            yield from map_on_actors(start, shards, compute, self._capacity, reservations)
 
     def close(self) -> None:
         group, self._group = self._group, None

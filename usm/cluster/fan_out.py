@@ -12,7 +12,7 @@ from usm.training.backend import InlineBackend, MapShards
 
 
 @contextmanager
-def fanning_out(actors: int | None, observer: Observer) -> Iterator[MapShards]:
+def fanning_out(actors: int | None, solver: str, observer: Observer) -> Iterator[MapShards]:
     if actors is None:
         yield InlineBackend(ComputeSettings(gpus_per_worker=0)).map
         return
@@ -22,7 +22,7 @@ def fanning_out(actors: int | None, observer: Observer) -> Iterator[MapShards]:
         from usm.cluster.resources import scoring_need, settle
 
         capacity = Capacity(ComputeSettings().wait_minutes if may_grow else None, observer.note)
-        compute = settle(ComputeSettings(), capacity)
+        compute = settle(ComputeSettings(), capacity, [solver])
         most = sets_fitting(capacity.nodes, [scoring_need(compute)])
         if actors > most and not may_grow:
             raise ClusterError(f"--actors {actors}: this machine fits {most}. Ask for no more.")

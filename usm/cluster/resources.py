@@ -1,14 +1,19 @@
 """What a run needs of the cluster, and the settings that are left to what the cluster has."""
 
+import math
+from collections.abc import Iterable, Sequence
+
 import ray
 
-from usm.cluster.capacity import Capacity, Need, fitting, next_ready
+from usm.cluster.capacity import Capacity, Need, Node, fitting, next_ready
 from usm.cluster.failures import explaining
 from usm.cluster.placement import remote
-from usm.config.settings import ComputeSettings
-from usm.training.runtime import why_no_cuda
+from usm.config.settings import PRETRAINED_SOLVERS, ComputeSettings
+from usm.errors import ClusterError
+from usm.training.runtime import gpu_memory, unusable_gpu
 
 _MOST_THREADS = 4  # the recurrent solvers gain little from more
+_GPU_BYTES = 1.5e9  # of a process with a small solver, most of it CUDA's own
 
 
 def training_need(compute: ComputeSettings) -> Need:
@@ -30,17 +35,14 @@ def trial_needs(compute: ComputeSettings) -> list[Need]:
     return [training_need(compute), *([] if works_in_place(compute) else [scoring_need(compute)])]
 
 
-def settle(compute: ComputeSettings, capacity: Capacity) -> ComputeSettings:
-    """Wait for the first workers, and fill in from their nodes what was left unset."""
+def settle(
+    compute: ComputeSettings, capacity: Capacity, solvers: Iterable[str] = ()
+) -> ComputeSettings:
+    """Wait for the first workers, and fill in what was left unset from their nodes and solvers."""
     if ray.cluster_resources().get("CPU") and not ray.available_resources().get("CPU"):
         capacity.tell("Other work holds all of the cluster's CPUs. This waits for its turn.")
     capacity.wait_for(training_need(compute))
-    gpus = compute.gpus_per_worker
-    if gpus is None:
-        gpus = float(any(node.gpus and node.cpus for node in capacity.nodes))
-    if gpus and (cause := _why_no_cuda_there(gpus, capacity)):
-        capacity.tell(f"Computing on CPUs. Ray counts a GPU, but on its node {cause}.")
-        gpus = 0
+    gpus = _gpus_for(compute, capacity, any(each in PRETRAINED_SOLVERS for each in solvers))
     # Threads that wait for each other crawl once anything else runs, so leave half the CPUs free.
     roomy = (
         each
@@ -55,10 +57,26 @@ def settle(compute: ComputeSettings, capacity: Capacity) -> ComputeSettings:
     return compute
 
 
-def _why_no_cuda_there(gpus: float, capacity: Capacity) -> str | None:
-    """The driver may be on a head that has neither the workers' GPUs nor their torch."""
+def gpu_share(nodes: Sequence[Node], memory: float) -> float:
+    """Return so small a share that every CPU gets one, as far as a GPU's memory allows."""
+    sharing = max(node.cpus / node.gpus for node in nodes if node.gpus)
+    count = max(1, min(math.ceil(sharing), int(memory / _GPU_BYTES)))
+    return math.floor(1e4 / count) / 1e4  # Ray's finest
+
+
+def _gpus_for(compute: ComputeSettings, capacity: Capacity, is_large: bool) -> float:
+    asked = compute.gpus_per_worker
+    if asked == 0 or not (asked or any(node.gpus and node.cpus for node in capacity.nodes)):
+        return 0
+    # The driver may be on a head that has neither the workers' GPUs nor their torch.
     with explaining("Trying a GPU"):
-        answer = remote(why_no_cuda, num_cpus=0, num_gpus=gpus).remote()
-        need = Need("compute.train_workers", 1, 1, gpus)
-        cause: str | None = ray.get(next_ready([answer], lambda: capacity.watch(need)))
-    return cause
+        answer = remote(gpu_memory, num_cpus=0, num_gpus=asked or 1e-4, max_calls=1).remote()
+        need = Need("compute.train_workers", 1, 1, asked or 1)
+        memory: int | str = ray.get(next_ready([answer], lambda: capacity.watch(need)))
+    if isinstance(memory, str):
+        if asked:
+            raise ClusterError(unusable_gpu(asked, f"on its node {memory}"))
+        capacity.tell(f"Computing on CPUs. Ray counts a GPU, but on its node {memory}.")
+        return 0
+    is_whole = is_large or 1 < compute.train_workers <= fitting(capacity.nodes, 1, 1)
+    return asked or (1 if is_whole else gpu_share(capacity.nodes, memory))

@@ -33,6 +33,7 @@ _LOCAL = {
     "RAY_USAGE_STATS_REPORT_URL": "",  # or it reports that reports are off
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process less to start
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
 }
 _JOB_FOLDER = "/runtime_resources/working_dir_files/"
 

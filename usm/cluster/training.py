@@ -16,7 +16,7 @@ from usm.training.backend import Report
 from usm.training.checkpoint import CheckpointFile
 from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
-from usm.training.runtime import computing, why_no_cuda
+from usm.training.runtime import computing
 
 DONE = "done"
 _SECONDS_BETWEEN_POLLS = 0.3
@@ -86,4 +86,4 @@ def _carry_out(submission: Submission, rank: int, threads: int, post: Callable[[
 
 
 def _device() -> torch.device:
-    return torch.device("cpu") if why_no_cuda() else get_device()
+    return get_device() if ray.get_gpu_ids() else torch.device("cpu")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from usm.config.dotted import flatten
 from usm.config.loading import implied_settings
 from usm.config.registry import SOLVERS
-from usm.config.settings import STUDENTS_ALONE, Config
+from usm.config.settings import PRETRAINED_SOLVERS, STUDENTS_ALONE, Config
+from usm.config.students import student_config
 
 _SELF_TRAINING = (
     *("selection.", "reward.", "paraphraser.", "promotion"),
@@ -15,8 +16,8 @@ _SELF_TRAINING = (
 _SOLVERS_OF = {
     "solver.encoder_layers": ("gts", "graph2tree", "deductive", "dns", "math_en", "group_att"),
     "solver.tree_scores": ("gts", "graph2tree", "bert"),
-    "solver.decoding_rules": ("dns", "math_en", "s_aligned", "group_att", "unilm"),
-    "training.pretrained_learning_rate": ("bert", "unilm"),
+    "solver.decoding_rules": ("dns", "math_en", "s_aligned", "group_att", "unilm", "lm"),
+    "training.pretrained_learning_rate": PRETRAINED_SOLVERS,
 }
 _OWN_EMBEDDINGS = (
     *("solver.cues", "solver.word_dropout", "solver.min_word_count"),
@@ -33,6 +34,16 @@ class Holds(NamedTuple):
 
 def why_idle(key: str, config: Config, holds: Holds = Holds()) -> str | None:  # noqa: B008
     """Return what keeps the setting from acting, with the cure."""
+    causes = [_cause(key, config, holds)]
+    if config.student and config.rounds:
+        student = student_config(config)
+        if key.startswith("student."):
+            return _cause(key.replace("student.", "solver.", 1), student, holds)
+        causes.append(_cause(key, student, holds))  # it is enough that it acts on either
+    return causes[0] if all(causes) else None
+
+
+def _cause(key: str, config: Config, holds: Holds) -> str | None:
     rules = _rules(config, holds)
     return next((cause for keys, idle, cause in rules if idle and key.startswith(keys)), None)
 
@@ -41,7 +52,7 @@ def idle_settings(config: Config, holds: Holds) -> dict[str, str]:
     """Return the cause for each setting that departs from its preset to no effect."""
     settings = flatten(config.model_dump())
     implied = implied_settings(settings)
-    changed = (key for key, value in settings.items() if value != implied.get(key, value))
+    changed = (key for key, value in settings.items() if value != implied.get(key, ...))
     return {key: cause for key in changed if (cause := why_idle(key, config, holds))}
 
 
@@ -49,7 +60,7 @@ def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...]
     """Yield the beginnings of some keys, whether those are idle, and why."""
     data, solver, training = config.data, config.solver, config.training
     selection, reward = config.selection, config.reward
-    yield _SELF_TRAINING, not config.rounds, "under rounds=0. Set rounds=1 or more"
+    yield (*_SELF_TRAINING, "student."), not config.rounds, "under rounds=0. Set rounds=1 or more"
     yield (
         _SELF_TRAINING,
         not holds.pool,
@@ -99,7 +110,12 @@ def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...]
     yield "data.valid_share", bool(data.valid), "beside data.valid"
     for name in type(config.pretraining).model_fields.keys() - {"epochs"}:
         yield f"pretraining.{name}", not config.pretraining.epochs, "without pretraining.epochs"
+    yield (
+        "training.pretrained_learning_rate",
+        solver.name == "lm" and solver.lora_rank > 0,
+        "under LoRA. Set solver.lora_rank=0",
+    )
     on_solver = f"on solver.name={solver.name}"
-    yield _OWN_EMBEDDINGS, solver.name in ("bert", "unilm"), on_solver
+    yield _OWN_EMBEDDINGS, solver.name in PRETRAINED_SOLVERS, on_solver
     for key, solvers in _SOLVERS_OF.items():
         yield key, solver.name in SOLVERS.own and solver.name not in solvers, on_solver

@@ -1,6 +1,7 @@
 """Builds a run's settings from a preset, a YAML file and dotted overrides, in that order."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,8 +10,9 @@ import yaml
 from usm.config.dotted import Flat, flatten, nest, parse_overrides, setting_keys, validate
 from usm.config.presets import OWN_SOLVERS, PRESET_KEYS, PRESETS, preset_values
 from usm.config.registry import REWARDS, SOLVERS, STRATEGIES
-from usm.config.settings import Config
+from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, Config
 from usm.config.start_model import start_model_shape
+from usm.config.students import checked_student, student_config
 from usm.credentials import without_credentials
 from usm.errors import SettingsError
 from usm.storage.location import Location
@@ -20,13 +22,7 @@ Settings = Mapping[str, Any] | str | os.PathLike[str] | None
 
 DATA_FILES = ("data.train", "data.valid", "data.test", "data.unlabeled")
 DATA_LISTS = ("data.added", "data.auxiliary", "data.proposed")
-_ONLY_FOR = {
-    "solver.pretrained": ("bert", "unilm"),
-    "pretraining.epochs": ("bert", "unilm"),
-    "solver.significant_numbers": ("dns",),
-    "solver.retrieval_threshold": ("dns",),
-    "solver.ensemble": ("math_en",),
-}
+_ENCODERS = ("solver.pretrained", "solver.features", "student.pretrained", "student.features")
 _PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES, "reward.options": REWARDS}
 _CHOOSING_PRESETS = ("preset", "solver.name")
 # What a `config.yaml` of any release has.
@@ -66,11 +62,17 @@ def load_config(
         if isinstance(named := settings.get(key), str | os.PathLike | list):
             files = named if isinstance(named, list) else [named]
             settings[key] = [Location.of(str(each)).address for each in files]
-    for key in ("solver.pretrained", "solver.features"):
+    for key in _ENCODERS:
         if isinstance(encoder := settings.get(key), str) and os.path.isdir(encoder):
             settings[key] = Location.of(encoder).address
     config = _with_options(validate(Config, nest(settings)))
     _check_combination(config, shape)
+    config = checked_student(config)
+    try:
+        if config.student:
+            _check_combination(_with_options(student_config(config)), {})
+    except SettingsError as error:
+        raise SettingsError(str(error).replace("solver.", "student.")) from error
     return config
 
 
@@ -83,7 +85,7 @@ def is_demo(settings: Flat) -> bool:
 def inputs_of(config: Config) -> list[str]:
     """Return the files and folders that a run reads."""
     settings = flatten(config.model_dump())
-    paths = [settings[key] for key in (*DATA_FILES, "solver.pretrained", "solver.features")]
+    paths = [settings.get(key) for key in (*DATA_FILES, *_ENCODERS)]
     paths += [path for key in DATA_LISTS for path in settings[key]]
     if start := config.training.start_from:
         paths += [(Location.of(start) / name).address for name in ("model", "model.json")]
@@ -100,6 +102,7 @@ def plugin_hashes(config: Config) -> dict[str, str]:
     """Return the hash of each plug-in's source, by the setting that names it."""
     names = flatten(config.model_dump())
     hashes = {each.setting: each.source_hash(names[each.setting]) for each in _PLUGINS.values()}
+    hashes["student.name"] = SOLVERS.source_hash(names.get("student.name", "gts"))
     return {setting: digest for setting, digest in hashes.items() if digest}
 
 
@@ -119,7 +122,7 @@ def overridden(base: Flat, changes: Flat) -> Flat:
         base = {
             key: value
             for key, value in base.items()
-            if key not in {*PRESET_KEYS, "solver.name"} or value != implied[key]
+            if key not in {*PRESET_KEYS, "solver.name"} or value != implied.get(key, ...)
         }
     if is_saved and is_demo(base) and not is_demo(base | changes):
         base = {key: value for key, value in base.items() if (key, value) not in _DEMO.items()}
@@ -150,6 +153,7 @@ def to_yaml(config: Config) -> str:
 
 def is_setting(key: str) -> bool:
     """A plug-in's options are checked once it is known which plug-in they are for."""
+    key = re.sub(r"^student\.", "solver.", key)
     return key in setting_keys(Config) or key.startswith(tuple(f"{each}." for each in _PLUGINS))
 
 
@@ -190,12 +194,12 @@ def _check_combination(config: Config, start_shape: Flat) -> None:
             "data.equation_ratio leaves answer keys, which data.use_answers=false ignores. "
             "Set data.use_answers=true, or hide whole labels with data.label_ratio."
         )
-    for key, solvers in _ONLY_FOR.items():
+    for key, solvers in ONLY_FOR.items():
         if settings[key] != defaults[key] and config.solver.name not in solvers:
             raise SettingsError(
                 f"{key} needs solver.name={' or '.join(solvers)}, not {config.solver.name}."
             )
-    if config.solver.features and config.solver.name in _ONLY_FOR["solver.pretrained"]:
+    if config.solver.features and config.solver.name in PRETRAINED_SOLVERS:
         raise SettingsError(
             f"solver.name={config.solver.name} has its own encoder. Unset solver.features."
         )

@@ -1,6 +1,7 @@
 """The presets: values for settings, and nothing else."""
 
 from usm.config.dotted import Flat
+from usm.config.settings import PRETRAINED_SOLVERS
 
 PRESETS: dict[str, Flat] = {
     "default": {},
@@ -46,6 +47,11 @@ PRESETS: dict[str, Flat] = {
         "training.feature_learning_rate": 2e-4,
     },
 }
+PRESETS["fast"] = PRESETS["best"] | {
+    "student.name": "deductive",
+    "student.features": None,
+    "training.student_least_steps": 800,
+}
 _PRETRAINED: Flat = {
     "solver.dropout": 0.1,
     "training.epochs": 30,
@@ -53,6 +59,12 @@ _PRETRAINED: Flat = {
     "training.schedule": "linear",
     "training.warmup": 0.1,
     "training.weight_decay": 0,
+}
+_LANGUAGE_MODEL: Flat = _PRETRAINED | {
+    "solver.beam_size": 5,
+    "training.epochs": 10,
+    "training.batch_size": 8,
+    "training.learning_rate": 1e-3,
 }
 # Laid over the preset, by preset and solver.
 _FOR_SOLVERS: dict[str, dict[str, Flat]] = {
@@ -62,6 +74,7 @@ _FOR_SOLVERS: dict[str, dict[str, Flat]] = {
         "group_att": {"training.epochs": 80, "training.learning_rate": 2e-3},
         "bert": _PRETRAINED | {"training.learning_rate": 1e-3},
         "unilm": _PRETRAINED | {"training.learning_rate": 1e-3},
+        "lm": _LANGUAGE_MODEL,
     },
     "paper": {
         "dns": {"training.epochs": 200},
@@ -70,14 +83,20 @@ _FOR_SOLVERS: dict[str, dict[str, Flat]] = {
         "s_aligned": {"solver.dropout": 0.2},
         "bert": {"solver.hidden_size": 768, "training.learning_rate": 3e-4},
         "unilm": _PRETRAINED,
+        "lm": _LANGUAGE_MODEL,
     },
 }
-_FOR_SOLVERS["best"] = {
+_FOR_SOLVERS["best"] = _FOR_SOLVERS["fast"] = {
     name: _FOR_SOLVERS["default"][name]
     | {"solver.features": None, "training.outside_learning_rate": None}
-    for name in ("bert", "unilm")
+    for name in PRETRAINED_SOLVERS
 } | {"deductive": {"solver.dropout": 0.15}}
-OWN_SOLVERS = {"default": "gts", "paper": "gts", "best": "deductive"}  # by preset
+OWN_SOLVERS = {
+    "default": "gts",
+    "paper": "gts",
+    "best": "deductive",
+    "fast": "deductive",
+}  # by preset
 PRESET_KEYS = {
     key
     for table in (PRESETS, *_FOR_SOLVERS.values())

@@ -73,6 +73,7 @@ SOLVERS = Registry(
         "deductive": "usm.solvers.deductive.solver:Deductive",
         "bert": "usm.solvers.bert:Bert",
         "unilm": "usm.solvers.unilm:UniLM",
+        "lm": "usm.solvers.lm:LanguageModel",
     },
 )
 STRATEGIES = Registry(

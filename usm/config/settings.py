@@ -48,7 +48,8 @@ class DataSettings(Section):
     generated: int = Field(default=0, ge=0, le=100_000)
     """How many problems to generate from usm's schemas, and train on too."""
     variants: int = Field(default=0, ge=0, le=100)
-    """Most variants to make of each labeled problem, and train on too."""
+    """Most variants to make of each labeled problem, and train on too. A student without a
+    pretrained model gets as many of each pseudo-labeled one."""
     variant_kinds: Annotated[list[_Kind], BeforeValidator(_listed)] = Field(
         default=_KINDS, min_length=1
     )
@@ -79,11 +80,14 @@ class DataSettings(Section):
 class SolverSettings(Section):
     name: str = "gts"
     """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `deductive`, `bert`,
-    `unilm`, or a plug-in's. `preset=best` has `deductive`."""
+    `unilm`, `lm`, or a plug-in's. `preset=best` has `deductive`."""
     options: dict[str, Any] = {}
     """A plug-in solver's own settings, such as `solver.options.reach=2`."""
     pretrained: str | None = None
-    """For `bert` and `unilm`: a hub name or folder. Unset: BERT base for the language."""
+    """For `bert`, `unilm` and `lm`: a hub name or folder. Unset: BERT base for the language or,
+    for `lm`, SmolLM2-135M for English and Qwen2.5-0.5B for Chinese."""
+    lora_rank: int = Field(default=16, ge=0, le=1024)
+    """For `lm`: the rank of the adapters that are trained. 0 tunes the whole model."""
     features: str | None = None
     """A pretrained encoder, frozen and read once, whose vectors join the word embeddings. `auto`
     is RoBERTa base for English, and BERT base for Chinese."""
@@ -100,7 +104,7 @@ class SolverSettings(Section):
     cues: bool = True
     """Also read a quantity's kind and rank, a word's recurrence, and Chinese characters."""
     word_dropout: float = Field(default=0.1, ge=0, lt=1)
-    """Share of the words that training reads as unknown. Not for `bert` and `unilm`."""
+    """Share of the words that training reads as unknown. Not for a pretrained solver."""
     dropout: float = Field(default=0.3, ge=0, lt=1)
     """Dropout in training, and in the passes that measure uncertainty."""
     beam_size: int = Field(default=10, ge=1, le=100)
@@ -124,6 +128,16 @@ class SolverSettings(Section):
 
 DECODING_ALONE = ("beam_size", "retrieval_threshold")
 """The solver's settings that leave its weights as they are."""
+PRETRAINED_SOLVERS = ("bert", "unilm", "lm")
+ONLY_FOR = {
+    "solver.pretrained": PRETRAINED_SOLVERS,
+    "solver.lora_rank": ("lm",),
+    "pretraining.epochs": ("bert", "unilm"),
+    "solver.significant_numbers": ("dns",),
+    "solver.retrieval_threshold": ("dns",),
+    "solver.ensemble": ("math_en",),
+}
+"""The settings that other solvers refuse."""
 
 
 class TrainingSettings(Section):
@@ -135,6 +149,8 @@ class TrainingSettings(Section):
     """The same for each student. Unset: `epochs`."""
     least_steps: int = Field(default=0, ge=0)
     """With few labels, epochs are added until each training has this many steps."""
+    student_least_steps: int | None = Field(default=None, ge=0)
+    """The same for each student. Unset: `least_steps`."""
     key_epoch_factor: float = Field(default=1, ge=1)
     """Answer keys alone are trained for so many times the epochs, and a mix in proportion."""
     most_steps: int = Field(default=18_000, ge=1)
@@ -152,7 +168,7 @@ class TrainingSettings(Section):
     learning_rate: float = Field(default=4e-3, gt=0)
     """Adam's highest rate."""
     pretrained_learning_rate: float = Field(default=3e-5, gt=0)
-    """The same for a pretrained encoder's weights."""
+    """The same for a pretrained model's own weights."""
     feature_learning_rate: float | None = Field(default=None, gt=0)
     """The same for the layer that reads `solver.features`. It has so many inputs that, at the
     others' rate, it comes to drown the word embeddings. Unset: `learning_rate`."""
@@ -186,6 +202,7 @@ class TrainingSettings(Section):
 STUDENTS_ALONE = {
     "student_word_count",
     "student_epochs",
+    "student_least_steps",
     "least_pool_passes",
     "unlabeled_batch_ratio",
     "unlabeled_weight",
@@ -285,7 +302,8 @@ class ComputeSettings(Section):
     cpus_per_worker: int | None = Field(default=None, ge=1)
     """Threads for each worker. Unset: up to 4, within half the CPUs; in a sweep, one."""
     gpus_per_worker: float | None = Field(default=None, ge=0, le=1)
-    """For each worker and actor; fractions allowed. Unset: 1 where torch can use a GPU."""
+    """For each worker and actor; fractions allowed. Unset, where torch can use a GPU: 1 for a
+    pretrained solver, and a share of one for any other."""
     max_failures: int = Field(default=3, ge=0)
     """Deaths of a worker or actor that one stage survives."""
     wait_minutes: float = Field(default=15, ge=0)
@@ -300,9 +318,10 @@ class TrackingSettings(Section):
 
 
 class Config(Section):
-    preset: Literal["default", "paper", "best"] = "default"
+    preset: Literal["default", "paper", "best", "fast"] = "default"
     """`paper` is the closest workable reading of the paper. `best` is the most accurate, and
-    downloads an encoder. Your own settings override any."""
+    downloads an encoder. `fast` has its teacher, and a student without one. Your own settings
+    override any."""
     seed: int = Field(default=0, ge=0)
     """Decides the split, the initial weights, the batches and the dropout masks."""
     rounds: int = Field(default=2, ge=0)
@@ -320,6 +339,9 @@ class Config(Section):
     objective is not cross-validated."""
     data: DataSettings = Field(default_factory=DataSettings)
     solver: SolverSettings = Field(default_factory=SolverSettings)
+    student: dict[str, Any] = {}
+    """Any `solver.*` key for the students alone, such as `student.hidden_size=64`. The model that
+    you get is then always a student."""
     training: TrainingSettings = Field(default_factory=TrainingSettings)
     decoding: DecodingSettings = Field(default_factory=DecodingSettings)
     selection: SelectionSettings = Field(default_factory=SelectionSettings)

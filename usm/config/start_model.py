@@ -8,9 +8,10 @@ from usm.storage.location import Location
 from usm.storage.migrations import current_model
 
 # What the weights were made for. The solver's other settings are free.
-_SHAPE = (
+SHAPE = (
     *("name", "options", "pretrained", "hidden_size", "embedding_size", "encoder_layers"),
     *("tree_scores", "cues", "significant_numbers", "ensemble", "features", "feature_layers"),
+    "lora_rank",
 )
 
 
@@ -20,7 +21,7 @@ def start_model_shape(folder: str) -> dict[str, Any]:
         if (place / "model.json").exists():
             with suppress(KeyError, TypeError):
                 solver = current_model((place / "model.json").read_json())["solver"]
-                return {key: solver[key] for key in _SHAPE if key in solver}
+                return {key: solver[key] for key in SHAPE if key in solver}
     raise SettingsError(
         f"training.start_from={folder} holds no saved model. "
         "Name the folder of a finished run, or make one with `usm starter`."

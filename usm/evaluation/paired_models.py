@@ -43,7 +43,7 @@ def unseen_pairs(
         if any(each.has_learned(row.problem) for each, row in zip(origins, rows, strict=True)):
             learned += 1
         else:
-            pairs.append(Pair(*(Attempt(*each, grade(*each)) for each in both)))
+            pairs.append(Pair(*(Attempt(row, it, grade(row, it)) for row, it in both)))
     return pairs, learned
 
 

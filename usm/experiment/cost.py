@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import torch
 
-from usm.config.settings import Config
+from usm.config.settings import PRETRAINED_SOLVERS, Config
+from usm.config.students import student_config
 from usm.data.splits.training_data import Split, TrainingData
 from usm.data.text.problem import Example
 from usm.equations.tree import Expression, Operation, Slot
@@ -51,6 +52,16 @@ class Estimator:
         self._paces: dict[str, _Pace] = {}
 
     def cost(self, config: Config, parts: Split, objective: str | None = None) -> Cost:
+        if not (config.student and config.rounds):
+            return self._cost(config, parts, objective)
+        student = self._cost(student_config(config), parts, objective)
+        if not parts.training.has_pool:
+            return student
+        seconds, memory = self._cost(config, parts, objective)
+        seconds["encoder and outside data"] += student.seconds["encoder and outside data"]
+        return Cost(seconds | {"rest": student.seconds["rest"]}, max(memory, student.memory))
+
+    def _cost(self, config: Config, parts: Split, objective: str | None) -> Cost:
         data, solver, training = parts.training, config.solver, config.training
         words = fmean(len(each.words) for each in data.problems[:500])
         pace, encoder = self._pace(config, data), _encoder_weights(config)
@@ -85,10 +96,7 @@ class Estimator:
         batch = max(each.examples for each in planned) * words
         memory = _PROCESS + _A_LABEL * len(data.rows) + 16 * (pace.weights + encoder)
         memory += batch * 200 * solver.hidden_size
-        if solver.features:
-            memory += 2 * texts * words * _encoder_shape(config)["hidden_size"]
-        else:
-            memory += batch * encoder / 100
+        memory += batch * encoder / 100 * (not solver.features)
         return Cost(seconds, memory)
 
     def _pace(self, config: Config, data: TrainingData) -> _Pace:
@@ -101,6 +109,7 @@ class Estimator:
 
 def without_encoder(config: Config) -> Config:
     """Return settings that need no download: a pretrained solver becomes GTS."""
+    config = config.model_copy(update={"student": {}})
     if config.training.start_from:
         return config
     name = "gts" if _is_pretrained(config) else config.solver.name
@@ -167,7 +176,7 @@ def _operations_a_second() -> float:
 
 
 def _is_pretrained(config: Config) -> bool:
-    return config.solver.name in ("bert", "unilm")
+    return config.solver.name in PRETRAINED_SOLVERS
 
 
 def _encoder_shape(config: Config) -> dict[str, int]:

@@ -20,7 +20,7 @@ from usm.inference.calibration import Calibration
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
 from usm.method.algorithm import Round, self_train
-from usm.method.cross_fit import HeldOut, cross_fit, fold_count, fold_rounds, teachers_calibration
+from usm.method.cross_fit import HeldOut, cross_fit, fold_count, fold_recipe, teachers_calibration
 from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.runner import StageRunner
@@ -70,7 +70,7 @@ class Experiment:
         runner: StageRunner,
         objective: str | None = None,
     ) -> None:
-        config, data = prepared.config, prepared.split.training
+        config, data = prepared.acting, prepared.split.training
         self._prepared, self._folder, self._run_log = prepared, folder, run_log
         self._inputs, self._objective = Inputs(config, data, prepared.untrained, runner), objective
         self._evaluator = Evaluator(prepared.split, runner)
@@ -105,8 +105,13 @@ class Experiment:
         models, objective = {"teacher": self._pipeline.teacher(), "final": best}, self._objective
         if last.is_last and (data.valid or prepared.split.test):
             models |= comparisons(self._pipeline, prepared.split, self._rounds)
-        rounds = fold_rounds(best.round, objective)
-        folds = list(cross_fit(self._pipeline, self._fold_count, rounds))
+        folds = list(
+            cross_fit(
+                self._pipeline,
+                self._fold_count,
+                *fold_recipe(self._inputs.config, best.round, objective),
+            )
+        )
         result, metrics = self._result(models), {}
         model = finished_model(best, folds, data, config, prepared.parent)
         files = {f"{MODEL}/{name}": each for name, each in pack_model(model).items()}
@@ -119,7 +124,11 @@ class Experiment:
         if config.calibration_folds or not objective:
             files |= self._mistakes(model, best, folds)
         if data.keyed and not objective:
-            sheet = (self._inputs, best.parts.spec, [*data.valid, *prepared.split.copies])
+            sheet = (
+                self._pipeline.inputs_of(best),
+                best.parts.spec,
+                [*data.valid, *prepared.split.copies],
+            )
             files |= self._folder.drafted(EQUATIONS, lambda to: write_found_equations(to, *sheet))
         self._folder.publish(files | {RESULT: json_file(result)}, last.number)
         record.tags["usm.device"] = ", ".join(sorted(set(result["devices"].values())))

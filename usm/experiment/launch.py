@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from usm.cluster.startup import check_outlives_job, ray_session
 from usm.config.dotted import Flat
 from usm.config.loading import inputs_of, load_config
-from usm.config.settings import ComputeSettings, Config
+from usm.config.settings import Config
+from usm.config.students import solver_names
 from usm.data.splits.split import main_language
 from usm.errors import UsmError
 from usm.experiment.experiment import Experiment, stage_runner
@@ -36,7 +37,6 @@ from usm.tracking.mlflow_sync import MlflowSync
 from usm.tracking.run_log import RunLog, read_record
 from usm.tracking.source import source_tags
 from usm.training.backend import InlineBackend
-from usm.training.runtime import why_no_cuda
 
 _KEY = re.compile("[0-9a-f]{16}")
 _OF_A_FINISHED_RUN = (RESULT, PAGE, f"{MODEL}/model.json")
@@ -65,7 +65,7 @@ def launch_run(
         run, run_log = open_run(request, prepared.sources, output, folder.name)
         run_log.record.tags |= source_tags("usm run")
         with MlflowSync(folder, uri, observer).running(), recording_the_end(run_log):
-            with _stages(config.compute, folder, run_log, observer, verbose) as runner:
+            with _stages(config, folder, run_log, observer, verbose) as runner:
                 experiment = Experiment(prepared, run, run_log, runner)
                 list(experiment.rounds())
                 experiment.finish()
@@ -97,7 +97,7 @@ def launch_pretraining(
         with (
             MlflowSync(folder, uri, observer).running(),
             recording_the_end(run_log),
-            _stages(config.compute, folder, run_log, observer, verbose) as runner,
+            _stages(config, folder, run_log, observer, verbose) as runner,
         ):
             files = pretrain(start, corpus, config, runner).files
             run.publish({f"{MODEL}/{name}": content for name, content in files.items()})
@@ -175,12 +175,10 @@ def recording_the_end(run_log: RunLog) -> Iterator[None]:
 
 @contextmanager
 def _stages(
-    compute: ComputeSettings, out: Location, run_log: RunLog, observer: Observer, verbose: bool
+    config: Config, out: Location, run_log: RunLog, observer: Observer, verbose: bool
 ) -> Iterator[StageRunner]:
-    store = StageStore(out / "stages")
+    compute, store = config.compute, StageStore(out / "stages")
     if compute.backend == "inline":
-        if compute.gpus_per_worker and (cause := why_no_cuda()):
-            observer.note(f"Computing on the CPU, since {cause}.")
         yield stage_runner(InlineBackend(compute, out / "checkpoints"), store, observer, run_log)
         return
     with ray_session(observer, verbose=verbose) as may_grow:
@@ -189,6 +187,8 @@ def _stages(
         from usm.cluster.resources import settle
 
         capacity = Capacity(compute.wait_minutes if may_grow else None, observer.note, out)
-        backend = RayBackend(settle(compute, capacity), out / "checkpoints", capacity)
+        backend = RayBackend(
+            settle(compute, capacity, solver_names(config)), out / "checkpoints", capacity
+        )
         with closing(backend):
             yield stage_runner(backend, store, observer, run_log)

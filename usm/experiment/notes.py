@@ -84,6 +84,8 @@ def _on_the_pool(config: Config, data: TrainingData) -> Iterator[str]:
         )
     if foreign := sum(language != data.language for language in data.pool.column("language")):
         yield f"{foreign:,} problems of the pool are in another language and are never selected."
+    if config.rounds and config.student and not data.has_pool:
+        yield "Without a pool to label no teacher is needed, so the students' solver trains alone."
     if config.rounds and not data.pool:
         yield "There are no unlabeled problems, so training is supervised alone."
     elif config.rounds and not data.has_pool:

@@ -6,6 +6,7 @@ from statistics import mode
 from typing import Any
 
 from usm.config.settings import Config, DataSettings
+from usm.config.students import student_config
 from usm.data.corpora.demo import demo_datasets
 from usm.data.rows.dataset import read_dataset
 from usm.data.splits.labels import has_labels
@@ -37,7 +38,7 @@ class Prepared:
     """A run before anything is trained.
 
     `phrases` is how noun phrases are found, or None where nothing needs them. `parent` is the
-    model of `training.start_from`.
+    model of `training.start_from`. `acting` are the settings that the method follows.
     """
 
     config: Config
@@ -46,6 +47,7 @@ class Prepared:
     untrained: SolverSpec
     phrases: str | None
     parent: ModelParts | None
+    acting: Config
 
 
 def reader(observer: Observer) -> Read:
@@ -78,7 +80,11 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     origin = parent.origin if parent else Origin()
     parts = split(sources, config.data, config.seed, origin.has_learned)
     data = parts.training
-    untrained = teacher_spec(data, config)
+    # With nothing for a teacher to label, the students' solver learns from the labels alone.
+    acting = student_config(config) if config.rounds and not data.has_pool else config
+    untrained = teacher_spec(data, acting)
+    if acting.student and acting.rounds:
+        teacher_spec(data, student_config(acting))  # an encoder that it lacks shows now
     keyed = [row.problem for row in data.keyed if row.problem]
     causes = list(map(untrained.obstacle, data.labeled))
     causes += [None if each.quantities else "the text has no quantity" for each in keyed]
@@ -87,7 +93,7 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     phrases = untrained.vocabulary.extras.get("phrases")
     if config.rounds and data.has_pool and config.reward.needs_paraphraser:
         phrases = phrase_source(config.data.phrases, data.language)
-    return Prepared(config, sources, parts, untrained, phrases, parent)
+    return Prepared(config, sources, parts, untrained, phrases, parent, acting)
 
 
 def corpus_of(config: Config, sources: Sources) -> list[Problem]:

@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 from usm.config.settings import Config
+from usm.config.students import student_config
 from usm.data.splits.training_data import TrainingData
-from usm.method.cross_fit import fold_count, fold_rounds
+from usm.method.cross_fit import fold_count, fold_recipe
 from usm.method.stages.inputs import LabelCounts
 from usm.method.stages.training import epochs_for
 from usm.training.job import draws
@@ -28,9 +29,9 @@ def trainings(config: Config, data: TrainingData, objective: str | None) -> list
     for each in students[-1:] if config.training.fresh_student else students:
         title = f"control {each.round}"
         planned.append(Training(title, "control", each.round, each.steps, planned[0].examples))
+    its_rounds, recipe = fold_recipe(config, rounds, objective)
     for fold in range(1, count + 1):
-        own = (f"fold {fold} ", 1 - 1 / count, fold_rounds(rounds, objective))
-        planned += _self_training(config, data, *own)
+        planned += _self_training(recipe, data, f"fold {fold} ", 1 - 1 / count, its_rounds)
     return planned
 
 
@@ -41,13 +42,15 @@ def planned_examples(config: Config, data: TrainingData, objective: str | None) 
 def _self_training(
     config: Config, data: TrainingData, purpose: str, share: float, rounds: int
 ) -> list[Training]:
-    training, own = config.training, config.data
+    training, own, students = config.training, config.data, student_config(config).training
     ratios = [1.0] + [training.auxiliary_batch_ratio] * bool(own.auxiliary)
     ratios += [training.generated_batch_ratio] * bool(own.generated)
     ratios += [training.variant_batch_ratio] * bool(own.variants and data.labeled)
     equations, keys = (round(share * len(each)) for each in (data.labeled, data.keyed))
-    per_epoch, planned = max(1, math.ceil((equations + keys) / training.batch_size)), []
+    planned = []
     for number in range(rounds + 1):
+        training = students if number else training
+        per_epoch = max(1, math.ceil((equations + keys) / training.batch_size))
         selected = round(config.selection.share * len(data.pool)) if number else 0
         epochs = epochs_for(training, number, LabelCounts(equations, keys, per_epoch), selected)
         examples = sum(draws(training, each) for each in ratios)

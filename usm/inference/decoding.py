@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from usm.data.rows.answers import are_all_read, matching_option, same_answer
@@ -15,6 +16,8 @@ from usm.equations.tree import Expression, Number, Operation, Step, evaluate, fi
 from usm.errors import EquationError
 from usm.inference.plausibility import Prior, Traits
 from usm.nn.solver import Candidate
+
+_parsed = lru_cache(maxsize=16_384)(from_tokens)  # a few equations recur in most beams
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,7 @@ def readings(
     found, scores = [], []
     for beam, (tokens, log_prob) in enumerate(candidates):
         try:
-            equation = from_tokens(tokens, notation)
+            equation = _parsed(tuple(tokens), notation)
             value = evaluate(equation, values)
         except EquationError:
             continue
@@ -103,15 +106,16 @@ def choose(found: Sequence[Reading], prior: Prior) -> Reading | None:
 
     Without a prior, it is the paper's decoding: the first beam that has a value.
     """
-    totals: dict[Fraction, float] = {}
-    for reading in found:
-        totals[reading.value] = totals.get(reading.value, 0.0) + reading.probability
+    values = [reading.value.as_integer_ratio() for reading in found]  # which hash faster
+    totals = dict.fromkeys(values, 0.0)
+    for value, reading in zip(values, found, strict=True):
+        totals[value] += reading.probability
     if not found:
         return None
-    best = found[0]
+    best = 0
     if prior.weights:
-        best = max(found, key=lambda reading: (totals[reading.value], reading.probability))
-    return best._replace(probability=min(1.0, totals[best.value]))
+        best = max(range(len(found)), key=lambda at: (totals[values[at]], found[at].probability))
+    return found[best]._replace(probability=min(1.0, totals[values[best]]))
 
 
 def solution_of(problem: Problem, reading: Reading | None) -> Solution:

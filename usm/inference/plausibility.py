@@ -22,9 +22,12 @@ class Traits:
         self._kinds = "+".join(sorted({each.kind for each in problem.quantities} - {"whole"}))
         self._largest = max(self._values, default=0)
         question = problem.words[question_span(problem)]
-        self._asking = sorted(
-            {word for word in question if word.isalpha() and not is_quantity(word)}
-        )
+        asking = sorted({word for word in question if word.isalpha() and not is_quantity(word)})
+        self._asking = {
+            kind: [f"{kind} for {word}" for word in asking] for kind in ("whole", "part", "broken")
+        }
+        self._given = {each.as_integer_ratio() for each in self._values}
+        self._uses: dict[tuple[int, ...], list[str]] = {}
 
     def of(self, equation: Expression, value: Fraction) -> list[str]:
         sign, form = _sign(value), _form(value)
@@ -34,16 +37,18 @@ class Traits:
             f"{form} and {sign}",
             f"{form} from {self._kinds}",
         ]
-        if value > 0:
+        if value.numerator > 0:
             traits.append(f"digits {_magnitude(value, 10, -3, 6)}")
-            if self._largest > 0:
+            if self._largest.numerator > 0:
                 traits.append(f"relative size {_magnitude(value / self._largest, 3, -6, 6)}")
-            traits += ["given in the text"] * (value in self._values)
+            traits += ["given in the text"] * (value.as_integer_ratio() in self._given)
         kind = "whole" if form == "whole" else "part" if sign == "part" else "broken"
-        return [*traits, *self._use(equation), *(f"{kind} for {word}" for word in self._asking)]
+        slots = tuple(sorted(node.index for node in walk(equation) if isinstance(node, Slot)))
+        if slots not in self._uses:
+            self._uses[slots] = self._use(slots)
+        return [*traits, *self._uses[slots], *self._asking[kind]]
 
-    def _use(self, equation: Expression) -> list[str]:
-        slots = [node.index for node in walk(equation) if isinstance(node, Slot)]
+    def _use(self, slots: tuple[int, ...]) -> list[str]:
         used = [self._values[slot] for slot in slots]
         traits = ["uses a quantity again"] * (len(slots) - len(set(slots)))
         for slot, quantity in enumerate(self._quantities):
@@ -65,7 +70,7 @@ class Prior:
     weights: Mapping[str, float] = field(default_factory=dict)
 
     def log_odds(self, traits: list[str]) -> float:
-        return sum(self.weights.get(trait, 0.0) for trait in traits)
+        return sum(filter(None, map(self.weights.get, traits)))
 
 
 def _sign(value: Fraction) -> str:

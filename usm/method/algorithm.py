@@ -23,20 +23,28 @@ class Round:
 
 
 def self_train(pipeline: Pipeline, rounds: int, promotion: str) -> Iterator[Round]:
-    """Yield each round as it ends, until a student fails to take its teacher's place."""
+    """Yield each round as it ends, until a student fails to take its teacher's place.
+
+    Under `student.*` the first teacher is never the outcome, and teaches until it is beaten.
+    """
     best = pipeline.teacher()
     yield Round(0, best, best, is_last=rounds == 0)
     for number in range(1, rounds + 1):
         # The whole pool is scored and chosen from anew, so that early mistakes can leave.
         scores = pipeline.score(best, number)
         selection = pipeline.select(scores, number)
-        is_empty = len(selection.chosen) == 0
-        student = None if is_empty else pipeline.student(best, scores, selection, number)
-        if student is None or not is_promoted(student, best, promotion):
+        is_owed = number == 1 and pipeline.students is not pipeline
+        is_taught = is_owed or len(selection.chosen) > 0
+        student = pipeline.student(best, scores, selection, number) if is_taught else None
+        if student is None or not (is_owed or is_promoted(student, best, promotion)):
             yield Round(number, student, best, True, scores, selection)
             return
+        if is_owed and promotion != "always" and not is_promoted(student, best, "better"):
+            rounds = number  # the same teacher would only give the same labels again
         best = student
         yield Round(number, student, best, number == rounds, scores, selection)
+        if number == rounds:
+            return
 
 
 def is_promoted(student: TrainedModel, teacher: TrainedModel, promotion: str) -> bool:

@@ -1,5 +1,6 @@
 """Models that have each been trained without a share of the labels, and so can be scored on it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from usm.method.untrained import teacher_spec
 from usm.storage.objectives import CROSS_VALIDATED
 
 FOLDS = 3
+_BRIEFLY = 0.25
 _ENOUGH_HELD_OUT = 500  # validation problems
 
 
@@ -35,16 +37,34 @@ def fold_count(config: Config, data: TrainingData, objective: str | None) -> int
     return FOLDS if is_wanted and len(data.valid) < _ENOUGH_HELD_OUT else 0
 
 
-def fold_rounds(rounds: int, objective: str | None) -> int:
-    """One student is enough to calibrate by, but a trial is judged on all its rounds."""
-    return rounds if objective and objective.startswith(CROSS_VALIDATED) else min(rounds, 1)
+def fold_recipe(config: Config, rounds: int, objective: str | None) -> tuple[int, Config]:
+    """Return a fold's rounds and settings. A trial is judged on all its rounds, as they are.
+
+    To calibrate, one student is enough, and it need only be as sure of itself as the run's own. So
+    it goes on from its teacher, for a part of the steps.
+    """
+    if objective and objective.startswith(CROSS_VALIDATED):
+        return rounds, config
+    if config.student:
+        return min(rounds, 1), config
+    training = config.training
+    steps = training.student_least_steps or training.least_steps
+    brief = {
+        "fresh_student": False,
+        "student_epochs": math.ceil((training.student_epochs or training.epochs) * _BRIEFLY),
+        "student_least_steps": math.ceil(steps * _BRIEFLY),
+        "least_pool_passes": math.ceil(training.least_pool_passes * _BRIEFLY),
+    }
+    return min(rounds, 1), config.model_copy(update={"training": training.model_copy(update=brief)})
 
 
-def cross_fit(pipeline: Pipeline, count: int, rounds: int) -> Iterator[HeldOut]:
+def cross_fit(
+    pipeline: Pipeline, count: int, rounds: int, config: Config | None = None
+) -> Iterator[HeldOut]:
     """Repeat the run for each fold: students too, since they are surer than their teachers."""
-    config = pipeline.inputs.config
-    for number, fold in enumerate(folds(pipeline.inputs.data, count, config), start=1):
-        if own := on_other_data(pipeline, fold, f"fold {number}"):
+    inputs = replace(pipeline.inputs, config=config or pipeline.inputs.config)
+    for number, fold in enumerate(folds(inputs.data, count, inputs.config), start=1):
+        if own := on_other_data(replace(pipeline, inputs=inputs), fold, f"fold {number}"):
             # The held-out labels choose nothing.
             *_, last = self_train(own, rounds if fold.has_pool else 0, "always")
             yield HeldOut(last.best, fold.valid)

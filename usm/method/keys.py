@@ -72,6 +72,7 @@ def valid_scores_key(config: Config, teacher: str) -> str:
 
 def student_key(
     config: Config,
+    network: str,
     scores: str,
     places: Sequence[int],
     proposed: Sequence[TrainingExample],
@@ -81,7 +82,7 @@ def student_key(
     learned = [(each.source.text, each.targets, each.weights) for each in proposed]
     training = without(config.training, "start_from")
     plugin = REWARDS.source_hash(config.reward.name)
-    return key("student", scores, places, learned, config.reward, plugin, training, epochs)
+    return key("student", network, scores, places, learned, config.reward, plugin, training, epochs)
 
 
 def control_key(config: Config, earlier: str, number: int, epochs: int) -> str:

@@ -1,9 +1,10 @@
 """The stages that Algorithm 1 calls, bound to one run's inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from usm.config.students import student_config
 from usm.hashing import derive_seed
 from usm.inference.calibration import Calibration
 from usm.method.paraphraser.stage import Paraphrasing, prepare_paraphrasing
@@ -16,6 +17,7 @@ from usm.method.stages.training import TrainedModel
 from usm.method.strategies import ScoredPool
 from usm.method.student import train_control, train_student
 from usm.method.teacher import starting_point, train_teacher
+from usm.method.untrained import teacher_spec
 from usm.method.weighing import Evidence, Trust
 from usm.nn.spec import SolverSpec
 
@@ -35,7 +37,7 @@ class Pipeline:
 
     def score(self, teacher: TrainedModel, number: int) -> Scores:
         paraphraser = self.paraphrasing.spec if self.paraphrasing else None
-        return score_pool(self.inputs, teacher, paraphraser, number)
+        return score_pool(self.inputs_of(teacher), teacher, paraphraser, number)
 
     def select(self, scores: Scores, number: int) -> Selection:
         config, data = self.inputs.config, self.inputs.data
@@ -45,15 +47,32 @@ class Pipeline:
         if not data.proposals:
             return selection
         accepted = self._evidence(scores).accepted(self.trust)
-        return with_proposals(selection, accepted, data.pool, scores, self._start.kind.notation)
+        return with_proposals(selection, accepted, data.pool, scores)
 
     def student(
         self, teacher: TrainedModel, scores: Scores, selection: Selection, number: int
     ) -> TrainedModel:
-        return train_student(self.inputs, self._start, teacher, scores, selection, number)
+        own = self.students
+        goes_on = not own.inputs.config.training.fresh_student and (own is self or teacher.round)
+        start = teacher.parts.spec if goes_on else own._start
+        return train_student(own.inputs, start, teacher, scores, selection, number)
 
     def control(self, students: Sequence[TrainedModel]) -> TrainedModel:
-        return train_control(self.inputs, self._start, self._teacher, students)
+        own = self.students
+        return train_control(
+            own.inputs, own._start, self._teacher if own is self else None, students
+        )
+
+    def inputs_of(self, model: TrainedModel) -> Inputs:
+        return self.students.inputs if model.round else self.inputs
+
+    @cached_property
+    def students(self) -> "Pipeline":
+        """The same stages for the solver of `student.*`, if there is one."""
+        inputs = self.inputs
+        if (config := student_config(inputs.config)) is inputs.config:
+            return self
+        return Pipeline(replace(inputs, config=config, untrained=teacher_spec(inputs.data, config)))
 
     @cached_property
     def paraphrasing(self) -> Paraphrasing | None:

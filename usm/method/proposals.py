@@ -8,7 +8,6 @@ import numpy as np
 from usm.data.rows.answers import same_answer
 from usm.data.splits.pool import Pool
 from usm.data.text.problem import Example, Problem
-from usm.equations.notation import Notation
 from usm.inference.decoding import readings
 from usm.inference.plausibility import Prior
 from usm.method.pseudo_labels import Scores, scores_at
@@ -25,7 +24,6 @@ def with_proposals(
     accepted: Mapping[int, Accepted],
     pool: Pool,
     scores: Scores,
-    notation: Notation,
 ) -> Selection:
     """Select these too. A bare answer is learned by the likeliest beam that reaches it, if any."""
     kept = {place: each for place, each in accepted.items() if each.votes.equation}
@@ -34,7 +32,7 @@ def with_proposals(
         bare, pool.take(bare), scores_at(scores.pool, bare), strict=True
     ):
         own, beams = accepted[place], list(map(Candidate, score.equations, score.log_probs))
-        for each in readings(problem, beams, notation, Prior()):
+        for each in readings(problem, beams, scores.notation, Prior()):
             if same_answer(each.value, own.votes.answer):
                 kept[place] = own._replace(votes=own.votes._replace(equation=each.equation))
                 break

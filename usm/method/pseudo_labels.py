@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow
 
-from usm.equations.notation import Tokens
+from usm.equations.notation import Notation, Tokens
 from usm.method.stages.tables import StoredTable
 
 
@@ -35,6 +35,7 @@ class Scores(NamedTuple):
     stage: str
     pool: StoredTable
     valid: StoredTable
+    notation: Notation
 
 
 _NUMBER, _TEXT = pyarrow.float64(), pyarrow.string()

@@ -82,7 +82,7 @@ def score_pool(
     shards = make_shards([each.text for each in valid], seed, vectors=inputs.vectors(valid))
     title, job = inputs.titled(f"valid scores {number}"), ScoringJob(parts, None, passes)
     of_valid = table(valid_scores_key(config, teacher.decoded), title, job, shards, rows=len(valid))
-    return Scores(stage, of_pool, of_valid)
+    return Scores(stage, of_pool, of_valid, parts.spec.kind.notation)
 
 
 def make_shards(

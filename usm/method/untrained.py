@@ -113,7 +113,9 @@ def _start_spec(config: Config, language: Language) -> SolverSpec:
 
 
 def checked_encoder(config: Config, problems: list[Problem], language: Language) -> Pretrained:
-    pretrained = fetch_pretrained(config.solver.pretrained, language)
+    pretrained = fetch_pretrained(
+        config.solver.pretrained, language, causal=config.solver.name == "lm"
+    )
     check_language(pretrained, problems, language)
     architecture = pretrained.extras["config"]["model_type"]
     if architecture != "bert" and (config.solver.name == "unilm" or config.pretraining.epochs):

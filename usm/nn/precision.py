@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -27,14 +28,28 @@ def mixed_products() -> Iterator[None]:
 
     Neither needs loss scaling, and log-probabilities keep their precision.
     """
-    products = torch.backends.cuda.matmul
-    before, products.fp32_precision = products.fp32_precision, "tf32"
     token = _is_mixed.set(True)
+    try:
+        with gpu_precision("tf32"):
+            yield
+    finally:
+        _is_mixed.reset(token)
+
+
+@contextmanager
+def gpu_precision(name: str) -> Iterator[None]:
+    """`ieee` or `tf32`. Left alone, cuDNN's layers use TF32 and plain products do not."""
+    cudnn: Any = torch.backends.cudnn
+    before = [
+        (each, each.fp32_precision) for each in (torch.backends.cuda.matmul, cudnn.rnn, cudnn.conv)
+    ]
+    for each, _ in before:
+        each.fp32_precision = name
     try:
         yield
     finally:
-        _is_mixed.reset(token)
-        products.fp32_precision = before
+        for each, precision in before:
+            each.fp32_precision = precision
 
 
 def cpu_has_bfloat16() -> bool:

@@ -120,6 +120,8 @@ class Entry:
             changes = {key: it for key, it in changes.items() if not key.startswith(_OF_THE_POOL)}
         else:
             suffix, *named = self._recipe
+            if any(key.startswith("student.") for key in self.settings):
+                name = f"{str(self.settings.get('student.name', name)).upper()} student of {name}"
             name += suffix
             changes = {key: it for key, it in changes.items() if key not in named}
         own = {"preset": self.settings["preset"]} | changes
@@ -147,7 +149,10 @@ class Entry:
             key: "searched" if key in self.searched else value
             for key, value in self.settings.items()
             if not key.startswith(_CONDITIONS)
-            and (key in self.searched or value != self.preset.get(key))
+            and (
+                key in self.searched
+                or value != self.preset.get(key, ... if key.startswith("student.") else None)
+            )
         }
 
 

@@ -9,7 +9,7 @@ from usm.hashing import fingerprint
 AnySection = TypeVar("AnySection", bound=Section)
 
 REVISIONS = {
-    "features": 1,
+    "features": 2,
     "phrases": 1,
     "symbols": 1,
     "search": 1,
@@ -21,7 +21,7 @@ REVISIONS = {
     "validation": 2,
     "scores": 2,
     "valid_scores": 2,
-    "student": 2,
+    "student": 3,
     "control": 1,
     "test": 2,
     "run": 1,

@@ -94,7 +94,7 @@ def describe_dry_run(plan: Plan, found: dict[str, Any]) -> list[str]:
         *lines,
         f"Resources of a trial: {compute.train_workers} training worker(s) with "
         f"{compute.cpus_per_worker} CPU, then {compute.scoring_actors} scoring actor(s) with 1 "
-        f"CPU; each with {'a GPU where there are any' if gpus is None else f'{gpus:g} GPU'}",
+        f"CPU; each with {'its share of any GPUs' if gpus is None else f'{gpus:g} GPU'}",
         f"Trials at a time: as many as fit{f', up to {at_once}' if at_once else ''}",
         f"{describe_cost(found['estimated_core_seconds'], found['estimated_memory_bytes'])}, of "
         f"which each trial at work takes {found['estimated_memory_bytes_per_trial'] / 1e9:.1f}.",

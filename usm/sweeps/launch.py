@@ -4,6 +4,7 @@ import json
 from contextlib import ExitStack
 
 from usm.cluster.startup import check_outlives_job, ray_session
+from usm.config.students import solver_names
 from usm.credentials import without_credentials
 from usm.errors import UsmError
 from usm.experiment.launch import checked_uri, recording_the_end, results_folder, sole_driver
@@ -108,7 +109,11 @@ def _run_trials(
 
         asked = plan.common.compute
         capacity = Capacity(asked.wait_minutes if may_grow else None, observer.note, out)
-        compute, most = settle(asked, capacity), min(count, plan.settings.concurrent or count)
+        solvers = [name for cell in plan.cells for name in solver_names(cell.config())]
+        compute, most = (
+            settle(asked, capacity, solvers),
+            min(count, plan.settings.concurrent or count),
+        )
         controller = SweepController(plan, cells, state, output, run_log, observer)
         afterwards.callback(controller.abandon)
         with observer.task("trials", count) as advance:

@@ -25,8 +25,6 @@ SHARD_SIZE = 256
 
 
 class Backend(Protocol):
-    on_gpu: bool
-
     def train(self, name: str, job: TrainingJob, report: Report) -> Trained:
         """Train on all workers. `name` is unique to the job, and finds its checkpoints."""
 
@@ -36,7 +34,9 @@ class Backend(Protocol):
     def discard(self, name: str) -> None:
         """Delete a training's checkpoints, once its outcome is stored."""
 
-    def map(self, start: Start[Shard, Outcome], shards: Iterable[Shard]) -> Iterator[Outcome]:
+    def map(
+        self, start: Start[Shard, Outcome], shards: Iterable[Shard], *, on_cpu: bool = False
+    ) -> Iterator[Outcome]:
         """Yield each shard's outcome, in order. Shards are taken only as they are needed."""
 
 
@@ -46,7 +46,6 @@ class InlineBackend:
     def __init__(self, settings: ComputeSettings, checkpoints: Location | None = None) -> None:
         self._threads, self._checkpoints = settings.cpus_per_worker or 1, checkpoints
         self._device = pick_device(settings.gpus_per_worker)
-        self.on_gpu = self._device.type == "cuda"
 
     def train(self, name: str, job: TrainingJob, report: Report) -> Trained:
         file = CheckpointFile(self._checkpoints / name) if self._checkpoints else None
@@ -59,6 +58,9 @@ class InlineBackend:
         if self._checkpoints:
             (self._checkpoints / name).remove()
 
-    def map(self, start: Start[Shard, Outcome], shards: Iterable[Shard]) -> Iterator[Outcome]:
-        with computing(1, self._device):
-            yield from map(start(self._device), shards)
+    def map(
+        self, start: Start[Shard, Outcome], shards: Iterable[Shard], *, on_cpu: bool = False
+    ) -> Iterator[Outcome]:
+        device = torch.device("cpu") if on_cpu else self._device
+        with computing(1, device):
+            yield from map(start(device), shards)

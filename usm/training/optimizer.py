@@ -8,20 +8,16 @@ from usm.training.job import TrainingJob
 
 
 def make_optimizer(model: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:
+    """A module may have `learning_rates`, which gives those of its weights that have their own."""
+    own: dict[nn.Parameter, float] = {}
+    for module in model.modules():
+        if callable(rates := getattr(module, "learning_rates", None)):
+            own |= rates(settings)
     by_rate: dict[float, list[nn.Parameter]] = {}
-    for name, parameter in model.named_parameters():
-        by_rate.setdefault(_highest_rate(name, settings), []).append(parameter)
+    for parameter in (each for each in model.parameters() if each.requires_grad):
+        by_rate.setdefault(own.get(parameter, settings.learning_rate), []).append(parameter)
     groups = [{"params": parameters, "highest": rate} for rate, parameters in by_rate.items()]
     return torch.optim.Adam(groups, weight_decay=settings.weight_decay, fused=True)
-
-
-def _highest_rate(name: str, settings: TrainingSettings) -> float:
-    """Weights under a `backbone` are pretrained, and would be wrecked at the others' rate."""
-    if ".backbone." in name:
-        return settings.pretrained_learning_rate
-    if ".features." in f".{name}":
-        return settings.feature_learning_rate or settings.learning_rate
-    return settings.learning_rate
 
 
 def set_rate(optimizer: torch.optim.Optimizer, job: TrainingJob, step: int) -> None:

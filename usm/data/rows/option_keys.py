@@ -50,7 +50,7 @@ def keyed_option(key: str, options: Options, keys_are: KeysAre) -> Option | None
         if option := _at(options, int(small[1]) - (keys_are == "places_from_1")):
             return option
         raise DataError("the row has no option in that place")
-    if _may_be_a_place(key, options) and int(small[1]) not in map(option_value, options):
+    if _may_be_a_place(key, options) and Fraction(small[1]) not in map(option_value, options):
         raise DataError(f"it is no option's value, and may be its place; set {SETTING}")
     return None
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,13 +23,19 @@ from usm.equations.tree import Expression
 from usm.errors import DataError
 
 Language = Literal["en", "zh"]
-Vectors = NDArray[np.float16]
 
 MAX_CHARACTERS = 5_000
 MAX_QUANTITIES = 100
 
 _HAN = re.compile("[\u4e00-\u9fff]")
 _ENGLISH_WORD = re.compile(r"n't|\w+?(?=n't)|'(?:s|d|ll|re|ve|m)\b|\w+|\S")
+
+
+class Vectors(Protocol):
+    """Where a frozen encoder's vectors for a problem are stored."""
+
+    def read(self) -> NDArray[np.float16]:
+        """Return [words, width]."""
 
 
 @dataclass(frozen=True)

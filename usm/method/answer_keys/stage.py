@@ -52,7 +52,9 @@ def found_equations(
     """Return the equations that give each row's answer, the cheapest first."""
     stage, shards = key("search", _contents(rows), symbols), in_batches(map(_key, rows), SHARD_SIZE)
     start = partial(_start_searching, symbols)
-    table = runner.table(stage, "searching for equations", start, shards, _SCHEMA, rows=len(rows))
+    table = runner.table(
+        stage, "searching for equations", start, shards, _SCHEMA, rows=len(rows), on_cpu=True
+    )
     return [list(map(Found, map(_parsed, row["equations"]), row["costs"])) for row in table.rows()]
 
 

@@ -158,13 +158,11 @@ class Inputs:
         problems = self.runner.features.attach(self.untrained, [each.source for each in examples])
         return [replace(each, source=its) for each, its in zip(examples, problems, strict=True)]
 
-    def vectors(self, problems: Pool | Sequence[Problem]) -> list[Vectors | None] | None:
+    def vectors(self, problems: Pool | Sequence[Problem]) -> Sequence[Vectors] | None:
         """Read before the scoring starts, since both would want the same CPUs for their actors."""
         if self.untrained.frozen is None:
             return None
-        return [
-            each.vectors for each in self.runner.features.attach(self.untrained, list(problems))
-        ]
+        return self.runner.features.vectors(self.untrained, problems)
 
     def phrases(self, problems: Pool | Sequence[Problem]) -> Iterator[Phrases]:
         source = phrase_source(self.config.data.phrases, self.data.language)

@@ -25,7 +25,9 @@ def phrases_of(
         texts = [problem.text for problem in problems]
         stage = key("phrases", source, texts)
     start, shards = partial(_start_parsing, source), in_batches(texts, SHARD_SIZE)
-    table = runner.table(stage, "noun phrases", start, shards, _SCHEMA, rows=len(problems))
+    table = runner.table(
+        stage, "noun phrases", start, shards, _SCHEMA, rows=len(problems), on_cpu=True
+    )
     return (tuple(map(tuple, row["phrases"])) for row in table.rows())
 
 

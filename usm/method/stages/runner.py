@@ -97,11 +97,12 @@ class StageRunner:
         *,
         rows: int,
         heavy: bool = False,
+        on_cpu: bool = False,
     ) -> StoredTable:
         """Return the rows that the work makes of the shards."""
 
         def build() -> Files:
-            batches = self._map(title, start, shards, rows, heavy or rows > SHARD_SIZE)
+            batches = self._map(title, start, shards, rows, heavy or rows > SHARD_SIZE, on_cpu)
             return {"rows.parquet": StoredTable.write(batches, schema).content}
 
         return StoredTable(self.store.get(stage, build)["rows.parquet"])
@@ -123,13 +124,20 @@ class StageRunner:
         return list(chain.from_iterable(self._map(title, start, shards, len(examples), is_heavy)))
 
     def _map(
-        self, title: str, start: Start[Shard, Any], shards: Iterable[Shard], rows: int, heavy: bool
+        self,
+        title: str,
+        start: Start[Shard, Any],
+        shards: Iterable[Shard],
+        rows: int,
+        heavy: bool,
+        on_cpu: bool = False,
     ) -> Iterator[Any]:
-        """Light work on a CPU is done here sooner than actors would start."""
-        backend = self.backend if heavy or self.backend.on_gpu else InlineBackend(_ON_A_CPU)
+        """Light work is done here, on a CPU, sooner than actors or CUDA would start."""
+        is_here = isinstance(self.backend, InlineBackend)
+        backend = self.backend if heavy or is_here else InlineBackend(_ON_A_CPU)
         with self.observer.task(title, rows) as advance:
             done = 0
-            for outcome in backend.map(start, shards):
+            for outcome in backend.map(start, shards, on_cpu=on_cpu):
                 advance(done := done + len(outcome))
                 yield outcome
 

@@ -63,9 +63,9 @@ def epochs_for(
         _PROPOSAL_PASSES * epochs * proposals,
         min(epochs, training.least_pool_passes) * min(selected, _LARGEST_POOL),
     )
-    least = max(
-        draws / (training.batch_size * training.unlabeled_batch_ratio), training.least_steps
-    )
+    own = training.student_least_steps if number else None
+    steps = training.least_steps if own is None else own
+    least = max(draws / (training.batch_size * training.unlabeled_batch_ratio), steps)
     if keys:
         wanted = epochs * (equations + training.key_epoch_factor * keys) / (equations + keys)
         most = max(training.most_steps, epochs * math.ceil(equations / training.batch_size))

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from usm.config.settings import SolverSettings
 from usm.equations.notation import Notation, Tokens
+from usm.nn.beam import Hypotheses
 from usm.nn.decoders.sequence_rules import SequenceRules
 from usm.nn.encoder_decoder import Decoder
 from usm.nn.encoders.words import Encoding
@@ -54,7 +55,7 @@ class SequenceDecoder(Decoder, ABC):
         log_probs = _masked(logits, allowed | ~is_real.unsqueeze(2))
         return log_probs.gather(2, ids[:, 1:].unsqueeze(2)).squeeze(2).where(is_real, 0).sum(dim=1)
 
-    def start(self, encoding: Encoding) -> _PartialSequences:
+    def start(self, encoding: Encoding) -> Hypotheses:
         counts = encoding.quantity_mask.sum(dim=1)
         written = counts.new_full((len(counts), 1), self.rules.end)
         return _PartialSequences(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
-from usm.config.settings import SolverSettings
+from usm.config.settings import SolverSettings, TrainingSettings
 from usm.data.text.problem import MAX_QUANTITIES, Problem
 from usm.nn.encoder_decoder import EncoderDecoder
 from usm.nn.layers import padded
@@ -21,8 +21,6 @@ class SubwordBatch(NamedTuple):
 
 
 class SubwordReader(nn.Module):
-    """The training loop gives the weights under `backbone` their own learning rate."""
-
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.backbone: Any = transformers().AutoModel.from_config(configuration(vocabulary.extras))
@@ -33,6 +31,10 @@ class SubwordReader(nn.Module):
             MAX_QUANTITIES, self.backbone.get_input_embeddings().embedding_dim
         )
         nn.init.normal_(self.slots.weight, std=0.02)
+
+    def learning_rates(self, training: TrainingSettings) -> dict[nn.Parameter, float]:
+        """Pretrained weights would be wrecked at the others' rate."""
+        return dict.fromkeys(self.backbone.parameters(), training.pretrained_learning_rate)
 
     def read(self, problems: Sequence[Problem]) -> SubwordBatch:
         pieces = [subwords(self.tokenizer, problem) for problem in problems]
@@ -48,7 +50,7 @@ class SubwordReader(nn.Module):
 
 class PretrainedSolver(EncoderDecoder):
     is_pretrained = True
-    encoder: SubwordReader
+    encoder: Any
 
     @classmethod
     def refusal(

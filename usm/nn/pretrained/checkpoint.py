@@ -19,6 +19,7 @@ from usm.nn.pretrained.subwords import masked_text, tokenizer_from
 from usm.storage.location import Files, Location
 
 DEFAULTS = {"en": "google-bert/bert-base-uncased", "zh": "google-bert/bert-base-chinese"}
+CAUSAL_DEFAULTS = {"en": "HuggingFaceTB/SmolLM2-135M", "zh": "Qwen/Qwen2.5-0.5B"}
 _SPECIAL_TOKENS, _WEIGHTS = "tokenizer_config.json", "model.safetensors"
 FILES = ("config.json", "tokenizer.json", _SPECIAL_TOKENS, _WEIGHTS)
 RESERVED_POSITIONS = 2  # RoBERTa's first two
@@ -31,7 +32,7 @@ _MOST_PIECES = {"en": 1.35, "zh": 1.5}  # for each English word or mark, or Chin
 class Pretrained:
     """The four `FILES` of a Hugging Face folder.
 
-    The weights are a masked language model's, if it has one.
+    The weights are a language model's, masked or causal, if it has one.
     """
 
     name: str
@@ -102,29 +103,31 @@ def configuration(extras: dict[str, Any]) -> Any:
     return transformers().AutoConfig.for_model(**extras["config"])
 
 
-def fetch_pretrained(name: str | None, language: Language) -> Pretrained:
+def fetch_pretrained(name: str | None, language: Language, *, causal: bool = False) -> Pretrained:
     """`name` is a hub name, or the folder or URI of a model or of `usm pretrain`."""
-    name = name or DEFAULTS[language]
+    name = name or (CAUSAL_DEFAULTS if causal else DEFAULTS)[language]
     for folder in (Location.of(name) / "model", Location.of(name)):
         if not folder.is_local and (folder / FILES[0]).exists():
-            return _download(name, folder)
+            return _download(name, folder, causal)
         if (folder / FILES[0]).exists():
             return _load(
-                folder.address, max(each.stat().st_mtime_ns for each in Path(folder).iterdir())
+                folder.address,
+                max(each.stat().st_mtime_ns for each in Path(folder).iterdir()),
+                causal,
             )
-    return _load(name, 0)
+    return _load(name, 0, causal)
 
 
 @lru_cache(maxsize=2)
-def _load(name: str, changed: int) -> Pretrained:
-    return Pretrained(name, _convert(name, name)[0])
+def _load(name: str, changed: int, causal: bool) -> Pretrained:
+    return Pretrained(name, _convert(name, name, causal)[0])
 
 
-def _download(name: str, folder: Location) -> Pretrained:
+def _download(name: str, folder: Location, causal: bool) -> Pretrained:
     stored = {each: (folder / each).read() for each in FILES}
     with tempfile.TemporaryDirectory() as scratch:
         Location.of(scratch).write_files(stored)
-        converted, absent = _convert(name, scratch)
+        converted, absent = _convert(name, scratch, causal)
     if _layout(converted, absent).items() <= _layout(stored, absent).items():
         # Weights that need no conversion keep their bytes, and so their stages keep their keys.
         return Pretrained(name, stored | {_SPECIAL_TOKENS: converted[_SPECIAL_TOKENS]})
@@ -136,7 +139,7 @@ def _layout(files: Files, without: set[str]) -> dict[str, object]:
     return {name: (each.dtype, each.shape) for name, each in weights.items() if name not in without}
 
 
-def _convert(name: str, source: str) -> tuple[Files, set[str]]:
+def _convert(name: str, source: str, causal: bool) -> tuple[Files, set[str]]:
     """Return the files with the modules' own weight names, and the heads' weights it lacked."""
     library = transformers()
     import torch
@@ -144,26 +147,60 @@ def _convert(name: str, source: str) -> tuple[Files, set[str]]:
     try:
         with torch.random.fork_rng(), tempfile.TemporaryDirectory() as folder:
             torch.manual_seed(0)  # for a head that the checkpoint lacks
-            has_head = (
-                type(library.AutoConfig.from_pretrained(source))
-                in library.MODEL_FOR_MASKED_LM_MAPPING
-            )
-            kind = library.AutoModelForMaskedLM if has_head else library.AutoModel
+            config = library.AutoConfig.from_pretrained(source, trust_remote_code=False)
+            kind = _model_class(name, config, causal)
             model, report = kind.from_pretrained(
-                source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
+                source,
+                trust_remote_code=False,
+                dtype=torch.float32,
+                output_loading_info=True,
+                ignore_mismatched_sizes=True,
             )
             absent = set(report["missing_keys"])
             misshapen = {each for each, *_ in report["mismatched_keys"]}
             _refuse_missing(name, model, absent | misshapen)
             # The original format may have old names, such as LayerNorm.gamma, that no module has.
             model.save_pretrained(folder, save_original_format=False)
-            library.AutoTokenizer.from_pretrained(source).save_pretrained(folder)
+            library.AutoTokenizer.from_pretrained(source, trust_remote_code=False).save_pretrained(
+                folder
+            )
             return {each: Path(folder, each).read_bytes() for each in FILES}, absent
     except (OSError, ValueError, safetensors.SafetensorError) as error:
+        if "trust_remote_code" in str(error):
+            raise SettingsError(
+                f"{name} brings code of its own, which usm does not run. Name a model whose "
+                "architecture is part of transformers."
+            ) from error
         raise SettingsError(
             f"The encoder {name} cannot be loaded ({str(error).splitlines()[0][:200]}) "
             "Give the name of an encoder on the Hugging Face hub, or a folder that holds one."
         ) from error
+
+
+def _model_class(name: str, config: Any, causal: bool) -> Any:
+    library = transformers()
+    is_masked = type(config) in library.MODEL_FOR_MASKED_LM_MAPPING
+    if config.is_encoder_decoder:
+        raise SettingsError(
+            f"{name} is an encoder and a decoder ({config.model_type}). Name "
+            + (
+                f"a decoder alone, such as {CAUSAL_DEFAULTS['en']}."
+                if causal
+                else f"an encoder alone, such as {DEFAULTS['en']}."
+            )
+        )
+    # A recurrent layer's state does not follow padded prompts and reordered beams.
+    layers = getattr(config, "layer_types", None) or ()
+    is_recurrent = not {*layers} <= {"full_attention", "sliding_attention", "chunked_attention"}
+    is_causal = type(config) in library.MODEL_FOR_CAUSAL_LM_MAPPING and not is_masked
+    if causal and (is_recurrent or not is_causal):
+        raise SettingsError(
+            f"solver.name=lm needs a causal transformer, and {name} is a {config.model_type} "
+            f"model. Name one such as {CAUSAL_DEFAULTS['en']}."
+        )
+    if causal:
+        return library.AutoModelForCausalLM
+    return library.AutoModelForMaskedLM if is_masked else library.AutoModel
 
 
 def check_language(pretrained: Pretrained, problems: Sequence[Problem], language: Language) -> None:
@@ -184,5 +221,5 @@ def check_language(pretrained: Pretrained, problems: Sequence[Problem], language
             f"problems' language: {unknown:.0%} "
             "of their tokens are unknown to it, and it makes "
             f"{len(tokens) / units:.1f} of each word. "
-            f"Use another, such as {DEFAULTS[language]}."
+            f"Use another, such as {DEFAULTS[language]}, or {CAUSAL_DEFAULTS[language]} for lm."
         )

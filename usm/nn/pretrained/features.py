@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from usm.config.settings import SolverSettings
-from usm.data.text.problem import Language, Problem, Vectors, is_quantity
+from usm.config.settings import SolverSettings, TrainingSettings
+from usm.data.text.problem import Language, Problem, is_quantity
 from usm.errors import SettingsError
-from usm.nn.layers import Dropout
+from usm.nn.layers import Dropout, padded
 from usm.nn.precision import cpu_has_bfloat16
 from usm.nn.pretrained.checkpoint import RESERVED_POSITIONS, Pretrained, configuration, transformers
 from usm.nn.pretrained.subwords import masked_text, tokenizer_from
@@ -20,6 +21,7 @@ from usm.nn.pretrained.subwords import masked_text, tokenizer_from
 _LEAST_SPREAD = 1e-3
 _AUTO_ENCODERS = {"en": "FacebookAI/roberta-base", "zh": "google-bert/bert-base-chinese"}
 _AUTO_LAYERS = 8
+_TOKENS_AT_ONCE = 512  # enough for a CPU's full rate, and few enough to need little padding
 
 
 def named_encoder(settings: SolverSettings, language: Language) -> tuple[str | None, int | None]:
@@ -37,8 +39,11 @@ def freeze(pretrained: Pretrained, layers: int | None) -> tuple[dict[str, Any], 
             f"solver.feature_layers={layers}, but {pretrained.name} has "
             f"{config.num_hidden_layers}. Lower it, or leave it unset."
         )
-    kept = {"num_hidden_layers": layers or config.num_hidden_layers}
-    description = pretrained.extras | {"config": pretrained.extras["config"] | kept}
+    count, stated = layers or config.num_hidden_layers, pretrained.extras["config"]
+    kept = {
+        key: each[:count] for key, each in stated.items() if key.endswith("layer_types") and each
+    }
+    description = pretrained.extras | {"config": stated | kept | {"num_hidden_layers": count}}
     pretrained.load_into(model := _bare_encoder(description))
     state = {name: each.half() for name, each in model.state_dict().items()}
     weights = safetensors.torch.save({key: state[key] for key in state if "pooler." not in key})
@@ -55,32 +60,49 @@ class FrozenEncoder:
         self._model.to(device).eval()
         # Where a CPU multiplies bfloat16 itself, that reads three times as fast. Sums stay whole.
         self._is_halved = device.type == "cpu" and cpu_has_bfloat16()
-        is_packed = device.type == "cpu" and _has_packed_halves()
-        for name, module in list(self._model.named_modules()):
+        for module in self._model.modules():
             if isinstance(module, nn.Linear) and self._is_halved:
                 module.bfloat16()
-            elif isinstance(module, nn.Linear) and is_packed:
-                self._model.set_submodule(name, _PackedLinear(module))
 
-    @torch.no_grad()
-    def __call__(self, problem: Problem) -> Vectors:
-        """Return [words, width]. Alone in its batch, a problem gets the same vectors every time.
+    def __call__(self, problems: Sequence[Problem]) -> list[NDArray[np.float16]]:
+        """Return [words, width] for each. They are read in batches of like length.
 
         Words beyond the encoder's reach get zeros, and so rely on their embeddings.
         """
-        text, offsets = masked_text(problem)
-        encoded = self._tokenizer.encode(text)
-        encoded.truncate(self._model.config.max_position_embeddings - RESERVED_POSITIONS)
-        ids = torch.tensor([encoded.ids], device=self._device)
+        texts = [masked_text(each) for each in problems]
+        encoded = [self._tokenizer.encode(text) for text, _ in texts]
+        for each in encoded:
+            each.truncate(self._model.config.max_position_embeddings - RESERVED_POSITIONS)
+        waiting, vectors = sorted(range(len(problems)), key=lambda at: -len(encoded[at])), {}
+        most = _TOKENS_AT_ONCE * (1 if self._device.type == "cpu" else 32)
+        while waiting:
+            size = max(1, most // len(encoded[waiting[0]]))
+            batch, waiting = waiting[:size], waiting[size:]
+            for at, states in zip(
+                batch, self._states([encoded[at].ids for at in batch]), strict=True
+            ):
+                words = np.array([*word_spans(problems[at], *texts[at])])
+                vectors[at] = _word_vectors(words, np.array(encoded[at].offsets), states)
+        return [vectors[at] for at in range(len(problems))]
+
+    @torch.no_grad()
+    def _states(self, rows: list[list[int]]) -> NDArray[np.float32]:
+        ids = padded(rows, self._device, fill=-1)
         with torch.autocast("cpu", torch.bfloat16, enabled=self._is_halved):
-            states = self._model(input_ids=ids).last_hidden_state[0].float().cpu().numpy()
-        words, pieces = np.array([*word_spans(problem, text, offsets)]), np.array(encoded.offsets)
-        overlap = (words[:, :1] < pieces[:, 1]) & (pieces[:, 0] < words[:, 1:])  # [words, pieces]
-        is_read = overlap.any(axis=1, keepdims=True)
-        means = overlap @ states / overlap.sum(axis=1, keepdims=True).clip(min=1)
-        # A few of an encoder's dimensions are huge in every word, and would drown the others.
-        centre, spread = means.mean(axis=0, where=is_read), means.std(axis=0, where=is_read)
-        return np.asarray(is_read * (means - centre) / (spread + _LEAST_SPREAD), dtype=np.float16)
+            output = self._model(input_ids=ids.clamp(min=0), attention_mask=(ids >= 0).long())
+        return np.asarray(output.last_hidden_state.float().cpu())
+
+
+def _word_vectors(
+    words: NDArray[np.int64], pieces: NDArray[np.int64], states: NDArray[np.float32]
+) -> NDArray[np.float16]:
+    """Spans [words, 2] and [pieces, 2], and the pieces' states -> [words, width]."""
+    overlap = (words[:, :1] < pieces[:, 1]) & (pieces[:, 0] < words[:, 1:])  # [words, pieces]
+    is_read = overlap.any(axis=1, keepdims=True)
+    means = overlap @ states[: len(pieces)] / overlap.sum(axis=1, keepdims=True).clip(min=1)
+    # A few of an encoder's dimensions are huge in every word, and would drown the others.
+    centre, spread = means.mean(axis=0, where=is_read), means.std(axis=0, where=is_read)
+    return np.asarray(is_read * (means - centre) / (spread + _LEAST_SPREAD), dtype=np.float16)
 
 
 class FeatureProjection(nn.Module):
@@ -94,42 +116,27 @@ class FeatureProjection(nn.Module):
         self._description = description
         self._encoder: FrozenEncoder | None = None
 
+    def learning_rates(self, training: TrainingSettings) -> dict[nn.Parameter, float]:
+        rate = training.feature_learning_rate or training.learning_rate
+        return dict.fromkeys(self.parameters(), rate)
+
     def forward(self, problems: Sequence[Problem]) -> Tensor:
         """Return [problems, words, size]."""
-        vectors = [self._read(each) if each.vectors is None else each.vectors for each in problems]
+        read = iter(self._read([each for each in problems if each.vectors is None]))
+        vectors = [next(read) if each.vectors is None else each.vectors.read() for each in problems]
         words = torch.from_numpy(np.concatenate(vectors)).to(self.linear.weight)
         projected: Tensor = self.linear(self.dropout(words))
         # The backward pass of `pad_sequence` would copy the whole batch for each problem.
         lengths = torch.tensor([len(each) for each in vectors], device=words.device)
         is_word = torch.arange(max(map(len, vectors)), device=words.device) < lengths.unsqueeze(1)
-        padded = projected.new_zeros(*is_word.shape, projected.shape[1])
-        return padded.index_put((is_word,), projected)
+        zeros = projected.new_zeros(*is_word.shape, projected.shape[1])
+        return zeros.index_put((is_word,), projected)
 
-    def _read(self, problem: Problem) -> Vectors:
-        if self._encoder is None:
+    def _read(self, problems: Sequence[Problem]) -> list[NDArray[np.float16]]:
+        if self._encoder is None and problems:
             assert self.frozen is not None
             self._encoder = FrozenEncoder(self._description, self.frozen, self.linear.weight.device)
-        return self._encoder(problem)
-
-
-class _PackedLinear(nn.Module):
-    """One problem is too few rows to pay for laying out the weights, so that is done just once.
-
-    They are stored in half precision anyway, and the sums are in full.
-    """
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight, linear.bias)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = torch.ops.quantized.linear_dynamic_fp16(inputs, self._packed)
-        return outputs
-
-
-def _has_packed_halves() -> bool:
-    is_fbgemm = torch.backends.quantized.engine in ("x86", "fbgemm")
-    return is_fbgemm and hasattr(torch.ops.quantized, "linear_dynamic_fp16")
+        return self._encoder(problems) if self._encoder else []
 
 
 def _bare_encoder(description: dict[str, Any]) -> Any:

@@ -1,0 +1,179 @@
+"""Any Hugging Face causal language model, with LoRA or tuned whole.
+
+It reads the problem with a letter for each quantity, and continues with the equation. Each symbol
+of an equation is one token, whose input and output vectors start as the model's own for its
+spelling. So the grammar can mask any tokenizer's output, and the model's large head is not needed.
+"""
+
+from __future__ import annotations
+
+import string
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from usm.config.settings import SolverSettings, TrainingSettings
+from usm.data.text.problem import MAX_QUANTITIES, Problem
+from usm.nn.decoders.sequence import SequenceDecoder, State
+from usm.nn.encoders.words import Encoding
+from usm.nn.layers import Dropout, padded
+from usm.nn.precision import backbone_precision
+from usm.nn.pretrained.backbone import PretrainedSolver
+from usm.nn.pretrained.checkpoint import Pretrained, configuration, transformers
+from usm.nn.pretrained.subwords import subwords, tokenizer_from
+from usm.nn.solver import Candidate
+from usm.nn.vocabulary import END, Vocabulary
+
+_SEARCHED_AT_ONCE = 8  # on a CPU, where each beam's copy of the keys and values takes time
+
+
+class LanguageModel(PretrainedSolver):
+    notation = "prefix"
+    decoder: _Continuation
+
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.decoder = _Continuation(settings, vocabulary)
+        self.encoder = self.decoder.read
+
+    def start_from(self, pretrained: Pretrained) -> None:
+        pretrained.load_into(whole := _whole_model(self.vocabulary))
+        self.decoder.start_from(whole)
+
+    def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
+        size = len(problems) if self.decoder.inputs.is_cuda else _SEARCHED_AT_ONCE
+        search, starts = super().search, range(0, len(problems), size)
+        return [beam for at in starts for beam in search(problems[at : at + size], beam_size)]
+
+
+def spellings(fixed: Sequence[str]) -> list[str]:
+    """Return the text that each symbol starts as. A line break begins and ends an equation."""
+    letters = string.ascii_uppercase
+    slots = (letters[at % 26] + str(at // 26 or "") for at in range(MAX_QUANTITIES))
+    return ["\n" if each == END else f" {each}" for each in (*fixed, *slots)]
+
+
+class _Continuation(SequenceDecoder):
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary, "prefix")
+        self._rank, self._tokenizer = (
+            settings.lora_rank,
+            tokenizer_from(vocabulary.extras["tokenizer"]),
+        )
+        self.model = self._adapted(_whole_model(vocabulary).base_model)
+        width = self.model.get_input_embeddings().embedding_dim
+        self.inputs, self.outputs = (
+            nn.Parameter(torch.zeros(self.rules.size, width)) for _ in "io"
+        )
+        self.dropout = Dropout(settings.dropout)  # most of these models have none of their own
+
+    def learning_rates(self, training: TrainingSettings) -> dict[nn.Parameter, float]:
+        """With LoRA the pretrained weights are frozen, and the adapters are new."""
+        pretrained = () if self._rank else self.model.parameters()
+        return dict.fromkeys(pretrained, training.pretrained_learning_rate)
+
+    @torch.no_grad()
+    def start_from(self, whole: Any) -> None:
+        for at, text in enumerate(spellings(self.symbols.fixed)):
+            ids = torch.tensor(self._tokenizer.encode(text, add_special_tokens=False).ids or [0])
+            self.inputs[at] = whole.get_input_embeddings()(ids).mean(dim=0)
+            self.outputs[at] = whole.get_output_embeddings().weight[ids].mean(dim=0)
+        self.model = self._adapted(whole.base_model)
+
+    def read(self, problems: Sequence[Problem]) -> Encoding:
+        """The states are the prompts' embeddings, padded on the left."""
+        pieces, device = [subwords(self._tokenizer, each) for each in problems], self.inputs.device
+        symbols = [[-1] * len(each.ids) for each in pieces]
+        for own, each in zip(symbols, pieces, strict=True):
+            for symbol, place in enumerate(each.quantity_positions, len(self.symbols.fixed)):
+                own[place] = symbol
+        ids, slots = (
+            padded([row[::-1] for row in rows], device, fill=-1).flip(1)
+            for rows in ([each.ids for each in pieces], symbols)
+        )
+        words = self.model.get_input_embeddings()(ids.clamp(min=0))
+        states = torch.where((slots < 0).unsqueeze(2), words, self.embedded(slots.clamp(min=0)))
+        positions = padded([each.quantity_positions for each in pieces], device, fill=-1)
+        return Encoding(states, ids >= 0, states[:, -1], positions)
+
+    def begin(self, encoding: Encoding) -> State:
+        return encoding.states, encoding.mask
+
+    def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
+        """Read prompt and equation in one pass. A search uses `start`, which keeps a cache."""
+        embedded, mask = self._appended(previous, *state)
+        logits, _ = self.run(embedded, mask, previous.shape[1], cache=None, use_cache=False)
+        return logits, (embedded, mask)
+
+    def start(self, encoding: Encoding) -> _Cached:
+        counts = encoding.quantity_mask.sum(dim=1)
+        written = counts.new_full((len(counts), 1), self.rules.end)
+        embedded, mask = self._appended(written, *self.begin(encoding))
+        return _Cached(self, written[:, :0], counts, mask, *self.run(embedded, mask, 1, None))
+
+    def run(
+        self, embedded: Tensor, mask: Tensor, last: int, cache: Any, use_cache: bool = True
+    ) -> tuple[Tensor, Any]:
+        """embedded [rows, new, width], mask [rows, cached + new] -> [rows, last, symbols]."""
+        positions = (mask.cumsum(dim=1) - 1).clamp(min=0)[:, -embedded.shape[1] :]
+        with backbone_precision(embedded):
+            output = self.model(
+                inputs_embeds=self.dropout(embedded),
+                attention_mask=mask.long(),
+                position_ids=positions,
+                cache=cache,
+                use_cache=use_cache,
+            )
+        states = self.dropout(output.last_hidden_state[:, -last:].float())
+        return states @ self.outputs.T, output.cache
+
+    def embedded(self, symbols: Tensor) -> Tensor:
+        return nn.functional.embedding(symbols, self.inputs)
+
+    def _appended(self, symbols: Tensor, embedded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        longer = nn.functional.pad(mask, (0, symbols.shape[1]), value=True)
+        return torch.cat([embedded, self.embedded(symbols)], dim=1), longer
+
+    def _adapted(self, model: Any) -> Any:
+        if not self._rank:
+            return model
+        import peft
+
+        lora = peft.LoraConfig(r=self._rank, lora_alpha=self._rank, target_modules="all-linear")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "fan_in_fan_out")  # it sets that itself, for GPT-2
+            return peft.inject_adapter_in_model(lora, model)
+
+
+@dataclass(frozen=True)
+class _Cached:
+    decoder: _Continuation
+    written: Tensor  # [rows, steps]
+    quantity_counts: Tensor  # [rows]
+    mask: Tensor  # [rows, cached]
+    logits: Tensor  # [rows, 1, symbols]
+    cache: Any
+
+    def log_probs(self) -> Tensor:
+        allowed = self.decoder.rules.allowed(self.written, self.quantity_counts)[:, -1]
+        return self.logits[:, -1].masked_fill(~allowed, -torch.inf).log_softmax(dim=1)
+
+    def extend(self, rows: Tensor, symbols: Tensor) -> tuple[_Cached, Tensor]:
+        decoder, finished = self.decoder, symbols == self.decoder.rules.end
+        if finished.all():
+            return self, finished
+        rows, latest = (each[~finished].to(self.mask.device) for each in (rows, symbols[:, None]))
+        self.cache.reorder_cache(rows)
+        mask = nn.functional.pad(self.mask[rows], (0, 1), value=True)
+        written, counts = torch.cat([self.written[rows], latest], dim=1), self.quantity_counts[rows]
+        predicted = decoder.run(decoder.embedded(latest), mask, 1, self.cache)
+        return _Cached(decoder, written, counts, mask, *predicted), finished
+
+
+def _whole_model(vocabulary: Vocabulary) -> Any:
+    config = configuration(vocabulary.extras)
+    return transformers().AutoModelForCausalLM.from_config(config, dtype=torch.float32)
