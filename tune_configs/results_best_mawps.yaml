@@ -1,9 +1,10 @@
-# It needs `usm data fetch gsm8k --out data/gsm8k`.
+# It needs `usm data fetch gsm8k --out data/gsm8k`. Add preset=fast for the small student.
 preset: best
 data:
   train: "{data_dir}/mawps/fold{fold}/train.csv"
   test: "{data_dir}/mawps/fold{fold}/dev.csv"
   auxiliary: "{data_dir}/gsm8k/train.jsonl"
+  label_ratio: 0.25
   use_answers: false
 
 sweep:
@@ -13,8 +14,4 @@ sweep:
   early_stopping: false
   grid:
     data_dir: [data]
-    labels:
-      25%: {data.label_ratio: 0.25, control: true}
-      "100": {data.label_ratio: 0.065}
-      "50": {data.label_ratio: 0.0325}
     fold: [0, 1, 2, 3, 4]
