@@ -72,7 +72,8 @@ def test_the_pages_on_your_own_data_and_its_model_work_as_written(tiny, tmp_path
     small = overrides(TINY | LEARNING | {"data.label_ratio": 1, "data.valid_share": 0.2})
     names = ("data.md", "models.md", "review.md")
     text = "".join((ROOT / "docs" / name).read_text() for name in names)
-    for words in (words for words in commands_in(text) if not {"fetch", "doubts"} & set(words)):
+    commands = [words for words in commands_in(text) if not {"fetch", "doubts"} & set(words)]
+    for words in sorted(commands, key=lambda words: words[0] == "compare"):  # it needs both runs
         outcome = usm_command(*words, *(small if words[0] == "run" else []))
         assert outcome.code == 0, (words, outcome.errors)
     (program,) = re.findall(r"(?s)```python\n(.*?)```", text)

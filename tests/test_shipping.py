@@ -67,7 +67,7 @@ def test_installed_from_a_wheel_or_a_git_url_it_runs_outside_the_checkout(tiny, 
         {str(each.relative_to(tmp_path / name)) for each in (tmp_path / name).glob("usm/**/*.*")}
         for name in places
     )
-    assert wheel == git > {"usm/py.typed", "usm/report/page.html", "usm/report/review.js"}
+    assert wheel == git > {"usm/py.typed", "usm/report/page.html", "usm/report/problems.js"}
     assert list(tmp_path.glob(f"wheel/usm-{usm.__version__}.dist-info/licenses/LICENSE"))
 
     installed = os.environ | {"PYTHONPATH": str(tmp_path / "wheel")}

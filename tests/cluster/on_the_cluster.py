@@ -40,7 +40,7 @@ def gradients(worker, jobs):
     return found
 
 
-def two_workers_give_the_gradient_that_one_gives(storage, encoder):
+def two_workers_give_the_gradient_that_one_gives(storage, encoder, language_model):
     from ray.train import RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer
 
@@ -48,7 +48,7 @@ def two_workers_give_the_gradient_that_one_gives(storage, encoder):
 
     jobs = {}
     for name in SOLVERS.own:
-        pretrained = encoder if SOLVERS.load(name).is_pretrained else None
+        pretrained = {"bert": encoder, "unilm": encoder, "lm": language_model}.get(name)
         solver = {
             "solver.name": name,
             "solver.pretrained": pretrained,

@@ -42,9 +42,16 @@ def on_cluster(cluster, tmp_path):
 
 
 def test_every_solvers_gradient_on_two_workers_tunes_decisions_and_the_lock(
-    cluster, encoder, tmp_path
+    cluster, encoder, language_model, tmp_path
 ):
-    command = (sys.executable, "-m", "tests.cluster.on_the_cluster", tmp_path, encoder)
+    command = (
+        sys.executable,
+        "-m",
+        "tests.cluster.on_the_cluster",
+        tmp_path,
+        encoder,
+        language_model,
+    )
     with Started(tmp_path, *command, environment=cluster[1]) as checks:
         checks.finish()
 

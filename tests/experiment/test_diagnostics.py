@@ -1,6 +1,7 @@
 """A pseudo-label accuracy comes with its sample's size, and only from a sample that bears it."""
 
 import json
+import re
 
 import pytest
 
@@ -9,6 +10,10 @@ from tests.support import ROOT, as_lines, generated, overrides, read_lines, usm_
 pytestmark = pytest.mark.slow
 
 UNREADABLE = [{"text": f"Add {each} to 2.", "equation": "1+", "answer": 0.1} for each in range(40)]
+
+
+def shows(page, *cells):
+    return re.search("<td[^>]*>".join(f"{each}</td>" for each in cells), page.read_text())
 
 
 def run_with_texts(tiny, folder, ratio, extra=()):
@@ -39,11 +44,11 @@ def test_a_figure_comes_with_its_sample_size(tiny, tmp_path):
     assert (first["pool_checked"], first["precision_curve_data"]) == (100, "pool")
     cells = [str(checked), f"{100 * first['pseudo_label_accuracy']:.1f}"]
     assert row[-3:-1] == cells
-    assert "<td>{}</td><td>{}</td>".format(*cells) in (tmp_path / "run/report.html").read_text()
+    assert shows(tmp_path / "run/report.html", *cells)
 
 
 def test_a_stored_figure_without_a_sample_size_says_so(tmp_path):
     stored = ROOT / "tests/stored/format-1/run"
     assert usm_command("report", stored, "--out", tmp_path / "page.html").code == 0
-    assert "<td>unknown</td><td>86.2</td>" in (tmp_path / "page.html").read_text()
+    assert shows(tmp_path / "page.html", "unknown", "86.2")
     assert "| 86.2 | unknown | 72.2 | unknown |" in (tmp_path / "page.md").read_text()

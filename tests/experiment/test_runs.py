@@ -88,8 +88,9 @@ def test_pseudo_label_accuracy_is_that_of_the_selected_rows(finished, tiny):
     assert 0 < result["rounds"][0]["pseudo_label_accuracy"] == sum(right) / len(right)
 
 
-def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished):
+def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished, monkeypatch):
     _, result = finished
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri(None))  # where the registry looks
     client = MlflowClient(tracking_uri(None))
     run = client.get_run(result["mlflow_run_id"])
     assert (run.info.status, run.data.params["solver.hidden_size"]) == ("FINISHED", "32")

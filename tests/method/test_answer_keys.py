@@ -140,10 +140,11 @@ def test_a_saved_model_takes_on_operators_and_keeps_its_own_weights(start):
 
 
 @pytest.mark.parametrize("name", SOLVERS.own)
-def test_every_solver_trains_on_keys(name, encoder, tmp_path):
+def test_every_solver_trains_on_keys(name, encoder, language_model, tmp_path):
     rows = [*keys_of(generated(30)), *bank_of({BOXES: lambda a, b: -(-a // b)}, 30)]
     settings = KEYS | {"solver.name": name, "training.epochs": 2, "training.batch_size": 16}
     settings |= {"solver.pretrained": encoder} if name in ("bert", "unilm") else {}
+    settings |= {"solver.pretrained": language_model} if name == "lm" else {}
     settings |= {"solver.retrieval_threshold": 0.5} if name == "dns" else {}
     result = usm.run(
         settings | {"data.train": written(tmp_path / "bank", rows)}, out=tmp_path / "run"

@@ -161,6 +161,7 @@ def test_rounds_end_when_a_student_is_not_promoted(promotion, right, rounds_run,
         select=lambda scores, number: SimpleNamespace(chosen=[0]),
         student=lambda teacher, scores, selection, number: models[number],
     )
+    stages.students = stages
     *earlier, last = self_train(stages, 3, promotion)
     assert (last.number, last.best.accuracy, last.is_last) == (rounds_run, kept / 40, True)
     assert not any(each.is_last for each in earlier)

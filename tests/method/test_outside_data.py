@@ -114,7 +114,9 @@ def test_a_run_learns_what_only_the_auxiliary_file_teaches_and_names_it(tiny, fi
         assert {"auxiliary_loss", "generated_loss", "variant_loss"} <= set(losses)
 
     usm_command("report", tmp_path / "without", out, "--out", tmp_path / "page.html")
-    titles = [each for each in (tmp_path / "page.md").read_text().splitlines() if "## " in each]
+    titles = [
+        each for each in (tmp_path / "page.md").read_text().splitlines() if "test accuracy" in each
+    ]
     assert ["sheep.jsonl + generated problems" in each for each in titles[:2]] == [False, True]
 
     file_of("sheep.jsonl", SHEEP[1:])

@@ -151,5 +151,5 @@ def test_an_encoder_that_does_not_know_the_language_is_refused(encoder, tmp_path
         "solver.pretrained": encoder,
         "data.train": tmp_path / "train.jsonl",
     }
-    outcome = usm_command("run", *overrides(settings), "--dry-run")
+    outcome = usm_command("run", *overrides(settings), "--out", tmp_path / "run")
     assert (outcome.code, "google-bert/bert-base-chinese" in outcome.errors) == (2, True)

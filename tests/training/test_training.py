@@ -58,12 +58,9 @@ def test_a_large_pool_neither_lengthens_an_epoch_nor_goes_unread():
 )
 def test_schedules_scale_both_learning_rates(settings, factors):
     training = TrainingSettings(epochs=8, learning_rate=1, pretrained_learning_rate=0.1, **settings)
-    model = torch.nn.ModuleDict(
-        {
-            "encoder": torch.nn.ModuleDict(
-                {name: torch.nn.Linear(1, 1) for name in ("head", "backbone")}
-            )
-        }
+    model = torch.nn.Sequential(torch.nn.Linear(1, 1), own := torch.nn.Linear(1, 1))
+    own.learning_rates = lambda given: dict.fromkeys(
+        own.parameters(), given.pretrained_learning_rate
     )
     optimizer = make_optimizer(model, training)
     for step, factor in enumerate(factors):
