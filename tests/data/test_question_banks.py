@@ -231,3 +231,9 @@ def test_a_solution_that_corrects_or_checks_itself(solution):
 def test_accountants_negatives(answer, equation, value):
     row = dataset_of([{"text": JARS, "answer": answer, "equation": equation}]).rows[0]
     assert (row.answer, row.disagrees) == (value, False)
+
+
+def test_cards_that_were_saved_again_with_another_separator_keep_their_keys():
+    cards = "#separator:tab\n" + "Bo has 42 plums and sells 17. How many are left?;25\n" * 2
+    rows = Dataset(cards.encode(), "cards.txt").rows
+    assert [(row.problem.values, row.answer) for row in rows] == [((42, 17), 25)] * 2

@@ -53,6 +53,8 @@ def _from_anki(lines: list[str], columns: Columns) -> Records:
     }
     split = islice(_split_rows(rest, delimiter, 1), HEADER_SEARCH_ROWS)
     width = max((len(cells) for _, cells in split if isinstance(cells, list)), default=1)
+    if width == 1:  # it was saved again with another separator
+        return _without_header([""] * len(opening) + rest, columns, ".txt")
     header = _cells(stated.get("columns", ""), delimiter)
     if not columns.recognised(header):
         sides = iter(["front", "back"])
