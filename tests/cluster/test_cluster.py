@@ -162,7 +162,7 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
         assert f"reward.alpha={float(trial['reward.alpha']):.3g}" in child.info.run_name
         assert child.data.tags["usm.best"] == trial["chosen"].lower()
         assert child.data.tags["usm.ray_job"].startswith("raysubmit_")
-        assert child.data.metrics[min(child.data.metrics)] == float(trial["objective"])
+        assert next(iter(child.data.metrics.items())) == ("Objective", float(trial["objective"]))
         assert child.data.metrics["best_valid_answer_accuracy"] == float(
             trial["best_valid_answer_accuracy"]
         )

@@ -9,7 +9,7 @@ from usm.storage.location import Location
 from usm.storage.migrations import OUTCOMES_VERSION
 
 OUTCOMES, CROSS_VALIDATED = "held_out.json", "cross_validated"
-OBJECTIVE = "Objective"  # MLflow's comparison opens on the first metric, and capitals sort first
+OBJECTIVE = "Objective"
 
 Objective = Literal[
     "valid_accuracy", "valid_probability", "cross_validated_accuracy", "cross_validated_probability"

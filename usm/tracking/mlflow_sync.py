@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import os
 import tempfile
 import threading
@@ -16,6 +17,7 @@ from usm.credentials import without_credentials
 from usm.errors import UsmError
 from usm.observer import Observer
 from usm.storage.location import Location
+from usm.storage.objectives import OBJECTIVE
 from usm.storage.output import RESULTS, Output
 from usm.storage.results import RESULT
 from usm.tracking.address import sqlite_path, tracking_uri
@@ -115,9 +117,10 @@ class MlflowSync:
 
         params, inherited = [], {}
         if record.key not in self._delivered:  # after a failure too: the run may have been deleted
-            self._run_ids[record.key] = self._find_or_create(record)
+            self._run_ids[record.key] = self._find_or_create(record, is_trial=parent is not None)
             params = [Param(*each) for each in record.params.items()]
-            log_datasets(self._client, self._run_ids[record.key], record)
+            for each in filter(None, (record, parent)):
+                log_datasets(self._client, self._run_ids[each.key], record)
         if parent:
             inherited = {name: parent.tags[name] for name in SOURCE_TAGS if name in parent.tags}
             inherited["mlflow.parentRunId"] = self._run_ids[parent.key]
@@ -148,14 +151,17 @@ class MlflowSync:
             return FileLock(f"{path}.lock")
         return nullcontext()
 
-    def _find_or_create(self, record: Record) -> str:
+    def _find_or_create(self, record: Record, *, is_trial: bool) -> str:
         with self._exclusively():
             experiment_id = self._experiment(record.experiment)
         found = self._client.search_runs([experiment_id], f"tags.`{_KEY_TAG}` = '{record.key}'")
         if found:
             return str(found[0].info.run_id)
         started, tags = int(record.started * 1000), {_KEY_TAG: record.key}
-        return str(self._client.create_run(experiment_id, started, tags, record.name).info.run_id)
+        run_id = str(self._client.create_run(experiment_id, started, tags, record.name).info.run_id)
+        if is_trial:  # MLflow's comparison opens on the metric that was logged first
+            self._client.log_metric(run_id, OBJECTIVE, math.nan, step=-1)
+        return run_id
 
     def _experiment(self, wanted: str) -> str:
         """A deleted one keeps its name and takes no records, so the next number stands in."""
