@@ -3,13 +3,15 @@
 import math
 from typing import NamedTuple
 
-from usm.config.settings import Config
-from usm.config.students import student_config
+from usm.config.settings import PRETRAINED_SOLVERS, Config
+from usm.config.students import solver_names, student_config
 from usm.data.splits.training_data import TrainingData
 from usm.method.cross_fit import fold_count, fold_recipe
 from usm.method.stages.inputs import LabelCounts
 from usm.method.stages.training import epochs_for
 from usm.training.job import draws
+
+_PRETRAINED = 300  # about so many times a small solver's time for an example, at base size
 
 
 class Training(NamedTuple):
@@ -36,7 +38,14 @@ def trainings(config: Config, data: TrainingData, objective: str | None) -> list
 
 
 def planned_examples(config: Config, data: TrainingData, objective: str | None) -> dict[str, float]:
-    return {each.title: each.steps * each.examples for each in trainings(config, data, objective)}
+    """Return each training's relative cost."""
+    teacher, student = (
+        _PRETRAINED if it in PRETRAINED_SOLVERS else 1 for it in solver_names(config)
+    )
+    return {
+        each.title: each.steps * each.examples * (student if each.round else teacher)
+        for each in trainings(config, data, objective)
+    }
 
 
 def _self_training(

@@ -194,7 +194,7 @@ def _html(report: _Report, review: str | None = None) -> str:
         links=[
             link(each.name, each, report.page)
             for each in dict.fromkeys(report.folders)
-            if (each / SWEEP_STATE).exists() or len(entries) == 1
+            if (each / SWEEP_STATE).exists()
         ],
         descriptions=report.opening,
         tables=tables,

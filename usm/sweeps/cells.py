@@ -6,7 +6,7 @@ from itertools import starmap
 from typing import Any
 
 from usm.config.idle import Holds
-from usm.config.search_space import Range
+from usm.config.search_space import LABEL_RATIO, Range
 from usm.data.splits.sources import Sources
 from usm.data.splits.training_data import TrainingData
 from usm.errors import SettingsError
@@ -64,7 +64,9 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
             for params in variants(plan):
                 prepared = prepare(cell.config(params), sources)
                 held.append(checked_holdings(prepared.split.training))
-                notes |= dict.fromkeys(() if requests else notes_on(prepared))
+                # No trial has the file's own label ratio, if that is searched.
+                if len(requests) == int(LABEL_RATIO in plan.settings.search):
+                    notes |= dict.fromkeys(notes_on(prepared))
                 requests.append(Request.of(prepared, [*cell.settings, *plan.settings.search]))
             cells.append(ReadCell(cell, sources, plan.settings.search, requests))
             holds.append(max(held))
