@@ -1,6 +1,7 @@
 """Makes SIGTERM, which Kubernetes and Slurm send, end a command as Ctrl-C does."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,19 @@ def keeping_sigterm() -> Iterator[None]:
     finally:
         if _is_main_thread() and before is not None:
             signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def hiding_sigterm() -> Iterator[None]:
+    """The processes that start meanwhile never get SIGTERM. For this one, it may be delayed."""
+    if sys.platform == "win32":  # which has no such signal
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

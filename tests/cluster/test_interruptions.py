@@ -30,7 +30,7 @@ def mlflow_runs(uri):
 def interrupt(command, number):
     """A terminal and Slurm both signal the whole group."""
     os.killpg(command.process.pid, number)
-    assert "Traceback" not in command.finish(code=130)
+    assert not re.search("Traceback|raylet", command.finish(code=130))
     wait_until(lambda: not command.family(), seconds=30)
 
 
@@ -121,6 +121,8 @@ def test_a_sweep_resumes(tiny, tmp_path):
     finished, earlier = stage_times(out), done()
 
     with start_usm(tmp_path, *arguments) as second:
+        # Ray's processes may get the signal first, and must leave it to the driver to end them.
+        second.until(lambda: second.titled("raylet/raylet")).terminate()
         second.until(lambda: len(done()) > len(earlier))
         interrupt(second, signal.SIGTERM)
     assert len(done()) < 5

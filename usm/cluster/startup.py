@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from usm.errors import ClusterError
-from usm.interrupts import keeping_sigterm
+from usm.interrupts import hiding_sigterm, keeping_sigterm
 from usm.observer import Observer
 
 _EVERYWHERE = {
@@ -118,6 +118,9 @@ def _start_locally(options: dict[str, Any], scratch: str) -> None:
     os.environ["HOME"] = scratch
     try:
         environment = {"env_vars": {"HOME": home}}
-        ray.init(address="local", include_dashboard=False, runtime_env=environment, **options)
+        # A scheduler signals every process. If the raylet went first, Ray would end the driver
+        # on the spot, before it could record the interruption.
+        with hiding_sigterm():
+            ray.init(address="local", include_dashboard=False, runtime_env=environment, **options)
     finally:
         os.environ["HOME"] = home
