@@ -198,6 +198,10 @@ class TrainingSettings(Section):
     student_word_count: int | None = Field(default=10, ge=1)
     """How common a word must be for a student to add it. Unset: `solver.min_word_count`."""
 
+    @property
+    def least_steps_of_students(self) -> int:
+        return self.least_steps if self.student_least_steps is None else self.student_least_steps
+
 
 STUDENTS_ALONE = {
     "student_word_count",

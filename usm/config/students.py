@@ -46,12 +46,6 @@ def _for_another_solver(settings: Flat, name: str) -> Flat:
     unfit = [key for key, solvers in ONLY_FOR.items() if name not in solvers]
     unfit += ["solver.features"] * (name in PRETRAINED_SOLVERS)
     unfit += ["solver.pretrained"] * ("lm" in (teacher, name))
-    return {
-        key: defaults[key]
-        if key in unfit
-        else its[key]
-        if key in its and value == theirs[key]
-        else value
-        for key, value in settings.items()
-        if not key.startswith("solver.options.")
-    }
+    kept = {key: value for key, value in settings.items() if not key.startswith("solver.options.")}
+    of_preset = {key: its[key] for key in kept if key in its and kept[key] == theirs[key]}
+    return kept | of_preset | {key: defaults[key] for key in unfit}

@@ -48,11 +48,10 @@ def fold_recipe(config: Config, rounds: int, objective: str | None) -> tuple[int
     if config.student:
         return min(rounds, 1), config
     training = config.training
-    steps = training.student_least_steps or training.least_steps
     brief = {
         "fresh_student": False,
         "student_epochs": math.ceil((training.student_epochs or training.epochs) * _BRIEFLY),
-        "student_least_steps": math.ceil(steps * _BRIEFLY),
+        "student_least_steps": math.ceil(training.least_steps_of_students * _BRIEFLY),
         "least_pool_passes": math.ceil(training.least_pool_passes * _BRIEFLY),
     }
     return min(rounds, 1), config.model_copy(update={"training": training.model_copy(update=brief)})

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -41,7 +41,7 @@ class StoredVectors(NamedTuple):
     shape: tuple[int, int]
 
     def read(self) -> NDArray[np.float16]:
-        path = self.file.address if self.file.is_local else _local_copy(self.file).name
+        path = self.file.address if self.file.is_local else _local_copy(self.file)
         return np.fromfile(path, "<f2", math.prod(self.shape), offset=self.offset).reshape(
             self.shape
         )
@@ -117,12 +117,17 @@ def _packed(arrays: Arrays) -> Files:
 
 
 @cache
-def _local_copy(file: Location) -> IO[bytes]:
+def _local_copy(file: Location) -> str:
+    descriptor, path = tempfile.mkstemp(dir=_copies().name)
+    with open(descriptor, "wb") as copy:
+        copy.write(file.read())
+    return path
+
+
+@cache
+def _copies() -> tempfile.TemporaryDirectory[str]:
     """It lasts as long as this process."""
-    copy = tempfile.NamedTemporaryFile(prefix="usm-features-")  # noqa: SIM115
-    copy.write(file.read())
-    copy.flush()
-    return copy
+    return tempfile.TemporaryDirectory(prefix="usm-features-")
 
 
 def _start_reading(

@@ -63,8 +63,7 @@ def epochs_for(
         _PROPOSAL_PASSES * epochs * proposals,
         min(epochs, training.least_pool_passes) * min(selected, _LARGEST_POOL),
     )
-    own = training.student_least_steps if number else None
-    steps = training.least_steps if own is None else own
+    steps = training.least_steps_of_students if number else training.least_steps
     least = max(draws / (training.batch_size * training.unlabeled_batch_ratio), steps)
     if keys:
         wanted = epochs * (equations + training.key_epoch_factor * keys) / (equations + keys)
@@ -84,12 +83,14 @@ def train_solver(
 ) -> TrainedModel:
     """Train on the labels, the streams and the `selected` examples, and validate the outcome."""
     config, data, runner, title = inputs.config, inputs.data, inputs.runner, inputs.titled(title)
+    # The validation loss is only drawn, and a fold's large share of labels would make it slow.
+    valid = [] if inputs.purpose else training_examples(data.valid_examples, start)
     job = TrainingJob(
         start.light.build,
         config.training.model_copy(update={"epochs": epochs}),
         derive_seed(config.seed, "round", number),
         inputs.labeled,
-        inputs.with_vectors(training_examples(data.valid_examples, start)),
+        inputs.with_vectors(valid),
         list(selected),
         others=inputs.streams,
     )
