@@ -91,7 +91,10 @@ class RayBackend:
             num_cpus=compute.cpus_per_worker,
             num_gpus=compute.gpus_per_worker,
             max_retries=compute.max_failures,
-            max_calls=1,  # its process ends, and gives its memory back
+            # On a GPU its process ends, and gives the memory back. Otherwise it is kept, since
+            # imports take seconds, and an environment of its own keeps actors from using it up.
+            max_calls=1 if compute.gpus_per_worker else 0,
+            runtime_env={"env_vars": {"USM_WORKER": "training"}},
         )
         start = partial(task.remote, name, job, compute, self._checkpoints)
         watch = partial(self._capacity.watch, need)

@@ -26,6 +26,7 @@ from usm.method.keys import scores_key, valid_scores_key
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
 from usm.method.pseudo_labels import SCHEMA, PseudoLabel, Scores, score_batch
 from usm.method.stages.inputs import Inputs
+from usm.method.stages.runner import SOLVED_AT_ONCE
 from usm.method.stages.training import TrainedModel
 from usm.method.strategies import Numbers
 from usm.method.uncertainty import dropout_passes, mean_and_variance, round_passes
@@ -69,7 +70,11 @@ def score_pool(
     config, data, pool = inputs.config, inputs.data, inputs.data.pool
     seed, passes = derive_seed(config.seed, "scores", number), config.selection.passes_needed
     parts = teacher.parts._replace(spec=teacher.parts.spec.light)
-    table = partial(inputs.runner.table, schema=SCHEMA, heavy=parts.spec.kind.is_pretrained)
+    # Decoding alone gets through a few shards before an actor has started.
+    is_quick = not (passes or paraphraser or config.compute.scoring_actors)
+    most_here = SOLVED_AT_ONCE if is_quick else SHARD_SIZE
+    most_here = 0 if parts.spec.kind.is_pretrained else most_here
+    table = partial(inputs.runner.table, schema=SCHEMA, most_here=most_here)
 
     ending = config.selection if config.selection.ends_early else None
     phrases = inputs.phrases(pool) if paraphraser or inputs.reads_phrases else None

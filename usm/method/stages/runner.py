@@ -27,7 +27,7 @@ from usm.training.job import TrainingExample, TrainingJob
 from usm.training.runtime import computing
 
 _ON_A_CPU = ComputeSettings(gpus_per_worker=0)
-_SOLVED_AT_ONCE, _WEIGHED_AT_ONCE = 2048, 32
+SOLVED_AT_ONCE, _WEIGHED_AT_ONCE = 2048, 32
 
 
 @dataclass(frozen=True)
@@ -96,13 +96,13 @@ class StageRunner:
         schema: pyarrow.Schema,
         *,
         rows: int,
-        heavy: bool = False,
+        most_here: int = SHARD_SIZE,
         on_cpu: bool = False,
     ) -> StoredTable:
-        """Return the rows that the work makes of the shards."""
+        """Return the rows that the work makes of the shards. Over `most_here` go to actors."""
 
         def build() -> Files:
-            batches = self._map(title, start, shards, rows, heavy or rows > SHARD_SIZE, on_cpu)
+            batches = self._map(title, start, shards, rows, rows > most_here, on_cpu)
             return {"rows.parquet": StoredTable.write(batches, schema).content}
 
         return StoredTable(self.store.get(stage, build)["rows.parquet"])
@@ -110,8 +110,8 @@ class StageRunner:
     def solve(self, title: str, parts: ModelParts, rows: Sequence[Row]) -> list[Solution]:
         read = iter(self.features.attach(parts.spec, [row.problem for row in rows if row.problem]))
         problems = [each if isinstance(each, str) else next(read) for each in problems_of(rows)]
-        shards, parts = in_batches(problems, _SOLVED_AT_ONCE), parts._replace(spec=parts.spec.light)
-        is_heavy = parts.spec.kind.is_pretrained or len(rows) > _SOLVED_AT_ONCE
+        shards, parts = in_batches(problems, SOLVED_AT_ONCE), parts._replace(spec=parts.spec.light)
+        is_heavy = parts.spec.kind.is_pretrained or len(rows) > SOLVED_AT_ONCE
         solved = self._map(title, partial(start_predictor, parts), shards, len(rows), is_heavy)
         return [solution for shard in solved for solution in shard]
 
@@ -120,7 +120,7 @@ class StageRunner:
     ) -> list[list[float]]:
         """Return those of each example's targets."""
         start, shards = partial(_start_weighing, spec.light), in_batches(examples, SHARD_SIZE)
-        is_heavy = spec.kind.is_pretrained or len(examples) > _SOLVED_AT_ONCE
+        is_heavy = spec.kind.is_pretrained or len(examples) > SOLVED_AT_ONCE
         return list(chain.from_iterable(self._map(title, start, shards, len(examples), is_heavy)))
 
     def _map(
