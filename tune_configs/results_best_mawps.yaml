@@ -1,5 +1,4 @@
-# It needs `usm data fetch gsm8k --out data/gsm8k`. Add preset=fast for the small student.
-preset: best
+# It needs `usm data fetch gsm8k --out data/gsm8k`.
 data:
   train: "{data_dir}/mawps/fold{fold}/train.csv"
   test: "{data_dir}/mawps/fold{fold}/dev.csv"
@@ -10,8 +9,10 @@ data:
 sweep:
   description: >-
     MAWPS with outside data (GSM8K, generated problems and RoBERTa base), on five folds and one seed.
-    A tenth of the labels are the validation set.
+    The two presets share their teachers. A tenth of the labels are the validation set.
   early_stopping: false
   grid:
     data_dir: [data]
+    preset: [best, fast]
     fold: [0, 1, 2, 3, 4]
+  baseline: {preset: best}

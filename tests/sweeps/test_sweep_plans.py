@@ -19,7 +19,7 @@ CELLS = {
     "outside": 14,
     "results_base_mawps": 3,
     "results_best_math23k": 1,
-    "results_best_mawps": 5,
+    "results_best_mawps": 10,
     "results_keys_mawps": 10,
     "results_math23k": 1,
     "results_mawps": 5,
