@@ -116,6 +116,7 @@ def compare(
     from usm.evaluation import paired_models
     from usm.evaluation.groups import find_columns, grouping_columns
     from usm.inference.model_files import read_model
+    from usm.inference.origin import UNKNOWN_ORIGIN
     from usm.report import two_models
 
     how, models = options.FileOptions(columns, encoding, decimal_mark, keys_are), (old, new)
@@ -128,7 +129,7 @@ def compare(
         groups = find_columns(opened.dataset, by or ())
         unlike.append(opened.warn())
         if not parts.origin.is_known:
-            tell("This model is too old to say what it learned, so its score may be too high.")
+            tell(UNKNOWN_ORIGIN)
         with opened.solving(actors) as answers:
             solved.append(list(answers))
     pairs, learned = paired_models.unseen_pairs(solved, [each.origin for each in both])

@@ -8,6 +8,10 @@ from usm.data.text.problem import Problem
 from usm.data.text.twins import loose_key, twin_keys
 
 _HASHES = 2**32
+UNKNOWN_ORIGIN = (
+    "The model is too old to say what it learned. If it learned some of these problems, "
+    "its score is too high."
+)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from usm.equations.tree import fill
 from usm.evaluation.coverage import Cut
 from usm.evaluation.groups import value_in
 from usm.inference.familiarity import MOST_PROBLEMS
+from usm.inference.origin import UNKNOWN_ORIGIN
 from usm.inference.predictor import ModelParts
 from usm.report.groups import EMPTY, interval_text
 from usm.report.summary import percent
@@ -29,10 +30,7 @@ def warnings_on(parts: ModelParts, rows: Sequence[Row]) -> Iterator[str]:
     if parts.familiar and (found := parts.familiar.compare(problems)) and found.is_unlike:
         yield found.warning
     if not parts.origin.is_known:
-        yield (
-            "The model is too old to say what it learned. If it learned some of these problems, "
-            "its score is too high."
-        )
+        yield UNKNOWN_ORIGIN
 
 
 def _label_of(row: Row) -> tuple[str | None, int | float | None]:
