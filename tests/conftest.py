@@ -34,6 +34,12 @@ def own_environment(tmp_path_factory):
     )
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """A network's random weights must not depend on which tests ran before."""
+    torch.manual_seed(0)
+
+
 @pytest.fixture(scope="session")
 def public_data():
     if not SHARED.exists():

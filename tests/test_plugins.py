@@ -139,6 +139,7 @@ def test_a_broken_plugin_is_named_and_harms_no_other_run(installed, old, new, me
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_sweep_on_ray_compares_it_with_the_baseline_over_seeds(site, tiny, tmp_path):
     grid = {"selection.strategy": ["all", "margin"], "seed": [0, 1]}
     sweep = {"grid": grid, "baseline": "all", "search": {"solver.options.reach": [1, 2, 3, 4]}}

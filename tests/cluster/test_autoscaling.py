@@ -58,6 +58,7 @@ def test_a_sweep_brings_its_nodes_and_a_lost_one_costs_no_finished_work(cluster,
         assert len(mlflow.get_metric_history(run.info.run_id, "student_1/loss")) == 64
 
 
+@pytest.mark.long
 def test_a_run_trains_on_two_workers_whose_gpus_torch_cannot_use(cluster, tiny, tmp_path):
     _, environment, mlflow = cluster
     settings = tiny | {"compute.backend": "ray", "compute.train_workers": 2, "rounds": 0}

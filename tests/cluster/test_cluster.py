@@ -103,6 +103,7 @@ def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, 
     assert read_lines(tmp_path / "shared.jsonl") == read_lines(tmp_path / "alone.jsonl")
 
 
+@pytest.mark.long
 def test_two_actors_find_the_equations_that_one_process_finds(on_cluster, tiny, tmp_path):
     (tmp_path / "bank").write_text(as_lines(generated(600, seed=8)))
     settings = tiny | {"data.train": tmp_path / "bank", "data.equation_ratio": 0, "rounds": 0}
@@ -216,6 +217,7 @@ def test_two_worker_trials_on_s3_and_one_failing_trial(on_cluster, tiny, tmp_pat
         server.stop()
 
 
+@pytest.mark.long
 def test_real_trials_tie_by_chance_keep_to_their_time_and_share_a_store(cluster, tiny, tmp_path):
     rates = {"training.learning_rate": [0.02, 0.020001, 0.019999, 1e-6]}
     settings = tiny | LEARNING | {"rounds": 0, "training.epochs": 4, "calibration_folds": 3}

@@ -116,14 +116,14 @@ class MlflowSync:
         from mlflow.entities import Param, RunTag
 
         params, inherited = [], {}
-        if record.key not in self._delivered:  # after a failure too: the run may have been deleted
-            self._run_ids[record.key] = self._find_or_create(record, is_trial=parent is not None)
-            params = [Param(*each) for each in record.params.items()]
-            for each in filter(None, (record, parent)):
-                log_datasets(self._client, self._run_ids[each.key], record)
         if parent:
             inherited = {name: parent.tags[name] for name in SOURCE_TAGS if name in parent.tags}
             inherited["mlflow.parentRunId"] = self._run_ids[parent.key]
+        if record.key not in self._delivered:  # after a failure too: the run may have been deleted
+            self._run_ids[record.key] = self._find_or_create(record, inherited)
+            params = [Param(*each) for each in record.params.items()]
+            for each in filter(None, (record, parent)):
+                log_datasets(self._client, self._run_ids[each.key], record)
         run_id = self._run_ids[record.key]
         tags = [RunTag(*each) for each in (inherited | record.tags).items()]
         self._client.log_batch(run_id, self._missing_metrics(record, run_id), params, tags)
@@ -151,15 +151,16 @@ class MlflowSync:
             return FileLock(f"{path}.lock")
         return nullcontext()
 
-    def _find_or_create(self, record: Record, *, is_trial: bool) -> str:
+    def _find_or_create(self, record: Record, inherited: dict[str, str]) -> str:
+        """A trial has its parent's tags from the start, so that it never shows as a lone run."""
         with self._exclusively():
             experiment_id = self._experiment(record.experiment)
         found = self._client.search_runs([experiment_id], f"tags.`{_KEY_TAG}` = '{record.key}'")
         if found:
             return str(found[0].info.run_id)
-        started, tags = int(record.started * 1000), {_KEY_TAG: record.key}
+        started, tags = int(record.started * 1000), inherited | {_KEY_TAG: record.key}
         run_id = str(self._client.create_run(experiment_id, started, tags, record.name).info.run_id)
-        if is_trial:  # MLflow's comparison opens on the metric that was logged first
+        if inherited:  # MLflow's comparison opens on the metric that was logged first
             self._client.log_metric(run_id, OBJECTIVE, math.nan, step=-1)
         return run_id
 
