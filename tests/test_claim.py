@@ -4,7 +4,6 @@ import pytest
 
 import usm
 
-# As `make demo` has them.
 DEMO = {"rounds": 1, "solver.hidden_size": 64, "training.epochs": 30, "calibration_folds": 0}
 
 

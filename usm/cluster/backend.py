@@ -3,24 +3,26 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ray
-from ray.train import TrainingFailedError
 
 from usm.cluster.actors import map_on_actors
 from usm.cluster.capacity import Capacity
-from usm.cluster.failures import explaining
+from usm.cluster.coordinator import Submission
+from usm.cluster.failures import GroupFailedError, explaining
 from usm.cluster.mailbox import with_mailbox
 from usm.cluster.placement import remote
 from usm.cluster.resources import training_need
-from usm.cluster.train_group import TrainGroup
-from usm.cluster.training import Submission
 from usm.config.settings import ComputeSettings
 from usm.storage.location import Location
 from usm.training.backend import InlineBackend, Outcome, Report, Shard, Start
 from usm.training.checkpoint import CheckpointFile, outcome
 from usm.training.job import Trained, TrainingJob
+from usm.training.runtime import release_memory
+
+if TYPE_CHECKING:
+    from usm.cluster.train_group import TrainGroup
 
 
 class RayBackend:
@@ -60,19 +62,22 @@ class RayBackend:
         if group:
             group.close()
 
-    def _kept_group(self) -> TrainGroup | None:
+    def _kept_group(self) -> "TrainGroup | None":
         if self._group and not self._group.keep():
             self.close()
         return self._group
 
     def _in_group(self, submission: Submission, report: Report) -> Trained:
+        # Ray Train is slow to import, and a run on one worker never needs it.
+        from usm.cluster.train_group import TrainGroup
+
         need = training_need(self._compute)
         watch = partial(self._capacity.watch, need)
         with explaining("Training"):
             if group := self._kept_group():
                 try:
                     group.train(submission, report, watch)
-                except TrainingFailedError:  # earlier stages may have used up its restarts
+                except GroupFailedError:  # earlier stages may have used up its restarts
                     self.close()
             if self._group is None:
                 self._capacity.wait_for(need)
@@ -106,4 +111,6 @@ class RayBackend:
 def _train_in_task(
     name: str, job: TrainingJob, compute: ComputeSettings, checkpoints: Location, mailbox: Any
 ) -> Trained:
-    return InlineBackend(compute, checkpoints).train(name, job, mailbox.post.remote)
+    trained = InlineBackend(compute, checkpoints).train(name, job, mailbox.post.remote)
+    release_memory()
+    return trained

@@ -1,12 +1,24 @@
 """The actor that hands jobs to Ray Train's workers. Like the mailbox, it loads no torch."""
 
 import time
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:  # this actor starts without torch
+    from usm.storage.location import Location
+    from usm.training.job import TrainingJob
 
 from usm.cluster.mailbox import Mailbox
 
 # A trial may wait for another's stage, and that one for the very room that this group holds.
 _MOST_IDLE_SECONDS = 300
+
+
+class Submission(NamedTuple):
+    """With `is_alone`, the first worker does all."""
+
+    job: "TrainingJob"
+    checkpoints: "Location"
+    is_alone: bool
 
 
 class Reservation(NamedTuple):

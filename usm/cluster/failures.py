@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ray.exceptions import RayError
-from ray.train import TrainingFailedError
 
 from usm.errors import ClusterError, UsmError
+
+
+class GroupFailedError(RayError):
+    """Ray Train gave up. Its own error is not used, since importing Ray Train takes seconds."""
 
 
 @contextmanager
 def explaining(work: str) -> Iterator[None]:
     try:
         yield
-    except (RayError, TrainingFailedError) as error:
+    except RayError as error:
         if isinstance(cause := getattr(error, "cause", None), UsmError):
             raise cause from error
         last_line = str(error).strip().splitlines()[-1][:300]

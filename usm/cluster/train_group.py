@@ -7,13 +7,14 @@ from concurrent.futures import wait
 from functools import partial
 
 import ray
-from ray.train import FailureConfig, RunConfig, ScalingConfig
+from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.torch import TorchConfig, TorchTrainer
 
-from usm.cluster.coordinator import Coordinator, Reservation
+from usm.cluster.coordinator import Coordinator, Reservation, Submission
+from usm.cluster.failures import GroupFailedError
 from usm.cluster.mailbox import in_thread, interrupt
 from usm.cluster.placement import remote
-from usm.cluster.training import DONE, Submission, serve
+from usm.cluster.training import DONE, serve
 from usm.config.settings import ComputeSettings
 from usm.errors import UsmError
 from usm.storage.location import Location
@@ -62,7 +63,10 @@ class TrainGroup:
         self._coordinator.assign.remote([ray.put(submission)])
         while True:
             if wait([self._fit], timeout=0.3).done:
-                self._fit.result()
+                try:
+                    self._fit.result()
+                except TrainingFailedError as error:
+                    raise GroupFailedError(str(error)) from error
             for message in ray.get(self._coordinator.collect.remote()):
                 if message == DONE or isinstance(message, UsmError):
                     self._is_training = False

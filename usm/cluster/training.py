@@ -2,32 +2,23 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import ray
 import torch
 from ray.train.torch import get_device, prepare_model
 from torch import Tensor, nn
 
-from usm.cluster.coordinator import Reservation
+from usm.cluster.coordinator import Reservation, Submission
 from usm.errors import UsmError, traceback_of
-from usm.storage.location import Files, Location
+from usm.storage.location import Files
 from usm.training.backend import Report
 from usm.training.checkpoint import CheckpointFile
-from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train
-from usm.training.runtime import computing
+from usm.training.runtime import computing, release_memory
 
 DONE = "done"
 _SECONDS_BETWEEN_POLLS = 0.3
-
-
-class Submission(NamedTuple):
-    """With `is_alone`, the first worker does all."""
-
-    job: TrainingJob
-    checkpoints: Location
-    is_alone: bool
 
 
 class RayWorker(Worker):
@@ -64,7 +55,7 @@ def serve(coordinator: Any, threads: int) -> None:
         if assignment.submission and assignment.number != done:
             done = assignment.number
             _carry_out(ray.get(assignment.submission[0]), rank, threads, coordinator.post.remote)
-            torch.cuda.empty_cache()  # a scoring actor comes to this GPU next
+            release_memory()
         else:
             time.sleep(_SECONDS_BETWEEN_POLLS)
 

@@ -72,8 +72,7 @@ def score_pool(
     parts = teacher.parts._replace(spec=teacher.parts.spec.light)
     # Decoding alone gets through a few shards before an actor has started.
     is_quick = not (passes or paraphraser or config.compute.scoring_actors)
-    most_here = SOLVED_AT_ONCE if is_quick else SHARD_SIZE
-    most_here = 0 if parts.spec.kind.is_pretrained else most_here
+    most_here = 0 if parts.spec.kind.is_pretrained else SOLVED_AT_ONCE if is_quick else SHARD_SIZE
     table = partial(inputs.runner.table, schema=SCHEMA, most_here=most_here)
 
     ending = config.selection if config.selection.ends_early else None

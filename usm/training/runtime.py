@@ -31,6 +31,13 @@ def computing(threads: int, device: torch.device | None = None) -> Iterator[None
         torch.set_num_threads(before)
 
 
+def release_memory() -> None:
+    """Give back what a training freed. Its process lives on, and scoring actors come next."""
+    torch.cuda.empty_cache()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def pick_device(gpus: float | None) -> torch.device:
     """Call it in the process that computes. Ray counts GPUs that torch may be unable to use."""
     cause = None if gpus == 0 else why_no_cuda()
