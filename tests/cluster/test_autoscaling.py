@@ -13,7 +13,7 @@ from tests.processes import Started, free_port, mlflow_server
 from tests.support import overrides, stage_times, usm_command
 
 # One cluster at a time, beside the other tests.
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
+pytestmark = [pytest.mark.slow, pytest.mark.long, pytest.mark.xdist_group("ray")]
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,6 @@ def test_a_sweep_brings_its_nodes_and_a_lost_one_costs_no_finished_work(cluster,
         assert len(mlflow.get_metric_history(run.info.run_id, "student_1/loss")) == 64
 
 
-@pytest.mark.long
 def test_a_run_trains_on_two_workers_whose_gpus_torch_cannot_use(cluster, tiny, tmp_path):
     _, environment, mlflow = cluster
     settings = tiny | {"compute.backend": "ray", "compute.train_workers": 2, "rounds": 0}

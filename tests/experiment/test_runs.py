@@ -172,7 +172,8 @@ def test_an_empty_selection_ends_cleanly(tiny, tmp_path):
 def test_stages_are_reused_just_while_nothing_that_affects_them_changes(tiny, tmp_path):
     def built_by(**changes):
         before = stage_times(tmp_path / "run")
-        result = usm.run(tiny | EVERY_STAGE | {"data.test": None} | changes, out=tmp_path / "run")
+        settings = tiny | EVERY_STAGE | {"data.test": None, "training.epochs": 2}
+        result = usm.run(settings | changes, out=tmp_path / "run")
         new = [
             name for name, time in stage_times(tmp_path / "run").items() if before.get(name) != time
         ]
