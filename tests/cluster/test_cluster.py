@@ -96,15 +96,9 @@ def test_a_run_survives_a_killed_worker_and_a_killed_actor(cluster, on_cluster, 
     assert "scores 1: done" in on_cluster(*arguments, "compute.scoring_actors=1")
     assert read_lines(out / "rounds" / "1.jsonl") == scored
 
-    # And predictions on two actors are those of this process.
-    predict = ("predict", out, tmp_path / "pool", "--out")
-    on_cluster(*predict, tmp_path / "shared.jsonl", "--actors", 2)
-    assert usm_command(*predict, tmp_path / "alone.jsonl").code == 0
-    assert read_lines(tmp_path / "shared.jsonl") == read_lines(tmp_path / "alone.jsonl")
-
 
 @pytest.mark.long
-def test_two_actors_find_the_equations_that_one_process_finds(on_cluster, tiny, tmp_path):
+def test_two_actors_find_the_equations_and_answers_of_one_process(on_cluster, tiny, tmp_path):
     (tmp_path / "bank").write_text(as_lines(generated(600, seed=8)))
     settings = tiny | {"data.train": tmp_path / "bank", "data.equation_ratio": 0, "rounds": 0}
     settings |= {"data.label_ratio": 1, "training.epochs": 1, "training.batch_size": 64}
@@ -116,6 +110,11 @@ def test_two_actors_find_the_equations_that_one_process_finds(on_cluster, tiny, 
         for run in (tmp_path / "inline", tmp_path / "ray")
     )
     assert here and here == there
+
+    predict = ("predict", tmp_path / "ray", tmp_path / "bank", "--out")
+    on_cluster(*predict, tmp_path / "shared.jsonl", "--actors", 2)
+    assert usm_command(*predict, tmp_path / "alone.jsonl").code == 0
+    assert read_lines(tmp_path / "shared.jsonl") == read_lines(tmp_path / "alone.jsonl")
 
 
 def test_a_request_that_no_node_comes_to_meet_is_given_up(on_cluster, tiny, tmp_path):

@@ -217,6 +217,7 @@ def test_the_papers_recipe_names_the_setting_that_it_lacks(school):
     assert (said.code, "data.use_answers=true" in said.errors) == (2, True)
 
 
+@pytest.mark.long
 def test_the_gains_from_keys_and_from_texts_are_told_apart(tiny, tmp_path):
     own = {"data.equation_ratio": 0.04, "data.label_ratio": 0.75, "control": True, "rounds": 1}
     said = usm_command(
@@ -253,6 +254,7 @@ def spoiled(school, tmp_path_factory):
     return written(tmp_path_factory.mktemp("spoiled") / "bank.jsonl", rows), wrong
 
 
+@pytest.mark.long
 def test_wrong_keys_come_first_though_they_were_learned(school, spoiled, tmp_path):
     (bank, wrong), run, sheet = spoiled, tmp_path / "run", tmp_path / "doubts.jsonl"
     settings = school[0] | {"data.train": bank}
