@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import torch
 from torch import Tensor, nn
@@ -84,7 +85,7 @@ class DeductiveDecoder(Decoder):
     def start(self, encoding: Encoding) -> _Choosing:
         return _Choosing(self, self._read(encoding))
 
-    def numbering(self, encoding: Encoding) -> Symbols:
+    def numbering(self, encoding: Encoding) -> _Numbering:
         """Return what reads the ids of a search over these problems."""
         return _Numbering(self, len(self.constants) + encoding.quantity_mask.shape[1])
 
@@ -142,6 +143,8 @@ class _Numbering(Symbols):
     def __init__(self, decoder: DeductiveDecoder, leaves: int) -> None:
         super().__init__(decoder.symbols.fixed)
         self._names, self._leaves = decoder.names, leaves
+        self._known: dict[tuple[int, ...], Tokens] = {}
+        self.reordered: set[Tokens] = set()  # equations that other steps than their own led to
 
     def choices(self, equation: Tokens) -> list[int]:
         return [
@@ -151,11 +154,17 @@ class _Numbering(Symbols):
 
     def tokens(self, ids: Sequence[int]) -> Tokens:
         """A search's ids are choices and endings, in turn."""
-        steps = []
-        for count, choice in enumerate(ids[::2], self._leaves):
-            operands = map(self._operand, divmod(choice % count**2, count))
-            steps.append(Deduction(self._names[choice // count**2], *operands))
-        return conclusion(steps)
+        choices = tuple(ids[::2])
+        if choices not in self._known:
+            steps = tuple(starmap(self._step, enumerate(choices, self._leaves)))
+            self._known[choices] = equation = conclusion(steps)
+            if derive(equation) != steps:
+                self.reordered.add(equation)
+        return self._known[choices]
+
+    def _step(self, items: int, choice: int) -> Deduction:
+        operands = map(self._operand, divmod(choice % items**2, items))
+        return Deduction(self._names[choice // items**2], *operands)
 
     def _item(self, operand: Operand) -> int:
         return self._leaves + operand if isinstance(operand, int) else self.ids((operand,))[0]

@@ -26,13 +26,16 @@ class Deductive(EncoderDecoder):
 
     @torch.no_grad()
     def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
-        """Several orders of steps reach one equation, so each is scored again in its own."""
+        """Several orders of steps reach one equation. Its score is that of its own order."""
         encoding, decoder = self.encoder(problems), self.decoder
-        beams = beam_search(decoder.start(encoding), beam_size, decoder.numbering(encoding))
-        found = dict.fromkeys((row, each.tokens) for row, beam in enumerate(beams) for each in beam)
-        rows, equations = zip(*found, strict=True)
-        scores = decoder.log_prob(encoding, torch.tensor(rows), equations).tolist()
+        numbering = decoder.numbering(encoding)
+        beams = beam_search(decoder.start(encoding), beam_size, numbering)
+        scores = {(row, tokens): score for row, beam in enumerate(beams) for tokens, score in beam}
+        if again := [(row, tokens) for row, tokens in scores if tokens in numbering.reordered]:
+            rows, equations = zip(*again, strict=True)
+            own = decoder.log_prob(encoding, torch.tensor(rows), equations)
+            scores.update(zip(again, own.tolist(), strict=True))
         beams = [[] for _ in problems]
-        for (row, tokens), score in zip(found, scores, strict=True):
+        for (row, tokens), score in scores.items():
             beams[row].append(Candidate(tokens, score))
         return [sorted(beam, key=lambda candidate: -candidate.log_prob) for beam in beams]
