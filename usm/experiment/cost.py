@@ -29,6 +29,7 @@ _FEW, _MANY = 8, 40  # examples in the timed steps
 _BEAM, _PASS, _PARAPHRASE, _KEY = 0.5, 0.3, 0.5, 2.0
 _SECONDS_TO_START, _SECONDS_A_TRAINING, _SECONDS_A_LABEL = 15, 2, 0.004
 _PROCESS, _RAY, _A_LABEL = 0.7e9, 1.3e9, 25e3  # bytes
+_ROUNDING = 1.5  # a frozen encoder reads at least so many times as fast in int8 or bfloat16
 _BASE_ENCODER = {"hidden_size": 768, "num_hidden_layers": 12}
 
 
@@ -73,7 +74,7 @@ class Estimator:
         texts += outside + len(data.pool) * bool(config.rounds)
 
         seconds = dict.fromkeys(("teachers", "paraphrasers", "first-round scores"), 0.0)
-        seconds["encoder and outside data"] = reading * texts * bool(solver.features)
+        seconds["encoder and outside data"] = reading / _ROUNDING * texts * bool(solver.features)
         seconds["encoder and outside data"] += example * outside * training.outside_epochs
         seconds["teachers"] += 3 * reading * config.pretraining.epochs * texts
         seconds["rest"] = _SECONDS_TO_START + 2 * answer * len(parts.test)

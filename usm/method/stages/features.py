@@ -63,9 +63,8 @@ class FeatureCache:
         """`problems` are gone through twice, and never held all at once."""
         assert spec.frozen is not None
         description = spec.vocabulary.extras["features"]
-        keys = [
-            key_of(_KIND, description["sha256"], masked_text(it)[0], it.words) for it in problems
-        ]
+        encoder = description["sha256"], description.get("int8", False)
+        keys = [key_of(_KIND, encoder, masked_text(it)[0], it.words) for it in problems]
         if set(keys) - self._known.keys():
             with self._store.lock(_KIND):  # or two trials would read the same texts
                 self._load(set(keys))

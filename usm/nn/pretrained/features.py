@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from usm.config.settings import SolverSettings, TrainingSettings
 from usm.data.text.problem import Language, Problem, is_quantity
 from usm.errors import SettingsError
+from usm.nn.integers import cpu_gains_from_integers, round_linear_layers
 from usm.nn.layers import Dropout, padded
 from usm.nn.precision import cpu_has_bfloat16
 from usm.nn.pretrained.checkpoint import RESERVED_POSITIONS, Pretrained, configuration, transformers
@@ -22,6 +23,11 @@ _LEAST_SPREAD = 1e-3
 _AUTO_ENCODERS = {"en": "FacebookAI/roberta-base", "zh": "google-bert/bert-base-chinese"}
 _AUTO_LAYERS = 8
 _TOKENS_AT_ONCE = 512  # enough for a CPU's full rate, and few enough to need little padding
+_ROUNDED_WELL = ("bert", "roberta")  # the architectures whose vectors in int8 have been checked
+_SAMPLE = (
+    "A shop had 5 apples. It sold 5 of them on Monday, and bought 5 boxes of pears for $ 5 each. "
+    "How many apples are left? 商店有 5 个苹果，卖了 5 个，还剩多少个？"
+)
 
 
 def named_encoder(settings: SolverSettings, language: Language) -> tuple[str | None, int | None]:
@@ -47,6 +53,8 @@ def freeze(pretrained: Pretrained, layers: int | None) -> tuple[dict[str, Any], 
     pretrained.load_into(model := _bare_encoder(description))
     state = {name: each.half() for name, each in model.state_dict().items()}
     weights = safetensors.torch.save({key: state[key] for key in state if "pooler." not in key})
+    # Stored with the model, so that one that was calibrated without it answers as it always did.
+    description["int8"] = config.model_type in _ROUNDED_WELL
     return description | {"sha256": hashlib.sha256(weights).hexdigest()}, weights
 
 
@@ -63,6 +71,15 @@ class FrozenEncoder:
         for module in self._model.modules():
             if isinstance(module, nn.Linear) and self._is_halved:
                 module.bfloat16()
+        self._is_rounded = (
+            description.get("int8", False)
+            and device.type == "cpu"
+            and not self._is_halved
+            and cpu_gains_from_integers(self._model.config.hidden_size)
+        )
+        if self._is_rounded:
+            sample = self._encoded(_SAMPLE).ids
+            round_linear_layers(self._model.encoder, lambda: self._states([sample]))
 
     def __call__(self, problems: Sequence[Problem]) -> list[NDArray[np.float16]]:
         """Return [words, width] for each. They are read in batches of like length.
@@ -70,20 +87,30 @@ class FrozenEncoder:
         Words beyond the encoder's reach get zeros, and so rely on their embeddings.
         """
         texts = [masked_text(each) for each in problems]
-        encoded = [self._tokenizer.encode(text) for text, _ in texts]
-        for each in encoded:
-            each.truncate(self._model.config.max_position_embeddings - RESERVED_POSITIONS)
-        waiting, vectors = sorted(range(len(problems)), key=lambda at: -len(encoded[at])), {}
-        most = _TOKENS_AT_ONCE * (1 if self._device.type == "cpu" else 32)
-        while waiting:
-            size = max(1, most // len(encoded[waiting[0]]))
-            batch, waiting = waiting[:size], waiting[size:]
+        encoded, vectors = [self._encoded(text) for text, _ in texts], {}
+        for batch in self._batches([len(each) for each in encoded]):
             for at, states in zip(
                 batch, self._states([encoded[at].ids for at in batch]), strict=True
             ):
                 words = np.array([*word_spans(problems[at], *texts[at])])
                 vectors[at] = _word_vectors(words, np.array(encoded[at].offsets), states)
         return [vectors[at] for at in range(len(problems))]
+
+    def _encoded(self, text: str) -> Any:
+        encoded = self._tokenizer.encode(text)
+        encoded.truncate(self._model.config.max_position_embeddings - RESERVED_POSITIONS)
+        return encoded
+
+    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        waiting = sorted(range(len(lengths)), key=lambda at: -lengths[at])
+        most = _TOKENS_AT_ONCE * (1 if self._device.type == "cpu" else 32)
+        while waiting:
+            longest = lengths[waiting[0]]
+            batch = waiting[: max(1, most // longest)]
+            if self._is_rounded:  # padding changes a sum's last bit, and rounding magnifies that
+                batch = [at for at in batch if lengths[at] == longest]
+            waiting = waiting[len(batch) :]
+            yield batch
 
     @torch.no_grad()
     def _states(self, rows: list[list[int]]) -> NDArray[np.float32]:
@@ -99,7 +126,9 @@ def _word_vectors(
     """Spans [words, 2] and [pieces, 2], and the pieces' states -> [words, width]."""
     overlap = (words[:, :1] < pieces[:, 1]) & (pieces[:, 0] < words[:, 1:])  # [words, pieces]
     is_read = overlap.any(axis=1, keepdims=True)
-    means = overlap @ states[: len(pieces)] / overlap.sum(axis=1, keepdims=True).clip(min=1)
+    # NumPy's own product would keep every core busy, whatever the limit on threads.
+    sums = (torch.from_numpy(overlap).float() @ torch.from_numpy(states[: len(pieces)])).numpy()
+    means = sums / overlap.sum(axis=1, keepdims=True).clip(min=1)
     # A few of an encoder's dimensions are huge in every word, and would drown the others.
     centre, spread = means.mean(axis=0, where=is_read), means.std(axis=0, where=is_read)
     return np.asarray(is_read * (means - centre) / (spread + _LEAST_SPREAD), dtype=np.float16)
