@@ -8,7 +8,8 @@ from datetime import timedelta
 from typing import Any
 
 from rich import box, progress
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 
 from usm.credentials import without_credentials
@@ -19,6 +20,7 @@ output = Console(markup=False, highlight=False, emoji=False)
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 _SECONDS_BETWEEN_LINES = 20
+_LONGEST_WHOLE_WORD = 20  # in a table
 
 
 class ConsoleObserver(Observer):
@@ -33,26 +35,29 @@ class ConsoleObserver(Observer):
             progress.TextColumn("{task.description:<20}", markup=False),
             progress.BarColumn(),
             progress.TaskProgressColumn(),
-            progress.TimeRemainingColumn(),
+            progress.TextColumn("{task.fields[left]}"),
         )
         started, last_line = time.monotonic(), 0.0
+        first: tuple[float, int] | None = None  # what came before it says little of the speed
         bars = progress.Progress(
             *columns,
             console=messages,
             transient=True,
-            speed_estimate_period=300,
             disable=not messages.is_terminal,
         )
-        bar = bars.add_task(name, total=total)
+        bar = bars.add_task(name, total=total, left="")
 
         def advance(done: int) -> None:
-            nonlocal last_line
-            last_line = last_line or time.monotonic()  # the first steps say little of the speed
-            bars.update(bar, completed=done)
-            left = bars.tasks[0].time_remaining
-            if bars.disable and left and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                self.note(f"{name}: {done:,} of {total:,}, about {clock(left)} left")
+            nonlocal first, last_line
+            now = time.monotonic()
+            since, before = first = first or (now, done)
+            left = ""
+            if total and before < done < total:
+                left = f"about {clock((now - since) * (total - done) / (done - before))} left"
+            bars.update(bar, completed=done, left=left)
+            if bars.disable and left and now - max(since, last_line) > _SECONDS_BETWEEN_LINES:
+                last_line = now
+                self.note(f"{name}: {done:,} of {total:,}, {left}")
 
         with bars:
             yield advance
@@ -74,12 +79,19 @@ def print_json(value: Any) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    cells = [[without_credentials(str(cell)) for cell in row] for row in rows]
     for place, name in enumerate(header):
-        table.add_column(name, justify="right" if place else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(without_credentials(str(cell)) for cell in row))
+        words = " ".join([name, *(row[place] for row in cells)]).split()
+        least = min(_LONGEST_WHOLE_WORD, max(map(cell_len, words), default=1))
+        side: JustifyMethod = "right" if place else "left"
+        # In a log, a long line is better than a broken word. A terminal would wrap the line.
+        table.add_column(
+            name, justify=side, overflow="fold", min_width=None if output.is_terminal else least
+        )
+    for row in cells:
+        table.add_row(*row)
     output.print()
-    output.print(table)
+    output.print(table, crop=False)
 
 
 def clock(seconds: float) -> str:

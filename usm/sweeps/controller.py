@@ -47,6 +47,7 @@ class SweepController:
 
     def begin(self, compute: ComputeSettings, advance: Advance) -> None:
         self._compute, self._advance = compute, advance
+        advance(self._ended)  # the first trials count towards the pace too
 
     def next_trial(self) -> tuple[str, Task] | None:
         if self._is_out_of_time():
