@@ -19,3 +19,8 @@ def test_a_wide_table_keeps_its_words_whole(capsys):
     console.print_table(["validation difference"] * 8, [["preset=default"] * 8])
     words = capsys.readouterr().out.split()
     assert [words.count(each) for each in ("validation", "difference", "preset=default")] == [8] * 3
+
+
+def test_a_row_may_be_shorter_than_the_header(capsys):
+    console.print_table(["trial", "error"], [["first"]])
+    assert "first" in capsys.readouterr().out

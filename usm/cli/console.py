@@ -9,7 +9,7 @@ from typing import Any
 
 from rich import box, progress
 from rich.cells import cell_len
-from rich.console import Console, JustifyMethod
+from rich.console import Console
 from rich.table import Table
 
 from usm.credentials import without_credentials
@@ -79,17 +79,15 @@ def print_json(value: Any) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    cells = [[without_credentials(str(cell)) for cell in row] for row in rows]
     for place, name in enumerate(header):
-        words = " ".join([name, *(row[place] for row in cells)]).split()
-        least = min(_LONGEST_WHOLE_WORD, max(map(cell_len, words), default=1))
-        side: JustifyMethod = "right" if place else "left"
-        # In a log, a long line is better than a broken word. A terminal would wrap the line.
-        table.add_column(
-            name, justify=side, overflow="fold", min_width=None if output.is_terminal else least
-        )
-    for row in cells:
-        table.add_row(*row)
+        table.add_column(name, justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(without_credentials(str(cell)) for cell in row))
+    # In a log, a long line is better than a broken word. A terminal would wrap the line.
+    if not output.is_terminal:
+        for column in table.columns:
+            words = " ".join(map(str, (column.header, *column.cells))).split()
+            column.min_width = min(_LONGEST_WHOLE_WORD, max(map(cell_len, words), default=1))
     output.print()
     output.print(table, crop=False)
 
