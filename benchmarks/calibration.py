@@ -52,7 +52,9 @@ def measure(model, rows, options):
         for precision, counts in fates.items():
             counts[fate(calibration, judged, precision)] += 1
     before = outcomes(parts.calibration, answered)
-    is_unlike = parts.familiar and parts.familiar.compare([row.problem for row in rows]).is_unlike
+    is_unlike = parts.familiar and parts.familiar.is_unlike(
+        [parts.familiar.novelty(row.problem) for row in rows]
+    )
     print(
         f"{model}: {sum(right for _, right in before) / len(rows):.1%} right; warned: {is_unlike}; "
         f"calibration error {calibration_error(before):.1%}, then {fmean(errors):.1%} "

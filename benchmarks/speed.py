@@ -4,7 +4,7 @@ python benchmarks/speed.py FILE [--json] [--rounded] [--solver gts] [--width 512
 
 The solver has the paper's sizes, batches of 64, 5 beams and 16 passes. The timed training also
 teaches it to write equations of real length; `beam_length` and `labeled_length` show how far.
-`scoring` is all that `preset=default` does to a pool, from text to Parquet, with that solver.
+`scoring` is all that a run from random weights does to a pool, from text to Parquet.
 `--rounded` is `training.mixed_precision` and `selection.approximate`, less the early ending of
 passes, which needs a well-trained model: `passes.py` times that.
 """
@@ -76,7 +76,7 @@ def time_passes(solver, examples, passes):
 
 
 def time_scoring(trained, data, texts, device):
-    default = load_config()
+    default = load_config({"training.start_from": None})
     settings = trained.settings.model_copy(update={"beam_size": default.solver.beam_size})
     prior = learn_prior(data.labeled[:1000], default.decoding.plausibility, seed=0)
     teacher = ModelParts(replace(trained, settings=settings), data.language, prior)

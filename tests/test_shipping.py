@@ -68,6 +68,7 @@ def test_installed_from_a_wheel_or_a_git_url_it_runs_outside_the_checkout(tiny, 
         for name in places
     )
     assert wheel == git > {"usm/py.typed", "usm/report/page.html", "usm/report/problems.js"}
+    assert {"usm/starters/README.md", "usm/data/corpora/stories/zh/grades-5-6.txt"} < wheel
     assert list(tmp_path.glob(f"wheel/usm-{usm.__version__}.dist-info/licenses/LICENSE"))
 
     installed = os.environ | {"PYTHONPATH": str(tmp_path / "wheel")}
@@ -75,6 +76,9 @@ def test_installed_from_a_wheel_or_a_git_url_it_runs_outside_the_checkout(tiny, 
     assert Path(found.strip()).is_relative_to(tmp_path)
     said = call(tmp_path / "wheel/bin/usm", "run", *overrides(tiny), "--out", "run", env=installed)
     assert "(kept)" in said
+    assert call(tmp_path / "wheel/bin/usm", "solve", "starter", TEXTS[0], env=installed).startswith(
+        "9 - 6 = 3 "
+    )
 
 
 @pytest.mark.parametrize(

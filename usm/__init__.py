@@ -22,7 +22,7 @@ __all__ = ["UsmError", "__version__", "load", "run", "sweep"]
 
 
 def load(folder: str | PathLike[str]) -> Model:
-    """Open a saved model, or a run's folder. Needs neither Ray, MLflow nor a network."""
+    """Open a saved model, a run's folder or `"starter"`. Needs no Ray, MLflow or network."""
     from usm.inference.model import Model
     from usm.inference.model_files import read_model
 

@@ -193,7 +193,7 @@ def test_a_suggested_sheet_once_filled_goes_back_into_training(run, tiny, tmp_pa
         ),
         (
             "model.json",
-            lambda content: content.replace(b'version": 4', b'version": 99'),
+            lambda content: content.replace(b'version": 5', b'version": 99'),
             "newer usm",
         ),
     ],

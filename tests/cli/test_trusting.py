@@ -10,11 +10,9 @@ import usm
 from tests.served import served
 from tests.support import LEARNING, STORED, as_lines, read_lines, split_of, usm_command
 from usm.config.loading import load_config
-from usm.data.augmentation.generated import generated_examples
 from usm.data.corpora.demo import demo_datasets
+from usm.data.corpora.story_corpus import questions
 from usm.data.splits.folds import folds
-from usm.equations.notation import to_text
-from usm.equations.tree import fill
 from usm.inference.calibration import Calibration
 from usm.inference.model_files import read_model
 from usm.inference.promises import Threshold
@@ -51,10 +49,8 @@ def run(settings, tmp_path_factory):
 @pytest.fixture(scope="module")
 def unlike(tmp_path_factory):
     """Two files of problems that are worded otherwise."""
-    rows = [
-        {"text": each.problem.text, "equation": to_text(fill(each.equation, each.problem.values))}
-        for each in generated_examples(300, "en")
-    ]
+    one_of_each_story = {question.story: question for question in questions("en")[:2000]}
+    rows = [{"text": it.text, "equation": it.equation} for it in one_of_each_story.values()][:300]
     folder = tmp_path_factory.mktemp("unlike")
     return written(folder / "few.jsonl", rows[:120]), written(folder / "rest.jsonl", rows[120:])
 
@@ -208,7 +204,7 @@ def test_the_report_says_what_added_labels_gained(tiny, tmp_path):
 
 def test_a_server_stops_promising_while_its_requests_are_unlike(run, tiny, unlike):
     parts = read_model(run)
-    promise = Threshold.of(parts.calibration, parts.calibration.most_precision(), None)
+    promise = Threshold.of(parts, parts.calibration.most_precision(), None)
 
     def withheld(client, rows):
         solutions = [client.solve(row["text"])[0] for row in rows]

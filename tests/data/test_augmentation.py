@@ -1,7 +1,6 @@
-"""Variants and generated problems have the right equations."""
+"""Variants have the right equations."""
 
 import random
-from collections import Counter
 from fractions import Fraction
 
 import pytest
@@ -9,13 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import dataset_of, generated, generated_in_chinese
-from usm.data.augmentation.generated import generated_examples
-from usm.data.augmentation.schemas import FACTS, SCHEMAS, SCHOOL_SCHEMAS
 from usm.data.augmentation.variants import KINDS, variants
 from usm.data.text.problem import Example
 from usm.equations.notation import to_text
 from usm.equations.rearrange import inverted
-from usm.equations.tree import SCHOOL_OPERATORS, Number, Operation, Slot, evaluate, fill, walk
+from usm.equations.tree import Number, Operation, Slot, evaluate, fill, walk
 
 
 def examples_of(rows):
@@ -87,19 +84,3 @@ def test_a_problem_that_cannot_safely_be_changed_is_passed_over(kind, text, equa
 def test_a_distraction_is_never_about_what_the_problem_asks():
     found = all_variants("distraction", "Bo is 9 years old. How old is he in 4 years?", "9+4")
     assert len(found) > 10 and all(text.count("years old") == 1 for text in found)
-
-
-@pytest.mark.parametrize("language", ["en", "zh"])
-def test_generated_problems_are_distinct_and_solved_from_their_own_numbers(language):
-    examples = generated_examples(400, language)
-    assert len({each.problem.text for each in examples}) == 400
-    assert {each.problem.language for each in examples} == {language}
-    nodes = [node for each in examples for node in walk(each.equation)]
-    assert {node.value for node in nodes if isinstance(node, Number)} == {7, 60, 100, 1000}
-    operators = Counter(node.operator for node in nodes if isinstance(node, Operation))
-    assert min(operators[each] for each in "+-*/") > 40
-    assert set(operators) > set(SCHOOL_OPERATORS)
-    assert all(answer > 1 and answer.denominator == 1 for answer in map(answer_of, examples))
-    assert {name for schema in (*SCHEMAS, *SCHOOL_SCHEMAS) for name in schema.facts.split()} == set(
-        FACTS[language]
-    )

@@ -5,13 +5,13 @@ import random
 import pytest
 
 from tests.support import generated
-from usm.data.augmentation.generated import generated_examples
+from usm.data.corpora.story_corpus import story_examples
 from usm.data.rows.dataset import read_dataset
 from usm.data.text.problem import Problem
 from usm.inference.familiarity import Familiarity
 
 ALIKE = [Problem.from_text(row["text"]) for row in generated(1200)]
-UNLIKE = [each.problem for each in generated_examples(60, "en")]
+UNLIKE = [each.problem for each in story_examples(60, "en")]
 
 
 @pytest.mark.parametrize("calibrated", [30, 300])
@@ -20,20 +20,24 @@ def test_other_wordings_are_told_from_more_of_the_same(calibrated):
     for seed in range(20):
         drawn = random.Random(seed).sample(ALIKE, 400)
         familiar = Familiarity.fit(drawn[:calibrated], drawn[calibrated:300])
-        alarms += familiar.compare(drawn[300:]).is_unlike
-        assert familiar.compare(UNLIKE).is_unlike
+        alarms += compare(familiar, drawn[300:]).is_unlike
+        assert compare(familiar, UNLIKE).is_unlike
     assert alarms <= 1
+
+
+def compare(familiar, problems):
+    return familiar.compare(list(map(familiar.novelty, problems)))
 
 
 def test_the_training_file_itself_and_a_few_strays_in_a_large_file_raise_no_alarm():
     familiar = Familiarity.fit(ALIKE[:300])
-    assert not familiar.compare(ALIKE[:300]).is_unlike
-    assert not familiar.compare(ALIKE[300:] + UNLIKE[:30]).is_unlike
+    assert not compare(familiar, ALIKE[:300]).is_unlike
+    assert not compare(familiar, ALIKE[300:] + UNLIKE[:30]).is_unlike
 
 
 def test_without_problems_on_either_side_there_is_no_verdict():
-    assert Familiarity.fit(ALIKE[:30]).compare([]) is None
-    assert Familiarity.fit([], ALIKE[:30]).compare(UNLIKE) is None
+    assert compare(Familiarity.fit(ALIKE[:30]), []) is None
+    assert compare(Familiarity.fit([], ALIKE[:30]), UNLIKE) is None
 
 
 def test_svamp_is_unlike_mawps_and_its_own_test_part_is_not(public_data):
@@ -42,4 +46,4 @@ def test_svamp_is_unlike_mawps_and_its_own_test_part_is_not(public_data):
         for name in ("mawps/fold0/train.csv", "mawps/fold0/dev.csv", "svamp/SVAMP.json")
     )
     familiar = Familiarity.fit(train)
-    assert (familiar.compare(test).is_unlike, familiar.compare(svamp).is_unlike) == (False, True)
+    assert (compare(familiar, test).is_unlike, compare(familiar, svamp).is_unlike) == (False, True)

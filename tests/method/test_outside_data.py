@@ -124,31 +124,13 @@ def test_a_run_learns_what_only_the_auxiliary_file_teaches_and_names_it(tiny, fi
     assert sum(name.startswith("teacher") for name in stage_times(out)) == 2
 
 
-@pytest.mark.slow
-def test_best_starts_all_trainings_from_one_model_of_the_outside_data(
-    tiny, encoder, file_of, tmp_path
-):
-    settings = tiny | {"preset": "best", "solver.features": encoder, "solver.feature_layers": 1}
-    settings |= {"data.generated": 20, "data.variants": 0, "training.outside_epochs": 8}
-    settings |= {"training.outside_learning_rate": 0.02, "training.least_steps": 20}
-    # At this rate, the labels change nothing of what the outside data taught.
-    settings |= {"training.epochs": 1, "training.learning_rate": 1e-6}
-    alone = usm.run(settings | {"rounds": 0}, out=tmp_path / "alone")
-    assert "usm data fetch gsm8k" in "".join(alone["notes"])
-    settings |= {"data.auxiliary": file_of("sheep.jsonl", SHEEP)}
-    for more in ({"seed": 0}, {"seed": 1, "rounds": 0}):
-        usm.run(settings | more, out=tmp_path / "run")
-        assert usm.load(tmp_path / "run").solve(ASKED).answer == 280
-    kinds = [name.partition("-")[0] for name in stage_times(tmp_path / "run")]
-    assert (kinds.count("outside"), kinds.count("teacher")) == (1, 2)
-    for history in tmp_path.glob("run/stages/teacher*/history.json"):
-        assert len(json.loads(history.read_text())) == 3  # of 8 steps each
-
-
 @pytest.fixture(scope="module")
 def starter(tiny, tmp_path_factory):
     out = tmp_path_factory.mktemp("starter")
-    settings = tiny | LEARNING | {"rounds": 0, "data.generated": 20}
+    settings = (
+        tiny | LEARNING | {"rounds": 0, "training.word_vectors": "null", "solver.name": "gts"}
+    )
+    settings |= {"solver.attention_layers": 0}
     outcome = usm_command("starter", *overrides(settings), "--out", out)
     assert f"training.start_from={out}" in outcome.out, outcome.errors
     return out
@@ -180,7 +162,7 @@ def test_a_start_that_does_not_fit_is_refused(starter, file_of, tmp_path):
     for settings, message in [
         ({"solver.hidden_size": 64}, "has 32. Leave solver.hidden_size unset"),
         ({"training.start_from": tmp_path}, "holds no saved model"),
-        ({"data.train": file_of("zh.jsonl", generated_in_chinese(40))}, "starter --language zh"),
+        ({"data.train": file_of("zh.jsonl", generated_in_chinese(40))}, "reads 'en'"),
     ]:
         with pytest.raises(usm.UsmError, match=message):
             usm.run({"training.start_from": starter} | settings, out=tmp_path / "run")

@@ -23,13 +23,6 @@ def test_a_student_takes_the_teachers_settings_but_for_its_own_and_its_solvers_p
     assert load_config(saved) == config
 
 
-def test_the_fast_preset_has_the_best_teacher_and_a_student_without_an_encoder(tmp_path):
-    fast, best = (load_config({"preset": each}) for each in ("fast", "best"))
-    assert fast.solver == best.solver and student_config(fast).solver.features is None
-    (saved := tmp_path / "config.yaml").write_text(to_yaml(fast))
-    assert load_config(saved, ["preset=best"]) == best
-
-
 @pytest.mark.parametrize(
     ("setting", "message"),
     [

@@ -209,7 +209,7 @@ def test_a_body_of_another_type_is_told_the_header(client):
 def test_a_request_cannot_lower_the_servers_precision(model):
     parts, expected = read_model(ENGLISH), model.solve_many(TEXTS, min_precision=0.9)
     assert 0 < sum(each.answer is None for each in expected) < len(TEXTS)
-    with served(create_app(parts, Threshold.of(parts.calibration, 0.9, None))) as client:
+    with served(create_app(parts, Threshold.of(parts, 0.9, None))) as client:
         assert client.solve(*TEXTS) == as_served(expected)
         assert client.solve(*TEXTS, min_precision=0.5) == as_served(expected)
 

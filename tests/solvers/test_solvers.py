@@ -39,6 +39,7 @@ VARIANTS = {name: {"solver.name": name} for name in SOLVERS.own} | {
         "selection.strategy": "agreement",
     },
     "gts with features": {"solver.name": "gts", "solver.feature_layers": 1},
+    "deductive with attention": {"solver.name": "deductive", "solver.attention_layers": 2},
     "dns without rules": {"solver.name": "dns", "solver.decoding_rules": False},
     "dns with significant numbers": {"solver.name": "dns", "solver.significant_numbers": True},
     "dns with retrieval": {"solver.name": "dns", "solver.retrieval_threshold": 0.5},

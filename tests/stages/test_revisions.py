@@ -20,7 +20,6 @@ PINNED = {
     "pretraining": (1, [5.9353, 6.0704]),
     "features": (2, [17507.0, 56093.0]),
     "search": (1, [87.3]),
-    "outside": (1, [2.0371, 2.0027]),
     "teacher": (1, [1.9694, 1.7632]),
     "prior": (1, [26.118]),
     "paraphraser": (1, [4.8095, 4.7424]),
@@ -42,7 +41,7 @@ def stages(tiny, encoder, tmp_path_factory):
     own |= {"solver.hidden_size": 16, "solver.embedding_size": 16, "solver.max_length": 5}
     own |= {"training.epochs": 2, "paraphraser.epochs": 2, "rounds": 1}
     every = {"reward.alpha": 0.5, "selection.strategy": "confidence", "selection.share": 1}
-    every |= {"data.generated": 40, "training.outside_epochs": 2, "control": True}
+    every |= {"control": True}
     usm.run(own | every, out=folder / "solver")
     usm.run(own | {"solver.features": encoder, "rounds": 0}, out=folder / "features")
     keys = {"data.equation_ratio": 0, "rounds": 0, "training.epochs": 1}

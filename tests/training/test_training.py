@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import chain
 
 import pytest
 import torch
@@ -29,6 +30,21 @@ def test_workers_get_every_problem_once_and_as_many_words_each(workers):
     ]
     assert sorted(length for share in shares for length in share) == sorted(lengths)
     assert {sum(share) for share in shares} == {sum(lengths) // workers}
+
+
+def test_sorted_batches_hold_the_same_problems_with_less_padding():
+    problems = [Problem.from_text("plums " * (1 + 7 * place % 50)) for place in range(50)]
+    labeled = [TrainingExample.labeled(problem, ("a",)) for problem in problems]
+
+    def batches(count):
+        settings = TrainingSettings(batch_size=5, unlabeled_batch_ratio=1, sorted_batches=count)
+        steps = epoch_steps(TrainingJob(None, settings, 0, labeled, [], labeled), 0)
+        return [[len(it.source.words) for it in part] for parts in steps for part in parts]
+
+    plain, ordered = batches(1), batches(4)
+    assert Counter(chain(*plain)) == Counter(chain(*ordered))
+    assert list(map(len, plain)) == list(map(len, ordered))
+    assert sum(map(max, ordered)) < 0.8 * sum(map(max, plain))
 
 
 def test_a_large_pool_neither_lengthens_an_epoch_nor_goes_unread():

@@ -43,7 +43,9 @@ KeysAre = Annotated[
         help="What a multiple-choice key such as 2 is. By default, as the file shows it.",
     ),
 ]
-ModelFolder = Annotated[str, typer.Argument(metavar="MODEL", help="A model's or a run's folder.")]
+ModelFolder = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A model's or a run's folder, or `starter`.")
+]
 OutFile = Annotated[str, typer.Option(help="A .jsonl, .csv or .xlsx file.")]
 MinPrecision = Annotated[
     float | None,

@@ -31,7 +31,7 @@ def serve(
     from usm.serving.listening import listen
 
     parts, observer = read_model(model), ConsoleObserver()
-    threshold = Threshold.of(parts.calibration, min_precision, min_confidence)
+    threshold = Threshold.of(parts, min_precision, min_confidence)
     if min_precision:
         observer.note(threshold.expectation(parts.calibration, min_precision))
     listen(create_app(parts, threshold, threads, observer), host, port, observer)

@@ -124,19 +124,20 @@ def starter(
     settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
     out: Out = None,
     language: Annotated[Literal["en", "zh"], typer.Option(help="`en` or `zh`.")] = "en",
-    mirror: options.Mirror = None,
     verbose: Verbose = False,
     force: options.Force = False,
 ) -> None:
-    """Download public data and train a model on it, for `training.start_from`."""
+    """Train a starter like the shipped one, on usm's corpus of model-written stories."""
     from usm.experiment.launch import launch_run
-    from usm.experiment.starter import starter_settings
+    from usm.experiment.starter import starter_settings, write_halved
 
     folder, observer = Location.of(_required(out)), ConsoleObserver()
-    downloads = Output.folder(folder / "data", "fetch", force=force)
-    given = starter_settings(language, settings or [], downloads, mirror, observer)
+    corpus, halved = (Output.folder(folder / it, "starter", force=force) for it in ("data", "half"))
+    given = starter_settings(language, settings or [], corpus)
     _print_summary(launch_run(given, folder, observer, verbose=verbose, force=force))
+    write_halved(folder, halved)
     say(f"\nTo use it: usm run training.start_from={folder / 'model'} data.train=FILE --out DIR")
+    say(f"The same model at half the size: {halved}")
 
 
 @app.command()
@@ -197,9 +198,10 @@ def _print_dry_run(config: Config, as_json: bool) -> None:
     from usm.config.loading import to_yaml
     from usm.experiment.cost import describe_cost
     from usm.experiment.dry_run import dry_run
-    from usm.experiment.preparation import read_sources, reader
+    from usm.experiment.preparation import fitted_to_language, read_sources, reader
 
-    found = dry_run(config, read_sources(config.data, reader(ConsoleObserver())))
+    sources = read_sources(config.data, reader(ConsoleObserver()))
+    found = dry_run(config := fitted_to_language(config, sources), sources)
     if as_json:
         print_json(found)
         return

@@ -7,6 +7,7 @@ import typer
 
 from usm.cli import options
 from usm.cli.console import ConsoleObserver, say
+from usm.config.start_model import names_starter
 from usm.errors import UsmError
 from usm.report.summary import percent
 from usm.storage.location import Location
@@ -43,7 +44,7 @@ def calibrate(
 
     how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     opened = ModelOnFile(model, file, how)
-    parts, dataset = opened.parts, opened.dataset
+    parts, dataset = opened.parts._replace(sibling=None), opened.dataset
     require_gold_rows(dataset)
     print_findings_in_brief(dataset)
     rows = usable_rows(parts, dataset, observer.note)
@@ -82,7 +83,9 @@ def doubts(
     target = Output.file(out, "doubts", TABLE_SUFFIXES, inputs, force=force)
     if file:
         how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
-        rows = _doubtful_keys(folder, file, how)
+        rows = _doubtful_keys(model, file, how)
+    elif names_starter(model):
+        raise UsmError("The starter has no labels of yours. Name your answer keys as FILE.")
     else:
         rows = _doubts_of_the_run(folder)
     if not (listed := rows[:count]):
@@ -109,19 +112,19 @@ def _doubts_of_the_run(folder: Location) -> list[dict[str, Any]]:
     return list(map(json.loads, (folder / DOUBTS).read().splitlines()))
 
 
-def _doubtful_keys(folder: Location, file: str, how: options.FileOptions) -> list[dict[str, Any]]:
+def _doubtful_keys(model: str, file: str, how: options.FileOptions) -> list[dict[str, Any]]:
     from usm.cli.data import print_findings_in_brief
     from usm.cli.with_model import ModelOnFile
     from usm.experiment.held_out import doubt_cells
     from usm.experiment.key_checks import check_keys
     from usm.method.answer_keys.doubts import rank
 
-    opened = ModelOnFile(folder.address, file, how)
+    opened = ModelOnFile(model, file, how)
     print_findings_in_brief(opened.dataset)
     opened.warn()
     return [
         doubt_cells(row, solution) | {"chance_wrong": round(chance, 4)}
         for row, solution, chance in rank(
-            check_keys(folder, opened.parts, opened.dataset, ConsoleObserver())
+            check_keys(Location.of(model), opened.parts, opened.dataset, ConsoleObserver())
         )
     ]

@@ -58,7 +58,7 @@ def idle_settings(config: Config, holds: Holds) -> dict[str, str]:
 
 def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...], bool, str]]:
     """Yield the beginnings of some keys, whether those are idle, and why."""
-    data, solver, training = config.data, config.solver, config.training
+    data, solver = config.data, config.solver
     selection, reward = config.selection, config.reward
     yield (*_SELF_TRAINING, "student."), not config.rounds, "under rounds=0. Set rounds=1 or more"
     yield (
@@ -102,8 +102,6 @@ def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...]
         (("data.auxiliary_", "training.auxiliary_"), "data.auxiliary", data.auxiliary),
         ("training.generated_", "data.generated", data.generated),
         (("data.variant_", "training.variant_"), "data.variants", data.variants),
-        ("training.outside_", "data.auxiliary or data.generated", data.auxiliary or data.generated),
-        ("training.outside_learning_rate", "training.outside_epochs", training.outside_epochs),
         ("training.feature_learning_rate", "solver.features", solver.features),
     ):
         yield keys, not is_set, f"without {needed}"

@@ -8,25 +8,31 @@ from typing import Any
 import yaml
 
 from usm.config.dotted import Flat, flatten, nest, parse_overrides, setting_keys, validate
-from usm.config.presets import OWN_SOLVERS, PRESET_KEYS, PRESETS, preset_values
+from usm.config.presets import PRESET_KEYS, PRESETS, preset_values
 from usm.config.registry import REWARDS, SOLVERS, STRATEGIES
-from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, Config
-from usm.config.start_model import start_model_shape
+from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, STARTER, Config
+from usm.config.start_model import SHAPE, default_start, names_starter, start_shape
 from usm.config.students import checked_student, student_config
 from usm.credentials import without_credentials
 from usm.errors import SettingsError
 from usm.storage.location import Location
+from usm.storage.migrations import current_settings
 
 Settings = Mapping[str, Any] | str | os.PathLike[str] | None
 """A mapping, with nested or dotted keys, or a YAML file."""
 
 DATA_FILES = ("data.train", "data.valid", "data.test", "data.unlabeled")
 DATA_LISTS = ("data.added", "data.auxiliary", "data.proposed")
-_ENCODERS = ("solver.pretrained", "solver.features", "student.pretrained", "student.features")
+_ENCODERS = (
+    *("solver.pretrained", "solver.features", "student.pretrained", "student.features"),
+    "training.word_vectors",
+)
 _PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES, "reward.options": REWARDS}
-_CHOOSING_PRESETS = ("preset", "solver.name")
+_START = "training.start_from"
+_CHOOSING_PRESETS = ("preset", "solver.name", _START)
+_CHOOSING_START = ("pretraining.epochs", "training.word_vectors", *(f"solver.{it}" for it in SHAPE))
 # What a `config.yaml` of any release has.
-_ALWAYS_SAVED = {*_CHOOSING_PRESETS, *PRESETS["paper"]} - {"training.least_pool_passes"}
+_ALWAYS_SAVED = {"preset", "solver.name", *PRESETS["paper"]} - {"training.least_pool_passes"}
 _LABEL_RATIO = "data.label_ratio"
 _DEMO: Flat = {_LABEL_RATIO: 0.25}
 
@@ -46,13 +52,13 @@ def load_config(
     source: Settings = None, overrides: Sequence[str] = (), defaults: Flat | None = None
 ) -> Config:
     given = given_settings(source, overrides, defaults)
-    shape: Flat = {}
-    if isinstance(start := given.get("training.start_from"), str | os.PathLike):
-        given["training.start_from"] = Location.of(start).address
-        shape = flatten(start_model_shape(given["training.start_from"]), "solver.")
-    # A saved model takes the place of the passes over outside data.
-    implied: Flat = {"training.outside_epochs": 0} if shape else {}
-    settings = preset_values(shape | given) | implied | shape | given
+    if _START not in given:
+        given[_START] = default_start(given)
+    elif isinstance(given[_START], str | os.PathLike) and not names_starter(given[_START]):
+        given[_START] = Location.of(given[_START]).address
+    start = given[_START]
+    shape = flatten(start_shape(start), "solver.") if isinstance(start, str) else {}
+    settings = preset_values(shape | given) | shape | given
     if is_demo(settings):
         settings = _DEMO | settings
     for key in DATA_FILES:
@@ -76,6 +82,11 @@ def load_config(
     return config
 
 
+def from_random_weights(config: Config) -> Config:
+    """Return the settings that `training.start_from=null` would have given."""
+    return load_config(overridden(flatten(config.model_dump()), {_START: None}))
+
+
 def is_demo(settings: Flat) -> bool:
     return all(settings.get(key) is None for key in DATA_FILES) and not settings.get(
         "data.proposed"
@@ -87,14 +98,14 @@ def inputs_of(config: Config) -> list[str]:
     settings = flatten(config.model_dump())
     paths = [settings.get(key) for key in (*DATA_FILES, *_ENCODERS)]
     paths += [path for key in DATA_LISTS for path in settings[key]]
-    if start := config.training.start_from:
+    if (start := config.training.start_from) and start != STARTER:
         paths += [(Location.of(start) / name).address for name in ("model", "model.json")]
     return list(filter(None, paths))
 
 
 def implied_settings(settings: Flat) -> Flat:
-    """Return all that follows from a preset and a solver alone. It needs no plug-in installed."""
-    chosen = {key: settings[key] for key in _CHOOSING_PRESETS}
+    """Return all that follows from a preset, a solver and a start. It needs no plug-in."""
+    chosen = {key: settings.get(key) for key in _CHOOSING_PRESETS}
     return flatten(validate(Config, nest(_DEMO | preset_values(chosen) | chosen)).model_dump())
 
 
@@ -109,24 +120,37 @@ def plugin_hashes(config: Config) -> dict[str, str]:
 def overridden(base: Flat, changes: Flat) -> Flat:
     """Lay changes over settings.
 
-    A saved `config.yaml` spells out what its preset and solver implied. When either changes, those
-    values give way, and only what the user had chosen stays. A plug-in's options go with it, and
-    the demo corpus's label ratio with that corpus.
+    A saved `config.yaml` spells out what its preset, solver and start implied. When one changes,
+    those values give way, and only what the user had chosen stays.
+    A plug-in's options go with it, and the demo corpus's label ratio with that corpus.
     """
-    is_saved = base.keys() >= _ALWAYS_SAVED
+    if is_saved := base.keys() >= _ALWAYS_SAVED:
+        base = current_settings(base)
     for group, registry in _PLUGINS.items() if is_saved else ():
         if registry.setting in changes and changes[registry.setting] != base.get(registry.setting):
             base = {key: value for key, value in base.items() if not key.startswith(group)}
-    if is_saved and any(changes.get(key, base[key]) != base[key] for key in _CHOOSING_PRESETS):
-        implied = implied_settings(base) | {"solver.name": OWN_SOLVERS[base["preset"]]}
-        base = {
-            key: value
-            for key, value in base.items()
-            if key not in {*PRESET_KEYS, "solver.name"} or value != implied.get(key, ...)
-        }
+    choosing = (*_CHOOSING_PRESETS, *(_CHOOSING_START if base.get(_START) == STARTER else ()))
+    if is_saved and any(changes[key] != base.get(key) for key in choosing if key in changes):
+        base = _chosen_among(base)
     if is_saved and is_demo(base) and not is_demo(base | changes):
         base = {key: value for key, value in base.items() if (key, value) not in _DEMO.items()}
     return base | changes
+
+
+def _chosen_among(saved: Flat) -> Flat:
+    """Return the saved settings without those that followed from the others."""
+    implied = implied_settings(saved)
+    implied["solver.name"] = preset_values({"preset": saved["preset"], _START: saved[_START]})[
+        "solver.name"
+    ]
+    chosen = {
+        key: value
+        for key, value in saved.items()
+        if key not in PRESET_KEYS or value != implied.get(key, ...)
+    }
+    if chosen[_START] == default_start(chosen):
+        del chosen[_START]
+    return chosen
 
 
 def read_yaml(source: str | os.PathLike[str] | None) -> dict[str, Any]:
@@ -177,15 +201,21 @@ def _with_options(config: Config) -> Config:
     return config
 
 
-def _check_combination(config: Config, start_shape: Flat) -> None:
+def _check_combination(config: Config, shape: Flat) -> None:
     settings, defaults = flatten(config.model_dump()), flatten(Config().model_dump())
-    for key, value in start_shape.items():
+    for key, value in shape.items():
         if settings.get(key) != value:
             raise SettingsError(
                 f"{key}={settings.get(key)}, but the model of training.start_from has {value}. "
                 f"Leave {key} unset."
             )
-    if start_shape and config.pretraining.epochs:
+    if shape and config.training.word_vectors:
+        raise SettingsError("training.start_from has its own words. Unset training.word_vectors.")
+    if config.training.word_vectors and config.solver.name in PRETRAINED_SOLVERS:
+        raise SettingsError(
+            f"solver.name={config.solver.name} has its own words. Unset training.word_vectors."
+        )
+    if shape and config.pretraining.epochs:
         raise SettingsError("training.start_from has its own encoder. Set pretraining.epochs=0.")
     if config.calibration_folds == 1:
         raise SettingsError("calibration_folds=1 leaves no label to train on. Use 0, or 2 or more.")

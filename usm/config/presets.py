@@ -1,7 +1,8 @@
 """The presets: values for settings, and nothing else."""
 
 from usm.config.dotted import Flat
-from usm.config.settings import PRETRAINED_SOLVERS
+from usm.config.settings import PRETRAINED_SOLVERS, STARTER
+from usm.config.start_model import STARTER_SHAPE
 
 PRESETS: dict[str, Flat] = {
     "default": {},
@@ -33,24 +34,27 @@ PRESETS: dict[str, Flat] = {
         "reward.grammar": "parses",
         "reward.weighting": "teacher",
     },
-    "best": {
-        "rounds": 1,
-        "data.generated": 5000,
-        "data.variants": 3,
-        "solver.features": "auto",
-        "training.outside_epochs": 10,
-        "training.outside_learning_rate": 2e-3,
-        "training.epochs": 15,
-        "training.least_steps": 330,
-        "training.key_epoch_factor": 2.5,
-        "training.learning_rate": 2e-3,
-        "training.feature_learning_rate": 2e-4,
-    },
+    "best": {"data.generated": 20_000, "data.variants": 3, "training.least_steps": 1000},
+    "fast": {"rounds": 1},
 }
-PRESETS["fast"] = PRESETS["best"] | {
-    "student.name": "deductive",
-    "student.features": None,
-    "training.student_least_steps": 800,
+_FINE_TUNING: Flat = {
+    "rounds": 1,
+    "data.generated": 2000,
+    "solver.dropout": 0.1,
+    "solver.beam_size": 5,
+    "training.epochs": 8,
+    "training.least_steps": 80,
+    "training.sorted_batches": 4,
+    "training.learning_rate": 1e-3,
+    "training.generated_batch_ratio": 0.25,
+    # Adam would scale the decay up until it had erased the words that the labels lack.
+    "training.weight_decay": 0,
+}
+# Laid over the preset where training starts from a saved model.
+FROM_A_MODEL: dict[str, Flat] = {
+    "default": _FINE_TUNING,
+    "best": _FINE_TUNING,
+    "fast": _FINE_TUNING,
 }
 _PRETRAINED: Flat = {
     "solver.dropout": 0.1,
@@ -87,27 +91,24 @@ _FOR_SOLVERS: dict[str, dict[str, Flat]] = {
     },
 }
 _FOR_SOLVERS["best"] = _FOR_SOLVERS["fast"] = {
-    name: _FOR_SOLVERS["default"][name]
-    | {"solver.features": None, "training.outside_learning_rate": None}
-    for name in PRETRAINED_SOLVERS
-} | {"deductive": {"solver.dropout": 0.15}}
-OWN_SOLVERS = {
-    "default": "gts",
-    "paper": "gts",
-    "best": "deductive",
-    "fast": "deductive",
-}  # by preset
+    name: _FOR_SOLVERS["default"][name] for name in PRETRAINED_SOLVERS
+}
+_OWN_SOLVERS = {"best": "deductive", "fast": "deductive"}  # by preset; the others have `gts`
 PRESET_KEYS = {
     key
-    for table in (PRESETS, *_FOR_SOLVERS.values())
+    for table in (PRESETS, FROM_A_MODEL, *_FOR_SOLVERS.values())
     for settings in table.values()
     for key in settings
-}
+} | set(STARTER_SHAPE)
 
 
 def preset_values(given: Flat) -> Flat:
-    """Return what follows from the given preset and solver."""
-    preset = str(given.get("preset", "default"))
-    solver = str(given.get("solver.name", OWN_SOLVERS.get(preset)))
-    for_solver = _FOR_SOLVERS.get(preset, {}).get(solver, {})
-    return {"solver.name": solver} | PRESETS.get(preset, {}) | for_solver
+    """Return what follows from the given preset, solver and model to start from."""
+    preset, start = str(given.get("preset", "default")), given.get("training.start_from")
+    values = {"solver.name": _OWN_SOLVERS.get(preset, "gts")} | PRESETS.get(preset, {})
+    if start:
+        values |= FROM_A_MODEL.get(preset, {})
+    if start == STARTER:
+        values |= STARTER_SHAPE
+    solver = str(given.get("solver.name", values["solver.name"]))
+    return values | {"solver.name": solver} | _FOR_SOLVERS.get(preset, {}).get(solver, {})

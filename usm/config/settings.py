@@ -1,10 +1,13 @@
-"""Every setting of a run. The defaults here are `preset=default`."""
+"""Every setting of a run. The defaults here are `preset=default`'s from random weights."""
 
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from usm.config.registry import STRATEGIES
+
+STARTER = "starter"
+"""Names the shipped model wherever a model's folder goes."""
 
 
 class Section(BaseModel):
@@ -46,7 +49,7 @@ class DataSettings(Section):
     proposed: Annotated[list[str], BeforeValidator(_listed)] = []
     """Files of equations or answers that a machine or a crowd proposed, several for a problem."""
     generated: int = Field(default=0, ge=0, le=100_000)
-    """How many problems to generate from usm's schemas, and train on too."""
+    """How many problems to draw from usm's corpus of model-written stories, and train on too."""
     variants: int = Field(default=0, ge=0, le=100)
     """Most variants to make of each labeled problem, and train on too. A student without a
     pretrained model gets as many of each pseudo-labeled one."""
@@ -80,7 +83,7 @@ class DataSettings(Section):
 class SolverSettings(Section):
     name: str = "gts"
     """`gts`, `dns`, `math_en`, `s_aligned`, `group_att`, `graph2tree`, `deductive`, `bert`,
-    `unilm`, `lm`, or a plug-in's. `preset=best` has `deductive`."""
+    `unilm`, `lm`, or a plug-in's."""
     options: dict[str, Any] = {}
     """A plug-in solver's own settings, such as `solver.options.reach=2`."""
     pretrained: str | None = None
@@ -99,6 +102,8 @@ class SolverSettings(Section):
     """Width of the word embeddings."""
     encoder_layers: int = Field(default=1, ge=1, le=8)
     """Layers of the recurrent encoder in `gts`, `graph2tree`, `dns`, `math_en` and `group_att`."""
+    attention_layers: int = Field(default=0, ge=0, le=8)
+    """Self-attention layers after the recurrent encoder in `gts` and `deductive`."""
     tree_scores: Literal["dot", "additive"] = "dot"
     """How the tree decoder scores words and operands. `additive` is as published."""
     cues: bool = True
@@ -132,6 +137,7 @@ PRETRAINED_SOLVERS = ("bert", "unilm", "lm")
 ONLY_FOR = {
     "solver.pretrained": PRETRAINED_SOLVERS,
     "solver.lora_rank": ("lm",),
+    "solver.attention_layers": ("gts", "deductive"),
     "pretraining.epochs": ("bert", "unilm"),
     "solver.significant_numbers": ("dns",),
     "solver.retrieval_threshold": ("dns",),
@@ -142,7 +148,11 @@ ONLY_FOR = {
 
 class TrainingSettings(Section):
     start_from: str | None = None
-    """A saved model to continue from, in place of random weights. The solver takes its shape."""
+    """A saved model to continue from, whose shape the solver takes, or `null` for random weights.
+    Unless you say, it is `starter` wherever that fits the other settings and the language."""
+    word_vectors: str | None = None
+    """A pretrained encoder whose input embeddings are the solver's first word embeddings, where it
+    starts from random weights. `auto` is as for `solver.features`."""
     epochs: int = Field(default=40, ge=1)
     """Passes over the labeled problems."""
     student_epochs: int | None = Field(default=None, ge=1)
@@ -159,12 +169,11 @@ class TrainingSettings(Section):
     least_pool_passes: int = Field(default=3, ge=0)
     """With a large pool, a student's epochs are added until it passes over its pseudo-labels so
     many times, or `epochs` times if that is less. Up to 100,000 of them count."""
-    outside_epochs: int = Field(default=0, ge=0)
-    """Passes over the auxiliary and generated problems alone. All trainings start from there."""
-    outside_learning_rate: float | None = Field(default=None, gt=0)
-    """Adam's highest rate in those passes. Unset: `learning_rate`."""
     batch_size: int = Field(default=32, ge=1)
     """Labeled problems in a step, over all workers together."""
+    sorted_batches: int = Field(default=1, ge=1)
+    """So many batches at a time exchange problems until each has those of like length, which saves
+    padding. 1 leaves them random."""
     learning_rate: float = Field(default=4e-3, gt=0)
     """Adam's highest rate."""
     pretrained_learning_rate: float = Field(default=3e-5, gt=0)
@@ -323,9 +332,8 @@ class TrackingSettings(Section):
 
 class Config(Section):
     preset: Literal["default", "paper", "best", "fast"] = "default"
-    """`paper` is the closest workable reading of the paper. `best` is the most accurate, and
-    downloads an encoder. `fast` has its teacher, and a student without one. Your own settings
-    override any."""
+    """`paper` is the closest workable reading of the paper. `best` trains longer and is the most
+    accurate, and `fast` trains briefly. Your own settings override any."""
     seed: int = Field(default=0, ge=0)
     """Decides the split, the initial weights, the batches and the dropout masks."""
     rounds: int = Field(default=2, ge=0)

@@ -3,7 +3,7 @@
 from usm.config.dotted import Flat, flatten, nest, validate
 from usm.config.presets import preset_values
 from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, Config, SolverSettings
-from usm.config.start_model import SHAPE
+from usm.config.start_model import shape_of
 
 
 def checked_student(config: Config) -> Config:
@@ -20,32 +20,37 @@ def student_config(config: Config) -> Config:
         flatten(config.model_dump(exclude={"student"})),
         flatten(config.student, "solver."),
     )
-    if (name := own.get("solver.name", config.solver.name)) != config.solver.name:
-        settings = _for_another_solver(settings, name)
     if own.get("solver.features", settings["solver.features"]) != config.solver.features:
         settings["solver.feature_layers"] = None
     student = validate(Config, nest(settings | own))
-    if all(getattr(student.solver, key) == getattr(config.solver, key) for key in SHAPE):
+    if shape_of(student.solver) == shape_of(config.solver):
         return student
-    # The model to start from has the teacher's shape.
-    training = student.training.model_copy(update={"start_from": None})
-    return student.model_copy(update={"training": training})
+    return validate(Config, nest(_for_another_network(settings, student.solver.name) | own))
 
 
 def solver_names(config: Config) -> list[str]:
     return [config.solver.name, student_config(config).solver.name]
 
 
-def _for_another_solver(settings: Flat, name: str) -> Flat:
-    """What the preset chose for the teacher's solver gives way. What the user chose stays."""
+def _for_another_network(settings: Flat, name: str) -> Flat:
+    """What the preset chose for the teacher's solver and start gives way. The user's choices stay.
+
+    The model to start from has the teacher's shape, so the student starts from random weights.
+    """
     defaults, teacher = flatten(Config().model_dump()), settings["solver.name"]
-    theirs, its = (
-        defaults | preset_values({"preset": settings["preset"], "solver.name": each})
-        for each in (teacher, name)
-    )
+    theirs = defaults | preset_values(settings)
+    its = defaults | preset_values({"preset": settings["preset"], "solver.name": name})
     unfit = [key for key, solvers in ONLY_FOR.items() if name not in solvers]
-    unfit += ["solver.features"] * (name in PRETRAINED_SOLVERS)
-    unfit += ["solver.pretrained"] * ("lm" in (teacher, name))
-    kept = {key: value for key, value in settings.items() if not key.startswith("solver.options.")}
-    of_preset = {key: its[key] for key in kept if key in its and kept[key] == theirs[key]}
-    return kept | of_preset | {key: defaults[key] for key in unfit}
+    unfit += ["training.start_from"]
+    unfit += ["solver.features", "training.word_vectors"] * (name in PRETRAINED_SOLVERS)
+    if name != teacher:
+        unfit += ["solver.pretrained"] * ("lm" in (teacher, name))
+        settings = {
+            key: it for key, it in settings.items() if not key.startswith("solver.options.")
+        }
+    of_preset = {
+        key: its[key]
+        for key, value in settings.items()
+        if key.startswith(("solver.", "training.")) and value == theirs.get(key, ...)
+    }
+    return settings | of_preset | {key: defaults[key] for key in unfit}

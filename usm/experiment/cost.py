@@ -59,7 +59,7 @@ class Estimator:
         if not parts.training.has_pool:
             return student
         seconds, memory = self._cost(config, parts, objective)
-        seconds["encoder and outside data"] += student.seconds["encoder and outside data"]
+        seconds["encoder features"] += student.seconds["encoder features"]
         return Cost(seconds | {"rest": student.seconds["rest"]}, max(memory, student.memory))
 
     def _cost(self, config: Config, parts: Split, objective: str | None) -> Cost:
@@ -74,8 +74,7 @@ class Estimator:
         texts += outside + len(data.pool) * bool(config.rounds)
 
         seconds = dict.fromkeys(("teachers", "paraphrasers", "first-round scores"), 0.0)
-        seconds["encoder and outside data"] = reading / _ROUNDING * texts * bool(solver.features)
-        seconds["encoder and outside data"] += example * outside * training.outside_epochs
+        seconds["encoder features"] = reading / _ROUNDING * texts * bool(solver.features)
         seconds["teachers"] += 3 * reading * config.pretraining.epochs * texts
         seconds["rest"] = _SECONDS_TO_START + 2 * answer * len(parts.test)
         keys = len(data.keyed) / len(data.rows) * training.batch_size * (_KEY - 1)
@@ -110,7 +109,8 @@ class Estimator:
 
 def without_encoder(config: Config) -> Config:
     """Return settings that need no download: a pretrained solver becomes GTS."""
-    config = config.model_copy(update={"student": {}})
+    training = config.training.model_copy(update={"word_vectors": None})
+    config = config.model_copy(update={"student": {}, "training": training})
     if config.training.start_from:
         return config
     name = "gts" if _is_pretrained(config) else config.solver.name

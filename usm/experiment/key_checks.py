@@ -39,13 +39,16 @@ def check_keys(
         raise DataError(f"{dataset.source} has no answer to check. Add a column named answer.")
     by_need: dict[bool, list[Row]] = {True: [], False: []}
     for row in rows:
-        by_need[not parts.origin.is_known or parts.origin.has_learned(row.problem)].append(row)
+        by_need[not parts.origin.is_known or parts.has_learned(row.problem)].append(row)
     run = _run_of(folder)
     with ExitStack() as stack:
         root = run or Location.of(stack.enter_context(tempfile.TemporaryDirectory()))
         backend, store = InlineBackend(ComputeSettings()), StageStore(root / "stages")
         runner = StageRunner(backend, store, observer, lambda metrics, step: None)
-        judged = [(parts, by_need[False])]
+        judged = [
+            (model, [row for row in by_need[False] if row.problem and row.problem.language == name])
+            for name, model in parts.by_language.items()
+        ]
         if learned := by_need[True]:
             observer.note(
                 f"The model may have learned {len(learned):,} of these keys. They are checked by "

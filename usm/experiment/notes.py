@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from usm.config.idle import Holds, idle_settings
 from usm.config.settings import Config
-from usm.data.corpora.fetch import OUTSIDE_DATA
+from usm.config.students import student_config
 from usm.data.rows.audit import cause_lines, count_line, reading_line
 from usm.data.splits.sources import Sources, audit_of
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import NEIGHBOURS, PIPELINES
 from usm.data.text.twins import twin_keys
-from usm.experiment.preparation import Prepared
+from usm.experiment.preparation import Prepared, is_in_another_language
 from usm.inference.origin import Origin
 
 _MOST_CAUSES_SHOWN = 5
@@ -21,6 +21,7 @@ def notes_on(prepared: Prepared) -> list[str]:
     return [
         *audit_notes(prepared.sources),
         *prepared.split.notes,
+        *_on_the_start(prepared),
         *_on_the_labels(prepared),
         *_on_the_pool(prepared.config, prepared.split.training),
         *_on_the_settings(prepared),
@@ -45,6 +46,24 @@ def audit_notes(sources: Sources) -> Iterator[str]:
         yield f"audit.json lists these and {len(causes) - _MOST_CAUSES_SHOWN:,} more causes."
     if report["rejected"]:
         yield "To mend the rejected rows: usm data check FILE --rejected rejected.xlsx"
+
+
+def _on_the_start(prepared: Prepared) -> Iterator[str]:
+    config = prepared.config
+    if config.training.start_from:
+        if config.rounds and not student_config(config).training.start_from:
+            yield "The students have another shape than training.start_from, so they start anew."
+    elif is_in_another_language(prepared.sources):
+        yield "The starter reads English and Chinese alone, so training starts without it."
+    elif config.training.word_vectors:
+        yield "Training starts from training.word_vectors, and from random weights otherwise."
+    elif config.preset == "paper":
+        yield "As in the paper, training starts without the starter."
+    else:
+        yield (
+            "Training starts without the starter, since the settings ask for another solver or "
+            "shape, or have training.start_from=null."
+        )
 
 
 def _on_the_labels(prepared: Prepared) -> Iterator[str]:
@@ -99,12 +118,6 @@ def _on_the_settings(prepared: Prepared) -> Iterator[str]:
     config, data = prepared.config, prepared.split.training
     for key, cause in idle_settings(config, holdings(data)).items():
         yield f"{key} has no effect {cause}."
-    if config.training.outside_epochs and config.data.generated and not config.data.auxiliary:
-        name = OUTSIDE_DATA[data.language]
-        yield (
-            "This recipe does better with labeled problems from elsewhere. To get some: usm data "
-            f"fetch {name} --out data/{name}, then add data.auxiliary=data/{name}/train.jsonl"
-        )
     if config.ceiling and not prepared.split.withheld:
         yield "ceiling=true has no effect, since data.label_ratio hides no label."
     if prepared.phrases == NEIGHBOURS and config.data.phrases == "auto":

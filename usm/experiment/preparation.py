@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from statistics import mode
 from typing import Any
 
-from usm.config.settings import Config, DataSettings
+from usm.config.loading import from_random_weights
+from usm.config.settings import STARTER, Config, DataSettings
 from usm.config.students import student_config
 from usm.data.corpora.demo import demo_datasets
 from usm.data.rows.dataset import read_dataset
@@ -13,14 +14,14 @@ from usm.data.splits.labels import has_labels
 from usm.data.splits.sources import Source, Sources
 from usm.data.splits.split import split, unlabeled_corpus
 from usm.data.splits.training_data import Split
+from usm.data.text.languages import other_language
 from usm.data.text.phrases import phrase_source
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import ReadingOptions
 from usm.errors import DataError
-from usm.inference.model_files import read_model
 from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts
-from usm.method.untrained import teacher_spec
+from usm.method.untrained import start_model, teacher_spec
 from usm.nn.spec import SolverSpec
 from usm.observer import Observer
 from usm.storage.location import Location
@@ -28,6 +29,7 @@ from usm.storage.location import Location
 READING_KEYS = {"columns", "encoding", "decimal_mark", "keys_are"}
 
 _ROLES = ("train", "valid", "test", "unlabeled")
+_ENOUGH_TO_TELL_THE_LANGUAGE = 50  # problems
 
 Read = Callable[[str, DataSettings, str], Source]
 """Takes a file, the settings that say how it is read, and its role."""
@@ -75,11 +77,27 @@ def read_sources(settings: DataSettings, read: Read) -> Sources:
     return files
 
 
+def is_in_another_language(sources: Sources) -> bool:
+    """Say whether most training problems are in neither English nor Chinese."""
+    train = sources.get("train")
+    rows = [*train.rows, *train.without_equation] if train else []
+    sample = rows[:: len(rows) // _ENOUGH_TO_TELL_THE_LANGUAGE + 1]
+    others = [other_language(row.text, row.problem.language) for row in sample if row.problem]
+    return 2 * others.count(None) < len(others)
+
+
+def fitted_to_language(config: Config, sources: Sources) -> Config:
+    if config.training.start_from == STARTER and is_in_another_language(sources):
+        return from_random_weights(config)
+    return config
+
+
 def prepare(config: Config, sources: Sources) -> Prepared:
-    parent = read_model(config.training.start_from) if config.training.start_from else None
-    origin = parent.origin if parent else Origin()
-    parts = split(sources, config.data, config.seed, origin.has_learned)
+    config = fitted_to_language(config, sources)
+    start = start_model(config)
+    parts = split(sources, config.data, config.seed, (start or Origin()).has_learned)
     data = parts.training
+    parent = start.for_language(data.language) if start else None
     # With nothing for a teacher to label, the students' solver learns from the labels alone.
     acting = student_config(config) if config.rounds and not data.has_pool else config
     untrained = teacher_spec(data, acting)

@@ -13,6 +13,7 @@ from usm.experiment.preparation import Prepared
 from usm.method.untrained import start_hash
 from usm.nn.spec import SolverSpec
 from usm.stages.keys import key
+from usm.storage.migrations import current_settings
 from usm.tracking.run_log import Record
 from usm.version import __version__
 
@@ -66,15 +67,17 @@ class Request(NamedTuple):
 
     def is_met_by(self, record: Record) -> bool:
         """Finished work stands, even if a default that neither command named has changed."""
-        named = {*self.given, *record.given}
-        return all(name in self.params and name not in named for name in self._differences(record))
+        unnamed = {*self.params, *record.params} - {*self.given, *record.given}
+        # A default may name a model or an encoder, which counts by its hash.
+        return all(name.removesuffix(".sha256") in unnamed for name in self._differences(record))
 
     def names_other_values_than(self, record: Record, but: Collection[str]) -> bool:
         return any(name in self.given and name not in but for name in self._differences(record))
 
     def _differences(self, record: Record) -> list[str]:
         """A setting that the record lacks was added later, and did then what its default does."""
-        then = _deciding(_as_params(implied_settings(record.params)) | record.params, record.tags)
+        implied = implied_settings(record.params | {"training.start_from": None})
+        then = _deciding(_as_params(implied | current_settings(record.params)), record.tags)
         now = _deciding(self.params, self.tags)
         return [name for name in then.keys() | now.keys() if then.get(name) != now.get(name)]
 

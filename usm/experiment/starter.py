@@ -1,40 +1,58 @@
-"""The run that makes a starter model: public and generated problems, and none of the user's."""
+"""The run that makes a starter: usm's own corpus, and none of the user's problems."""
 
 from collections.abc import Sequence
 
+import safetensors.torch
+
 from usm.config.dotted import Flat
-from usm.config.loading import given_settings, load_config
-from usm.data.corpora import fetch
+from usm.config.loading import given_settings
+from usm.config.start_model import STARTER_SHAPE
+from usm.data.corpora.story_corpus import questions
+from usm.data.rows.writing import write_table
 from usm.data.text.problem import Language
-from usm.observer import Observer
+from usm.inference.model_files import pack_model, read_model
+from usm.storage.location import Location
 from usm.storage.output import Output
 
-_COMMON: Flat = {
+_RECIPE: Flat = STARTER_SHAPE | {
     "rounds": 0,
-    "calibration_folds": 0,  # it has hundreds of validation problems
-    "data.use_answers": False,  # its rows without an equation are those whose steps are too odd
-    "data.generated": 5000,
-    "training.generated_batch_ratio": 0.5,
+    "calibration_folds": 0,  # it has about a thousand validation problems, or more
+    "compute.backend": "inline",
+    "solver.dropout": 0.1,
+    "solver.beam_size": 5,
+    "solver.min_word_count": 3,
+    "solver.min_constant_count": 40,
+    "training.start_from": None,
+    "training.word_vectors": "auto",
+    "training.batch_size": 64,
+    "training.sorted_batches": 16,
+    "training.learning_rate": 2e-3,
+    "training.weight_decay": 0,  # under Adam it would erase the words that the corpus lacks
+    "training.mixed_precision": True,
 }
-_RECIPES: dict[Language, Flat] = {
-    "en": {"training.epochs": 12, "data.valid_share": 0.05, "solver.min_constant_count": 25},
-    "zh": {"training.epochs": 3, "data.valid_share": 0.01, "solver.min_constant_count": 200},
-}
+_EPOCHS: dict[Language, int] = {"en": 12, "zh": 20}
 
 
-def starter_settings(
-    language: Language,
-    overrides: Sequence[str],
-    folder: Output,
-    mirror: str | None,
-    observer: Observer,
-) -> Flat:
-    """Download the data into `folder`, unless it is there or `data.train` names a copy."""
-    source, train = fetch.SOURCES[fetch.OUTSIDE_DATA[language]], folder / "train.jsonl"
-    given = given_settings(_COMMON | _RECIPES[language] | {"data.train": train}, overrides)
-    if load_config(given).data.train == train.address:
-        if not train.exists():
-            with observer.task("downloading"):
-                fetch.fetch(source, folder, mirror or fetch.DEFAULT_MIRROR)
-        observer.note(source.credit)
-    return given
+def starter_settings(language: Language, overrides: Sequence[str], folder: Output) -> Flat:
+    """Write the corpus into `folder`, unless `data.train` names other problems."""
+    given = given_settings(_RECIPE | {"training.epochs": _EPOCHS[language]}, overrides)
+    if given.get("data.train"):
+        return given
+    files = {}
+    for role, is_held_out in (("train", False), ("valid", True)):
+        rows = [
+            {"id": question.id, "text": question.text, "equation": question.equation}
+            for question in questions(language)
+            if question.is_held_out == is_held_out
+        ]
+        write_table(folder / f"{role}.jsonl", rows)
+        files[f"data.{role}"] = (folder / f"{role}.jsonl").address
+    return files | given
+
+
+def write_halved(run: Location, folder: Location) -> None:
+    """Write the run's model with its weights in float16, as the package holds it."""
+    model = read_model(run)
+    state = safetensors.torch.load(model.spec.weights or b"")
+    weights = safetensors.torch.save({name: tensor.half() for name, tensor in state.items()})
+    folder.write_files(pack_model(model._replace(spec=model.spec.trained(weights))))

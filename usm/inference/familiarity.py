@@ -4,10 +4,11 @@ No calibration survives a change of wording, and no single problem can show one.
 judged as a whole, by how many of its pairs of neighbouring words are new.
 """
 
+import bisect
 import random
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -15,7 +16,6 @@ from statistics import fmean
 from typing import NamedTuple
 
 from usm.data.text.problem import Problem, is_quantity
-from usm.data.text.twins import twin_keys
 
 MOST_PROBLEMS = 2000
 
@@ -63,6 +63,11 @@ class Familiarity:
         """The share of the problem's word pairs that are new."""
         return _rounded(fmean(pair not in self._known for pair in _pairs(problem)))
 
+    def rescaled(self, novelty: float, other: "Familiarity") -> float:
+        """Return the novelty that is as usual here as this one is for another model."""
+        rank = bisect.bisect_left(other.novelties, novelty) / (len(other.novelties) + 1)
+        return self.novelties[int(rank * len(self.novelties))]
+
     def is_unlike(self, novelties: Sequence[float], false_alarms: float = _FALSE_ALARMS) -> bool:
         """By a one-sided Mann-Whitney test."""
         from scipy.stats import mannwhitneyu
@@ -73,9 +78,8 @@ class Familiarity:
         effect = test.statistic / (len(novelties) * len(self.novelties))
         return bool(test.pvalue < false_alarms and effect > _LEAST_EFFECT)
 
-    def compare(self, problems: Iterable[Problem | str | None]) -> Comparison | None:
-        """Judge a file. None where there is nothing to compare."""
-        found = list(novelties_of(problems, self).values())
+    def compare(self, found: Sequence[float]) -> Comparison | None:
+        """Judge a file by its problems' novelties. None where there is nothing to compare."""
         if not (found and self.novelties):
             return None
         return Comparison(self.is_unlike(found), fmean(found), fmean(self.novelties))
@@ -83,17 +87,6 @@ class Familiarity:
     @cached_property
     def _known(self) -> frozenset[int]:
         return frozenset(self.pairs)
-
-
-def novelties_of(
-    problems: Iterable[Problem | str | None], familiar: Familiarity | None
-) -> dict[int, float]:
-    """Return those of the problems that could be answered, by exact twin key."""
-    return {
-        twin_keys(each).exact: familiar.novelty(each)
-        for each in problems
-        if familiar and isinstance(each, Problem) and each.quantities
-    }
 
 
 def _pairs(problem: Problem) -> set[int]:

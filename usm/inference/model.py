@@ -7,9 +7,8 @@ from usm.data.text.problem import Problem
 from usm.data.text.reading_options import DecimalMark, ReadingOptions
 from usm.errors import DataError, UsmError
 from usm.inference.decoding import Solution
-from usm.inference.familiarity import novelties_of
 from usm.inference.predictor import ModelParts, Predictor
-from usm.inference.promises import Threshold, Traffic
+from usm.inference.promises import Threshold, Traffic, novelties_of
 
 
 class Model:
@@ -52,11 +51,11 @@ class Model:
         """Solve problems in batches, which is much faster than one at a time."""
         if isinstance(texts, str):
             raise UsmError("solve_many takes a list of texts. For one text, use solve.")
-        threshold = Threshold.of(self._parts.calibration, min_precision, min_confidence)
+        threshold = Threshold.of(self._parts, min_precision, min_confidence)
         reading = replace(self._reading, decimal_mark=decimal_mark)
         problems, is_unlike = [read_problem(text, reading) for text in texts], False
         if threshold.is_promise:
-            self._traffic.add(novelties := novelties_of(problems, self._parts.familiar))
+            self._traffic.add(novelties := novelties_of(problems, self._parts))
             is_unlike = self._traffic.is_unlike(list(novelties.values()))
         solutions = self._predictor.solve(problems)
         return [threshold.applied(each, is_unlike=is_unlike) for each in solutions]

@@ -4,9 +4,12 @@ import hashlib
 import json
 import os
 from dataclasses import asdict
+from functools import cache
+from pathlib import Path
 
 from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
+from usm.config.start_model import model_folder, names_starter
 from usm.data.text.reading_options import REVISION
 from usm.errors import ModelError, UsmError
 from usm.hashing import fingerprint
@@ -22,6 +25,7 @@ from usm.storage.migrations import MODEL_VERSION, current_model
 
 FILES = ("model.json", "weights.safetensors", "features.safetensors")
 _DESCRIPTION, _WEIGHTS, _FROZEN = FILES
+STARTERS = Path(__file__).parent.parent / "starters"
 
 
 def pack_model(parts: ModelParts) -> Files:
@@ -52,13 +56,19 @@ def model_files(folder: Location) -> Files:
     return {name: (folder / name).read() for name in names}
 
 
+@cache
+def read_starter() -> ModelParts:
+    return read_model(STARTERS / "en")._replace(sibling=read_model(STARTERS / "zh"))
+
+
 def read_model(folder: str | os.PathLike[str]) -> ModelParts:
-    """`folder` is a model's or a run's."""
-    location = Location.of(folder)
-    if (location / "model" / _DESCRIPTION).exists():
-        location = location / "model"
-    if not (location / _DESCRIPTION).exists():
-        raise ModelError(f"{folder} holds no {_DESCRIPTION}. Name a run's model folder.")
+    """`folder` is a model's or a run's, or `starter`."""
+    if names_starter(folder):
+        return read_starter()
+    if not (location := model_folder(folder)):
+        raise ModelError(
+            f"{folder} holds no {_DESCRIPTION}. Name a run's model folder, or `starter`."
+        )
     try:
         return _unpack(model_files(location))
     except ModelError as error:

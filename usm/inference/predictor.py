@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
+from operator import not_
 from typing import NamedTuple
 
 import torch
@@ -26,6 +28,8 @@ BATCH_SIZE, BATCH_COST = 64, 8192
 
 
 class ModelParts(NamedTuple):
+    """The starter has a `sibling`, which answers the problems in the other language."""
+
     spec: SolverSpec
     language: Language
     prior: Prior = Prior()
@@ -33,6 +37,19 @@ class ModelParts(NamedTuple):
     reader_revision: int = REVISION
     familiar: Familiarity | None = None
     origin: Origin = Origin()
+    sibling: "ModelParts | None" = None
+
+    @property
+    def by_language(self) -> dict[Language, "ModelParts"]:
+        models = filter(None, (self, self.sibling))
+        return {model.language: model._replace(sibling=None) for model in models}
+
+    def for_language(self, language: Language) -> "ModelParts":
+        """Return the one that reads it, or else this one, without a sibling."""
+        return self.by_language.get(language) or self._replace(sibling=None)
+
+    def has_learned(self, problem: Problem | None) -> bool:
+        return any(model.origin.has_learned(problem) for model in (self, self.sibling) if model)
 
     @property
     def reading(self) -> ReadingOptions:
@@ -53,9 +70,19 @@ class Predictor:
         self._parts, self._knows = parts, _word_knowledge(parts.spec.vocabulary)
         with torch.random.fork_rng(devices=[]):  # building leaves the caller's random state alone
             self.solver = parts.spec.build().to(device).eval()
+        self._sibling = Predictor(parts.sibling, device) if parts.sibling else None
 
     def solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         """A string stands for a problem that could not be read, and says why."""
+        if not (sibling := self._sibling):
+            return self._solve(problems)
+        language = sibling._parts.language
+        is_theirs = [isinstance(it, Problem) and it.language == language for it in problems]
+        theirs = iter(sibling.solve(list(compress(problems, is_theirs))))
+        ours = iter(self._solve(list(compress(problems, map(not_, is_theirs)))))
+        return [next(theirs if is_other else ours) for is_other in is_theirs]
+
+    def _solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         prior, calibration = self._parts.prior, self._parts.calibration
         reasons = [each if isinstance(each, str) else self.obstacle(each) for each in problems]
         solutions = [Solution(reason=reason) for reason in reasons]

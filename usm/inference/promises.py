@@ -1,12 +1,15 @@
 """Which answers are withheld, so that a promised precision is kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from usm.data.text.problem import Problem
+from usm.data.text.twins import twin_keys
 from usm.errors import UsmError
 from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution
 from usm.inference.familiarity import Familiarity
+from usm.inference.predictor import ModelParts
 from usm.observer import Observer
 
 UNLIKE = (
@@ -30,12 +33,15 @@ class Threshold(NamedTuple):
 
     @classmethod
     def of(
-        cls, calibration: Calibration, min_precision: float | None, min_confidence: float | None
+        cls, parts: ModelParts, min_precision: float | None, min_confidence: float | None
     ) -> "Threshold":
         if min_confidence is not None and not 0 <= min_confidence <= 1:
             raise UsmError(f"{min_confidence:g} is no confidence. Give one from 0 to 1, like 0.9.")
-        promised = 0.0 if min_precision is None else calibration.threshold(min_precision).confidence
-        return cls(max(promised, min_confidence or 0.0), min_precision is not None)
+        if min_precision is None:
+            return cls(min_confidence or 0.0)
+        models = parts.by_language.values()
+        promised = (model.calibration.threshold(min_precision).confidence for model in models)
+        return cls(max(*promised, min_confidence or 0.0), is_promise=True)
 
     def at_least(self, other: "Threshold") -> "Threshold":
         return Threshold(
@@ -63,6 +69,19 @@ class Threshold(NamedTuple):
 
 
 NO_THRESHOLD = Threshold()
+
+
+def novelties_of(problems: Iterable[Problem | str | None], parts: ModelParts) -> dict[int, float]:
+    """Return those of the problems that could be answered, by exact twin key."""
+    novelties = {}
+    for problem in problems:
+        if parts.familiar and isinstance(problem, Problem) and problem.quantities:
+            familiar = parts.for_language(problem.language).familiar or parts.familiar
+            novelty = familiar.novelty(problem)
+            if familiar is not parts.familiar:
+                novelty = parts.familiar.rescaled(novelty, familiar)
+            novelties[twin_keys(problem).exact] = novelty
+    return novelties
 
 
 class Traffic:

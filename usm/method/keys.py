@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from usm.config.registry import REWARDS, SOLVERS
-from usm.config.settings import DECODING_ALONE, STUDENTS_ALONE, Config, TrainingSettings
+from usm.config.settings import DECODING_ALONE, STUDENTS_ALONE, Config
 from usm.data.splits.streams import streams_fingerprint
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import phrase_source
@@ -19,14 +19,6 @@ def pretraining_key(config: Config, start: Pretrained, corpus: Sequence[Problem]
     texts, workers = [problem.text for problem in corpus], config.compute.train_workers
     settings = (config.pretraining, config.training.mixed_precision, config.seed, workers)
     return key("pretraining", start.fingerprint, texts, *settings)
-
-
-def outside_key(
-    config: Config, data: TrainingData, start: SolverSpec, training: TrainingSettings
-) -> str:
-    """Neither the labels nor the seed are in it, so a sweep's folds, ratios and seeds share it."""
-    encoder = start.pretrained.fingerprint if start.pretrained else start.vocabulary.extras
-    return key("outside", streams_fingerprint(data.outside), encoder, training, *_solver(config))
 
 
 def teacher_key(config: Config, data: TrainingData, untrained: SolverSpec) -> str:

@@ -4,19 +4,22 @@ import hashlib
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
+from functools import cache
 from itertools import chain, islice
 from typing import Any
 
-from usm.config.settings import Config, SolverSettings
+from usm.config.settings import STARTER, Config, SolverSettings
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import phrase_source
 from usm.data.text.problem import Example, Language, Problem
 from usm.equations.search import Found
 from usm.errors import SettingsError
-from usm.hashing import fingerprint
-from usm.inference.model_files import read_model
+from usm.hashing import derive_seed, fingerprint
+from usm.inference.model_files import read_model, read_starter
+from usm.inference.predictor import ModelParts
 from usm.nn.pretrained.checkpoint import Pretrained, check_language, fetch_pretrained
-from usm.nn.pretrained.features import freeze, named_encoder
+from usm.nn.pretrained.features import ENCODERS, freeze, named_encoder
+from usm.nn.pretrained.word_vectors import with_word_vectors
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary, frequent_constants, frequent_operators
 from usm.training.job import TrainingExample
@@ -48,21 +51,15 @@ def teacher_spec(data: TrainingData, config: Config) -> SolverSpec:
         extras["features"], frozen = _frozen_encoder(config.solver, problems, data.language)
         spec = replace(spec, frozen=frozen)
     spec = replace(spec, vocabulary=replace(spec.vocabulary, extras=extras))
-    return _with_words(spec, problems, data.streams.values())
-
-
-def outside_spec(teacher: SolverSpec, data: TrainingData, config: Config) -> SolverSpec:
-    """Return the teacher without what the labels gave it, so that any labels can follow."""
-    start = _start_spec(config, data.language)
-    vocabulary = replace(start.vocabulary, extras=teacher.vocabulary.extras)
-    bare = replace(teacher, vocabulary=vocabulary, weights=start.weights)
-    return grown(bare, [], list(data.outside.values()))
-
-
-def grown(spec: SolverSpec, labeled: Sequence[Example], streams: Streams) -> SolverSpec:
-    """Add the constants, operators and words that these problems teach."""
-    problems = [each.problem for each in labeled]
-    return _with_words(with_frequent_symbols(spec, labeled, streams), problems, streams)
+    streamed = (example.problem for example in chain(*data.streams.values()))
+    spec = spec.with_words([*problems, *streamed])
+    if name := config.training.word_vectors:
+        encoder = fetch_pretrained(
+            ENCODERS[data.language] if name == "auto" else name, data.language
+        )
+        check_language(encoder, problems, data.language)
+        return with_word_vectors(spec, encoder, derive_seed(config.seed, "weights"))
+    return spec
 
 
 def with_frequent_symbols(
@@ -77,10 +74,6 @@ def with_frequent_symbols(
     return spec.with_constants(constants).with_operators(operators)
 
 
-def _with_words(spec: SolverSpec, labeled: Sequence[Problem], streams: Streams) -> SolverSpec:
-    return spec.with_words([*labeled, *(each.problem for each in chain(*streams))])
-
-
 def _frozen_encoder(
     settings: SolverSettings, problems: list[Problem], language: Language
 ) -> tuple[dict[str, Any], bytes]:
@@ -90,24 +83,41 @@ def _frozen_encoder(
     return freeze(encoder, layers)
 
 
+def start_model(config: Config) -> ModelParts | None:
+    """Return the model of `training.start_from`. By now, `starter` is no folder's name."""
+    start = config.training.start_from
+    if start == STARTER:
+        return read_starter()
+    return read_model(start) if start else None
+
+
 def start_hash(config: Config) -> str | None:
     """The model that training starts from counts by its contents, wherever it lies."""
-    if not config.training.start_from:
-        return None
-    spec = read_model(config.training.start_from).spec
+    if config.training.start_from == STARTER:
+        return _starter_hash()
+    model = start_model(config)
+    return _hash_of(model.spec) if model else None
+
+
+@cache
+def _starter_hash() -> str:
+    return fingerprint([_hash_of(model.spec) for model in read_starter().by_language.values()])
+
+
+def _hash_of(spec: SolverSpec) -> str:
     vocabulary = asdict(spec.vocabulary)
     del vocabulary["operators"]  # finished runs were recorded without, and the weights imply them
     return fingerprint(hashlib.sha256(spec.weights or b"").hexdigest(), vocabulary)
 
 
 def _start_spec(config: Config, language: Language) -> SolverSpec:
-    if not config.training.start_from:
+    if not (model := start_model(config)):
         return SolverSpec(config.solver, Vocabulary())
-    model = read_model(config.training.start_from)
+    model = model.for_language(language)
     if model.language != language:
         raise SettingsError(
             f"The model of training.start_from reads {model.language!r}, and the problems are in "
-            f"{language!r}. Make one for them: usm starter --language {language} --out DIR"
+            f"{language!r}. Unset training.start_from."
         )
     return replace(model.spec, settings=config.solver)
 

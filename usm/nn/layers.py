@@ -28,7 +28,7 @@ def attend(
 ) -> Tensor:
     """Multi-head attention over [rows, steps, size].
 
-    mask [rows, heads, queries, keys] is true where seen.
+    mask [rows, heads, queries, keys] is true where seen, or else is added to the scores.
     """
     parts = [each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (queries, keys, values)]
     mixed = nn.functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], mask, dropout)

@@ -10,10 +10,10 @@ from typing import Any
 
 from usm.config.dotted import Flat, flatten
 from usm.config.loading import implied_settings, read_yaml
-from usm.config.settings import STUDENTS_ALONE, TrainingSettings
+from usm.config.settings import STARTER, STUDENTS_ALONE, TrainingSettings
 from usm.evaluation.ranking import chosen_trials
 from usm.storage.location import Location
-from usm.storage.migrations import without_secrets
+from usm.storage.migrations import current_settings, without_secrets
 from usm.storage.results import CONFIG, Result, read_result
 from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
 
@@ -70,10 +70,14 @@ class Entry:
         settings = self.settings
         outside = [without_fold(short_name(each)) for each in settings.get("data.auxiliary", ())]
         outside += ["model-labelled proposals"] * bool(settings.get("data.proposed"))
-        outside += ["generated problems"] * bool(settings.get("data.generated"))
-        if encoder := settings.get("solver.features"):
+        start = settings["training.start_from"]
+        if start == STARTER:  # which has learned those problems already
+            outside.append("the starter")
+        elif settings.get("data.generated"):
+            outside.append("generated problems")
+        if encoder := settings.get("solver.features") or settings.get("training.word_vectors"):
             outside.append("RoBERTa or Chinese BERT" if encoder == "auto" else encoder)
-        if start := settings.get("training.start_from"):
+        if start and start != STARTER:
             outside.append(f"the model {without_fold(short_name(start))}")
         own = self._own_dataset
         if (share := settings.get("data.equation_ratio", 1)) < 1:
@@ -189,7 +193,7 @@ def read_entries(folders: Sequence[Location]) -> tuple[list[Entry], list[Trial]]
 
 
 def _read_settings(folder: Location) -> Flat:
-    settings = flatten(without_secrets(read_yaml(folder / CONFIG)))
+    settings = current_settings(flatten(without_secrets(read_yaml(folder / CONFIG))))
     if settings["data.label_ratio"] is None:
         settings["data.label_ratio"] = implied_settings(settings)["data.label_ratio"]
     return settings

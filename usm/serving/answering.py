@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import DecimalMark
 from usm.inference.decoding import Solution
-from usm.inference.familiarity import novelties_of
 from usm.inference.model import read_problem
 from usm.inference.predictor import BATCH_COST, ModelParts, Predictor, cost_of
+from usm.inference.promises import novelties_of
 from usm.training.runtime import computing
 
 _SAMPLES = {
@@ -37,9 +37,9 @@ class Answer(NamedTuple):
 class Answerer:
     def __init__(self, parts: ModelParts, threads: int) -> None:
         self._predictor, self._reading, self._threads = Predictor(parts), parts.reading, threads
-        self._familiar, self.sample = parts.familiar, _SAMPLES[parts.language]
+        self._parts, self.sample = parts, _SAMPLES[parts.language]
         # A model that lacks a package fails now, and the first client does not wait for imports.
-        self._predictor.solve([Problem.from_text(self.sample)])
+        self._predictor.solve([Problem.from_text(_SAMPLES[it]) for it in parts.by_language])
 
     def __call__(self, questions: Sequence[Question]) -> list[Answer]:
         """Answer the first questions, up to the cost of one batch."""
@@ -54,7 +54,7 @@ class Answerer:
             ) >= BATCH_COST:
                 break
         return [
-            Answer(problem, solution, novelties_of([problem], self._familiar))
+            Answer(problem, solution, novelties_of([problem], self._parts))
             for problem, solution in zip(problems, self._solve(problems), strict=True)
         ]
 

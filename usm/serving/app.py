@@ -45,8 +45,8 @@ def create_app(
     """`own` is the server's threshold, which a request can only raise."""
     answerer, traffic = Answerer(parts, threads), Traffic(parts.familiar, observer)
     batcher = Batcher(answerer, BATCH_SIZE, MOST_WAITING)
-    asked = lru_cache(lambda *wishes: Threshold.of(parts.calibration, *wishes))
-    page = page_html(parts.language, answerer.sample)
+    asked = lru_cache(lambda *wishes: Threshold.of(parts, *wishes))
+    page = page_html(list(parts.by_language), answerer.sample)
     app = FastAPI(
         title="usm",
         version=__version__,
@@ -91,7 +91,7 @@ def create_app(
     @app.get("/health")
     async def health() -> Health:
         """The model is loaded. This does not wait in its queue."""
-        solver, language = parts.spec.settings.name, parts.language
+        solver, language = parts.spec.settings.name, ", ".join(parts.by_language)
         return Health(
             version=__version__,
             solver=solver,

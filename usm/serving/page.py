@@ -12,8 +12,8 @@ from usm.report.templates import render
 _LANGUAGES = {"en": "English", "zh": "Chinese"}
 
 
-def page_html(language: Language, sample: str) -> str:
-    values = {"language": _LANGUAGES[language], "sample": sample}
+def page_html(languages: list[Language], sample: str) -> str:
+    values = {"language": " or ".join(_LANGUAGES[it] for it in languages), "sample": sample}
     return render("usm.serving", "page.html", "page.js", **values)
 
 

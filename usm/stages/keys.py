@@ -14,7 +14,6 @@ REVISIONS = {
     "symbols": 1,
     "search": 1,
     "pretraining": 1,
-    "outside": 1,
     "teacher": 1,
     "prior": 1,
     "paraphraser": 1,

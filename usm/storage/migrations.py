@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from usm.credentials import without_credentials
 
-MODEL_VERSION, RESULT_VERSION, RECORD_VERSION, SWEEP_VERSION = 4, 1, 2, 2
+MODEL_VERSION, RESULT_VERSION, RECORD_VERSION, SWEEP_VERSION = 5, 1, 2, 2
 OUTCOMES_VERSION = RIGHT_VERSION = 1
 
 Stored = dict[str, Any]
@@ -32,7 +32,15 @@ def current_model(description: Stored) -> Stored:
             "learned": (),
             "loosely_learned": origin.get("learned", ()),
         }
+    if version < 5:
+        description["solver"] = description["solver"] | {"attention_layers": 0}
     return description
+
+
+def current_settings(settings: Stored) -> Stored:
+    """Takes a run's dotted settings. Earlier ones started from random weights unless they said."""
+    kept = {key: it for key, it in settings.items() if not key.startswith("training.outside_")}
+    return {"training.start_from": None} | kept
 
 
 def current_result(result: Stored) -> Stored:

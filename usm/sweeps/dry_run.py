@@ -11,6 +11,7 @@ from usm.data.splits.training_data import Split
 from usm.experiment.cost import Cost, Estimator, describe_cost, memory_of
 from usm.experiment.dry_run import prepare_quickly
 from usm.experiment.notes import notes_on
+from usm.experiment.preparation import fitted_to_language
 from usm.hashing import fingerprint
 from usm.method.cross_fit import fold_count
 from usm.method.keys import shared_keys
@@ -108,6 +109,7 @@ def _trials(plan: Plan, observer: Observer) -> list[list[_Trial]]:
     notes: dict[str, None] = {}
 
     def trial(config: Config) -> _Trial:
+        config = fitted_to_language(config, read(config.data))
         name = fingerprint(config.data, config.training.start_from)
         if name not in splits:
             prepared = prepare_quickly(config, read(config.data))
@@ -136,5 +138,4 @@ def _keys(config: Config, parts: Split) -> dict[str, str | None]:
     outside = [solver.features, solver.pretrained, data.generated, data.auxiliary]
     extras = {"outside": outside, "variants": [data.variants, data.variant_kinds]}
     keys = shared_keys(config, parts.training, SolverSpec(solver, Vocabulary(extras=extras)))
-    is_used = solver.features or config.training.outside_epochs
-    return keys | {"encoder and outside data": fingerprint(outside, solver) if is_used else None}
+    return keys | {"encoder features": fingerprint(outside, solver) if solver.features else None}

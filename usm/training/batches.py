@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any
 
 from usm.data.text.problem import Problem
@@ -36,9 +37,24 @@ def epoch_steps(job: TrainingJob, epoch: int) -> Iterator[Parts]:
     """
     steps = job.steps_per_epoch
     labeled = [job.labeled[index] for index in _order(len(job.labeled), job.seed, "labeled", epoch)]
-    for step in range(steps):
-        drawn = [_drawn(job, stream, epoch * steps + step) for stream in job.streams]
-        yield [labeled[step::steps], *drawn]  # equal sizes, so that no step rests on a remnant
+    for first in range(0, steps, job.settings.sorted_batches):
+        group: list[Parts] = [
+            [
+                labeled[step::steps],  # equal sizes, so that no step rests on a remnant
+                *(_drawn(job, stream, epoch * steps + step) for stream in job.streams),
+            ]
+            for step in range(first, min(steps, first + job.settings.sorted_batches))
+        ]
+        if len(group) > 1:
+            group = list(zip(*map(_by_length, zip(*group, strict=True)), strict=True))
+            random.Random(derive_seed(job.seed, "batches", epoch, first)).shuffle(group)
+        yield from group
+
+
+def _by_length(batches: Parts) -> Parts:
+    """Deal the examples anew into batches of the same sizes, the shortest first."""
+    examples = iter(sorted(chain(*batches), key=_size))
+    return [list(islice(examples, len(batch))) for batch in batches]
 
 
 def share_of(parts: Parts, rank: int = 0, workers: int = 1) -> Batch:

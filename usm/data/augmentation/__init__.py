@@ -1,1 +1,1 @@
-"""More problems to learn from: variants of the labeled ones, and generated ones."""
+"""More problems to learn from: variants of the labeled ones."""

@@ -1,4 +1,4 @@
-"""The words from which variants and generated problems are made."""
+"""The words from which variants are made."""
 
 from usm.data.text.problem import Language
 
@@ -18,29 +18,6 @@ NAMES: dict[Language, tuple[list[str], ...]] = {
         "王老师 李老师 张老师 刘老师".split(),
         "王师傅 李师傅 张师傅 刘师傅".split(),
     ),
-}
-
-# A thing, and in Chinese its measure word.
-THINGS: dict[Language, list[tuple[str, str]]] = {
-    "en": [
-        (thing, "")
-        for thing in """apples balloons books bottles buttons cakes candles cards chairs cookies
-        crayons cups eggs flowers games marbles oranges pencils pens pictures plates
-        rocks sandwiches seeds shells shirts stamps stickers tickets toys""".split()
-    ],
-    "zh": [
-        (each[1:], each[0])
-        for each in """个苹果 个气球 本故事书 本练习本 支铅笔 支钢笔 张邮票 张卡片 朵花 块饼干
-        个鸡蛋 颗糖 个皮球 把椅子 件玩具 个橘子 只纸鹤 枚硬币""".split()
-    ],
-}
-
-CONTAINERS: dict[Language, list[tuple[str, str]]] = {
-    "en": [
-        *((each, f"{each}s") for each in "bag basket carton crate pack pile row tray".split()),
-        *(("box", "boxes"), ("shelf", "shelves")),
-    ],
-    "zh": [(each, each) for each in "盒箱袋包筐组"],
 }
 
 # A sentence with a number that no question needs, unless the problem has the words beside it.

@@ -21,7 +21,6 @@ _MATH_EN = "SumbeeLei/Math_EN/78156d60a362c2530a912e4e5034caca926eee0b/data"
 _GSM8K = "openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data"
 _APE210K = "Chenny0808/ape210k/52c52ebb517fdcd3dc69e908cc45f8bb0a121094/data"
 _GIT_ID_LENGTH = 40
-OUTSIDE_DATA = {"en": "gsm8k", "zh": "ape210k"}
 """The labeled problems to learn from besides the user's, by language."""
 _MAWPS_SHA256 = {
     "fold0/train.csv": "0674253e6099813cefbb1d6eae3d2dc784ab6ebfdaf8755f6ebb4b99fc1f6ebe",

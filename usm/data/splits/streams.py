@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from usm.config.settings import DataSettings
-from usm.data.augmentation.generated import generated_examples
 from usm.data.augmentation.variants import variants
+from usm.data.corpora.story_corpus import story_examples
 from usm.data.rows.row import Row
 from usm.data.splits.sources import Sources, in_role
 from usm.data.text.problem import Example, Language
@@ -62,7 +62,7 @@ def gather_streams(
         streams["auxiliary"] = [*streams.get("auxiliary", ()), *kept]
         notes.append(f"{source.name}: {len(kept):,} auxiliary problems{_listed(left_out)}.")
     made = {
-        ("generated", "generated problems"): generated_examples(settings.generated, language),
+        ("generated", "problems of usm's corpus"): story_examples(settings.generated, language),
         ("variant", "variants of the labeled problems"): variants_of(labeled, settings, seed),
     }
     for (name, title), examples in made.items():

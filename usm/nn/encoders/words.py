@@ -12,6 +12,7 @@ from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
 from usm.nn.encoders.cues import word_cues
 from usm.nn.encoders.recurrent import Cell, RecurrentStack
+from usm.nn.encoders.self_attention import SelfAttention
 from usm.nn.layers import Dropout, WordEmbedding, padded
 from usm.nn.pretrained.features import FeatureProjection
 from usm.nn.vocabulary import PADDING, UNKNOWN, Vocabulary
@@ -130,10 +131,14 @@ class RecurrentEncoder(WordReader):
             layers or settings.encoder_layers,
             settings.dropout,
         )
+        self.attention = SelfAttention(settings) if settings.attention_layers else None
 
     def forward(self, problems: Sequence[Problem]) -> Encoding:
         embedded, mask, positions = self.read(problems)
         lengths = [len(problem.words) for problem in problems]
         outputs, finals = self.recurrent(embedded, lengths, summed=not self.side_by_side)
         summary = torch.cat(finals.unbind(), dim=-1) if self.side_by_side else finals.sum(dim=0)
+        if self.attention:
+            outputs, pooled = self.attention(problems, outputs, mask)
+            summary = summary + pooled
         return Encoding(outputs, mask, summary, positions)

@@ -20,7 +20,7 @@ from usm.nn.pretrained.checkpoint import RESERVED_POSITIONS, Pretrained, configu
 from usm.nn.pretrained.subwords import masked_text, tokenizer_from
 
 _LEAST_SPREAD = 1e-3
-_AUTO_ENCODERS = {"en": "FacebookAI/roberta-base", "zh": "google-bert/bert-base-chinese"}
+ENCODERS = {"en": "FacebookAI/roberta-base", "zh": "google-bert/bert-base-chinese"}
 _AUTO_LAYERS = 8
 _TOKENS_AT_ONCE = 512  # enough for a CPU's full rate, and few enough to need little padding
 _ROUNDED_WELL = ("bert", "roberta")  # the architectures whose vectors in int8 have been checked
@@ -33,7 +33,7 @@ _SAMPLE = (
 def named_encoder(settings: SolverSettings, language: Language) -> tuple[str | None, int | None]:
     """Return the encoder that `solver.features` stands for, and how many of its layers to run."""
     if settings.features == "auto":
-        return _AUTO_ENCODERS[language], settings.feature_layers or _AUTO_LAYERS
+        return ENCODERS[language], settings.feature_layers or _AUTO_LAYERS
     return settings.features, settings.feature_layers
 
 

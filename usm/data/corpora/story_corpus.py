@@ -1,0 +1,67 @@
+"""The corpus that ships with usm: model-written stories, with model-labelled questions.
+
+`stories/README.md` describes the files.
+"""
+
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from usm.data.rows.alignment import align
+from usm.data.text.problem import Example, Language, Problem
+from usm.equations.written import parse_equation
+from usm.hashing import derive_seed
+
+FOLDER = Path(__file__).parent / "stories"
+
+_STORY = "S:"
+_HELD_OUT_ONE_IN = 25  # stories
+
+
+class Question(NamedTuple):
+    """`text` is the whole problem. The questions on one story share its `story` number."""
+
+    id: str
+    story: int
+    text: str
+    equation: str
+
+    @property
+    def is_held_out(self) -> bool:
+        """The starter is validated and calibrated on these, so nothing trains on them."""
+        return self.story % _HELD_OUT_ONE_IN == 0
+
+    def example(self) -> Example:
+        problem = Problem.from_plain(self.text, self.id)
+        return Example(problem, align(parse_equation(self.equation).expression, problem.quantities))
+
+
+@cache
+def questions(language: Language) -> list[Question]:
+    """Return them in one random order of their stories, so that any first part is a fair sample."""
+    files = sorted((FOLDER / language).glob("*.txt"))
+    found = (question for file in files for question in read_questions(file, language))
+    return sorted(found, key=lambda question: question.story)
+
+
+@lru_cache(maxsize=2)
+def story_examples(count: int, language: Language) -> list[Example]:
+    """Return the same ones every time, and all that are not held out where there are fewer."""
+    if not count:
+        return []
+    kept = [question for question in questions(language) if not question.is_held_out]
+    return [question.example() for question in kept[:count]]
+
+
+def read_questions(file: Path, language: Language) -> Iterator[Question]:
+    story, number = "", None
+    for place, line in enumerate(file.read_text(encoding="utf-8").splitlines(), start=1):
+        if line.startswith(_STORY):
+            story, number = line.removeprefix(_STORY).strip(), None
+        elif line:
+            question, equation = line.rsplit("|", 1)
+            text = (" " if language == "en" else "").join([story, question.strip()]).strip()
+            # Numbered by its words, a story stays held out when others are added.
+            number = number or derive_seed(story or text)
+            yield Question(f"{file.stem}:{place}", number, text, equation.strip())

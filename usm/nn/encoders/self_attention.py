@@ -1,0 +1,91 @@
+"""Self-attention over a recurrent encoder's states, so that a quantity can see the question."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from usm.config.settings import SolverSettings
+from usm.data.text.problem import Problem
+from usm.data.text.question import clause_numbers
+from usm.nn.layers import Dropout, Linear, attend, padded
+
+_HEADS = 4
+_STEM = 5  # letters
+_BIAS_SCALE = 4  # so that Adam's small steps can move a bias far enough
+
+
+class SelfAttention(nn.Module):
+    """Each head learns how much to favour a word's other occurrences, and its own clause."""
+
+    def __init__(self, settings: SolverSettings) -> None:
+        super().__init__()
+        size = settings.hidden_size
+        self.blocks = nn.ModuleList(
+            _Block(size, settings.dropout) for _ in range(settings.attention_layers)
+        )
+        self.norm = nn.LayerNorm(size)
+        self.pooling = nn.Linear(size, 1, bias=False)
+
+    def forward(
+        self, problems: Sequence[Problem], states: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """states [problems, words, size] -> the same, and their weighted mean [problems, size]."""
+        relations = _relations(problems, states.device)
+        padding = torch.zeros_like(mask, dtype=states.dtype).masked_fill(~mask, -torch.inf)
+        # All but the attention itself is computed for the real words alone.
+        places = mask.flatten().nonzero().squeeze(1)
+        words = states.flatten(0, 1).index_select(0, places)
+        for block in self.blocks:
+            words = block(words, places, relations, padding)
+        states = _in_rows(self.norm(words), places, mask.shape)
+        weights = (self.pooling(states).squeeze(2) + padding).softmax(dim=1)
+        return states, (weights.unsqueeze(1) @ states).squeeze(1)
+
+
+class _Block(nn.Module):
+    def __init__(self, size: int, dropout: float) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.LayerNorm(size), Linear(size, 3 * size))
+        self.output = nn.Sequential(Linear(size, size), Dropout(dropout))
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(size),
+            Linear(size, 2 * size),
+            nn.ReLU(),
+            Linear(2 * size, size),
+            Dropout(dropout),
+        )
+        self.biases = nn.Parameter(torch.eye(_HEADS, 2) * torch.tensor([1, 0.5]))
+
+    def forward(self, words: Tensor, places: Tensor, relations: Tensor, padding: Tensor) -> Tensor:
+        """words [real words, size], at `places` of the flattened padding [problems, words]."""
+        queries, keys, values = _in_rows(self.project(words), places, padding.shape).chunk(3, dim=2)
+        biases = torch.einsum("hr,prqk->phqk", _BIAS_SCALE * self.biases, relations)
+        mixed = attend(queries, keys, values, biases + padding[:, None, None], _HEADS)
+        attended: Tensor = words + self.output(mixed.flatten(0, 1).index_select(0, places))
+        added: Tensor = self.feed_forward(attended)
+        return attended + added
+
+
+def _in_rows(words: Tensor, places: Tensor, shape: torch.Size) -> Tensor:
+    """words [real words, size] -> [problems, words, size], with zeros for padding."""
+    rows = words.new_zeros(shape.numel(), words.shape[1])
+    return rows.index_copy_(0, places, words).view(*shape, -1)
+
+
+def _relations(problems: Sequence[Problem], device: torch.device) -> Tensor:
+    """Return [problems, 2, words, words]: 1 where two words share a stem, and a clause."""
+    stems, clauses = zip(*map(_groups, problems), strict=True)
+    groups = torch.stack([padded(list(stems), device), padded(list(clauses), device)], dim=1)
+    is_other = ~torch.eye(groups.shape[2], dtype=torch.bool, device=device)
+    return ((groups.unsqueeze(3) == groups.unsqueeze(2)) & is_other).float()
+
+
+def _groups(problem: Problem) -> tuple[list[int], list[int]]:
+    """Number each word's stem and clause. A mark or a quantity has a stem of its own."""
+    numbers: dict[str, int] = {}
+    stems = [
+        numbers.setdefault(word.rstrip("s")[:_STEM], place) if word.isalpha() else place
+        for place, word in enumerate(problem.words)
+    ]
+    return stems, clause_numbers(problem)
