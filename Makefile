@@ -13,7 +13,7 @@ setup: $(READY)
 demo: $(READY)
 	$(BIN)/usm data demo --out runs/sheets
 	$(BIN)/usm run data.train=runs/sheets/bank.csv data.test=runs/sheets/test.csv \
-	  solver.hidden_size=64 training.epochs=15 calibration_folds=0 --out runs/demo
+	  training.epochs=2 calibration_folds=0 --out runs/demo
 	$(BIN)/usm solve runs/demo/model "Lena has 41 plums. Lena sells 6 plums. How many plums does Lena have now?"
 
 test: $(READY)

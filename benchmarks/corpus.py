@@ -42,7 +42,7 @@ TEST_FILES = {
         "HMWP": "hmwp/testset.json",
     },
 }
-SMALL = ["solver.hidden_size=128", "solver.attention_layers=1", "training.epochs=5"]
+SMALL = ["solver.hidden_size=128", "solver.attention_layers=1", "training.epochs=4"]
 SURE, SAMPLE = 0.9, 200
 
 

@@ -70,6 +70,7 @@ def compare(train, test, options, accuracy, seed):
     def run(name, **tables):
         settings = {"data.test": options.test, "seed": seed, "calibration_folds": 0}
         settings |= {"compute.backend": "inline", "tracking.uri": f"sqlite:///{folder}/mlflow.db"}
+        settings["training.start_from"] = None  # the starter would leave a teacher little to add
         for role, table in tables.items():
             write_table(Location.of(path := folder / f"{name}-{role}.jsonl"), table)
             settings[f"data.{role}"] = str(path)

@@ -1,6 +1,7 @@
-# The paper's two knobs, on the default recipe with MC dropout. A fold's trials share their teachers,
+# The paper's two knobs, from random weights and with MC dropout. A fold's trials share their teachers,
 # paraphrasers and scores. Get the data with: usm data fetch mawps --out data/mawps
 rounds: 1
+training: {start_from: null}
 selection: {strategy: uncertainty, beta_scale: 2}  # it starts by keeping most of the pool
 data:
   train: "{data_dir}/mawps/fold{fold}/train.csv"

@@ -1,6 +1,7 @@
-# What outside data adds, on validation data: no test file is read. The split is recipe.yaml's.
-# It needs `usm data fetch gsm8k --out data/gsm8k` and `usm starter --out runs/starter`.
+# What each kind of outside data adds to random weights, on validation data: no test file is read.
+# It needs `usm data fetch gsm8k --out data/gsm8k`.
 rounds: 1
+training: {start_from: null}
 data: {train: "{data_dir}/mawps/fold0/train.csv", label_ratio: 0.45, valid_share: 0.5}
 
 sweep:
@@ -8,7 +9,6 @@ sweep:
   baseline: none
   grid:
     data_dir: [data]
-    starter: [runs/starter]
     seed: [0, 1]
     added:
       none: {}
@@ -16,7 +16,7 @@ sweep:
       generated: {data.generated: 5000}
       variants: {data.variants: 6}
       roberta: {solver.features: FacebookAI/roberta-base, solver.feature_layers: 8}
-      starter: {training.start_from: "{starter}", training.epochs: 15}
+      starter: {training.start_from: starter}
       all:
-        training: {start_from: "{starter}", epochs: 15}
-        data: {auxiliary: "{data_dir}/gsm8k/train.jsonl", generated: 5000, variants: 6}
+        training: {start_from: starter}
+        data: {auxiliary: "{data_dir}/gsm8k/train.jsonl", variants: 6}

@@ -1,15 +1,11 @@
-# It needs `usm data fetch gsm8k --out data/gsm8k`.
 data:
   train: "{data_dir}/mawps/fold{fold}/train.csv"
   test: "{data_dir}/mawps/fold{fold}/dev.csv"
-  auxiliary: "{data_dir}/gsm8k/train.jsonl"
   label_ratio: 0.25
   use_answers: false
 
 sweep:
-  description: >-
-    MAWPS with outside data (GSM8K, generated problems and RoBERTa base), on five folds and one seed.
-    The two presets share their teachers. A tenth of the labels are the validation set.
+  description: The best and fast presets on MAWPS, with five folds and one seed.
   early_stopping: false
   grid:
     data_dir: [data]

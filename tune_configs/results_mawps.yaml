@@ -6,8 +6,11 @@ data:
   use_answers: false
 
 sweep:
-  description: The default recipe on MAWPS, with five folds and one seed.
+  description: The default recipe on MAWPS, from the starter and from random weights, with five folds and one seed.
   early_stopping: false
   grid:
     data_dir: [data]
+    start:
+      starter: {}
+      random: {training.start_from: null}
     fold: [0, 1, 2, 3, 4]

@@ -1,5 +1,6 @@
 # Every solver, supervised, on one MAWPS fold at a size that two cores afford.
 rounds: 0
+training: {start_from: null}
 data:
   train: "{data_dir}/mawps/fold0/train.csv"
   test: "{data_dir}/mawps/fold0/dev.csv"

@@ -232,15 +232,16 @@ def test_the_gains_from_keys_and_from_texts_are_told_apart(tiny, tmp_path):
 def test_training_is_as_long_as_the_keys_and_the_pool_need():
     def steps(settings, equations, keys, selected=0):
         per_epoch = math.ceil((equations + keys) / 32)
-        training = load_config(settings | {"training.batch_size": 32}).training
+        training = load_config(settings | {"training.start_from": None}).training
         counts = (equations, keys, per_epoch)
         return per_epoch * epochs_for(training, int(bool(selected)), counts, selected)
 
     assert steps({}, 64, 3136) == 40 * 100
     assert 16_000 < steps({}, 64, 50_000) <= 18_000
     assert steps({}, 32_000, 32_000) == 40 * 1000
-    assert [steps({"preset": "best"}, *each) for each in ((3200, 0), (0, 3200))] == [1500, 3800]
-    assert 64 * steps({"preset": "best"}, 320, 0, 40_000) >= 3 * 40_000
+    brief = {"training.epochs": 15, "training.key_epoch_factor": 2.5}
+    assert [steps(brief, *each) for each in ((3200, 0), (0, 3200))] == [1500, 3800]
+    assert 64 * steps(brief, 320, 0, 40_000) >= 3 * 40_000
     assert steps({"preset": "paper"}, 320, 0, 400_000) == 80 * 10
 
 

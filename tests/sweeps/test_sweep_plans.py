@@ -18,11 +18,10 @@ CELLS = {
     "label_ratio": 1,
     "outside": 14,
     "results_base_mawps": 3,
-    "results_best_math23k": 1,
     "results_best_mawps": 10,
     "results_keys_mawps": 10,
     "results_math23k": 1,
-    "results_mawps": 5,
+    "results_mawps": 10,
     "results_paper_ablations": 25,
     "results_paper_mawps": 5,
     "solvers": 18,
@@ -35,8 +34,7 @@ CELLS = {
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)
 def test_every_shipped_sweep_loads(path):
-    starter = [f"starter={ROOT}/tests/stored/format-1/run"] * ("{starter}" in path.read_text())
-    plan = load_plan(path, starter)
+    plan = load_plan(path)
     assert len({cell.config().model_dump_json() for cell in plan.cells}) == CELLS[path.stem]
 
 

@@ -98,8 +98,16 @@ class Keeping(Worker):
         self.saved.append(pack())
 
 
-def test_training_goes_on_from_a_checkpoint_exactly():
-    job, first = small_job(dropout=0.3, epochs=4), Keeping()
+def test_muon_lowers_the_loss_by_other_steps_than_adams():
+    adam, muon = (
+        train(small_job(0, 3, {"training.optimizer": name}), Keeping()) for name in ("adam", "muon")
+    )
+    assert muon.history[-1]["loss"] < muon.history[0]["loss"] != adam.history[0]["loss"]
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_training_goes_on_from_a_checkpoint_exactly(optimizer):
+    job, first = small_job(0.3, 4, {"training.optimizer": optimizer}), Keeping()
     whole, second = train(job, first), Keeping(first.saved[1])
     assert train(job, second) == whole
     assert len(second.saved) == 2

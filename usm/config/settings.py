@@ -174,8 +174,10 @@ class TrainingSettings(Section):
     sorted_batches: int = Field(default=1, ge=1)
     """So many batches at a time exchange problems until each has those of like length, which saves
     padding. 1 leaves them random."""
+    optimizer: Literal["adam", "muon"] = "adam"
+    """`muon` is for the layers' matrices, beside Adam for the rest. It pays in a long training."""
     learning_rate: float = Field(default=4e-3, gt=0)
-    """Adam's highest rate."""
+    """The optimizer's highest rate."""
     pretrained_learning_rate: float = Field(default=3e-5, gt=0)
     """The same for a pretrained model's own weights."""
     feature_learning_rate: float | None = Field(default=None, gt=0)

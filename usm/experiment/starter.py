@@ -26,7 +26,8 @@ _RECIPE: Flat = STARTER_SHAPE | {
     "training.word_vectors": "auto",
     "training.batch_size": 64,
     "training.sorted_batches": 16,
-    "training.learning_rate": 2e-3,
+    "training.optimizer": "muon",
+    "training.learning_rate": 3e-3,
     "training.weight_decay": 0,  # under Adam it would erase the words that the corpus lacks
     "training.mixed_precision": True,
 }
