@@ -25,7 +25,7 @@ def test_it_leads_from_spreadsheets_to_a_served_model(tmp_path):
         "unlabeled": 0,
         "valid": 120,
         "test": 300,
-        "generated": 2000,
+        "generated": 3000,
     }
     assert result["final"]["answer_accuracy"] > 0.9
     assert len((run / "equations.csv").read_text().splitlines()) == 1201

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 import usm
+from benchmarks.gpu import tiny_model
 from tests.served import served
 from tests.support import (
     STORED,
@@ -18,6 +19,7 @@ from tests.support import (
     usm_command,
 )
 from usm.config.loading import load_config, to_yaml
+from usm.config.settings import SolverSettings
 from usm.config.start_model import shape_of, start_shape
 from usm.config.students import student_config
 from usm.data.corpora.story_corpus import questions
@@ -25,6 +27,10 @@ from usm.data.text.problem import Problem
 from usm.data.text.reading_options import REVISION
 from usm.inference.model_files import STARTERS, read_model
 from usm.inference.promises import Traffic, novelties_of
+from usm.nn.pretrained.checkpoint import fetch_pretrained
+from usm.nn.pretrained.word_vectors import with_word_vectors
+from usm.nn.spec import SolverSpec
+from usm.nn.vocabulary import Vocabulary
 from usm.serving.app import create_app
 
 ANSWERS = {
@@ -34,7 +40,7 @@ ANSWERS = {
     "一本书有120页，小明看了25%，还剩多少页？": 90,
 }
 BRIEF = {"compute.backend": "inline", "calibration_folds": 0, "data.generated": 100}
-BRIEF |= {"training.epochs": 2, "training.least_steps": 0, "data.valid_share": 0.2}
+BRIEF |= {"training.epochs": 2, "training.least_steps": 10, "data.valid_share": 0.2}
 
 
 def written(path, rows):
@@ -89,6 +95,15 @@ def test_problems_like_its_own_are_familiar_in_either_language(language):
     assert len(novelties) == 200 and not Traffic(model.familiar).is_unlike(novelties)
     odd = [Problem.from_plain(f"{it.text[::-1]} 3") for it in problems if "0" not in it.text]
     assert Traffic(model.familiar).is_unlike(list(novelties_of(odd, model).values()))
+
+
+def test_word_vectors_put_words_that_are_alike_to_the_encoder_together(encoder):
+    pretrained = fetch_pretrained(encoder, "en")
+    spec = SolverSpec(SolverSettings(), Vocabulary().with_words([["plums", "N0", "N1"]], 1))
+    solver = with_word_vectors(spec, pretrained, seed=0).build()
+    ids = solver.vocabulary.word_ids(["N0", "N1", "plums"])
+    first, second, plums = solver.encoder.embedding.weight[ids, :32].tolist()
+    assert first == pytest.approx(second, abs=1e-4) and first != pytest.approx(plums, abs=0.1)
 
 
 def test_a_users_own_model_of_that_name_comes_first(tmp_path, monkeypatch):
@@ -186,7 +201,9 @@ def test_a_finished_run_from_before_the_starter_stays_as_it_is(preset, tmp_path)
 
 
 @pytest.mark.slow
-def test_the_command_trains_one_on_the_corpus_with_an_encoders_words(encoder, tmp_path):
+def test_the_command_trains_one_on_the_corpus_with_an_encoders_words(tmp_path):
+    signs = {sign for question in questions("zh") for sign in question.text}
+    encoder = tiny_model(tmp_path / "encoder", signs="".join(signs))
     small = {"solver.hidden_size": 16, "solver.embedding_size": 8, "training.epochs": 1}
     small |= {"data.label_ratio": 0.02, "training.word_vectors": encoder}
     said = usm_command("starter", "--language", "zh", *overrides(small), "--out", tmp_path)

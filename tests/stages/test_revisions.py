@@ -20,14 +20,14 @@ PINNED = {
     "pretraining": (1, [5.9353, 6.0704]),
     "features": (2, [17507.0, 56093.0]),
     "search": (1, [87.3]),
-    "teacher": (1, [1.9694, 1.7632]),
+    "teacher": (1, [1.8742, 1.7954]),
     "prior": (1, [26.118]),
     "paraphraser": (1, [4.8095, 4.7424]),
-    "validation": (2, [5.4491, 5.4751, 7.0534]),
-    "scores": (2, [0.19589]),
-    "valid_scores": (2, [0.18164]),
-    "student": (3, [1.9752, 1.7653]),
-    "control": (1, [1.9763, 1.7495]),
+    "validation": (3, [5.755, 6.7307, 6.9301]),
+    "scores": (2, [0.19265]),
+    "valid_scores": (2, [0.19183]),
+    "student": (3, [1.8466, 1.7669]),
+    "control": (1, [1.8637, 1.7583]),
 }
 TOLERANCE = 2e-3  # other CPUs add in another order
 

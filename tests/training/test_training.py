@@ -98,11 +98,23 @@ class Keeping(Worker):
         self.saved.append(pack())
 
 
-def test_muon_lowers_the_loss_by_other_steps_than_adams():
-    adam, muon = (
-        train(small_job(0, 3, {"training.optimizer": name}), Keeping()) for name in ("adam", "muon")
-    )
-    assert muon.history[-1]["loss"] < muon.history[0]["loss"] != adam.history[0]["loss"]
+@pytest.mark.parametrize("shape", [(12, 20), (20, 12)])
+def test_muon_takes_the_steps_of_torchs_own_and_leaves_the_biases_to_adam(shape):
+    ours, theirs = torch.nn.Linear(*shape), torch.nn.Linear(*shape)
+    theirs.load_state_dict(ours.state_dict())
+    optimizers = [
+        make_optimizer(ours, TrainingSettings(optimizer="muon", weight_decay=0)),
+        torch.optim.Muon([theirs.weight], adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam([theirs.bias]),
+    ]
+    first = theirs.weight.detach().clone()
+    for inputs in torch.randn(5, 40, shape[0]):
+        (ours(inputs).square().sum() + theirs(inputs).square().sum()).backward()
+        for optimizer in optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
+    assert (ours.weight - theirs.weight).norm() < 0.1 * (theirs.weight - first).norm()
+    torch.testing.assert_close(ours.bias, theirs.bias, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])

@@ -39,22 +39,42 @@ PRESETS: dict[str, Flat] = {
 }
 _FINE_TUNING: Flat = {
     "rounds": 1,
-    "data.generated": 2000,
+    "data.generated": 3000,
     "solver.dropout": 0.1,
     "solver.beam_size": 5,
     "training.epochs": 8,
-    "training.least_steps": 80,
+    "training.least_steps": 100,
+    "training.most_steps": 3000,
     "training.sorted_batches": 4,
+    "training.optimizer": "muon",
     "training.learning_rate": 1e-3,
-    "training.generated_batch_ratio": 0.25,
     # Adam would scale the decay up until it had erased the words that the labels lack.
     "training.weight_decay": 0,
+    "training.generated_batch_ratio": 0.5,
 }
 # Laid over the preset where training starts from a saved model.
 FROM_A_MODEL: dict[str, Flat] = {
     "default": _FINE_TUNING,
-    "best": _FINE_TUNING,
-    "fast": _FINE_TUNING,
+    "best": _FINE_TUNING
+    | {
+        "data.generated": 8000,
+        "training.epochs": 16,
+        "training.least_steps": 200,
+        "training.most_steps": 10_000,
+    },
+    "fast": _FINE_TUNING
+    | {
+        "data.generated": 1000,
+        "training.epochs": 4,
+        "training.student_epochs": 2,
+        "training.least_steps": 40,
+        "training.student_least_steps": 20,
+        "training.most_steps": 1500,
+        "training.least_pool_passes": 1,
+        "training.fresh_student": False,
+        "training.optimizer": "adam",
+        "training.generated_batch_ratio": 0.25,
+    },
 }
 _PRETRAINED: Flat = {
     "solver.dropout": 0.1,

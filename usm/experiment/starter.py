@@ -18,7 +18,7 @@ _RECIPE: Flat = STARTER_SHAPE | {
     "rounds": 0,
     "calibration_folds": 0,  # it has about a thousand validation problems, or more
     "compute.backend": "inline",
-    "solver.dropout": 0.1,
+    "solver.dropout": 0.15,
     "solver.beam_size": 5,
     "solver.min_word_count": 3,
     "solver.min_constant_count": 40,
@@ -31,7 +31,7 @@ _RECIPE: Flat = STARTER_SHAPE | {
     "training.weight_decay": 0,  # under Adam it would erase the words that the corpus lacks
     "training.mixed_precision": True,
 }
-_EPOCHS: dict[Language, int] = {"en": 12, "zh": 20}
+_EPOCHS: dict[Language, int] = {"en": 12, "zh": 16}
 
 
 def starter_settings(language: Language, overrides: Sequence[str], folder: Output) -> Flat:

@@ -72,6 +72,15 @@ class Prior:
     def log_odds(self, traits: list[str]) -> float:
         return sum(filter(None, map(self.weights.get, traits)))
 
+    def averaged(self, other: "Prior") -> "Prior":
+        if not other.weights:
+            return self
+        traits = sorted({*self.weights, *other.weights})
+        sums = (self.weights.get(trait, 0) + other.weights.get(trait, 0) for trait in traits)
+        return Prior(
+            {trait: round(total / 2, 4) for trait, total in zip(traits, sums, strict=True)}
+        )
+
 
 def _sign(value: Fraction) -> str:
     above, below = value.as_integer_ratio()

@@ -17,7 +17,7 @@ REVISIONS = {
     "teacher": 1,
     "prior": 1,
     "paraphraser": 1,
-    "validation": 2,
+    "validation": 3,
     "scores": 2,
     "valid_scores": 2,
     "student": 3,

@@ -26,7 +26,12 @@ from usm.method.keys import prior_key
 from usm.method.prior import learn_prior
 from usm.method.stages.parsing import phrases_of
 from usm.method.stages.runner import StageRunner
-from usm.method.untrained import keyed_examples, training_examples, with_frequent_symbols
+from usm.method.untrained import (
+    keyed_examples,
+    start_model,
+    training_examples,
+    with_frequent_symbols,
+)
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Files, json_file
 from usm.training.job import Stream, TrainingExample
@@ -77,7 +82,9 @@ class Inputs:
             return {"prior.json": json_file(prior.weights)}
 
         files = self.runner.store.get(prior_key(self.config, self.data), build)
-        return Prior(json.loads(files["prior.json"]))
+        learned, start = Prior(json.loads(files["prior.json"])), start_model(self.config)
+        # A few labels would replace what the start knows of all other kinds of problem.
+        return learned.averaged(start.for_language(self.data.language).prior) if start else learned
 
     @cached_property
     def labeled(self) -> list[TrainingExample]:

@@ -10,13 +10,15 @@ from usm.data.text.problem import Problem
 from usm.data.text.question import clause_numbers
 from usm.nn.layers import Dropout, Linear, attend, padded
 
-_HEADS = 4
+# Each head's, for a shared stem, a shared clause and nearness. The last head starts indifferent.
+_FIRST_BIASES = [[1, 0, 0], [0, 0.5, 0.125], [0, 0, 0.375], [0, 0, 0]]
+_HEADS = len(_FIRST_BIASES)
 _STEM = 5  # letters
 _BIAS_SCALE = 4  # so that Adam's small steps can move a bias far enough
 
 
 class SelfAttention(nn.Module):
-    """Each head learns how much to favour a word's other occurrences, and its own clause."""
+    """Each head learns how much to favour a word's recurrences, its clause and nearby words."""
 
     def __init__(self, settings: SolverSettings) -> None:
         super().__init__()
@@ -55,7 +57,7 @@ class _Block(nn.Module):
             Linear(2 * size, size),
             Dropout(dropout),
         )
-        self.biases = nn.Parameter(torch.eye(_HEADS, 2) * torch.tensor([1, 0.5]))
+        self.biases = nn.Parameter(torch.tensor(_FIRST_BIASES))
 
     def forward(self, words: Tensor, places: Tensor, relations: Tensor, padding: Tensor) -> Tensor:
         """words [real words, size], at `places` of the flattened padding [problems, words]."""
@@ -74,11 +76,13 @@ def _in_rows(words: Tensor, places: Tensor, shape: torch.Size) -> Tensor:
 
 
 def _relations(problems: Sequence[Problem], device: torch.device) -> Tensor:
-    """Return [problems, 2, words, words]: 1 where two words share a stem, and a clause."""
+    """Return [problems, 3, words, words]: a shared stem, a shared clause, and -log distance."""
     stems, clauses = zip(*map(_groups, problems), strict=True)
     groups = torch.stack([padded(list(stems), device), padded(list(clauses), device)], dim=1)
-    is_other = ~torch.eye(groups.shape[2], dtype=torch.bool, device=device)
-    return ((groups.unsqueeze(3) == groups.unsqueeze(2)) & is_other).float()
+    places = torch.arange(groups.shape[2], device=device)
+    distances = (places - places.unsqueeze(1)).abs()
+    shared = (groups.unsqueeze(3) == groups.unsqueeze(2)) & (distances > 0)
+    return torch.cat([shared.float(), -distances.log1p().expand(len(problems), 1, -1, -1)], dim=1)
 
 
 def _groups(problem: Problem) -> tuple[list[int], list[int]]:
