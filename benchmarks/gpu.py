@@ -42,7 +42,7 @@ from usm.training.runtime import computing, why_no_cuda
 CPU = torch.device("cpu")
 SMALL = {"solver.hidden_size": 32, "solver.embedding_size": 32, "solver.max_length": 9}
 SMALL |= {"data.phrases": "neighbours", "compute.backend": "inline"}
-# Of the difference, relative to the CPU's value. A GPU runs pretrained models in bfloat16.
+# Of the difference, relative to the CPU's value. A GPU trains pretrained models in bfloat16.
 EXACT, ROUNDED = 2e-3, 5e-2
 
 

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from tests.support import generated, small_job
-from usm.config.settings import SelectionSettings
 from usm.data.text.problem import Problem
 from usm.inference.predictor import ModelParts
 from usm.method.scoring import ScoringJob, make_shards
@@ -52,8 +51,8 @@ def test_approximate_scores_are_near_the_exact_ones():
     teacher = ModelParts(untrained.trained(dump_weights(untrained.build())), "en")
     (shard,) = make_shards([Problem.from_text(row["text"]).text for row in generated(8)], seed=0)
     exact, rounded = (
-        ScoringJob(teacher, None, 2, ending)(torch.device("cpu"))(shard).to_pydict()
-        for ending in (None, SelectionSettings(strategy="uncertainty", passes=2, approximate=True))
+        ScoringJob(teacher, None, 2, is_rounded)(torch.device("cpu"))(shard).to_pydict()
+        for is_rounded in (False, True)
     )
     best, exactly = ([beams[0] for beams in each["log_probs"]] for each in (rounded, exact))
     assert best == pytest.approx(exactly, abs=0.02)

@@ -74,7 +74,7 @@ def test_lora_leaves_the_models_weights_and_tuning_gives_them_their_rate(
     } == moved
 
 
-@pytest.mark.parametrize("architecture", ["bert", "mamba"])
+@pytest.mark.parametrize("architecture", ["bert", "mamba", "rwkv", "openai-gpt"])
 def test_a_model_that_is_no_causal_transformer_is_refused(architecture, tmp_path):
     with pytest.raises(usm.UsmError, match="needs a causal transformer"):
         spec_of(tiny_model(tmp_path, architecture))

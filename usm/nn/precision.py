@@ -67,7 +67,8 @@ def operand(tensor: Tensor) -> Tensor:
 
 
 def backbone_precision(like: Tensor) -> torch.autocast:
-    """A pretrained encoder also runs in bfloat16, unasked, on the GPUs that have it."""
-    if like.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False):
+    """On the GPUs that have bfloat16, a pretrained model trains in it, and answers in float32."""
+    may_round = torch.is_grad_enabled() or _is_mixed.get()
+    if like.is_cuda and may_round and torch.cuda.is_bf16_supported(including_emulation=False):
         return torch.autocast("cuda", torch.bfloat16)
     return torch.autocast("cpu", torch.bfloat16, enabled=is_halved(like))

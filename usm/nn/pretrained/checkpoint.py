@@ -1,6 +1,7 @@
 """Fetches a Hugging Face encoder once, on the driver. Workers and saved models then need no hub."""
 
 import hashlib
+import inspect
 import json
 import os
 import tempfile
@@ -145,7 +146,7 @@ def _convert(name: str, source: str, causal: bool) -> tuple[Files, set[str]]:
     import torch
 
     try:
-        with torch.random.fork_rng(), tempfile.TemporaryDirectory() as folder:
+        with torch.random.fork_rng(devices=[]), tempfile.TemporaryDirectory() as folder:
             torch.manual_seed(0)  # for a head that the checkpoint lacks
             config = library.AutoConfig.from_pretrained(source, trust_remote_code=False)
             kind = _model_class(name, config, causal)
@@ -193,14 +194,19 @@ def _model_class(name: str, config: Any, causal: bool) -> Any:
     layers = getattr(config, "layer_types", None) or ()
     is_recurrent = not {*layers} <= {"full_attention", "sliding_attention", "chunked_attention"}
     is_causal = type(config) in library.MODEL_FOR_CAUSAL_LM_MAPPING and not is_masked
-    if causal and (is_recurrent or not is_causal):
+    if causal and (is_recurrent or not is_causal or not _keeps_a_cache(config)):
         raise SettingsError(
-            f"solver.name=lm needs a causal transformer, and {name} is a {config.model_type} "
-            f"model. Name one such as {CAUSAL_DEFAULTS['en']}."
+            "solver.name=lm needs a causal transformer with a cache of keys and values, and "
+            f"{name} is a {config.model_type} model. Name one such as {CAUSAL_DEFAULTS['en']}."
         )
     if causal:
         return library.AutoModelForCausalLM
     return library.AutoModelForMaskedLM if is_masked else library.AutoModel
+
+
+def _keeps_a_cache(config: Any) -> bool:
+    model = transformers().MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
+    return "cache" in inspect.signature(model.forward).parameters
 
 
 def check_language(pretrained: Pretrained, problems: Sequence[Problem], language: Language) -> None:

@@ -13,9 +13,7 @@ from torch import Tensor, nn
 from usm.config.settings import SolverSettings, TrainingSettings
 from usm.data.text.problem import Language, Problem, is_quantity
 from usm.errors import SettingsError
-from usm.nn.integers import cpu_gains_from_integers, round_linear_layers
 from usm.nn.layers import Dropout, padded
-from usm.nn.precision import cpu_has_bfloat16
 from usm.nn.pretrained.checkpoint import RESERVED_POSITIONS, Pretrained, configuration, transformers
 from usm.nn.pretrained.subwords import masked_text, tokenizer_from
 
@@ -23,11 +21,6 @@ _LEAST_SPREAD = 1e-3
 ENCODERS = {"en": "FacebookAI/roberta-base", "zh": "google-bert/bert-base-chinese"}
 _AUTO_LAYERS = 8
 _TOKENS_AT_ONCE = 512  # enough for a CPU's full rate, and few enough to need little padding
-_ROUNDED_WELL = ("bert", "roberta")  # the architectures whose vectors in int8 have been checked
-_SAMPLE = (
-    "A shop had 5 apples. It sold 5 of them on Monday, and bought 5 boxes of pears for $ 5 each. "
-    "How many apples are left? 商店有 5 个苹果，卖了 5 个，还剩多少个？"
-)
 
 
 def named_encoder(settings: SolverSettings, language: Language) -> tuple[str | None, int | None]:
@@ -53,33 +46,20 @@ def freeze(pretrained: Pretrained, layers: int | None) -> tuple[dict[str, Any], 
     pretrained.load_into(model := _bare_encoder(description))
     state = {name: each.half() for name, each in model.state_dict().items()}
     weights = safetensors.torch.save({key: state[key] for key in state if "pooler." not in key})
-    # Stored with the model, so that one that was calibrated without it answers as it always did.
-    description["int8"] = config.model_type in _ROUNDED_WELL
     return description | {"sha256": hashlib.sha256(weights).hexdigest()}, weights
 
 
 class FrozenEncoder:
-    """No module, so that it stays out of a solver's weights, gradients and dropout passes."""
+    """No module, so that it stays out of a solver's weights, gradients and dropout passes.
+
+    It computes in float32. At a lower precision, an answer would depend on the CPU and the batch.
+    """
 
     def __init__(self, description: dict[str, Any], weights: bytes, device: torch.device) -> None:
         self._tokenizer, self._device = tokenizer_from(description["tokenizer"]), device
         self._model = _bare_encoder(description)
         self._model.load_state_dict(self._model.state_dict() | safetensors.torch.load(weights))
         self._model.to(device).eval()
-        # Where a CPU multiplies bfloat16 itself, that reads three times as fast. Sums stay whole.
-        self._is_halved = device.type == "cpu" and cpu_has_bfloat16()
-        for module in self._model.modules():
-            if isinstance(module, nn.Linear) and self._is_halved:
-                module.bfloat16()
-        self._is_rounded = (
-            description.get("int8", False)
-            and device.type == "cpu"
-            and not self._is_halved
-            and cpu_gains_from_integers(self._model.config.hidden_size)
-        )
-        if self._is_rounded:
-            sample = self._encoded(_SAMPLE).ids
-            round_linear_layers(self._model.encoder, lambda: self._states([sample]))
 
     def __call__(self, problems: Sequence[Problem]) -> list[NDArray[np.float16]]:
         """Return [words, width] for each. They are read in batches of like length.
@@ -105,19 +85,15 @@ class FrozenEncoder:
         waiting = sorted(range(len(lengths)), key=lambda at: -lengths[at])
         most = _TOKENS_AT_ONCE * (1 if self._device.type == "cpu" else 32)
         while waiting:
-            longest = lengths[waiting[0]]
-            batch = waiting[: max(1, most // longest)]
-            if self._is_rounded:  # padding changes a sum's last bit, and rounding magnifies that
-                batch = [at for at in batch if lengths[at] == longest]
+            batch = waiting[: max(1, most // lengths[waiting[0]])]
             waiting = waiting[len(batch) :]
             yield batch
 
     @torch.no_grad()
     def _states(self, rows: list[list[int]]) -> NDArray[np.float32]:
         ids = padded(rows, self._device, fill=-1)
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._is_halved):
-            output = self._model(input_ids=ids.clamp(min=0), attention_mask=(ids >= 0).long())
-        return np.asarray(output.last_hidden_state.float().cpu())
+        output = self._model(input_ids=ids.clamp(min=0), attention_mask=(ids >= 0).long())
+        return np.asarray(output.last_hidden_state.cpu())
 
 
 def _word_vectors(
