@@ -21,10 +21,25 @@ def test_a_reasoning_model_gets_room_to_finish_and_keeps_it(label, server, cut_o
     assert len(server.requests) == 2 + 2 * 31
 
 
-def test_the_cap_comes_down_to_what_the_server_takes(label, server):
+def test_one_looping_reply_leaves_the_cap_of_the_others_as_it_is(label, server):
+    server.respond = lambda it: CUT_OFF if len(server.requests) <= 3 else adds(it)
+    assert label(5, "--json").json()["labelled"] == 5
+    assert label(6, "--json").json()["labelled"] == 6
+    caps = [request.body["max_tokens"] for request in server.requests]
+    assert caps[:3] == [512, 4096, 25_000] and set(caps[3:]) == {512}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        refuses(400, "max_tokens is too large: the context has 3072 tokens"),
+        refuses(429, "Request too large for gpt on tokens per min (TPM): Limit 3000"),
+    ],
+)
+def test_the_cap_comes_down_to_what_the_server_takes(label, server, refusal):
     def small(request):
         if request.body["max_tokens"] > 3000:
-            return refuses(400, "max_tokens is too large: the context has 3072 tokens")
+            return refusal
         return adds(request) if request.body["max_tokens"] > 1000 else CUT_OFF
 
     server.respond = small

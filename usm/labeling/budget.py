@@ -24,8 +24,9 @@ class Reservation(NamedTuple):
 class Budget:
     """`spent` has the requests of earlier commands, and those in flight at their most.
 
-    A reply's cap is the user's. Otherwise it starts low, and grows to `highest_cap` when replies
-    are cut off, as a reasoning model's are.
+    A reply's cap is the user's. Otherwise it starts low. A reply that is cut off is asked for again
+    with more room, up to `highest_cap`. Only if it then ends, as a reasoning model's does and a
+    loop does not, do all requests get that room.
     """
 
     def __init__(self, journal: Journal, prompt: Prompt, settings: LabelSettings) -> None:
@@ -38,17 +39,17 @@ class Budget:
         self._longest_prompt, self._longest_reply = journal.longest()
         self.spent = journal.spent()
 
-    def raise_cap(self, cut_at: int) -> bool:
-        """Return whether a reply that was cut off there is worth asking for again."""
-        if cut_at >= self._cap:
-            self._cap = min(self.highest_cap, _CAP_GROWTH * self._cap)
-        return cut_at < self._cap
+    def longer_cap(self, cut_at: int) -> int | None:
+        """Return the cap with which to ask again for a reply that was cut off there, if any."""
+        longer = self._cap if cut_at < self._cap else min(self.highest_cap, _CAP_GROWTH * cut_at)
+        return longer if longer > cut_at else None
 
     def lower_cap(self, refused: int) -> bool:
         """Return whether there is a lower one to try, for a server that found this too high."""
         if refused > self._least_cap:
-            self._cap = self.highest_cap = min(self._cap, max(self._least_cap, refused // 2))
-        return refused > self._cap
+            self.highest_cap = min(self.highest_cap, max(self._least_cap, refused // 2))
+            self._cap = min(self._cap, self.highest_cap)
+        return refused > self.highest_cap
 
     def most_for(self, text: str, cap: int | None = None) -> Usage:
         """The most that one request can cost."""
@@ -63,9 +64,10 @@ class Budget:
             return "--max-requests"
         return "--max-tokens" if self.spent.tokens + more.tokens > self._tokens else None
 
-    def reserve(self, text: str) -> Reservation | str:
+    def reserve(self, text: str, least_cap: int = 0) -> Reservation | str:
         """Enter one request in the journal, or name the limit that forbids it."""
-        most = self.most_for(text)
+        cap = min(self.highest_cap, max(self._cap, least_cap))
+        most = self.most_for(text, cap)
         # The last tokens still buy a reply, if it can be twice as long as any so far.
         room = self._tokens - self.spent.tokens - most.input_tokens
         if max(_SHORTEST_REPLY, 2 * self._longest_reply) <= room < most.output_tokens:
@@ -73,7 +75,7 @@ class Budget:
         if limit := self.obstacle(most):
             return limit
         self.spent += most
-        reply_tokens = min(self._cap, most.output_tokens)
+        reply_tokens = min(cap, most.output_tokens)
         return Reservation(self._journal.begin(text, reply_tokens, most), reply_tokens, most)
 
     def settle(self, reservation: Reservation, used: Usage | None, result: Reply | str) -> None:
@@ -81,6 +83,8 @@ class Budget:
         charged = used or reservation.most
         self._journal.end(reservation.request, charged, used is not None, result)
         self.spent += charged - reservation.most
+        if isinstance(result, Reply) and not result.is_cut_off:
+            self._cap = min(self.highest_cap, max(self._cap, reservation.reply_tokens))
         if used:
             self._longest_prompt = max(self._longest_prompt, used.input_tokens)
             self._longest_reply = max(self._longest_reply, used.output_tokens)

@@ -69,6 +69,8 @@ def failure_of(refusal: Refusal, settings: LabelSettings, *, has_worked: bool) -
             f"{reason}. Check that it has the --model {settings.model!r}, and that --endpoint is "
             "its API's own address, which usually ends in /v1",
         )
+    if status == 429 and "request too large" in said.lower():  # no wait would let it pass
+        return Failure("shorten", reason)
     if status in (408, 409, 425, 429) or status >= 500:
         delay = _RETRY_DELAY.search(said)
         wait = _seconds_to_wait(refusal.retry_after or (delay[1] if delay else ""))

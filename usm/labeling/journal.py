@@ -115,8 +115,8 @@ class Journal:
         return int(self._run(query).fetchone()[0])
 
     def highest_cap(self) -> int:
-        """The most tokens that a request which was answered allowed its reply."""
-        query = "SELECT max(reply_tokens) FROM requests WHERE reply NOT NULL"
+        """The most tokens that a request which was answered in full allowed its reply."""
+        query = "SELECT max(reply_tokens) FROM requests WHERE reply NOT NULL AND NOT is_cut_off"
         return self._run(query).fetchone()[0] or 0
 
     def longest(self) -> tuple[int, int]:

@@ -105,11 +105,11 @@ class _Sampler:
                 )
 
     async def _one_sample(self, client: AsyncOpenAI, vote: Vote) -> Reply | None:
-        text, retries = vote.problem.text, 0
+        text, retries, least_cap = vote.problem.text, 0, 0
         messages = self._teacher.prompt.messages(text)
         seed = derive_seed(text, vote.samples) % 2**31
         while await self._may_send():
-            reservation = self._budget.reserve(text)
+            reservation = self._budget.reserve(text, least_cap)
             if isinstance(reservation, str):
                 self.limit = reservation
                 if len(self._open) == 1:  # else the others may yet return what they reserved
@@ -120,7 +120,8 @@ class _Sampler:
             if isinstance(result, Reply):
                 self._budget.settle(reservation, used, result)
                 self._pace.answered(sent)
-                if result.is_cut_off and self._budget.raise_cap(cap):
+                if result.is_cut_off and (longer := self._budget.longer_cap(cap)):
+                    least_cap = longer
                     continue
                 return result
             self._budget.settle(reservation, used, result.reason)
