@@ -6,6 +6,8 @@ import shutil
 import pytest
 from mlflow import MlflowClient
 from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_TIMEOUT
+from mlflow.exceptions import MlflowException
+from mlflow.protos.databricks_pb2 import ENDPOINT_NOT_FOUND
 
 from tests.processes import free_port, mlflow_server, wait_until
 from tests.support import STORED, overrides, usm_command
@@ -122,3 +124,21 @@ def test_a_models_upload_may_take_longer_than_other_requests(tmp_path, monkeypat
     noting_the_wait("log_model_artifacts")
     MlflowSync(folder, uri, Observer()).deliver()
     assert waits == {"log_batch": 20, "log_model_artifacts": 1800}
+
+
+def test_a_server_without_logged_models_gets_the_model_as_an_artifact(tmp_path, monkeypatch):
+    uri, folder = f"sqlite:///{tmp_path}/mlflow.db", Location.of(tmp_path / "run")
+    shutil.copytree(STORED / "format-1" / "run" / "model", folder / "model")
+    log = RunLog(folder, None, name="a", given=[], params={}, tags={}, uri=uri, experiment="usm")
+    log.record.model = "model"
+    log.end("FINISHED")
+
+    def as_before_version_3(*arguments):
+        raise MlflowException("failed with error code 404 != 200", ENDPOINT_NOT_FOUND)
+
+    monkeypatch.setattr(MlflowClient, "search_logged_models", as_before_version_3)
+    MlflowSync(folder, uri, Observer()).deliver()
+    client = MlflowClient(uri)
+    (run,) = client.search_runs([client.get_experiment_by_name("usm").experiment_id])
+    files = [file.path for file in client.list_artifacts(run.info.run_id, "model")]
+    assert run.info.status == "FINISHED" and "model/MLmodel" in files

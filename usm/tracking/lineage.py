@@ -39,10 +39,20 @@ def log_datasets(client: Any, run_id: str, record: Record) -> None:
 def log_model(client: Any, run_id: str, folder: Location) -> None:
     """Make it the run's logged model, at `runs:/RUN_ID/model`, unless it is that already."""
     from mlflow.entities import LoggedModelOutput
+    from mlflow.exceptions import MlflowException
 
     experiment = client.get_run(run_id).info.experiment_id
     contents = hashlib.sha256((folder / "model.json").read()).hexdigest()
-    earlier = client.search_logged_models([experiment], f"source_run_id = '{run_id}'")
+    try:
+        earlier = client.search_logged_models([experiment], f"source_run_id = '{run_id}'")
+    except MlflowException as error:
+        if error.get_http_status_code() != 404:
+            raise
+        # A server before version 3 has no logged models. There, that address is an artifact's.
+        with tempfile.TemporaryDirectory() as scratch:
+            save_pyfunc(folder, Path(scratch, MODEL), run_id=run_id)
+            client.log_artifacts(run_id, scratch)
+        return
     model = next(iter(earlier), None)  # the latest
     if model is None or model.tags.get(_CONTENTS_TAG) != contents:
         model = client.create_logged_model(experiment, MODEL, run_id, {_CONTENTS_TAG: contents})

@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import tempfile
+import textwrap
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -99,7 +100,7 @@ class MlflowSync:
         return not self._is_failing
 
     def explain(self, error: Exception) -> str:
-        cause = without_credentials(str(error).partition("\n")[0])[:160]
+        cause = textwrap.shorten(without_credentials(str(error).partition("\n")[0]), 300)
         return f"MLflow at {without_credentials(self._uri)} did not take the records ({cause})."
 
     def deliver(self) -> None:
