@@ -40,7 +40,10 @@ def test_it_agrees_with_each_models_predictions_on_rows_that_neither_learned(
         usm_command("predict", model, file, "--out", out := tmp_path / f"{model.name}.jsonl")
         right.append({row["id"]: row["right"] for row in read_lines(out)})
     alone = usm_command("evaluate", models[1], file, "--json").json()
-    assert found["learned"] >= alone["learned"] > 10 and found["count"] + found["learned"] == 120
+    assert (
+        found["learned"] >= alone["learned"] > 10
+        and sum(found[it] for it in ("count", "learned", "copies")) == 120
+    )
     changes = {"fixed": [False, True], "broken": [True, False]}
     for name, change in changes.items():
         unseen = {f"p{at}" for at in range(90) if [it[f"p{at}"] for it in right] == change}
@@ -62,6 +65,15 @@ def test_the_exit_status_is_a_gate_on_request(models, file, order, codes):
     gated = [usm_command(*command, "--require", each) for each in ("better", "not-worse")]
     assert [each.code for each in gated] == codes
     assert all("paired 95% interval" in each.out for each in gated)
+
+
+def test_copies_of_one_problem_count_once_and_a_few_fixes_prove_nothing(models, file, tmp_path):
+    fixed = usm_command("compare", *models, file, "--json").json()["fixed_ids"]
+    rows = [row for row in read_lines(file) if row["id"] in fixed]
+    cases = [(rows[:1] * 8, "undecided"), (rows[:5], "undecided"), (rows[:6], "better")]
+    for number, (own, verdict) in enumerate(cases):
+        (part := tmp_path / f"{number}.jsonl").write_text(as_lines(own))
+        assert usm_command("compare", *models, part, "--json").json()["verdict"] == verdict
 
 
 def test_a_file_that_a_model_has_learned_is_refused(models, tiny, tmp_path):

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import openpyxl
 import pytest
+from scipy.stats import binomtest
 
 import usm
 from tests.support import (
@@ -22,7 +23,7 @@ from tests.support import (
 from usm.equations.tree import evaluate
 from usm.equations.written import parse_equation
 from usm.evaluation.analysis import analyse
-from usm.evaluation.intervals import mean_interval
+from usm.evaluation.intervals import mean_interval, paired_interval
 from usm.inference.decoding import Solution
 from usm.inference.predictor import Predictor
 from usm.inference.suggestion import suggest
@@ -220,6 +221,14 @@ def test_the_error_analysis():
         "2": {"count": 1, "answer_accuracy": 0},
     }
     assert analysis["by_text_length"] == {"0-14": {"count": 4, "answer_accuracy": 0.25}}
+
+
+@pytest.mark.parametrize("alike", [0, 50, 2000])
+def test_a_paired_interval_leaves_out_zero_only_where_the_exact_test_does(alike):
+    for fixed, broken in [(4, 0), (6, 0), (8, 1), (8, 2), (30, 15), (30, 17), (1, 9)]:
+        new = [True] * fixed + [False] * broken + [True] * alike
+        gain = paired_interval(new, [False] * fixed + [True] * (broken + alike))
+        assert (abs(gain.mean) > gain.margin) == (binomtest(fixed, fixed + broken).pvalue < 0.05)
 
 
 def test_an_interval_is_students():

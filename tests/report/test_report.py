@@ -274,10 +274,49 @@ def test_a_selection_that_is_no_better_than_the_pool_is_told(
 
 def test_a_rejected_student_has_its_own_test_score(tiny, tmp_path):
     ruinous = {"training.student_epochs": 1, "training.least_pool_passes": 0, "promotion": "better"}
-    result = usm.run(tiny | LEARNING | ruinous, out=tmp_path)
+    result = usm.run(tiny | LEARNING | ruinous | {"control": True}, out=tmp_path)
     assert result["best_round"] == 0
     assert result["rejected_student"]["answer_accuracy"] < result["final"]["answer_accuracy"]
     assert "rejected student" in (tmp_path / "report.html").read_text()
+    assert list(tmp_path.glob("stages/control-*"))
+    rows = figures(read_entries([Location.of(tmp_path)])[0])
+    models = {"teacher": "teacher", "control": "control", "student": "rejected_student"}
+    assert {row.model: row.answer.mean for row in rows} == {
+        row: result[model]["answer_accuracy"]
+        for row, model in (models | {"final": "final"}).items()
+    }
+    always = usm.run(tiny | LEARNING | ruinous | {"promotion": "always"}, out=tmp_path)
+    assert always["final"]["answer_accuracy"] == result["rejected_student"]["answer_accuracy"]
+
+
+def test_a_teacher_never_stands_in_for_a_control(make_run, tmp_path):
+    runs = [make_run(tmp_path / str(seed), 0.5, 0.6, seed=seed) for seed in range(3)]
+    for run, accuracy in zip(runs, (0.55, 0.65, None), strict=True):
+        scores = json.loads((run / "result.json").read_text())["teacher"]
+        control = accuracy and scores | {"answer_accuracy": accuracy}
+        change(run, {"control": True}, control=control, best_round=int(bool(accuracy)))
+    rows = {row.model: row for row in figures(read_entries(list(map(Location.of, runs)))[0])}
+    assert (rows["control"].answer.size, rows["control"].answer.mean) == (2, pytest.approx(0.6))
+    assert rows["final"].gains["control"].mean == pytest.approx(0)
+
+
+def test_runs_on_other_training_files_show_every_difference_and_whose_each_note_is(
+    make_run, tmp_path
+):
+    first = change(make_run(tmp_path / "one", 0.5, 0.6, train="/d/a.csv"), {}, notes=["Mind it."])
+    second = make_run(tmp_path / "two", 0.5, 0.6, train="/d/b.csv")
+    change(second, {"data.valid_share": 0.2}, {"train": "b"})
+    assert usm_command("report", first, second, "--out", tmp_path / "page.html").code == 0
+    page = (tmp_path / "page.html").read_text()
+    assert "data.valid_share=0.2" in page and "one: Mind it." in page
+
+
+def test_a_report_of_other_runs_never_replaces_a_runs_own(make_run, tmp_path):
+    first, second = (make_run(tmp_path / name, 0.5, 0.6) for name in "ab")
+    own = (page := first / "report.html").read_bytes()
+    for runs in ([first, second], [second]):
+        assert usm_command("report", *runs, "--out", page, "--force").code == 2
+    assert page.read_bytes() == own and usm_command("report", first, "--out", page).code == 0
 
 
 def test_two_equal_gains_within_chance_are_within_chance(make_run, tmp_path):

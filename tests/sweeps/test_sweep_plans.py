@@ -7,8 +7,11 @@ from tests.support import ROOT, usm_command
 from usm.config.search_space import Range, SweepSettings
 from usm.config.settings import ComputeSettings
 from usm.errors import SettingsError
-from usm.evaluation.ranking import chosen_trials
+from usm.evaluation.ranking import chosen_trials, ranking
+from usm.report.searches import conclusions
+from usm.storage.objectives import Outcome
 from usm.storage.sweep_state import ACCURACY, LABELS, SweepState, Trial
+from usm.sweeps.findings import trial_rows
 from usm.sweeps.plan import load_plan
 
 CONFIGS = ROOT / "tune_configs"
@@ -189,12 +192,29 @@ def test_a_trial_below_the_median_stops_unless_labels_are_searched():
     assert 0.1 <= by_labels.suggest("c", told)["data.label_ratio"] <= 0.5
 
 
-def test_a_search_over_labels_keeps_its_pareto_front():
-    points = [(0.5, 10), (0.4, 20), (0.7, 30), (0.7, 40), (0.6, 30)]
-    state = SweepState(
-        cells=["c"], trials=[finished(number, *point) for number, point in enumerate(points)]
-    )
-    assert [trial.number for trial in chosen_trials(state)] == [0, 2]
+@pytest.mark.parametrize("sampler", ["gp", "tpe"])
+def test_trials_that_run_together_get_different_values(sampler):
+    study, trials = searched(sampler, 8)
+    for number in range(8, 12):
+        trials.append(running := finished(number, 0, params=study.suggest("c", trials)))
+        running.status = "running"
+    points = {
+        (round(it.params["reward.alpha"], 2), it.params["selection.passes"]) for it in trials[8:]
+    }
+    assert len(points) >= 3
+
+
+def test_a_search_over_labels_has_one_choice_everywhere_and_marks_its_pareto_front():
+    trials = []
+    for number, (right, labels) in enumerate([(50, 10), (40, 20), (69, 30), (70, 40), (55, 35)]):
+        trials.append(finished(number, right / 100, labels, {"data.label_ratio": labels / 100}))
+        trials[-1].outcomes = [Outcome(str(at), 0, int(at < right), 0) for at in range(100)]
+    state = SweepState(cells=["c"], trials=trials)
+    assert chosen_trials(state) == [ranking(state)[0].first] == [trials[2]]
+    assert "data.label_ratio=0.3 has the fewest labels, and is chosen" in str([*conclusions(state)])
+    rows = trial_rows(state)
+    assert [row["chosen"] for row in rows] == [False, False, True, False, False]
+    assert [row["on_pareto_front"] for row in rows] == [True, False, True, True, False]
 
 
 @pytest.mark.parametrize(

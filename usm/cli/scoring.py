@@ -132,12 +132,12 @@ def compare(
             tell(UNKNOWN_ORIGIN)
         with opened.solving(actors) as answers:
             solved.append(list(answers))
-    pairs, learned = paired_models.unseen_pairs(solved, [each.origin for each in both])
+    pairs, left_out = paired_models.unseen_pairs(solved, [each.origin for each in both])
     if not pairs:
         raise DataError(f"A model has learned every labeled row of {file}. Name new problems.")
     if target and not by:
         groups = grouping_columns([each.new.row for each in pairs])
-    found: dict[str, Any] = paired_models.compare(pairs, groups) | {"learned": learned}
+    found: dict[str, Any] = paired_models.compare(pairs, groups) | left_out
     for side, is_unlike in zip(("old", "new"), unlike, strict=True):
         found[side]["unlike_training_data"] = is_unlike
     if target:

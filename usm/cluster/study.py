@@ -6,6 +6,7 @@ The study is rebuilt from sweep.json for each question, so a resumed sweep has n
 import statistics
 import warnings
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import optuna
@@ -37,6 +38,10 @@ class Study:
             if self._sampler == "qmc":
                 return self._in_sequence(cell, len(earlier))
             study = self._study(earlier, derive_seed(cell, len(earlier)) % 2**32)
+            # The sampler keeps away from the trials that still run, if it is told of them.
+            for trial in (trial for trial in earlier if trial.status == "running"):
+                study.enqueue_trial(trial.params)
+                study.ask(self._space)
             return dict(study.ask(self._space).params)
 
     def importances(self, trials: Sequence[Trial]) -> dict[str, float]:
@@ -66,7 +71,10 @@ class Study:
         return trial.curve[number] < statistics.median(reached)
 
     def _study(self, trials: Sequence[Trial], seed: int) -> optuna.Study:
-        kinds = {"tpe": samplers.TPESampler, "gp": samplers.GPSampler}
+        kinds: dict[str, Callable[..., samplers.BaseSampler]] = {
+            "tpe": partial(samplers.TPESampler, constant_liar=True),
+            "gp": samplers.GPSampler,
+        }
         sampler: samplers.BaseSampler = samplers.RandomSampler(seed)
         if kind := kinds.get(self._sampler):
             sampler = kind(n_startup_trials=self._random_trials, seed=seed)

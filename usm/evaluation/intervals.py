@@ -31,12 +31,18 @@ def mean_interval(
 
 
 def paired_interval(first: Sequence[bool], second: Sequence[bool]) -> Interval:
-    """How much more often the first is right than the second, on the same problems."""
+    """How much more often the first is right than the second, on the same problems.
+
+    Where few problems differ, Student's interval is too narrow. So it is widened until it leaves
+    out zero only if McNemar's exact test does.
+    """
     differences = [float(one - other) for one, other in zip(first, second, strict=True)]
-    if len(set(differences)) == 1 and differences[0]:
-        # Two problems that were both fixed have no variance, and prove nothing.
-        return mean_interval(differences, least_error=1 / len(differences))
-    return mean_interval(differences)
+    interval, fixed, broken = mean_interval(differences), *map(differences.count, (1, -1))
+    if interval.margin is None or not fixed + broken:
+        return interval
+    least_share, _ = share_interval(max(fixed, broken), fixed + broken)
+    least_lead = (2 * least_share - 1) * (fixed + broken) / len(differences)
+    return interval._replace(margin=max(interval.margin, abs(interval.mean) - least_lead))
 
 
 def share_interval(right: int, count: int) -> tuple[float, float]:

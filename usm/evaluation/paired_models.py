@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from usm.data.rows.row import Row
+from usm.data.text.twins import twin_keys
 from usm.evaluation.coverage import coverage_at_precisions, cuts, outcomes_of
 from usm.evaluation.groups import group_scores, places_by
 from usm.evaluation.intervals import paired_interval
@@ -33,18 +34,26 @@ class Pair(NamedTuple):
 
 def unseen_pairs(
     solved: Sequence[Iterable[tuple[Row, Solution]]], origins: Sequence[Origin]
-) -> tuple[list[Pair], int]:
-    """Return the labeled rows that neither model has learned, and the count of the others."""
-    pairs, learned = [], 0
+) -> tuple[list[Pair], dict[str, int]]:
+    """Return the labeled problems that neither model has learned, once each.
+
+    Also count the rows that are left out.
+    """
+    pairs: dict[object, Pair] = {}
+    left_out = {"learned": 0, "copies": 0}
     for both in zip(*solved, strict=True):
         rows = [row for row, _ in both]
         if not any(row.is_scored for row in rows):
             continue
+        last = rows[-1]
+        key = (twin_keys(last.problem).exact, last.answer) if last.problem else last.place
         if any(each.has_learned(row.problem) for each, row in zip(origins, rows, strict=True)):
-            learned += 1
+            left_out["learned"] += 1
+        elif key in pairs:
+            left_out["copies"] += 1
         else:
-            pairs.append(Pair(*(Attempt(row, it, grade(row, it)) for row, it in both)))
-    return pairs, learned
+            pairs[key] = Pair(*(Attempt(row, it, grade(row, it)) for row, it in both))
+    return list(pairs.values()), left_out
 
 
 def compare(pairs: Sequence[Pair], columns: Sequence[str] = ()) -> dict[str, Any]:

@@ -4,8 +4,10 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
+from usm.config.search_space import LABEL_RATIO
 from usm.evaluation.ties import tied_with_first
 from usm.storage.sweep_state import SweepState, Trial, describe
 
@@ -48,7 +50,12 @@ class Search:
 
     @property
     def chosen(self) -> list[Trial]:
-        """The starting settings stand until other values clearly beat them."""
+        """The starting settings stand until other values clearly beat them.
+
+        A search over labels takes the fewest that are tied with the best.
+        """
+        if LABEL_RATIO in self.tried[0][0].params:
+            return min(compress(self.tried, self.tied), key=lambda same: same[0].labels)
         return self.tried[self.start if self.start and self.tied[self.start] else 0]
 
 
@@ -93,12 +100,7 @@ def tied_trials(state: SweepState) -> dict[str, bool | None]:
 
 
 def chosen_trials(state: SweepState) -> list[Trial]:
-    """Return each search's choice or, where label counts differ, each cell's Pareto front."""
-    chosen = []
-    for trial in (trial for each in searches(state) for trial in each.chosen):
-        peers = [each for each in state.of_cell(trial.cell) if each.has_result]
-        chosen += _front(peers, state) if len({each.labels for each in peers}) > 1 else [trial]
-    return chosen
+    return [trial for search in searches(state) for trial in search.chosen]
 
 
 def baseline_of(setting: Setting, settings: Iterable[Setting], state: SweepState) -> Setting | None:
@@ -134,7 +136,8 @@ def _merit(trials: Collection[Trial], state: SweepState) -> tuple[int, float, fl
     return len(trials), statistics.fmean(map(state.score, trials)), -labels
 
 
-def _front(trials: Sequence[Trial], state: SweepState) -> list[Trial]:
+def pareto_front(trials: Iterable[Trial], state: SweepState) -> list[Trial]:
+    """Return those that no trial with as few labels matches."""
     front: list[Trial] = []
     for trial in sorted(trials, key=lambda each: (each.labels, -state.score(each), each.number)):
         if not front or state.score(trial) > state.score(front[-1]):

@@ -19,6 +19,7 @@ def comparisons(
     students = [each.best for each in rounds[1:] if each.model is each.best]
     if (last := rounds[-1]).model and last.model is not last.best:
         models["rejected_student"] = last.model
+        students = students or [last.model]
     if config.control and students:
         models["control"] = pipeline.control(students)
     if data.proposals and data.has_gold and rounds[1:]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from usm.evaluation.intervals import paired_interval
+from usm.evaluation.intervals import mean_interval
 from usm.method.pipeline import Pipeline
 from usm.method.pseudo_labels import Scores
 from usm.method.selection import Selection
@@ -54,5 +54,6 @@ def is_promoted(student: TrainedModel, teacher: TrainedModel, promotion: str) ->
         return True
     if promotion == "better":
         return sum(student.right) > sum(teacher.right)
-    gain = paired_interval(student.right, teacher.right)
+    pairs = zip(student.right, teacher.right, strict=True)
+    gain = mean_interval([float(own - other) for own, other in pairs])
     return gain.mean + (gain.margin or 0) >= 0

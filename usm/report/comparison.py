@@ -14,7 +14,7 @@ from usm.report.published import published
 from usm.report.repeats import Heading, repeats
 from usm.report.summary import NOTHING, Table, percent, spread
 
-_ORDER = ("teacher", "control", "final")
+_ORDER = ("teacher", "control", "student", "final")
 _MOST_NAMED = 3  # runs in a row
 _GAINS = {"teacher": "gain", "control": "gain_over_control"}
 
@@ -23,7 +23,7 @@ _GAINS = {"teacher": "gain", "control": "gain_over_control"}
 class Figure:
     """One method at one label ratio.
 
-    `model` is `teacher`, `control` or `final`. `gains` are over the run's own teacher and control:
+    `model` is one of `Entry.models`. `gains` are over the run's own teacher and control:
     paired by run or, for a single run, by problem. `settings` and `apart` are its `Heading`'s.
     So is `problems`. `shared` are the settings that all runs of the report have.
     """
@@ -98,7 +98,7 @@ def figures(entries: Sequence[Entry]) -> list[Figure]:
     found = (
         replace(_figure(heading, runs), shared=shared)
         for heading, runs in repeats(entries)
-        if heading.model != "control" or _has_control(runs)
+        if heading.model != "student" or not all(run.result["best_round"] for run in runs)
     )
     return sorted(found, key=_place)
 
@@ -107,10 +107,6 @@ def shared_settings(entries: Sequence[Entry]) -> list[str]:
     """Return the preset, and the departures from it, that all have."""
     first, *others = (each.method("final")[1] for each in entries)
     return [setting for setting in first if all(setting in each for each in others)]
-
-
-def _has_control(runs: Sequence[Entry]) -> bool:
-    return any(run.result["control"] for run in runs)
 
 
 def _place(figure: Figure) -> tuple[object, ...]:
@@ -127,10 +123,9 @@ def _figure(heading: Heading, runs: list[Entry]) -> Figure:
     model = heading.model
     answers = [run.scores(model)["answer_accuracy"] for run in runs]
     gains = {
-        other: _gain(runs, other)
-        for other in _GAINS
-        if model == "final" and all(other in run.models for run in runs)
-        if other != "control" or _has_control(runs)
+        other: _gain(paired, model, other)
+        for other in (_GAINS if model in ("student", "final") else ())
+        if (paired := [run for run in runs if other in run.models])
     }
     equation = _mean([run.scores(model)["equation_accuracy"] for run in runs])
     free = _mean([run.scores(model).get("twin_free", {}).get("answer_accuracy") for run in runs])
@@ -141,13 +136,14 @@ def _mean(values: list[Any]) -> float | None:
     return None if None in values else statistics.fmean(values)
 
 
-def _gain(runs: list[Entry], other: str) -> Interval:
-    by_problem = [Interval(**own) for run in runs if (own := run.result[_GAINS[other]])]
+def _gain(runs: list[Entry], model: str, other: str) -> Interval:
+    """A result has the final model's gains by problem."""
+    finals = [run for run in runs if model == "final" or run.result["best_round"]]
+    by_problem = [Interval(**own) for run in finals if (own := run.result[_GAINS[other]])]
     if len(runs) == len(by_problem) == 1:
         return by_problem[0]
     gains = [
-        run.scores("final")["answer_accuracy"] - run.scores(other)["answer_accuracy"]
-        for run in runs
+        run.scores(model)["answer_accuracy"] - run.scores(other)["answer_accuracy"] for run in runs
     ]
     # Runs may agree by chance. Their mean is no surer than their own problems allow.
     error = math.hypot(*((each.margin or 0) / 1.96 for each in by_problem)) / len(runs)
@@ -197,6 +193,12 @@ def ditto(cells: Sequence[str]) -> list[str]:
     return [*cells[:1], *later]
 
 
+def _gain_cell(figure: Figure, other: str) -> str:
+    count = sum(other in run.models for run in figure.runs)
+    gain = spread(figure.gains[other], "+")
+    return gain if count == len(figure.runs) else f"{gain} (n={count})"
+
+
 def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str]]:
     measured, free = [method, variant], ["", "twin-free"]
     papers, elsewhere = ["", "published"], ["", "published, on Math23K"]
@@ -209,7 +211,7 @@ def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str
         )
         free += ["", percent(each.twin_free) if each and each.twin_free is not None else ""]
         for other, row in gains.items():
-            row += ["", spread(each.gains[other], "+") if each and other in each.gains else ""]
+            row += ["", _gain_cell(each, other) if each and other in each.gains else ""]
         papers += map(percent, each.paper) if each and each.paper else ["", ""]
         elsewhere += (
             map(percent, each.paper_elsewhere) if each and each.paper_elsewhere else ["", ""]

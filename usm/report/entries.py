@@ -98,17 +98,22 @@ class Entry:
 
     def scores(self, model: str) -> dict[str, Any]:
         """Return the test scores of one of `models` or, failing those, validation's."""
-        scores: dict[str, Any] = self.result[model] or self.result["teacher"]
+        if model == "student":
+            model = "final" if self.result["best_round"] else "rejected_student"
+        scores: dict[str, Any] = self.result[model]
         return scores if self.is_tested else scores["valid"]
 
     @property
     def models(self) -> list[str]:
-        """A teacher that stayed the final model is its own control, among runs that have one."""
+        """Those that it trained. `final` is the `student`, unless that fell short."""
         result = self.result
-        if not result["rounds"]:
-            return ["teacher"]
-        has_control = result["control"] or (self.settings["control"] and not result["best_round"])
-        return ["teacher", *["control"] * bool(has_control), "final"]
+        was_trained = {
+            "teacher": True,
+            "control": result["control"],
+            "student": result["best_round"] or result.get("rejected_student"),
+            "final": result["rounds"],
+        }
+        return [model for model, trained in was_trained.items() if trained]
 
     @property
     def is_tested(self) -> bool:
@@ -126,7 +131,7 @@ class Entry:
             suffix, *named = self._recipe
             if any(key.startswith("student.") for key in self.settings):
                 name = f"{str(self.settings.get('student.name', name)).upper()} student of {name}"
-            name += suffix
+            name += f"{suffix}, its students" if model == "student" else suffix
             changes = {key: it for key, it in changes.items() if key not in named}
         own = {"preset": self.settings["preset"]} | changes
         return name, tuple(spelled({key: value}) for key, value in own.items())

@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -46,6 +47,8 @@ _HOW_TO_READ = [
     "A solver's name alone is the teacher, which has not seen the pool. A control is trained for "
     "as many updates as the student, without the pool. USM is the paper's method: selection by MC "
     "dropout, and the paraphrase reward.",
+    "A method's row has the model that each run kept. Where a student fell short on validation "
+    "data, that is the teacher, and another row has the students' own scores.",
     "A twin is a problem that differs from another only in its numbers. A twin-free score leaves "
     "out the test problems that have a twin in training.",
     "± is a 95% interval over the n seeds and folds. A gain is paired by run or, for a single run, "
@@ -154,11 +157,7 @@ def _title(entries: Sequence[Entry]) -> str:
 
 def _html(report: _Report, review: str | None = None) -> str:
     entries, missing, compared, *_ = report
-    closing = {}
-    lead, notes = (
-        f"{len(entries):,} runs",
-        [note for entry in entries for note in entry.result["notes"]],
-    )
+    lead, closing = f"{len(entries):,} runs", {}
     if len(entries) == 1:
         result = entries[0].result
         lead = verdict(result)
@@ -201,5 +200,17 @@ def _html(report: _Report, review: str | None = None) -> str:
         reading=_HOW_TO_READ,
         plots=[(each.title, base64.b64encode(as_svg(each)).decode()) for each in report.plots],
         closing=closing,
-        notes=list(dict.fromkeys(notes)),
+        notes=_notes(entries),
     )
+
+
+def _notes(entries: Sequence[Entry]) -> list[str]:
+    """A note that only some of the runs have begins with their names."""
+    names = defaultdict(list)
+    for entry in entries:
+        for note in entry.result["notes"]:
+            names[note].append(entry.name)
+    return [
+        note if len(own) == len(entries) else f"{', '.join(own)}: {note}"
+        for note, own in names.items()
+    ]

@@ -20,27 +20,31 @@ class _Files(NamedTuple):
     fold: tuple[str, ...]
 
 
-def data_differences(entries: Sequence[Entry]) -> list[Flat]:
-    """Return, for each run, the `data.*` settings in which its table's runs are not all alike.
+def data_differences(runs: Sequence[Entry]) -> list[Flat]:
+    """Return, for each run, the `data.*` settings in which the runs are not all alike.
 
     Those that a run leaves as its preset has them go unsaid. Folds are alike.
     """
-    tables = defaultdict(list)
-    for place, entry in enumerate(entries):
-        tables[entry.dataset, entry.is_tested].append(place)
-    differences: list[Flat] = [{} for _ in entries]
-    for places in tables.values():
-        runs = [entries[place] for place in places]
-        keys = dict.fromkeys(key for run in runs for key in run.settings if key.startswith("data."))
-        del keys["data.label_ratio"]  # it has columns of its own
-        for key in keys:
-            values = _names(runs, key) if key in FILES else [_setting(run, key) for run in runs]
-            if all(value == values[0] for value in values):
-                continue
-            for place, run, value in zip(places, runs, values, strict=True):
-                if value != (None if key in FILES else run.preset.get(key)):
-                    differences[place][key] = value
+    differences: list[Flat] = [{} for _ in runs]
+    keys = dict.fromkeys(key for run in runs for key in run.settings if key.startswith("data."))
+    del keys["data.label_ratio"]  # it has columns of its own
+    for key in keys:
+        values = _names(runs, key) if key in FILES else [_setting(run, key) for run in runs]
+        if all(value == values[0] for value in values):
+            continue
+        for own, run, value in zip(differences, runs, values, strict=True):
+            if value != (None if key in FILES else run.preset.get(key)):
+                own[key] = value
     return differences
+
+
+def differences_by_table(entries: Sequence[Entry]) -> list[Flat]:
+    """The same, among the runs of each data set."""
+    tables = defaultdict(list)
+    for entry in entries:
+        tables[entry.dataset, entry.is_tested].append(entry)
+    found = {table: iter(data_differences(runs)) for table, runs in tables.items()}
+    return [next(found[entry.dataset, entry.is_tested]) for entry in entries]
 
 
 def scored_files(entries: Sequence[Entry]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from usm.config.dotted import Flat
 from usm.hashing import fingerprint
 from usm.report.entries import Entry, spelled
-from usm.report.provenance import FILES, data_differences, scored_files
+from usm.report.provenance import FILES, differences_by_table, scored_files
 from usm.report.summary import is_measured
 
 
@@ -31,7 +31,7 @@ class Heading(NamedTuple):
 def repeats(entries: Sequence[Entry]) -> Iterator[tuple[Heading, list[Entry]]]:
     """Yield each row with the runs to average. A model that several runs share counts once."""
     chosen = [entry for entry in entries if entry.chosen and is_measured(entry.result)]
-    headings = list(map(_headings, chosen, data_differences(chosen)))
+    headings = list(map(_headings, chosen, differences_by_table(chosen)))
     # Rows on other problems go into other tables, or a setting would seem to make the gap.
     files, files_of_row = scored_files(chosen), defaultdict(set)
     for entry, own in zip(chosen, headings, strict=True):
@@ -65,7 +65,7 @@ def _headings(entry: Entry, data: Flat) -> list[Heading]:
 
 def _reads(entry: Entry, model: str, key: str) -> bool:
     """The pool's files count for every model, since they decide which problems are twin-free."""
-    return key != "data.phrases" or model == "final" or entry.solver == "graph2tree"
+    return key != "data.phrases" or model in ("student", "final") or entry.solver == "graph2tree"
 
 
 def _draw(run: Entry) -> str:

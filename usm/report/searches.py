@@ -41,9 +41,8 @@ def _on_search(search: Search, state: SweepState) -> str:
     sentences = [f"{f'With {cell}, the' if cell else 'The'} best is {describe(best[0].params)}."]
     sentences.append(_on_ties(search.tied, count, "trials"))
     if LABEL_RATIO in best[0].params:
-        tied = (same[0] for same, tied in zip(search.tried, search.tied, strict=True) if tied)
-        fewest = min(tied, key=lambda each: each.labels)
-        sentences.append(f"Of those, {describe(fewest.params)} has the fewest labels.")
+        chosen = describe(search.chosen[0].params)
+        sentences.append(f"Of those, {chosen} has the fewest labels, and is chosen.")
     elif search.start == 0:
         sentences.append("Those are the starting settings, which the search did not beat.")
     elif search.start and (lead := difference(best, search.tried[search.start], state.objective)):

@@ -196,11 +196,6 @@ def _on_selection(result: Result) -> Iterator[str]:
                 f"{each['valid_selected']:,} validation problems that it would select, "
                 f"{selected:.0%} are right, against {whole:.0%} of all."
             )
-            if each["beta"] is not None:
-                yield (
-                    "A probability near zero has a low variance too. Raise selection.beta_scale, "
-                    "or set selection.strategy=agreement."
-                )
             return
 
 

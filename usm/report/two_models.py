@@ -33,6 +33,8 @@ def conclusion(found: Comparison) -> list[str]:
     ]
     if found["learned"]:
         sentences.append(f"That leaves out {found['learned']:,} rows that a model has learned.")
+    if found["copies"]:
+        sentences.append(f"Each problem counts once, so {found['copies']:,} copies are left out.")
     return sentences
 
 

@@ -1,7 +1,6 @@
 """The stored form of a run's result, which runs write and reports read."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,16 +33,12 @@ def right_file(problems: Sequence[str], right: Sequence[bool]) -> bytes:
     return json.dumps({"format_version": RIGHT_VERSION} | columns).encode()
 
 
-def read_right(folder: Location) -> dict[tuple[str, int], bool] | None:
-    """Copies of a problem are numbered. A run of an earlier release has no such file."""
+def read_right(folder: Location) -> dict[str, bool] | None:
+    """Copies of a problem count once. A run of an earlier release has no such file."""
     if not (folder / RIGHT).exists():
         return None
-    columns, found = (folder / RIGHT).read_versioned(RIGHT_VERSION), {}
-    copies: Counter[str] = Counter()
-    for problem, right in zip(columns["problems"], columns["right"], strict=True):
-        copies[problem] += 1
-        found[problem, copies[problem]] = bool(right)
-    return found
+    columns = (folder / RIGHT).read_versioned(RIGHT_VERSION)
+    return dict(zip(columns["problems"], map(bool, columns["right"]), strict=True))
 
 
 def headline_metrics(result: Result) -> dict[str, float | None]:

@@ -56,6 +56,7 @@ class ReadCell:
 def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
     read, cells, holds = source_reader(), [], []
     notes: dict[str, None] = {}
+    ratios = plan.settings.search.get(LABEL_RATIO)
     with observer.task("reading the data", len(plan.cells)) as advance:
         for done, cell in enumerate(plan.cells, start=1):
             sources = read(cell.config().data)
@@ -65,7 +66,7 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
                 prepared = prepare(cell.config(params), sources)
                 held.append(checked_holdings(prepared.split.training))
                 # No trial has the file's own label ratio, if that is searched.
-                if len(requests) == int(LABEL_RATIO in plan.settings.search):
+                if params.get(LABEL_RATIO) == min(ratios.extremes) if ratios else not requests:
                     notes |= dict.fromkeys(notes_on(prepared))
                 requests.append(Request.of(prepared, [*cell.settings, *plan.settings.search]))
             cells.append(ReadCell(cell, sources, plan.settings.search, requests))

@@ -1,12 +1,14 @@
 """Writes what a sweep found, to its folder and to its records for MLflow."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from usm.config.loading import to_yaml
+from usm.config.search_space import LABEL_RATIO
 from usm.data.rows.writing import write_table
 from usm.errors import UsmError
-from usm.evaluation.ranking import chosen_trials, ranking, tied_trials
+from usm.evaluation.ranking import chosen_trials, pareto_front, ranking, tied_trials
 from usm.report.baseline import ranking_rows
 from usm.report.page import write_report
 from usm.report.searches import conclusions
@@ -24,9 +26,15 @@ FINDINGS = (BEST, TABLE, RANKING, PAGE, "report.md", "report.csv")
 def trial_rows(state: SweepState) -> list[dict[str, Any]]:
     """The rows of `trials.csv`."""
     chosen, tied = {trial.name for trial in chosen_trials(state)}, tied_trials(state)
+    fronts = (
+        pareto_front((trial for trial in state.of_cell(cell) if trial.has_result), state)
+        for cell in state.cells
+    )
+    front = {trial.name for trial in chain(*fronts)}
     return [
         {"trial": trial.name, "status": trial.status, "chosen": trial.name in chosen}
         | {"tied_with_best": tied.get(trial.name), "is_start": trial.is_start}
+        | ({"on_pareto_front": trial.name in front} if LABEL_RATIO in trial.params else {})
         | (trial.conditions | trial.params)
         | {"objective": state.score(trial) if trial.has_result else None}
         | {name: value for name, value in trial.metrics.items() if name != OBJECTIVE}
