@@ -90,3 +90,22 @@ def test_a_bucket_is_guarded_like_a_disk(folder):
     output.unguarded.write("my work")
     with pytest.raises(UsmError, match="has been changed"):
         output.write("third")
+
+
+def test_calibrating_never_replaces_the_model_that_it_reads(folder):
+    model = shutil.copytree(ENGLISH, folder / "run" / "model")
+    for named in (model, model.parent):
+        refused = usm_command("calibrate", named, "in.jsonl", "--out", model, "--force")
+        assert (refused.code, "is an input" in refused.errors) == (2, True)
+
+
+def test_a_file_of_a_release_without_hashes_is_kept_before_it_is_replaced(folder):
+    (folder / "best.yaml").write_text("my edit")
+    file = Output.folder(folder, "results") / "best.yaml"
+    for content in ("first", "second"):
+        file.adopt()
+        file.write(content)
+    assert (folder / "replaced" / "best.yaml").read_text() == "my edit"
+    file.unguarded.write("another edit")
+    with pytest.raises(UsmError, match="has been changed"):
+        file.adopt()

@@ -19,7 +19,8 @@ from usm.report.summary import (
 )
 from usm.storage.location import Location
 from usm.storage.output import RESULTS, Output
-from usm.storage.results import BEST, EQUATIONS, RANKING, REVIEW, TABLE
+from usm.storage.results import BEST, EQUATIONS, PAGE, RANKING, RESULT, REVIEW, TABLE
+from usm.storage.sweep_state import SWEEP_STATE
 
 app = typer.Typer()
 
@@ -157,6 +158,10 @@ def report(
     from usm.report.page import FOR_PAPERS, write_report
 
     places = [Location.of(folder) for folder in folders]
+    target = Location.of(out)
+    is_results = any((target.parent / name).exists() for name in (RESULT, SWEEP_STATE))
+    if is_results and target.with_suffix(".html").name == PAGE and {*places} != {target.parent}:
+        raise UsmError(f"{out} is the name of that folder's own report. Choose another.")
     theirs = [(place / name).address for place in places for name in (TABLE, RANKING, REVIEW)]
     written = write_report(
         places,

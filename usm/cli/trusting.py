@@ -7,7 +7,7 @@ import typer
 
 from usm.cli import options
 from usm.cli.console import ConsoleObserver, say
-from usm.config.start_model import names_starter
+from usm.config.start_model import model_folder, names_starter
 from usm.errors import UsmError
 from usm.report.summary import percent
 from usm.storage.location import Location
@@ -29,7 +29,7 @@ def calibrate(
     force: options.Force = False,
 ) -> None:
     """Fit a model's confidence to a labeled file of other problems, without training."""
-    inputs = [file, (Location.of(model) / "model.json").address]
+    inputs = [file, ((model_folder(model) or Location.of(model)) / "model.json").address]
     target, observer = Output.folder(out, "calibrate", inputs, force=force), ConsoleObserver()
     if (target / MODEL).exists():  # that one would be opened in place of the new one
         raise UsmError(f"{out} holds a model of a run. Choose a new folder for --out.")

@@ -1,5 +1,6 @@
 """Has each answer key of a file checked by a model that has not learned it."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -33,7 +34,7 @@ _TEACHERS_ALONE: Flat = {"rounds": 0, "compute.train_workers": 1}
 def check_keys(
     folder: Location, parts: ModelParts, dataset: Dataset, observer: Observer
 ) -> list[Check]:
-    """`folder` is the model's or its run's. The models that are trained stay among its stages."""
+    """`folder` is the model's or its run's. New models stay among its stages, if it is writable."""
     rows = [row for row in dataset if row.problem and row.answer is not None]
     if not rows:
         raise DataError(f"{dataset.source} has no answer to check. Add a column named answer.")
@@ -42,7 +43,9 @@ def check_keys(
         by_need[not parts.origin.is_known or parts.has_learned(row.problem)].append(row)
     run = _run_of(folder)
     with ExitStack() as stack:
-        root = run or Location.of(stack.enter_context(tempfile.TemporaryDirectory()))
+        root = Location.of(stack.enter_context(tempfile.TemporaryDirectory()))
+        if run and (not run.is_local or os.access(run, os.W_OK)):
+            root = run
         backend, store = InlineBackend(ComputeSettings()), StageStore(root / "stages")
         runner = StageRunner(backend, store, observer, lambda metrics, step: None)
         judged = [

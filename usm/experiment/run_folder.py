@@ -39,7 +39,7 @@ class RunFolder:
     """`working` takes the files that a run writes as it goes: beside a finished result, a draft.
 
     Making one refuses a folder in which the run would replace someone's work. Without
-    `has_file_hashes`, its files are taken as they are.
+    `has_file_hashes`, it keeps a copy of each file instead.
     """
 
     def __init__(self, out: Output, *, has_file_hashes: bool = True) -> None:

@@ -17,7 +17,7 @@ from typing import IO
 from usm.errors import UsmError
 from usm.storage.location import Location
 
-OWN_FOLDER = ".usm"
+OWN_FOLDER, KEPT = ".usm", "replaced"
 RESULTS = "results"
 """The purpose of all that a run, a sweep or a report writes, so each can renew another's page."""
 
@@ -88,8 +88,12 @@ class Output(Location):
         return is_empty or self._entry(hashlib.sha256(content).hexdigest()) in self._entries()
 
     def adopt(self) -> None:
-        """Take the file, as it is now, for one that usm wrote."""
-        self._enter(hashlib.sha256(self.read()).hexdigest())
+        """For a file of a release without hashes. Someone may have edited it, so keep a copy."""
+        if self._record.exists():
+            self.check()
+        else:
+            (self.root / KEPT / self._inner_path).write(content := self.read())
+            self._enter(hashlib.sha256(content).hexdigest())
 
     @contextmanager
     def writing(self) -> Iterator[IO[bytes]]:
@@ -119,9 +123,13 @@ class Output(Location):
         self._record.remove()
 
     @property
-    def _record(self) -> Location:
+    def _inner_path(self) -> str:
         inner, outer = (_path(each, resolved=False) for each in (self, self.root))
-        return self.root / OWN_FOLDER / f"{inner.relative_to(outer).as_posix()}.sha256"
+        return inner.relative_to(outer).as_posix()
+
+    @property
+    def _record(self) -> Location:
+        return self.root / OWN_FOLDER / f"{self._inner_path}.sha256"
 
     def _entry(self, digest: str) -> str:
         return f"{digest} {self.purpose}"

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import io
 import json
 import math
 import re
@@ -120,7 +121,8 @@ def _workbook(stream: IO[bytes], rows: Rows, names: Sequence[str]) -> None:
             sheet.append([inert(value) for value in row])
     finally:
         sheet.close()  # or openpyxl complains when it is collected
-    book.save(stream)
+    book.save(packed := io.BytesIO())  # a ZipFile whose write fails complains when it is collected
+    stream.write(packed.getbuffer())
 
 
 _ENCODERS: dict[str, Callable[[IO[bytes], Rows, Sequence[str]], None]] = {
