@@ -29,7 +29,7 @@ from usm.nn.precision import mixed_products
 from usm.training.backend import SHARD_SIZE
 from usm.training.runtime import computing
 
-SETTINGS = SelectionSettings(strategy="uncertainty", approximate=True)
+SETTINGS = SelectionSettings(strategy="uncertainty", measure="variance", approximate=True)
 
 
 class Passes(NamedTuple):
@@ -97,7 +97,7 @@ def main():
         shards = in_shards(predictor, problems, options.seed)
         round_passes(predictor.solver)
         job = ScoringJob(teacher, None, passes=0)
-        early = replace(job, passes=SETTINGS.passes, ending=SETTINGS)
+        early = replace(job, passes=SETTINGS.passes, is_rounded=True, ending=SETTINGS)
         with mixed_products():
             rounded = in_shards(predictor, problems, options.seed)
             early_seconds = scoring_seconds(early, problems) - scoring_seconds(job, problems)

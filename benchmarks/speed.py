@@ -83,7 +83,8 @@ def time_scoring(trained, data, texts, device):
     started = now()
     scorer = ScoringJob(teacher, None, default.selection.passes_needed)(device)
     scores = StoredTable.write(map(scorer, make_shards(texts, seed=0)), SCHEMA)
-    select(ScoredPool(scores, lambda: texts, round=1), default.selection, seed=0)
+    pool = ScoredPool(scores, lambda: texts, 1, default.selection.measure)
+    select(pool, default.selection, seed=0)
     return len(texts) / (now() - started)
 
 

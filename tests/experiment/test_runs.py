@@ -190,6 +190,7 @@ def test_stages_are_reused_just_while_nothing_that_affects_them_changes(tiny, tm
     assert (kinds, other_id != run_id) == ({"student"}, True)
     assert built_by(**{"selection.passes": 4, "selection.share": 0.3})[0] == {"scores", "student"}
     early = {"selection.strategy": "uncertainty", "selection.approximate": True}
+    early["selection.measure"] = "variance"
     assert "scores" not in built_by(**early | {"selection.approximate": False})[0]
     assert "scores" in built_by(**early)[0] & built_by(**early, **{"selection.beta_scale": 1})[0]
     assert built_by(**{"decoding.plausibility": 3})[0] == {"prior", "scores", "student"}

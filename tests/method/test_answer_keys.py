@@ -27,16 +27,21 @@ from tests.support import (
 from usm.config.loading import load_config
 from usm.config.registry import SOLVERS
 from usm.config.settings import DataSettings
-from usm.data.rows.writing import canonical
+from usm.data.rows.dataset import read_dataset
+from usm.data.rows.writing import canonical, write_table
 from usm.data.splits.folds import folds
 from usm.data.text.problem import Problem
-from usm.equations.tree import ARITHMETIC
+from usm.equations.notation import to_text
+from usm.equations.search import search
+from usm.equations.tree import ARITHMETIC, fill
+from usm.experiment.held_out import doubt_cells
 from usm.inference.decoding import Solution
 from usm.inference.model_files import read_model
 from usm.method.answer_keys.doubts import Check, is_slip, rank
-from usm.method.answer_keys.symbols import Key, Symbols, survey
+from usm.method.answer_keys.symbols import Key, Symbols, survey, task_of
 from usm.method.stages.training import epochs_for
 from usm.report.summary import verdict
+from usm.storage.location import Location
 from usm.training.batches import share_of
 from usm.training.job import TrainingExample
 from usm.training.loop import Objective
@@ -314,3 +319,42 @@ def test_a_model_that_knows_nothing_is_not_believed_about_the_keys():
     row = dataset_of(bank_of(SCHOOL, 1)).rows[0]
     doubts = rank([Check(row, Solution(confidence=0.9), float(at)) for at in range(50)])
     assert sum(each.chance for each in doubts) == pytest.approx(5)
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "equation"),
+    [
+        ("It had 7000000000 tons and lost 5. How many are left?", "6999999995", "7000000000 - 5"),
+        ("Each of 3 seeds weighs 0.00002 kg. What do they weigh?", "0.00006", "3 * 0.00002"),
+    ],
+)
+def test_a_huge_or_tiny_key_is_met_exactly(text, key, equation):
+    (row,) = dataset_of([{"text": text, "answer": key}])
+    found = search(task_of(Key(row.problem, row.answer, row.places), Symbols()))
+    assert to_text(fill(found[0].equation, row.problem.values)) == equation
+    assert not row.accepts(row.answer * 6) and row.accepts(Fraction(key))
+
+
+@pytest.mark.parametrize("label", ["equation", "answer"])
+def test_a_few_rows_without_a_usable_label_are_no_pool(label):
+    rows = [canonical(row) for row in dataset_of(generated(120))]
+    labeled = [{"text": row["text"], label: row[label]} for row in rows[:100]]
+    for count, has_pool in ((2, False), (20, True)):
+        rejected = [{"text": row["text"], "equation": "1 +"} for row in rows[100 : 100 + count]]
+        assert split_of(DataSettings(), train=labeled + rejected).training.has_pool == has_pool
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_multiple_choice_key_is_corrected_by_its_letter_in_the_sheet(suffix, tmp_path):
+    text = "Al has 9 figs and eats 2. How many are left?"
+    (row,) = dataset_of([{"text": text, "options": ["7", "11", "18"], "answer": "B"}])
+    filled = doubt_cells(row, Solution("9 - 2", 7, 0.9)) | {"answer": "A", "chance_wrong": 0.9}
+    write_table(Location.of(sheet := tmp_path / f"doubts{suffix}"), [filled])
+    dataset = read_dataset(sheet)
+    assert [(it.text, it.answer) for it in dataset] == [(text, 7)]
+    assert not [note for note in dataset.notes if "looks like labels" in note]
+
+
+def test_a_column_of_versions_is_not_taken_for_labels():
+    rows = [{"text": row["text"], "dataset_version": "2024-1"} for row in generated(5)]
+    assert not dataset_of(rows).notes

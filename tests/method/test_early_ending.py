@@ -16,7 +16,7 @@ from usm.method.scoring import ScoringJob, make_shards
 from usm.method.selection import beta_for
 from usm.nn.spec import dump_weights
 
-SETTINGS = SelectionSettings(strategy="uncertainty", approximate=True)
+SETTINGS = SelectionSettings(strategy="uncertainty", measure="variance", approximate=True)
 
 
 def draws(count, passes=16):
@@ -65,7 +65,7 @@ def test_each_problem_gets_its_own_passes_across_batches():
     teacher = ModelParts(untrained.trained(dump_weights(untrained.build())), "en")
     texts = ["No number here.", *(row["text"] for row in generated(100))]
     (shard,) = make_shards([Problem.from_text(text).text for text in texts], seed=0)
-    job = ScoringJob(teacher, None, SETTINGS.passes, SETTINGS)
+    job = ScoringJob(teacher, None, SETTINGS.passes, is_rounded=True, ending=SETTINGS)
     unsolved, *scores = job(torch.device("cpu"))(shard).to_pylist()
     assert unsolved["variance"] is None
     learned = [math.exp(score["log_probs"][score["best"]]) for score in scores]

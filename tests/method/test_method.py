@@ -85,7 +85,7 @@ def test_alpha_moves_weight_between_pseudo_labels_and_keeps_their_sum(alpha):
 
 def test_a_strategy_sees_each_dropout_pass_and_nan_where_there_were_none():
     scores = [PseudoLabel(passes=each) for each in ([0.5, 0.25], [], [1, 0])]
-    passes = ScoredPool(stored(scores), list, round=1).passes
+    passes = ScoredPool(stored(scores), list, 1, "variance").passes
     assert str(passes.tolist()) == "[[0.5, 0.25], [nan, nan], [1.0, 0.0]]"
 
 
@@ -114,8 +114,9 @@ def chosen(*more, **settings):
         )
         for mean, variance, count in rows
     ]
-    pool = ScoredPool(stored([*scores, PseudoLabel(), *more]), list, round=1)
-    selection = select(pool, SelectionSettings(**settings), seed=0)
+    settings = SelectionSettings(**{"measure": "variance"} | settings)
+    pool = ScoredPool(stored([*scores, PseudoLabel(), *more]), list, 1, settings.measure)
+    selection = select(pool, settings, seed=0)
     return selection._replace(chosen=selection.chosen.tolist())
 
 
@@ -123,6 +124,16 @@ def test_the_papers_score_lets_in_a_hopeless_problem_and_confidence_does_not():
     by_variance = chosen(strategy="uncertainty")
     assert (by_variance.beta, by_variance.chosen) == (pytest.approx(0.2 * 0.1), [0, 1])
     assert chosen(strategy="confidence", share=0.5).chosen == [0, 3]
+
+
+@pytest.mark.parametrize("strategy", ["uncertainty", "curriculum", "random"])
+def test_by_default_a_hopeless_problem_is_uncertain_and_counts_so_in_the_budget(strategy):
+    default = {"strategy": strategy, "measure": SelectionSettings().measure}
+    never = PseudoLabel([SOUND], [0], confidence=0, mean=0, variance=0, quantity_count=1)
+    selection = chosen(never, **default)
+    assert selection.beta == pytest.approx(0.2 * (0.0011 + 1 + 0.8 + 0.3109) / 4, rel=1e-3)
+    assert len(selection.chosen) == 1 and (strategy != "uncertainty" or selection.chosen == [0])
+    assert chosen(never, **default, beta_scale=2).chosen == [0, 1, 2, 3]
 
 
 def test_the_other_strategies():

@@ -68,7 +68,7 @@ def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...]
     )
     strategy = f"under selection.strategy={selection.strategy}"
     yield (
-        ("selection.beta_", "selection.approximate"),
+        ("selection.measure", "selection.beta_", "selection.approximate"),
         not selection.uses_beta,
         f"{strategy}. Set selection.strategy=uncertainty, or vary selection.share",
     )

@@ -32,7 +32,8 @@ _START = "training.start_from"
 _CHOOSING_PRESETS = ("preset", "solver.name", _START)
 _CHOOSING_START = ("pretraining.epochs", "training.word_vectors", *(f"solver.{it}" for it in SHAPE))
 # What a `config.yaml` of any release has.
-_ALWAYS_SAVED = {"preset", "solver.name", *PRESETS["paper"]} - {"training.least_pool_passes"}
+_ALWAYS_SAVED = {"preset", "solver.name", *PRESETS["paper"]}
+_ALWAYS_SAVED -= {"training.least_pool_passes", "selection.measure"}
 _LABEL_RATIO = "data.label_ratio"
 _DEMO: Flat = {_LABEL_RATIO: 0.25}
 

@@ -30,6 +30,7 @@ PRESETS: dict[str, Flat] = {
         "training.student_word_count": None,
         "decoding.plausibility": 0,
         "selection.strategy": "uncertainty",
+        "selection.measure": "variance",
         "reward.alpha": 0.5,
         "reward.grammar": "parses",
         "reward.weighting": "teacher",
@@ -50,6 +51,7 @@ _FINE_TUNING: Flat = {
     "training.learning_rate": 1e-3,
     # Adam would scale the decay up until it had erased the words that the labels lack.
     "training.weight_decay": 0,
+    "training.unlabeled_batch_ratio": 1,
     "training.generated_batch_ratio": 0.5,
 }
 # Laid over the preset where training starts from a saved model.
@@ -61,6 +63,7 @@ FROM_A_MODEL: dict[str, Flat] = {
         "training.epochs": 16,
         "training.least_steps": 200,
         "training.most_steps": 10_000,
+        "training.unlabeled_batch_ratio": 2,
     },
     "fast": _FINE_TUNING
     | {

@@ -237,25 +237,35 @@ class SelectionSettings(Section):
     `curriculum`, `random`, `all`, or a plug-in's."""
     options: dict[str, Any] = {}
     """A plug-in strategy's own settings."""
+    measure: Literal["relative_variance", "variance"] = "relative_variance"
+    """The uncertainty that beta limits: the variance of an equation's probability under MC dropout,
+    over its squared mean. `variance` is Eq. 3 as printed, and is low for hopeless equations too."""
     beta_scale: float = Field(default=0.2, ge=0)
-    """For `uncertainty`, `curriculum` and `random`: beta is this times the pool's mean variance."""
+    """For `uncertainty`, `curriculum` and `random`: beta is this times the pool's mean
+    uncertainty."""
     beta_rule: Literal["scaled", "algorithm1"] = "scaled"
-    """`algorithm1` ignores the scale: beta is the mean variance, less 0.01 if above 0.08."""
+    """`algorithm1` ignores the scale: beta is the mean uncertainty, less 0.01 if above 0.08."""
     share: float = Field(default=0.8, gt=0, le=1)
     """For `agreement`, `confidence` and plug-ins: the share of the pool to keep."""
     passes: int = Field(default=16, ge=2)
     """T, the number of dropout passes. `agreement` and `all` need none."""
     approximate: bool = False
-    """Where beta selects: end a problem's passes once it is clearly on one side of it, and score
-    the pool at a lower precision. That is faster, and decides a few problems otherwise."""
+    """Where beta selects: score the pool at a lower precision and, under `measure=variance`, end a
+    problem's passes once it is clearly on one side of beta. That is faster, and decides a few
+    problems otherwise."""
 
     @property
     def uses_beta(self) -> bool:
         return self.strategy in ("uncertainty", "curriculum", "random")
 
     @property
-    def ends_early(self) -> bool:
+    def is_rounded(self) -> bool:
         return self.approximate and self.uses_beta
+
+    @property
+    def ends_early(self) -> bool:
+        """A few passes give a fair estimate of the mean variance, but not of the relative one."""
+        return self.is_rounded and self.measure == "variance"
 
     @property
     def passes_needed(self) -> int:
@@ -340,8 +350,9 @@ class Config(Section):
     """Decides the split, the initial weights, the batches and the dropout masks."""
     rounds: int = Field(default=2, ge=0)
     """Most rounds of self-training. 0 is supervised training alone."""
-    promotion: Literal["unless_worse", "better"] = "unless_worse"
-    """A student replaces its teacher unless clearly worse on validation data, or only if better."""
+    promotion: Literal["unless_worse", "better", "always"] = "unless_worse"
+    """A student replaces its teacher unless it is clearly worse on validation data, only if it is
+    better, or always."""
     control: bool = False
     """Also train without the pool for as many updates, to see whether the pool helped."""
     ceiling: bool = False

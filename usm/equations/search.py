@@ -88,8 +88,9 @@ class _Search:
         )
         self._omitted = (1 - _BITS[:, :count]) @ [task.omissions[slot] for slot in slots]
         self._answer, self._count = float(task.answer), count
-        self._tolerance = max(task.tolerance, _NOISE * max(1, abs(self._answer)))
-        window = self._answer + np.array([[-1], [1]]) * self._tolerance
+        # Floats only find the candidates. Each is then checked exactly.
+        reach = max(task.tolerance, _NOISE * max(1, abs(self._answer)))
+        window = self._answer + np.array([[-1], [1]]) * reach
         nothing = np.zeros(1, dtype=np.int64)
         self._whole = Terms(window, nothing, nothing, np.zeros(1), nothing[None])
         # School problems have no negative steps, unless they have negative numbers.
@@ -242,7 +243,7 @@ class _Search:
             error = abs(evaluate(equation, self._task.quantities) - self._task.answer)
         except EquationError:
             return False
-        return error <= self._tolerance
+        return error <= self._task.tolerance
 
     def _expression(self, terms: Terms, place: int) -> Expression:
         if terms.inner is None or terms.outer is None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from usm.config.settings import SelectionSettings
-from usm.data.rows.answers import TOLERANCE
+from usm.data.rows.answers import are_near
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.splits.hidden import NEARLY_ALL
 from usm.data.splits.training_data import Split, TrainingData
@@ -37,7 +37,8 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
     valid_answers = _numbers(row.answer for row in parts.training.valid if row.problem)
     valid_right = _outcomes(scores.valid.numbers("answer"), valid_answers)
     texts = [each.text for each in parts.training.valid_problems]
-    valid_risks = risks(ScoredPool(scores.valid, lambda: texts, current.number), settings, seed=0)
+    valid = ScoredPool(scores.valid, lambda: texts, current.number, settings.measure)
+    valid_risks = risks(valid, settings, seed=0)
     valid_selected = valid_right[valid_risks <= selection.cutoff]
     selected = _outcomes(found, hidden)[selection.chosen]
     is_measured = _is_enough(right)
@@ -104,7 +105,7 @@ def _numbers(answers: Iterable[Fraction | str | None]) -> Numbers:
 
 def _outcomes(found: Numbers, known: Numbers) -> Numbers:
     """Return 1 for a right answer, 0 for a wrong one, and NaN where the right one is unknown."""
-    return np.where(np.isnan(known), np.nan, abs(found - known) < float(TOLERANCE))
+    return np.where(np.isnan(known), np.nan, are_near(found, known))
 
 
 def _checked(outcomes: Numbers) -> int:

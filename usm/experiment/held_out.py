@@ -115,7 +115,7 @@ def doubts(answered: Answered) -> list[dict[str, Any]]:
 
 
 def doubt_cells(row: Row, solution: Solution) -> dict[str, Any]:
-    """A row of the sheet, in which the user fills in `equation` or `answer`."""
+    """A row of the sheet, in which the user fills in `equation` or `answer`, or an option."""
     return {
         "id": row.id,
         "text": row.text,
@@ -127,7 +127,7 @@ def doubt_cells(row: Row, solution: Solution) -> dict[str, Any]:
         "guess_answer": solution.answer,
         "confidence": solution.confidence,
         "place": row.place,
-    }
+    } | ({"options": label["options"]} if "options" in label else {})
 
 
 def _bears_out(solution: Solution, row: Row) -> bool:

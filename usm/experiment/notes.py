@@ -101,7 +101,8 @@ def _on_the_pool(config: Config, data: TrainingData) -> Iterator[str]:
             f"Students learn the proposals, so rounds=0 leaves those for {len(data.proposals):,} "
             "problems unused. Set rounds=1 or more."
         )
-    if foreign := sum(language != data.language for language in data.pool.column("language")):
+    languages = filter(None, data.pool.column("language"))
+    if foreign := sum(language != data.language for language in languages):
         yield f"{foreign:,} problems of the pool are in another language and are never selected."
     if config.rounds and config.student and not data.has_pool:
         yield "Without a pool to label no teacher is needed, so the students' solver trains alone."
@@ -109,7 +110,7 @@ def _on_the_pool(config: Config, data: TrainingData) -> Iterator[str]:
         yield "There are no unlabeled problems, so training is supervised alone."
     elif config.rounds and not data.has_pool:
         yield (
-            f"The {len(data.pool):,} unlabeled problems are too few beside the answer keys to "
+            f"The {len(data.pool):,} unlabeled problems are too few beside the labeled ones to "
             "repay self-training, so training is supervised alone."
         )
 

@@ -18,6 +18,7 @@ from usm.inference.decoding import Solution, choose, readings, solution_of
 from usm.inference.familiarity import Familiarity
 from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
+from usm.inference.written_sums import computed
 from usm.nn.precision import limit_kernel_caches
 from usm.nn.pretrained.subwords import tokenizer_from
 from usm.nn.solver import Candidate
@@ -84,9 +85,9 @@ class Predictor:
 
     def _solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         prior, calibration = self._parts.prior, self._parts.calibration
-        reasons = [each if isinstance(each, str) else self.obstacle(each) for each in problems]
-        solutions = [Solution(reason=reason) for reason in reasons]
-        for batch in self.search(problems, reasons):
+        without_search = list(map(self._without_search, problems))
+        solutions = [solution or Solution() for solution in without_search]
+        for batch in self.search(problems, without_search):
             for place, problem, candidates in zip(*batch, strict=True):
                 found = readings(problem, candidates, self.solver.notation, prior)
                 best = choose(found, prior)
@@ -99,6 +100,14 @@ class Predictor:
             solution if isinstance(problem, str) else replace(solution, options=problem.options)
             for problem, solution in zip(problems, solutions, strict=True)
         ]
+
+    def _without_search(self, problem: Problem | str) -> Solution | None:
+        """Return a refusal, or a written-out sum's value."""
+        if isinstance(problem, str):
+            return Solution(reason=problem)
+        if solution := computed(problem.text):
+            return solution
+        return Solution(reason=reason) if (reason := self.obstacle(problem)) else None
 
     def obstacle(self, problem: Problem) -> str | None:
         """Say why the model could only guess at the problem, if so."""
@@ -113,13 +122,13 @@ class Predictor:
         return solver.refusal(solver.settings, solver.vocabulary, problem)
 
     def search(
-        self, problems: Sequence[Problem | str], obstacles: Sequence[str | None]
+        self, problems: Sequence[Problem | str], settled: Sequence[object]
     ) -> Iterator[Beams]:
-        """Decode the problems that have no obstacle, in batches of like length."""
+        """Decode the problems for which `settled` has None, in batches of like length."""
         solvable = {
             place: problem
             for place, problem in enumerate(problems)
-            if isinstance(problem, Problem) and obstacles[place] is None
+            if isinstance(problem, Problem) and settled[place] is None
         }
         by_length = sorted(solvable, key=lambda place: len(solvable[place].words))
         for places in _batches(by_length, [cost_of(solvable[place]) for place in by_length]):

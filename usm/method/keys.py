@@ -55,7 +55,8 @@ def scores_key(config: Config, data: TrainingData, teacher: str) -> str:
     selection = config.selection
     paraphraser = paraphraser_key(config, data) if config.reward.needs_paraphraser else None
     beta = (selection.beta_rule, selection.beta_scale) if selection.ends_early else None
-    return key("scores", teacher, data.pool.fingerprint, selection.passes_needed, paraphraser, beta)
+    passes = (selection.passes_needed, selection.is_rounded, beta)
+    return key("scores", teacher, data.pool.fingerprint, passes, paraphraser)
 
 
 def valid_scores_key(config: Config, teacher: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from usm.config.students import student_config
 from usm.hashing import derive_seed
@@ -42,7 +42,8 @@ class Pipeline:
     def select(self, scores: Scores, number: int) -> Selection:
         config, data = self.inputs.config, self.inputs.data
         seed = derive_seed(config.seed, "selection", number)
-        pool = ScoredPool(scores.pool, lambda: data.pool.column("text"), number)
+        texts = partial(data.pool.column, "text")
+        pool = ScoredPool(scores.pool, texts, number, config.selection.measure)
         selection = select(pool, config.selection, seed)
         if not data.proposals:
             return selection

@@ -51,12 +51,13 @@ class Shard(NamedTuple):
 class ScoringJob:
     """With no `passes`, no uncertainty is measured.
 
-    With `ending`, the scores are approximate: products are rounded, and its beta ends passes.
+    `is_rounded` multiplies at a lower precision. With `ending`, its beta ends passes.
     """
 
     teacher: ModelParts
     paraphraser: ParaphraserSpec | None
     passes: int
+    is_rounded: bool = False
     ending: SelectionSettings | None = None
 
     def __call__(self, device: torch.device) -> "Scorer":
@@ -79,7 +80,7 @@ def score_pool(
     phrases = inputs.phrases(pool) if paraphraser or inputs.reads_phrases else None
     shards = make_shards(pool.column("text"), seed, phrases, inputs.vectors(pool))
     stage, title = scores_key(config, data, teacher.decoded), inputs.titled(f"scores {number}")
-    job = ScoringJob(parts, paraphraser, passes, ending)
+    job = ScoringJob(parts, paraphraser, passes, config.selection.is_rounded, ending)
     of_pool = table(stage, title, job, shards, rows=len(pool))
 
     valid = data.valid_problems
@@ -105,11 +106,11 @@ class Scorer:
         self._job, self._predictor = job, Predictor(job.teacher, device)
         self._notation = self._predictor.solver.notation
         self._paraphraser = job.paraphraser.build().to(device).eval() if job.paraphraser else None
-        if job.ending:
+        if job.is_rounded:
             round_passes(self._predictor.solver)
 
     def __call__(self, shard: Shard) -> pyarrow.RecordBatch:
-        with mixed_products() if self._job.ending else nullcontext():
+        with mixed_products() if self._job.is_rounded else nullcontext():
             return self._score(shard)
 
     def _score(self, shard: Shard) -> pyarrow.RecordBatch:

@@ -33,13 +33,13 @@ class Selection(NamedTuple):
 
 def select(pool: ScoredPool, settings: SelectionSettings, seed: int) -> Selection:
     risk = risks(pool, settings, seed)
-    competing = np.flatnonzero(np.isfinite(risk))
+    competing = np.flatnonzero(np.isfinite(risk + pool.uncertainty if settings.uses_beta else risk))
     beta, count = None, len(competing)
     if settings.uses_beta and count:
         # The paper gives curriculum and random selection no budget: they take as many as USM would.
-        variances = pool.variance[competing]
-        beta = beta_for(variances, settings)
-        count = int((variances <= beta).sum())
+        uncertainties = pool.uncertainty[competing]
+        beta = beta_for(uncertainties, settings)
+        count = int((uncertainties <= beta).sum())
     elif settings.strategy != "all":
         count = math.ceil(count * settings.share)
     kept = competing[np.argsort(risk[competing], kind="stable")[:count]]
@@ -49,8 +49,8 @@ def select(pool: ScoredPool, settings: SelectionSettings, seed: int) -> Selectio
     return Selection(beta, cutoff, np.sort(kept), risk)
 
 
-def beta_for(variances: Numbers, settings: SelectionSettings) -> float:
-    mean = float(variances.mean())
+def beta_for(uncertainties: Numbers, settings: SelectionSettings) -> float:
+    mean = float(uncertainties.mean())
     if settings.beta_rule == "algorithm1":
         return mean - 0.01 if mean > 0.08 else mean
     return settings.beta_scale * mean

@@ -17,8 +17,10 @@ Numbers = NDArray[np.float64]
 class ScoredPool:
     """What the teacher made of some problems. An array has NaN where it found no equation."""
 
-    def __init__(self, scores: StoredTable, texts: Callable[[], Iterable[str]], round: int) -> None:
-        self._scores, self._texts, self.round = scores, texts, round
+    def __init__(
+        self, scores: StoredTable, texts: Callable[[], Iterable[str]], round: int, measure: str
+    ) -> None:
+        self._scores, self._texts, self.round, self._measure = scores, texts, round, measure
 
     def __len__(self) -> int:
         return len(self.quantity_count)
@@ -37,6 +39,18 @@ class ScoredPool:
     def variance(self) -> Numbers:
         """Eq. 3: its variance over them."""
         return self._scores.numbers("variance")
+
+    @cached_property
+    def uncertainty(self) -> Numbers:
+        """By `selection.measure`.
+
+        A probability that is near 0 on every pass has hardly any variance, though it swings by
+        orders of magnitude. Dividing by the squared mean shows that.
+        """
+        if self._measure == "variance":
+            return self.variance
+        with np.errstate(invalid="ignore"):  # a mean of 0 gives NaN, which is never selected
+            return self.variance / self.mean**2
 
     @cached_property
     def passes(self) -> Numbers:
@@ -88,7 +102,7 @@ class Uncertainty(Strategy):
     needs_dropout = True
 
     def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
-        return pool.variance
+        return pool.uncertainty
 
 
 class Curriculum(Strategy):

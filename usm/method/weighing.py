@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from usm.data.rows.answers import TOLERANCE
+from usm.data.rows.answers import are_near
 from usm.data.rows.proposals import Votes
 from usm.inference.calibration import Calibration
 from usm.method.stages.tables import StoredTable
@@ -63,7 +63,7 @@ class Evidence:
         places = np.array([place for place, each in readable.items() for _ in each], dtype=np.int64)
         levels = [_level(one, each) for each in readable.values() for one in each]
         proposed = np.array([float(each.answer) for each in votes])
-        agrees = abs(proposed - answers[places]) < float(TOLERANCE)
+        agrees = are_near(answers[places], proposed)
         sure = np.array([min(calibration(each), _SUREST) for each in raw[places]])
         support = np.where(agrees, sure, (1 - sure) * _COINCIDENCE)
         return cls(votes, places, np.array(levels, dtype=np.int64), agrees, support)

@@ -9,20 +9,20 @@ from usm.hashing import fingerprint
 AnySection = TypeVar("AnySection", bound=Section)
 
 REVISIONS = {
-    "features": 2,
+    "features": 3,
     "phrases": 1,
-    "symbols": 1,
-    "search": 1,
+    "symbols": 2,
+    "search": 2,
     "pretraining": 1,
     "teacher": 1,
     "prior": 1,
     "paraphraser": 1,
     "validation": 3,
-    "scores": 2,
-    "valid_scores": 2,
+    "scores": 3,
+    "valid_scores": 3,
     "student": 3,
     "control": 1,
-    "test": 2,
+    "test": 3,
     "run": 1,
     "cell": 1,
 }

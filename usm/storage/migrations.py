@@ -38,9 +38,15 @@ def current_model(description: Stored) -> Stored:
 
 
 def current_settings(settings: Stored) -> Stored:
-    """Takes a run's dotted settings. Earlier ones started from random weights unless they said."""
+    """Takes a run's dotted settings.
+
+    Earlier ones started from random weights unless they said, and their beta limited the variance.
+    """
     kept = {key: it for key, it in settings.items() if not key.startswith("training.outside_")}
-    return {"training.start_from": None} | kept
+    earlier: Stored = {"training.start_from": None}
+    if kept.get("selection.strategy") in ("uncertainty", "curriculum", "random"):
+        earlier["selection.measure"] = "variance"
+    return earlier | kept
 
 
 def current_result(result: Stored) -> Stored:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from fractions import Fraction
+from typing import Any
 
 from usm.data.text.decimal_marks import SETTING
 from usm.data.text.decorations.options import Option, Options
@@ -13,7 +14,6 @@ from usm.equations.tree import evaluate
 from usm.equations.written import parse_equation
 from usm.errors import DataError, EquationError
 
-TOLERANCE = Fraction(1, 10_000)
 MAX_CHARACTERS = 500
 
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
@@ -55,14 +55,19 @@ _DECIMALS = re.compile(r"[^0-9]*[0-9,]*\.([0-9]*[1-9][0-9]*) ?(%?)[^0-9]*|[^0-9]
 
 
 def same_answer(first: Fraction, second: Fraction) -> bool:
-    """The strict comparison, which published scores use."""
-    return first == second or abs(first - second) < TOLERANCE
+    return first == second or bool(are_near(first, second))
+
+
+def are_near(first: Any, second: Any) -> Any:
+    """Within 0.0001, as in published scores, and within a hundredth. For numbers or arrays."""
+    gap = abs(first - second)
+    return (10_000 * gap < 1) & (100 * gap <= abs(second))
 
 
 def same_when_rounded(value: Fraction, answer: Fraction, places: int | None) -> bool:
     """Also accept a value that rounds to an answer given to so many decimal places."""
-    is_near = places is not None and abs(value - answer) <= Fraction(1, 2 * 10**places)
-    return is_near or same_answer(value, answer)
+    is_rounded = places is not None and abs(value - answer) <= Fraction(1, 2 * 10**places)
+    return is_rounded or same_answer(value, answer)
 
 
 def decimal_places(written: str) -> int | None:

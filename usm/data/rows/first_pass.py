@@ -27,6 +27,7 @@ _LABEL_NAME = re.compile(
 )
 _OTHER_NAME = re.compile(
     r"id$|^no\b|index|idx|^#|^unnamed|grade|level|year|page|type|class|group|fold|count|len|difficult"
+    r"|version|date|revision|source|^(?:guess|current|given)(?:_|$)|^chance_|^place$"
     r"|confidence|^label_(source|model)$|^numbers$|^row$|年级|难度"
 )
 

@@ -1,6 +1,8 @@
 """Reads one record into a row."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -108,6 +110,9 @@ def _options(cell: Any, marks: Marks) -> Options:
         text = without_markup(cell_text(item))
         return with_points(text, marks.decimal) if isinstance(item, str) else text
 
+    if isinstance(cell, str) and cell.startswith("{"):  # as usm's own sheets hold them
+        with suppress(ValueError, RecursionError):
+            cell = json.loads(cell)
     if isinstance(cell, dict):
         labels, texts = cell.get("label"), cell.get("text")
         is_parallel = isinstance(labels, list) and isinstance(texts, list)

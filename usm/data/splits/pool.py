@@ -34,7 +34,8 @@ def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 def pack(rows: Iterable[tuple[Row, TwinKeys | None]]) -> pyarrow.Table:
     """Keep what a pool needs of the rows whose text was read. Answers are exact, as text."""
     packed = (
-        {"id": _encodable(row.id), "text": row.text, "language": row.problem.language}
+        {"id": _encodable(row.id), "text": row.text}
+        | {"language": row.problem.language if row.problem.has_words else None}
         | keys._asdict()
         | {"answer": None if row.answer is None else str(row.answer)}
         | {"answer_only": row.is_key}

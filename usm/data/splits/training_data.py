@@ -15,7 +15,7 @@ from usm.data.splits.streams import Streams
 from usm.data.text.problem import Example, Language, Problem
 from usm.hashing import fingerprint
 
-LEAST_POOL_SHARE = 0.1  # of the answer keys
+LEAST_POOL_SHARE = 0.1  # of the labeled rows
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class TrainingData:
 
     @property
     def has_pool(self) -> bool:
-        """A bank's few rows without a key would not repay training again."""
-        return bool(self.proposals) or len(self.pool) > LEAST_POOL_SHARE * len(self.keyed)
+        """A bank's few rows without a usable label would not repay training again."""
+        return bool(self.proposals) or len(self.pool) > LEAST_POOL_SHARE * len(self.rows)
 
     @cached_property
     def valid_problems(self) -> list[Problem]:

@@ -43,6 +43,8 @@ def language_obstacle(
 
     A model that was trained on a third language is filed under English or Chinese, and reads on.
     """
+    if not problem.has_words:
+        return None
     other = other_language(problem.text, problem.language)
     if problem.language == language and (other is None or _was_learned(problem, knows)):
         return None

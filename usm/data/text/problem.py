@@ -90,6 +90,11 @@ class Problem:
     def values(self) -> tuple[Fraction, ...]:
         return tuple(quantity.value for quantity in self.quantities)
 
+    @property
+    def has_words(self) -> bool:
+        """Bare arithmetic is in no language, whatever `language` says."""
+        return self.language == "zh" or bool(re.search(r"[^\W\d_]{2}", self.text))
+
     def between_quantities(self) -> list[str]:
         """Return the text before each quantity, and then the text after the last."""
         starts = [0, *(quantity.end for quantity in self.quantities)]

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from usm.data.rows.answers import TOLERANCE
 from usm.data.text.problem import Problem
 from usm.data.text.question import split_question
 from usm.equations.numerals import format_number
@@ -54,6 +53,7 @@ def task_of(key: Key, symbols: Symbols) -> Task:
     own += [Fraction(100)] * bool(_ASKS_FOR_PERCENT.search(question))
     # The larger of two quantities would otherwise explain every quantity that is left out.
     barred = () if _COMPARES.search(question) else ("max", "min")
+    near = min(1e-4, abs(key.answer) / 100)  # as answers are scored
     return Task(
         values,
         [
@@ -61,7 +61,7 @@ def task_of(key: Key, symbols: Symbols) -> Task:
             for each in problem.quantities
         ],
         key.answer,
-        0.0 if key.places is None else max(0.5 / 10**key.places, float(TOLERANCE)),
+        0.0 if key.places is None else float(max(0.5 / 10**key.places, near)),
         list(dict.fromkeys([*map(Fraction, symbols.constants), *own])),
         [each for each in symbols.operators if each not in barred],
     )

@@ -1,0 +1,45 @@
+"""A text that is only a sum, such as "What is 45 + 38?". It is computed, and needs no solver."""
+
+import re
+
+from usm.equations.notation import to_text
+from usm.equations.numerals import narrow, plain_number
+from usm.equations.tree import Operation, evaluate
+from usm.equations.written import parse_equation
+from usm.errors import EquationError
+from usm.inference.decoding import Solution
+
+_LEAD = (
+    r"(?:what is|what's|how much is|find|calculate|compute|evaluate|simplify|solve|work out)"
+    r"(?: the (?:value|result) of)?|[计简口]算"
+)
+_BLANK = r"\?|_+|\( *\)|□|多少|几"
+_SUM = re.compile(
+    rf"(?:(?:{_LEAD}) ?[:：,，]? ?)?"
+    r"(?P<sum>[-−(（\[.0-9][-−+*/×÷x^²³%()（）\[\] .,0-9]*(?<=[0-9%)）\]²³]))"
+    rf" ?(?:(?:[=＝]|等于|是|得) ?(?:{_BLANK})?)? ?[.。．?？]?",
+    re.I,
+)
+_FRACTION = re.compile(r"(?<![0-9./])(?:[0-9]+ )?[0-9]+/[0-9]+(?![0-9./^])")
+
+
+def computed(text: str) -> Solution | None:
+    """Return None unless the whole text asks for the value of one sum."""
+    if not (match := _SUM.fullmatch(narrow(text))):
+        return None
+    written = match["sum"]
+    if re.search("÷| / ", written):  # beside such a sign, 3/4 is one number
+        written = _FRACTION.sub(r"(\g<0>)", written)
+    try:
+        equation = parse_equation(written).expression
+    except EquationError:
+        return None
+    if not isinstance(equation, Operation):
+        return None
+    try:
+        value = evaluate(equation)
+    except EquationError as error:
+        return Solution(reason=f"the sum has no value: {error}")
+    return Solution(
+        to_text(equation), plain_number(value), 1.0, exact=(equation, value), beams=[(value, 1.0)]
+    )
