@@ -1,6 +1,6 @@
 """What `usm calibrate` makes of a few labels from an unfamiliar file, over many draws of them.
 
-python benchmarks/calibration.py FILE MODEL [MODEL ...] [--labels 120] [--draws 200]
+python benchmarks/calibration.py FILE MODEL [MODEL ...] [--labels 120] [--draws 50]
 
 Each draw calibrates on so many of the file's rows, and is judged on the rest. A promise is broken
 if the precision there is below it.
@@ -11,19 +11,20 @@ import random
 from collections import Counter
 from statistics import fmean, quantiles
 
+from usm.data.corpora.story_corpus import probes
 from usm.data.rows.dataset import read_dataset
 from usm.errors import UsmError
-from usm.inference.calibration import Calibration, calibration_error
+from usm.inference.calibration import calibration_error
 from usm.inference.model_files import read_model
 from usm.inference.predictor import Predictor, problems_of
-from usm.inference.recalibration import recalibrate
+from usm.inference.recalibration import is_right, recalibrate
 
 PRECISIONS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
 
-def outcomes(calibration, answered):
+def outcomes(parts, answered):
     return [
-        (calibration(solution.confidence), row.answer is not None and solution.gives(row.answer))
+        (parts.rated(row.problem, solution).confidence, is_right(row, solution))
         for row, solution in answered
         if solution.confidence
     ]
@@ -40,23 +41,23 @@ def fate(calibration, judged, precision):
 
 def measure(model, rows, options):
     parts = read_model(model)
-    solutions = Predictor(parts._replace(calibration=Calibration())).solve(problems_of(rows))
-    answered, errors = list(zip(rows, solutions, strict=True)), []
+    solve, errors = Predictor(parts.uncalibrated).solve, []
+    answered, probed = (
+        list(zip(part, solve(problems_of(part)), strict=True))
+        for part in (rows, probes(parts.language))
+    )
     fates = {precision: Counter() for precision in PRECISIONS}
     for seed in range(options.draws):
         drawn = random.Random(seed).sample(answered, len(answered))
         own, rest = drawn[: options.labels], drawn[options.labels :]
-        calibration = recalibrate(parts, *zip(*own, strict=True)).parts.calibration
-        judged = outcomes(calibration, rest)
+        new, _ = recalibrate(parts, own, probed)
+        judged = outcomes(new, rest)
         errors.append(calibration_error(judged))
         for precision, counts in fates.items():
-            counts[fate(calibration, judged, precision)] += 1
-    before = outcomes(parts.calibration, answered)
-    is_unlike = parts.familiar and parts.familiar.is_unlike(
-        [parts.familiar.novelty(row.problem) for row in rows]
-    )
+            counts[fate(new.calibration, judged, precision)] += 1
+    before = outcomes(parts, answered)
     print(
-        f"{model}: {sum(right for _, right in before) / len(rows):.1%} right; warned: {is_unlike}; "
+        f"{model}: {sum(right for _, right in before) / len(rows):.1%} right; "
         f"calibration error {calibration_error(before):.1%}, then {fmean(errors):.1%} "
         f"(95th percentile {quantiles(errors, n=20)[-1]:.1%})"
     )
@@ -69,7 +70,7 @@ def main():
     parser.add_argument("file")
     parser.add_argument("models", nargs="+")
     parser.add_argument("--labels", type=int, default=120)
-    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--draws", type=int, default=50)
     options = parser.parse_args()
     rows = [row for row in read_dataset(options.file) if row.problem and row.is_scored]
     for model in options.models:

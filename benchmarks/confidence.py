@@ -1,65 +1,80 @@
-"""How well a recipe's confidence is calibrated when it has a few labels of a real bank.
+"""How well promises hold on other problems than those that the models were calibrated on.
 
-python benchmarks/confidence.py BANK OUT [KEY=VALUE ...] [--seeds 0 1 2] [--unlike FILE]
+python benchmarks/confidence.py DATA MODEL [MODEL ...] [--precision 0.9] [--validation]
 
-Each seed shuffles the bank. The first rows keep their labels, whether usm can write their
-equations or not. The next are the pool, and the rest are a validation and a test part, which the
-run never sees. `--unlike` names a file of other problems, of which the model should warn.
+The models are of MAWPS's folds 0, 1 and so on, and each is tried on its own fold's test file. The
+figures are pooled over them. `--validation` takes no test file: only GSM8K's training file, and
+held-out stories.
 """
 
 import argparse
-import json
 import random
-import subprocess
-import sys
+from collections import defaultdict
 from pathlib import Path
 
 import usm
-from usm.config.dotted import parse_overrides
+from usm.data.corpora.story_corpus import questions
 from usm.data.rows.dataset import read_dataset
-
-SIZES = {"labels": 250, "pool": 455, "validation": 800, "test": 800}
-
-
-def write_parts(rows, folder, seed, labels):
-    rest = iter(random.Random(seed).sample(rows, len(rows)))
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, size in SIZES.items():
-        part = [next(rest) for _ in range(size)][: labels if name == "labels" else None]
-        records = [{"text": row.text} if name == "pool" else row.record.fields for row in part]
-        (folder / f"{name}.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in records))
+from usm.equations.tree import evaluate
+from usm.evaluation.intervals import share_interval
+from usm.inference.model_files import read_model
 
 
-def evaluate(model, file):
-    command = [sys.executable, "-m", "usm", "evaluate", model, file, "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+def labeled(rows):
+    return [(row.text, row.answer) for row in rows if row.is_scored]
+
+
+def other_sets(data, is_validation):
+    if is_validation:
+        stories = [it.example() for it in questions("en") if it.is_held_out][:500]
+        return {
+            "stories": [
+                (it.problem.text, evaluate(it.equation, it.problem.values)) for it in stories
+            ],
+            "GSM8K": labeled(read_dataset(data / "gsm8k/train.jsonl").sample(700)),
+        }
+    sets = {"SVAMP": "svamp/SVAMP.json", "GSM8K": "gsm8k/test.jsonl"}
+    found = {name: labeled(read_dataset(data / file)) for name, file in sets.items()}
+    for row in sorted(
+        read_dataset(data / "asdiv/ASDiv.xml"), key=lambda it: it.record.fields["Grade"]
+    ):
+        found.setdefault(f"ASDiv, grade {row.record.fields['Grade']}", []).extend(labeled([row]))
+    return found
+
+
+def outcomes(model, problems, precision):
+    """Return whether each answer is right, and None where it is withheld."""
+    solutions = model.solve_many([text for text, _ in problems], min_precision=precision)
+    return [
+        None if solution.answer is None else answer is not None and solution.gives(answer)
+        for solution, (_, answer) in zip(solutions, problems, strict=True)
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("bank")
-    parser.add_argument("out", type=Path)
-    parser.add_argument("settings", nargs="*")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--labels", type=int, default=SIZES["labels"])
-    parser.add_argument("--part", choices=["validation", "test"], default="test")
-    parser.add_argument("--unlike")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--precision", type=float, default=0.9)
+    parser.add_argument("--validation", action="store_true")
     options = parser.parse_args()
-    rows = read_dataset(options.bank).rows
-    for seed in options.seeds:
-        folder = options.out / f"seed-{seed}"
-        write_parts(rows, folder, seed, options.labels)
-        files = {"data.train": folder / "labels.jsonl", "data.unlabeled": folder / "pool.jsonl"}
-        own = {"seed": seed, "compute.backend": "inline"} | parse_overrides(options.settings)
-        usm.run(files | own, out=folder / "run")
-        scores = evaluate(folder / "run", folder / f"{options.part}.jsonl")
-        line = (
-            f"seed {seed}: accuracy {scores['answer_accuracy']:.1%}, calibration error "
-            f"{scores['calibration_error']:.1%}, false alarm {scores['unlike_training_data']}"
-        )
-        if options.unlike:
-            line += f", warned {evaluate(folder / 'run', options.unlike)['unlike_training_data']}"
-        print(line, flush=True)
+    others, pooled = other_sets(options.data, options.validation), defaultdict(list)
+    for fold, folder in enumerate(options.models):
+        sets, model, learned = dict(others), usm.load(folder), read_model(folder).has_learned
+        if not options.validation:
+            rows = read_dataset(options.data / f"mawps/fold{fold}/dev.csv")
+            sets = {"MAWPS": labeled(row for row in rows if not learned(row.problem))} | sets
+        found = {name: outcomes(model, own, options.precision) for name, own in sets.items()}
+        for name in ("SVAMP", "GSM8K") if "MAWPS" in found else ():
+            fifth = random.Random(fold).sample(found[name], len(found["MAWPS"]) // 4)
+            found[f"MAWPS with a fifth of {name}"] = found["MAWPS"] + fifth
+        for name, own in found.items():
+            pooled[name] += own
+    for name, own in pooled.items():
+        right, answered = own.count(True), len(own) - own.count(None)
+        low, high = share_interval(right, answered)
+        precision = f"{right / max(1, answered):.1%} right ({low:.1%} to {high:.1%})"
+        print(f"{name}: {answered / len(own):.1%} of {len(own):,} answered, {precision}")
 
 
 if __name__ == "__main__":

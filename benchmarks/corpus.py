@@ -18,7 +18,7 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 import usm
-from usm.data.corpora.story_corpus import FOLDER, questions
+from usm.data.corpora.story_corpus import FOLDER, probe_questions, questions
 from usm.data.rows.dataset import read_dataset
 from usm.data.rows.writing import write_table
 from usm.data.text.problem import Problem, is_quantity
@@ -54,7 +54,7 @@ def triples(problem):
 def twins(data, remove):
     """A question is a twin if it has over half of a test problem's word triples."""
     for language, files in TEST_FILES.items():
-        corpus, found = questions(language), set()
+        corpus, found = [*questions(language), *probe_questions(language)], set()
         vectorizer = CountVectorizer(analyzer=triples, dtype=np.int16)
         ours = vectorizer.fit_transform(Problem.from_plain(it.text) for it in corpus).T.tocsr()
         for name, pattern in files.items():
@@ -79,7 +79,7 @@ def remove_questions(language, ids):
     for name, number in (id.split(":") for id in ids):
         numbers[name].add(int(number))
     for name, removed in numbers.items():
-        file = FOLDER / language / f"{name}.txt"
+        (file,) = FOLDER.glob(f"**/{language}/{name}.txt")
         lines = enumerate(file.read_text(encoding="utf-8").splitlines(), start=1)
         kept = [line for number, line in lines if line and number not in removed]
         pairs = zip(kept, [*kept[1:], "S:"], strict=True)

@@ -61,7 +61,7 @@ def test_every_label_is_calibrated_on(run):
     # The final model has more labels than the folds' had. That changes no promise.
     folds_own, most = Calibration.fit(calibration.outcomes), calibration.most_precision()
     assert 0 < calibration(0.5) - folds_own(0.5) < 0.05
-    assert calibration.threshold(most).coverage == folds_own.threshold(most).coverage
+    assert most == folds_own.most_precision()
 
 
 def test_a_fold_knows_nothing_of_the_labels_that_it_is_tried_on(tiny):
@@ -77,27 +77,29 @@ def test_a_fold_knows_nothing_of_the_labels_that_it_is_tried_on(tiny):
     assert sorted(tried) == sorted(row.text for row in data.rows)
 
 
-def test_no_answer_to_an_unlike_file_is_given_under_a_promise(run, tiny, unlike, tmp_path):
-    asked = ("--min-precision", read_model(run).calibration.most_precision())
-    for file, is_unlike in ((tiny["data.test"], False), (unlike[1], True)):
-        predict = ("predict", run, file, "--out", out := tmp_path / "out.jsonl")
-        said = usm_command(*predict, *asked).errors
-        assert ("unlike the training data" in said, "expect answers" in said) == (
-            is_unlike,
-            not is_unlike,
-        )
-        withheld = ["usm calibrate" in (row["reason"] or "") for row in read_lines(out)]
-        assert set(withheld) == {is_unlike}
-        texts = [row["text"] for row in read_lines(file)]
-        solutions = usm.load(run).solve_many(texts, min_precision=asked[1])
-        assert any(each.answer is not None for each in solutions) != is_unlike
+def test_a_promise_holds_on_an_unlike_file_or_hardly_anything_is_answered(
+    run, tiny, unlike, tmp_path
+):
+    asked = ("--min-precision", min(0.9, read_model(run).calibration.most_precision()))
+    alike, other = (
+        usm_command("evaluate", run, file, "--json", *asked).json()
+        for file in (tiny["data.test"], unlike[1])
+    )
+    assert (alike["unlike_training_data"], other["unlike_training_data"]) == (False, True)
+    assert alike["coverage"] > 0.3 and other["calibration_error"] < 0.15
+    assert other["coverage"] < 0.05 or other["precision"] > asked[1] - 0.1
+    predict = ("predict", run, tiny["data.test"], "--out", out := tmp_path / "out.jsonl")
+    assert "expect answers" in usm_command(*predict, *asked).errors
+    assert "expect answers" not in usm_command(*predict, "--min-confidence", 0.8).errors
+    sure = [(row["confidence"] >= 0.8, row["answer"] is not None) for row in read_lines(out)]
+    assert set(sure) == {(True, True), (False, False)}
 
-        assert "expect answers" not in usm_command(*predict, "--min-confidence", 0.8).errors
-        sure = [(row["confidence"] >= 0.8, row["answer"] is not None) for row in read_lines(out)]
-        assert set(sure) == {(True, True), (False, False)}
-        scores = usm_command("evaluate", run, file, "--json", *asked).json()
-        assert scores["unlike_training_data"] == is_unlike
-        assert scores["promised_precision"] == (None if is_unlike else asked[1])
+
+def test_a_model_whose_confidence_ignores_the_text_promises_nothing_on_new_wordings(unlike):
+    model = STORED / "format-3" / "english"
+    asked = ("--min-precision", read_model(model).calibration.most_precision())
+    said = usm_command("evaluate", model, unlike[1], "--json", *asked)
+    assert said.json()["coverage"] < 0.05 and "usm calibrate" in said.errors
 
 
 @pytest.mark.parametrize("model", [None, "format-1/run", "format-2/english"])
@@ -202,25 +204,30 @@ def test_the_report_says_what_added_labels_gained(tiny, tmp_path):
     )
 
 
-def test_a_server_stops_promising_while_its_requests_are_unlike(run, tiny, unlike):
+def test_one_clients_problems_change_nothing_for_another(run, tiny, unlike):
     parts = read_model(run)
-    promise = Threshold.of(parts, parts.calibration.most_precision(), None)
-
-    def withheld(client, rows):
-        solutions = [client.solve(row["text"])[0] for row in rows]
-        return ["usm calibrate" in (each["reason"] or "") for each in solutions]
-
-    alike = read_lines(tiny["data.test"])
+    promise = Threshold.of(parts, min(0.9, parts.calibration.most_precision()), None)
+    alike, other = (
+        [row["text"] for row in read_lines(it)] for it in (tiny["data.test"], unlike[0])
+    )
     with served(create_app(parts, promise)) as client:
-        assert not any(withheld(client, alike))
-        assert all(withheld(client, read_lines(unlike[0])[:40])[25:])
-        assert client.get("/health").json()["unlike_training_data"]
-        whole_file = client.solve(*(row["text"] for row in read_lines(tiny["data.train"])[:60]))
-        assert any(each["answer"] for each in whole_file)
-    with served(create_app(parts)) as client:
-        assert not any(withheld(client, read_lines(unlike[0])[:40]))
-        (sure,) = client.solve(alike[0]["text"], min_confidence=1)
+        before = client.solve(*alike)
+        client.solve(*other)
+        assert client.solve(*alike) == before and any(it["answer"] for it in before)
+        (sure,) = client.solve(alike[0], min_confidence=1)
         assert sure["reason"] == "the model is not sure enough"
+
+
+def test_the_result_the_review_and_evaluate_agree_on_a_test_file_with_copies(tiny, tmp_path):
+    rows = [*read_lines(tiny["data.train"])[:20], *read_lines(tiny["data.test"])]
+    own = {"data.test": written(tmp_path / "test", rows), "data.label_ratio": 1, "rounds": 0}
+    final = usm.run(tiny | own | {"training.epochs": 2}, out=(out := tmp_path / "run"))["final"]
+    scores = usm_command("evaluate", out, own["data.test"], "--json").json()
+    for name in ("count", "answer_accuracy", "with_learned", "macro_f1"):
+        assert final[name] == scores[name]
+    assert (final["count"], final["with_learned"]["count"]) == (30, 50)
+    assert "of 30 labeled" in (out / "review.html").read_text()
+    assert "with copies of training problems" in (out / "report.html").read_text()
 
 
 def test_labels_that_the_model_cannot_write_are_calibrated_on_as_wrong(tiny, tmp_path):

@@ -1,49 +1,30 @@
-"""Whether a file is worded like the problems that a model was calibrated on."""
+"""How new a problem's wording is to a model."""
 
-import random
+from statistics import fmean
 
 import pytest
 
 from tests.support import generated
 from usm.data.corpora.story_corpus import story_examples
-from usm.data.rows.dataset import read_dataset
 from usm.data.text.problem import Problem
 from usm.inference.familiarity import Familiarity
 
-ALIKE = [Problem.from_text(row["text"]) for row in generated(1200)]
+ALIKE = [Problem.from_text(row["text"]) for row in generated(600)]
 UNLIKE = [each.problem for each in story_examples(60, "en")]
 
 
 @pytest.mark.parametrize("calibrated", [30, 300])
 def test_other_wordings_are_told_from_more_of_the_same(calibrated):
-    alarms = 0
-    for seed in range(20):
-        drawn = random.Random(seed).sample(ALIKE, 400)
-        familiar = Familiarity.fit(drawn[:calibrated], drawn[calibrated:300])
-        alarms += compare(familiar, drawn[300:]).is_unlike
-        assert compare(familiar, UNLIKE).is_unlike
-    assert alarms <= 1
+    familiar, _ = Familiarity.fit(ALIKE[:calibrated], ALIKE[calibrated:300])
+    usual = [
+        fmean(familiar.is_usual(familiar.novelty(problem)) for problem in problems)
+        for problems in (ALIKE[300:], UNLIKE)
+    ]
+    assert usual[0] > 0.7 and usual[1] == 0
 
 
-def compare(familiar, problems):
-    return familiar.compare(list(map(familiar.novelty, problems)))
-
-
-def test_the_training_file_itself_and_a_few_strays_in_a_large_file_raise_no_alarm():
-    familiar = Familiarity.fit(ALIKE[:300])
-    assert not compare(familiar, ALIKE[:300]).is_unlike
-    assert not compare(familiar, ALIKE[300:] + UNLIKE[:30]).is_unlike
-
-
-def test_without_problems_on_either_side_there_is_no_verdict():
-    assert compare(Familiarity.fit(ALIKE[:30]), []) is None
-    assert compare(Familiarity.fit([], ALIKE[:30]), UNLIKE) is None
-
-
-def test_svamp_is_unlike_mawps_and_its_own_test_part_is_not(public_data):
-    train, test, svamp = (
-        [row.problem for row in read_dataset(public_data / name).sample(380)]
-        for name in ("mawps/fold0/train.csv", "mawps/fold0/dev.csv", "svamp/SVAMP.json")
-    )
-    familiar = Familiarity.fit(train)
-    assert (compare(familiar, test).is_unlike, compare(familiar, svamp).is_unlike) == (False, True)
+def test_a_calibration_problem_is_as_new_as_if_it_had_been_left_out():
+    _, novelties = Familiarity.fit(UNLIKE, ALIKE[:20])
+    for place in (0, 7, 59):
+        without, _ = Familiarity.fit(UNLIKE[:place] + UNLIKE[place + 1 :], ALIKE[:20])
+        assert novelties[place] == without.novelty(UNLIKE[place]) > 0

@@ -26,7 +26,6 @@ from usm.data.corpora.story_corpus import questions
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import REVISION
 from usm.inference.model_files import STARTERS, read_model
-from usm.inference.promises import Traffic, novelties_of
 from usm.nn.pretrained.checkpoint import fetch_pretrained
 from usm.nn.pretrained.word_vectors import with_word_vectors
 from usm.nn.spec import SolverSpec
@@ -85,16 +84,6 @@ def test_it_finds_wrong_keys_in_both_languages_without_training(tmp_path):
     assert usm_command("doubts", "starter", file, "--out", out).code == 0
     assert {row["guess_answer"] for row in read_lines(out)} == {35, 60}
     assert "as FILE" in usm_command("doubts", "starter", "--out", tmp_path / "own.csv").errors
-
-
-@pytest.mark.parametrize("language", ["en", "zh"])
-def test_problems_like_its_own_are_familiar_in_either_language(language):
-    model = read_model("starter")
-    problems = [Problem.from_plain(question.text) for question in held_out(language, 200)]
-    novelties = list(novelties_of(problems, model).values())
-    assert len(novelties) == 200 and not Traffic(model.familiar).is_unlike(novelties)
-    odd = [Problem.from_plain(f"{it.text[::-1]} 3") for it in problems if "0" not in it.text]
-    assert Traffic(model.familiar).is_unlike(list(novelties_of(odd, model).values()))
 
 
 def test_word_vectors_put_words_that_are_alike_to_the_encoder_together(encoder):

@@ -147,7 +147,7 @@ def test_the_page_is_self_contained_and_users_text_stays_text(make_run, tmp_path
 
 def test_a_folder_of_a_newer_format_or_of_none_is_refused(make_run, tmp_path):
     run = make_run(tmp_path / "run", 0.5, 0.6)
-    (run / "result.json").write_text('{"format_version": 2}')
+    (run / "result.json").write_text('{"format_version": 99}')
     for folder, message in {run: "newer usm", tmp_path: "holds no result.json"}.items():
         assert message in usm_command("report", folder, "--out", tmp_path / "page.html").errors
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -43,17 +44,25 @@ def check(
     from usm.data.rows.dataset import read_dataset
     from usm.data.rows.rejections import SHEET_COLUMNS, cause_of, sheet_row
     from usm.data.rows.writing import TABLE_SUFFIXES, write_rows
+    from usm.method.answer_keys.broken import why_broken
 
     how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     mapping, reading = how.mapping(), how.reading()
     target = rejected and Output.file(rejected, "rejected", TABLE_SUFFIXES, files, force=force)
     sheet: list[dict[str, Any]] = []
 
+    keys: dict[str, list[Row]] = defaultdict(list)
+
     def keep(dataset: Dataset, row: Row) -> None:
-        sheet.append(sheet_row(row, dataset))
+        if row.reason and rejected:
+            sheet.append(sheet_row(row, dataset))
+        if row.is_key:
+            keys[dataset.source].append(row)
 
     datasets = (read_dataset(file, mapping, reading) for file in files)
-    report = audit(datasets, keep if rejected else None)
+    report = audit(datasets, keep)
+    for file in report["files"]:
+        file["broken_keys"] = why_broken(keys[file["file"]])
     if target:
         sheet.sort(key=lambda row: cause_of(row["rejected because"]))
         names = dict.fromkeys([*SHEET_COLUMNS, *(name for row in sheet for name in row)])
@@ -62,6 +71,8 @@ def check(
     if as_json:
         print_json(report)
         return
+    for file in (file for file in report["files"] if file["broken_keys"]):
+        say(f"The keys of {file['file']} look broken: {file['broken_keys']}.")
     for file in report["files"]:
         _print_file(file)
     twins = [

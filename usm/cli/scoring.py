@@ -42,12 +42,13 @@ def evaluate(
     opened = ModelOnFile(model, file, how)
     opened.require_labels()
     groups, origin = find_columns(opened.dataset, by or ()), opened.parts.origin
-    threshold, is_unlike = opened.threshold(min_precision, min_confidence)
+    threshold, is_unlike = opened.threshold(min_precision, min_confidence), opened.warn()
     with opened.solving(actors) as solved:
-        scores = file_scores.evaluate(list(solved), origin, threshold.confidence, groups)
+        scores = file_scores.evaluate(list(solved), origin, threshold, groups)
     if as_json:
-        promised = None if is_unlike else min_precision
-        print_json(scores | {"unlike_training_data": is_unlike, "promised_precision": promised})
+        print_json(
+            scores | {"unlike_training_data": is_unlike, "promised_precision": min_precision}
+        )
     else:
         _print_scores(scores, is_withholding=threshold.confidence > 0)
     print_findings_in_brief(opened.dataset)

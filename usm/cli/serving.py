@@ -34,4 +34,4 @@ def serve(
     threshold = Threshold.of(parts, min_precision, min_confidence)
     if min_precision:
         observer.note(threshold.expectation(parts.calibration, min_precision))
-    listen(create_app(parts, threshold, threads, observer), host, port, observer)
+    listen(create_app(parts, threshold, threads), host, port, observer)

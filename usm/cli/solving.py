@@ -69,12 +69,10 @@ def predict(
 
     how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     opened = ModelOnFile(model, file, how)
-    dataset, (threshold, is_unlike) = (
-        opened.dataset,
-        opened.threshold(min_precision, min_confidence),
-    )
+    dataset, threshold = opened.dataset, opened.threshold(min_precision, min_confidence)
+    opened.warn()
     with opened.solving(actors) as solved:
-        given = ((row, threshold.applied(each, is_unlike=bool(is_unlike))) for row, each in solved)
+        given = ((row, threshold.applied(each)) for row, each in solved)
         written = prediction.predict(dataset, given, target, opened.parts.origin)
     say(
         f"Wrote {dataset.count:,} rows to {out}; "

@@ -36,11 +36,12 @@ def calibrate(
     (target / "model.json").check()
     from usm.cli.data import print_findings_in_brief
     from usm.cli.with_model import ModelOnFile
+    from usm.data.corpora.story_corpus import probes
     from usm.data.rows.proposals import require_gold_rows
-    from usm.inference.calibration import Calibration
+    from usm.inference.calibration import calibration_error
     from usm.inference.model_files import pack_model
     from usm.inference.predictor import Predictor, problems_of
-    from usm.inference.recalibration import recalibrate, usable_rows
+    from usm.inference.recalibration import is_right, recalibrate, usable_rows
 
     how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     opened = ModelOnFile(model, file, how)
@@ -48,9 +49,16 @@ def calibrate(
     require_gold_rows(dataset)
     print_findings_in_brief(dataset)
     rows = usable_rows(parts, dataset, observer.note)
+    solve = Predictor(parts.uncalibrated).solve
     with observer.task("solving"):
-        solutions = Predictor(parts._replace(calibration=Calibration())).solve(problems_of(rows))
-    parts, accuracy, error = recalibrate(parts, rows, solutions)
+        held_out, probed = (
+            list(zip(part, solve(problems_of(part)), strict=True))
+            for part in (rows, probes(parts.language))
+        )
+    before = [(parts.rated(row.problem, it).confidence, is_right(row, it)) for row, it in held_out]
+    accuracy = sum(right for _, right in before) / len(before)
+    error = calibration_error([(confidence, right) for confidence, right in before if confidence])
+    parts, _ = recalibrate(parts, held_out, probed)
     target.write_files(pack_model(parts))
     say(
         f"{percent(accuracy)}% of {len(rows):,} answers are right, and the confidence was off by "
@@ -83,7 +91,7 @@ def doubts(
     target = Output.file(out, "doubts", TABLE_SUFFIXES, inputs, force=force)
     if file:
         how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
-        rows = _doubtful_keys(model, file, how)
+        rows, outlook = _doubtful_keys(model, file, how, count)
     elif names_starter(model):
         raise UsmError("The starter has no labels of yours. Name your answer keys as FILE.")
     else:
@@ -94,8 +102,7 @@ def doubts(
     write_table(target, listed)
     say(f"Wrote {len(listed):,} of {len(rows):,} labels that a model contradicts to {out}.")
     if file:
-        alarms = sum(1 - row["chance_wrong"] for row in listed)
-        say(f"Expect about {alarms:,.0f} false alarms among them: `chance_wrong` says where.")
+        say(outlook)
     say(
         "Where one is wrong, fill in the right equation or answer. "
         f"Then add to your run: data.added={out}"
@@ -112,19 +119,27 @@ def _doubts_of_the_run(folder: Location) -> list[dict[str, Any]]:
     return list(map(json.loads, (folder / DOUBTS).read().splitlines()))
 
 
-def _doubtful_keys(model: str, file: str, how: options.FileOptions) -> list[dict[str, Any]]:
+def _doubtful_keys(
+    model: str, file: str, how: options.FileOptions, count: int
+) -> tuple[list[dict[str, Any]], str]:
+    """Return the sheet's rows, and what to expect of the first `count`."""
     from usm.cli.data import print_findings_in_brief
     from usm.cli.with_model import ModelOnFile
     from usm.experiment.held_out import doubt_cells
     from usm.experiment.key_checks import check_keys
-    from usm.method.answer_keys.doubts import rank
+    from usm.method.answer_keys.broken import why_broken
+    from usm.method.answer_keys.doubts import rank, what_to_expect, wrong_shares
 
     opened = ModelOnFile(model, file, how)
+    if cause := why_broken(opened.dataset.rows):
+        say(f"The keys of {opened.dataset.source} look broken: {cause}.")
     print_findings_in_brief(opened.dataset)
     opened.warn()
-    return [
+    checks = check_keys(Location.of(model), opened.parts, opened.dataset, ConsoleObserver())
+    if not checks:
+        raise UsmError(f"The model has no answer to any problem of {file}, so it checked no key.")
+    rows = [
         doubt_cells(row, solution) | {"chance_wrong": round(chance, 4)}
-        for row, solution, chance in rank(
-            check_keys(Location.of(model), opened.parts, opened.dataset, ConsoleObserver())
-        )
+        for row, solution, chance in rank(checks, wrong_shares(checks).likeliest)
     ]
+    return rows, what_to_expect(checks, min(count, len(rows)))

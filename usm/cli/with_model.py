@@ -1,6 +1,5 @@
 """A saved model and a file for it, as the commands share them. Importing this loads torch."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -10,11 +9,12 @@ from usm.cli.options import FileOptions
 from usm.cluster.fan_out import fanning_out
 from usm.data.rows.proposals import require_gold_rows
 from usm.data.splits.labels import scored_rows
+from usm.data.splits.split import main_language
 from usm.inference.familiarity import MOST_PROBLEMS
 from usm.inference.model_files import read_model
 from usm.inference.prediction import Solved, solve_file
 from usm.inference.predictor import ModelParts
-from usm.inference.promises import UNLIKE, Threshold, novelties_of
+from usm.inference.promises import UNLIKE_FILE, Threshold, are_unlike
 
 
 class ModelOnFile:
@@ -28,38 +28,31 @@ class ModelOnFile:
         sample = self.dataset.sample(MOST_PROBLEMS)
         self._problems = [row.problem for row in sample if row.problem]
         if parts.sibling and self._problems:
-            # The file's main language decides whose confidence and wording it is judged by.
-            languages = Counter(problem.language for problem in self._problems)
-            (main, _), *others = languages.most_common()
-            sibling = parts.for_language(others[0][0]) if others else None
-            self.parts = parts.for_language(main)._replace(sibling=sibling)
+            # The model of the file's main language comes first. It is the one to calibrate.
+            models = parts.by_language
+            main = models.pop(main_language(self._problems))
+            self.parts = main._replace(sibling=models.popitem()[1])
 
     def require_labels(self) -> None:
         scored_rows(self.dataset.source, self.dataset.rows)
         require_gold_rows(self.dataset)
 
     def warn(self) -> bool | None:
-        """Warn of a file that is unlike the training data. Say whether it is, if that is known."""
+        """Warn of what the confidence hides. Say whether the file is unlike the training data."""
         parts = self.parts
         if parts.origin.model_labelled:
             unmeasured = "" if parts.calibration.outcomes else " Its accuracy is unmeasured."
             tell(f"This model learned from model-labelled proposals.{unmeasured}")
-        novelties = list(novelties_of(self._problems, parts).values())
-        comparison = parts.familiar and parts.familiar.compare(novelties)
-        if comparison and comparison.is_unlike:
-            tell(comparison.warning)
-        return comparison.is_unlike if comparison else None
+        if (is_unlike := are_unlike(self._problems, parts)) and not parts.sign_weights:
+            tell(UNLIKE_FILE)
+        return is_unlike
 
-    def threshold(
-        self, precision: float | None, confidence: float | None
-    ) -> tuple[Threshold, bool | None]:
-        """Say what to expect of it. Return it, and whether the file is unlike the training data."""
+    def threshold(self, precision: float | None, confidence: float | None) -> Threshold:
+        """Also say what to expect of it."""
         threshold = Threshold.of(self.parts, precision, confidence)
-        if (is_unlike := self.warn()) and precision:
-            tell(f"Predictions with --min-precision are all withheld: {UNLIKE} (--min-confidence).")
-        elif precision:
+        if precision:
             tell(threshold.expectation(self.parts.calibration, precision))
-        return threshold, is_unlike
+        return threshold
 
     @contextmanager
     def solving(self, actors: int | None) -> Iterator[Solved]:

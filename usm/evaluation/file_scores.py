@@ -11,6 +11,7 @@ from usm.evaluation.metrics import accuracies, grade_all, rounded_accuracy, shar
 from usm.inference.calibration import calibration_error
 from usm.inference.decoding import Solution
 from usm.inference.origin import Origin
+from usm.inference.promises import Threshold
 
 
 class Answered(NamedTuple):
@@ -34,17 +35,18 @@ def unseen_and_learned(
 def evaluate(
     solved: Sequence[tuple[Row, Solution]],
     origin: Origin,
-    least_confidence: float,
+    threshold: Threshold,
     columns: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Score the labeled rows that the model has not learned. `with_learned` has the others too.
 
-    `precision` and `coverage` are those of the answers at or above `least_confidence`.
+    `precision` and `coverage` are those of the answers that the threshold lets through.
     """
     (rows, solutions), learned = unseen_and_learned(solved, origin)
     grades = grade_all(rows, solutions)
     outcomes = outcomes_of(solutions, grades)
-    answered = [right for confidence, right in outcomes if confidence >= least_confidence]
+    pairs = zip(map(threshold.applied, solutions), grades, strict=True)
+    answered = [grade.answer for solution, grade in pairs if solution.exact]
     groups = {name: accuracy_by(name, rows, grades) for name in columns}
     return {
         **accuracies(grades),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from usm.data.rows.row import Row
 from usm.data.splits.training_data import Split
 from usm.data.text.twins import twin_keys
 from usm.evaluation.analysis import analyse
@@ -14,6 +15,7 @@ from usm.evaluation.intervals import paired_interval
 from usm.evaluation.metrics import Grade, accuracies, grade_all, rounded_accuracy
 from usm.hashing import fingerprint
 from usm.inference.decoding import Solution
+from usm.inference.origin import Origin
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.training import TrainedModel
 from usm.stages.keys import key
@@ -30,32 +32,49 @@ _GAINS = {
 
 
 class Evaluator:
-    """Has each model answer the test problems once at most."""
+    """Has each model answer the test problems once at most.
 
-    def __init__(self, parts: Split, runner: StageRunner) -> None:
+    As in `usm evaluate`, the `rows` that count are those that the final model has not learned. If
+    it has learned all, all count.
+    """
+
+    def __init__(self, parts: Split, runner: StageRunner, origin: Origin) -> None:
         self.parts, self.runner = parts, runner
+        is_new = [not origin.has_learned(row.problem) for row in parts.test]
+        self.counts = is_new if any(is_new) else [True] * len(is_new)
+        self.rows = list(compress(parts.test, self.counts))
         self._solutions: dict[str, list[Solution]] = {}
 
     def solutions(self, name: str, model: TrainedModel) -> list[Solution]:
+        """Return one for every test row."""
         if model.decoded not in self._solutions:
             solved = self.runner.solve(f"testing: {name}", model.parts, self.parts.test)
             self._solutions[model.decoded] = solved
         return self._solutions[model.decoded]
+
+    def answers(self, name: str, model: TrainedModel) -> list[tuple[Row, Solution]]:
+        """Return those to the rows that count."""
+        return list(zip(self.rows, compress(self.solutions(name, model), self.counts), strict=True))
 
 
 def assess(models: Mapping[str, TrainedModel], evaluator: Evaluator) -> dict[str, Any]:
     """`models` are `teacher`, `final` and any to compare them with. Score them for `result.json`.
 
     The gains are paired by test problem or, where there are none, by validation problem.
+    Copies of a problem count once in them.
     """
     result: dict[str, Any] = {"control": None, "gain": None, "gain_over_control": None}
     is_twin_free, right = _twin_free(evaluator.parts), {}
     for name, model in models.items():
-        analysis, grades = _test(name, model, evaluator)
-        twin_free = accuracies(list(compress(grades, is_twin_free)))
-        scores = accuracies(grades) | rounded_accuracy(grades)
-        result[name] = analysis | scores | {"twin_free": twin_free, "valid": model.valid}
-        right[name] = [grade.answer for grade in grades] or model.right
+        analysis, every = _test(name, model, evaluator)
+        grades = list(compress(every, evaluator.counts))
+        result[name] = analysis | accuracies(grades) | rounded_accuracy(grades)
+        result[name] |= {
+            "with_learned": accuracies(every),
+            "twin_free": accuracies(list(compress(every, is_twin_free))),
+            "valid": model.valid,
+        }
+        right[name] = list(_right_once(name, model, evaluator).values())
     for gain, (one, other) in _GAINS.items():
         if right.get(other):
             result[gain] = paired_interval(right[one], right[other])._asdict()
@@ -68,9 +87,16 @@ def assess(models: Mapping[str, TrainedModel], evaluator: Evaluator) -> dict[str
 
 def right_by_problem(model: TrainedModel, evaluator: Evaluator) -> bytes:
     """Return the file by which reports pair two runs."""
-    rows, (_, grades) = evaluator.parts.test, _test("final", model, evaluator)
-    problems = [fingerprint(row.text, row.answer) for row in rows or evaluator.parts.training.valid]
-    return right_file(problems, [grade.answer for grade in grades] or model.right)
+    right = _right_once("final", model, evaluator)
+    return right_file(list(right), list(right.values()))
+
+
+def _right_once(name: str, model: TrainedModel, evaluator: Evaluator) -> dict[str, bool]:
+    """By the hash of a test problem or, failing those, of a validation problem."""
+    grades = compress(_test(name, model, evaluator)[1], evaluator.counts)
+    rows = evaluator.rows or evaluator.parts.training.valid
+    problems = [fingerprint(row.text, row.answer) for row in rows]
+    return dict(zip(problems, [grade.answer for grade in grades] or model.right, strict=True))
 
 
 def _twin_free(parts: Split) -> list[bool]:
@@ -83,17 +109,18 @@ def _twin_free(parts: Split) -> list[bool]:
 def _test(
     name: str, model: TrainedModel, evaluator: Evaluator
 ) -> tuple[dict[str, Any], list[Grade]]:
-    """Return the analysis of its errors, and its grade on each test problem."""
+    """Return the analysis of its errors, and its grade on every test row."""
     parts = evaluator.parts
     if not parts.test:
         return {}, []
 
     def build() -> Files:
         solutions = evaluator.solutions(name, model)
-        outcome = analyse(parts.test, solutions), grade_all(parts.test, solutions)
+        analysis = analyse(evaluator.rows, list(compress(solutions, evaluator.counts)))
+        outcome = analysis, grade_all(parts.test, solutions)
         return {"test.json": json.dumps(outcome).encode()}
 
     rows = [(row.text, row.equation, row.answer, row.places) for row in parts.test]
-    files = evaluator.runner.store.get(key("test", model.decoded, rows), build)
+    files = evaluator.runner.store.get(key("test", model.decoded, rows, evaluator.counts), build)
     analysis, grades = json.loads(files["test.json"])
     return analysis, [Grade(*each) for each in grades]

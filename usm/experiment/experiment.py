@@ -11,7 +11,7 @@ from usm.experiment.assessment import Evaluator, assess, right_by_problem
 from usm.experiment.comparisons import comparisons
 from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
 from usm.experiment.found_equations import describe_keys, write_found_equations
-from usm.experiment.held_out import answers_of, calibrated, doubts, finished_model, outcomes_of
+from usm.experiment.held_out import doubts, finished_model, outcomes_of
 from usm.experiment.notes import notes_on
 from usm.experiment.preparation import Prepared
 from usm.experiment.run_folder import RunFolder
@@ -19,6 +19,7 @@ from usm.experiment.workload import planned_examples
 from usm.inference.calibration import Calibration
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
+from usm.inference.recalibration import Answered
 from usm.method.algorithm import Round, self_train
 from usm.method.cross_fit import HeldOut, cross_fit, fold_count, fold_recipe, teachers_calibration
 from usm.method.pipeline import Pipeline
@@ -73,7 +74,6 @@ class Experiment:
         config, data = prepared.acting, prepared.split.training
         self._prepared, self._folder, self._run_log = prepared, folder, run_log
         self._inputs, self._objective = Inputs(config, data, prepared.untrained, runner), objective
-        self._evaluator = Evaluator(prepared.split, runner)
         self._most_rounds = config.rounds if data.has_pool else 0
         self._fold_count = fold_count(config, data, objective)
         self._rounds: list[Round] = []
@@ -112,17 +112,20 @@ class Experiment:
                 *fold_recipe(self._inputs.config, best.round, objective),
             )
         )
-        result, metrics = self._result(models), {}
-        model = finished_model(best, folds, data, config, prepared.parent)
+        model, held_out = finished_model(self._inputs, best, folds, prepared.parent)
+        evaluator = Evaluator(prepared.split, self._inputs.runner, model.origin)
+        result, metrics = self._result(models, evaluator), {}
         files = {f"{MODEL}/{name}": each for name, each in pack_model(model).items()}
-        files[RIGHT] = right_by_problem(best, self._evaluator)
+        files[RIGHT] = right_by_problem(best, evaluator)
         if objective:
             outcomes = outcomes_of(HeldOut(best, data.valid), folds)
             files[OUTCOMES] = outcomes_file(outcomes)
             metrics = objective_metrics(outcomes, objective)
             metrics[OBJECTIVE] = metrics[METRICS[objective]]
         if config.calibration_folds or not objective:
-            files |= self._mistakes(model, best, folds)
+            files |= self._review(model, evaluator.answers("final", best), held_out)
+            if folds:
+                files[DOUBTS] = "".join(f"{json.dumps(row)}\n" for row in doubts(held_out)).encode()
         if data.keyed and not objective:
             sheet = (
                 self._pipeline.inputs_of(best),
@@ -143,14 +146,14 @@ class Experiment:
             self._inputs, teachers_calibration(self._inputs) if is_weighing else Calibration()
         )
 
-    def _result(self, models: dict[str, TrainedModel]) -> Result:
+    def _result(self, models: dict[str, TrainedModel], evaluator: Evaluator) -> Result:
         prepared, data, pipeline = self._prepared, self._inputs.data, self._pipeline
         paraphrasing = pipeline.paraphrasing if self._summaries else None
         return {
             "format_version": RESULT_VERSION,
             "usm_version": __version__,
             "counts": prepared.split.counts,
-            **assess(models, self._evaluator),
+            **assess(models, evaluator),
             "best_round": models["final"].round,
             "rounds": self._summaries,
             "paraphraser": paraphrasing
@@ -169,25 +172,14 @@ class Experiment:
             "mlflow_run_id": None,  # MlflowSync fills it in
         }
 
-    def _mistakes(self, model: ModelParts, best: TrainedModel, folds: list[HeldOut]) -> Files:
-        """Return the review page and, if there are folds, the doubtful labels.
-
-        The page is of the test problems, or else of the held-out labels.
-        """
-        test, files = self._prepared.split.test, {}
-        held_out = [HeldOut(best, self._inputs.data.valid), *folds] if folds or not test else []
-        answered = answers_of(held_out, model.calibration, self._inputs.runner)
-        if folds:
-            files[DOUBTS] = "".join(f"{json.dumps(row)}\n" for row in doubts(answered)).encode()
-        if test:
-            answered = calibrated(test, self._evaluator.solutions("final", best), model.calibration)
-        if answered:
-            title = (
-                f"{self._folder.out.name} on its {'test problems' if test else 'held-out labels'}"
-            )
-            rows, solutions = zip(*answered, strict=True)
-            files[REVIEW] = review_page(rows, solutions, model, title=title).encode()
-        return files
+    def _review(self, model: ModelParts, tested: Answered, held_out: Answered) -> Files:
+        """The page is of the test problems, or else of the held-out labels."""
+        answered = [(row, model.rated(row.problem, it)) for row, it in tested] or held_out
+        if not answered:
+            return {}
+        title = f"{self._folder.out.name} on its {'test problems' if tested else 'held-out labels'}"
+        rows, solutions = zip(*answered, strict=True)
+        return {REVIEW: review_page(rows, solutions, model, title=title).encode()}
 
 
 def stage_runner(

@@ -26,6 +26,7 @@ def describe_keys(inputs: Inputs) -> dict[str, Any]:
     keys = {
         "searched": len(inputs.data.keyed),
         "with_equation": sum(map(bool, inputs.found)),
+        "left_out_as_wrong": [inputs.data.keyed[place].id for place in inputs.wrong_keys],
         "constants": vocabulary.constants,
         "school_operators": vocabulary.operators[len(ARITHMETIC) :],
     }

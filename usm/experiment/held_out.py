@@ -6,18 +6,18 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from usm.config.settings import Config
+from usm.data.corpora.story_corpus import probes
 from usm.data.rows.row import Row
 from usm.data.rows.writing import canonical
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.twins import twin_keys
 from usm.hashing import fingerprint
-from usm.inference.calibration import Calibration
 from usm.inference.decoding import Solution
-from usm.inference.familiarity import Familiarity
 from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts
-from usm.method.cross_fit import HeldOut
+from usm.inference.recalibration import Answered, recalibrate
+from usm.method.cross_fit import ENOUGH_HELD_OUT, HeldOut
+from usm.method.stages.inputs import Inputs
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.training import TrainedModel
 from usm.storage.objectives import Outcome
@@ -26,40 +26,45 @@ from usm.storage.objectives import Outcome
 # this much for each factor of e in the labels, as chosen on validation parts of ASDiv.
 _LEARNING_CURVE_SLOPE = 0.5
 
-Answered = list[tuple[Row, Solution]]
-
 
 def finished_model(
-    best: TrainedModel,
-    folds: Sequence[HeldOut],
-    data: TrainingData,
-    config: Config,
-    parent: ModelParts | None,
-) -> ModelParts:
-    """Calibrate on the validation problems, and on each fold by the model that lacked it."""
-    outcomes = [*best.outcomes, *(outcome for each in folds for outcome in each.model.outcomes)]
-    crossed = [row.problem for each in folds for row in each.rows if row.problem]
-    labeled = data.problems
-    inherited = parent.origin if parent else Origin()
+    inputs: Inputs, best: TrainedModel, folds: Sequence[HeldOut], parent: ModelParts | None
+) -> tuple[ModelParts, Answered]:
+    """Calibrate on the validation problems, and on each fold by the model that lacked it.
+
+    Also return those answers, with their calibrated confidence.
+    """
+    config, data, runner = inputs.config, inputs.data, inputs.runner
+    held_out = _answers(runner, "answering held-out labels", [HeldOut(best, data.valid), *folds])
+    probed: Answered = []
+    if folds or len(data.valid) >= ENOUGH_HELD_OUT:
+        probed = _answers(runner, "answering probes", [HeldOut(best, probes(data.language))])
+    inherited, labeled = parent.origin if parent else Origin(), data.problems
     relearned = list(filter(inherited.has_learned, labeled))
     # Where too few labels are new, the parent's own held-out answers are the best evidence.
-    borrowed = parent.calibration.outcomes if parent and len(relearned) > len(outcomes) else ()
-    calibration, lead = Calibration.fit(outcomes, borrowed), 0.0
+    borrowed = parent.calibration.outcomes if parent and len(relearned) > len(held_out) else ()
+    parts = best.parts._replace(sign_weights=parent.sign_weights if parent else {})
+    parts, held_out = recalibrate(
+        parts, held_out, probed, relearned if folds else labeled, borrowed
+    )
+    calibration = parts.calibration
     if len(folds) > 1:
         # It moves every confidence alike, so no promise rests on it.
         new = 1 - len(relearned) / len(labeled)
         more_labels = -math.log(1 - new / len(folds))
-        lead = _LEARNING_CURVE_SLOPE * more_labels * len(crossed) / (len(outcomes) + len(borrowed))
+        crossed = sum(len(fold.rows) for fold in folds) / (len(held_out) + len(borrowed))
+        lead = _LEARNING_CURVE_SLOPE * more_labels * crossed
+        calibration = replace(calibration, shift=calibration.shift + lead)
     origin = replace(
         inherited.learning(learned_keys(data, is_student=best.round > 0)),
         columns={str(role): name for role, name in config.data.columns.items()},
         model_labelled=inherited.model_labelled or bool(config.data.proposed),
     )
-    return best.parts._replace(
-        calibration=replace(calibration, shift=calibration.shift + lead),
-        familiar=Familiarity.fit([*data.valid_problems, *crossed], relearned if folds else labeled),
-        origin=origin,
-    )
+    scaled = [
+        (row, replace(it, confidence=calibration(it.confidence)) if it.confidence else it)
+        for row, it in held_out
+    ]
+    return parts._replace(calibration=calibration, origin=origin), scaled
 
 
 def outcomes_of(valid: HeldOut, folds: Sequence[HeldOut]) -> list[Outcome]:
@@ -81,25 +86,12 @@ def learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:
     return keys
 
 
-def answers_of(
-    held_out: Sequence[HeldOut], calibration: Calibration, runner: StageRunner
-) -> Answered:
+def _answers(runner: StageRunner, title: str, held_out: Sequence[HeldOut]) -> Answered:
     """Return each model's solutions to its own rows."""
     return [
         answered
         for model, rows in held_out
-        for answered in calibrated(
-            rows, runner.solve("answering held-out labels", model.parts, rows), calibration
-        )
-    ]
-
-
-def calibrated(
-    rows: Sequence[Row], solutions: Sequence[Solution], calibration: Calibration
-) -> Answered:
-    return [
-        (row, replace(each, confidence=calibration(each.confidence)) if each.confidence else each)
-        for row, each in zip(rows, solutions, strict=True)
+        for answered in zip(rows, runner.solve(title, model.parts, rows), strict=True)
     ]
 
 

@@ -12,11 +12,15 @@ from usm.data.rows.dataset import Dataset
 from usm.data.rows.row import Row
 from usm.data.splits.sources import Source
 from usm.data.text.twins import twin_keys
+from usm.equations.search import Found, search
+from usm.equations.tree import ARITHMETIC
 from usm.errors import DataError, UsmError
 from usm.experiment.held_out import learned_keys
 from usm.experiment.preparation import Prepared, prepare, read_sources, reader
+from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
-from usm.method.answer_keys.doubts import Check, check
+from usm.method.answer_keys.doubts import Check, check, contradicts
+from usm.method.answer_keys.symbols import MOST_CONSTANTS, Key, Symbols, task_of
 from usm.method.cross_fit import FOLDS, cross_fit
 from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
@@ -26,7 +30,6 @@ from usm.stages.store import StageStore
 from usm.storage.location import Location
 from usm.storage.results import CONFIG, MODEL, RESULT
 from usm.training.backend import InlineBackend
-from usm.training.runtime import computing
 
 _TEACHERS_ALONE: Flat = {"rounds": 0, "compute.train_workers": 1}
 
@@ -48,26 +51,33 @@ def check_keys(
             root = run
         backend, store = InlineBackend(ComputeSettings()), StageStore(root / "stages")
         runner = StageRunner(backend, store, observer, lambda metrics, step: None)
-        judged = [
-            (model, [row for row in by_need[False] if row.problem and row.problem.language == name])
-            for name, model in parts.by_language.items()
-        ]
+        judged = [(parts, by_need[False])]
         if learned := by_need[True]:
             observer.note(
                 f"The model may have learned {len(learned):,} of these keys. They are checked by "
                 f"{FOLDS} models, each trained without a share of the labels."
             )
             judged += _held_out(learned, _prepared(run, parts, dataset, observer), runner)
-        checks: list[Check] = []
-        with observer.task("checking the keys", len(rows)) as advance, computing(threads=1):
-            for model, own in judged:
-                problems = [row.problem for row in own if row.problem]
-                for each in check(model, own, runner.features.attach(model.spec, problems)):
-                    checks.append(each)
-                    advance(len(checks))
+        checks = []
+        for model, own in judged:
+            for row, solution in zip(
+                own, runner.solve("checking the keys", model, own), strict=True
+            ):
+                # A fold's model was never calibrated, and is much like the one that was.
+                rated = solution if model is parts else parts.rated(row.problem, solution)
+                if rated.exact:
+                    checks.append(check(row, rated, _equations_for(row, rated, model)))
     if unchecked := len(rows) - len(checks):
         observer.note(f"{unchecked:,} keys are not checked: no model without them has an answer.")
     return checks
+
+
+def _equations_for(row: Row, solution: Solution, model: ModelParts) -> list[Found]:
+    if not contradicts(row, solution):
+        return []
+    vocabulary = model.spec.vocabulary
+    operators = vocabulary.operators[len(ARITHMETIC) :]
+    return search(task_of(Key.of(row), Symbols(vocabulary.constants[:MOST_CONSTANTS], operators)))
 
 
 def _run_of(folder: Location) -> Location | None:

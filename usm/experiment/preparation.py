@@ -21,6 +21,7 @@ from usm.data.text.reading_options import ReadingOptions
 from usm.errors import DataError
 from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts
+from usm.method.answer_keys.broken import why_broken
 from usm.method.untrained import start_model, teacher_spec
 from usm.nn.spec import SolverSpec
 from usm.observer import Observer
@@ -70,6 +71,10 @@ def read_sources(settings: DataSettings, read: Read) -> Sources:
     files = {role: read(path, settings, role) for role, path in paths.items()} or {
         role: Source.read(dataset, role) for role, dataset in demo_datasets().items()
     }
+    for source in files.values():
+        keys = source.keys(settings) or [row for row in source.rows if row.is_key]
+        if cause := why_broken(keys):
+            raise DataError(f"The keys of {source.name} look broken: {cause}.")
     # They come from elsewhere, so the user's encoding and decimal mark say nothing of them.
     theirs = DataSettings(columns=settings.columns)
     for number, path in enumerate(settings.auxiliary, start=1):

@@ -48,7 +48,7 @@ class Calibration:
         from scipy import optimize
 
         every = (*outcomes, *borrowed)
-        solved = [(_log_odds(raw), 1.0 if right else -1.0) for raw, right in every if raw]
+        solved = [(log_odds(raw), 1.0 if right else -1.0) for raw, right in every if raw]
         odds, signs = np.array(solved).reshape(-1, 2).T
 
         def loss(guess: NDArray[np.float64]) -> float:
@@ -63,17 +63,23 @@ class Calibration:
     def __call__(self, raw: float) -> float:
         if (self.slope, self.shift) == (1, 0):
             return raw
-        return 0.5 + math.tanh((self.slope * _log_odds(raw, self.edge) + self.shift) / 2) / 2
+        return 0.5 + math.tanh((self.slope * log_odds(raw, self.edge) + self.shift) / 2) / 2
 
     def threshold(self, precision: float) -> Promise:
-        """Return the lowest threshold at which the outcomes bear this precision out."""
+        """Return the lowest threshold at which the outcomes bear this precision out.
+
+        A mean over easy problems would let in hopeless ones, and then fail on a harder mix. So
+        no answer may have over twice the chance of error that the precision allows.
+        """
         if not 0 < precision < 1:
             raise UsmError(
                 f"A precision of {precision:g} cannot be promised. Ask for one like 0.95."
             )
         if not (count := self._answerable(precision)):
             raise UsmError(self._why_not(precision))
-        return Promise(self(self.outcomes[count - 1][0]), count / len(self.outcomes))
+        least = max(self(self.outcomes[count - 1][0]), 2 * precision - 1)
+        answered = sum(self(raw) >= least for raw, _ in self.outcomes[:count])
+        return Promise(least, answered / len(self.outcomes))
 
     def most_precision(self, below: float = 1) -> float:
         """Return the highest precision, in hundredths, that can be promised; else 0."""
@@ -139,5 +145,5 @@ def _fewest(precision: float) -> int:
     return math.ceil(math.log(1 - _ASSURANCE) / math.log(precision))
 
 
-def _log_odds(chance: float, edge: float = _EDGE) -> float:
+def log_odds(chance: float, edge: float = _EDGE) -> float:
     return math.log((chance + edge) / (max(0.0, 1 - chance) + edge))

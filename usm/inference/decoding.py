@@ -1,7 +1,7 @@
 """From beams to a solution. Pseudo-labels, scores and users' predictions all decode here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
@@ -31,9 +31,12 @@ class Solution:
     answer: int | float | None = None
     confidence: float | None = None
     reason: str | None = None
-    exact: tuple[Expression, Fraction] | None = field(default=None, repr=False)  # private
-    options: Options = field(default=(), repr=False)  # private
-    beams: Sequence[tuple[Fraction, float]] = field(default=(), repr=False, compare=False)  # too
+    # The rest is private.
+    exact: tuple[Expression, Fraction] | None = field(default=None, repr=False)
+    options: Options = field(default=(), repr=False)
+    beams: Sequence[tuple[Fraction, float]] = field(default=(), repr=False, compare=False)
+    signs: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)
+    bears_promise: bool = field(default=True, repr=False, compare=False)
 
     @property
     def option(self) -> str | None:

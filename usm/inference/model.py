@@ -8,7 +8,7 @@ from usm.data.text.reading_options import DecimalMark, ReadingOptions
 from usm.errors import DataError, UsmError
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts, Predictor
-from usm.inference.promises import Threshold, Traffic, novelties_of
+from usm.inference.promises import Threshold
 
 
 class Model:
@@ -16,7 +16,6 @@ class Model:
 
     def __init__(self, parts: ModelParts) -> None:
         self._predictor, self._parts, self._reading = Predictor(parts), parts, parts.reading
-        self._traffic = Traffic(parts.familiar)
 
     def solve(
         self,
@@ -29,8 +28,7 @@ class Model:
         """Solve one problem. One that cannot be solved gets a `reason`, not an exception.
 
         So does an answer below `min_confidence`, or below the confidence that `min_precision`
-        takes. The latter raises `UsmError` if too few labels were held out to promise it, and
-        withholds every answer while the latest problems are unlike the training data.
+        takes. The latter raises `UsmError` if too few labels were held out to promise it.
         `decimal_mark="comma"` reads `2,5` as 2.5; without it, such a text gets a `reason`.
         """
         return self.solve_many(
@@ -53,12 +51,8 @@ class Model:
             raise UsmError("solve_many takes a list of texts. For one text, use solve.")
         threshold = Threshold.of(self._parts, min_precision, min_confidence)
         reading = replace(self._reading, decimal_mark=decimal_mark)
-        problems, is_unlike = [read_problem(text, reading) for text in texts], False
-        if threshold.is_promise:
-            self._traffic.add(novelties := novelties_of(problems, self._parts))
-            is_unlike = self._traffic.is_unlike(list(novelties.values()))
-        solutions = self._predictor.solve(problems)
-        return [threshold.applied(each, is_unlike=is_unlike) for each in solutions]
+        solutions = self._predictor.solve([read_problem(text, reading) for text in texts])
+        return list(map(threshold.applied, solutions))
 
 
 def read_problem(text: str, reading: ReadingOptions) -> Problem | str:

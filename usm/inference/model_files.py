@@ -41,6 +41,7 @@ def pack_model(parts: ModelParts) -> Files:
         "vocabulary": asdict(spec.vocabulary),
         "prior": dict(parts.prior.weights),
         "calibration": asdict(parts.calibration),
+        "sign_weights": dict(parts.sign_weights),
         "familiar": parts.familiar and asdict(parts.familiar),
         "origin": asdict(parts.origin),
     }
@@ -112,4 +113,5 @@ def _unpack(files: Files) -> ModelParts:
         revision,
         Familiarity(**familiar) if (familiar := description["familiar"]) else None,
         Origin(**description["origin"]),
+        description["sign_weights"],
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import compress
 from operator import not_
 from typing import NamedTuple
@@ -11,9 +12,10 @@ import torch
 from usm.data.rows.row import Row
 from usm.data.text.languages import language_obstacle
 from usm.data.text.problem import Language, Problem
-from usm.data.text.question import asks_for_no_number
+from usm.data.text.question import asks_for_no_number, asks_for_several
 from usm.data.text.reading_options import REVISION, ReadingOptions, reading_for
 from usm.inference.calibration import Calibration
+from usm.inference.confidence import Signs, chance, signs_of, with_novelty
 from usm.inference.decoding import Solution, choose, readings, solution_of
 from usm.inference.familiarity import Familiarity
 from usm.inference.origin import Origin
@@ -29,7 +31,10 @@ BATCH_SIZE, BATCH_COST = 64, 8192
 
 
 class ModelParts(NamedTuple):
-    """The starter has a `sibling`, which answers the problems in the other language."""
+    """The starter has a `sibling`, which answers the problems in the other language.
+
+    `sign_weights`, or else the beams alone, give the confidence that `calibration` then scales.
+    """
 
     spec: SolverSpec
     language: Language
@@ -38,7 +43,23 @@ class ModelParts(NamedTuple):
     reader_revision: int = REVISION
     familiar: Familiarity | None = None
     origin: Origin = Origin()
+    sign_weights: Signs = {}  # noqa: RUF012 (a tuple's fields are never changed)
     sibling: "ModelParts | None" = None
+
+    @property
+    def uncalibrated(self) -> "ModelParts":
+        return self._replace(calibration=Calibration(), sign_weights={}, familiar=None)
+
+    def rated(self, problem: Problem | None, solution: Solution) -> Solution:
+        """Turn the beams' confidence into the chance that the answer is right."""
+        if not (problem and solution.signs and (raw := solution.confidence) is not None):
+            return solution
+        novelty = self.familiar.novelty(problem) if self.familiar else 0
+        if self.sign_weights:
+            raw = chance(with_novelty(solution.signs, novelty), self.sign_weights)
+        # The beams alone are overconfident on a new wording.
+        is_sound = self.sign_weights or not self.familiar or self.familiar.is_usual(novelty)
+        return replace(solution, confidence=self.calibration(raw), bears_promise=bool(is_sound))
 
     @property
     def by_language(self) -> dict[Language, "ModelParts"]:
@@ -84,18 +105,19 @@ class Predictor:
         return [next(theirs if is_other else ours) for is_other in is_theirs]
 
     def _solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
-        prior, calibration = self._parts.prior, self._parts.calibration
+        prior = self._parts.prior
         without_search = list(map(self._without_search, problems))
         solutions = [solution or Solution() for solution in without_search]
         for batch in self.search(problems, without_search):
             for place, problem, candidates in zip(*batch, strict=True):
                 found = readings(problem, candidates, self.solver.notation, prior)
                 best = choose(found, prior)
-                solutions[place] = replace(
+                solution = replace(
                     solution_of(problem, best),
-                    confidence=calibration(best.probability) if best else None,
                     beams=[(each.value, each.probability) for each in found],
+                    signs=signs_of(problem, best, self._knows) if best else {},
                 )
+                solutions[place] = self._parts.rated(problem, solution)
         return [
             solution if isinstance(problem, str) else replace(solution, options=problem.options)
             for problem, solution in zip(problems, solutions, strict=True)
@@ -119,6 +141,8 @@ class Predictor:
             return "the text has no quantity"
         if asks_for_no_number(problem):
             return "the question asks for something other than a number"
+        if asks_for_several(problem):
+            return "the text asks several questions; ask one at a time"
         return solver.refusal(solver.settings, solver.vocabulary, problem)
 
     def search(
@@ -142,6 +166,7 @@ def _word_knowledge(vocabulary: Vocabulary) -> Callable[[str], bool]:
         return set(vocabulary.words).__contains__
     tokenizer = tokenizer_from(vocabulary.extras["tokenizer"])
 
+    @lru_cache(maxsize=65_536)
     def knows(word: str) -> bool:
         tokens = tokenizer.encode(f" {word}", add_special_tokens=False).tokens
         return len(tokens) == 1 and tokens[0] != vocabulary.extras["special"]["unk"]

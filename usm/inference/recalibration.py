@@ -1,26 +1,22 @@
-"""A saved model, calibrated anew on other labels. Its answers stay as they are."""
+"""Fits a model's confidence to its answers on labels that it has not learned."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.row import Row
+from usm.data.text.problem import Problem
 from usm.data.text.twins import twin_keys
 from usm.errors import DataError
-from usm.inference.calibration import Calibration, calibration_error
+from usm.inference.calibration import Calibration
+from usm.inference.confidence import Signs, chance, fit_weights, with_novelty
 from usm.inference.decoding import Solution
 from usm.inference.familiarity import Familiarity
 from usm.inference.predictor import ModelParts
 
+Answered = Sequence[tuple[Row, Solution]]
+
 _LEAST_ROWS = 20
-
-
-class Recalibrated(NamedTuple):
-    """`error_before` is the calibration error that the model had on the rows."""
-
-    parts: ModelParts
-    accuracy: float
-    error_before: float | None
 
 
 def usable_rows(parts: ModelParts, dataset: Dataset, note: Callable[[str], None]) -> list[Row]:
@@ -44,16 +40,44 @@ def usable_rows(parts: ModelParts, dataset: Dataset, note: Callable[[str], None]
 
 
 def recalibrate(
-    parts: ModelParts, rows: Sequence[Row], solutions: Sequence[Solution]
-) -> Recalibrated:
-    """`solutions` have the raw confidence. The rows become the problems that are familiar."""
-    outcomes = [
-        (solution.confidence or 0.0, row.answer is not None and solution.gives(row.answer))
-        for row, solution in zip(rows, solutions, strict=True)
+    parts: ModelParts,
+    held_out: Answered,
+    probed: Answered,
+    learned: Sequence[Problem] = (),
+    borrowed: Sequence[tuple[float, bool]] = (),
+) -> tuple[ModelParts, Answered]:
+    """Return the model, and the held-out answers with their confidence before Platt scaling.
+
+    The answers given have the beams' raw confidence. Without answers to probes, the model keeps
+    the weights that it has. `learned` lend their wording. `borrowed` are as in `Calibration.fit`.
+    """
+    problems = {place: row.problem for place, (row, _) in enumerate(held_out) if row.problem}
+    familiar, novelties = Familiarity.fit(list(problems.values()), learned)
+    own = {
+        place: _outcome(*held_out[place], novelty)
+        for place, novelty in zip(problems, novelties, strict=True)
+        if held_out[place][1].signs
+    }
+    probes = [
+        _outcome(row, solution, familiar.novelty(row.problem))
+        for row, solution in probed
+        if row.problem and solution.signs
     ]
-    familiar = Familiarity.fit([row.problem for row in rows if row.problem])
-    return Recalibrated(
-        parts._replace(calibration=Calibration.fit(outcomes), familiar=familiar),
-        sum(right for _, right in outcomes) / len(outcomes),
-        calibration_error([(parts.calibration(raw), right) for raw, right in outcomes if raw]),
+    weights, chances = fit_weights(list(own.values()), probes) or (
+        parts.sign_weights,
+        [chance(signs, parts.sign_weights) for signs, _ in own.values()],
     )
+    rated = list(held_out)
+    for place, its_chance in zip(own, chances, strict=True) if weights else ():
+        rated[place] = (rated[place][0], replace(rated[place][1], confidence=its_chance))
+    outcomes = [(solution.confidence or 0.0, is_right(row, solution)) for row, solution in rated]
+    calibration = Calibration.fit(outcomes, borrowed)
+    return parts._replace(sign_weights=weights, familiar=familiar, calibration=calibration), rated
+
+
+def is_right(row: Row, solution: Solution) -> bool:
+    return row.answer is not None and solution.gives(row.answer)
+
+
+def _outcome(row: Row, solution: Solution, novelty: float) -> tuple[Signs, bool]:
+    return with_novelty(solution.signs, novelty), is_right(row, solution)

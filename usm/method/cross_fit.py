@@ -19,7 +19,7 @@ from usm.storage.objectives import CROSS_VALIDATED
 
 FOLDS = 3
 _BRIEFLY = 0.25
-_ENOUGH_HELD_OUT = 500  # validation problems
+ENOUGH_HELD_OUT = 500  # validation problems
 
 
 class HeldOut(NamedTuple):
@@ -34,7 +34,7 @@ def fold_count(config: Config, data: TrainingData, objective: str | None) -> int
     if config.calibration_folds is not None:
         return config.calibration_folds
     is_wanted = objective is None or objective.startswith(CROSS_VALIDATED)
-    return FOLDS if is_wanted and len(data.valid) < _ENOUGH_HELD_OUT else 0
+    return FOLDS if is_wanted and len(data.valid) < ENOUGH_HELD_OUT else 0
 
 
 def fold_recipe(config: Config, rounds: int, objective: str | None) -> tuple[int, Config]:

@@ -39,6 +39,7 @@ class Figure:
     equation: float | None
     answer: Interval
     twin_free: float | None
+    with_learned: Interval | None  # where the test file has copies of training problems
     gains: dict[str, Interval]
     runs: list[Entry]
     shared: Collection[str] = ()
@@ -84,6 +85,7 @@ class Figure:
             "answer_accuracy": self.answer.mean,
             "answer_margin": self.answer.margin,
             "twin_free_answer_accuracy": self.twin_free,
+            "with_learned_answer_accuracy": (self.with_learned or self.answer).mean,
             "gain": gain and gain.mean,
             "gain_margin": gain and gain.margin,
             "gain_over_control": over_control and over_control.mean,
@@ -129,7 +131,12 @@ def _figure(heading: Heading, runs: list[Entry]) -> Figure:
     }
     equation = _mean([run.scores(model)["equation_accuracy"] for run in runs])
     free = _mean([run.scores(model).get("twin_free", {}).get("answer_accuracy") for run in runs])
-    return Figure(*heading, equation, mean_interval(answers), free, gains, runs)
+    every = [run.scores(model).get("with_learned", run.scores(model)) for run in runs]
+    has_copies = any(
+        it["count"] > run.scores(model)["count"] for it, run in zip(every, runs, strict=True)
+    )
+    whole = mean_interval([it["answer_accuracy"] for it in every]) if has_copies else None
+    return Figure(*heading, equation, mean_interval(answers), free, whole, gains, runs)
 
 
 def _mean(values: list[Any]) -> float | None:
@@ -201,6 +208,7 @@ def _gain_cell(figure: Figure, other: str) -> str:
 
 def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str]]:
     measured, free = [method, variant], ["", "twin-free"]
+    whole = ["", "with copies of training problems"]
     papers, elsewhere = ["", "published"], ["", "published, on Math23K"]
     gains = {other: ["", f"gain over its {other}"] for other in _GAINS}
     for each in line:
@@ -210,10 +218,12 @@ def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str
             else [NOTHING] * 2
         )
         free += ["", percent(each.twin_free) if each and each.twin_free is not None else ""]
+        whole += ["", spread(each.with_learned) if each and each.with_learned else ""]
         for other, row in gains.items():
             row += ["", _gain_cell(each, other) if each and other in each.gains else ""]
         papers += map(percent, each.paper) if each and each.paper else ["", ""]
         elsewhere += (
             map(percent, each.paper_elsewhere) if each and each.paper_elsewhere else ["", ""]
         )
-    return [measured, *(row for row in (free, *gains.values(), papers, elsewhere) if any(row[2:]))]
+    others = (free, *gains.values(), whole, papers, elsewhere)
+    return [measured, *(row for row in others if any(row[2:]))]

@@ -56,7 +56,8 @@ _HOW_TO_READ = [
     "Pseudo-labels are checked against the labels that the run hid, if there are enough of those.",
     "Of a search, only the chosen trial is counted in the paper's tables. Runs on different "
     "data are never averaged, and their rows name what differs.",
-    "Published figures come from other splits, and from networks of width 512.",
+    "Scores leave out the test problems that a model has learned. Published figures include "
+    "such copies, and come from other splits and from networks of width 512.",
 ]
 
 

@@ -12,7 +12,7 @@ from usm.evaluation.groups import value_in
 from usm.inference.familiarity import MOST_PROBLEMS
 from usm.inference.origin import UNKNOWN_ORIGIN
 from usm.inference.predictor import ModelParts
-from usm.inference.promises import novelties_of
+from usm.inference.promises import UNLIKE_FILE, are_unlike
 from usm.report.groups import EMPTY, interval_text
 from usm.report.summary import percent
 from usm.report.templates import render
@@ -28,9 +28,8 @@ def problems_page(template: str, **values: Any) -> str:
 
 def warnings_on(parts: ModelParts, rows: Sequence[Row]) -> Iterator[str]:
     problems = (row.problem for row in rows[:: 1 + len(rows) // MOST_PROBLEMS])
-    novelties = list(novelties_of(problems, parts).values())
-    if parts.familiar and (found := parts.familiar.compare(novelties)) and found.is_unlike:
-        yield found.warning
+    if not parts.sign_weights and are_unlike(problems, parts):
+        yield UNLIKE_FILE
     if not parts.origin.is_known:
         yield UNKNOWN_ORIGIN
 

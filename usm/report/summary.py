@@ -70,17 +70,20 @@ def rounds_table(result: Result) -> Table:
 
 
 def scores_table(result: Result) -> Table:
-    tested, rows = result["counts"]["test"], []
+    tested, rows = result["final"]["count"], []
+    learned = result["counts"]["test"] - tested
     for name in models_of(result):
         scores = result[name] if tested else result[name]["valid"]
         shares = [scores["equation_accuracy"], scores["answer_accuracy"]]
         shares += [scores["twin_free"]["answer_accuracy"]] if tested else []
+        shares += [scores["with_learned"]["answer_accuracy"]] if learned else []
         rows.append([name.replace("_", " "), *map(percent, shares)])
     header = ["equation accuracy (%)", "answer accuracy (%)"]
     if not tested:
         return Table([f"on {result['counts']['valid']:,} validation problems", *header], rows)
     twin_free = f"on the {result['final']['twin_free']['count']:,} without a twin in training (%)"
-    return Table([f"on {tested:,} test problems", *header, twin_free], rows)
+    header += [twin_free, *[f"with the {learned:,} that it has learned (%)"] * bool(learned)]
+    return Table([f"on {tested:,} test problems", *header], rows)
 
 
 def analysis_table(columns: dict[str, Result]) -> Table:
@@ -177,6 +180,9 @@ def _on_keys(result: Result, data: str) -> Iterator[str]:
     if not (keys := result.get("keys")):
         return
     yield f"Equations were found for {keys['with_equation']:,} of {keys['searched']:,} answer keys."
+    if wrong := keys.get("left_out_as_wrong"):
+        ids = ", ".join(wrong[:10]) + (", ..." if len(wrong) > 10 else "")
+        yield f"{len(wrong):,} keys look wrong and were not learned (ids {ids}). See `usm doubts`."
     if gain := result.get("gain_from_keys"):
         yield (
             f"On {data} data the keys gave {_points(gain)} over the equations alone, with as many "

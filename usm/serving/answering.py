@@ -10,7 +10,6 @@ from usm.data.text.reading_options import DecimalMark
 from usm.inference.decoding import Solution
 from usm.inference.model import read_problem
 from usm.inference.predictor import BATCH_COST, ModelParts, Predictor, cost_of
-from usm.inference.promises import novelties_of
 from usm.training.runtime import computing
 
 _SAMPLES = {
@@ -27,17 +26,14 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """`novelty` is by the problem's twin key, and empty for a text that could not be read."""
-
     problem: Problem | str
     solution: Solution
-    novelty: dict[int, float]
 
 
 class Answerer:
     def __init__(self, parts: ModelParts, threads: int) -> None:
         self._predictor, self._reading, self._threads = Predictor(parts), parts.reading, threads
-        self._parts, self.sample = parts, _SAMPLES[parts.language]
+        self.sample = _SAMPLES[parts.language]
         # A model that lacks a package fails now, and the first client does not wait for imports.
         self._predictor.solve([Problem.from_text(_SAMPLES[it]) for it in parts.by_language])
 
@@ -53,10 +49,7 @@ class Answerer:
                 cost := cost + (size if isinstance(problem, str) else cost_of(problem))
             ) >= BATCH_COST:
                 break
-        return [
-            Answer(problem, solution, novelties_of([problem], self._parts))
-            for problem, solution in zip(problems, self._solve(problems), strict=True)
-        ]
+        return list(map(Answer, problems, self._solve(problems)))
 
     def _read(self, text: Any, mark: DecimalMark | None) -> Problem | str:
         try:

@@ -11,8 +11,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 
 from usm.errors import UsmError
 from usm.inference.predictor import BATCH_SIZE, ModelParts
-from usm.inference.promises import NO_THRESHOLD, Threshold, Traffic
-from usm.observer import Observer
+from usm.inference.promises import NO_THRESHOLD, Threshold
 from usm.serving.answering import Answer, Answerer, Question
 from usm.serving.batching import Batcher, OverloadedError
 from usm.serving.page import for_the_page, page_html
@@ -36,14 +35,9 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(
-    parts: ModelParts,
-    own: Threshold = NO_THRESHOLD,
-    threads: int = 1,
-    observer: Observer | None = None,
-) -> FastAPI:
+def create_app(parts: ModelParts, own: Threshold = NO_THRESHOLD, threads: int = 1) -> FastAPI:
     """`own` is the server's threshold, which a request can only raise."""
-    answerer, traffic = Answerer(parts, threads), Traffic(parts.familiar, observer)
+    answerer = Answerer(parts, threads)
     batcher = Batcher(answerer, BATCH_SIZE, MOST_WAITING)
     asked = lru_cache(lambda *wishes: Threshold.of(parts, *wishes))
     page = page_html(list(parts.by_language), answerer.sample)
@@ -68,13 +62,7 @@ def create_app(
         except OverloadedError as error:
             message = "The server is busy. Try again shortly."
             raise HTTPException(503, message, {"Retry-After": "1"}) from error
-        novelties = {key: share for each in answers for key, share in each.novelty.items()}
-        traffic.add(novelties)
-        is_unlike = threshold.is_promise and traffic.is_unlike(list(novelties.values()))
-        return [
-            each._replace(solution=threshold.applied(each.solution, is_unlike=is_unlike))
-            for each in answers
-        ]
+        return [Answer(problem, threshold.applied(solution)) for problem, solution in answers]
 
     @app.post(
         "/solve", response_model=SolveReply, response_model_exclude_unset=True, responses=_REFUSALS
@@ -93,11 +81,7 @@ def create_app(
         """The model is loaded. This does not wait in its queue."""
         solver, language = parts.spec.settings.name, ", ".join(parts.by_language)
         return Health(
-            version=__version__,
-            solver=solver,
-            language=language,
-            waiting=batcher.waiting,
-            unlike_training_data=traffic.is_unlike(),
+            version=__version__, solver=solver, language=language, waiting=batcher.waiting
         )
 
     @app.get("/", include_in_schema=False)

@@ -50,9 +50,6 @@ class Health(BaseModel):
     solver: str
     language: str = Field(description="`en` or `zh`, and for the starter `en, zh`.")
     waiting: int = Field(description="How many texts are in the queue.")
-    unlike_training_data: bool = Field(
-        description="Whether the latest problems are. If so, no precision is promised."
-    )
 
 
 class Refusal(BaseModel):

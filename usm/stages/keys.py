@@ -13,6 +13,7 @@ REVISIONS = {
     "phrases": 1,
     "symbols": 2,
     "search": 2,
+    "wrong_keys": 1,
     "pretraining": 1,
     "teacher": 1,
     "prior": 1,

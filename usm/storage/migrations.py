@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from usm.credentials import without_credentials
 
-MODEL_VERSION, RESULT_VERSION, RECORD_VERSION, SWEEP_VERSION = 5, 1, 2, 2
+MODEL_VERSION, RESULT_VERSION, RECORD_VERSION, SWEEP_VERSION = 5, 2, 2, 2
 OUTCOMES_VERSION = RIGHT_VERSION = 1
 
 Stored = dict[str, Any]
@@ -34,6 +34,7 @@ def current_model(description: Stored) -> Stored:
         }
     if version < 5:
         description["solver"] = description["solver"] | {"attention_layers": 0}
+        description["sign_weights"] = {}
     return description
 
 
@@ -50,7 +51,13 @@ def current_settings(settings: Stored) -> Stored:
 
 
 def current_result(result: Stored) -> Stored:
-    """Takes `result.json`. Its first form lacked the sizes of samples, and the paraphrases."""
+    """Takes `result.json`. Its first form lacked the sizes of samples, and the paraphrases.
+
+    Version 1 has no test score without the rows that were learned.
+    """
+    if result["format_version"] < 2 and result["counts"]["test"]:
+        note = "Its test scores include any copies of training problems."
+        result = result | {"notes": [*result["notes"], note]}
     unknown = dict.fromkeys(["pseudo_labels_checked", "pool_checked", "valid_pool_accuracy"])
     unknown["valid_selected"] = None
     paraphraser = result["paraphraser"] and {"samples": []} | result["paraphraser"]

@@ -52,6 +52,7 @@ def headline_metrics(result: Result) -> dict[str, float | None]:
     return {
         "best_valid_answer_accuracy": final["valid"]["answer_accuracy"],
         "test_answer_accuracy": final["answer_accuracy"],
+        "test_with_learned_answer_accuracy": final.get("with_learned", final)["answer_accuracy"],
         "test_equation_accuracy": final["equation_accuracy"],
         "test_twin_free_answer_accuracy": final["twin_free"]["answer_accuracy"],
         "teacher_test_answer_accuracy": teacher["answer_accuracy"],

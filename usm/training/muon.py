@@ -28,13 +28,13 @@ class AdamWithMuon(torch.optim.Adam):
     """Adam, but for the groups that have `"muon": True`."""
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for matrix in group["params"] if group["muon"] else ():
                 if matrix.grad is not None:
                     self._move(matrix, matrix.grad, group["lr"])
                     matrix.grad = None  # so that Adam passes over it
-        super().step()
+        return super().step()
 
     def _move(self, matrix: Tensor, gradient: Tensor, rate: float) -> None:
         state = self.state[matrix]

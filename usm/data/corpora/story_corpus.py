@@ -8,8 +8,11 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from usm.data.files.formats.records import Record
 from usm.data.rows.alignment import align
+from usm.data.rows.row import Row
 from usm.data.text.problem import Example, Language, Problem
+from usm.equations.tree import evaluate
 from usm.equations.written import parse_equation
 from usm.hashing import derive_seed
 
@@ -52,6 +55,21 @@ def story_examples(count: int, language: Language) -> list[Example]:
         return []
     kept = [question for question in questions(language) if not question.is_held_out]
     return [question.example() for question in kept[:count]]
+
+
+def probe_questions(language: Language) -> list[Question]:
+    files = sorted((FOLDER / "probes" / language).glob("*.txt"))
+    return [question for file in files for question in read_questions(file, language)]
+
+
+@cache
+def probes(language: Language) -> list[Row]:
+    """Return hard problems, and texts without an answer. Only a model's confidence learns them."""
+    rows = []
+    for number, (id, _, text, equation) in enumerate(probe_questions(language), start=1):
+        answer = None if equation == "none" else evaluate(parse_equation(equation).expression)
+        rows.append(Row(Record(number, {}), id, text, Problem.from_plain(text), answer=answer))
+    return rows
 
 
 def read_questions(file: Path, language: Language) -> Iterator[Question]:

@@ -61,15 +61,15 @@ class Tally:
 
 
 def audit(
-    datasets: Iterable[Dataset], on_rejected: Callable[[Dataset, Row], None] | None = None
+    datasets: Iterable[Dataset], on_row: Callable[[Dataset, Row], None] | None = None
 ) -> Audit:
     tallies = []
     for dataset in datasets:
         tallies.append(Tally(dataset))
         for row in dataset:
             tallies[-1].add(row)
-            if row.reason and on_rejected:
-                on_rejected(dataset, row)
+            if on_row:
+                on_row(dataset, row)
     return combine(tallies)
 
 

@@ -24,6 +24,24 @@ _NUMBER = re.compile(
 _NO_NUMBER_IN_CHINESE = re.compile("(?:谁|哪|吗|够不够|能不能|能否|是否)[^，。．]*[？?]?$")
 _NUMBER_IN_CHINESE = re.compile("多少|几|求|多[大长远重高久深宽]|算|哪[一个]?[年数]")
 
+_SENTENCE = re.compile(r"\S.*?(?:[?!]|\.(?!\d)|$)")
+_ASKS = re.compile(
+    r"^(?:how many|how much|find|calculate|work out) |\b(?:how(?! to| about)|what(?! if)) .{6,}\?$"
+)
+_SECOND_PART = re.compile(
+    r"\bhow (?:many|much|old|long|far)\b.*\band (?:how (?:many|much|old|long|far)|what)\b"
+    r"|\bwhat (?:is|are|was|were)\b.*\band (?:how (?:many|much)|what (?:is|are))\b"
+    r"|\b(?:find|what (?:is|are)|calculate|work out|give) (?:both )?(?:the|its|their) [a-z]+ "
+    r"and (?:the |its |their )?[a-z]+\b(?! (?:in all|together|combined))|\brespectively\?"
+)
+# Within a story, 几 also means "several", and a bare 多少 stands for a blank.
+_ASKS_IN_CHINESE = re.compile(
+    r"(?:多少(?!分[配红])|多[大长远重高])\w{0,10}[？?]|多少(?!分[配红]|法)\w{1,10}(?:[，；,;。．]|$)"
+    r"|几\w{0,10}[？?]"
+)
+_EACH_IN_CHINESE = re.compile("(?:分别|各)[是有为=要得]?(?:多少|几)")
+_EQUAL_IN_CHINESE = re.compile("相[同等]|[同一]样")
+
 
 def clause_numbers(problem: Problem) -> list[int]:
     """Return the clause that each word is in, counted from 0."""
@@ -69,3 +87,17 @@ def asks_for_no_number(problem: Problem) -> bool:
     if _NUMBER.search(text):
         return False
     return any(map(_NO_NUMBER.search, re.split(r"(?<=[.?!])\s", text)))
+
+
+def has_question(problem: Problem) -> bool:
+    return any(map(_asks, problem.words))
+
+
+def asks_for_several(problem: Problem) -> bool:
+    """Say whether it holds two questions, or one with two parts."""
+    text = problem.text.lower()
+    if problem.language == "zh":
+        asks_for_each = _EACH_IN_CHINESE.search(text) and not _EQUAL_IN_CHINESE.search(text)
+        return len(_ASKS_IN_CHINESE.findall(text)) > 1 or bool(asks_for_each)
+    asked = list(filter(_ASKS.search, _SENTENCE.findall(text)))
+    return len(asked) > 1 or any(map(_SECOND_PART.search, asked))

@@ -1,29 +1,27 @@
 """Ranks answer keys by the chance that they are wrong, from solvers that have not learned them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
 
 from usm.data.rows.row import Row
-from usm.data.text.problem import Problem
-from usm.equations.search import OPERATOR_COST, search
-from usm.equations.tree import ARITHMETIC
-from usm.inference.decoding import Solution, choose, readings, solution_of
-from usm.inference.predictor import ModelParts, Predictor
-from usm.method.answer_keys.symbols import MOST_CONSTANTS, Key, Symbols, task_of
+from usm.equations.search import OPERATOR_COST, Found
+from usm.inference.decoding import Solution
 
 # The log-odds of a wrong key, by logistic regression on a spoiled training file of MAWPS.
 _CONFIDENCE, _KEY_PROBABILITY, _SLIP, _ODD_EQUATION = 0.5, -0.2, 0.9, 0.55
 _ODDEST = 3.0
-_MOST_WRONG = 0.1  # beyond this share of the keys, it is likelier the solver that errs
+# On another bank than its own, a solver errs so many times as often as its confidence says.
+_FEWEST_ERRORS, _USUAL_ERRORS, _MOST_ERRORS = 0.25, 1.5, 4.0
 
 
 class Check(NamedTuple):
-    """`solution` has the raw confidence. `evidence` is None where it bears the key out."""
+    """`evidence` is None where the solution bears the key out."""
 
     row: Row
     solution: Solution
@@ -36,51 +34,88 @@ class Doubt(NamedTuple):
     chance: float  # that the key is wrong
 
 
-def check(parts: ModelParts, rows: Sequence[Row], problems: Sequence[Problem]) -> Iterator[Check]:
-    """Yield one for each row that the model has an answer to."""
-    predictor, vocabulary = Predictor(parts), parts.spec.vocabulary
-    symbols = Symbols(
-        vocabulary.constants[:MOST_CONSTANTS], vocabulary.operators[len(ARITHMETIC) :]
+class Shares(NamedTuple):
+    """Estimates of the share of the keys that are wrong."""
+
+    least: float
+    likeliest: float
+    most: float
+
+
+def contradicts(row: Row, solution: Solution) -> bool:
+    return solution.exact is not None and not row.accepts(solution.exact[1])
+
+
+def check(row: Row, solution: Solution, found: Sequence[Found]) -> Check:
+    """`found` are the equations that give the key. They count only if the solution does not."""
+    if not contradicts(row, solution):
+        return Check(row, solution, None)
+    assert row.problem and row.answer is not None and solution.exact
+    for_guess = solution.probability_of(solution.exact[1])
+    for_key = sum(probability for value, probability in solution.beams if row.accepts(value))
+    # How much more the cheapest equation for the key costs than one with each quantity once.
+    plain = OPERATOR_COST * (len(row.problem.quantities) - 1)
+    oddness = min(_ODDEST, found[0].cost - plain) if found else _ODDEST
+    evidence = (
+        _CONFIDENCE * math.log((for_guess + 1e-4) / (1 - for_guess + 1e-4))
+        + _KEY_PROBABILITY * math.log(for_key + 1e-5)
+        + _SLIP * is_slip(solution.exact[1], row.answer)
+        + _ODD_EQUATION * oddness
     )
-    for batch in predictor.search(problems, list(map(predictor.obstacle, problems))):
-        for place, problem, candidates in zip(*batch, strict=True):
-            row = rows[place]
-            found = readings(problem, candidates, predictor.solver.notation, parts.prior)
-            if not (best := choose(found, parts.prior)):
-                continue
-            evidence = None
-            if row.answer is not None and not row.accepts(best.value):
-                for_key = sum(each.probability for each in found if row.accepts(each.value))
-                evidence = (
-                    _CONFIDENCE
-                    * math.log((best.probability + 1e-4) / (1 - best.probability + 1e-4))
-                    + _KEY_PROBABILITY * math.log(for_key + 1e-5)
-                    + _SLIP * is_slip(best.value, row.answer)
-                    + _ODD_EQUATION * _oddness(Key(problem, row.answer, row.places), symbols)
-                )
-            yield Check(row, solution_of(problem, best), evidence)
+    return Check(row, solution, evidence)
 
 
-def rank(checks: Sequence[Check]) -> list[Doubt]:
-    """Return the contradicted keys, the likeliest wrong first.
+def wrong_shares(checks: Sequence[Check]) -> Shares:
+    """Keys are as often wrong where the solver is surest as anywhere, and there it seldom errs.
 
-    A key is as often wrong where the solver is surest as anywhere, and there the solver seldom is.
-    So that third shows how many keys are wrong, and the chances are shifted to add up to it.
+    So the estimate is how often that third contradicts its keys, less the solver's own errors.
     """
-    contradicted = [(each.evidence, each) for each in checks if each.evidence is not None]
+    by_confidence = sorted(checks, key=lambda it: -(it.solution.confidence or 0))
+    surest = by_confidence[: math.ceil(len(checks) / 3)]
+    count = sum(it.evidence is not None for it in surest)
+    expected = fmean(1 - (it.solution.confidence or 0) for it in surest)
+    low, middle, high = special.betaincinv(
+        count + 0.5, len(surest) - count + 0.5, [0.05, 0.5, 0.95]
+    )
+
+    def share(rate: float, errors: float) -> float:
+        return max(0.0, (rate - errors) / (1 - errors)) if errors < 1 else 0.0
+
+    return Shares(
+        share(low, _MOST_ERRORS * expected),
+        share(middle, _USUAL_ERRORS * expected),
+        share(high, _FEWEST_ERRORS * expected),
+    )
+
+
+def rank(checks: Sequence[Check], wrong_share: float) -> list[Doubt]:
+    """Return the contradicted keys, the likeliest wrong first. The chances add up to that share."""
+    contradicted = [(it.evidence, it) for it in checks if it.evidence is not None]
     if not contradicted:
         return []
     contradicted.sort(key=lambda pair: -pair[0])
-    by_confidence = sorted(checks, key=lambda each: -(each.solution.confidence or 0))
-    surest = by_confidence[: math.ceil(len(checks) / 3)]
-    rate = (sum(each.evidence is not None for each in surest) + 1) / (len(surest) + 2)
-    wrong = min(min(rate, _MOST_WRONG) * len(checks), 0.95 * len(contradicted))
-    evidence = np.array([each for each, _ in contradicted])
+    wrong = np.clip(wrong_share * len(checks), 1e-3, 0.999 * len(contradicted))
+    evidence = np.array([evidence for evidence, _ in contradicted])
     shift = optimize.brentq(lambda it: special.expit(evidence + it).sum() - wrong, -100, 100)
     return [
-        Doubt(each.row, each.solution, float(special.expit(its + shift)))
-        for its, each in contradicted
+        Doubt(it.row, it.solution, float(special.expit(evidence + shift)))
+        for evidence, it in contradicted
     ]
+
+
+def what_to_expect(checks: Sequence[Check], listed: int) -> str:
+    """Say how many keys are wrong, and how many of the first doubts are false alarms."""
+    shares = wrong_shares(checks)
+    most, likeliest, fewest = (
+        sum(1 - doubt.chance for doubt in rank(checks, share)[:listed]) for share in shares
+    )
+    wrong = f"Between {shares.least:.0%} and {shares.most:.0%} of the keys seem to be wrong."
+    if 0.75 * most <= likeliest <= 1.25 * fewest:
+        return f"{wrong} Expect about {likeliest:,.0f} false alarms in the sheet."
+    return (
+        f"{wrong} This model cannot tell how many rows of the sheet are false alarms: it may be "
+        f"from {math.floor(fewest):,} to {min(listed, math.ceil(most)):,}."
+    )
 
 
 def is_slip(meant: Fraction, written: Fraction) -> bool:
@@ -93,9 +128,3 @@ def is_slip(meant: Fraction, written: Fraction) -> bool:
         if short in (before + after, changed, before + after[:1] + sign + after[1:]):
             return True
     return False
-
-
-def _oddness(key: Key, symbols: Symbols) -> float:
-    """How much more the cheapest equation for the key costs than one with each quantity once."""
-    plain = OPERATOR_COST * (len(key.problem.quantities) - 1)
-    return min([_ODDEST, *(each.cost - plain for each in search(task_of(key, symbols))[:1])])

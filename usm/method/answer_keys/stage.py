@@ -1,5 +1,6 @@
 """The stages that choose the search's symbols, and find the equations that give each key."""
 
+import hashlib
 import json
 import random
 from collections.abc import Callable, Sequence
@@ -13,6 +14,8 @@ from usm.data.splits.training_data import TrainingData
 from usm.equations.notation import from_tokens, to_tokens
 from usm.equations.search import Found, search
 from usm.equations.tree import SCHOOL_OPERATORS, Expression
+from usm.inference.predictor import ModelParts
+from usm.method.answer_keys.doubts import check, rank, wrong_shares
 from usm.method.answer_keys.symbols import Key, Symbols, survey, task_of
 from usm.method.stages.runner import StageRunner
 from usm.nn.spec import SolverSpec
@@ -39,7 +42,7 @@ def symbols_for(data: TrainingData, spec: SolverSpec, runner: StageRunner) -> Sy
 
     def build() -> Files:
         with runner.observer.task("choosing constants and operators"):
-            symbols = survey(map(_key, sample), known, with_operators=with_operators)
+            symbols = survey(map(Key.of, sample), known, with_operators=with_operators)
         return {"symbols.json": json_file(symbols)}
 
     stage = key("symbols", _contents(sample), known, with_operators)
@@ -50,7 +53,10 @@ def found_equations(
     rows: Sequence[Row], symbols: Symbols, runner: StageRunner
 ) -> list[list[Found]]:
     """Return the equations that give each row's answer, the cheapest first."""
-    stage, shards = key("search", _contents(rows), symbols), in_batches(map(_key, rows), SHARD_SIZE)
+    stage, shards = (
+        key("search", _contents(rows), symbols),
+        in_batches(map(Key.of, rows), SHARD_SIZE),
+    )
     start = partial(_start_searching, symbols)
     table = runner.table(
         stage, "searching for equations", start, shards, _SCHEMA, rows=len(rows), on_cpu=True
@@ -58,9 +64,22 @@ def found_equations(
     return [list(map(Found, map(_parsed, row["equations"]), row["costs"])) for row in table.rows()]
 
 
-def _key(row: Row) -> Key:
-    assert row.problem and row.answer is not None
-    return Key(row.problem, row.answer, row.places)
+def wrong_keys(
+    rows: Sequence[Row], found: Sequence[Sequence[Found]], start: ModelParts, runner: StageRunner
+) -> list[int]:
+    """Return the places of the keys that, by the model that training starts from, are wrong."""
+
+    def build() -> Files:
+        solutions = runner.solve("checking the keys", start, rows)
+        checks = [it for it in map(check, rows, solutions, found) if it.solution.exact]
+        # A right key that the model contradicts teaches it most, so this is the lowest estimate.
+        doubts = rank(checks, wrong_shares(checks).least) if checks else []
+        wrong = {id(doubt.row) for doubt in doubts if doubt.chance > 0.5}
+        return {"places.json": json_file([at for at, row in enumerate(rows) if id(row) in wrong])}
+
+    model = (hashlib.sha256(start.spec.weights or b"").hexdigest(), start.calibration.shift)
+    stage = key("wrong_keys", _contents(rows), [own[0].cost for own in found if own], model)
+    return list(json.loads(runner.store.get(stage, build)["places.json"]))
 
 
 def _contents(rows: Sequence[Row]) -> list[object]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from usm.data.rows.row import Row
 from usm.data.text.problem import Problem
 from usm.data.text.question import split_question
 from usm.equations.numerals import format_number
@@ -38,6 +39,11 @@ class Key(NamedTuple):
     answer: Fraction
     places: int | None
 
+    @classmethod
+    def of(cls, row: Row) -> "Key":
+        assert row.problem and row.answer is not None
+        return cls(row.problem, row.answer, row.places)
+
 
 class Symbols(NamedTuple):
     """Tokens of constants, and of school operators."""
@@ -53,7 +59,7 @@ def task_of(key: Key, symbols: Symbols) -> Task:
     own += [Fraction(100)] * bool(_ASKS_FOR_PERCENT.search(question))
     # The larger of two quantities would otherwise explain every quantity that is left out.
     barred = () if _COMPARES.search(question) else ("max", "min")
-    near = min(1e-4, abs(key.answer) / 100)  # as answers are scored
+    near = min(1e-4, abs(float(key.answer)) / 100)  # as answers are scored
     return Task(
         values,
         [
@@ -61,7 +67,7 @@ def task_of(key: Key, symbols: Symbols) -> Task:
             for each in problem.quantities
         ],
         key.answer,
-        0.0 if key.places is None else float(max(0.5 / 10**key.places, near)),
+        0.0 if key.places is None else max(0.5 / 10**key.places, near),
         list(dict.fromkeys([*map(Fraction, symbols.constants), *own])),
         [each for each in symbols.operators if each not in barred],
     )
@@ -82,10 +88,10 @@ def survey(keys: Iterable[Key], known: Symbols, *, with_operators: bool) -> Symb
 
 
 def _unexplained(keys: Iterable[Key], symbols: Symbols) -> list[Key]:
-    return [key for key in keys if not any(map(_is_plain, search(task_of(key, symbols))))]
+    return [key for key in keys if not any(map(is_plain, search(task_of(key, symbols))))]
 
 
-def _is_plain(found: Found) -> bool:
+def is_plain(found: Found) -> bool:
     """Say whether it neither repeats a quantity, nor leaves out one that counts, nor the like."""
     return found.cost - OPERATOR_COST * len(_operators_in(found)) < 0.99
 
@@ -96,7 +102,7 @@ def _operators_in(found: Found) -> list[str]:
 
 def _explaining_operators(key: Key) -> set[str]:
     found = search(task_of(key, Symbols((), SCHOOL_OPERATORS)))
-    simplest = [_operators_in(each) for each in found if _is_plain(each)]
+    simplest = [_operators_in(each) for each in found if is_plain(each)]
     return {each[0] for each in simplest if len(each) == 1}.intersection(SCHOOL_OPERATORS)
 
 

@@ -20,7 +20,7 @@ from usm.equations.search import Found
 from usm.errors import DataError
 from usm.hashing import derive_seed
 from usm.inference.plausibility import Prior
-from usm.method.answer_keys.stage import found_equations, symbols_for
+from usm.method.answer_keys.stage import found_equations, symbols_for, wrong_keys
 from usm.method.answer_keys.symbols import Symbols
 from usm.method.keys import prior_key
 from usm.method.prior import learn_prior
@@ -91,7 +91,8 @@ class Inputs:
         """The examples with an equation, and then those with a key."""
         examples = self.examples(self.data.labeled, self.solver)
         keyed = self.keyed(self.data.keyed, self.found, self.solver)
-        examples += [each for each in keyed if each.targets]
+        wrong = set(self.wrong_keys)
+        examples += [it for place, it in enumerate(keyed) if it.targets and place not in wrong]
         if not examples:
             raise DataError(
                 "No equation was found for any answer key. `usm data check` shows how the "
@@ -108,6 +109,14 @@ class Inputs:
         """The equations that give each key."""
         keyed = self.data.keyed
         return found_equations(keyed, self.symbols, self.runner) if keyed else []
+
+    @cached_property
+    def wrong_keys(self) -> list[int]:
+        """The places of those that are not learned."""
+        if not (self.data.keyed and (start := start_model(self.config))):
+            return []
+        model = start.for_language(self.data.language)
+        return wrong_keys(self.data.keyed, self.found, model, self.runner)
 
     @cached_property
     def taught(self) -> list[Example]:

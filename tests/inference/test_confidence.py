@@ -1,0 +1,71 @@
+"""The starter's confidence falls on what it cannot do, and depends on each problem alone."""
+
+import random
+
+import pytest
+
+import usm
+from usm.data.corpora.story_corpus import probes, questions
+from usm.data.text.problem import Problem
+from usm.data.text.question import asks_for_several
+from usm.inference.confidence import chance, fit_weights
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return usm.load("starter")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Al has 9 figs and eats 2. How many are left? Bo has 4 pens and buys 3. How many has he?",
+        "How much is 4 lots of 6 Find the perimeter of a square of side 3. What is half of 18?",
+        "Jo packs 50 eggs in boxes of 6. How many boxes does she fill, and how many are left?",
+        "A field is 8 m by 5 m. Find its area and perimeter.",
+        "有50个鸡蛋，每盒装6个，可以装几盒？还剩几个？",
+        "长方形长8米，宽5米，它的周长和面积各是多少？",
+        "小明有9个苹果，吃了2个，还剩多少个．小红有4支笔，又买3支，现在有多少支．",
+    ],
+)
+def test_several_questions_get_no_answer(starter, text):
+    solution = starter.solve(text)
+    assert solution.answer is None and "several questions" in solution.reason
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_one_question_is_hardly_ever_taken_for_several(language):
+    sample = questions(language)[:2000]
+    assert sum(asks_for_several(Problem.from_plain(it.text)) for it in sample) <= 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Round 4,678 to the nearest hundred.",
+        "Write 3,205 and 47 in words.",
+        "The library opens at 9 and has 14 desks.",
+        "把4678四舍五入到百位。",
+    ],
+)
+def test_a_text_that_is_not_arithmetic_gets_no_confident_answer(starter, text):
+    assert (starter.solve(text).confidence or 0) < 0.5
+
+
+def test_an_answer_does_not_depend_on_the_other_problems(starter):
+    text = "Lena has 41 plums and sells 6. How many plums are left?"
+    alone = starter.solve(text, min_precision=0.9)
+    hard = [row.text for row in probes("en")[:100]]
+    beside = starter.solve_many([*hard, text], min_precision=0.9)[-1]
+    assert alone.answer == beside.answer == starter.solve(text, min_precision=0.9).answer == 35
+    assert beside.confidence == pytest.approx(alone.confidence, abs=1e-4)
+
+
+def test_probes_teach_what_the_labels_cannot_show():
+    generator = random.Random(0)
+    own = [({"bias": 4.0}, generator.random() < 0.9) for _ in range(200)]
+    odd = [({"bias": 4.0, "long": 4.0}, generator.random() < 0.1) for _ in range(200)]
+    weights, crossed = fit_weights(own, odd)
+    assert chance(odd[0][0], weights) < 0.2 < 0.8 < chance(own[0][0], weights)
+    assert len(crossed) == 200 and len(set(crossed)) == 5  # one model for each fold
+    assert fit_weights(own, []) is None
