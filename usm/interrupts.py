@@ -3,7 +3,7 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
@@ -13,6 +13,21 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
     with keeping_sigterm():
         if _is_main_thread():
             signal.signal(signal.SIGTERM, _interrupt)
+        yield
+
+
+@contextmanager
+def first_on_sigterm(action: Callable[[], None]) -> Iterator[None]:
+    """Do this before the handler that is in place, if there is one."""
+    handler = signal.getsignal(signal.SIGTERM)
+    with keeping_sigterm():
+        if _is_main_thread() and callable(handler):
+
+            def act_and_handle(number: int, frame: FrameType | None) -> None:
+                action()
+                handler(number, frame)
+
+            signal.signal(signal.SIGTERM, act_and_handle)
         yield
 
 

@@ -1,5 +1,6 @@
 """A driver with its own local Ray is killed or interrupted, and the same command goes on."""
 
+import contextlib
 import ipaddress
 import json
 import os
@@ -13,10 +14,11 @@ import yaml
 from mlflow import MlflowClient
 
 import usm
-from tests.processes import start_usm, wait_until
+from tests.processes import start_usm, two_nodes, wait_until
 from tests.support import EVERY_STAGE, overrides, stage_times
 from usm.storage.location import Location
 from usm.storage.sweep_state import SweepState
+from usm.tracking.run_log import read_record
 
 # One cluster at a time, beside the other tests.
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
@@ -103,6 +105,20 @@ def test_a_run_resumes(tiny, tmp_path):
         each.step for each in client.get_metric_history(run.info.run_id, "student_1/loss")
     )
     assert steps == list(range(1, 41))
+
+
+def test_a_run_that_ends_with_its_cluster_is_recorded_as_killed(tiny, tmp_path):
+    out = Location.of(tmp_path / "run")
+    settings = overrides(tiny | {"compute.backend": "ray", "training.epochs": 10_000})
+    with (
+        two_nodes(tmp_path) as (cluster, joining, _),
+        start_usm(tmp_path, "run", *settings, "--out", out, environment=joining) as command,
+    ):
+        command.until(lambda: (record := read_record(out)) and record.metrics)
+        for process in [command.process, *cluster.family()]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.terminate()
+        wait_until(lambda: read_record(out).status == "KILLED", seconds=30)
 
 
 def test_a_sweep_resumes(tiny, tmp_path):

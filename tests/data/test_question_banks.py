@@ -70,6 +70,29 @@ def test_gift(question, expected):
     assert expected in found if isinstance(expected, str) else found == expected
 
 
+@pytest.mark.parametrize("forms", ["=1/2 =0.5", "=0.5 =1/2 =a half", "=0.5 =50%", "=1/2 =2/4"])
+def test_forms_of_one_value_are_one_key(forms):
+    assert read(f"{FIGS} {{{forms}}}") == [(24, 6, Fraction(1, 2))]
+    assert "no single right answer" in read(f"{FIGS} {{{forms} =0.6}}")[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{FIGS} {{#33:0.5}}",
+        f"{FIGS} {{# =%50%30:9 =33:.5 }}",
+        f"<quiz>{moodle('numerical', FIGS, (33, 100))}</quiz>".replace(
+            "</answer>", "<tolerance>0.5</tolerance></answer>"
+        ),
+    ],
+)
+def test_a_stated_tolerance_is_kept(content):
+    (row,) = Dataset(content.encode(), "f")
+    assert row.answer == 33
+    assert row.accepts(Fraction(100, 3)) and row.accepts(Fraction("32.5"))
+    assert not row.accepts(Fraction("33.6"))
+
+
 def test_aiken_needs_no_blank_lines_and_loses_no_question():
     content = (
         f"{FIGS}\nA) 4\nB) 1\nANSWER: A\n{JARS}\nA. 2\nB. 12\n\n{JARS}\nA. 2\nB. 12\nANSWER: B"

@@ -323,7 +323,7 @@ def test_a_bank_that_repeats_itself_comes_back_whole(tmp_path):
 )
 def test_a_huge_or_tiny_key_is_met_exactly(text, key, equation):
     (row,) = dataset_of([{"text": text, "answer": key}])
-    found = search(task_of(Key(row.problem, row.answer, row.places), Symbols()))
+    found = search(task_of(Key(row.problem, row.answer, row.tolerance), Symbols()))
     assert to_text(fill(found[0].equation, row.problem.values)) == equation
     assert not row.accepts(row.answer * 6) and row.accepts(Fraction(key))
 

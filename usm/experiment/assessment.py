@@ -120,7 +120,7 @@ def _test(
         outcome = analysis, grade_all(parts.test, solutions)
         return {"test.json": json.dumps(outcome).encode()}
 
-    rows = [(row.text, row.equation, row.answer, row.places) for row in parts.test]
+    rows = [(row.text, row.equation, row.answer, row.tolerance) for row in parts.test]
     files = evaluator.runner.store.get(key("test", model.decoded, rows, evaluator.counts), build)
     analysis, grades = json.loads(files["test.json"])
     return analysis, [Grade(*each) for each in grades]

@@ -20,6 +20,7 @@ from usm.experiment.notes import audit_notes, notes_on
 from usm.experiment.preparation import corpus_of, prepare, read_sources, reader
 from usm.experiment.request import Request
 from usm.experiment.run_folder import open_run
+from usm.interrupts import first_on_sigterm
 from usm.method.pretraining.stage import pretrain
 from usm.method.stages.runner import StageRunner
 from usm.method.untrained import checked_encoder
@@ -166,7 +167,9 @@ def sole_driver(out: Location) -> Iterator[None]:
 @contextmanager
 def recording_the_end(run_log: RunLog) -> Iterator[None]:
     try:
-        yield
+        # A scheduler ends a joined cluster too, and Ray then ends its driver on the spot.
+        with first_on_sigterm(lambda: run_log.end("KILLED")):
+            yield
     except BaseException as error:
         run_log.end("FAILED" if isinstance(error, Exception) else "KILLED", error)
         raise

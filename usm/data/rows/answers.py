@@ -64,18 +64,17 @@ def are_near(first: Any, second: Any) -> Any:
     return (10_000 * gap < 1) & (100 * gap <= abs(second))
 
 
-def same_when_rounded(value: Fraction, answer: Fraction, places: int | None) -> bool:
-    """Also accept a value that rounds to an answer given to so many decimal places."""
-    is_rounded = places is not None and abs(value - answer) <= Fraction(1, 2 * 10**places)
-    return is_rounded or same_answer(value, answer)
+def is_within(value: Fraction, answer: Fraction, tolerance: Fraction) -> bool:
+    return abs(value - answer) <= tolerance or same_answer(value, answer)
 
 
-def decimal_places(written: str) -> int | None:
-    """Return the precision of `2.55` or `33%`. A whole number or a fraction is exact: None."""
+def rounding_tolerance(written: str) -> Fraction:
+    """Return half the last place of `2.55` or `33%`. A whole number or a fraction is exact."""
     match = _DECIMALS.fullmatch(written) if "." in written or "%" in written else None
     if match is None or re.search("illion|thousand|[万亿]", written):
-        return None
-    return len(match[1] or "") + 2 * bool(match[2] or match[4])
+        return Fraction(0)
+    places = len(match[1] or "") + 2 * bool(match[2] or match[4])
+    return Fraction(1, 2 * 10**places)
 
 
 def option_value(option: Option) -> Fraction | None:
@@ -99,7 +98,7 @@ def matching_option(options: Options, value: Fraction) -> Option | None:
         if (offered := option_value(option)) is None:
             continue
         for rank, meant in enumerate([value, value / 100] if "%" in option.text else [value]):
-            if same_when_rounded(meant, offered, decimal_places(option.text)):
+            if is_within(meant, offered, rounding_tolerance(option.text)):
                 matches.append((rank, abs(meant - offered), option))
     return min(matches)[2] if matches else None
 

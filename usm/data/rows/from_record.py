@@ -8,7 +8,9 @@ from typing import Any
 
 from usm.data.files.cells import cell_text, quoted
 from usm.data.files.columns import Layout
+from usm.data.files.formats.quizzes import NO_SINGLE_ANSWER
 from usm.data.files.formats.records import Record
+from usm.data.rows.answers import matching_option, option_value
 from usm.data.rows.labels import LabelReader, Marks
 from usm.data.rows.option_keys import SMALL_KEY, keyed_option
 from usm.data.rows.placeholders import Placeholders
@@ -46,14 +48,24 @@ def read_row(
 ) -> Row:
     """`reading` has the decimal mark that was found for the record's file."""
     row = _read(record, layout, place, reading, marks)
-    if record.question is not None and (row.reason is None or record.fault):
-        cause = record.fault
-        if not (cause or (row.problem and row.problem.quantities)):
-            cause = "its text has no quantity"
-        if cause := cause or ("its answer is not a number" if row.answer is None else None):
-            reason = f"the question {quoted(record.question or row.text)} is skipped: {cause}"
-            return Row(record, row.id, row.text, reason=reason, is_skipped=True)
+    row.tolerance = max(row.tolerance, record.tolerance)
+    is_question = record.question is not None and (row.reason is None or record.fault)
+    if is_question and (cause := record.fault or _why_skipped(row)):
+        reason = f"the question {quoted(record.question or row.text)} is skipped: {cause}"
+        return Row(record, row.id, row.text, reason=reason, is_skipped=True)
     return row
+
+
+def _why_skipped(row: Row) -> str | None:
+    if not (row.problem and row.problem.quantities):
+        return "its text has no quantity"
+    if row.answer is None:
+        return "its answer is not a number"
+    for other in (Option("", text) for text in row.record.other_answers):
+        value = option_value(other)
+        if value is not None and not (row.accepts(value) or matching_option((other,), row.answer)):
+            return NO_SINGLE_ANSWER
+    return None
 
 
 def _read(record: Record, layout: Layout, place: int, reading: ReadingOptions, marks: Marks) -> Row:

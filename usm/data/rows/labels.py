@@ -8,7 +8,7 @@ from typing import Any
 
 from usm.data.files.cells import equation_text, label_text, quoted
 from usm.data.rows.alignment import align
-from usm.data.rows.answers import decimal_places, parse_answer, same_answer
+from usm.data.rows.answers import parse_answer, rounding_tolerance, same_answer
 from usm.data.rows.equation_cell import is_derived, read_equation
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
@@ -79,7 +79,7 @@ class LabelReader:
         except DataError as error:
             row.pass_over_answer(quoted(self._stated), error)
         if row.value is not None and row.answer is not None and same_answer(row.value, row.answer):
-            row.places = None  # it was not rounded, so a near miss is a miss
+            row.tolerance = Fraction(0)  # it was not rounded, so a near miss is a miss
         elif is_checked and row.disagrees:
             row.equation = row.value = None
             row.warn(f"its steps or formula do not give the stated answer, so {_ANSWER_ALONE}")
@@ -126,7 +126,7 @@ class LabelReader:
             return False
         self._take(problem, written)
         if written.result is not None:
-            self._row.places = decimal_places(text.rpartition("=")[2])
+            self._row.tolerance = rounding_tolerance(text.rpartition("=")[2])
         return is_derived(text)
 
     def _take(self, problem: Problem, written: WrittenEquation) -> None:
@@ -149,7 +149,7 @@ class LabelReader:
                 reaches_answer |= row.accepts(value)
                 if row.accepts(value) and is_unbroken(joined, problem, prose):
                     row.equation, row.value = joined, value
-                    row.places = row.places if row.is_rounded else None
+                    row.tolerance = row.tolerance if row.is_rounded else Fraction(0)
                     return
         if reaches_answer:
             row.warn(f"its steps use a number that no step or text gives, so {_ANSWER_ALONE}")
@@ -172,10 +172,10 @@ class LabelReader:
         if not text.isascii() and re.search("[万亿萬億]", text) and asks_in_large_units(row.text):
             text = re.sub("(?<=[0-9]) ?[万亿萬億](?![0-9])", "", text)  # as its quantities are
         value = parse_answer(text, expected, commas_in_doubt=self._marks.in_doubt)
-        row.places = decimal_places(text)
+        row.tolerance = rounding_tolerance(text)
         if is_option and "%" in text and expected is not None and abs(expected) > 50 * abs(value):
             # The equation gives the percentage: 30 for "30%".
-            value, row.places = value * 100, decimal_places(text.replace("%", ""))
+            value, row.tolerance = value * 100, rounding_tolerance(text.replace("%", ""))
         return value
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from usm.data.files.formats.records import Record
-from usm.data.rows.answers import decimal_places, same_answer, same_when_rounded
+from usm.data.rows.answers import is_within, rounding_tolerance, same_answer
 from usm.data.text.problem import Problem
 from usm.equations.numerals import format_number
 from usm.equations.tree import Expression
@@ -15,7 +15,7 @@ class Row:
     """What could be read of one record.
 
     `equation` has slots, `value` is what it comes to, and `answer` is the stated answer or,
-    failing that, `value`. `places` are the decimals of an answer that may have been rounded.
+    failing that, `value`. `tolerance` is a quiz's own, or that of an answer that may be rounded.
     A rejected row has a `reason`, and keeps whatever else was sound. `has_unusable_answer` says
     that an answer was stated and is no number that could be read, such as a name. A skipped row
     is a quiz's question of another kind.
@@ -30,7 +30,7 @@ class Row:
     answer: Fraction | None = None
     reason: str | None = None
     warning: str | None = None
-    places: int | None = None
+    tolerance: Fraction = Fraction(0)
     has_unusable_answer: bool = False
     is_skipped: bool = False
 
@@ -62,14 +62,16 @@ class Row:
 
     def accepts(self, value: Fraction) -> bool:
         """Say whether the value is the answer, at the precision to which that is stated."""
-        return self.answer is not None and same_when_rounded(value, self.answer, self.places)
+        return self.answer is not None and is_within(value, self.answer, self.tolerance)
 
     def as_key(self) -> "Row":
         """Return the row as a bank without equations would have it."""
         assert self.answer is not None
-        places = self.places or decimal_places(format_number(self.answer))
+        tolerance = self.tolerance or rounding_tolerance(format_number(self.answer))
         record = replace(self.record, fields={})
-        return Row(record, self.id, self.text, self.problem, answer=self.answer, places=places)
+        return Row(
+            record, self.id, self.text, self.problem, answer=self.answer, tolerance=tolerance
+        )
 
     def pass_over_answer(self, quoted: str, cause: object) -> None:
         self.has_unusable_answer = True

@@ -76,7 +76,7 @@ class TrainingData:
     @cached_property
     def labeled_fingerprint(self) -> str:
         """Covers the validation rows too."""
-        labeled = [(row.text, row.equation or (row.answer, row.places)) for row in self.rows]
+        labeled = [(row.text, row.equation or (row.answer, row.tolerance)) for row in self.rows]
         valid = [(row.text, row.equation, row.answer) for row in self.valid]
         return fingerprint(labeled, valid)
 

@@ -83,7 +83,7 @@ def wrong_keys(
 
 
 def _contents(rows: Sequence[Row]) -> list[object]:
-    return [(row.text, row.answer, row.places) for row in rows]
+    return [(row.text, row.answer, row.tolerance) for row in rows]
 
 
 @lru_cache(maxsize=65_536)

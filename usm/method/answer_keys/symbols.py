@@ -33,16 +33,16 @@ _ASKS_FOR_PERCENT = re.compile("percent|%")
 
 
 class Key(NamedTuple):
-    """A problem's answer key. `places` are its decimals, if it may have been rounded."""
+    """A problem's answer key, and how far from it a right value may lie."""
 
     problem: Problem
     answer: Fraction
-    places: int | None
+    tolerance: Fraction
 
     @classmethod
     def of(cls, row: Row) -> "Key":
         assert row.problem and row.answer is not None
-        return cls(row.problem, row.answer, row.places)
+        return cls(row.problem, row.answer, row.tolerance)
 
 
 class Symbols(NamedTuple):
@@ -67,7 +67,7 @@ def task_of(key: Key, symbols: Symbols) -> Task:
             for each in problem.quantities
         ],
         key.answer,
-        0.0 if key.places is None else max(0.5 / 10**key.places, near),
+        max(float(key.tolerance), near) if key.tolerance else 0.0,
         list(dict.fromkeys([*map(Fraction, symbols.constants), *own])),
         [each for each in symbols.operators if each not in barred],
     )
@@ -117,7 +117,7 @@ def _decoy(key: Key) -> Key:
 
     It grows by 2: a quotient that was rounded down, plus 1, is one that was rounded up.
     """
-    step = Fraction(1, 10**key.places if key.places else key.answer.denominator)
+    step = 2 * key.tolerance or Fraction(1, key.answer.denominator)
     while key.answer and key.answer % (10 * step) == 0:
         step *= 10
     return key._replace(answer=key.answer + 2 * step)

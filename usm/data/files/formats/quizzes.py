@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from usm.data.files.formats.records import Record, Records
 
+NO_SINGLE_ANSWER = "it has no single right answer"
+
+_NUMBER = re.compile(r"-?(?:[0-9]{1,30}\.?|[0-9]{0,30}\.[0-9]{1,30})(?:[eE]-?[0-9]{1,2})?")
 _MOST_SEARCHED = 100_000  # characters, to recognise a format
 _GIFT = re.compile(r"(?<![\\A-Za-z_^}])\{\s*(?:[=~#]\s*[^}\s]|(?:T|F|TRUE|FALSE)\s*[}#])")
 _AIKEN_OPTION = re.compile(r"([A-Z])[.)]\s+(.*)")
@@ -23,7 +27,8 @@ _GIFT_ANSWER = re.compile(r"([=~])\s*(?:%(-?[0-9.]+)%)?(?:\[[a-z]+\])?([^=~#]*)(
 
 class _Answer(NamedTuple):
     text: str
-    credit: float  # in percent
+    credit: Fraction  # in percent
+    tolerance: Fraction
 
 
 def is_gift(text: str) -> bool:
@@ -40,8 +45,12 @@ def read_moodle(quiz: Any) -> Records:
     rows = []
     for number, question in enumerate(questions, start=1):
         answers = [
-            _Answer(each.findtext("text", "").strip(), _number(each.get("fraction", "0")))
-            for each in question.findall("answer")
+            _Answer(
+                answer.findtext("text", "").strip(),
+                _number(answer.get("fraction", "0")),
+                _number(answer.findtext("tolerance", "0")),
+            )
+            for answer in question.findall("answer")
         ]
         name, text = (question.findtext(f"{it}/text", "") for it in ("name", "questiontext"))
         rows.append(_record(number, name, text, question.get("type", "unknown"), answers))
@@ -111,13 +120,11 @@ def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
     if not listed or re.match(r"(?:T|F|TRUE|FALSE)\s*(?:#|$)", listed):
         return "truefalse" if listed else "essay", []
     found = _GIFT_ANSWER.findall(listed if listed[0] in "=~" else f"={listed}")
-    answers = [
-        _Answer(
-            _unescaped(text.partition(":")[0] if is_numerical else text),  # less its tolerance
-            _number(weight) if weight else 100 * (sign == "="),
-        )
-        for sign, weight, text in found
-    ]
+    answers = []
+    for sign, weight, text in found:
+        value, _, tolerance = text.partition(":") if is_numerical else (text, "", "")
+        credit = weight or ("100" if sign == "=" else "0")
+        answers.append(_Answer(_unescaped(value), _number(credit), _number(tolerance)))
     if is_numerical:
         return "range" if any(".." in it.text for it in _right(answers)) else "numerical", answers
     if any(sign == "~" for sign, *_ in found):
@@ -127,26 +134,31 @@ def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
 
 def _record(number: int, name: str, text: str, kind: str, answers: Sequence[_Answer]) -> Record:
     fields: dict[str, Any] = {"name": name.strip(), "text": text.strip()}
-    right, fault = _right(answers), None
-    values = {re.sub(r"[^-0-9./]|\.0*\b", "", each.text) for each in right} - {""}
-    if kind not in ("multichoice", "numerical", "shortanswer"):
-        fault = f"its type is {kind}"
-    elif not right or len(values) > 1:
-        fault = "it has no single right answer"
-    elif kind == "multichoice":
+    right = sorted(_right(answers), key=lambda answer: "%" in answer.text)  # 50 before 50%
+    is_known = kind in ("multichoice", "numerical", "shortanswer")
+    if not (is_known and right):
+        fault = NO_SINGLE_ANSWER if is_known else f"its type is {kind}"
+        return Record(number, fields, fault=fault, question=fields["name"])
+    if kind == "multichoice":
         fields["options"] = dict(zip(ascii_uppercase, (it.text for it in answers), strict=False))
         fields["answer"] = chr(ord("A") + answers.index(right[0]))
     else:
         fields["answer"] = right[0].text
-    return Record(number, fields, fault=fault, question=fields["name"])
+    return Record(
+        number,
+        fields,
+        question=fields["name"],
+        tolerance=abs(right[0].tolerance),
+        other_answers=tuple(answer.text for answer in right[1:]),
+    )
 
 
 def _right(answers: Sequence[_Answer]) -> list[_Answer]:
     return [each for each in answers if each.credit >= 100]
 
 
-def _number(text: str) -> float:
-    return float(text) if re.fullmatch(r"-?[0-9]+(?:\.[0-9]*)?", text.strip()) else 0
+def _number(text: str) -> Fraction:
+    return Fraction(text if _NUMBER.fullmatch(text.strip()) else 0)
 
 
 def _unescaped(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 
@@ -20,6 +21,7 @@ class Record:
     `number` is the one that the user sees: a line, a sheet's row, or a JSON object's place.
     `file` names the member of an archive or folder. `raw` is a faulty row as it was written.
     `question` names one of a quiz tool's export, which is skipped unless its answer is a number.
+    Such a question may state a `tolerance`, and have `other_answers` that earn full credit too.
     """
 
     number: int
@@ -29,6 +31,8 @@ class Record:
     file: str | None = None
     raw: str | None = None
     question: str | None = None
+    tolerance: Fraction = Fraction(0)
+    other_answers: tuple[str, ...] = ()
 
     @property
     def part(self) -> str | None:
