@@ -85,8 +85,8 @@ def _on_the_labels(prepared: Prepared) -> Iterator[str]:
     own = Origin().learning(twin_keys(each).exact for each in data.problems)
     if copies := sum(own.has_learned(row.problem) for row in prepared.split.test):
         yield (
-            f"{copies:,} test problems are copies of labeled ones. The test score counts them, as "
-            "published benchmarks do; the twin-free score and `usm evaluate` do not."
+            f"{copies:,} test problems are copies of labeled ones. The test score leaves them out. "
+            "The score with learned rows counts them, as published benchmarks do."
         )
     if not data.has_gold:
         yield (
