@@ -49,6 +49,7 @@ _FINE_TUNING: Flat = {
     "training.sorted_batches": 4,
     "training.optimizer": "muon",
     "training.learning_rate": 1e-3,
+    "training.mixed_precision": True,
     # Adam would scale the decay up until it had erased the words that the labels lack.
     "training.weight_decay": 0,
     "training.unlabeled_batch_ratio": 1,
