@@ -27,7 +27,7 @@ from usm.experiment.experiment import Experiment, stage_runner
 from usm.experiment.preparation import prepare, read_sources, reader
 from usm.experiment.request import Request
 from usm.experiment.run_folder import open_run
-from usm.method.untrained import training_examples
+from usm.method.labels import training_examples
 from usm.nn.precision import mixed_products
 from usm.nn.pretrained.checkpoint import transformers
 from usm.observer import Observer

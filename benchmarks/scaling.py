@@ -15,8 +15,8 @@ from usm.config.loading import load_config
 from usm.config.settings import ComputeSettings
 from usm.experiment.preparation import prepare, read_sources, reader
 from usm.inference.predictor import ModelParts
+from usm.method.labels import training_examples
 from usm.method.scoring import ScoringJob, make_shards
-from usm.method.untrained import training_examples
 from usm.observer import Observer
 from usm.storage.location import Location
 from usm.training.backend import SHARD_SIZE

@@ -23,6 +23,7 @@ from usm.config.loading import load_config
 from usm.data.splits.pool import in_batches
 from usm.experiment.preparation import prepare, read_sources, reader
 from usm.inference.predictor import ModelParts, Predictor
+from usm.method.labels import training_examples
 from usm.method.prior import learn_prior
 from usm.method.pseudo_labels import SCHEMA
 from usm.method.scoring import ScoringJob, make_shards
@@ -30,7 +31,6 @@ from usm.method.selection import select
 from usm.method.stages.tables import StoredTable
 from usm.method.strategies import ScoredPool
 from usm.method.uncertainty import dropout_passes, round_passes
-from usm.method.untrained import training_examples
 from usm.nn.precision import mixed_products
 from usm.observer import Observer
 from usm.training.job import TrainingJob

@@ -15,7 +15,8 @@ from usm.data.rows.dataset import Dataset
 from usm.data.splits.sources import Source
 from usm.data.splits.split import split
 from usm.equations.tree import Operation, Slot
-from usm.method.untrained import teacher_spec, training_examples
+from usm.method.labels import training_examples
+from usm.method.untrained import teacher_spec
 from usm.training.job import TrainingExample, TrainingJob
 
 ROOT = Path(__file__).parent.parent

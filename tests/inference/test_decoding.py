@@ -11,7 +11,7 @@ from tests.support import dataset_of
 from usm.data.text.problem import Example, Problem
 from usm.errors import UsmError
 from usm.inference.calibration import Calibration, calibration_error
-from usm.inference.decoding import choose, readings, solution_of
+from usm.inference.decoding import decode
 from usm.inference.plausibility import Prior
 from usm.method.prior import learn_prior
 from usm.nn.solver import Candidate
@@ -19,9 +19,9 @@ from usm.nn.solver import Candidate
 PROBLEM = Problem.from_text("It was 8 degrees, and then 3. What is the change?")
 
 
-def decode(beams, prior):
+def solved(beams, prior):
     candidates = [Candidate(tuple(each.split()), math.log(odds)) for each, odds in beams.items()]
-    return solution_of(PROBLEM, choose(readings(PROBLEM, candidates, "prefix", prior), prior))
+    return decode(PROBLEM, candidates, "prefix", prior)[0]
 
 
 def prior_of(equation):
@@ -35,18 +35,18 @@ def prior_of(equation):
 @pytest.mark.parametrize(("labeled", "answer"), [("{a}-{b}", 5), ("{b}-{a}", -5)])
 def test_what_is_plausible_is_learned_from_the_labels(labeled, answer):
     for first, second in (("- N0 N1", "- N1 N0"), ("- N1 N0", "- N0 N1")):
-        assert decode({first: 0.6, second: 0.3}, prior_of(labeled)).answer == answer
+        assert solved({first: 0.6, second: 0.3}, prior_of(labeled)).answer == answer
 
 
 def test_beams_with_one_answer_add_up_and_only_a_prior_lets_that_decide():
     beams = {"/ N0 - N1 N1": 0.3, "* N0 N1": 0.25, "+ N1 N0": 0.2, "+ N0 N1": 0.15}
-    plain, agreed = decode(beams, Prior()), decode(beams, Prior({"sign negative": -1}))
+    plain, agreed = solved(beams, Prior()), solved(beams, Prior({"sign negative": -1}))
     assert (plain.equation, plain.confidence) == ("8 * 3", pytest.approx(0.25))
     assert (agreed.equation, agreed.confidence) == ("3 + 8", pytest.approx(0.35))
 
 
 def test_steps_work_the_equation_out_exactly():
-    steps = decode({"* - N1 N0 / N0 N1": 1}, Prior()).steps
+    steps = solved({"* - N1 N0 / N0 N1": 1}, Prior()).steps
     assert steps == ["3 - 8 = -5", "8 / 3 = 8/3", "(-5) * (8/3) = -40/3"]
 
 

@@ -165,15 +165,16 @@ def test_scores_come_back_from_parquet_by_place_across_its_groups():
 def test_rounds_end_when_a_student_is_not_promoted(promotion, right, rounds_run, kept):
     """`right` counts each model's right answers among 40 validation problems."""
     marks = [[at < count for at in range(40)] for count in right]
-    models = [SimpleNamespace(accuracy=sum(each) / 40, right=each, outcomes=each) for each in marks]
+    models = [
+        SimpleNamespace(round=0, accuracy=sum(each) / 40, right=each, outcomes=each)
+        for each in marks
+    ]
     stages = SimpleNamespace(
-        teacher=lambda: models[0],
         score=lambda teacher, number: None,
         select=lambda scores, number: SimpleNamespace(chosen=[0]),
         student=lambda teacher, scores, selection, number: models[number],
     )
-    stages.students = stages
-    *earlier, last = self_train(stages, 3, promotion)
+    *earlier, last = self_train(stages, models[0], 3, promotion)
     assert (last.number, last.best.accuracy, last.is_last) == (rounds_run, kept / 40, True)
     assert not any(each.is_last for each in earlier)
 

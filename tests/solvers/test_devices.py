@@ -23,7 +23,8 @@ from usm.config.registry import SOLVERS
 from usm.data.text.problem import Problem
 from usm.inference.model_files import read_model
 from usm.inference.predictor import Predictor
-from usm.method.untrained import teacher_spec, training_examples
+from usm.method.labels import training_examples
+from usm.method.untrained import teacher_spec
 from usm.nn import layers
 from usm.nn.decoders import tree as tree_decoder
 from usm.nn.encoders import words as encoders

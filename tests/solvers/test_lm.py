@@ -8,7 +8,8 @@ from benchmarks.gpu import tiny_model
 from tests.support import generated, split_of
 from usm.config.loading import load_config
 from usm.data.text.problem import Problem
-from usm.method.untrained import teacher_spec, training_examples
+from usm.method.labels import training_examples
+from usm.method.untrained import teacher_spec
 from usm.nn.pretrained.checkpoint import transformers
 from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train

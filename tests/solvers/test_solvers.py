@@ -18,7 +18,8 @@ from usm.equations.grammar import is_grammatical
 from usm.inference.model import Model
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
-from usm.method.untrained import teacher_spec, training_examples
+from usm.method.labels import training_examples
+from usm.method.untrained import teacher_spec
 from usm.storage.location import Location
 from usm.training.job import TrainingJob
 from usm.training.loop import Worker, train

@@ -46,14 +46,14 @@ class Evaluator:
         self._solutions: dict[str, list[Solution]] = {}
 
     def solutions(self, name: str, model: TrainedModel) -> list[Solution]:
-        """Return one for every test row."""
+        """Return a solution for every test row."""
         if model.decoded not in self._solutions:
             solved = self.runner.solve(f"testing: {name}", model.parts, self.parts.test)
             self._solutions[model.decoded] = solved
         return self._solutions[model.decoded]
 
     def answers(self, name: str, model: TrainedModel) -> list[tuple[Row, Solution]]:
-        """Return those to the rows that count."""
+        """Return the rows that count, each with its solution."""
         return list(zip(self.rows, compress(self.solutions(name, model), self.counts), strict=True))
 
 
@@ -92,7 +92,7 @@ def right_by_problem(model: TrainedModel, evaluator: Evaluator) -> bytes:
 
 
 def _right_once(name: str, model: TrainedModel, evaluator: Evaluator) -> dict[str, bool]:
-    """By the hash of a test problem or, failing those, of a validation problem."""
+    """Say which test problems are right, by hash. Without any, take the validation problems."""
     grades = compress(_test(name, model, evaluator)[1], evaluator.counts)
     rows = evaluator.rows or evaluator.parts.training.valid
     problems = [fingerprint(row.text, row.answer) for row in rows]

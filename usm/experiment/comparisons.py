@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from usm.data.splits.folds import with_labels, with_withheld_labels
 from usm.data.splits.training_data import Split
-from usm.method.algorithm import Round, self_train
+from usm.method.algorithm import Round
 from usm.method.cross_fit import on_other_data
 from usm.method.pipeline import Pipeline
+from usm.method.rounds import train_rounds
 from usm.method.stages.training import TrainedModel
 
 
@@ -26,10 +27,10 @@ def comparisons(
         gold = replace(
             pipeline.inputs, data=replace(data, proposals={}), purpose="without proposals"
         )
-        *_, last = self_train(Pipeline(gold), config.rounds, config.promotion)
+        *_, last = train_rounds(Pipeline(gold), config.rounds, config.promotion)
         models["without_proposals"] = last.best
     if config.control and data.keyed and (alone := _equations_alone(pipeline)):
-        models["without_keys"] = alone.teacher()
+        models["without_keys"] = alone.teacher
     others = {}
     if 0 < parts.added < len(data.rows):
         is_kept = [True] * (len(data.rows) - parts.added) + [False] * parts.added
@@ -38,17 +39,17 @@ def comparisons(
         others["ceiling"] = with_withheld_labels(parts)
     for name, other in others.items():
         if own := on_other_data(pipeline, other, name.replace("_", " ")):
-            models[name] = own.teacher()
+            models[name] = own.teacher
     return models
 
 
 def _equations_alone(pipeline: Pipeline) -> Pipeline | None:
-    """Its teacher has as many updates as the one that had the keys."""
+    """Return a pipeline without the keys, whose teacher trains for as many steps as the run's."""
     inputs = pipeline.inputs
     config, data = inputs.config, inputs.data
     if not data.labeled:
         return None
-    steps = pipeline.teacher().epochs * inputs.steps_per_epoch
+    steps = pipeline.teacher.epochs * inputs.steps_per_epoch
     training = config.training.model_copy(update={"least_steps": steps})
     longer = replace(inputs, config=config.model_copy(update={"training": training}))
     without = with_labels(data, [not row.is_key for row in data.rows], config)

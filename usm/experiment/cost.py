@@ -17,7 +17,8 @@ from usm.data.text.problem import Example
 from usm.equations.tree import Expression, Operation, Slot
 from usm.experiment.workload import trainings
 from usm.method.cross_fit import fold_count
-from usm.method.untrained import teacher_spec, training_examples
+from usm.method.labels import training_examples
+from usm.method.untrained import teacher_spec
 from usm.storage.location import Location
 from usm.training.batches import share_of
 from usm.training.loop import Objective
@@ -29,12 +30,11 @@ _FEW, _MANY = 8, 40  # examples in the timed steps
 _BEAM, _PASS, _PARAPHRASE, _KEY = 0.5, 0.3, 0.5, 2.0
 _SECONDS_TO_START, _SECONDS_A_TRAINING, _SECONDS_A_LABEL = 15, 2, 0.004
 _PROCESS, _RAY, _A_LABEL = 0.7e9, 1.3e9, 25e3  # bytes
-_ROUNDING = 1.5  # a frozen encoder reads at least so many times as fast in int8 or bfloat16
 _BASE_ENCODER = {"hidden_size": 768, "num_hidden_layers": 12}
 
 
 class Cost(NamedTuple):
-    """`seconds` are by the kinds of stage that trials can share, and `rest`."""
+    """`seconds` has an entry for each kind of stage that trials can share, and one for `rest`."""
 
     seconds: dict[str, float]
     memory: float  # of the process that trains, in bytes
@@ -67,14 +67,16 @@ class Estimator:
         words = fmean(len(each.words) for each in data.problems[:500])
         pace, encoder = self._pace(config, data), _encoder_weights(config)
         reading = 2 * 1.2 * words * encoder / _operations_a_second() if encoder else 0
-        example = pace.example + 3 * reading * (not solver.features)
-        answer = _BEAM * solver.beam_size * pace.example + reading * (not solver.features)
+        # A frozen encoder reads each text once. A fine-tuned one reads it at every use.
+        once, at_every_use = (reading, 0) if solver.features else (0, reading)
+        example = pace.example + 3 * at_every_use
+        answer = _BEAM * solver.beam_size * pace.example + at_every_use
         outside = config.data.generated + len(data.streams.get("auxiliary", ()))
         texts = len(data.rows) * (1 + config.data.variants) + len(data.valid) + len(parts.test)
-        texts += outside + len(data.pool) * bool(config.rounds)
+        texts += outside + (len(data.pool) if config.rounds else 0)
 
         seconds = dict.fromkeys(("teachers", "paraphrasers", "first-round scores"), 0.0)
-        seconds["encoder features"] = reading / _ROUNDING * texts * bool(solver.features)
+        seconds["encoder features"] = once * texts
         seconds["teachers"] += 3 * reading * config.pretraining.epochs * texts
         seconds["rest"] = _SECONDS_TO_START + 2 * answer * len(parts.test)
         keys = len(data.keyed) / len(data.rows) * training.batch_size * (_KEY - 1)
@@ -96,7 +98,8 @@ class Estimator:
         batch = max(each.examples for each in planned) * words
         memory = _PROCESS + _A_LABEL * len(data.rows) + 16 * (pace.weights + encoder)
         memory += batch * 200 * solver.hidden_size
-        memory += batch * encoder / 100 * (not solver.features)
+        if not solver.features:
+            memory += batch * encoder / 100
         return Cost(seconds, memory)
 
     def _pace(self, config: Config, data: TrainingData) -> _Pace:
@@ -119,7 +122,7 @@ def without_encoder(config: Config) -> Config:
 
 
 def memory_of(processes: list[float], *, with_ray: bool) -> float:
-    return sum(processes) + (_RAY + _PROCESS) * with_ray
+    return sum(processes) + (_RAY + _PROCESS if with_ray else 0)
 
 
 def describe_cost(seconds: float, memory: float) -> str:
@@ -159,7 +162,7 @@ def _sum_of(quantities: int) -> Expression:
 
 
 def _seconds(work: Callable[[], object]) -> float:
-    """The first time is slow, and other programs do not count."""
+    """Return the lesser CPU time of two calls, since the first is slow."""
     least = math.inf
     for _ in range(2):
         started = time.thread_time()
@@ -181,7 +184,7 @@ def _is_pretrained(config: Config) -> bool:
 
 
 def _encoder_shape(config: Config) -> dict[str, int]:
-    """One that would have to be downloaded is taken for a base model."""
+    """An encoder that would have to be downloaded is assumed to be of base size."""
     name = config.solver.features or config.solver.pretrained or "auto"
     files = (Location.of(name) / each for each in ("config.json", "model/config.json"))
     stated: dict[str, int] = next((each.read_json() for each in files if each.exists()), {})

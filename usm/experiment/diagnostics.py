@@ -10,7 +10,7 @@ import numpy as np
 from usm.config.settings import SelectionSettings
 from usm.data.rows.answers import are_near
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
-from usm.data.splits.hidden import NEARLY_ALL
+from usm.data.splits.split import NEARLY_ALL
 from usm.data.splits.training_data import Split, TrainingData
 from usm.data.text.problem import Problem
 from usm.equations.notation import to_text
@@ -62,7 +62,7 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
 
 
 def describe_proposals(data: TrainingData, trust: Trust | None) -> dict[str, Any]:
-    """Return their entry in `result.json`, if there are any."""
+    """Return the entry `proposals` of `result.json`, if the run has proposals."""
     if data.has_gold and not data.proposals:
         return {}
     standing_in = 0 if data.has_gold else len(data.labeled)

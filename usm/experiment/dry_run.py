@@ -11,7 +11,7 @@ from usm.experiment.preparation import Prepared, prepare
 
 
 def prepare_quickly(config: Config, sources: Sources) -> Prepared:
-    """It has no encoder, no generated problems and no variants."""
+    """Prepare the run without its encoder, generated problems and variants, which are slow."""
     data = config.data.model_copy(update={"generated": 0, "variants": 0})
     light = without_encoder(config).model_copy(update={"data": data})
     return replace(prepare(light, sources), config=config)

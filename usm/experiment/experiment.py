@@ -20,9 +20,10 @@ from usm.inference.calibration import Calibration
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
 from usm.inference.recalibration import Answered
-from usm.method.algorithm import Round, self_train
+from usm.method.algorithm import Round
 from usm.method.cross_fit import HeldOut, cross_fit, fold_count, fold_recipe, teachers_calibration
 from usm.method.pipeline import Pipeline
+from usm.method.rounds import train_rounds
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.training import TrainedModel
@@ -71,7 +72,7 @@ class Experiment:
         runner: StageRunner,
         objective: str | None = None,
     ) -> None:
-        config, data = prepared.acting, prepared.split.training
+        config, data = prepared.effective_config, prepared.split.training
         self._prepared, self._folder, self._run_log = prepared, folder, run_log
         self._inputs, self._objective = Inputs(config, data, prepared.untrained, runner), objective
         self._most_rounds = config.rounds if data.has_pool else 0
@@ -83,7 +84,7 @@ class Experiment:
     def rounds(self) -> Iterator[Round]:
         """Yield each round once it is recorded. The caller may stop after any."""
         config, parts = self._prepared.config, self._prepared.split
-        for current in self_train(self._pipeline, self._most_rounds, config.promotion):
+        for current in train_rounds(self._pipeline, self._most_rounds, config.promotion):
             metrics = {"valid_answer_accuracy": current.best.accuracy}
             if current.number:
                 self._summaries.append(summary := describe_round(current, parts, config.selection))
@@ -102,7 +103,7 @@ class Experiment:
         """
         prepared, last, record = self._prepared, self._rounds[-1], self._run_log.record
         config, data, best = prepared.config, prepared.split.training, last.best
-        models, objective = {"teacher": self._pipeline.teacher(), "final": best}, self._objective
+        models, objective = {"teacher": self._pipeline.teacher, "final": best}, self._objective
         if last.is_last and (data.valid or prepared.split.test):
             models |= comparisons(self._pipeline, prepared.split, self._rounds)
         folds = list(
@@ -185,5 +186,5 @@ class Experiment:
 def stage_runner(
     backend: Backend, store: StageStore, observer: Observer, run_log: RunLog
 ) -> StageRunner:
-    """Return one whose progress and losses go to the run log too."""
+    """Return a runner whose progress and losses also go to the run log."""
     return StageRunner(backend, store, LoggedProgress(observer, run_log), run_log.log)

@@ -7,10 +7,11 @@ from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.rows.row import Row
 from usm.data.rows.writing import write_rows
 from usm.equations.numerals import plain_number
-from usm.equations.tree import ARITHMETIC, evaluate
-from usm.inference.decoding import Reading, Solution, solution_of
+from usm.equations.tree import ARITHMETIC, evaluate, fill
+from usm.inference.decoding import Solution
 from usm.method.answer_keys.choosing import Choice, choose_equations
 from usm.method.answer_keys.stage import found_equations
+from usm.method.labels import Label
 from usm.method.stages.inputs import Inputs
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Location
@@ -19,7 +20,7 @@ _COLUMNS = ("id", "text", "answer", "equation", "steps", "confidence", LABEL_SOU
 
 
 def describe_keys(inputs: Inputs) -> dict[str, Any]:
-    """Return their entry in `result.json`, if there are any."""
+    """Return the entry `keys` of `result.json`, if the run has keys."""
     if not inputs.data.keyed:
         return {}
     vocabulary = inputs.solver.vocabulary
@@ -38,9 +39,9 @@ def write_found_equations(
 ) -> None:
     """Write the keys that were trained on and those that were held out, in their rows' order."""
     others = [row for row in held_out if row.is_key and row.problem]
-    rows, found = [*inputs.data.keyed, *others], list(inputs.found)
-    found += found_equations(others, inputs.symbols, inputs.runner) if others else []
-    chosen = zip(rows, choose_equations(inputs, spec, rows, found), strict=True)
+    found = found_equations(others, inputs.symbols, inputs.runner) if others else []
+    labels = [*inputs.key_labels, *map(Label.of_key, (row.problem for row in others), found)]
+    chosen = zip([*inputs.data.keyed, *others], choose_equations(inputs, spec, labels), strict=True)
     in_order = sorted(chosen, key=lambda each: (each[0].record.origin, each[0].record.number))
     write_rows(target, _sheet(in_order), _COLUMNS)
 
@@ -50,10 +51,8 @@ def _sheet(chosen: list[tuple[Row, Choice]]) -> Iterator[dict[str, Any]]:
         assert row.problem and row.answer is not None
         solution = Solution()
         if choice.equation:
-            value = evaluate(choice.equation, row.problem.values)
-            solution = solution_of(
-                row.problem, Reading(0, choice.equation, value, choice.confidence)
-            )
+            equation = fill(choice.equation, row.problem.values)
+            solution = Solution.of(equation, evaluate(equation), choice.confidence)
         yield {
             "id": row.id,
             "text": row.text,

@@ -49,7 +49,7 @@ def finished_model(
     )
     calibration = parts.calibration
     if len(folds) > 1:
-        # It moves every confidence alike, so no promise rests on it.
+        # This shifts every confidence alike, so the same problems still reach a given precision.
         new = 1 - len(relearned) / len(labeled)
         more_labels = -math.log(1 - new / len(folds))
         crossed = sum(len(fold.rows) for fold in folds) / (len(held_out) + len(borrowed))
@@ -123,6 +123,6 @@ def doubt_cells(row: Row, solution: Solution) -> dict[str, Any]:
 
 
 def _bears_out(solution: Solution, row: Row) -> bool:
-    """It is the equation that is learned, so a right answer does not excuse a wrong one."""
+    """Compare with the row's equation if it has one, since that is what training learns."""
     assert solution.exact
     return solution.gives(row.value) if row.value is not None else row.accepts(solution.exact[1])

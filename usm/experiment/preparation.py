@@ -41,7 +41,7 @@ class Prepared:
     """A run before anything is trained.
 
     `phrases` is how noun phrases are found, or None where nothing needs them. `parent` is the
-    model of `training.start_from`. `acting` are the settings that the method follows.
+    model of `training.start_from`. `effective_config` is what the method follows.
     """
 
     config: Config
@@ -50,7 +50,7 @@ class Prepared:
     untrained: SolverSpec
     phrases: str | None
     parent: ModelParts | None
-    acting: Config
+    effective_config: Config
 
 
 def reader(observer: Observer) -> Read:
@@ -104,10 +104,10 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     data = parts.training
     parent = start.for_language(data.language) if start else None
     # With nothing for a teacher to label, the students' solver learns from the labels alone.
-    acting = student_config(config) if config.rounds and not data.has_pool else config
-    untrained = teacher_spec(data, acting)
-    if acting.student and acting.rounds:
-        teacher_spec(data, student_config(acting))  # an encoder that it lacks shows now
+    effective_config = student_config(config) if config.rounds and not data.has_pool else config
+    untrained = teacher_spec(data, effective_config)
+    if effective_config.student and effective_config.rounds:
+        teacher_spec(data, student_config(effective_config))  # an encoder that it lacks shows now
     keyed = [row.problem for row in data.keyed if row.problem]
     causes = list(map(untrained.obstacle, data.labeled))
     causes += [None if each.quantities else "the text has no quantity" for each in keyed]
@@ -116,7 +116,7 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     phrases = untrained.vocabulary.extras.get("phrases")
     if config.rounds and data.has_pool and config.reward.needs_paraphraser:
         phrases = phrase_source(config.data.phrases, data.language)
-    return Prepared(config, sources, parts, untrained, phrases, parent, acting)
+    return Prepared(config, sources, parts, untrained, phrases, parent, effective_config)
 
 
 def corpus_of(config: Config, sources: Sources) -> list[Problem]:

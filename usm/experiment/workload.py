@@ -11,11 +11,11 @@ from usm.method.stages.inputs import LabelCounts
 from usm.method.stages.training import epochs_for
 from usm.training.job import draws
 
-_PRETRAINED = 300  # about so many times a small solver's time for an example, at base size
+_PRETRAINED = 300  # a base-size model's time for an example, over a small solver's
 
 
 class Training(NamedTuple):
-    """`kind` is `teacher`, `student` or `control`. `examples` are those of a step."""
+    """`kind` is `teacher`, `student` or `control`. `examples` is the count in one step."""
 
     title: str
     kind: str
@@ -25,7 +25,7 @@ class Training(NamedTuple):
 
 
 def trainings(config: Config, data: TrainingData, objective: str | None) -> list[Training]:
-    rounds, count = config.rounds * data.has_pool, fold_count(config, data, objective)
+    rounds, count = config.rounds if data.has_pool else 0, fold_count(config, data, objective)
     planned = _self_training(config, data, "", 1, rounds)
     students = planned[1:] if config.control else []
     for each in students[-1:] if config.training.fresh_student else students:
@@ -51,10 +51,13 @@ def planned_examples(config: Config, data: TrainingData, objective: str | None) 
 def _self_training(
     config: Config, data: TrainingData, purpose: str, share: float, rounds: int
 ) -> list[Training]:
-    training, own, students = config.training, config.data, student_config(config).training
-    ratios = [1.0] + [training.auxiliary_batch_ratio] * bool(own.auxiliary)
-    ratios += [training.generated_batch_ratio] * bool(own.generated)
-    ratios += [training.variant_batch_ratio] * bool(own.variants and data.labeled)
+    training, students = config.training, student_config(config).training
+    streams = [
+        (config.data.auxiliary, training.auxiliary_batch_ratio),
+        (config.data.generated, training.generated_batch_ratio),
+        (config.data.variants and data.labeled, training.variant_batch_ratio),
+    ]
+    ratios = [1.0, *(ratio for is_used, ratio in streams if is_used)]
     equations, keys = (round(share * len(each)) for each in (data.labeled, data.keyed))
     planned = []
     for number in range(rounds + 1):

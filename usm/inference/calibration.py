@@ -30,8 +30,8 @@ class Calibration:
     """Platt scaling of the log-odds, which keeps the answers' order.
 
     `outcomes` are held-out problems' raw confidence and whether each was right, surest first. A
-    problem without a solution has confidence 0. `sequential` is how thresholds are tested. `edge`
-    bounds the log-odds: a raw 0.99999 is hardly more often right than a raw 0.999.
+    problem without a solution has confidence 0. `sequential` thresholds are tested in a fixed order.
+    `edge` bounds the log-odds: a raw 0.99999 is hardly more often right than a raw 0.999.
     """
 
     slope: float = 1.0
@@ -44,7 +44,7 @@ class Calibration:
     def fit(
         cls, outcomes: Sequence[tuple[float, bool]], borrowed: Sequence[tuple[float, bool]] = ()
     ) -> "Calibration":
-        """`borrowed` are a like model's outcomes. They shape the curve, and bear out no promise."""
+        """`borrowed` are a similar model's outcomes, for Platt scaling and not for thresholds."""
         from scipy import optimize
 
         every = (*outcomes, *borrowed)

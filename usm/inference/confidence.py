@@ -10,7 +10,7 @@ from usm.data.text.problem import Problem, is_quantity
 from usm.data.text.question import has_question
 from usm.equations.tree import Operation, walk
 from usm.inference.calibration import log_odds
-from usm.inference.decoding import Reading
+from usm.inference.decoding import EvaluatedBeam
 from usm.inference.plausibility import Traits
 
 Signs = Mapping[str, float]
@@ -24,7 +24,9 @@ _FOLDS = 5
 _LEAST_WEIGHT = 0.01
 
 
-def signs_of(problem: Problem, best: Reading, knows: Callable[[str], bool]) -> dict[str, float]:
+def signs_of(
+    problem: Problem, best: EvaluatedBeam, knows: Callable[[str], bool]
+) -> dict[str, float]:
     """`knows` tests the model's words. The novelty of the wording is added by `with_novelty`."""
     words = [word for word in problem.words if word.isalpha() and not is_quantity(word)]
     operators = sum(isinstance(node, Operation) for node in walk(best.equation))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -38,6 +38,11 @@ class Solution:
     signs: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)
     bears_promise: bool = field(default=True, repr=False, compare=False)
 
+    @classmethod
+    def of(cls, equation: Expression, value: Fraction, confidence: float) -> "Solution":
+        """Private. `equation` has numbers in place of slots."""
+        return cls(to_text(equation), plain_number(value), confidence, exact=(equation, value))
+
     @property
     def option(self) -> str | None:
         """The letter of the answer option that the answer matches, if the problem has one."""
@@ -57,10 +62,11 @@ class Solution:
         return [f"{to_text(operation)} = {to_text(value)}" for operation, value in worked]
 
     def to_dict(self) -> dict[str, Any]:
-        """`option` is there for a problem with options, unless one that is unread may be it."""
+        """`option` is left out if none matches, and an option that could not be read might."""
         names = ["equation", "answer", "steps", "confidence", "reason"]
         is_known = self.option or not self.exact or are_all_read(self.options)
-        names += ["option"] * bool(self.options and is_known)
+        if self.options and is_known:
+            names.append("option")
         return {name: getattr(self, name) for name in names}
 
     def gives(self, answer: Fraction) -> bool:
@@ -74,18 +80,18 @@ class Solution:
         return min(1.0, sum(its for value, its in self.beams if same_answer(value, answer)))
 
 
-class Reading(NamedTuple):
+class EvaluatedBeam(NamedTuple):
     """A beam that has a value, and its probability once the prior is weighed in."""
 
-    beam: int
+    place: int  # among the beams
     equation: Expression
     value: Fraction
     probability: float
 
 
-def readings(
+def evaluate_beams(
     problem: Problem, candidates: Sequence[Candidate], notation: Notation, prior: Prior
-) -> list[Reading]:
+) -> list[EvaluatedBeam]:
     """The prior moves probability between the beams, and leaves their total as it is."""
     values, traits = problem.values, Traits(problem) if prior.weights else None
     found, scores = [], []
@@ -95,7 +101,7 @@ def readings(
             value = evaluate(equation, values)
         except EquationError:
             continue
-        found.append(Reading(beam, equation, value, math.exp(log_prob)))
+        found.append(EvaluatedBeam(beam, equation, value, math.exp(log_prob)))
         scores.append(log_prob + (prior.log_odds(traits.of(equation, value)) if traits else 0))
     if not (traits and found):
         return found
@@ -104,27 +110,22 @@ def readings(
     return [each._replace(probability=scale * odd) for each, odd in zip(found, odds, strict=True)]
 
 
-def choose(found: Sequence[Reading], prior: Prior) -> Reading | None:
-    """Return the likeliest equation of the likeliest answer, with that answer's probability.
+def decode(
+    problem: Problem, candidates: Sequence[Candidate], notation: Notation, prior: Prior
+) -> tuple[Solution, EvaluatedBeam | None]:
+    """Choose the likeliest equation of the likeliest answer, with that answer's probability.
 
     Without a prior, it is the paper's decoding: the first beam that has a value.
     """
-    values = [reading.value.as_integer_ratio() for reading in found]  # which hash faster
+    if not (beams := evaluate_beams(problem, candidates, notation, prior)):
+        return Solution(reason="no equation that the model found has a value"), None
+    values = [beam.value.as_integer_ratio() for beam in beams]  # pairs hash faster than fractions
     totals = dict.fromkeys(values, 0.0)
-    for value, reading in zip(values, found, strict=True):
-        totals[value] += reading.probability
-    if not found:
-        return None
-    best = 0
+    for value, beam in zip(values, beams, strict=True):
+        totals[value] += beam.probability
+    place = 0
     if prior.weights:
-        best = max(range(len(found)), key=lambda at: (totals[values[at]], found[at].probability))
-    return found[best]._replace(probability=min(1.0, totals[values[best]]))
-
-
-def solution_of(problem: Problem, reading: Reading | None) -> Solution:
-    if reading is None:
-        return Solution(reason="no equation that the model found has a value")
-    equation, value = fill(reading.equation, problem.values), reading.value
-    return Solution(
-        to_text(equation), plain_number(value), reading.probability, exact=(equation, value)
-    )
+        place = max(range(len(beams)), key=lambda at: (totals[values[at]], beams[at].probability))
+    best = beams[place]._replace(probability=min(1.0, totals[values[place]]))
+    solution = Solution.of(fill(best.equation, problem.values), best.value, best.probability)
+    return replace(solution, beams=[(beam.value, beam.probability) for beam in beams]), best

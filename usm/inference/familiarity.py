@@ -18,7 +18,7 @@ _USUAL = 0.8  # the quantile of the calibration problems' novelties
 
 @dataclass(frozen=True)
 class Familiarity:
-    """`pairs` are hashes of neighbouring words. `novelties` are the calibration problems' own."""
+    """`pairs` are hashes of neighbouring words. `novelties` are of the calibration problems."""
 
     pairs: Sequence[int]
     novelties: Sequence[float]
@@ -29,7 +29,7 @@ class Familiarity:
     ) -> tuple["Familiarity", list[float]]:
         """Also return each calibration problem's novelty, as if it had been left out.
 
-        `others` were learned from but not calibrated on: they only lend their wording.
+        `others` were learned from but not calibrated on: only their word pairs are kept.
         """
         generator, pairs = random.Random(0), list(map(_pairs, calibrated))
         own = set(generator.sample(range(len(pairs)), min(len(pairs), MOST_PROBLEMS)))

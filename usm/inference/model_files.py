@@ -53,7 +53,7 @@ def pack_model(parts: ModelParts) -> Files:
 
 
 def model_files(folder: Location) -> Files:
-    names = [_DESCRIPTION, _WEIGHTS, *[_FROZEN] * (folder / _FROZEN).exists()]
+    names = FILES if (folder / _FROZEN).exists() else (_DESCRIPTION, _WEIGHTS)
     return {name: (folder / name).read() for name in names}
 
 

@@ -41,7 +41,8 @@ class Traits:
             traits.append(f"digits {_magnitude(value, 10, -3, 6)}")
             if self._largest.numerator > 0:
                 traits.append(f"relative size {_magnitude(value / self._largest, 3, -6, 6)}")
-            traits += ["given in the text"] * (value.as_integer_ratio() in self._given)
+            if value.as_integer_ratio() in self._given:
+                traits.append("given in the text")
         kind = "whole" if form == "whole" else "part" if sign == "part" else "broken"
         slots = tuple(sorted(node.index for node in walk(equation) if isinstance(node, Slot)))
         if slots not in self._uses:

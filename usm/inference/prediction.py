@@ -65,9 +65,11 @@ def predict(dataset: Dataset, solved: Solved, target: Location, origin: Origin) 
     """
     if target.suffix == ".xlsx" and dataset.count > MOST_ROWS_IN_SHEET:
         raise UsmError(f"A sheet cannot hold {dataset.count:,} rows. Write .csv or .jsonl.")
-    first, last = ["sheet"] * (len(dataset.sheets) > 1), list(Solution().to_dict())
-    last += ["option"] * dataset.has_options
-    last += ["right"] * (has_labels := _has_labels(dataset))
+    first, last = ["sheet"] if len(dataset.sheets) > 1 else [], list(Solution().to_dict())
+    if dataset.has_options:
+        last.append("option")
+    if has_labels := _has_labels(dataset):
+        last.append("right")
     renamed, written = _out_of_the_way(dataset.names, [*first, *last]), Written()
 
     def rows() -> Iterator[dict[str, Any]]:

@@ -16,7 +16,7 @@ from usm.data.text.question import asks_for_no_number, asks_for_several
 from usm.data.text.reading_options import REVISION, ReadingOptions, reading_for
 from usm.inference.calibration import Calibration
 from usm.inference.confidence import Signs, chance, signs_of, with_novelty
-from usm.inference.decoding import Solution, choose, readings, solution_of
+from usm.inference.decoding import Solution, decode
 from usm.inference.familiarity import Familiarity
 from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
@@ -99,10 +99,10 @@ class Predictor:
         if not (sibling := self._sibling):
             return self._solve(problems)
         language = sibling._parts.language
-        is_theirs = [isinstance(it, Problem) and it.language == language for it in problems]
-        theirs = iter(sibling.solve(list(compress(problems, is_theirs))))
-        ours = iter(self._solve(list(compress(problems, map(not_, is_theirs)))))
-        return [next(theirs if is_other else ours) for is_other in is_theirs]
+        is_passed_on = [getattr(problem, "language", None) == language for problem in problems]
+        by_sibling = iter(sibling.solve(list(compress(problems, is_passed_on))))
+        by_this = iter(self._solve(list(compress(problems, map(not_, is_passed_on)))))
+        return [next(by_sibling if passed else by_this) for passed in is_passed_on]
 
     def _solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         prior = self._parts.prior
@@ -110,13 +110,9 @@ class Predictor:
         solutions = [solution or Solution() for solution in without_search]
         for batch in self.search(problems, without_search):
             for place, problem, candidates in zip(*batch, strict=True):
-                found = readings(problem, candidates, self.solver.notation, prior)
-                best = choose(found, prior)
-                solution = replace(
-                    solution_of(problem, best),
-                    beams=[(each.value, each.probability) for each in found],
-                    signs=signs_of(problem, best, self._knows) if best else {},
-                )
+                solution, best = decode(problem, candidates, self.solver.notation, prior)
+                if best:
+                    solution = replace(solution, signs=signs_of(problem, best, self._knows))
                 solutions[place] = self._parts.rated(problem, solution)
         return [
             solution if isinstance(problem, str) else replace(solution, options=problem.options)

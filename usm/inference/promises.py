@@ -46,10 +46,11 @@ class Threshold(NamedTuple):
     def expectation(self, calibration: Calibration, precision: float) -> str:
         """Say what a promise of this precision means."""
         least, coverage = calibration.threshold(precision)
+        answered = f"under {coverage:.0%}" if self.confidence > least else f"{coverage:.0%}"
         return (
             f"Answering at a confidence of {self.confidence:.3f} or more. Of problems like those "
-            f"that it was calibrated on, expect answers to {'under ' * (self.confidence > least)}"
-            f"{coverage:.0%}, and at least {100 * precision:g}% of those right."
+            f"that it was calibrated on, expect answers to {answered}, and at "
+            f"least {100 * precision:g}% of those right."
         )
 
     def applied(self, solution: Solution) -> Solution:

@@ -20,7 +20,7 @@ _LEAST_ROWS = 20
 
 
 def usable_rows(parts: ModelParts, dataset: Dataset, note: Callable[[str], None]) -> list[Row]:
-    """A model is too often right on what it learned, and a copy is no second piece of evidence."""
+    """Leave out learned rows, on which a model is too often right, and repeated ones."""
     labeled = [(row, row.problem) for row in dataset if row.problem and row.is_scored]
     unseen = [(row, problem) for row, problem in labeled if not parts.origin.has_learned(problem)]
     rows = {twin_keys(problem).exact: row for row, problem in unseen}
@@ -49,7 +49,7 @@ def recalibrate(
     """Return the model, and the held-out answers with their confidence before Platt scaling.
 
     The answers given have the beams' raw confidence. Without answers to probes, the model keeps
-    the weights that it has. `learned` lend their wording. `borrowed` are as in `Calibration.fit`.
+    the weights that it has. `learned` count as familiar. `borrowed` are as in `Calibration.fit`.
     """
     problems = {place: row.problem for place, (row, _) in enumerate(held_out) if row.problem}
     familiar, novelties = Familiarity.fit(list(problems.values()), learned)

@@ -31,7 +31,7 @@ def suggest(
 
 
 def _open(solved: Iterator[Solved]) -> Iterator[Solved]:
-    """One of each set of twins that the model can read, unless one before it is labeled."""
+    """Yield the first of each set of twins, if the model solved it and it has no equation."""
     seen: set[int] = set()
     for row, solution in solved:
         if row.problem and solution.equation and (key := twin_keys(row.problem).masked) not in seen:

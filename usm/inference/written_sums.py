@@ -1,9 +1,9 @@
 """A text that is only a sum, such as "What is 45 + 38?". It is computed, and needs no solver."""
 
 import re
+from dataclasses import replace
 
-from usm.equations.notation import to_text
-from usm.equations.numerals import narrow, plain_number
+from usm.equations.numerals import narrow
 from usm.equations.tree import Operation, evaluate
 from usm.equations.written import parse_equation
 from usm.errors import EquationError
@@ -40,6 +40,4 @@ def computed(text: str) -> Solution | None:
         value = evaluate(equation)
     except EquationError as error:
         return Solution(reason=f"the sum has no value: {error}")
-    return Solution(
-        to_text(equation), plain_number(value), 1.0, exact=(equation, value), beams=[(value, 1.0)]
-    )
+    return replace(Solution.of(equation, value, 1.0), beams=[(value, 1.0)])

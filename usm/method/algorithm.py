@@ -1,4 +1,4 @@
-"""Algorithm 1."""
+"""The paper's Algorithm 1."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,38 +22,33 @@ class Round:
     selection: Selection | None = None
 
 
-def self_train(pipeline: Pipeline, rounds: int, promotion: str) -> Iterator[Round]:
-    """Yield each round as it ends, until a student fails to take its teacher's place.
-
-    Under `student.*` the first teacher is never the outcome, and teaches until it is beaten.
-    """
-    best = pipeline.teacher()
-    yield Round(0, best, best, is_last=rounds == 0)
-    for number in range(1, rounds + 1):
-        # The whole pool is scored and chosen from anew, so that early mistakes can leave.
-        scores = pipeline.score(best, number)
+def self_train(
+    pipeline: Pipeline, teacher: TrainedModel, rounds: int, promotion: str
+) -> Iterator[Round]:
+    """Yield each round as it ends, until a student fails to take its teacher's place."""
+    for number in range(teacher.round + 1, rounds + 1):
+        # The whole pool is scored and selected from anew, so that early mistakes can leave.
+        scores = pipeline.score(teacher, number)
         selection = pipeline.select(scores, number)
-        is_owed = number == 1 and pipeline.students is not pipeline
-        is_taught = is_owed or len(selection.chosen) > 0
-        student = pipeline.student(best, scores, selection, number) if is_taught else None
-        if student is None or not (is_owed or is_promoted(student, best, promotion)):
-            yield Round(number, student, best, True, scores, selection)
+        student = None
+        if len(selection.chosen):
+            student = pipeline.student(teacher, scores, selection, number)
+        if student is None or not is_promoted(student, teacher, promotion):
+            yield Round(number, student, teacher, True, scores, selection)
             return
-        if is_owed and promotion != "always" and not is_promoted(student, best, "better"):
-            rounds = number  # the same teacher would only give the same labels again
-        best = student
-        yield Round(number, student, best, number == rounds, scores, selection)
-        if number == rounds:
-            return
+        yield Round(number, student, student, number == rounds, scores, selection)
+        teacher = student
 
 
 def is_promoted(student: TrainedModel, teacher: TrainedModel, promotion: str) -> bool:
-    """A few dozen validation problems cannot show a gain of three points, so `better` throws
-    many good students away."""
+    """Compare the two on the validation problems.
+
+    A few dozen problems cannot show a gain of three points, so `better` rejects many good students.
+    """
     if promotion == "always" or not student.outcomes:
         return True
     if promotion == "better":
         return sum(student.right) > sum(teacher.right)
     pairs = zip(student.right, teacher.right, strict=True)
-    gain = mean_interval([float(own - other) for own, other in pairs])
+    gain = mean_interval([float(new - old) for new, old in pairs])
     return gain.mean + (gain.margin or 0) >= 0

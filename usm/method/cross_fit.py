@@ -10,8 +10,8 @@ from usm.data.rows.row import Row
 from usm.data.splits.folds import folds
 from usm.data.splits.training_data import TrainingData
 from usm.inference.calibration import Calibration
-from usm.method.algorithm import self_train
 from usm.method.pipeline import Pipeline
+from usm.method.rounds import train_rounds
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.training import TrainedModel
 from usm.method.untrained import teacher_spec
@@ -30,7 +30,7 @@ class HeldOut(NamedTuple):
 
 
 def fold_count(config: Config, data: TrainingData, objective: str | None) -> int:
-    """`objective` is a sweep's. Folds triple a trial's cost, so it has them only to be judged."""
+    """Folds triple the cost, so a sweep's trial has them only if its `objective` needs them."""
     if config.calibration_folds is not None:
         return config.calibration_folds
     is_wanted = objective is None or objective.startswith(CROSS_VALIDATED)
@@ -65,7 +65,7 @@ def cross_fit(
     for number, fold in enumerate(folds(inputs.data, count, inputs.config), start=1):
         if own := on_other_data(replace(pipeline, inputs=inputs), fold, f"fold {number}"):
             # The held-out labels choose nothing.
-            *_, last = self_train(own, rounds if fold.has_pool else 0, "always")
+            *_, last = train_rounds(own, rounds if fold.has_pool else 0, "always")
             yield HeldOut(last.best, fold.valid)
 
 
@@ -78,6 +78,6 @@ def on_other_data(pipeline: Pipeline, data: TrainingData, purpose: str) -> Pipel
 
 
 def teachers_calibration(inputs: Inputs) -> Calibration:
-    """How far a teacher's confidence is to be believed. A few validation problems cannot say."""
+    """Calibrate a teacher by cross-fitting, since the validation problems are too few."""
     held_out = cross_fit(Pipeline(inputs), FOLDS, rounds=0)
     return Calibration.fit([outcome for each in held_out for outcome in each.model.outcomes])

@@ -13,27 +13,28 @@ from usm.method.pseudo_labels import Scores
 from usm.method.scoring import score_pool
 from usm.method.selection import Selection, select
 from usm.method.stages.inputs import Inputs
-from usm.method.stages.training import TrainedModel
+from usm.method.stages.training import TrainedModel, epochs_for, train_solver
 from usm.method.strategies import ScoredPool
 from usm.method.student import train_control, train_student
-from usm.method.teacher import starting_point, train_teacher
 from usm.method.untrained import teacher_spec
 from usm.method.weighing import Evidence, Trust
-from usm.nn.spec import SolverSpec
 
 
 @dataclass(frozen=True)
 class Pipeline:
     """What all rounds share is worked out once, when it is first needed.
 
-    `calibration` is a teacher's, by which proposals are weighed.
+    `calibration` says how far the teacher is to be believed where it contradicts a proposal.
     """
 
     inputs: Inputs
     calibration: Calibration = field(default_factory=Calibration)
 
+    @cached_property
     def teacher(self) -> TrainedModel:
-        return self._teacher
+        inputs = self.inputs
+        epochs = epochs_for(inputs.config.training, 0, inputs.label_counts)
+        return train_solver(inputs, "teacher", inputs.key, inputs.start, 0, epochs)
 
     def score(self, teacher: TrainedModel, number: int) -> Scores:
         paraphraser = self.paraphrasing.spec if self.paraphrasing else None
@@ -53,27 +54,25 @@ class Pipeline:
     def student(
         self, teacher: TrainedModel, scores: Scores, selection: Selection, number: int
     ) -> TrainedModel:
-        own = self.students
-        goes_on = not own.inputs.config.training.fresh_student and (own is self or teacher.round)
-        start = teacher.parts.spec if goes_on else own._start
-        return train_student(own.inputs, start, teacher, scores, selection, number)
+        inputs = self.student_inputs
+        is_anew = inputs.config.training.fresh_student or self.inputs_of(teacher) is not inputs
+        start = inputs.start if is_anew else teacher.parts.spec
+        return train_student(inputs, start, teacher, scores, selection, number)
 
     def control(self, students: Sequence[TrainedModel]) -> TrainedModel:
-        own = self.students
-        return train_control(
-            own.inputs, own._start, self._teacher if own is self else None, students
-        )
+        teacher = self.teacher if self.student_inputs is self.inputs else None
+        return train_control(self.student_inputs, teacher, students)
 
     def inputs_of(self, model: TrainedModel) -> Inputs:
-        return self.students.inputs if model.round else self.inputs
+        return self.student_inputs if model.round else self.inputs
 
     @cached_property
-    def students(self) -> "Pipeline":
-        """The same stages for the solver of `student.*`, if there is one."""
-        inputs = self.inputs
-        if (config := student_config(inputs.config)) is inputs.config:
-            return self
-        return Pipeline(replace(inputs, config=config, untrained=teacher_spec(inputs.data, config)))
+    def student_inputs(self) -> Inputs:
+        """The same data, as the solver of `student.*` takes it."""
+        if not self.inputs.config.student:
+            return self.inputs
+        config = student_config(self.inputs.config)
+        return replace(self.inputs, config=config, untrained=teacher_spec(self.inputs.data, config))
 
     @cached_property
     def paraphrasing(self) -> Paraphrasing | None:
@@ -82,16 +81,8 @@ class Pipeline:
 
     @cached_property
     def trust(self) -> Trust:
-        """By the first teacher, since a student would only confirm what it has learned."""
-        return self._evidence(self.score(self._teacher, 1)).trust()
-
-    @cached_property
-    def _start(self) -> SolverSpec:
-        return starting_point(self.inputs)
-
-    @cached_property
-    def _teacher(self) -> TrainedModel:
-        return train_teacher(self.inputs, self._start)
+        """Estimate how often proposals are right. A student would only confirm what it learned."""
+        return self._evidence(self.score(self.teacher, 1)).trust()
 
     def _evidence(self, scores: Scores) -> Evidence:
         return Evidence.of(self.inputs.data.proposals, scores.pool, self.calibration)

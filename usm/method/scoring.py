@@ -19,7 +19,7 @@ from usm.data.splits.pool import in_batches
 from usm.data.text.phrases import ParsedProblem, Phrases
 from usm.data.text.problem import Problem, Vectors
 from usm.hashing import derive_seed
-from usm.inference.decoding import choose, readings, solution_of
+from usm.inference.decoding import decode
 from usm.inference.predictor import Beams, ModelParts, Predictor
 from usm.method.early_ending import moments_ending_early
 from usm.method.keys import scores_key, valid_scores_key
@@ -145,14 +145,12 @@ class Scorer:
 
     def _decode(self, problem: Problem, candidates: list[Candidate]) -> PseudoLabel:
         """Beams without a value stay, for the grammar reward to judge."""
-        prior = self._job.teacher.prior
-        best = choose(readings(problem, candidates, self._notation, prior), prior)
-        solution = solution_of(problem, best)
+        solution, best = decode(problem, candidates, self._notation, self._job.teacher.prior)
         return PseudoLabel(
             equations=[each.tokens for each in candidates],
             log_probs=[each.log_prob for each in candidates],
             paraphrase_rewards=[0.0] * len(candidates),
-            best=best.beam if best else 0,
+            best=best.place if best else 0,
             equation=solution.equation,
             answer=float(best.value) if best else None,
             confidence=solution.confidence,

@@ -54,7 +54,7 @@ class ScoredPool:
 
     @cached_property
     def passes(self) -> Numbers:
-        """Its probability in each of them: [problems, passes]."""
+        """The decoded equation's probability in each dropout pass: [problems, passes]."""
         column = self._scores.columns(["passes"])["passes"].combine_chunks()
         counts = column.value_lengths().to_numpy()
         passes = np.full((len(counts), counts.max(initial=0)), np.nan)

@@ -1,24 +1,24 @@
 """The stages that train a student, and the control that it is compared with."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from usm.data.splits.streams import variants_of
-from usm.data.text.problem import Example
 from usm.equations.notation import Notation, from_tokens
 from usm.equations.tree import evaluate
 from usm.errors import EquationError
 from usm.hashing import derive_seed
-from usm.method.keys import control_key, student_key, teacher_key
-from usm.method.proposals import overruling, proposed_examples
+from usm.method.keys import control_key, student_key
+from usm.method.labels import Label, learnable_examples
+from usm.method.proposals import overruling
 from usm.method.pseudo_labels import Scores, scores_at
 from usm.method.rewards import pseudo_examples
 from usm.method.selection import Selection
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.training import TrainedModel, epochs_for, train_solver
+from usm.method.untrained import with_frequent_symbols
 from usm.nn.spec import SolverSpec
 from usm.training.job import TrainingExample, draws
 
@@ -35,7 +35,7 @@ def train_student(
     config = inputs.config
     counts = (len(selection.chosen), len(selection.accepted))
     epochs = epochs_for(config.training, number, inputs.label_counts, *counts)
-    # No more need parsing than the steps can draw.
+    # Parse no more of the selected problems than the steps can draw.
     reach = (
         epochs
         * inputs.steps_per_epoch
@@ -56,76 +56,63 @@ def train_student(
     start = start.with_constants(known.constants).with_operators(known.operators)
     labeled = [example.source for example in inputs.labeled]
     start = start.with_words([*labeled, *problems.values()], config.training.student_word_count)
-    pairs = [(problems[place], proposals[place]) for place in places if place in proposals]
-    start, proposed = proposed_examples(start, pairs)
+    proposed_labels = [
+        Label(problems[place], [(proposal.votes.equation, proposal.chance)], "proposal")
+        for place in places
+        if (proposal := proposals.get(place)) and proposal.votes.equation
+    ]
+    start = with_frequent_symbols(start, [], [[label.likeliest for label in proposed_labels]])
+    proposed = learnable_examples(proposed_labels, start)
     if start.kind is not teacher.parts.spec.kind:
-        pseudo_labeled = _rewritten(pseudo_labeled, scores.notation, start)
-    stage = student_key(config, _network(inputs), scores.stage, places, proposed, epochs)
+        labels = (_as_label(example, scores.notation) for example in pseudo_labeled)
+        pseudo_labeled = learnable_examples(labels, start)
+    stage = student_key(config, inputs.key, scores.stage, places, proposed, epochs)
     selected = [*pseudo_labeled, *proposed]
     selected += _variants(inputs, start, selected, reach - len(selected))
     return train_solver(inputs, f"student {number}", stage, start, number, epochs, selected)
 
 
 def train_control(
-    inputs: Inputs,
-    fresh: SolverSpec,
-    teacher: TrainedModel | None,
-    students: Sequence[TrainedModel],
+    inputs: Inputs, teacher: TrainedModel | None, students: Sequence[TrainedModel]
 ) -> TrainedModel:
     """Repeat, without the pool, each training that went into the last of these students.
 
-    `teacher` is None if its solver is not theirs.
+    `teacher` is None if the students have another solver.
     """
-    is_fresh, model = inputs.config.training.fresh_student, teacher
-    for student in students[-1:] if is_fresh else students:
+    is_anew, model = inputs.config.training.fresh_student, teacher
+    for student in students[-1:] if is_anew else students:
         number, epochs = student.round, student.epochs
-        start = model.parts.spec if model and not is_fresh else fresh
-        stage = control_key(
-            inputs.config, model.stage if model else _network(inputs), number, epochs
-        )
+        start = model.parts.spec if model and not is_anew else inputs.start
+        stage = control_key(inputs.config, model.stage if model else inputs.key, number, epochs)
         model = train_solver(inputs, f"control {number}", stage, start, number, epochs)
     assert model is not None
     return model
 
 
-def _network(inputs: Inputs) -> str:
-    """The key that it would have as a teacher stands for a solver, its start and its labels."""
-    return teacher_key(inputs.config, inputs.data, inputs.untrained)
-
-
-def _equations(example: TrainingExample, notation: Notation) -> Iterator[tuple[Example, float]]:
-    """Yield those of its targets that have a value, each with its weight."""
+def _as_label(example: TrainingExample, notation: Notation) -> Label:
+    """Keep those of a pseudo-label's beams that have a value."""
+    candidates = []
     for tokens, weight in zip(example.targets, example.weights, strict=True):
         with suppress(EquationError):
             evaluate(equation := from_tokens(tokens, notation), example.source.values)
-            yield Example(example.source, equation), weight
-
-
-def _rewritten(
-    examples: Sequence[TrainingExample], notation: Notation, student: SolverSpec
-) -> list[TrainingExample]:
-    """Put another solver's equations in the student's notation, as far as it can write them."""
-    rewritten = []
-    for example in examples:
-        kept = [each for each in _equations(example, notation) if not student.obstacle(each[0])]
-        targets = tuple(student.kind.targets([each.equation for each, _ in kept]))
-        weights = tuple(weight for _, weight in kept)
-        rewritten += [replace(example, targets=targets, weights=weights)] * bool(kept)
-    return rewritten
+            candidates.append((equation, weight))
+    return Label(example.source, candidates, "teacher")
 
 
 def _variants(
     inputs: Inputs, student: SolverSpec, selected: Sequence[TrainingExample], most: int
 ) -> list[TrainingExample]:
-    """A pretrained model gets none: it would take longer to read them than to learn the rest."""
+    """Vary the selected problems, unless a pretrained model would have to read them all."""
     config = inputs.config
     if not config.data.variants or student.frozen or student.kind.is_pretrained:
         return []
-    made: list[tuple[Example, float]] = []
+    made: list[Label] = []
     for example in selected:
-        if len(made) < most and (own := list(_equations(example, student.kind.notation))):
-            surest, weight = max(own, key=lambda each: each[1])
-            found = variants_of([surest], config.data, config.seed)
-            made += [(each, weight) for each in found if not student.obstacle(each)]
-    examples = inputs.examples([each for each, _ in made], student)
-    return [replace(it, weights=(weight,)) for it, (_, weight) in zip(examples, made, strict=True)]
+        if len(made) < most and (label := _as_label(example, student.kind.notation)).candidates:
+            weight = max(weight for _, weight in label.candidates)
+            made += [
+                Label(variant.problem, [(variant.equation, weight)], "teacher")
+                for variant in variants_of([label.likeliest], config.data, config.seed)
+                if not student.obstacle(variant)
+            ]
+    return inputs.examples(made, student)

@@ -5,14 +5,13 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from functools import cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from usm.config.settings import STARTER, Config, SolverSettings
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import phrase_source
 from usm.data.text.problem import Example, Language, Problem
-from usm.equations.search import Found
 from usm.errors import SettingsError
 from usm.hashing import derive_seed, fingerprint
 from usm.inference.model_files import read_model, read_starter
@@ -22,7 +21,6 @@ from usm.nn.pretrained.features import ENCODERS, freeze, named_encoder
 from usm.nn.pretrained.word_vectors import with_word_vectors
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary, frequent_constants, frequent_operators
-from usm.training.job import TrainingExample
 
 _CONSTANT_SHARE = 0.005  # of a stream's problems. In a large one, every odd number recurs.
 
@@ -134,31 +132,3 @@ def checked_encoder(config: Config, problems: list[Problem], language: Language)
             "UniLM and pretraining need one with BERT's own architecture."
         )
     return pretrained
-
-
-def training_examples(examples: Sequence[Example], spec: SolverSpec) -> list[TrainingExample]:
-    """Leave out the examples whose equation the solver could never write."""
-    learnable = [each for each in examples if not spec.obstacle(each)]
-    targets = spec.kind.targets([each.equation for each in learnable])
-    return [
-        TrainingExample.labeled(each.problem, target)
-        for each, target in zip(learnable, targets, strict=True)
-    ]
-
-
-def keyed_examples(
-    problems: Sequence[Problem], found: Sequence[Sequence[Found]], spec: SolverSpec
-) -> list[TrainingExample]:
-    """Each has the equations that give its key and that the solver can write. It may have none."""
-    writable = [
-        [each for each in own if not spec.obstacle(Example(problem, each.equation))]
-        for problem, own in zip(problems, found, strict=True)
-    ]
-    targets = iter(spec.kind.targets([each.equation for each in chain(*writable)]))
-    examples = []
-    for problem, own in zip(problems, writable, strict=True):
-        tokens = tuple(islice(targets, len(own)))
-        log_priors = tuple(own[0].cost - each.cost for each in own)
-        length = len(tokens[0]) if tokens else 0
-        examples.append(TrainingExample(problem, tokens, (1.0,), length, log_priors))
-    return examples

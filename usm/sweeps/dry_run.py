@@ -118,7 +118,7 @@ def _trials(plan: Plan, observer: Observer) -> list[list[_Trial]]:
         parts, objective = splits[name], plan.objective
         data, holds = parts.training, checked_holdings(parts.training)
         is_crossed = objective.startswith(CROSS_VALIDATED) and fold_count(config, data, objective)
-        judged_on = len(data.valid) + len(data.held_out_in_turn) * bool(is_crossed)
+        judged_on = len(data.valid) + len(data.cross_validation_rows) * bool(is_crossed)
         cost = estimator.cost(config, parts, objective)
         return _Trial(parts.counts, judged_on, holds, cost, _keys(config, parts))
 

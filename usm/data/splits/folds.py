@@ -16,26 +16,28 @@ from usm.hashing import derive_seed
 
 
 def with_labels(data: TrainingData, is_kept: Sequence[bool], config: Config) -> TrainingData:
-    """The other labels leave no trace: their variants go with them."""
+    """Keep some of the labeled rows, and the variants of those alone."""
     rows = list(compress(data.rows, is_kept))
     own = {each.problem.text for each in variants_of(examples_of(rows), config.data, config.seed)}
     varied = [each for each in data.streams.get("variant", ()) if each.problem.text in own]
     return replace(
         data,
         rows=rows,
-        is_fresh=data.is_fresh[np.concatenate([is_kept, np.ones(len(data.pool), dtype=bool)])],
+        not_in_valid_or_test=data.not_in_valid_or_test[
+            np.concatenate([is_kept, np.ones(len(data.pool), dtype=bool)])
+        ],
         streams=data.outside | ({"variant": varied} if varied else {}),
     )
 
 
 def with_withheld_labels(parts: Split) -> TrainingData:
-    """For a teacher alone: their problems are still in the pool. The streams stay as they are."""
+    """Add the hidden labels. Their problems stay in the pool, so train only a teacher on this."""
     data, rows = parts.training, parts.withheld
-    own, pool = np.split(data.is_fresh, [len(data.rows)])
+    own, pool = np.split(data.not_in_valid_or_test, [len(data.rows)])
     return replace(
         data,
         rows=[*data.rows, *rows],
-        is_fresh=np.concatenate([own, np.zeros(len(rows), dtype=bool), pool]),
+        not_in_valid_or_test=np.concatenate([own, np.zeros(len(rows), dtype=bool), pool]),
     )
 
 
@@ -44,14 +46,14 @@ def folds(data: TrainingData, count: int, config: Config) -> Iterator[TrainingDa
 
     Copies of a problem stay together. Too few labels give fewer folds.
     """
-    keys = [twin_keys(row.problem).exact for row in data.held_out_in_turn if row.problem]
+    keys = [twin_keys(row.problem).exact for row in data.cross_validation_rows if row.problem]
     labeled_keys = [twin_keys(each).exact for each in data.problems]
     distinct = sorted(set(keys))
     random.Random(derive_seed(config.seed, "folds")).shuffle(distinct)
     for fold in range(min(count, len(distinct))):
         held_out = set(distinct[fold::count])
         rest = with_labels(data, [key not in held_out for key in labeled_keys], config)
-        valid = list(compress(data.held_out_in_turn, (key in held_out for key in keys)))
+        valid = list(compress(data.cross_validation_rows, (key in held_out for key in keys)))
         if rest.rows:
             yield replace(_without_proposals_for(held_out, rest), valid=valid)
 
@@ -65,6 +67,8 @@ def _without_proposals_for(keys: set[int], data: TrainingData) -> TrainingData:
     return replace(
         data,
         pool=Pool(table.filter(is_kept)),
-        is_fresh=data.is_fresh[np.concatenate([np.ones(len(data.rows), dtype=bool), is_kept])],
+        not_in_valid_or_test=data.not_in_valid_or_test[
+            np.concatenate([np.ones(len(data.rows), dtype=bool), is_kept])
+        ],
         proposals={int(places[at]): votes for at, votes in data.proposals.items() if is_kept[at]},
     )

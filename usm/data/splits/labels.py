@@ -34,7 +34,7 @@ class Labels(NamedTuple):
 def divide_labels(
     sources: Sources, settings: DataSettings, seed: int, is_learned: IsLearned
 ) -> tuple[Labels, list[str]]:
-    """Return them with their corrections, and notes."""
+    """Return the divided rows, corrected by `data.added`, and notes for the user."""
     labels = Labels()
     notes: list[str] = []
     if has_labels(sources, settings) or not in_role(sources, "proposed"):
@@ -95,7 +95,7 @@ def _unseen(
 def _divide_training_file(
     sources: Sources, settings: DataSettings, seed: int, is_learned: IsLearned
 ) -> Labels:
-    """A model meets problems like those that it cannot learn too, so they validate alike."""
+    """Rows that cannot be learned from still validate, since a model will meet their like."""
     if "train" not in sources:
         raise DataError("Other data files are set, but data.train is not. Name a labeled file.")
     file = sources["train"]

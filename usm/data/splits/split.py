@@ -10,7 +10,6 @@ from pyarrow import compute
 
 from usm.config.settings import DataSettings
 from usm.data.rows.row import Row
-from usm.data.splits.hidden import fair_sample
 from usm.data.splits.labels import IsLearned, Labels, divide_labels
 from usm.data.splits.pool import Pool, copies_note, is_copy, pack_rows, without
 from usm.data.splits.proposed_pool import gather_votes, stand_ins, votes_by_place
@@ -18,6 +17,8 @@ from usm.data.splits.sources import Sources, in_role
 from usm.data.splits.streams import Barred, gather_streams
 from usm.data.splits.training_data import Split, TrainingData, examples_of
 from usm.data.text.problem import Language, Problem
+
+NEARLY_ALL = 0.9  # such a share of some problems stands for all of them, however it was picked
 
 
 def split(
@@ -37,7 +38,7 @@ def split(
     if not gold:
         rows = stand_ins(packed, votes)
         packed = without(packed, pack_rows(rows))
-    hidden, unfair = fair_sample(packed["answer"], packed["drawn"])
+    hidden, unfair = _fair_sample(packed["answer"], packed["drawn"])
     proposals = votes_by_place(packed, votes) if votes else {}
     used = {packed["exact"][place].as_py() for place in proposals}
     if unused := len(votes) - len(used) - len(rows) + len(gold):
@@ -48,21 +49,23 @@ def split(
 
     # Those that have since been given an equation, or that validate, have left the pool.
     others = compress(labels.without_equation, is_copy(pack_rows(labels.without_equation), packed))
-    in_turn = [row for row in (*gold, *others) if not is_learned(row.problem)]
+    crossed = [row for row in (*gold, *others) if not is_learned(row.problem)]
     examples = examples_of(rows)
     language = main_language([row.problem for row in rows if row.problem])
-    barred = _barred(held_out, labels.withheld, in_turn)
+    barred = _barred(held_out, labels.withheld, crossed)
     streams, told = gather_streams(sources, examples, barred, language, settings, seed)
     training = TrainingData(
         rows=rows,
         pool=Pool(packed.select(["id", "text", "language", "masked", "exact"])),
         valid=list(labels.valid),
         language=language,
-        is_fresh=~np.concatenate([is_copy(each, held_out) for each in (pack_rows(rows), packed)]),
+        not_in_valid_or_test=~np.concatenate(
+            [is_copy(each, held_out) for each in (pack_rows(rows), packed)]
+        ),
         streams=streams,
         proposals=proposals,
         has_gold=bool(gold),
-        held_out_in_turn=in_turn,
+        cross_validation_rows=crossed,
     )
     return Split(
         training,
@@ -93,7 +96,7 @@ def _pool_rows(
     brought = _brought(sources, [*labels.train, *labels.valid])
     if settings.use_answers:
         brought = brought.filter(compute.invert(brought["answer_only"]))
-    if "valid" not in sources:  # a row that was carved out of them is no copy to tell of
+    if "valid" not in sources:  # validation rows that came from these files need no note
         brought = without(brought, pack_rows(row for row in labels.valid if not row.equation))
     packed = pyarrow.concat_tables([pack_rows(labels.withheld), without(brought, held_out)])
     if proposing := in_role(sources, "proposed"):
@@ -107,9 +110,9 @@ def _pool_rows(
 
 
 def _brought(sources: Sources, labeled: Sequence[Row] = ()) -> pyarrow.Table:
-    """An added sheet's rows came from the pool, or from among the labeled ones to be checked.
+    """Return the rows without an equation, of the training, unlabeled and added files.
 
-    One that gained an answer replaces its copy in the pool.
+    An added sheet repeats rows of the others. One that gained an answer replaces its copy.
     """
     brought = pack_rows([])
     for role, source in sources.items():
@@ -123,9 +126,28 @@ def _brought(sources: Sources, labeled: Sequence[Row] = ()) -> pyarrow.Table:
     return brought
 
 
-def _barred(held_out: pyarrow.Table, withheld: Sequence[Row], in_turn: Sequence[Row]) -> Barred:
+def _fair_sample(
+    answers: pyarrow.ChunkedArray, is_drawn: pyarrow.ChunkedArray
+) -> tuple[pyarrow.ChunkedArray, list[str]]:
+    """Keep the answers of nearly the whole pool, or else those that `label_ratio` drew at random.
+
+    Other rows have an answer for a reason, such as an equation too odd to read, that also makes
+    them harder or easier than the rest.
+    """
+    if len(answers) - answers.null_count >= NEARLY_ALL * len(answers):
+        return answers, []
+    fair = compute.if_else(is_drawn, answers, None)
+    left_out = fair.null_count - answers.null_count
+    note = (
+        f"The answers of {left_out:,} of the pool's {len(answers):,} problems are not used to "
+        "check pseudo-labels: they are no random sample of it."
+    )
+    return fair, [note] if left_out else []
+
+
+def _barred(held_out: pyarrow.Table, withheld: Sequence[Row], crossed: Sequence[Row]) -> Barred:
     return Barred(
         set(held_out["masked"].to_pylist()),
         set(pack_rows(withheld)["masked"].to_pylist()),
-        set(pack_rows(in_turn)["exact"].to_pylist()),
+        set(pack_rows(crossed)["exact"].to_pylist()),
     )

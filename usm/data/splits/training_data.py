@@ -30,11 +30,13 @@ class TrainingData:
     pool: Pool
     valid: list[Row]
     language: Language
-    is_fresh: NDArray[np.bool_]  # of the rows and then the pool: no copy of a held-out problem
+    not_in_valid_or_test: NDArray[
+        np.bool_
+    ]  # of the rows and then the pool: no copy of a held-out problem
     streams: Streams
     proposals: Ballots  # by place in the pool
     has_gold: bool
-    held_out_in_turn: list[Row]  # by the calibration folds, with or without an equation
+    cross_validation_rows: list[Row]  # by the calibration folds, with or without an equation
 
     @cached_property
     def labeled(self) -> list[Example]:
@@ -47,13 +49,13 @@ class TrainingData:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        """Those of all the rows."""
+        """The problems of all the labeled rows."""
         return [row.problem for row in self.rows if row.problem]
 
     @cached_property
     def corpus(self) -> list[Problem]:
         """The texts to pretrain on."""
-        return list(compress(chain(self.problems, self.pool), self.is_fresh))
+        return list(compress(chain(self.problems, self.pool), self.not_in_valid_or_test))
 
     @property
     def has_pool(self) -> bool:
@@ -70,7 +72,7 @@ class TrainingData:
 
     @property
     def outside(self) -> Streams:
-        """The streams that owe nothing to the labels."""
+        """The streams that are not made from the labels."""
         return {name: each for name, each in self.streams.items() if name != "variant"}
 
     @cached_property

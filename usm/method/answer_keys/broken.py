@@ -48,7 +48,8 @@ def why_broken(rows: Sequence[Row]) -> str | None:
     stretches = [_best_stretch(other - explained[0] - _ALLOWANCE) for other in explained[1:]]
     (lead, start, end), shift = max(zip(stretches, _SHIFTS[1:].tolist(), strict=True))
     if lead >= _LEAST_LEAD:
-        where = f"{abs(shift)} row{'s' * (abs(shift) > 1)} {'below' if shift > 0 else 'above'}"
+        distance = "1 row" if abs(shift) == 1 else f"{abs(shift)} rows"
+        where = f"{distance} {'below' if shift > 0 else 'above'}"
         return (
             f"from about {rows[start].place} to {rows[end].place}, each problem's answer key "
             f"stands {where} it. A cell was probably added or deleted. Move the keys back"

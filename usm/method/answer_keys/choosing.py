@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from usm.data.rows.row import Row
 from usm.equations.notation import from_tokens
-from usm.equations.search import Found
 from usm.equations.tree import Expression
+from usm.method.labels import Label
 from usm.method.stages.inputs import Inputs
 from usm.nn.spec import SolverSpec
 
@@ -24,16 +23,15 @@ class Choice(NamedTuple):
     confidence: float = 0.0
 
 
-def choose_equations(
-    inputs: Inputs, spec: SolverSpec, rows: Sequence[Row], found: Sequence[Sequence[Found]]
-) -> list[Choice]:
-    examples = inputs.keyed(rows, found, spec)
-    choices = []
+def choose_equations(inputs: Inputs, spec: SolverSpec, labels: Sequence[Label]) -> list[Choice]:
+    examples = inputs.examples(labels, spec)
     weighed = inputs.runner.log_probs("choosing among the equations", spec, examples)
-    for example, log_probs, own in zip(examples, weighed, found, strict=True):
-        if not log_probs:  # any that were found have a constant too rare for the solver
-            choices.append(Choice(own[0].equation if own else None))
+    scored, choices = zip(examples, weighed, strict=True), []
+    for label in labels:
+        if not label.writable_by(spec).candidates:  # such as those with too rare a constant
+            choices.append(Choice(label.likeliest.equation if label.candidates else None))
             continue
+        example, log_probs = next(scored)
         scores = np.add(log_probs, example.log_priors)
         equation = from_tokens(example.targets[scores.argmax()], spec.kind.notation)
         share = np.exp(scores.max() - np.logaddexp.reduce(scores))

@@ -66,9 +66,10 @@ def check(row: Row, solution: Solution, found: Sequence[Found]) -> Check:
 
 
 def wrong_shares(checks: Sequence[Check]) -> Shares:
-    """Keys are as often wrong where the solver is surest as anywhere, and there it seldom errs.
+    """Estimate the share from the third of the problems that the solver is surest of.
 
-    So the estimate is how often that third contradicts its keys, less the solver's own errors.
+    Keys are as often wrong there as anywhere, and the solver seldom is. So the estimate is how often
+    it contradicts those keys, less its expected errors.
     """
     by_confidence = sorted(checks, key=lambda it: -(it.solution.confidence or 0))
     surest = by_confidence[: math.ceil(len(checks) / 3)]

@@ -32,7 +32,7 @@ _SCHEMA = pyarrow.schema(
 
 
 def symbols_for(data: TrainingData, spec: SolverSpec, runner: StageRunner) -> Symbols:
-    """Return those that the equations use, and those that a sample of the keys calls for."""
+    """Return the symbols that the equations use, and those that a sample of the keys needs."""
     least = spec.settings.min_constant_count
     with_operators = spec.kind.writes_school_operators
     used = frequent_operators(data.labeled, least) if with_operators else ()

@@ -56,7 +56,8 @@ def task_of(key: Key, symbols: Symbols) -> Task:
     problem, values = key.problem, key.problem.values
     question = " ".join(split_question(problem)[1])
     own = conversion_factors(problem.text)[:_MOST_FACTORS]
-    own += [Fraction(100)] * bool(_ASKS_FOR_PERCENT.search(question))
+    if _ASKS_FOR_PERCENT.search(question):
+        own.append(Fraction(100))
     # The larger of two quantities would otherwise explain every quantity that is left out.
     barred = () if _COMPARES.search(question) else ("max", "min")
     near = min(1e-4, abs(float(key.answer)) / 100)  # as answers are scored

@@ -80,7 +80,8 @@ def _sample(example: Example, paraphrase: Words) -> dict[str, str]:
     numbers = {slot_token(at): format_number(value) for at, value in enumerate(problem.values)}
 
     def spelled(words: Words) -> str:
-        return (" " * (problem.language != "zh")).join(numbers.get(word, word) for word in words)
+        space = "" if problem.language == "zh" else " "
+        return space.join(numbers.get(word, word) for word in words)
 
     content, question = split_question(problem)
     return {

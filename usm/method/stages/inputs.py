@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from usm.config.settings import Config
-from usm.data.rows.row import Row
 from usm.data.splits.pool import Pool
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import ParsedProblem, Phrases, phrase_source
@@ -22,21 +21,21 @@ from usm.hashing import derive_seed
 from usm.inference.plausibility import Prior
 from usm.method.answer_keys.stage import found_equations, symbols_for, wrong_keys
 from usm.method.answer_keys.symbols import Symbols
-from usm.method.keys import prior_key
+from usm.method.keys import prior_key, teacher_key
+from usm.method.labels import Label, learnable_examples
+from usm.method.pretraining.stage import pretrain
 from usm.method.prior import learn_prior
 from usm.method.stages.parsing import phrases_of
 from usm.method.stages.runner import StageRunner
 from usm.method.untrained import (
-    keyed_examples,
     start_model,
-    training_examples,
     with_frequent_symbols,
 )
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Files, json_file
 from usm.training.job import Stream, TrainingExample
 
-_ENOUGH_FOR_SMALL_MODELS = 6000  # the prior and the paraphraser
+_ENOUGH_FOR_SMALL_MODELS = 6000  # labels
 
 
 class LabelCounts(NamedTuple):
@@ -87,18 +86,34 @@ class Inputs:
         return learned.averaged(start.for_language(self.data.language).prior) if start else learned
 
     @cached_property
+    def key(self) -> str:
+        """The teacher's stage key. It stands for a solver, its start and its labels."""
+        return teacher_key(self.config, self.data, self.untrained)
+
+    @cached_property
+    def start(self) -> SolverSpec:
+        """The solver after any pretraining, before it has seen a label."""
+        config, solver = self.config, self.solver
+        if not (solver.pretrained and config.pretraining.epochs):
+            return solver
+        pretrained = pretrain(solver.pretrained, self.data.corpus, config, self.runner)
+        return replace(solver, pretrained=pretrained)
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        """Those of the rows with an equation, and then those of the rows with a key."""
+        return [*map(Label.of_equation, self.data.labeled), *self.key_labels]
+
+    @cached_property
     def labeled(self) -> list[TrainingExample]:
-        """The examples with an equation, and then those with a key."""
-        examples = self.examples(self.data.labeled, self.solver)
-        keyed = self.keyed(self.data.keyed, self.found, self.solver)
-        wrong = set(self.wrong_keys)
-        examples += [it for place, it in enumerate(keyed) if it.targets and place not in wrong]
-        if not examples:
-            raise DataError(
-                "No equation was found for any answer key. `usm data check` shows how the "
-                "quantities and answers are read."
-            )
-        return examples
+        wrong = {len(self.data.labeled) + place for place in self.wrong_keys}
+        trusted = [label for place, label in enumerate(self.labels) if place not in wrong]
+        if examples := self.examples(trusted, self.solver):
+            return examples
+        raise DataError(
+            "No equation was found for any answer key. `usm data check` shows how the "
+            "quantities and answers are read."
+        )
 
     @cached_property
     def symbols(self) -> Symbols:
@@ -110,9 +125,13 @@ class Inputs:
         keyed = self.data.keyed
         return found_equations(keyed, self.symbols, self.runner) if keyed else []
 
+    @property
+    def key_labels(self) -> list[Label]:
+        return list(map(Label.of_key, (row.problem for row in self.data.keyed), self.found))
+
     @cached_property
     def wrong_keys(self) -> list[int]:
-        """The places of those that are not learned."""
+        """The places of the keys that look wrong, and so are not learned."""
         if not (self.data.keyed and (start := start_model(self.config))):
             return []
         model = start.for_language(self.data.language)
@@ -120,16 +139,12 @@ class Inputs:
 
     @cached_property
     def taught(self) -> list[Example]:
-        """The labeled equations, and the cheapest one for each key."""
-        pairs = zip(self.data.keyed, self.found, strict=True)
-        cheapest = (
-            Example(row.problem, its[0].equation) for row, its in pairs if row.problem and its
-        )
-        return [*self.data.labeled, *cheapest]
+        """Each label's likeliest equation."""
+        return [label.likeliest for label in self.labels if label.candidates]
 
     @property
     def sample(self) -> list[Example]:
-        """Enough of those for the small models. The keys were shuffled when they were split."""
+        """Enough for the prior and the paraphraser. The keys were shuffled at the split."""
         return self.taught[: max(len(self.data.labeled), _ENOUGH_FOR_SMALL_MODELS)]
 
     @cached_property
@@ -146,20 +161,21 @@ class Inputs:
             "variant": (training.variant_batch_ratio, 1),
         }
         return tuple(
-            Stream(name, self.examples(each, self.solver), *mixes[name])
-            for name, each in self.data.streams.items()
+            Stream(
+                name, self.examples(list(map(Label.of_equation, stream)), self.solver), *mixes[name]
+            )
+            for name, stream in self.data.streams.items()
         )
 
-    def examples(self, examples: Sequence[Example], spec: SolverSpec) -> list[TrainingExample]:
-        problems = self._parsed([each.problem for each in examples])
-        examples = list(map(Example, problems, (each.equation for each in examples)))
-        return self.with_vectors(training_examples(examples, spec))
-
-    def keyed(
-        self, rows: Sequence[Row], found: Sequence[Sequence[Found]], spec: SolverSpec
-    ) -> list[TrainingExample]:
-        problems = self._parsed([row.problem for row in rows if row.problem])
-        return self.with_vectors(keyed_examples(problems, found, spec))
+    def examples(self, labels: Sequence[Label], spec: SolverSpec) -> list[TrainingExample]:
+        """Return what the solver can learn of the labels, with the phrases and vectors it reads."""
+        if self.reads_phrases and labels:
+            pairs = zip(labels, self.phrases([label.problem for label in labels]), strict=True)
+            labels = [
+                label._replace(problem=ParsedProblem.of(label.problem, phrases))
+                for label, phrases in pairs
+            ]
+        return self.with_vectors(learnable_examples(labels, spec))
 
     def from_pool(self, places: Sequence[int]) -> list[Problem]:
         """`places` ascend."""
@@ -175,7 +191,7 @@ class Inputs:
         return [replace(each, source=its) for each, its in zip(examples, problems, strict=True)]
 
     def vectors(self, problems: Pool | Sequence[Problem]) -> Sequence[Vectors] | None:
-        """Read before the scoring starts, since both would want the same CPUs for their actors."""
+        """Read the vectors before scoring starts, or both would want the same CPUs for actors."""
         if self.untrained.frozen is None:
             return None
         return self.runner.features.vectors(self.untrained, problems)
@@ -183,8 +199,3 @@ class Inputs:
     def phrases(self, problems: Pool | Sequence[Problem]) -> Iterator[Phrases]:
         source = phrase_source(self.config.data.phrases, self.data.language)
         return phrases_of(problems, source, self.runner)
-
-    def _parsed(self, problems: list[Problem]) -> list[Problem]:
-        if not (self.reads_phrases and problems):
-            return problems
-        return list(map(ParsedProblem.of, problems, self.phrases(problems)))

@@ -118,7 +118,7 @@ class StageRunner:
     def log_probs(
         self, title: str, spec: SolverSpec, examples: Sequence[TrainingExample]
     ) -> list[list[float]]:
-        """Return those of each example's targets."""
+        """Return the log-probabilities of each example's targets."""
         start, shards = partial(_start_weighing, spec.light), in_batches(examples, SHARD_SIZE)
         is_heavy = spec.kind.is_pretrained or len(examples) > SOLVED_AT_ONCE
         return list(chain.from_iterable(self._map(title, start, shards, len(examples), is_heavy)))
@@ -149,11 +149,10 @@ def _start_weighing(
 
     @torch.no_grad()
     def weigh(examples: list[TrainingExample]) -> list[list[float]]:
-        batches = in_batches((each for each in examples if each.targets), _WEIGHED_AT_ONCE)
-        pairs = (share_of([batch]) for batch in batches)
-        scores = (
-            it for each in pairs for it in solver.log_prob(each.sources, each.targets).tolist()
+        batches = (share_of([part]) for part in in_batches(examples, _WEIGHED_AT_ONCE))
+        scores = chain.from_iterable(
+            solver.log_prob(batch.sources, batch.targets).tolist() for batch in batches
         )
-        return [list(islice(scores, len(each.targets))) for each in examples]
+        return [list(islice(scores, len(example.targets))) for example in examples]
 
     return weigh

@@ -11,8 +11,8 @@ from usm.evaluation.metrics import accuracies, grade_all, share
 from usm.hashing import derive_seed
 from usm.inference.predictor import ModelParts
 from usm.method.keys import validation_key
+from usm.method.labels import training_examples
 from usm.method.stages.inputs import Inputs, LabelCounts
-from usm.method.untrained import training_examples
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Files
 from usm.training.job import TrainingExample, TrainingJob
@@ -27,7 +27,7 @@ class TrainedModel:
 
     `stage` names its weights, and `decoded` those with their decoding. `outcomes` are each
     validation problem's raw confidence, and whether its answer was right. `probabilities` are
-    those that it gave the right answers.
+    what the model gave each problem's right answer.
     """
 
     round: int
@@ -55,7 +55,7 @@ def epochs_for(
     selected: int = 0,
     proposals: int = 0,
 ) -> int:
-    """Return those of round `number`, whose student learns so many pseudo-labels and proposals."""
+    """Return the epochs of round `number`. `selected` and `proposals` count pool problems."""
     equations, keys, steps_per_epoch = labels
     epochs = (number and training.student_epochs) or training.epochs
     # Proposals teach what the labels do not, so a few labels must not cut their passes short.
