@@ -100,7 +100,7 @@ def _right_once(name: str, model: TrainedModel, evaluator: Evaluator) -> dict[st
 
 
 def _twin_free(parts: Split) -> list[bool]:
-    labeled = np.array([twin_keys(each).masked for each in parts.training.problems])
+    labeled = np.array([twin_keys(problem).masked for problem in parts.training.problems])
     seen = np.concatenate([labeled, parts.training.pool.table["masked"].to_numpy()])
     keys = [twin_keys(row.problem).masked if row.problem else 0 for row in parts.test]
     return list(~np.isin(np.array(keys, dtype=np.int64), seen))
@@ -123,4 +123,4 @@ def _test(
     rows = [(row.text, row.equation, row.answer, row.tolerance) for row in parts.test]
     files = evaluator.runner.store.get(key("test", model.decoded, rows, evaluator.counts), build)
     analysis, grades = json.loads(files["test.json"])
-    return analysis, [Grade(*each) for each in grades]
+    return analysis, [Grade(*grade) for grade in grades]

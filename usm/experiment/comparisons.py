@@ -17,7 +17,7 @@ def comparisons(
 ) -> dict[str, TrainedModel]:
     """Train without the pool, the keys, the proposals or the added labels, and with hidden ones."""
     config, data, models = pipeline.inputs.config, parts.training, {}
-    students = [each.best for each in rounds[1:] if each.model is each.best]
+    students = [step.best for step in rounds[1:] if step.model is step.best]
     if (last := rounds[-1]).model and last.model is not last.best:
         models["rejected_student"] = last.model
         students = students or [last.model]
@@ -38,8 +38,8 @@ def comparisons(
     if config.ceiling and parts.withheld:
         others["ceiling"] = with_withheld_labels(parts)
     for name, other in others.items():
-        if own := on_other_data(pipeline, other, name.replace("_", " ")):
-            models[name] = own.teacher
+        if retrained := on_other_data(pipeline, other, name.replace("_", " ")):
+            models[name] = retrained.teacher
     return models
 
 

@@ -64,7 +64,7 @@ class Estimator:
 
     def _cost(self, config: Config, parts: Split, objective: str | None) -> Cost:
         data, solver, training = parts.training, config.solver, config.training
-        words = fmean(len(each.words) for each in data.problems[:500])
+        words = fmean(len(problem.words) for problem in data.problems[:500])
         pace, encoder = self._pace(config, data), _encoder_weights(config)
         reading = 2 * 1.2 * words * encoder / _operations_a_second() if encoder else 0
         # A frozen encoder reads each text once. A fine-tuned one reads it at every use.
@@ -86,16 +86,16 @@ class Estimator:
             passes = config.paraphraser.epochs * max(1, fold_count(config, data, objective))
             seconds["paraphrasers"] = passes * min(len(data.rows), 6000) * 1.5 * pace.example
         planned = trainings(config, data, objective)
-        for each in planned:
-            own = each.steps * (pace.step + (each.examples + keys) * example)
-            own += _SECONDS_A_TRAINING + _SECONDS_A_LABEL * len(data.rows)
-            own += answer * len(data.valid)
-            seconds["teachers" if each.kind == "teacher" else "rest"] += own
-            if each.kind == "student":
-                kind = "first-round scores" if each.round == 1 else "rest"
+        for work in planned:
+            needed = work.steps * (pace.step + (work.examples + keys) * example)
+            needed += _SECONDS_A_TRAINING + _SECONDS_A_LABEL * len(data.rows)
+            needed += answer * len(data.valid)
+            seconds["teachers" if work.kind == "teacher" else "rest"] += needed
+            if work.kind == "student":
+                kind = "first-round scores" if work.round == 1 else "rest"
                 seconds[kind] += score * len(data.pool)
 
-        batch = max(each.examples for each in planned) * words
+        batch = max(work.examples for work in planned) * words
         memory = _PROCESS + _A_LABEL * len(data.rows) + 16 * (pace.weights + encoder)
         memory += batch * 200 * solver.hidden_size
         if not solver.features:
@@ -152,7 +152,7 @@ def _timed_pace(config: Config, data: TrainingData) -> _Pace:
 
     few, many = _seconds(lambda: step(_FEW)), _seconds(lambda: step(_MANY))
     example = max((many - few) / (_MANY - _FEW), many / _MANY / 3)
-    weights = sum(each.numel() for each in objective.parameters())
+    weights = sum(weight.numel() for weight in objective.parameters())
     return _Pace(max(0, many - _MANY * example), example, weights)
 
 
@@ -186,8 +186,8 @@ def _is_pretrained(config: Config) -> bool:
 def _encoder_shape(config: Config) -> dict[str, int]:
     """An encoder that would have to be downloaded is assumed to be of base size."""
     name = config.solver.features or config.solver.pretrained or "auto"
-    files = (Location.of(name) / each for each in ("config.json", "model/config.json"))
-    stated: dict[str, int] = next((each.read_json() for each in files if each.exists()), {})
+    files = (Location.of(name) / path for path in ("config.json", "model/config.json"))
+    stated: dict[str, int] = next((file.read_json() for file in files if file.exists()), {})
     return {key: stated.get(key, value) for key, value in _BASE_ENCODER.items()}
 
 

@@ -30,13 +30,13 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
     """Return the round's entry in `result.json`. Each `checked` is the size of a sample."""
     scores, selection = current.scores, current.selection
     assert scores is not None and selection is not None
-    hidden = _numbers(each.as_py() for each in parts.hidden)
+    hidden = _numbers(answer.as_py() for answer in parts.hidden)
     found = scores.pool.numbers("answer").copy()
     right, proposed = _outcomes(found, hidden), overruling(selection.accepted)
-    found[list(proposed)] = [float(each.votes.answer) for each in proposed.values()]
+    found[list(proposed)] = [float(proposal.votes.answer) for proposal in proposed.values()]
     valid_answers = _numbers(row.answer for row in parts.training.valid if row.problem)
     valid_right = _outcomes(scores.valid.numbers("answer"), valid_answers)
-    texts = [each.text for each in parts.training.valid_problems]
+    texts = [problem.text for problem in parts.training.valid_problems]
     valid = ScoredPool(scores.valid, lambda: texts, current.number, settings.measure)
     valid_risks = risks(valid, settings, seed=0)
     valid_selected = valid_right[valid_risks <= selection.cutoff]
@@ -100,7 +100,9 @@ def _proposal_cells(text: str, accepted: Accepted | None) -> dict[str, Any]:
 
 
 def _numbers(answers: Iterable[Fraction | str | None]) -> Numbers:
-    return np.fromiter((math.nan if each is None else Fraction(each) for each in answers), float)
+    return np.fromiter(
+        (math.nan if answer is None else Fraction(answer) for answer in answers), float
+    )
 
 
 def _outcomes(found: Numbers, known: Numbers) -> Numbers:

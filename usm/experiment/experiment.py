@@ -116,7 +116,7 @@ class Experiment:
         model, held_out = finished_model(self._inputs, best, folds, prepared.parent)
         evaluator = Evaluator(prepared.split, self._inputs.runner, model.origin)
         result, metrics = self._result(models, evaluator), {}
-        files = {f"{MODEL}/{name}": each for name, each in pack_model(model).items()}
+        files = {f"{MODEL}/{name}": content for name, content in pack_model(model).items()}
         files[RIGHT] = right_by_problem(best, evaluator)
         if objective:
             outcomes = outcomes_of(HeldOut(best, data.valid), folds)
@@ -175,7 +175,9 @@ class Experiment:
 
     def _review(self, model: ModelParts, tested: Answered, held_out: Answered) -> Files:
         """The page is of the test problems, or else of the held-out labels."""
-        answered = [(row, model.rated(row.problem, it)) for row, it in tested] or held_out
+        answered = [
+            (row, model.rated(row.problem, solution)) for row, solution in tested
+        ] or held_out
         if not answered:
             return {}
         title = f"{self._folder.out.name} on its {'test problems' if tested else 'held-out labels'}"

@@ -42,7 +42,7 @@ def write_found_equations(
     found = found_equations(others, inputs.symbols, inputs.runner) if others else []
     labels = [*inputs.key_labels, *map(Label.of_key, (row.problem for row in others), found)]
     chosen = zip([*inputs.data.keyed, *others], choose_equations(inputs, spec, labels), strict=True)
-    in_order = sorted(chosen, key=lambda each: (each[0].record.origin, each[0].record.number))
+    in_order = sorted(chosen, key=lambda pair: (pair[0].record.origin, pair[0].record.number))
     write_rows(target, _sheet(in_order), _COLUMNS)
 
 

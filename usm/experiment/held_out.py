@@ -61,8 +61,13 @@ def finished_model(
         model_labelled=inherited.model_labelled or bool(config.data.proposed),
     )
     scaled = [
-        (row, replace(it, confidence=calibration(it.confidence)) if it.confidence else it)
-        for row, it in held_out
+        (
+            row,
+            replace(solution, confidence=calibration(solution.confidence))
+            if solution.confidence
+            else solution,
+        )
+        for row, solution in held_out
     ]
     return parts._replace(calibration=calibration, origin=origin), scaled
 
@@ -70,17 +75,17 @@ def finished_model(
 def outcomes_of(valid: HeldOut, folds: Sequence[HeldOut]) -> list[Outcome]:
     return [
         Outcome(fingerprint(row.text), number, int(right), round(probability, 6))
-        for number, each in enumerate([valid, *folds])
+        for number, fold in enumerate([valid, *folds])
         for row, right, probability in zip(
-            each.rows, each.model.right, each.model.probabilities, strict=True
+            fold.rows, fold.model.right, fold.model.probabilities, strict=True
         )
     ]
 
 
 def learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:
     """A student has also learned from the pool's proposals."""
-    problems = chain(data.problems, (each.problem for each in chain(*data.streams.values())))
-    keys = [twin_keys(each).exact for each in problems]
+    problems = chain(data.problems, (example.problem for example in chain(*data.streams.values())))
+    keys = [twin_keys(problem).exact for problem in problems]
     if is_student:
         keys += [data.pool.table["exact"][place].as_py() for place in data.proposals]
     return keys
@@ -102,7 +107,7 @@ def doubts(answered: Answered) -> list[dict[str, Any]]:
         for row, solution in answered
         if solution.exact and row.answer is not None and not _bears_out(solution, row)
     ]
-    contradicted.sort(key=lambda each: -(each[1].confidence or 0))
+    contradicted.sort(key=lambda pair: -(pair[1].confidence or 0))
     return [doubt_cells(row, solution) for row, solution in contradicted]
 
 

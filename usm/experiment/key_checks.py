@@ -59,9 +59,9 @@ def check_keys(
             )
             judged += _held_out(learned, _prepared(run, parts, dataset, observer), runner)
         checks = []
-        for model, own in judged:
+        for model, judged_rows in judged:
             for row, solution in zip(
-                own, runner.solve("checking the keys", model, own), strict=True
+                judged_rows, runner.solve("checking the keys", model, judged_rows), strict=True
             ):
                 # A fold's model was never calibrated, and is much like the one that was.
                 rated = solution if model is parts else parts.rated(row.problem, solution)
@@ -82,7 +82,7 @@ def _equations_for(row: Row, solution: Solution, model: ModelParts) -> list[Foun
 
 def _run_of(folder: Location) -> Location | None:
     places = (folder, folder.parent) if folder.name == MODEL else (folder,)
-    runs = (each for each in places if (each / CONFIG).exists() and (each / RESULT).exists())
+    runs = (place for place in places if (place / CONFIG).exists() and (place / RESULT).exists())
     return next(runs, None)
 
 
@@ -96,8 +96,10 @@ def _prepared(
             return prepare(config, read_sources(config.data, reader(observer)))
         except UsmError as error:
             observer.note(f"The run's own data cannot be used, so this file is: {error}")
-    own = {"solver": parts.spec.settings.model_dump(), "data.train": dataset.source}
-    return prepare(load_config(own | _TEACHERS_ALONE), {"train": Source.read(dataset, "train")})
+    settings = {"solver": parts.spec.settings.model_dump(), "data.train": dataset.source}
+    return prepare(
+        load_config(settings | _TEACHERS_ALONE), {"train": Source.read(dataset, "train")}
+    )
 
 
 def _held_out(

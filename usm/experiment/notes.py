@@ -77,13 +77,13 @@ def _on_the_labels(prepared: Prepared) -> Iterator[str]:
             "The model of training.start_from is too old to say what it learned. If it learned "
             "these validation or test problems, the scores are too high."
         )
-    elif parent and (count := sum(parent.origin.has_learned(it) for it in data.problems)):
+    elif parent and (count := sum(parent.origin.has_learned(problem) for problem in data.problems)):
         yield (
             f"The model of training.start_from has learned {count:,} of the labeled problems. "
             "They are trained on, and neither validate nor calibrate."
         )
-    own = Origin().learning(twin_keys(each).exact for each in data.problems)
-    if copies := sum(own.has_learned(row.problem) for row in prepared.split.test):
+    origin = Origin().learning(twin_keys(problem).exact for problem in data.problems)
+    if copies := sum(origin.has_learned(row.problem) for row in prepared.split.test):
         yield (
             f"{copies:,} test problems are copies of labeled ones. The test score leaves them out. "
             "The score with learned rows counts them, as published benchmarks do."

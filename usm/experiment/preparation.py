@@ -76,9 +76,9 @@ def read_sources(settings: DataSettings, read: Read) -> Sources:
         if cause := why_broken(keys):
             raise DataError(f"The keys of {source.name} look broken: {cause}.")
     # They come from elsewhere, so the user's encoding and decimal mark say nothing of them.
-    theirs = DataSettings(columns=settings.columns)
+    foreign = DataSettings(columns=settings.columns)
     for number, path in enumerate(settings.auxiliary, start=1):
-        files[f"auxiliary.{number}"] = read(path, theirs, f"auxiliary.{number}")
+        files[f"auxiliary.{number}"] = read(path, foreign, f"auxiliary.{number}")
     return files
 
 
@@ -110,7 +110,7 @@ def prepare(config: Config, sources: Sources) -> Prepared:
         teacher_spec(data, student_config(effective_config))  # an encoder that it lacks shows now
     keyed = [row.problem for row in data.keyed if row.problem]
     causes = list(map(untrained.obstacle, data.labeled))
-    causes += [None if each.quantities else "the text has no quantity" for each in keyed]
+    causes += [None if problem.quantities else "the text has no quantity" for problem in keyed]
     if all(causes):
         raise DataError(f"No labeled problem can be learned from: {mode(causes)}.")
     phrases = untrained.vocabulary.extras.get("phrases")

@@ -28,23 +28,27 @@ def trainings(config: Config, data: TrainingData, objective: str | None) -> list
     rounds, count = config.rounds if data.has_pool else 0, fold_count(config, data, objective)
     planned = _self_training(config, data, "", 1, rounds)
     students = planned[1:] if config.control else []
-    for each in students[-1:] if config.training.fresh_student else students:
-        title = f"control {each.round}"
-        planned.append(Training(title, "control", each.round, each.steps, planned[0].examples))
-    its_rounds, recipe = fold_recipe(config, rounds, objective)
+    for student in students[-1:] if config.training.fresh_student else students:
+        title = f"control {student.round}"
+        planned.append(
+            Training(title, "control", student.round, student.steps, planned[0].examples)
+        )
+    fold_rounds, recipe = fold_recipe(config, rounds, objective)
     for fold in range(1, count + 1):
-        planned += _self_training(recipe, data, f"fold {fold} ", 1 - 1 / count, its_rounds)
+        planned += _self_training(recipe, data, f"fold {fold} ", 1 - 1 / count, fold_rounds)
     return planned
 
 
 def planned_examples(config: Config, data: TrainingData, objective: str | None) -> dict[str, float]:
     """Return each training's relative cost."""
     teacher, student = (
-        _PRETRAINED if it in PRETRAINED_SOLVERS else 1 for it in solver_names(config)
+        _PRETRAINED if name in PRETRAINED_SOLVERS else 1 for name in solver_names(config)
     )
     return {
-        each.title: each.steps * each.examples * (student if each.round else teacher)
-        for each in trainings(config, data, objective)
+        training.title: training.steps
+        * training.examples
+        * (student if training.round else teacher)
+        for training in trainings(config, data, objective)
     }
 
 
@@ -58,14 +62,14 @@ def _self_training(
         (config.data.variants and data.labeled, training.variant_batch_ratio),
     ]
     ratios = [1.0, *(ratio for is_used, ratio in streams if is_used)]
-    equations, keys = (round(share * len(each)) for each in (data.labeled, data.keyed))
+    equations, keys = (round(share * len(rows)) for rows in (data.labeled, data.keyed))
     planned = []
     for number in range(rounds + 1):
         training = students if number else training
         per_epoch = max(1, math.ceil((equations + keys) / training.batch_size))
         selected = round(config.selection.share * len(data.pool)) if number else 0
         epochs = epochs_for(training, number, LabelCounts(equations, keys, per_epoch), selected)
-        examples = sum(draws(training, each) for each in ratios)
+        examples = sum(draws(training, ratio) for ratio in ratios)
         examples += min(selected, draws(training, training.unlabeled_batch_ratio))
         kind = "student" if number else "teacher"
         title = f"{purpose}{kind} {number or ''}".strip()

@@ -30,7 +30,7 @@ class Calibration:
     """Platt scaling of the log-odds, which keeps the answers' order.
 
     `outcomes` are held-out problems' raw confidence and whether each was right, surest first. A
-    problem without a solution has confidence 0. `sequential` thresholds are tested in a fixed order.
+    problem without a solution has confidence 0. `sequential` thresholds are tested in turn.
     `edge` bounds the log-odds: a raw 0.99999 is hardly more often right than a raw 0.999.
     """
 
@@ -84,7 +84,10 @@ class Calibration:
     def most_precision(self, below: float = 1) -> float:
         """Return the highest precision, in hundredths, that can be promised; else 0."""
         asked = (hundredths / 100 for hundredths in range(99, 0, -1))
-        return next((each for each in asked if each < below and self._answerable(each)), 0)
+        return next(
+            (precision for precision in asked if precision < below and self._answerable(precision)),
+            0,
+        )
 
     def _answerable(self, precision: float) -> int:
         """Count the surest problems that reach the precision, by Learn-then-Test.

@@ -53,7 +53,7 @@ def chance(signs: Signs, weights: Signs) -> float:
 
 
 def fit_weights(
-    own: Sequence[tuple[Signs, bool]], probes: Sequence[tuple[Signs, bool]]
+    held_out: Sequence[tuple[Signs, bool]], probes: Sequence[tuple[Signs, bool]]
 ) -> tuple[Signs, list[float]] | None:
     """Learn from right and wrong answers to held-out labels and to probes, which count alike.
 
@@ -64,11 +64,13 @@ def fit_weights(
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-    right = [is_right for _, is_right in (*own, *probes)]
-    if not (own and probes) or min(right.count(True), right.count(False)) < _FOLDS:
+    right = [is_right for _, is_right in (*held_out, *probes)]
+    if not (held_out and probes) or min(right.count(True), right.count(False)) < _FOLDS:
         return None
-    table = (vectorizer := DictVectorizer()).fit_transform(signs for signs, _ in (*own, *probes))
-    fitting = {"sample_weight": [max(1, len(probes) / len(own)) ** 0.5] * len(own)}
+    table = (vectorizer := DictVectorizer()).fit_transform(
+        signs for signs, _ in (*held_out, *probes)
+    )
+    fitting = {"sample_weight": [max(1, len(probes) / len(held_out)) ** 0.5] * len(held_out)}
     fitting["sample_weight"] += [1] * len(probes)
     model = LogisticRegression(C=_INVERSE_PENALTY, fit_intercept=False, max_iter=1000)
     folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
@@ -76,5 +78,7 @@ def fit_weights(
         model, table, right, cv=folds, method="predict_proba", params=fitting
     )
     found = zip(vectorizer.feature_names_, model.fit(table, right, **fitting).coef_[0], strict=True)
-    weights = {name: round(float(it), 4) for name, it in found if abs(it) >= _LEAST_WEIGHT}
-    return weights, crossed[: len(own), 1].tolist()
+    weights = {
+        name: round(float(weight), 4) for name, weight in found if abs(weight) >= _LEAST_WEIGHT
+    }
+    return weights, crossed[: len(held_out), 1].tolist()

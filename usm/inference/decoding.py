@@ -77,7 +77,9 @@ class Solution:
         """Private. Summed over the beams that give it, and not calibrated."""
         if answer is None:
             return 0.0
-        return min(1.0, sum(its for value, its in self.beams if same_answer(value, answer)))
+        return min(
+            1.0, sum(probability for value, probability in self.beams if same_answer(value, answer))
+        )
 
 
 class EvaluatedBeam(NamedTuple):
@@ -107,7 +109,10 @@ def evaluate_beams(
         return found
     odds = [math.exp(score - max(scores)) for score in scores]
     scale = sum(reading.probability for reading in found) / sum(odds)
-    return [each._replace(probability=scale * odd) for each, odd in zip(found, odds, strict=True)]
+    return [
+        evaluated._replace(probability=scale * odd)
+        for evaluated, odd in zip(found, odds, strict=True)
+    ]
 
 
 def decode(

@@ -32,15 +32,15 @@ class Familiarity:
         `others` were learned from but not calibrated on: only their word pairs are kept.
         """
         generator, pairs = random.Random(0), list(map(_pairs, calibrated))
-        own = set(generator.sample(range(len(pairs)), min(len(pairs), MOST_PROBLEMS)))
-        lent = generator.sample(others, min(len(others), MOST_PROBLEMS - len(own)))
+        sampled = set(generator.sample(range(len(pairs)), min(len(pairs), MOST_PROBLEMS)))
+        lent = generator.sample(others, min(len(others), MOST_PROBLEMS - len(sampled)))
         uses = Counter(pair for problem in lent for pair in _pairs(problem))
-        uses.update(pair for place in own for pair in pairs[place])
+        uses.update(pair for place in sampled for pair in pairs[place])
         novelties = [
-            round(fmean(uses[pair] == (place in own) for pair in its_pairs), 3)
-            for place, its_pairs in enumerate(pairs)
+            round(fmean(uses[pair] == (place in sampled) for pair in word_pairs), 3)
+            for place, word_pairs in enumerate(pairs)
         ]
-        return cls(sorted(uses), sorted(novelties[place] for place in own)), novelties
+        return cls(sorted(uses), sorted(novelties[place] for place in sampled)), novelties
 
     def novelty(self, problem: Problem) -> float:
         """The share of the problem's word pairs that are new."""

@@ -19,14 +19,16 @@ class Traits:
 
     def __init__(self, problem: Problem) -> None:
         self._quantities, self._values = problem.quantities, problem.values
-        self._kinds = "+".join(sorted({each.kind for each in problem.quantities} - {"whole"}))
+        self._kinds = "+".join(
+            sorted({quantity.kind for quantity in problem.quantities} - {"whole"})
+        )
         self._largest = max(self._values, default=0)
         question = problem.words[question_span(problem)]
         asking = sorted({word for word in question if word.isalpha() and not is_quantity(word)})
         self._asking = {
             kind: [f"{kind} for {word}" for word in asking] for kind in ("whole", "part", "broken")
         }
-        self._given = {each.as_integer_ratio() for each in self._values}
+        self._given = {value.as_integer_ratio() for value in self._values}
         self._uses: dict[tuple[int, ...], list[str]] = {}
 
     def of(self, equation: Expression, value: Fraction) -> list[str]:

@@ -74,20 +74,20 @@ def predict(dataset: Dataset, solved: Solved, target: Location, origin: Origin) 
 
     def rows() -> Iterator[dict[str, Any]]:
         for row, solution in solved:
-            ours: dict[str, Any] = dict.fromkeys(last) | solution.to_dict()
+            cells: dict[str, Any] = dict.fromkeys(last) | solution.to_dict()
             written.answered += (is_answered := solution.answer is not None)
             if has_labels and row.is_scored:
                 is_right = row.answer is not None and solution.gives(row.answer)
                 is_withheld = not is_answered and solution.confidence is not None
-                ours["right"] = None if is_withheld else is_right
+                cells["right"] = None if is_withheld else is_right
                 score = written.learned if origin.has_learned(row.problem) else written.unseen
                 score.count += 1
                 score.answered += is_answered
                 score.right += is_right
             if target.suffix != ".jsonl":
-                ours["steps"] = "; ".join(ours["steps"]) or None
-            theirs = {renamed[name]: cell for name, cell in row.record.fields.items()}
-            yield dict.fromkeys(first, row.record.part) | theirs | ours
+                cells["steps"] = "; ".join(cells["steps"]) or None
+            given = {renamed[name]: cell for name, cell in row.record.fields.items()}
+            yield dict.fromkeys(first, row.record.part) | given | cells
 
     write_rows(target, rows(), [*first, *renamed.values(), *last])
     return written
@@ -98,11 +98,11 @@ def _has_labels(dataset: Dataset) -> bool:
     return bool(may_have) and any(row.answer is not None for row in dataset)
 
 
-def _out_of_the_way(names: Sequence[str], ours: Sequence[str]) -> dict[str, str]:
-    taken, renamed = {name.casefold() for name in (*names, *ours)}, {}
+def _out_of_the_way(names: Sequence[str], reserved: Sequence[str]) -> dict[str, str]:
+    taken, renamed = {name.casefold() for name in (*names, *reserved)}, {}
     for name in names:
         renamed[name] = name
-        while name.casefold() in ours and renamed[name].casefold() in taken:
+        while name.casefold() in reserved and renamed[name].casefold() in taken:
             renamed[name] = f"given_{renamed[name]}"
         taken.add(renamed[name].casefold())
     return renamed

@@ -53,7 +53,7 @@ def recalibrate(
     """
     problems = {place: row.problem for place, (row, _) in enumerate(held_out) if row.problem}
     familiar, novelties = Familiarity.fit(list(problems.values()), learned)
-    own = {
+    evidence = {
         place: _outcome(*held_out[place], novelty)
         for place, novelty in zip(problems, novelties, strict=True)
         if held_out[place][1].signs
@@ -63,13 +63,13 @@ def recalibrate(
         for row, solution in probed
         if row.problem and solution.signs
     ]
-    weights, chances = fit_weights(list(own.values()), probes) or (
+    weights, chances = fit_weights(list(evidence.values()), probes) or (
         parts.sign_weights,
-        [chance(signs, parts.sign_weights) for signs, _ in own.values()],
+        [chance(signs, parts.sign_weights) for signs, _ in evidence.values()],
     )
     rated = list(held_out)
-    for place, its_chance in zip(own, chances, strict=True) if weights else ():
-        rated[place] = (rated[place][0], replace(rated[place][1], confidence=its_chance))
+    for place, probability in zip(evidence, chances, strict=True) if weights else ():
+        rated[place] = (rated[place][0], replace(rated[place][1], confidence=probability))
     outcomes = [(solution.confidence or 0.0, is_right(row, solution)) for row, solution in rated]
     calibration = Calibration.fit(outcomes, borrowed)
     return parts._replace(sign_weights=weights, familiar=familiar, calibration=calibration), rated

@@ -25,7 +25,7 @@ def suggest(
     """Return a sheet's rows, the most useful first. Rows that have an equation are passed over."""
     doubtful = heapq.nsmallest(max(_CANDIDATES, 2 * count), _open(solved), key=_confidence)
     problems = [row.problem for row, _ in doubtful if row.problem]
-    doubts = np.array([1 - _confidence(each) for each in doubtful], dtype=np.float32)
+    doubts = np.array([1 - _confidence(pair) for pair in doubtful], dtype=np.float32)
     picked = [doubtful[place] for place in _cover(_similarities(problems), doubts, count)]
     return labeling_sheet(picked, columns)
 

@@ -19,26 +19,26 @@ def labeling_sheet(
 ) -> list[dict[str, Any]]:
     """Return a row for each: our columns, with the user's names for their roles, then theirs."""
     columns, rows = Columns(mapping), [row for row, _ in picked]
-    ours = [_our_cells(row, solution, columns) for row, solution in picked]
+    written = [_our_cells(row, solution, columns) for row, solution in picked]
     for optional in ("answer", REJECTED):
-        if all(cells[optional] is None for cells in ours):
-            for cells in ours:
+        if all(cells[optional] is None for cells in written):
+            for cells in written:
                 del cells[optional]
-    sheet = [{mapping.get(name, name): cell for name, cell in cells.items()} for cells in ours]
+    sheet = [{mapping.get(name, name): cell for name, cell in cells.items()} for cells in written]
     taken = {name.casefold() for cells in sheet for name in cells} | {REJECTED}
     for name in dict.fromkeys(name for row in rows for name in row.record.fields):
-        theirs = [row.record.fields.get(name) for row in rows]
+        given = [row.record.fields.get(name) for row in rows]
         role = _role(name, columns)
         if role and all(
             cell_text(cell) in ("", cell_text(cells.get(role)))
-            for cell, cells in zip(theirs, ours, strict=True)
+            for cell, cells in zip(given, written, strict=True)
         ):
             continue  # our column for that role says the same
         # Under its own name, it might be read back in place of ours.
         while name.casefold() in taken or _role(name, columns):
             name = f"given_{name}"
         taken.add(name.casefold())
-        for cells, cell in zip(sheet, theirs, strict=True):
+        for cells, cell in zip(sheet, given, strict=True):
             cells[name] = cell
     return sheet
 

@@ -63,9 +63,9 @@ def cross_fit(
     """Repeat the run for each fold: students too, since they are surer than their teachers."""
     inputs = replace(pipeline.inputs, config=config or pipeline.inputs.config)
     for number, fold in enumerate(folds(inputs.data, count, inputs.config), start=1):
-        if own := on_other_data(replace(pipeline, inputs=inputs), fold, f"fold {number}"):
+        if retrained := on_other_data(replace(pipeline, inputs=inputs), fold, f"fold {number}"):
             # The held-out labels choose nothing.
-            *_, last = train_rounds(own, rounds if fold.has_pool else 0, "always")
+            *_, last = train_rounds(retrained, rounds if fold.has_pool else 0, "always")
             yield HeldOut(last.best, fold.valid)
 
 
@@ -80,4 +80,4 @@ def on_other_data(pipeline: Pipeline, data: TrainingData, purpose: str) -> Pipel
 def teachers_calibration(inputs: Inputs) -> Calibration:
     """Calibrate a teacher by cross-fitting, since the validation problems are too few."""
     held_out = cross_fit(Pipeline(inputs), FOLDS, rounds=0)
-    return Calibration.fit([outcome for each in held_out for outcome in each.model.outcomes])
+    return Calibration.fit([outcome for fold in held_out for outcome in fold.model.outcomes])

@@ -72,7 +72,7 @@ def student_key(
     epochs: int,
 ) -> str:
     """`places` are the pool's problems that it learns, and `proposed` the proposals among them."""
-    learned = [(each.source.text, each.targets, each.weights) for each in proposed]
+    learned = [(example.source.text, example.targets, example.weights) for example in proposed]
     training = without(config.training, "start_from")
     plugin = REWARDS.source_hash(config.reward.name)
     return key("student", network, scores, places, learned, config.reward, plugin, training, epochs)

@@ -21,15 +21,17 @@ def with_proposals(
     scores: Scores,
 ) -> Selection:
     """Add the accepted proposals. A bare answer takes the likeliest beam that gives it, if any."""
-    kept = {place: each for place, each in accepted.items() if each.votes.equation}
+    kept = {place: proposal for place, proposal in accepted.items() if proposal.votes.equation}
     bare = [place for place in accepted if place not in kept]
     for place, problem, score in zip(
         bare, pool.take(bare), scores_at(scores.pool, bare), strict=True
     ):
-        own, beams = accepted[place], list(map(Candidate, score.equations, score.log_probs))
-        for each in evaluate_beams(problem, beams, scores.notation, Prior()):
-            if same_answer(each.value, own.votes.answer):
-                kept[place] = own._replace(votes=own.votes._replace(equation=each.equation))
+        proposal, beams = accepted[place], list(map(Candidate, score.equations, score.log_probs))
+        for beam in evaluate_beams(problem, beams, scores.notation, Prior()):
+            if same_answer(beam.value, proposal.votes.answer):
+                kept[place] = proposal._replace(
+                    votes=proposal.votes._replace(equation=beam.equation)
+                )
                 break
     chosen = np.union1d(selection.chosen, np.array(list(kept), dtype=np.int64))
     return selection._replace(chosen=chosen, accepted=kept)
@@ -37,4 +39,4 @@ def with_proposals(
 
 def overruling(accepted: Mapping[int, Accepted]) -> dict[int, Accepted]:
     """Return the proposals that are learned in place of the solver's own answer."""
-    return {place: each for place, each in accepted.items() if not each.agrees}
+    return {place: proposal for place, proposal in accepted.items() if not proposal.agrees}

@@ -76,18 +76,23 @@ def pseudo_examples(
     """
     kind: type[Reward] = REWARDS.load(settings.name)
     reward, alpha = kind(kind.Options.model_validate(settings.options)), settings.alpha
-    terms = [(each, _terms(each, score, notation, reward, settings)) for each, score in scored]
+    terms = [
+        (problem, _terms(problem, score, notation, reward, settings)) for problem, score in scored
+    ]
     scale = 1.0
     if settings.scale == "matched":
-        scale = _matching_scale([term for _, own in terms for term in own])
+        scale = _matching_scale([term for _, beams in terms for term in beams])
     return [
         TrainingExample(
             problem,
-            tuple(each.tokens for each in own),
-            tuple(it.share * (alpha * scale * it.other + (1 - alpha) * it.grammar) for it in own),
-            length=sum(each.share * len(each.tokens) for each in own),
+            tuple(term.tokens for term in beams),
+            tuple(
+                term.share * (alpha * scale * term.other + (1 - alpha) * term.grammar)
+                for term in beams
+            ),
+            length=sum(term.share * len(term.tokens) for term in beams),
         )
-        for problem, own in terms
+        for problem, beams in terms
     ]
 
 
@@ -113,13 +118,15 @@ def _terms(
 
 def _matching_scale(terms: list[_Term]) -> float:
     """The paraphrase reward is mostly near 0.05, so unscaled, alpha would only mute the pool."""
-    other = sum(each.share * each.other for each in terms)
-    return sum(each.share * each.grammar for each in terms) / other if other else 1.0
+    other = sum(term.share * term.other for term in terms)
+    return sum(term.share * term.grammar for term in terms) / other if other else 1.0
 
 
 def _beam_shares(score: PseudoLabel, weighting: str) -> dict[int, float]:
     if weighting == "best":
         return {score.best: 1.0}
     top = max(score.log_probs)
-    odds = [math.exp(each - top) if weighting == "teacher" else 1 for each in score.log_probs]
-    return {beam: each / sum(odds) for beam, each in enumerate(odds)}
+    odds = [
+        math.exp(log_prob - top) if weighting == "teacher" else 1 for log_prob in score.log_probs
+    ]
+    return {beam: odd / sum(odds) for beam, odd in enumerate(odds)}

@@ -84,7 +84,7 @@ def score_pool(
     of_pool = table(stage, title, job, shards, rows=len(pool))
 
     valid = data.valid_problems
-    shards = make_shards([each.text for each in valid], seed, vectors=inputs.vectors(valid))
+    shards = make_shards([problem.text for problem in valid], seed, vectors=inputs.vectors(valid))
     title, job = inputs.titled(f"valid scores {number}"), ScoringJob(parts, None, passes)
     of_valid = table(valid_scores_key(config, teacher.decoded), title, job, shards, rows=len(valid))
     return Scores(stage, of_pool, of_valid, parts.spec.kind.notation)
@@ -96,7 +96,7 @@ def make_shards(
     phrases: Iterable[Phrases | None] | None = None,
     vectors: Iterable[Vectors | None] | None = None,
 ) -> Iterator[Shard]:
-    rows = zip(texts, *(each or repeat(None) for each in (phrases, vectors)), strict=False)
+    rows = zip(texts, *(column or repeat(None) for column in (phrases, vectors)), strict=False)
     for number, batch in enumerate(in_batches(rows, SHARD_SIZE)):
         yield Shard(derive_seed(seed, number), *zip(*batch, strict=True))
 
@@ -129,15 +129,15 @@ class Scorer:
             decoded = [scores[place] for place in batch.places]
             self._add_paraphrase_rewards(batch, decoded)
             solved = [
-                each for each in zip(batch.problems, decoded, strict=True) if each[1].equations
+                pair for pair in zip(batch.problems, decoded, strict=True) if pair[1].equations
             ]
             if self._job.ending:
                 pairs += solved
             elif self._job.passes and solved:
                 passes = self._passes(solved, self._job.passes)
-                _note_moments(solved, *(each.tolist() for each in mean_and_variance(passes)))
-                for (_, score), own in zip(solved, passes.T.exp().tolist(), strict=True):
-                    score.passes = own
+                _note_moments(solved, *(moment.tolist() for moment in mean_and_variance(passes)))
+                for (_, score), probabilities in zip(solved, passes.T.exp().tolist(), strict=True):
+                    score.passes = probabilities
         if self._job.ending and pairs:
             found = moments_ending_early(partial(self._draw, pairs), len(pairs), self._job.ending)
             _note_moments(pairs, found.mean.tolist(), found.variance.tolist())
@@ -147,8 +147,8 @@ class Scorer:
         """Beams without a value stay, for the grammar reward to judge."""
         solution, best = decode(problem, candidates, self._notation, self._job.teacher.prior)
         return PseudoLabel(
-            equations=[each.tokens for each in candidates],
-            log_probs=[each.log_prob for each in candidates],
+            equations=[candidate.tokens for candidate in candidates],
+            log_probs=[candidate.log_prob for candidate in candidates],
             paraphrase_rewards=[0.0] * len(candidates),
             best=best.place if best else 0,
             equation=solution.equation,
@@ -167,7 +167,7 @@ class Scorer:
     def _draw(self, pairs: list[_Pair], number: int, places: Iterable[int]) -> Numbers:
         batches = in_batches((pairs[place] for place in places), _PASS_BATCH_SIZE)
         return (
-            torch.cat([self._passes(each, 1)[0] for each in batches]).double().exp().cpu().numpy()
+            torch.cat([self._passes(batch, 1)[0] for batch in batches]).double().exp().cpu().numpy()
         )
 
     def _add_paraphrase_rewards(self, batch: Beams, scores: list[PseudoLabel]) -> None:

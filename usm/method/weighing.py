@@ -58,13 +58,15 @@ class Evidence:
         """`calibration` turns the solver's confidence into the chance that it is right."""
         answers, raw = scores.numbers("answer"), scores.numbers("confidence")
         # A problem that the solver cannot read, it cannot learn either.
-        readable = {place: each for place, each in proposals.items() if np.isfinite(raw[place])}
-        votes = [one for each in readable.values() for one in each]
-        places = np.array([place for place, each in readable.items() for _ in each], dtype=np.int64)
-        levels = [_level(one, each) for each in readable.values() for one in each]
-        proposed = np.array([float(each.answer) for each in votes])
+        readable = {place: ballot for place, ballot in proposals.items() if np.isfinite(raw[place])}
+        votes = [vote for ballot in readable.values() for vote in ballot]
+        places = np.array(
+            [place for place, ballot in readable.items() for _ in ballot], dtype=np.int64
+        )
+        levels = [_level(vote, ballot) for ballot in readable.values() for vote in ballot]
+        proposed = np.array([float(vote.answer) for vote in votes])
         agrees = are_near(answers[places], proposed)
-        sure = np.array([min(calibration(each), _SUREST) for each in raw[places]])
+        sure = np.array([min(calibration(confidence), _SUREST) for confidence in raw[places]])
         support = np.where(agrees, sure, (1 - sure) * _COINCIDENCE)
         return cls(votes, places, np.array(levels, dtype=np.int64), agrees, support)
 
@@ -95,7 +97,7 @@ class Evidence:
 
 
 def _level(votes: Votes, rivals: Sequence[Votes]) -> int:
-    total = sum(each.size for each in rivals)
+    total = sum(rival.size for rival in rivals)
     if total == 1:
         return 3
     return 0 if votes.size == total else 1 if 2 * votes.size > total else 2

@@ -87,7 +87,9 @@ def _dealt(
         return examples
     turns = (rank, 2 * workers - 1 - rank)
     longest_first = sorted(examples, key=_size, reverse=True)
-    return [each for place, each in enumerate(longest_first) if place % (2 * workers) in turns]
+    return [
+        example for place, example in enumerate(longest_first) if place % (2 * workers) in turns
+    ]
 
 
 def _size(example: TrainingExample) -> float:

@@ -73,9 +73,7 @@ class Objective(nn.Module):
 def log_marginals(log_probs: Tensor, log_priors: Sequence[Sequence[float]]) -> Tensor:
     """Sum prior times probability over each run of targets: [targets] -> [runs]."""
     width = max(map(len, log_priors))
-    priors = log_probs.new_tensor(
-        [[*each, *[-math.inf] * (width - len(each))] for each in log_priors]
-    )
+    priors = log_probs.new_tensor([[*row, *[-math.inf] * (width - len(row))] for row in log_priors])
     scores = torch.zeros_like(priors).masked_scatter(priors.isfinite(), log_probs)
     return (scores + priors).logsumexp(dim=1)
 
@@ -101,7 +99,7 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
         if (
             job.keep_best_epoch
             and job.valid
-            and losses is min(history, key=lambda each: each["valid_loss"])
+            and losses is min(history, key=lambda epoch_losses: epoch_losses["valid_loss"])
         ):
             kept = dump_weights(model)
         if (settings.epochs - epoch - 1) % math.ceil(settings.epochs / _CHECKPOINTS) == 0:
@@ -147,7 +145,9 @@ def _run_epoch(
             f"Training diverged in epoch {epoch + 1}. Lower training.learning_rate."
         )
     losses = {"loss": loss} | ({"unlabeled_loss": unlabeled_loss} if job.selected else {})
-    return losses | {f"{each.name}_loss": its for each, its in zip(job.others, others, strict=True)}
+    return losses | {
+        f"{stream.name}_loss": value for stream, value in zip(job.others, others, strict=True)
+    }
 
 
 @torch.no_grad()

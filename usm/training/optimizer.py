@@ -10,14 +10,14 @@ from usm.training.muon import AdamWithMuon, layer_matrices
 
 def make_optimizer(model: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:
     """A module may have `learning_rates`, which gives those of its weights that have their own."""
-    own: dict[nn.Parameter, float] = {}
+    special: dict[nn.Parameter, float] = {}
     for module in model.modules():
         if callable(rates := getattr(module, "learning_rates", None)):
-            own |= rates(settings)
+            special |= rates(settings)
     matrices = layer_matrices(model) if settings.optimizer == "muon" else set()
     alike: dict[tuple[float, bool], list[nn.Parameter]] = {}
-    for parameter in (each for each in model.parameters() if each.requires_grad):
-        rate = own.get(parameter, settings.learning_rate)
+    for parameter in (weight for weight in model.parameters() if weight.requires_grad):
+        rate = special.get(parameter, settings.learning_rate)
         alike.setdefault((rate, parameter in matrices), []).append(parameter)
     groups = [
         {"params": parameters, "highest": rate, "muon": is_matrix}

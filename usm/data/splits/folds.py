@@ -18,8 +18,12 @@ from usm.hashing import derive_seed
 def with_labels(data: TrainingData, is_kept: Sequence[bool], config: Config) -> TrainingData:
     """Keep some of the labeled rows, and the variants of those alone."""
     rows = list(compress(data.rows, is_kept))
-    own = {each.problem.text for each in variants_of(examples_of(rows), config.data, config.seed)}
-    varied = [each for each in data.streams.get("variant", ()) if each.problem.text in own]
+    texts = {
+        variant.problem.text for variant in variants_of(examples_of(rows), config.data, config.seed)
+    }
+    varied = [
+        variant for variant in data.streams.get("variant", ()) if variant.problem.text in texts
+    ]
     return replace(
         data,
         rows=rows,
@@ -33,11 +37,11 @@ def with_labels(data: TrainingData, is_kept: Sequence[bool], config: Config) -> 
 def with_withheld_labels(parts: Split) -> TrainingData:
     """Add the hidden labels. Their problems stay in the pool, so train only a teacher on this."""
     data, rows = parts.training, parts.withheld
-    own, pool = np.split(data.not_in_valid_or_test, [len(data.rows)])
+    of_rows, pool = np.split(data.not_in_valid_or_test, [len(data.rows)])
     return replace(
         data,
         rows=[*data.rows, *rows],
-        not_in_valid_or_test=np.concatenate([own, np.zeros(len(rows), dtype=bool), pool]),
+        not_in_valid_or_test=np.concatenate([of_rows, np.zeros(len(rows), dtype=bool), pool]),
     )
 
 
@@ -47,7 +51,7 @@ def folds(data: TrainingData, count: int, config: Config) -> Iterator[TrainingDa
     Copies of a problem stay together. Too few labels give fewer folds.
     """
     keys = [twin_keys(row.problem).exact for row in data.cross_validation_rows if row.problem]
-    labeled_keys = [twin_keys(each).exact for each in data.problems]
+    labeled_keys = [twin_keys(problem).exact for problem in data.problems]
     distinct = sorted(set(keys))
     random.Random(derive_seed(config.seed, "folds")).shuffle(distinct)
     for fold in range(min(count, len(distinct))):

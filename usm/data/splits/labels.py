@@ -50,7 +50,9 @@ def divide_labels(
         labels = _with_more_keys(labels, sources, settings, seed, is_learned, notes)
 
     added = [
-        row for each in in_role(sources, "added") for row in (*each.keys(settings), *each.rows)
+        row
+        for source in in_role(sources, "added")
+        for row in (*source.keys(settings), *source.rows)
     ]
     corrected, added, changed = correct([*labels.train, *labels.valid], added)
     train, with_copies = corrected[: len(labels.train)], corrected[len(labels.train) :]

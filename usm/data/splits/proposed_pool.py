@@ -28,9 +28,9 @@ def gather_votes(sources: Iterable[Source]) -> Ballots:
                 f"data.proposed: {source.name} proposes nothing. It needs a column named "
                 "proposals, equation or answer."
             )
-        for key, own in source.proposals.items():
-            proposals[key] += own
-    return {key: count_votes(each) for key, each in proposals.items()}
+        for key, listed in source.proposals.items():
+            proposals[key] += listed
+    return {key: count_votes(listed) for key, listed in proposals.items()}
 
 
 def stand_ins(packed: pyarrow.Table, votes: Mapping[int, list[Votes]]) -> list[Row]:
@@ -47,7 +47,7 @@ def stand_ins(packed: pyarrow.Table, votes: Mapping[int, list[Votes]]) -> list[R
 
     def lead(key: int) -> tuple[int, int]:
         first, *others = votes[key]
-        return first.size - sum(each.size for each in others), key  # a hash breaks ties at random
+        return first.size - sum(rival.size for rival in others), key  # a hash breaks ties at random
 
     count = min(_MOST_STAND_INS, math.ceil(_STAND_IN_SHARE * len(places)))
     rows = []

@@ -41,13 +41,13 @@ class Source:
         def for_the_pool() -> Iterator[tuple[Row, TwinKeys | None]]:
             for done, row in enumerate(dataset):
                 is_proposed = role.startswith("proposed")
-                own = take_proposals(row, dataset) if is_proposed else []
+                row_proposals = take_proposals(row, dataset) if is_proposed else []
                 keys = tally.add(row)
                 if not (is_proposed or role.startswith("auxiliary")):
                     require_gold(dataset.source, row)
                 if is_proposed:
-                    if keys and own:
-                        proposals.setdefault(keys.exact, []).extend(own)
+                    if keys and row_proposals:
+                        proposals.setdefault(keys.exact, []).extend(row_proposals)
                     yield Row(row.record, row.id, row.text, row.problem), keys
                 elif role in ("valid", "test") or (role != "unlabeled" and row.equation):
                     whole.append(row)

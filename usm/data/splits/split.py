@@ -60,7 +60,7 @@ def split(
         valid=list(labels.valid),
         language=language,
         not_in_valid_or_test=~np.concatenate(
-            [is_copy(each, held_out) for each in (pack_rows(rows), packed)]
+            [is_copy(table, held_out) for table in (pack_rows(rows), packed)]
         ),
         streams=streams,
         proposals=proposals,

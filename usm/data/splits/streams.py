@@ -66,7 +66,11 @@ def gather_streams(
         ("variant", "variants of the labeled problems"): variants_of(labeled, settings, seed),
     }
     for (name, title), examples in made.items():
-        kept = [each for each in examples if twin_keys(each.problem).masked not in barred.held_out]
+        kept = [
+            example
+            for example in examples
+            if twin_keys(example.problem).masked not in barred.held_out
+        ]
         if kept:
             streams[name] = kept
         if examples or (name == "variant" and settings.variants and labeled):
@@ -82,7 +86,7 @@ def variants_of(labeled: Sequence[Example], settings: DataSettings, seed: int) -
 
 def streams_fingerprint(streams: Streams) -> str | None:
     contents = {
-        name: fingerprint([(each.problem.text, each.equation) for each in examples])
+        name: fingerprint([(example.problem.text, example.equation) for example in examples])
         for name, examples in streams.items()
     }
     return fingerprint(contents) if contents else None

@@ -73,7 +73,7 @@ class TrainingData:
     @property
     def outside(self) -> Streams:
         """The streams that are not made from the labels."""
-        return {name: each for name, each in self.streams.items() if name != "variant"}
+        return {name: stream for name, stream in self.streams.items() if name != "variant"}
 
     @cached_property
     def labeled_fingerprint(self) -> str:

@@ -69,15 +69,15 @@ def _explained(keys: Sequence[Key]) -> NDArray[np.float64]:
     answers = np.array([float(key.answer) for key in keys])
     shifted = np.stack([np.roll(answers, -shift) for shift in _SHIFTS])
     values = np.full((len(keys), _QUANTITIES), np.nan)
-    for own, key in zip(values, keys, strict=True):
+    for line, key in zip(values, keys, strict=True):
         last = key.problem.values[-_QUANTITIES:]
-        own[: len(last)] = last
+        line[: len(last)] = last
     found = np.zeros(shifted.shape)
     for start in range(0, len(keys), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         sums = _short_sums(values[part])
-        for own, wanted in zip(found, shifted, strict=True):
-            own[part] = (abs(sums - wanted[part]) < 1e-4).any(axis=0)
+        for line, wanted in zip(found, shifted, strict=True):
+            line[part] = (abs(sums - wanted[part]) < 1e-4).any(axis=0)
     return found
 
 

@@ -68,13 +68,13 @@ def check(row: Row, solution: Solution, found: Sequence[Found]) -> Check:
 def wrong_shares(checks: Sequence[Check]) -> Shares:
     """Estimate the share from the third of the problems that the solver is surest of.
 
-    Keys are as often wrong there as anywhere, and the solver seldom is. So the estimate is how often
-    it contradicts those keys, less its expected errors.
+    Keys are as often wrong there as anywhere, and the solver seldom is. So the estimate is how
+    often it contradicts those keys, less its expected errors.
     """
-    by_confidence = sorted(checks, key=lambda it: -(it.solution.confidence or 0))
+    by_confidence = sorted(checks, key=lambda checked: -(checked.solution.confidence or 0))
     surest = by_confidence[: math.ceil(len(checks) / 3)]
-    count = sum(it.evidence is not None for it in surest)
-    expected = fmean(1 - (it.solution.confidence or 0) for it in surest)
+    count = sum(checked.evidence is not None for checked in surest)
+    expected = fmean(1 - (checked.solution.confidence or 0) for checked in surest)
     low, middle, high = special.betaincinv(
         count + 0.5, len(surest) - count + 0.5, [0.05, 0.5, 0.95]
     )
@@ -91,16 +91,20 @@ def wrong_shares(checks: Sequence[Check]) -> Shares:
 
 def rank(checks: Sequence[Check], wrong_share: float) -> list[Doubt]:
     """Return the contradicted keys, the likeliest wrong first. The chances add up to that share."""
-    contradicted = [(it.evidence, it) for it in checks if it.evidence is not None]
+    contradicted = [
+        (checked.evidence, checked) for checked in checks if checked.evidence is not None
+    ]
     if not contradicted:
         return []
     contradicted.sort(key=lambda pair: -pair[0])
     wrong = np.clip(wrong_share * len(checks), 1e-3, 0.999 * len(contradicted))
     evidence = np.array([evidence for evidence, _ in contradicted])
-    shift = optimize.brentq(lambda it: special.expit(evidence + it).sum() - wrong, -100, 100)
+    shift = optimize.brentq(
+        lambda offset: special.expit(evidence + offset).sum() - wrong, -100, 100
+    )
     return [
-        Doubt(it.row, it.solution, float(special.expit(evidence + shift)))
-        for evidence, it in contradicted
+        Doubt(checked.row, checked.solution, float(special.expit(evidence + shift)))
+        for evidence, checked in contradicted
     ]
 
 
@@ -121,7 +125,7 @@ def what_to_expect(checks: Sequence[Check], listed: int) -> str:
 
 def is_slip(meant: Fraction, written: Fraction) -> bool:
     """Say whether one sign was changed, dropped or added, or two neighbours were exchanged."""
-    texts = (f"{float(each):.4f}".rstrip("0").rstrip(".") for each in (meant, written))
+    texts = (f"{float(value):.4f}".rstrip("0").rstrip(".") for value in (meant, written))
     short, long = sorted(texts, key=len)
     for at in range(len(long)):
         before, sign, after = long[:at], long[at], long[at + 1 :]

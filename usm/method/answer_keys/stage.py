@@ -37,7 +37,7 @@ def symbols_for(data: TrainingData, spec: SolverSpec, runner: StageRunner) -> Sy
     with_operators = spec.kind.writes_school_operators
     used = frequent_operators(data.labeled, least) if with_operators else ()
     common = frequent_constants(data.labeled, max(least, round(_COMMON * len(data.labeled))))
-    known = Symbols(["1", *common], [each for each in SCHOOL_OPERATORS if each in used])
+    known = Symbols(["1", *common], [operator for operator in SCHOOL_OPERATORS if operator in used])
     sample = random.Random(0).sample(data.keyed, min(_SURVEYED, len(data.keyed)))
 
     def build() -> Files:
@@ -71,14 +71,21 @@ def wrong_keys(
 
     def build() -> Files:
         solutions = runner.solve("checking the keys", start, rows)
-        checks = [it for it in map(check, rows, solutions, found) if it.solution.exact]
+        checks = [
+            checked for checked in map(check, rows, solutions, found) if checked.solution.exact
+        ]
         # A right key that the model contradicts teaches it most, so this is the lowest estimate.
         doubts = rank(checks, wrong_shares(checks).least) if checks else []
         wrong = {id(doubt.row) for doubt in doubts if doubt.chance > 0.5}
         return {"places.json": json_file([at for at, row in enumerate(rows) if id(row) in wrong])}
 
     model = (hashlib.sha256(start.spec.weights or b"").hexdigest(), start.calibration.shift)
-    stage = key("wrong_keys", _contents(rows), [own[0].cost for own in found if own], model)
+    stage = key(
+        "wrong_keys",
+        _contents(rows),
+        [equations[0].cost for equations in found if equations],
+        model,
+    )
     return list(json.loads(runner.store.get(stage, build)["places.json"]))
 
 
@@ -97,10 +104,12 @@ def _start_searching(
     def search_all(keys: list[Key]) -> pyarrow.RecordBatch:
         rows = [
             {
-                "equations": [" ".join(to_tokens(each.equation, "prefix")) for each in found],
-                "costs": [each.cost for each in found],
+                "equations": [
+                    " ".join(to_tokens(candidate.equation, "prefix")) for candidate in found
+                ],
+                "costs": [candidate.cost for candidate in found],
             }
-            for found in (search(task_of(each, symbols)) for each in keys)
+            for found in (search(task_of(answer_key, symbols)) for answer_key in keys)
         ]
         return pyarrow.RecordBatch.from_pylist(rows, _SCHEMA)
 

@@ -55,34 +55,41 @@ class Symbols(NamedTuple):
 def task_of(key: Key, symbols: Symbols) -> Task:
     problem, values = key.problem, key.problem.values
     question = " ".join(split_question(problem)[1])
-    own = conversion_factors(problem.text)[:_MOST_FACTORS]
+    factors = conversion_factors(problem.text)[:_MOST_FACTORS]
     if _ASKS_FOR_PERCENT.search(question):
-        own.append(Fraction(100))
+        factors.append(Fraction(100))
     # The larger of two quantities would otherwise explain every quantity that is left out.
     barred = () if _COMPARES.search(question) else ("max", "min")
     near = min(1e-4, abs(float(key.answer)) / 100)  # as answers are scored
     return Task(
         values,
         [
-            _LIGHT if each.in_words or each.value == 1 or values.count(each.value) > 1 else 1.0
-            for each in problem.quantities
+            _LIGHT
+            if quantity.in_words or quantity.value == 1 or values.count(quantity.value) > 1
+            else 1.0
+            for quantity in problem.quantities
         ],
         key.answer,
         max(float(key.tolerance), near) if key.tolerance else 0.0,
-        list(dict.fromkeys([*map(Fraction, symbols.constants), *own])),
-        [each for each in symbols.operators if each not in barred],
+        list(dict.fromkeys([*map(Fraction, symbols.constants), *factors])),
+        [operator for operator in symbols.operators if operator not in barred],
     )
 
 
 def survey(keys: Iterable[Key], known: Symbols, *, with_operators: bool) -> Symbols:
     """Add to the known symbols those that the keys call for."""
     # One sum in many wordings is one coincidence.
-    distinct = list({(frozenset(each.problem.values), each.answer): each for each in keys}.values())
+    distinct = list({(frozenset(key.problem.values), key.answer): key for key in keys}.values())
     unexplained = _unexplained(distinct, known)
     if with_operators:
         excess = _excess(*_explanations(unexplained, _explaining_operators))
-        wanted = {*known.operators, *(it for it in excess if excess[it] >= _OPERATOR_EXCESS)}
-        known = known._replace(operators=[each for each in SCHOOL_OPERATORS if each in wanted])
+        wanted = {
+            *known.operators,
+            *(operator for operator in excess if excess[operator] >= _OPERATOR_EXCESS),
+        }
+        known = known._replace(
+            operators=[operator for operator in SCHOOL_OPERATORS if operator in wanted]
+        )
         unexplained = _unexplained(unexplained, known)
     constants = dict.fromkeys([*known.constants, *_common_constants(unexplained)])
     return known._replace(constants=list(constants)[:MOST_CONSTANTS])
@@ -103,14 +110,16 @@ def _operators_in(found: Found) -> list[str]:
 
 def _explaining_operators(key: Key) -> set[str]:
     found = search(task_of(key, Symbols((), SCHOOL_OPERATORS)))
-    simplest = [_operators_in(each) for each in found if is_plain(each)]
-    return {each[0] for each in simplest if len(each) == 1}.intersection(SCHOOL_OPERATORS)
+    simplest = [_operators_in(candidate) for candidate in found if is_plain(candidate)]
+    return {operators[0] for operators in simplest if len(operators) == 1}.intersection(
+        SCHOOL_OPERATORS
+    )
 
 
 def _explaining_constants(key: Key) -> set[str]:
-    numbers = (Fraction(repr(each)) for each in missing_numbers(task_of(key, Symbols(()))))
+    numbers = (Fraction(repr(number)) for number in missing_numbers(task_of(key, Symbols(()))))
     # Multiplying by 0.25 is dividing by 4, which is there too.
-    return {format_number(each) for each in numbers if each.numerator > 1}
+    return {format_number(number) for number in numbers if number.numerator > 1}
 
 
 def _decoy(key: Key) -> Key:
@@ -132,8 +141,13 @@ def _explanations(
 
 
 def _excess(real: list[set[str]], decoys: list[set[str]]) -> dict[str, float]:
-    hits, chance = (Counter(it for each in sets for it in each) for sets in (real, decoys))
-    return {it: (hits[it] - chance[it]) / math.sqrt(hits[it] + chance[it]) for it in sorted(hits)}
+    hits, chance = (
+        Counter(symbol for symbols in sets for symbol in symbols) for sets in (real, decoys)
+    )
+    return {
+        symbol: (hits[symbol] - chance[symbol]) / math.sqrt(hits[symbol] + chance[symbol])
+        for symbol in sorted(hits)
+    }
 
 
 def _common_constants(keys: Sequence[Key]) -> Iterator[str]:
@@ -141,4 +155,6 @@ def _common_constants(keys: Sequence[Key]) -> Iterator[str]:
     real, decoys = _explanations(keys, _explaining_constants)
     while (excess := _excess(real, decoys)) and max(excess.values()) >= _CONSTANT_EXCESS:
         yield (best := max(excess, key=excess.__getitem__))
-        real, decoys = ([each for each in sets if best not in each] for sets in (real, decoys))
+        real, decoys = (
+            [symbols for symbols in sets if best not in symbols] for sets in (real, decoys)
+        )

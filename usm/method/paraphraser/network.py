@@ -81,7 +81,7 @@ class Paraphraser(nn.Module):
 
     def log_prob(self, sources: Sequence[Words], questions: Sequence[Words]) -> Tensor:
         """Minus Eq. 6 for each pair: [pairs]."""
-        question_ids = self._ids([(END, *each) for each in questions])
+        question_ids = self._ids([(END, *question) for question in questions])
         state, text = self._read(sources)
         logits, _ = self.decoder(self.embedding(question_ids[:, :-1]), state, text)
         wanted = question_ids[:, 1:]

@@ -39,8 +39,8 @@ def prepare_paraphrasing(inputs: Inputs) -> Paraphrasing:
     """It learns from labels alone: pseudo-labels would teach it to accept wrong equations."""
     config, data = inputs.config, inputs.data
     examples = [*inputs.sample, *data.valid_examples]
-    phrases = list(inputs.phrases([each.problem for each in examples]))
-    pairs = [_pair(*each) for each in zip(examples, phrases, strict=True)]
+    phrases = list(inputs.phrases([example.problem for example in examples]))
+    pairs = [_pair(*pair) for pair in zip(examples, phrases, strict=True)]
     count = len(inputs.sample)
     texts = (text for pair in pairs[:count] for text in pair)
     start = ParaphraserSpec(Vocabulary().with_words(texts, _MIN_WORD_COUNT), *_sizes(config))
@@ -48,7 +48,7 @@ def prepare_paraphrasing(inputs: Inputs) -> Paraphrasing:
     def validate(weights: bytes) -> Files:
         paraphraser = replace(start, weights=weights).build().eval()
         wrong = [
-            _pair(*each, _corrupt) for each in zip(examples[count:], phrases[count:], strict=True)
+            _pair(*pair, _corrupt) for pair in zip(examples[count:], phrases[count:], strict=True)
         ]
         rewards = zip(paraphraser.rewards(pairs[count:]), paraphraser.rewards(wrong), strict=True)
         preferred = share([gold > other for gold, other in rewards if gold != other])

@@ -66,7 +66,7 @@ class Pretrainer(nn.Module):
         """[samples, tokens, width]."""
         device, bert = self.relation.weight.device, self.model.base_model
         ids, segments = (
-            padded([getattr(each, name) for each in samples], device)
+            padded([getattr(sample, name) for sample in samples], device)
             for name in ("ids", "segments")
         )
         mask = torch.eye(ids.shape[1], dtype=torch.bool).repeat(
@@ -104,8 +104,8 @@ def pretrain(
     files = runner.train(pretraining_key(config, start, problems), "pretraining", job)
     weights = safetensors.torch.load(files["weights.safetensors"])
     kept = {
-        name.removeprefix("model."): each
-        for name, each in weights.items()
+        name.removeprefix("model."): tensor
+        for name, tensor in weights.items()
         if name.startswith("model.")
     }
     return Pretrained(

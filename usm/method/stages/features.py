@@ -64,7 +64,9 @@ class FeatureCache:
         assert spec.frozen is not None
         description = spec.vocabulary.extras["features"]
         encoder = description["sha256"], description.get("int8", False)
-        keys = [key_of(_KIND, encoder, masked_text(it)[0], it.words) for it in problems]
+        keys = [
+            key_of(_KIND, encoder, masked_text(problem)[0], problem.words) for problem in problems
+        ]
         if set(keys) - self._known.keys():
             with self._store.lock(_KIND):  # or two trials would read the same texts
                 self._load(set(keys))
@@ -74,7 +76,7 @@ class FeatureCache:
 
     def _load(self, wanted: set[str]) -> None:
         for name in sorted(
-            each for each in self._store.root.names() if each.startswith(f"{_KIND}-")
+            stage for stage in self._store.root.names() if stage.startswith(f"{_KIND}-")
         ):
             new = wanted.intersection(self._keys_in(name)) - self._known.keys()
             if new and (files := self._store.read(name)):
@@ -110,8 +112,8 @@ class FeatureCache:
 
 def _packed(arrays: Arrays) -> Files:
     return {
-        _SHAPES: json_file({key: each.shape for key, each in arrays.items()}),
-        _VECTORS: b"".join(each.astype("<f2").tobytes() for each in arrays.values()),
+        _SHAPES: json_file({key: array.shape for key, array in arrays.items()}),
+        _VECTORS: b"".join(array.astype("<f2").tobytes() for array in arrays.values()),
     }
 
 

@@ -187,8 +187,13 @@ class Inputs:
         return self.runner.features.attach(self.untrained, problems)
 
     def with_vectors(self, examples: list[TrainingExample]) -> list[TrainingExample]:
-        problems = self.runner.features.attach(self.untrained, [each.source for each in examples])
-        return [replace(each, source=its) for each, its in zip(examples, problems, strict=True)]
+        problems = self.runner.features.attach(
+            self.untrained, [example.source for example in examples]
+        )
+        return [
+            replace(example, source=problem)
+            for example, problem in zip(examples, problems, strict=True)
+        ]
 
     def vectors(self, problems: Pool | Sequence[Problem]) -> Sequence[Vectors] | None:
         """Read the vectors before scoring starts, or both would want the same CPUs for actors."""

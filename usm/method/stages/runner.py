@@ -109,7 +109,9 @@ class StageRunner:
 
     def solve(self, title: str, parts: ModelParts, rows: Sequence[Row]) -> list[Solution]:
         read = iter(self.features.attach(parts.spec, [row.problem for row in rows if row.problem]))
-        problems = [each if isinstance(each, str) else next(read) for each in problems_of(rows)]
+        problems = [
+            problem if isinstance(problem, str) else next(read) for problem in problems_of(rows)
+        ]
         shards, parts = in_batches(problems, SOLVED_AT_ONCE), parts._replace(spec=parts.spec.light)
         is_heavy = parts.spec.kind.is_pretrained or len(rows) > SOLVED_AT_ONCE
         solved = self._map(title, partial(start_predictor, parts), shards, len(rows), is_heavy)

@@ -67,7 +67,9 @@ class DeductiveDecoder(Decoder):
         known = self._read(encoding).select(owners)
         numbering = _Numbering(self, known.lengths.shape[1])
         # [equations, steps], and -1 after an equation's last.
-        choices = padded([[*numbering.choices(each), -1] for each in equations], owners.device, -1)
+        choices = padded(
+            [[*numbering.choices(tokens), -1] for tokens in equations], owners.device, -1
+        )
         rows, totals = torch.arange(len(owners)), known.goal.new_zeros(len(owners))
         while True:
             stops = choices[rows, known.steps + 1] < 0
@@ -101,7 +103,7 @@ class DeductiveDecoder(Decoder):
         lengths = known.lengths
         fits = lengths.unsqueeze(2) + lengths.unsqueeze(1) < self.max_length
         is_kept = ((lengths == 1) & (known.steps == 0)).diag_embed()
-        allowed = torch.stack([is_kept if each == KEEP else fits for each in self.names], dim=1)
+        allowed = torch.stack([is_kept if name == KEEP else fits for name in self.names], dim=1)
         return scores.masked_fill(~allowed, -torch.inf).flatten(1).log_softmax(dim=1)
 
     def deduce(self, known: _Known, choices: Tensor) -> tuple[_Known, Tensor]:

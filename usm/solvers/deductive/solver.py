@@ -33,8 +33,8 @@ class Deductive(EncoderDecoder):
         scores = {(row, tokens): score for row, beam in enumerate(beams) for tokens, score in beam}
         if again := [(row, tokens) for row, tokens in scores if tokens in numbering.reordered]:
             rows, equations = zip(*again, strict=True)
-            own = decoder.log_prob(encoding, torch.tensor(rows), equations)
-            scores.update(zip(again, own.tolist(), strict=True))
+            rescored = decoder.log_prob(encoding, torch.tensor(rows), equations)
+            scores.update(zip(again, rescored.tolist(), strict=True))
         beams = [[] for _ in problems]
         for (row, tokens), score in scores.items():
             beams[row].append(Candidate(tokens, score))
