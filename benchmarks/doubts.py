@@ -1,9 +1,10 @@
 """What wrong answer keys cost, and how many of them `usm doubts` puts first.
 
-python benchmarks/doubts.py TRAIN TEST OUT [KEY=VALUE ...] [--share 0.05] [--seed 0]
+python benchmarks/doubts.py BANK OUT [KEY=VALUE ...] [--test FILE] [--share 0.05] [--seed 0]
 
-TRAIN keeps its answers alone, and a share of them is spoiled: half by a slip of the pen, and half
-by a wrong operation. As many rows as were spoiled are then asked for.
+BANK keeps its answers alone, and a share of them is spoiled: half by a slip of the pen, and half
+by a wrong operation. The starter is then asked for as many rows as were spoiled. With `--test`, a
+run also learns the bank, and is scored on that file.
 """
 
 import argparse
@@ -41,25 +42,28 @@ def write_spoiled(rows, file, share, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("train")
-    parser.add_argument("test")
+    parser.add_argument("bank")
     parser.add_argument("out", type=Path)
     parser.add_argument("settings", nargs="*")
+    parser.add_argument("--test")
     parser.add_argument("--share", type=float, default=0.05)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    rows = [row for row in read_dataset(options.train) if row.equation]
+    rows = [row for row in read_dataset(options.bank) if row.equation and not row.disagrees]
     bank, run, sheet = (options.out / name for name in ("bank.jsonl", "run", "doubts.jsonl"))
     spoiled = write_spoiled(rows, bank, options.share, options.seed)
-    settings = {"data.train": bank, "data.test": options.test, "seed": options.seed}
-    settings |= {"calibration_folds": 0, "compute.backend": "inline"}
-    result = usm.run(settings | parse_overrides(options.settings), out=run)
-    print(f"test accuracy {result['final']['answer_accuracy']:.1%}", flush=True)
+    if options.test:
+        settings = {"data.train": bank, "data.test": options.test, "seed": options.seed}
+        settings |= {"calibration_folds": 0, "compute.backend": "inline"}
+        result = usm.run(settings | parse_overrides(options.settings), out=run)
+        print(f"test accuracy {result['final']['answer_accuracy']:.1%}", flush=True)
     count = len(spoiled) or round(0.05 * len(rows))
-    command = ["doubts", run, bank, "-n", str(count), "--out", sheet]
+    command = ["doubts", "starter", bank, "-n", str(count), "--out", sheet]
     subprocess.run([sys.executable, "-m", "usm", *command], check=True)
-    hits = sum(json.loads(line)["id"] in spoiled for line in sheet.read_text().splitlines())
-    print(f"{hits} of the first {count} are spoiled, {hits / count:.0%}")
+    listed = [json.loads(line)["id"] in spoiled for line in sheet.read_text().splitlines()]
+    print(
+        f"{sum(listed)} of {len(spoiled)} spoiled keys listed, {listed.count(False)} false alarms"
+    )
 
 
 if __name__ == "__main__":
