@@ -26,12 +26,15 @@ def answer_of(example):
 def all_variants(kind, text, equation):
     (example,) = examples_of([{"text": text, "equation": equation}])
     made = filter(None, (KINDS[kind](example, random.Random(seed)) for seed in range(30)))
-    return {each.problem.text: to_text(fill(each.equation, each.problem.values)) for each in made}
+    return {
+        variant.problem.text: to_text(fill(variant.equation, variant.problem.values))
+        for variant in made
+    }
 
 
 @given(st.lists(st.tuples(st.sampled_from("+-*/"), st.booleans()), min_size=1, max_size=4))
 def test_an_inverted_equation_gives_its_quantity_back(steps):
-    values, equation = [Fraction(each) for each in (101, 7, 13, 29, 53)], Slot(0)
+    values, equation = [Fraction(value) for value in (101, 7, 13, 29, 53)], Slot(0)
     for place, (operator, is_left) in enumerate(steps, start=1):
         equation = Operation(operator, *(equation, Slot(place))[:: 1 if is_left else -1])
     answer = Number(evaluate(equation, values))

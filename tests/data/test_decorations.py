@@ -45,7 +45,7 @@ MARKUPS = st.sampled_from(
 
 def values(text, **reading):
     return [
-        float(each) for each in Problem.from_text(text, reading=ReadingOptions(**reading)).values
+        float(value) for value in Problem.from_text(text, reading=ReadingOptions(**reading)).values
     ]
 
 
@@ -64,7 +64,7 @@ def test_a_number_and_markup_change_nothing(text, numbering, number, markup):
 )
 def test_options_are_kept_apart(text, marker, offers, letters, gap):
     listed = gap.join(
-        marker.format(letter) + each for letter, each in zip(letters, offers, strict=False)
+        marker.format(letter) + option for letter, option in zip(letters, offers, strict=False)
     )
     problem = Problem.from_text(f"12. {text} {listed}")
     assert problem == Problem.from_text(text)

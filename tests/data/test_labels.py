@@ -109,11 +109,11 @@ def test_a_label_may_be_an_options_letter(row):
 
 def test_a_rounded_answer_agrees_at_its_own_precision_alone():
     rows = [
-        {"text": "Share 56 by 22.", "equation": "56/22", "answer": each}
-        for each in ("2.55", "2.54", "3")
+        {"text": "Share 56 by 22.", "equation": "56/22", "answer": answer}
+        for answer in ("2.55", "2.54", "3")
     ]
     report = audit([dataset_of(rows)])
-    assert [each["row"] for each in report["disagreements"]] == [2, 3]
+    assert [entry["row"] for entry in report["disagreements"]] == [2, 3]
     assert (report["ceiling"], report["rounded_ceiling"]) == (0, pytest.approx(1 / 3))
     assert not row_of(equation="6/4", answer="1.5").accepts(Fraction("1.52"))
 

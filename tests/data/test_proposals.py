@@ -24,7 +24,7 @@ def split_with(rows, **files):
         [{"proposals": "8-2; 8+2; 8 - 2"}],
         [{"equation": ["8-2", "8+2", "8-2"]}],
         [{"Equation 1": "8+2", "equation_2": "8-2", "equation3": "8-2", "answer 1": 10}],
-        [{"equation": each} for each in ("8-2", "8+2", "8-2")],
+        [{"equation": equation} for equation in ("8-2", "8+2", "8-2")],
         [{"proposals": ["8-2", "__import__('os')", "8+2", "8/0", "6"]}],
     ],
 )

@@ -23,7 +23,9 @@ def read(content, **reading):
 
 
 def moodle(kind, text, *answers):
-    listed = "".join(f'<answer fraction="{its}"><text>{it}</text></answer>' for it, its in answers)
+    listed = "".join(
+        f'<answer fraction="{credit}"><text>{text}</text></answer>' for text, credit in answers
+    )
     name, text = f"<name><text>{kind} 1</text></name>", f"<text><![CDATA[<p>{text}</p>]]></text>"
     return f'<question type="{kind}">{name}<questiontext>{text}</questiontext>{listed}</question>'
 
@@ -126,12 +128,12 @@ def test_keys_that_the_file_cannot_settle_are_refused(keys):
 
 def test_the_setting_or_an_equation_settles_them(tmp_path):
     kinds = ("values", "places_from_0", "places_from_1")
-    assert [read(with_keys(2), keys_are=each)[0][-1] for each in kinds] == [2, 4, 3]
+    assert [read(with_keys(2), keys_are=kind)[0][-1] for kind in kinds] == [2, 4, 3]
     row = {"text": f"{FIGS} A) 2 B) 3 C) 4", "equation": "24/6", "answer": 3}
     assert read(as_lines([row])) == [(24, 6, 4)]
     (tmp_path / "in").write_text(with_keys(2))
     flags = ([], ["--keys-are", "places_from_0"])
-    assert [usm_command("data", "check", tmp_path / "in", *it).code for it in flags] == [2, 0]
+    assert [usm_command("data", "check", tmp_path / "in", *flag).code for flag in flags] == [2, 0]
 
 
 @pytest.mark.parametrize(
@@ -222,7 +224,7 @@ def test_no_option_is_claimed_only_if_all_were_read():
 def test_a_model_that_may_have_learned_from_markdown_or_lists_still_gets_them():
     text = f"## Problem 3\n{FIGS}\n• 4\n• 8"
     readings = [reading_for(2, ["figs"]), reading_for(2, ["#", "•"]), reading_for(3, ["#", "•"])]
-    found = [Problem.from_text(text, reading=each).values for each in readings]
+    found = [Problem.from_text(text, reading=reading).values for reading in readings]
     assert found == [(24, 6), (3, 24, 6, 4, 8), (24, 6)]
 
 
@@ -244,7 +246,7 @@ def test_a_solution_that_corrects_or_checks_itself(solution):
 @pytest.mark.parametrize(
     ("answer", "equation", "value"),
     [
-        *[(each, None, -1250) for each in ("($1,250)", "$(1250.00)", "(1,250)", "1250-")],
+        *[(written, None, -1250) for written in ("($1,250)", "$(1250.00)", "(1,250)", "1250-")],
         ("(12)", None, None),
         ("(12)", "5-17", -12),
         ("(12)", "17-5", 12),

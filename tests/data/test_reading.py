@@ -87,7 +87,7 @@ SAVINGS = {
     "json lines": as_lines(RECORDS),
     "json array": json.dumps(RECORDS),
     "json wrapped": json.dumps({"version": 1, "data": RECORDS}),
-    "json one after another": "\n".join(json.dumps(each, indent=4) for each in RECORDS),
+    "json one after another": "\n".join(json.dumps(record, indent=4) for record in RECORDS),
     "workbook": workbook(Sheet=UNTIDY),
     "two sheets": workbook(labeled=[HEADER, *ROWS[:2]], pool=[HEADER, *ROWS[2:]]),
     "parquet": as_parquet(RECORDS),

@@ -166,12 +166,12 @@ def test_refusals_give_their_reason(written, reason):
 
 def test_the_grammar_is_a_real_parse_and_the_papers_rules_are_not():
     strings = [
-        each
+        tokens
         for length in range(1, 8)
-        for each in itertools.product(["N0", "+", "(", ")"], repeat=length)
+        for tokens in itertools.product(["N0", "+", "(", ")"], repeat=length)
     ]
-    valid = {each for each in strings if is_grammatical(each, "infix", 1)}
-    accepted = {each for each in strings if follows_paper_rules(each, "infix")}
+    valid = {tokens for tokens in strings if is_grammatical(tokens, "infix", 1)}
+    accepted = {tokens for tokens in strings if follows_paper_rules(tokens, "infix")}
     assert (len(valid), len(accepted), len(valid & accepted)) == (22, 322, 15)
 
 
@@ -183,7 +183,7 @@ def test_the_grammar_knows_each_notation_and_the_problems_slots():
 
 @given(trees(slots, "+-*/"))
 def test_ordering_operands_keeps_the_value(tree):
-    quantities = [Fraction(each) for each in (101, 13, 7919, 47)]
+    quantities = [Fraction(value) for value in (101, 13, 7919, 47)]
     assume((value := value_or_none(tree, quantities)) is not None)
     assert evaluate(ordered(tree), quantities) == value
     assert ordered(ordered(tree)) == ordered(tree)
@@ -191,7 +191,7 @@ def test_ordering_operands_keeps_the_value(tree):
 
 def test_equivalent_equations_share_their_shortest_form():
     written = ["N2 * N0 + N1 * N2", "N2 * ( N1 + N0 )", "N1 - N0", "N2 - ( N1 - N0 )"]
-    normal = normalise_all([from_tokens(each.split(), "infix") for each in written])
+    normal = normalise_all([from_tokens(text.split(), "infix") for text in written])
     assert list(map(to_text, normal)) == [
         "(N0 + N1) * N2",
         "(N0 + N1) * N2",

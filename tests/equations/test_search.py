@@ -13,13 +13,13 @@ from usm.equations.tree import SCHOOL_OPERATORS, Operation, Slot, evaluate, fill
 
 
 def task(quantities, answer, tolerance=0, constants=(), operators=()):
-    values, constants = (list(map(Fraction, each)) for each in (quantities, constants))
+    values, constants = (list(map(Fraction, numbers)) for numbers in (quantities, constants))
     return Task(values, [1.0] * len(values), Fraction(answer), tolerance, constants, operators)
 
 
 def texts(*given, **named):
     asked = task(*given, **named)
-    return [to_text(fill(each.equation, asked.quantities)) for each in search(asked)]
+    return [to_text(fill(hit.equation, asked.quantities)) for hit in search(asked)]
 
 
 @st.composite
@@ -27,7 +27,7 @@ def using_each_once(draw, slots):
     if len(slots) == 1:
         return Slot(slots[0])
     cut = draw(st.integers(1, len(slots) - 1))
-    sides = (draw(using_each_once(each)) for each in (slots[:cut], slots[cut:]))
+    sides = (draw(using_each_once(side)) for side in (slots[:cut], slots[cut:]))
     return Operation(draw(st.sampled_from("+-*/")), *sides)
 
 
@@ -38,16 +38,16 @@ def test_it_finds_any_equation_with_positive_steps_and_no_function_twice(equatio
     assume(all(step.value > 1e-3 for step in steps))
     values = values[: len(steps) + 1]
     found = search(task(values, answer))
-    meant, *others = normalise_all([equation, *(each.equation for each in found)])
+    meant, *others = normalise_all([equation, *(hit.equation for hit in found)])
     assert meant in others and len(set(others)) == len(others) <= MOST_EQUATIONS
-    assert [each.cost for each in found] == sorted(each.cost for each in found)
+    assert [hit.cost for hit in found] == sorted(hit.cost for hit in found)
 
 
 @settings(max_examples=50)
 @given(st.lists(st.integers(-3, 40), min_size=1, max_size=10), st.integers(-5, 60))
 def test_all_that_it_finds_give_the_answer(quantities, answer):
     asked = task(quantities, answer, constants=[1, 2], operators=SCHOOL_OPERATORS)
-    assert {evaluate(each.equation, asked.quantities) for each in search(asked)} <= {answer}
+    assert {evaluate(hit.equation, asked.quantities) for hit in search(asked)} <= {answer}
 
 
 def test_a_rounded_answer_counts_only_at_its_own_precision():
@@ -69,7 +69,7 @@ def test_a_rounded_answer_counts_only_at_its_own_precision():
     ],
 )
 def test_school_operations_are_found_only_where_they_are_allowed(quantities, answer, equation):
-    name = next(each for each in SCHOOL_OPERATORS if each in equation)
+    name = next(name for name in SCHOOL_OPERATORS if name in equation)
     assert equation in texts(quantities, answer, operators=[name])
     assert name not in "".join(texts(quantities, answer))
 

@@ -39,6 +39,8 @@ def conclusion(steps: Sequence[Deduction]) -> Tokens:
     """Return the last step's equation in postfix. Steps that it does not rest on drop out."""
     results: list[Tokens] = []
     for operator, *operands in steps:
-        left, right = (results[each] if isinstance(each, int) else (each,) for each in operands)
+        left, right = (
+            results[operand] if isinstance(operand, int) else (operand,) for operand in operands
+        )
         results.append(left if operator == KEEP else (*left, *right, operator))
     return results[-1]

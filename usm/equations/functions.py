@@ -81,7 +81,7 @@ def without_calls(text: str) -> str:
         text = f"{text[: call.start()]}({_applied(call[1], arguments)}){text[end:]}"
         if len(text) > MAX_CHARACTERS:
             raise EquationError(_TOO_LONG)
-    return _CONSTANT.sub(lambda each: each[1].lower().replace("pi", _PI).replace("_", "."), text)
+    return _CONSTANT.sub(lambda match: match[1].lower().replace("pi", _PI).replace("_", "."), text)
 
 
 def nested(program: str, numbers: Sequence[str]) -> str:
@@ -108,10 +108,10 @@ def _arguments(text: str, start: int) -> tuple[list[str], int]:
         sign = text[position]
         depth += (sign in "([") - (sign in ")]")
         if not depth:
-            if any(each.startswith(" ") for each in arguments[1:]):
+            if any(argument.startswith(" ") for argument in arguments[1:]):
                 # Where a space follows the others, a comma without one groups thousands.
                 arguments = _THOUSANDS.sub("", ",".join(arguments)).split(",")
-            return [each.strip() for each in arguments], position + 1
+            return [argument.strip() for argument in arguments], position + 1
         if sign == "," and depth == 1:
             arguments.append("")
         else:
@@ -123,7 +123,7 @@ def _applied(name: str, arguments: list[str]) -> str:
     if name.lower() in _CHAINED:
         if len(arguments) < 2:
             raise InexpressibleError(f"{name!r} has too few arguments")
-        return _CHAINED[name.lower()].join(f"({each})" for each in arguments)
+        return _CHAINED[name.lower()].join(f"({argument})" for argument in arguments)
     definition = _DEFINITIONS.get(name.lower())
     if definition is None:
         raise InexpressibleError(f"it uses the function {name!r}, which no solver writes")

@@ -99,18 +99,18 @@ class _Search:
     def run(self) -> list[Found]:
         found: dict[float, Found] = {}
         for operators in range(MOST_OPERATORS + 1):
-            cheapest = min((each.cost for each in found.values()), default=np.inf)
+            cheapest = min((candidate.cost for candidate in found.values()), default=np.inf)
             extras = max(0, operators + 1 - self._count)
             least = OPERATOR_COST * operators + _CONSTANT * extras
             if extras > _MOST_EXTRAS or least > cheapest + _MARGIN:
                 break
             for holes, fillings in self._halves(operators):
                 self._meet(holes, fillings, found)
-        best = sorted(found.values(), key=lambda each: each.cost)[:MOST_EQUATIONS]
-        return [each for each in best if each.cost <= best[0].cost + _MARGIN]
+        best = sorted(found.values(), key=lambda candidate: candidate.cost)[:MOST_EQUATIONS]
+        return [candidate for candidate in best if candidate.cost <= best[0].cost + _MARGIN]
 
     def missing_numbers(self) -> set[float]:
-        three_undone = [self._undone(each, self._leaves) for each in self._two_undone]
+        three_undone = [self._undone(holes, self._leaves) for holes in self._two_undone]
         numbers: set[float] = set()
         for holes in (self._one_undone, *self._two_undone, *three_undone * (self._count == 3)):
             least, most = holes.values[:, (self._omitted[holes.used] < 1) & (holes.extras < 2)]
@@ -147,7 +147,10 @@ class _Search:
         if not (ways := ways_of(self._task.operators)):
             return []
         pairs = self._joined(self._leaves, self._leaves, ways)
-        return [[pairs], [self._joined(each, self._leaves, ways) for each in (self._pairs, pairs)]]
+        return [
+            [pairs],
+            [self._joined(inner, self._leaves, ways) for inner in (self._pairs, pairs)],
+        ]
 
     @cached_property
     def _pairs(self) -> Terms:
@@ -164,7 +167,7 @@ class _Search:
     @cached_property
     def _two_undone(self) -> list[Terms]:
         halves = ((self._one_undone, self._leaves), (self._whole, self._pairs))
-        return [self._undone(*each) for each in halves]
+        return [self._undone(*half) for half in halves]
 
     def _undone(self, holes: Terms, operands: Terms) -> Terms:
         return self._joined(holes, operands, undoing=True)
@@ -219,7 +222,7 @@ class _Search:
         used = holes.used[hole] | fillings.used[filling]
         cost = holes.cost[hole] + fillings.cost[filling] + _REPEAT * repeats + self._omitted[used]
         extras = holes.extras[hole] + fillings.extras[filling] + repeats
-        limit = min((each.cost for each in found.values()), default=np.inf) + _MARGIN
+        limit = min((candidate.cost for candidate in found.values()), default=np.inf) + _MARGIN
         kept = np.flatnonzero((extras <= _MOST_EXTRAS) & (used > 0) & (cost <= limit))
         if not len(kept):
             return
@@ -230,13 +233,13 @@ class _Search:
         meanings = arbitrary.astype(np.float32)  # which forgets the order of the operations
         distinct = by_cost[np.sort(np.unique(meanings[by_cost], return_index=True)[1])]
         for at in distinct[:MOST_EQUATIONS]:
-            meaning, its_cost = float(meanings[at]), round(float(cost[at]), 6)
-            if its_cost > cost[distinct[0]] + _MARGIN:
+            meaning, rounded_cost = float(meanings[at]), round(float(cost[at]), 6)
+            if rounded_cost > cost[distinct[0]] + _MARGIN:
                 break
             if meaning not in found:  # a longer form only cancels something
                 equation = self._around(holes, hole[at], self._expression(fillings, filling[at]))
                 if self._gives_answer(equation):
-                    found[meaning] = Found(ordered(equation), its_cost)
+                    found[meaning] = Found(ordered(equation), rounded_cost)
 
     def _gives_answer(self, equation: Expression) -> bool:
         try:
@@ -260,6 +263,6 @@ class _Search:
         return self._around(holes.inner, first, _operation(holes.ways[way], filling, operand))
 
 
-def _operation(way: Way, own: Expression, other: Expression) -> Operation:
+def _operation(way: Way, inner: Expression, outer: Expression) -> Operation:
     operator, is_turned = way
-    return Operation(operator, other, own) if is_turned else Operation(operator, own, other)
+    return Operation(operator, outer, inner) if is_turned else Operation(operator, inner, outer)

@@ -33,7 +33,7 @@ def join_steps(steps: Sequence[WrittenEquation], givens: Iterable[Fraction]) -> 
             return Operation(node.operator, joined(node.left), joined(node.right))
         if not isinstance(node, Number) or node.value not in results:
             return node
-        fresh = [each for each in results[node.value] if not each.is_used]
+        fresh = [result for result in results[node.value] if not result.is_used]
         if not fresh and node.value in given:
             return node
         result = (fresh or results[node.value])[-1]

@@ -38,17 +38,24 @@ class Terms:
 
 
 def ways_of(school_operators: Sequence[str]) -> list[Way]:
-    turned = [(each, True) for each in school_operators if each in _DIVISIONS]
-    return [*((each, False) for each in school_operators), *turned]
+    turned = [(name, True) for name in school_operators if name in _DIVISIONS]
+    return [*((name, False) for name in school_operators), *turned]
 
 
-def done(own: Floats, other: Floats, ways: Sequence[Way] = ARITHMETIC_WAYS) -> Floats:
+def done(inner: Floats, outer: Floats, ways: Sequence[Way] = ARITHMETIC_WAYS) -> Floats:
     """Two of [2, terms] -> the result in each of the ways, or NaN: [ways, 2, terms]."""
     if ways is ARITHMETIC_WAYS:
         return np.array(
-            [own + other, own * other, own - other, other - own, own / other, other / own]
+            [
+                inner + other,
+                inner * other,
+                inner - other,
+                other - inner,
+                inner / other,
+                other / inner,
+            ]
         )
-    sides = [(other, own) if is_turned else (own, other) for _, is_turned in ways]
+    sides = [(outer, inner) if is_turned else (inner, outer) for _, is_turned in ways]
     return np.array(
         [
             [_school_value(name, left[0], right[0]), _stand_in(name, left[1], right[1])]
@@ -57,10 +64,10 @@ def done(own: Floats, other: Floats, ways: Sequence[Way] = ARITHMETIC_WAYS) -> F
     )
 
 
-def undone(value: Floats, other: Floats) -> Floats:
-    """Return what `own` must be for each arithmetic way to give the value: [ways, 2, terms]."""
+def undone(value: Floats, outer: Floats) -> Floats:
+    """Return what `inner` must be for each arithmetic way to give the value: [ways, 2, terms]."""
     return np.array(
-        [value - other, value / other, value + other, other - value, value * other, other / value]
+        [value - outer, value / outer, value + outer, outer - value, value * outer, outer / value]
     )
 
 
@@ -84,7 +91,7 @@ def _school_value(operator: str, left: Floats, right: Floats) -> Floats:
         value = rest if operator == "mod" else quotient + (operator == "ceil")
         return np.where((quotient >= 1) & (rest > _NOISE) & (right != 1), value, np.nan)
     is_whole = (left % 1 == 0) & (right % 1 == 0) & (np.maximum(left, right) < 2**31)
-    divisor = np.gcd(*(np.where(is_whole, each, 1).astype(np.int64) for each in (left, right)))
+    divisor = np.gcd(*(np.where(is_whole, side, 1).astype(np.int64) for side in (left, right)))
     is_set = is_whole & (np.minimum(left, right) > 1) & (left != right)
     if operator == "gcd":
         return np.where(is_set & (divisor > 1), divisor, np.nan)

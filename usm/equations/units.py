@@ -79,6 +79,10 @@ def conversion_factors(text: str) -> list[Fraction]:
     factors = {
         Fraction(larger, smaller)
         for sizes in _SIZES
-        for smaller, larger in combinations(sorted({sizes[it] for it in named & sizes.keys()}), 2)
+        for smaller, larger in combinations(
+            sorted({sizes[name] for name in named & sizes.keys()}), 2
+        )
     }
-    return sorted(each for each in factors if each.denominator == 1 and each <= _LARGEST_FACTOR)
+    return sorted(
+        factor for factor in factors if factor.denominator == 1 and factor <= _LARGEST_FACTOR
+    )

@@ -44,7 +44,7 @@ class WrittenEquation:
         if not (self.remainder and isinstance(division, Operation) and division.operator == "/"):
             return [] if self.remainder else [self]
         operands = (division.left, division.right)
-        return [WrittenEquation(Operation(each, *operands)) for each in ("ceil", "floor", "mod")]
+        return [WrittenEquation(Operation(name, *operands)) for name in ("ceil", "floor", "mod")]
 
 
 def parse_equation(written: str) -> WrittenEquation:

@@ -22,7 +22,9 @@ def sentence_spans(problem: Problem) -> list[tuple[int, int]]:
     cuts = {
         found.end()
         for found in _ENDS[problem.language].finditer(problem.text)
-        if not any(each.start <= found.start() < each.end for each in problem.quantities)
+        if not any(
+            quantity.start <= found.start() < quantity.end for quantity in problem.quantities
+        )
     }
     return list(pairwise(sorted({0, len(problem.text), *cuts})))
 
@@ -31,7 +33,7 @@ def retold(
     sentences: Iterable[str], language: Language, values: Sequence[Fraction], equation: Expression
 ) -> Example | None:
     """`equation` has the real numbers. Return None unless the text is read as just these values."""
-    text = (" " if language == "en" else "").join(each.strip() for each in sentences)
+    text = (" " if language == "en" else "").join(sentence.strip() for sentence in sentences)
     try:
         problem = Problem.from_plain(text)
     except DataError:

@@ -69,7 +69,7 @@ def other_order(example: Example, generator: random.Random) -> Example | None:
     """Exchange two neighbouring facts, neither of which leans on the other."""
     sentences = _sentences(example)
     spans = sentence_spans(example.problem)
-    starts = [each.start for each in example.problem.quantities]
+    starts = [quantity.start for quantity in example.problem.quantities]
     is_free = [
         any(start <= place < end for place in starts)
         and not (_LEANS.search(text) or _ASKS.search(text))
@@ -108,7 +108,7 @@ def other_question(example: Example, generator: random.Random) -> Example | None
     start, end = next(span for span in spans if span[0] <= hidden.start < span[1])
     before, after = text[start : hidden.start], text[hidden.end : end].rstrip(" .,!，。．；！;")
     told = _as_statement(text[slice(*last)].strip(), format_number(answer))
-    is_alone = sum(start <= each.start < end for each in problem.quantities) == 1
+    is_alone = sum(start <= quantity.start < end for quantity in problem.quantities) == 1
     is_count = hidden.kind == "whole" and not hidden.in_words and "$" not in before[-2:]
     if not (told and is_alone and is_count and _COUNTED.match(after) and (start, end) in facts):
         return None
@@ -158,7 +158,7 @@ def _same_equation(example: Example, sentences: list[str], *added: Fraction) -> 
 
 def _new(made: Iterator[Example], original: Example) -> Iterator[Example]:
     seen = {original.problem.text}
-    for each in made:
-        if each.problem.text not in seen:
-            seen.add(each.problem.text)
-            yield each
+    for variant in made:
+        if variant.problem.text not in seen:
+            seen.add(variant.problem.text)
+            yield variant

@@ -32,7 +32,7 @@ def demo_datasets() -> dict[str, Dataset]:
 def write_demo_sheets(folder: Output) -> list[str]:
     """Write the corpus as a user would have it. Return the files' names."""
     datasets = demo_datasets()
-    rows = {role: [row.record.fields for row in each] for role, each in datasets.items()}
+    rows = {role: [row.record.fields for row in dataset] for role, dataset in datasets.items()}
     keys = [canonical(row) for row in datasets["train"]]
     sheets = {
         "bank.csv": [{name: row[name] for name in ("id", "text", "answer")} for row in keys],

@@ -63,7 +63,7 @@ def _math23k_split(files: Files) -> Files:
     parts = {"train": train, "valid": valid, "test": _records(files["test"])}
     return {
         f"{name}.jsonl": "".join(
-            json.dumps(each, ensure_ascii=False) + "\n" for each in records
+            json.dumps(record, ensure_ascii=False) + "\n" for record in records
         ).encode()
         for name, records in parts.items()
     }
@@ -74,8 +74,8 @@ SOURCES = {
         "MAWPS: Koncel-Kedziorski et al. (2016), in the five folds of Patel et al. (2021), from "
         "github.com/arkilpatel/SVAMP. It states no licence. Each dev.csv is its fold's test part.",
         {
-            name: Download(f"{_SVAMP}/data/cv_mawps/{name}", each)
-            for name, each in _MAWPS_SHA256.items()
+            name: Download(f"{_SVAMP}/data/cv_mawps/{name}", checksum)
+            for name, checksum in _MAWPS_SHA256.items()
         },
     ),
     "math23k": Source(

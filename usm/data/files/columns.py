@@ -168,7 +168,7 @@ class Columns:
         doubts += [
             f"two columns are named {name!r}; the first was read"
             for name in found.values()
-            if name and any(other.startswith(f"{name} (column") for other in names)
+            if name and any(column.startswith(f"{name} (column") for column in names)
         ]
         option_columns = _option_columns(free, has_key=bool(found["answer"]))
         return Layout(**found, option_columns=option_columns, doubts=tuple(doubts))
@@ -180,9 +180,9 @@ def _option_columns(by_key: Mapping[str, str], *, has_key: bool) -> tuple[str, .
     for key, name in by_key.items():
         if (match := _OPTION.fullmatch(key)) and (has_key or not key.startswith("ans")):
             series.setdefault(match[1], {})[match[2]] = name
-    for (stem, own), labels in product(series.items(), ("abcdefgh", "012345678", "12345678")):
-        if len(run := list(takewhile(own.__contains__, labels))) > (1 if stem else 2):
-            return tuple(own[label] for label in run)
+    for (stem, by_label), labels in product(series.items(), ("abcdefgh", "012345678", "12345678")):
+        if len(run := list(takewhile(by_label.__contains__, labels))) > (1 if stem else 2):
+            return tuple(by_label[label] for label in run)
     return ()
 
 

@@ -12,9 +12,9 @@ from usm.errors import EquationError
 def align(equation: Expression, quantities: Sequence[Quantity]) -> Expression:
     """Return an equation of the same value. A number that the text lacks stays, as a constant."""
     aligned = _Aligner(quantities).align(equation)
-    if any(each.scale and each.scale >= 1000 for each in quantities):
+    if any(quantity.scale and quantity.scale >= 1000 for quantity in quantities):
         # "28万 / 2万", labeled as 28/2, needs no conversion.
-        values, bare = [each.value for each in quantities], _unscaled(aligned, quantities)
+        values, bare = [quantity.value for quantity in quantities], _unscaled(aligned, quantities)
         with suppress(EquationError):
             return bare if evaluate(bare, values) == evaluate(aligned, values) else aligned
     return aligned
@@ -33,7 +33,7 @@ def _unscaled(node: Expression, quantities: Sequence[Quantity]) -> Expression:
 class _Aligner:
     def __init__(self, quantities: Sequence[Quantity]) -> None:
         self._quantities = quantities
-        self._compound = [index for index, each in enumerate(quantities) if each.parts]
+        self._compound = [index for index, quantity in enumerate(quantities) if quantity.parts]
         self._used: set[int] = set()
 
     def align(self, node: Expression) -> Expression:
@@ -65,7 +65,7 @@ class _Aligner:
         return number
 
     def _with_value(self, value: Fraction) -> list[int]:
-        return [index for index, each in enumerate(self._quantities) if each.value == value]
+        return [index for index, quantity in enumerate(self._quantities) if quantity.value == value]
 
     def _take(self, candidates: list[int]) -> Slot:
         """Of equal quantities, prefer one in digits, then one not yet used, then the first."""

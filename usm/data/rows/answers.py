@@ -85,7 +85,7 @@ def option_value(option: Option) -> Fraction | None:
 
 
 def are_all_read(options: Options) -> bool:
-    return all(option_value(each) is not None for each in options)
+    return all(option_value(option) is not None for option in options)
 
 
 def matching_option(options: Options, value: Fraction) -> Option | None:

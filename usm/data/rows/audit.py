@@ -76,9 +76,9 @@ def audit(
 def combine(tallies: Sequence[Tally]) -> Audit:
     """Return totals over all files, the same for each under `files`, and their `twins`."""
     files = [
-        {"file": each.source, **_summary([each]), "notes": each.notes}
-        | {"columns": each.columns, "encoding": each.encoding}
-        for each in tallies
+        {"file": tally.source, **_summary([tally]), "notes": tally.notes}
+        | {"columns": tally.columns, "encoding": tally.encoding}
+        for tally in tallies
     ]
     return {**_summary(tallies), "files": files, "twins": _twins(tallies)}
 
@@ -102,10 +102,10 @@ def grouped_findings(report: Audit) -> list[str]:
                 lines.append(f"{label}, {len(entries):,} rows: {cause}")
             indent = "  " * (len(entries) > 1)
             lines += [
-                f"{indent}{label}, {each['place']}: {each['reason']}"
-                for each in entries[:_ROWS_SHOWN]
+                f"{indent}{label}, {entry['place']}: {entry['reason']}"
+                for entry in entries[:_ROWS_SHOWN]
             ]
-            if rest := [str(each["row"]) for each in entries[_ROWS_SHOWN:]]:
+            if rest := [str(entry["row"]) for entry in entries[_ROWS_SHOWN:]]:
                 lines.append(f"  and rows {', '.join(rest[:20])}{', ...' * (len(rest) > 20)}")
     return lines
 
@@ -122,8 +122,8 @@ def count_line(file: Audit) -> str:
 
 
 def _summary(tallies: Sequence[Tally]) -> Audit:
-    counts = {name: sum(each.counts[name] for each in tallies) for name in _COUNTS}
-    lists = {name: [entry for each in tallies for entry in each.lists[name]] for name in _LISTS}
+    counts = {name: sum(tally.counts[name] for tally in tallies) for name in _COUNTS}
+    lists = {name: [entry for tally in tallies for entry in tally.lists[name]] for name in _LISTS}
     labeled, graded = counts["labeled"], counts["scored"]
     agreeing = labeled - len(lists["disagreements"])
     return {
@@ -131,7 +131,7 @@ def _summary(tallies: Sequence[Tally]) -> Audit:
         "ceiling": (agreeing - counts["rounded"]) / graded if labeled else None,
         "rounded_ceiling": agreeing / graded if labeled else None,
         "causes": {cause: len(group) for cause, group in by_cause(lists["rejected"]).items()},
-        "constants": dict(sum((each.constants for each in tallies), Counter()).most_common()),
+        "constants": dict(sum((tally.constants for tally in tallies), Counter()).most_common()),
         **lists,
     }
 

@@ -153,9 +153,11 @@ class Dataset:
         self.names = list(dict.fromkeys(name for names in layouts for name in names))
         if self.names and not any(layout.text for layout in layouts.values()):
             raise DataError(self.columns.missing_text(self.names))
-        self.roles = {name: role for each in layouts.values() for name, role in each.roles.items()}
+        self.roles = {
+            name: role for layout in layouts.values() for name, role in layout.roles.items()
+        }
         notes = [f"it has no column named {name!r}" for name in self.columns.unmatched(self.names)]
-        notes += dict.fromkeys(doubt for each in layouts.values() for doubt in each.doubts)
+        notes += dict.fromkeys(doubt for layout in layouts.values() for doubt in layout.doubts)
         if repeated := [id for id, uses in ids.items() if uses > 1]:
             notes.append(f"{len(repeated):,} ids occur more than once, such as {repeated[0]!r}")
         return notes + unused_labels(sample, layouts.values())
@@ -180,4 +182,4 @@ def read_dataset(
 def _fingerprint(content: bytes | Mapping[str, bytes]) -> str:
     if isinstance(content, bytes):
         return hashlib.sha256(content).hexdigest()
-    return fingerprint({name: _fingerprint(each) for name, each in content.items()})
+    return fingerprint({name: _fingerprint(member) for name, member in content.items()})

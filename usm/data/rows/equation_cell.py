@@ -37,8 +37,10 @@ def read_equation(text: str, problem: Problem, answer: Fraction | None) -> Writt
     if _PROGRAM.match(text):
         text = nested(text, re.findall(DECIMAL, problem.text))
     if _HYPHENED.search(text):  # the text's "2-1/2" is no subtraction in its equation either
-        mixed = {problem.text[each.start : each.end] for each in problem.quantities}
-        text = _HYPHENED.sub(lambda it: it[0].replace("-", " " if it[0] in mixed else "-"), text)
+        mixed = {problem.text[quantity.start : quantity.end] for quantity in problem.quantities}
+        text = _HYPHENED.sub(
+            lambda match: match[0].replace("-", " " if match[0] in mixed else "-"), text
+        )
     steps = [step for step in _split(text) if not _LEGEND.fullmatch(step)] or [text]
     if len(steps) > 1:
         return _from_steps(steps, problem, answer)
@@ -82,7 +84,7 @@ def _as_asked(equation: WrittenEquation, answer: Fraction | None) -> WrittenEqua
     """Only the answer says what `50/8=6 r2` asks for: 6, 7 or 2."""
     if not equation.remainder:
         return equation
-    fitting = [each for each in equation.readings() if evaluate(each.expression) == answer]
+    fitting = [reading for reading in equation.readings() if evaluate(reading.expression) == answer]
     if len(fitting) != 1:
         raise InexpressibleError("it does not say whether the quotient or the remainder is meant")
     return fitting[0]

@@ -59,9 +59,9 @@ def find_keys(records: Records, columns: Columns, reading: ReadingOptions, marks
 
 def rule_out_numbers(records: Records, columns: Columns) -> None:
     """A column of bare numbers is never the text, whatever it is called."""
-    sample = [each.fields for each in islice(records.rows, SAMPLE_ROWS) if each.fields]
+    sample = [record.fields for record in islice(records.rows, SAMPLE_ROWS) if record.fields]
     while sample and (text := columns.layout(list(sample[0])).text):
-        cells = [cell for each in sample if (cell := cell_text(each.get(text)))]
+        cells = [cell for fields in sample if (cell := cell_text(fields.get(text)))]
         if not cells or not all(map(_BARE_NUMBER.fullmatch, cells)):
             return
         columns.rule_out_as_text(text)

@@ -61,9 +61,9 @@ def _why_skipped(row: Row) -> str | None:
         return "its text has no quantity"
     if row.answer is None:
         return "its answer is not a number"
-    for other in (Option("", text) for text in row.record.other_answers):
-        value = option_value(other)
-        if value is not None and not (row.accepts(value) or matching_option((other,), row.answer)):
+    for option in (Option("", text) for text in row.record.other_answers):
+        value = option_value(option)
+        if value is not None and not (row.accepts(value) or matching_option((option,), row.answer)):
             return NO_SINGLE_ANSWER
     return None
 

@@ -192,4 +192,6 @@ def _conclusion(text: str) -> str:
 
 def _lettered(text: str, options: Options) -> Option | None:
     letter = _LETTER.fullmatch(text) if options else None
-    return next((it for it in options if letter and it.label.upper() == letter[1].upper()), None)
+    return next(
+        (option for option in options if letter and option.label.upper() == letter[1].upper()), None
+    )

@@ -29,7 +29,9 @@ def settle_keys(rows: Iterable[tuple[str, Options, Fraction | None]]) -> KeysAre
             for kind, answers in meant.items():
                 answers.append(_answer_under(kind, key, options, value))
     count = len(meant["values"])
-    fitting = [kind for kind, its in meant.items() if its.count(None) <= _MOST_MISFITS * count]
+    fitting = [
+        kind for kind, answers in meant.items() if answers.count(None) <= _MOST_MISFITS * count
+    ]
     if not small or (not fitting and small <= count / 2):
         return "values"
     if fitting and all(meant[kind] == meant[fitting[0]] for kind in fitting):
@@ -62,7 +64,10 @@ def _may_be_a_place(key: str, options: Options) -> bool:
 def _at(options: Options, place: int) -> Option | None:
     """An empty option is left out of the list, and keeps its letter."""
     if options[0].label == "A":
-        return next((it for it in options if place >= 0 and it[0] == ascii_uppercase[place]), None)
+        return next(
+            (option for option in options if place >= 0 and option[0] == ascii_uppercase[place]),
+            None,
+        )
     return options[place] if 0 <= place < len(options) else None
 
 
@@ -72,8 +77,8 @@ def _answer_under(
     """None where the key cannot be read so."""
     value: Fraction | None = None
     if kind == "values":
-        own = option_value(Option("", key))
-        value = own if own in map(option_value, options) else None
+        key_value = option_value(Option("", key))
+        value = key_value if key_value in map(option_value, options) else None
     elif kind == "places_from_1" or options[0].label not in "1①":
         with suppress(DataError):
             option = keyed_option(key, options, kind)

@@ -50,7 +50,7 @@ class Placeholders:
         if isinstance(equation, Operation):
             left = self.resolve(equation.left, quantities)
             return Operation(equation.operator, left, self.resolve(equation.right, quantities))
-        value = evaluate(equation, self._values or [each.value for each in quantities])
+        value = evaluate(equation, self._values or [quantity.value for quantity in quantities])
         for index, quantity in enumerate(quantities):
             if quantity.start == self._offsets.get(equation.index) and quantity.value == value:
                 return Slot(index)

@@ -71,11 +71,11 @@ def take_proposals(row: Row, dataset: Dataset) -> list[Proposal]:
             reader = LabelReader(read[key], Placeholders(row.text, None), marks)
             reader.read(None if is_answer else cell, cell if is_answer else None, None)
     rows = [read[cell_text(cell), is_answer] for cell, is_answer in cells]
-    usable = [each for each in rows if each.answer is not None and not each.reason]
+    usable = [parsed for parsed in rows if parsed.answer is not None and not parsed.reason]
     first = (usable or rows)[0]
     row.equation, row.value, row.answer = first.equation, first.value, first.answer
     row.reason = first.reason
-    faults = filter(None, (each.reason or each.warning for each in rows))
+    faults = filter(None, (parsed.reason or parsed.warning for parsed in rows))
     row.warning = None if row.reason else next(faults, None)
     return list(map(_proposal, usable))
 
@@ -84,7 +84,7 @@ def count_votes(proposals: Iterable[Proposal]) -> list[Votes]:
     """Return the votes for each answer, the most first."""
     groups: list[list[Proposal]] = []
     for proposal in proposals:
-        alike = (each for each in groups if same_answer(each[0].answer, proposal.answer))
+        alike = (group for group in groups if same_answer(group[0].answer, proposal.answer))
         if group := next(alike, None):
             group.append(proposal)
         else:
@@ -93,7 +93,7 @@ def count_votes(proposals: Iterable[Proposal]) -> list[Votes]:
 
 
 def _votes(group: Sequence[Proposal]) -> Votes:
-    equations = [each.equation for each in group if each.equation]
+    equations = [proposal.equation for proposal in group if proposal.equation]
     return Votes(len(group), group[0].answer, max(equations, key=equations.count, default=None))
 
 
@@ -109,14 +109,14 @@ def _several(fields: dict[str, Any], layout: Layout) -> list[tuple[Any, bool]]:
     by_name = {name.strip().casefold(): cell for name, cell in fields.items()}
     if cell_text(listed := by_name.get(_ALL_IN_ONE)):
         items = listed if isinstance(listed, list) else re.split("[;；\n]", cell_text(listed))
-        return [(each, False) for each in items if cell_text(each)]
+        return [(item, False) for item in items if cell_text(item)]
     for column, is_answer in ((layout.equation, False), (layout.answer, True)):
         if column and isinstance(fields[column], list) and fields[column]:
-            return [(each, is_answer) for each in fields[column] if cell_text(each)]
+            return [(item, is_answer) for item in fields[column] if cell_text(item)]
     numbered = [
         (cell, kind[1] == "answer")
         for name, cell in by_name.items()
         if (kind := _NUMBERED.fullmatch(name)) and cell_text(cell)
     ]
     # Beside their equations, numbered answers are the same proposals again.
-    return [each for each in numbered if not each[1]] or numbered
+    return [pair for pair in numbered if not pair[1]] or numbered

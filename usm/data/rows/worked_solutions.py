@@ -59,7 +59,9 @@ def without_asides(solution: str) -> str:
     if not check or not re.search("[0-9]", before := solution[: check.start()].rstrip()):
         return solution
     rest = solution[check.end() :]
-    is_answered_anew = "####" in rest or any(re.search("[0-9]", it[1]) for it in _marked(rest))
+    is_answered_anew = "####" in rest or any(
+        re.search("[0-9]", match[1]) for match in _marked(rest)
+    )
     return f"{before}\n{rest}" if is_answered_anew else before
 
 
@@ -71,13 +73,13 @@ def final_answer(solution: str) -> str | None:
         return str(marked[-1]).strip()
     if not (found := _marked(solution)):
         return None
-    last = max(found, key=lambda it: (bool(_NUMBER_OR_LETTER.search(it[1])), it.start(1)))
+    last = max(found, key=lambda match: (bool(_NUMBER_OR_LETTER.search(match[1])), match.start(1)))
     return None if _WITHDRAWAL.search(solution, last.end()) else last[1].strip(' *"\n').rstrip(".")
 
 
 def _marked(solution: str) -> list[re.Match[str]]:
     return [
-        each for pattern in (_BOXED, _TAGGED, _ANNOUNCED) for each in pattern.finditer(solution)
+        match for pattern in (_BOXED, _TAGGED, _ANNOUNCED) for match in pattern.finditer(solution)
     ]
 
 
@@ -127,7 +129,7 @@ def is_unbroken(equation: Expression, problem: Problem, solution: str) -> bool:
 
 
 def _numbers(pattern: str | re.Pattern[str], text: str) -> set[Fraction]:
-    return {decimal_value(each) for each in re.findall(pattern, text) if len(each) < 30}
+    return {decimal_value(number) for number in re.findall(pattern, text) if len(number) < 30}
 
 
 def _unfolded(node: Expression, problem: Problem) -> Expression:

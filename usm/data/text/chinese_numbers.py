@@ -77,11 +77,11 @@ def chinese_quantities(text: str) -> Iterator[Quantity]:
 def _is_unit(match: re.Match[str], matches: list[re.Match[str]]) -> bool:
     """In "15万元, 3万元, 还剩多少万元", the sum is done in 万: the quantities are 15 and 3."""
     text = match.string
-    if match["scale"] not in "万亿" or any(each["rest"] for each in matches):
+    if match["scale"] not in "万亿" or any(phrase["rest"] for phrase in matches):
         return False
     if _ASKS_IN_LARGE_UNITS.search(text):
         return True
-    is_only_unit = len({each["scale"] for each in matches if each["scaled"]}) == 1
+    is_only_unit = len({phrase["scale"] for phrase in matches if phrase["scaled"]}) == 1
     return (
         is_only_unit and bool(_ASKS_FOR_NO_UNIT.search(text)) and not _ORDINARY_NUMBER.search(text)
     )

@@ -33,7 +33,7 @@ def with_points(text: str, mark: DecimalMark | None) -> str:
     """Rewrite the numbers so that they need no setting: `1.250,5` becomes `1250.5`."""
     if mark == "comma":
         return _CONTINENTAL.sub(_with_point, text)
-    return _COMMA.sub(lambda each: each[0].replace(",", ", "), text) if mark else text
+    return _COMMA.sub(lambda match: match[0].replace(",", ", "), text) if mark else text
 
 
 def _with_point(number: re.Match[str]) -> str:
@@ -70,7 +70,7 @@ class Evidence:
             or (in_text and _COMMA.fullmatch(answer))
         )
         self.points += bool(_SURE_POINT.search(row))
-        self.either += any("," in each for each in EITHER_WAY.findall(row))
+        self.either += any("," in number for number in EITHER_WAY.findall(row))
 
     @property
     def shows_commas(self) -> bool:

@@ -26,7 +26,7 @@ def first_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
     text = narrow(text)
     if not chinese:
         refuse_ambiguous(text)
-    found = [_SUFFIXES.finish(text, each) for each in from_digits(text, chinese)]
+    found = [_SUFFIXES.finish(text, quantity) for quantity in from_digits(text, chinese)]
     if not (chinese and found):
         numbers = chinese_numbers(text) if chinese else english_numbers(text)
         found = with_number_words(text, found, numbers, _SUFFIXES)

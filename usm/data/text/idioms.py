@@ -58,8 +58,8 @@ _ONE_LARGE = re.compile(rf"\b[Aa](?= (?:{'|'.join(LARGER_SCALES)})\b)")
 def idioms(text: str, *, chinese: bool) -> Iterator[Quantity]:
     """Yield `3 / 4`, `2-1/2`, `$280k`, `1e100`, `3 × 10^5` and the 1 of `a trillion`."""
     if "illion" in text or "lakh" in text or "crore" in text:
-        for one in _ONE_LARGE.finditer(text):
-            yield Quantity(Fraction(1), *one.span(), in_words=True)
+        for article in _ONE_LARGE.finditer(text):
+            yield Quantity(Fraction(1), *article.span(), in_words=True)
     for match in _IDIOM.finditer(text) if _MAY_HAVE_IDIOM.search(text) else ():
         if match["exponent"] or match["grouped"]:
             yield Quantity(decimal_value(match[0]), *match.span())
@@ -86,15 +86,19 @@ def with_halves(text: str, quantities: list[Quantity]) -> list[Quantity]:
         unit = match["unit"].lower()
         part = Fraction(SCALES.get(unit, 1), 2 if "half" in match["part"].lower() else 4)
         ends = (match.start("unit") - 1, match.end("unit") if unit in SCALES else -1)
-        count = next((each for each in quantities if each.end in ends), None)
+        count = next((quantity for quantity in quantities if quantity.end in ends), None)
         if count is None and match["article"]:
             count = Quantity(Fraction(1), *match.span("article"), in_words=True)
-        if count is None or any(each.start < match.start("part") < each.end for each in quantities):
+        if count is None or any(
+            quantity.start < match.start("part") < quantity.end for quantity in quantities
+        ):
             continue
         total = count.value + part
         parts = (count.value, *map(Fraction, (*part.as_integer_ratio(), *total.as_integer_ratio())))
         quantities = [
-            each for each in quantities if each is not count and each.start != match.start("part")
+            quantity
+            for quantity in quantities
+            if quantity is not count and quantity.start != match.start("part")
         ]
         quantities.append(replace(count, value=total, scale=None, parts=parts))
     return quantities

@@ -45,11 +45,10 @@ def language_obstacle(
     """
     if not problem.has_words:
         return None
-    other = other_language(problem.text, problem.language)
-    if problem.language == language and (other is None or _was_learned(problem, knows)):
+    foreign = other_language(problem.text, problem.language)
+    if problem.language == language and (foreign is None or _was_learned(problem, knows)):
         return None
-    found = other or problem.language
-    seeming = f" (it looks like {_NAMES[found]})" if found in _NAMES and other else ""
+    seeming = f" (it looks like {_NAMES[foreign]})" if foreign in _NAMES else ""
     return f"the model reads {_NAMES[language]}, and the text is not in that language{seeming}"
 
 

@@ -145,7 +145,7 @@ def split_words(text: str, language: Language) -> list[str]:
 def _plain(text: str, reading: ReadingOptions) -> tuple[str, Options]:
     text, options = undecorated(text, reading.kept)
     if mark := reading.decimal_mark:
-        options = tuple(each._replace(text=with_points(each.text, mark)) for each in options)
+        options = tuple(option._replace(text=with_points(option.text, mark)) for option in options)
         text = with_points(text, mark)
     _check_length(text)  # it may have grown, and must be readable again
     return text, options

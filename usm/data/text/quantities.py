@@ -71,7 +71,9 @@ def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
         raise DataError(
             f"{grouped[0]!r} seems to have points between thousands; remove them, or set {SETTING}"
         )
-    found = [_SUFFIXES.finish(text, each) for each in (*phrases, *from_digits(rest, chinese))]
+    found = [
+        _SUFFIXES.finish(text, quantity) for quantity in (*phrases, *from_digits(rest, chinese))
+    ]
     if not chinese:
         found = with_halves(text, with_number_words(text, found, english_numbers(text), _SUFFIXES))
     return tuple(sorted(found, key=lambda quantity: quantity.start))
@@ -83,7 +85,7 @@ def with_number_words(
     """Add the numbers in words that are no part of a quantity yet."""
     found = list(found)
     for start, end, value in numbers:
-        if not any(start < other.end and other.start < end for other in found):
+        if not any(start < taken.end and taken.start < end for taken in found):
             found.append(suffixes.finish(text, _from_words(text, start, end, value)))
     return found
 

@@ -109,17 +109,25 @@ def _members(name: str, content: bytes, allowance: Allowance) -> list[Member] | 
         if "mimetype" in archive.namelist():
             raise DataError("it is an OpenDocument file. Save it as XLSX or CSV")
         files = [
-            each for each in archive.infolist() if not (each.is_dir() or is_hidden(each.filename))
+            entry
+            for entry in archive.infolist()
+            if not (entry.is_dir() or is_hidden(entry.filename))
         ]
         check_count(len(files))
-        return [(f"{name}/{each.filename}", allowance.read(archive.open(each))) for each in files]
+        return [
+            (f"{name}/{entry.filename}", allowance.read(archive.open(entry))) for entry in files
+        ]
 
 
 def _from_tar(name: str, stream: IO[bytes], allowance: Allowance) -> list[Member]:
     members: list[Member] = []
     with tarfile.open(fileobj=stream, mode="r:") as archive:
-        for count, each in enumerate(archive, start=1):
+        for count, entry in enumerate(archive, start=1):
             check_count(count)
-            if each.isfile() and not is_hidden(each.name) and (file := archive.extractfile(each)):
-                members.append((f"{name}/{each.name.removeprefix('./')}", allowance.read(file)))
+            if (
+                entry.isfile()
+                and not is_hidden(entry.name)
+                and (file := archive.extractfile(entry))
+            ):
+                members.append((f"{name}/{entry.name.removeprefix('./')}", allowance.read(file)))
     return members

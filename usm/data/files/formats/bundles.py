@@ -47,7 +47,7 @@ def read_tables(
             return {None: read_records(only, columns, _suffix(path), encoding)}, []
         members = [(path.partition("/")[2], inner) for path, inner in members]
     else:
-        members = [member for each in content.items() for member in _unpack_member(*each)]
+        members = [member for item in content.items() for member in _unpack_member(*item)]
     tables: dict[str | None, Records] = {}
     skipped = []
     for path, inner in sorted(members):
@@ -67,7 +67,7 @@ def _paths_below(location: Location) -> list[str] | None:
         if not os.path.isdir(location.address):
             return None
         found = Path(location.address).rglob("*")
-        return [each.relative_to(location.address).as_posix() for each in found if each.is_file()]
+        return [file.relative_to(location.address).as_posix() for file in found if file.is_file()]
     from pyarrow import fs
 
     file_system, root = location.arrow()
@@ -79,7 +79,7 @@ def _paths_below(location: Location) -> list[str] | None:
         raise UsmError(f"Cannot read {location}: {error.strerror or error}.") from error
     start = root.strip("/")
     return [
-        each.path.lstrip("/").removeprefix(start).lstrip("/") for each in entries if each.is_file
+        entry.path.lstrip("/").removeprefix(start).lstrip("/") for entry in entries if entry.is_file
     ]
 
 

@@ -19,7 +19,10 @@ def _are_messages(cell: Any) -> bool:
     return (
         isinstance(cell, list)
         and bool(cell)
-        and all(isinstance(each, dict) and ("role" in each or "from" in each) for each in cell)
+        and all(
+            isinstance(message, dict) and ("role" in message or "from" in message)
+            for message in cell
+        )
     )
 
 
@@ -44,4 +47,4 @@ def with_chat_opened(record: Record) -> Record:
 def _content(content: Any) -> str | None:
     parts = content if isinstance(content, list) else [content]
     texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
-    return "\n".join(map(str, texts)) if all(isinstance(each, str) for each in texts) else None
+    return "\n".join(map(str, texts)) if all(isinstance(text, str) for text in texts) else None

@@ -43,7 +43,10 @@ def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
 def _from_anki(lines: list[str], columns: Columns) -> Records:
     """Its first lines name the separator, and the columns that are no side of a card."""
     opening = list(takewhile(bool, map(_ANKI.match, lines)))
-    stated, rest = {each[1]: each[2].strip(" ") for each in opening if each}, lines[len(opening) :]
+    stated, rest = (
+        {match[1]: match[2].strip(" ") for match in opening if match},
+        lines[len(opening) :],
+    )
     separator = stated.get("separator", "tab")
     delimiter = _SEPARATORS.get(separator.lower(), separator[:1] or "\t")
     others = {
@@ -81,7 +84,9 @@ def _without_header(lines: list[str], columns: Columns, suffix: str) -> Records:
         sample = [cells for _, cells in split if isinstance(cells, list)]
         header = infer_header(sample, columns, is_table=delimiter == "\t")
         is_quoted = (
-            suffix in _TABLE_SUFFIXES and delimiter == "," and all(len(each) < 2 for each in sample)
+            suffix in _TABLE_SUFFIXES
+            and delimiter == ","
+            and all(len(cells) < 2 for cells in sample)
         )
         if header and (len(header) > 1 or is_quoted):
             rows = _named_rows(lines, delimiter, header, first_number=1)

@@ -23,7 +23,7 @@ def frame_rows(document: Any, columns: Columns) -> Records | None:
         return _named(document["columns"], document["data"])
     rows = document.get("rows")
     if _is_list_of(rows, dict) and all(
-        isinstance(each.get("row"), dict) for each in document["rows"]
+        isinstance(entry.get("row"), dict) for entry in document["rows"]
     ):
         return _from_hub(document)
     if "schema" in document and _is_list_of(document.get("data"), dict):
@@ -32,7 +32,7 @@ def frame_rows(document: Any, columns: Columns) -> Records | None:
 
 
 def _is_list_of(value: Any, kind: type) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(each, kind) for each in value)
+    return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
 
 
 def _numbered(rows: list[dict[str, Any]]) -> Records:
@@ -54,8 +54,8 @@ def _from_grid(rows: list[list[Any]], columns: Columns) -> Records:
 
 def _from_hub(page: dict[str, Any]) -> Records:
     rows = [
-        Record(number, each["row"], fault=_CUT_SHORT if each.get("truncated_cells") else None)
-        for number, each in enumerate(page["rows"], start=1)
+        Record(number, entry["row"], fault=_CUT_SHORT if entry.get("truncated_cells") else None)
+        for number, entry in enumerate(page["rows"], start=1)
     ]
     total = page.get("num_rows_total")
     is_partial = isinstance(total, int) and total > len(rows)
@@ -68,12 +68,12 @@ def _from_columns(document: dict[str, Any], columns: Columns) -> Records | None:
     """Each key is a column: a list of cells, or cells by their row's index."""
     text = columns.layout(list(document)).text
     cells = document[text] if text else None
-    if isinstance(cells, dict) and all(isinstance(each, dict) for each in document.values()):
+    if isinstance(cells, dict) and all(isinstance(column, dict) for column in document.values()):
         indexes = dict.fromkeys(index for column in document.values() for index in column)
         return _numbered(
             [{name: column.get(index) for name, column in document.items()} for index in indexes]
         )
-    if isinstance(cells, list) and not any(isinstance(each, dict) for each in cells):
+    if isinstance(cells, list) and not any(isinstance(cell, dict) for cell in cells):
         lists = {name: column for name, column in document.items() if isinstance(column, list)}
         if len({len(column) for column in lists.values()}) > 1:
             raise DataError("its columns differ in length. Give each a cell for every row")

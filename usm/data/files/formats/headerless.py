@@ -74,7 +74,7 @@ def infer_header(
     if text and kinds[0] in ("number", "name"):
         header[0] = "id"
     for kind, role in {"equation": "equation", "number": "answer", "solution": "solution"}.items():
-        places = [at for at, each in enumerate(kinds) if each == kind and header[at] != "id"]
+        places = [at for at, held in enumerate(kinds) if held == kind and header[at] != "id"]
         if len(places) == 1:  # of several, none can be told to be the label
             header[places[0]] = role
     return header

@@ -42,7 +42,7 @@ def _unwrap(document: Any, columns: Columns) -> list[Any]:
         inner = [value for value in document.values() if isinstance(value, list | dict)]
         if len(inner) != 1:
             is_keyed_by_id = len(inner) == len(document) and all(
-                isinstance(each, dict) for each in inner
+                isinstance(value, dict) for value in inner
             )
             return inner if is_keyed_by_id else [document]
         document = inner[0]

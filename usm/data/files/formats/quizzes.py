@@ -41,7 +41,7 @@ def is_aiken(text: str) -> bool:
 
 def read_moodle(quiz: Any) -> Records:
     """`quiz` is the XML's root. A category is only a heading."""
-    questions = [each for each in quiz.iter("question") if each.get("type") != "category"]
+    questions = [node for node in quiz.iter("question") if node.get("type") != "category"]
     rows = []
     for number, question in enumerate(questions, start=1):
         answers = [
@@ -52,14 +52,16 @@ def read_moodle(quiz: Any) -> Records:
             )
             for answer in question.findall("answer")
         ]
-        name, text = (question.findtext(f"{it}/text", "") for it in ("name", "questiontext"))
+        name, text = (question.findtext(f"{tag}/text", "") for tag in ("name", "questiontext"))
         rows.append(_record(number, name, text, question.get("type", "unknown"), answers))
     return Records(rows)
 
 
 def read_gift(text: str) -> Records:
     rows = []
-    for number, block in _gift_blocks(_ESCAPED.sub(lambda it: chr(_ASIDE + ord(it[1])), text)):
+    for number, block in _gift_blocks(
+        _ESCAPED.sub(lambda match: chr(_ASIDE + ord(match[1])), text)
+    ):
         parts = _GIFT_QUESTION.fullmatch(block)
         assert parts
         after = (parts["after"] or "").strip()
@@ -107,7 +109,7 @@ def _gift_blocks(text: str) -> Iterator[tuple[int, str]]:
         if line and not line.startswith(("//", "$CATEGORY:")):
             lines.append((number, line))
         elif lines and not line:
-            yield lines[0][0], "\n".join(each for _, each in lines)
+            yield lines[0][0], "\n".join(line for _, line in lines)
             lines = []
 
 
@@ -126,7 +128,9 @@ def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
         credit = weight or ("100" if sign == "=" else "0")
         answers.append(_Answer(_unescaped(value), _number(credit), _number(tolerance)))
     if is_numerical:
-        return "range" if any(".." in it.text for it in _right(answers)) else "numerical", answers
+        return "range" if any(
+            ".." in answer.text for answer in _right(answers)
+        ) else "numerical", answers
     if any(sign == "~" for sign, *_ in found):
         return "multichoice", answers
     return "matching" if "->" in listed else "shortanswer", answers
@@ -140,7 +144,9 @@ def _record(number: int, name: str, text: str, kind: str, answers: Sequence[_Ans
         fault = NO_SINGLE_ANSWER if is_known else f"its type is {kind}"
         return Record(number, fields, fault=fault, question=fields["name"])
     if kind == "multichoice":
-        fields["options"] = dict(zip(ascii_uppercase, (it.text for it in answers), strict=False))
+        fields["options"] = dict(
+            zip(ascii_uppercase, (answer.text for answer in answers), strict=False)
+        )
         fields["answer"] = chr(ord("A") + answers.index(right[0]))
     else:
         fields["answer"] = right[0].text
@@ -154,7 +160,7 @@ def _record(number: int, name: str, text: str, kind: str, answers: Sequence[_Ans
 
 
 def _right(answers: Sequence[_Answer]) -> list[_Answer]:
-    return [each for each in answers if each.credit >= 100]
+    return [answer for answer in answers if answer.credit >= 100]
 
 
 def _number(text: str) -> Fraction:

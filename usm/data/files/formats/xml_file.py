@@ -19,7 +19,7 @@ def read_xml(text: str) -> Records:
         raise DataError(f"it is not valid XML ({error}). Mend it there") from error
     if root.tag == "quiz" and root.find("question[@type]") is not None:
         return read_moodle(root)
-    problems = [each for each in root.iter() if _name(each.tag).lower() == "problem" and len(each)]
+    problems = [node for node in root.iter() if _name(node.tag).lower() == "problem" and len(node)]
     rows = []
     for number, problem in enumerate(problems or root, start=1):
         try:

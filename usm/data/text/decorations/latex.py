@@ -67,12 +67,12 @@ def _converter() -> tuple[Any, Any, Any]:
     parsing = latexwalker.get_default_latex_context_db()
     arguments = dict.fromkeys(_FRACTIONS, "{{") | dict.fromkeys(_WRAPPERS, "{")
     parsing.add_context_category(
-        "usm", [macrospec.MacroSpec(*each) for each in arguments.items()], prepend=True
+        "usm", [macrospec.MacroSpec(*spec) for spec in arguments.items()], prepend=True
     )
     printing = latex2text.get_default_latex_context_db()
     rules = dict.fromkeys(_FRACTIONS, _fraction) | dict.fromkeys(_WRAPPERS, "%s") | _SIGNS
     printing.add_context_category(
-        "usm", [latex2text.MacroTextSpec(*each) for each in rules.items()], prepend=True
+        "usm", [latex2text.MacroTextSpec(*rule) for rule in rules.items()], prepend=True
     )
     return (
         parsing,

@@ -77,7 +77,7 @@ def split_options(text: str, *, any_list: bool = True) -> tuple[str, Options]:
             is_plain = is_asked and len(run) > 2
         else:
             is_plain = is_asked or len(run) > 2 or whole[: run[0].start()].endswith("\n")
-        if stem.strip() and is_plain and all(_is_answer(each.text) for each in options):
+        if stem.strip() and is_plain and all(_is_answer(option.text) for option in options):
             return _EMPTY_BRACKETS.sub("", stem.rstrip()).rstrip(), options
     return text, ()
 
@@ -90,9 +90,9 @@ def listed_options(text: str) -> Options:
 
 def lettered(texts: Sequence[str]) -> Options:
     """Letter a list of options, unless they bring their letters."""
-    own = listed_options("\n".join(texts))
-    if len(own) == len(texts):
-        return own
+    listed = listed_options("\n".join(texts))
+    if len(listed) == len(texts):
+        return listed
     return tuple(Option(chr(ord("A") + place), text) for place, text in enumerate(texts))
 
 
@@ -102,7 +102,7 @@ def _with_other_letters(text: str) -> tuple[str, Options] | None:
     for run in (markers[first:] for first in range(len(markers) - 2)):
         letters, before = "".join(map(_label, run)), text[: run[0].start()].rstrip(" \t")
         in_order = "".join(sorted(letters.upper()))
-        is_a_run = any(in_order in each for each in _ALPHABETS)
+        is_a_run = any(in_order in alphabet for alphabet in _ALPHABETS)
         if not (is_a_run and (letters.isupper() or letters.islower())):
             continue
         if in_order == letters.upper() and in_order[0] == "A":
@@ -112,7 +112,7 @@ def _with_other_letters(text: str) -> tuple[str, Options] | None:
             _HEADING.sub("", before.rstrip()).rstrip(),
         )
         is_listed = before.endswith(("\n", "?", "？")) and (in_order[0] == "A" or _is_whole(stem))
-        if stem and is_listed and all(_is_answer(each.text) for each in options):
+        if stem and is_listed and all(_is_answer(option.text) for option in options):
             return stem, options
     return None
 
@@ -122,14 +122,14 @@ def _unlettered(text: str) -> tuple[str, Options] | None:
     if not (asked := _ASKED.fullmatch(text)) or not _is_whole(stem := asked[1]):
         return None
     items = list(
-        filter(None, (_BULLET.sub("", it.strip()) for it in re.split("[\n\t•]", asked[2])))
+        filter(None, (_BULLET.sub("", line.strip()) for line in re.split("[\n\t•]", asked[2])))
     )
-    numbers = [each for each in items if re.search("[0-9]", each)]
-    units = {re.sub(r"[-−0-9.,/ ]|s\b", "", each) for each in numbers}
+    numbers = [item for item in items if re.search("[0-9]", item)]
+    units = {re.sub(r"[-−0-9.,/ ]|s\b", "", item) for item in numbers}
     is_alike = len(units) == 1 and len(numbers) >= max(2, len(items) - 1)
     if not (is_alike and len(items) <= _MOST_OPTIONS and all(map(_is_answer, items))):
         return None
-    return stem, tuple(Option(chr(ord("A") + at), each) for at, each in enumerate(items))
+    return stem, tuple(Option(chr(ord("A") + at), item) for at, item in enumerate(items))
 
 
 def _is_whole(stem: str) -> bool:
