@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from usm.equations.lexer import MAX_CHARACTERS, SCHOOL_SIGNS
+from usm.equations.lexer import SCHOOL_SIGNS, check_length
 from usm.equations.notation import MAX_NESTING
 from usm.equations.numerals import DECIMAL
 from usm.errors import EquationError
@@ -61,7 +61,6 @@ _BETWEEN_NUMBERS = re.compile(
 )
 _THOUSANDS = re.compile("(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
 _CONSTANT = re.compile(r"\bconst_(pi|[0-9]+(?:[_.][0-9]+)?)\b", re.I)
-_TOO_LONG = f"it is over the limit of {MAX_CHARACTERS:,} characters"
 
 
 class InexpressibleError(EquationError):
@@ -79,8 +78,7 @@ def without_calls(text: str) -> str:
         call = calls[-1]  # the last one has no call inside it
         arguments, end = _arguments(text, call.end())
         text = f"{text[: call.start()]}({_applied(call[1], arguments)}){text[end:]}"
-        if len(text) > MAX_CHARACTERS:
-            raise EquationError(_TOO_LONG)
+        check_length(text)
     return _CONSTANT.sub(lambda match: match[1].lower().replace("pi", _PI).replace("_", "."), text)
 
 
@@ -96,8 +94,7 @@ def nested(program: str, numbers: Sequence[str]) -> str:
 
     for step in filter(str.strip, program.split("|")):
         steps.append(re.sub(r"(#|\bn)([0-9]{1,3})\b", referent, step))
-        if len(steps[-1]) > MAX_CHARACTERS:
-            raise EquationError(_TOO_LONG)
+        check_length(steps[-1])
     return steps[-1]
 
 
@@ -109,7 +106,7 @@ def _arguments(text: str, start: int) -> tuple[list[str], int]:
         depth += (sign in "([") - (sign in ")]")
         if not depth:
             if any(argument.startswith(" ") for argument in arguments[1:]):
-                # Where a space follows the others, a comma without one groups thousands.
+                # If a space follows the commas between arguments, any other comma groups thousands.
                 arguments = _THOUSANDS.sub("", ",".join(arguments)).split(",")
             return [argument.strip() for argument in arguments], position + 1
         if sign == "," and depth == 1:

@@ -16,7 +16,7 @@ from usm.errors import EquationError
 
 MAX_CHARACTERS = 2_000
 SCHOOL_SIGNS = {name: chr(0xFDD0 + place) for place, name in enumerate(SCHOOL_OPERATORS)}
-"""Stand for those operators while words are still taken for units. Unicode assigns them nothing."""
+"""Unassigned characters that stand for the operators, whose names would be dropped as units."""
 _SCHOOL_NAMES = {sign: name for name, sign in SCHOOL_SIGNS.items()}
 
 _SIGNS = str.maketrans("[]{}【】［］×✕·⋅∙∗＊÷:：∶＝＾–—．ｘＸ？", "()()()()*******////=^--.xX?")
@@ -58,14 +58,16 @@ class Lexeme(NamedTuple):
     text: str
 
 
+def check_length(written: str) -> None:
+    if len(written) > MAX_CHARACTERS:
+        raise EquationError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
+
+
 def spell_scales(written: str) -> str:
     """Write `2 million` in digits, or its word would be dropped as a unit."""
     scaled = list(_SCALED.finditer(written))
-    if (
-        len(scaled) == 1
-        and not scaled[0][0].isascii()
-        and not re.search("[0-9]", written[scaled[0].end() :])
-    ):
+    is_lone_chinese = len(scaled) == 1 and not scaled[0][0].isascii()
+    if is_lone_chinese and not re.search("[0-9]", written[scaled[0].end() :]):
         return written
 
     def in_digits(match: re.Match[str]) -> str:
@@ -76,8 +78,7 @@ def spell_scales(written: str) -> str:
 
 def lex(written: str) -> list[Lexeme]:
     """Return the lexemes, with each number spelled as a constant token."""
-    if len(written) > MAX_CHARACTERS:
-        raise EquationError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
+    check_length(written)
     if symbol := _NO_PLAIN_NUMBER.search(written):
         raise EquationError(f"it has {symbol[0]!r}; write it in digits and signs, as 3.14 or ^2")
     text = narrow(written).translate(_SIGNS).strip().rstrip(".。;")

@@ -50,9 +50,11 @@ def _terms(node: Expression, chain: str, inverted: bool) -> list[tuple[bool, Exp
 
 
 def _first_slot(expression: Expression) -> float:
-    return min(
-        (node.index for node in walk(expression) if isinstance(node, Slot)), default=float("inf")
-    )
+    return min(_slots(expression), default=float("inf"))
+
+
+def _slots(expression: Expression) -> frozenset[int]:
+    return frozenset(node.index for node in walk(expression) if isinstance(node, Slot))
 
 
 def _length_then_text(expression: Expression) -> tuple[int, tuple[str, ...]]:
@@ -61,13 +63,14 @@ def _length_then_text(expression: Expression) -> tuple[int, tuple[str, ...]]:
 
 
 def _meaning(equation: Expression) -> Hashable:
-    """Equivalent equations agree on arbitrary inputs, and others all but never do."""
-    slots = frozenset(node.index for node in walk(equation) if isinstance(node, Slot))
+    """Return a value that equivalent equations share, and that others almost never do.
+
+    It includes the slots, so that no problem is given an equation with a quantity that it lacks.
+    """
+    slots = _slots(equation)
+    inputs = [_arbitrary(index) for index in range(max(slots, default=0) + 1)]
     try:
-        # With the same slots, so that no problem is handed a quantity that it lacks.
-        return slots, evaluate(
-            equation, [_arbitrary(index) for index in range(max(slots, default=0) + 1)]
-        )
+        return slots, evaluate(equation, inputs)
     except EquationError:
         return equation
 

@@ -22,7 +22,7 @@ MIXED = (
 )
 """`1(5/6)`, `1((5)/(6))`, `3 1/2`, `3又1/2`, `3½` and a lone `½`."""
 
-# One character for one, so that offsets hold. The full-width stop and comma are left alone:
+# Each character maps to one, so offsets hold. The full-width stop and comma are left alone:
 # in Chinese text they end a sentence or a clause, even between digits.
 _NARROW = str.maketrans("０１２３４５６７８９％（）／⁄∕－−﹣＋＄", "0123456789%()///---+$")
 _WIDE_POINT = re.compile("(?<=[０-９])．(?=[０-９])")

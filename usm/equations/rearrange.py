@@ -31,7 +31,7 @@ def count_unknowns(expression: Expression) -> int:
 
 
 def inverted(equation: Expression, slot: Slot, answer: Expression) -> Expression | None:
-    """Return an expression for the slot, or None unless it occurs once, under + - * / alone."""
+    """Solve `equation = answer` for the slot, if it occurs once and only under + - * /."""
     if list(walk(equation)).count(slot) != 1:
         return None
     try:
@@ -40,19 +40,19 @@ def inverted(equation: Expression, slot: Slot, answer: Expression) -> Expression
         return None
 
 
-def _isolate(side: Expression, other: Expression, unknown: Expression = UNKNOWN) -> Expression:
+def _isolate(side: Expression, opposite: Expression, unknown: Expression = UNKNOWN) -> Expression:
     """Undo, from the outside in, each operation around the unknown's only occurrence."""
     while isinstance(side, Operation):
         if side.operator not in _INVERSE:
             raise EquationError(_NON_LINEAR)
         operator, left, right = side.operator, side.left, side.right
         if unknown in walk(left):
-            side, other = left, Operation(_INVERSE[operator], other, right)
+            side, opposite = left, Operation(_INVERSE[operator], opposite, right)
         elif operator in "+*":
-            side, other = right, Operation(_INVERSE[operator], other, left)
+            side, opposite = right, Operation(_INVERSE[operator], opposite, left)
         else:
-            side, other = right, Operation(operator, left, other)
-    return other
+            side, opposite = right, Operation(operator, left, opposite)
+    return opposite
 
 
 def _linear_form(expression: Expression) -> tuple[Expression, Expression]:

@@ -1,8 +1,11 @@
 """Finds the short equations over a problem's quantities that give its answer.
 
-The search meets in the middle. It lists the values of small expressions, and undoes the outermost
-operations on the answer. Wherever the two lists meet, there is an equation. Almost any answer is
-reached by some equation, so each gets a cost, and the solver learns which one the text means.
+The search meets in the middle. It lists the values of small expressions, the *fillings*. It also
+undoes the outermost operations on the answer, which gives *holes*: equations with one part missing,
+and the value which that part must have. A filling with a hole's value makes an equation.
+
+Some equation reaches almost any answer, so each gets a cost, and the solver learns which one the
+text means.
 """
 
 from __future__ import annotations
@@ -22,11 +25,11 @@ from usm.errors import EquationError
 
 MOST_QUANTITIES, MOST_OPERATORS, MOST_EQUATIONS = 8, 4, 12
 
-OPERATOR_COST, _SCHOOL, _CONSTANT, _REPEAT, _ROUNDED = 0.3, 0.4, 0.8, 1.0, 1.0
-_MARGIN = 2.0  # an equation that costs so much more than the cheapest is dropped
+OPERATOR_COST, _SCHOOL_COST, _CONSTANT_COST, _REPEAT_COST, _ROUNDED_COST = 0.3, 0.4, 0.8, 1.0, 1.0
+_MARGIN = 2.0  # an equation is dropped if it costs this much more than the cheapest
 _MOST_EXTRAS = 3  # constants, and repeats of a quantity
 _MOST_MEETINGS = 200_000  # many small, equal quantities reach an answer in millions of ways
-_NOISE = 1e-9  # of floats, as a share of the answer
+_NOISE = 1e-9  # the error of floats, as a share of the answer
 _STRICT = 1e-4  # within this, an answer counts as met and not as rounded
 _BITS = (np.arange(2**MOST_QUANTITIES)[:, None] >> np.arange(MOST_QUANTITIES)) & 1
 _BIT_COUNTS = _BITS.sum(axis=1)
@@ -41,9 +44,10 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """`omissions` are the costs of leaving out each quantity. `tolerance` is a rounded answer's.
+    """What to search for. `omissions` has, for each quantity, the cost of leaving it out.
 
-    `operators` are the school operators that an equation may have beside `+ - * /`.
+    `tolerance` allows for a rounded answer. `operators` are the school operators that an equation
+    may have beside `+ - * /`.
     """
 
     quantities: Sequence[Fraction]
@@ -63,7 +67,7 @@ def search(task: Task) -> list[Found]:
 
 
 def missing_numbers(task: Task) -> set[float]:
-    """Return each number that would give the answer together with all the weightier quantities."""
+    """Return each number that would give the answer, with every quantity that is costly to omit."""
     if not task.quantities:
         return set()
     with np.errstate(all="ignore"):
@@ -83,7 +87,7 @@ class _Search:
             np.array([[*values, *constants], [*_ARBITRARY[:count], *constants]]),
             np.where(is_constant, 0, 2 ** np.arange(len(self._nodes)).clip(max=count)),
             is_constant.astype(np.int64),
-            np.where(is_constant, _CONSTANT, 0.0),
+            np.where(is_constant, _CONSTANT_COST, 0.0),
             np.arange(len(self._nodes))[None],
         )
         self._omitted = (1 - _BITS[:, :count]) @ [task.omissions[slot] for slot in slots]
@@ -101,7 +105,7 @@ class _Search:
         for operators in range(MOST_OPERATORS + 1):
             cheapest = min((candidate.cost for candidate in found.values()), default=np.inf)
             extras = max(0, operators + 1 - self._count)
-            least = OPERATOR_COST * operators + _CONSTANT * extras
+            least = OPERATOR_COST * operators + _CONSTANT_COST * extras
             if extras > _MOST_EXTRAS or least > cheapest + _MARGIN:
                 break
             for holes, fillings in self._halves(operators):
@@ -110,9 +114,11 @@ class _Search:
         return [candidate for candidate in best if candidate.cost <= best[0].cost + _MARGIN]
 
     def missing_numbers(self) -> set[float]:
-        three_undone = [self._undone(holes, self._leaves) for holes in self._two_undone]
+        all_holes = [self._one_undone, *self._two_undone]
+        if self._count == 3:
+            all_holes += [self._undone(holes, self._leaves) for holes in self._two_undone]
         numbers: set[float] = set()
-        for holes in (self._one_undone, *self._two_undone, *three_undone * (self._count == 3)):
+        for holes in all_holes:
             least, most = holes.values[:, (self._omitted[holes.used] < 1) & (holes.extras < 2)]
             # A rounded answer leaves room, in which the number with the fewest digits is taken.
             for places in range(4):
@@ -123,7 +129,7 @@ class _Search:
         return numbers
 
     def _halves(self, operators: int) -> Iterator[tuple[Terms, Terms]]:
-        """Yield surroundings and fillings that make up every tree with so many operators."""
+        """Yield holes and fillings that together make every tree with this number of operators."""
         if operators < 2:
             yield self._whole, self._pairs if operators else self._leaves
         elif operators == 2:
@@ -132,10 +138,8 @@ class _Search:
             fillings = self._pairs if operators == 3 else self._triples
             yield from ((holes, fillings) for holes in self._two_undone)
         if operators == 4 < self._count:  # a + (b + c) * (d + e) is costly, and rare with extras
-            yield (
-                self._joined(self._one_undone, self._pairs, undoing=True, most_extras=0),
-                self._pairs,
-            )
+            holes = self._joined(self._one_undone, self._pairs, undoing=True, most_extras=0)
+            yield holes, self._pairs
         # A school operation cannot be undone, so it lies within a filling of one or two operators.
         for size, school in enumerate(self._school_terms, start=1):
             if 0 <= operators - size <= 2 and operators < MOST_OPERATORS:
@@ -184,7 +188,7 @@ class _Search:
         is_school = ways is not ARITHMETIC_WAYS
         repeats = _BIT_COUNTS[inner.used[:, None] & outer.used]
         extras = inner.extras[:, None] + outer.extras + repeats
-        first, second = np.nonzero(extras <= most_extras - is_school)
+        first, second = np.nonzero(extras <= (most_extras - 1 if is_school else most_extras))
         if undoing:
             values = np.sort(undone(inner.values[:, first], outer.values[0, second]), axis=1)
         else:
@@ -197,12 +201,12 @@ class _Search:
             is_sound[[name in ("+", "*") for name, _ in ways]] &= first <= second
         way, pair = np.nonzero(is_sound)
         first, second = first[pair], second[pair]
-        cost = inner.cost[first] + outer.cost[second] + _REPEAT * repeats[first, second]
+        cost = inner.cost[first] + outer.cost[second] + _REPEAT_COST * repeats[first, second]
         return Terms(
             values[way, :, pair].T,
             inner.used[first] | outer.used[second],
             extras[first, second],
-            cost + OPERATOR_COST + _SCHOOL * is_school,
+            cost + OPERATOR_COST + (_SCHOOL_COST if is_school else 0),
             np.array([first, way, second]),
             inner,
             outer,
@@ -220,7 +224,9 @@ class _Search:
         filling = order[np.arange(len(hole)) - np.repeat(sizes.cumsum() - sizes - starts, sizes)]
         repeats = _BIT_COUNTS[holes.used[hole] & fillings.used[filling]]
         used = holes.used[hole] | fillings.used[filling]
-        cost = holes.cost[hole] + fillings.cost[filling] + _REPEAT * repeats + self._omitted[used]
+        cost = (
+            holes.cost[hole] + fillings.cost[filling] + _REPEAT_COST * repeats + self._omitted[used]
+        )
         extras = holes.extras[hole] + fillings.extras[filling] + repeats
         limit = min((candidate.cost for candidate in found.values()), default=np.inf) + _MARGIN
         kept = np.flatnonzero((extras <= _MOST_EXTRAS) & (used > 0) & (cost <= limit))
@@ -228,15 +234,17 @@ class _Search:
             return
         hole, filling = hole[kept], filling[kept]
         value, arbitrary = filled(holes, hole, fillings.values[:, filling])
-        cost = cost[kept] + _ROUNDED * (abs(value - self._answer) >= _STRICT)
+        cost = cost[kept] + _ROUNDED_COST * (abs(value - self._answer) >= _STRICT)
         by_cost = np.argsort(cost, kind="stable")
-        meanings = arbitrary.astype(np.float32)  # which forgets the order of the operations
+        # Hides the rounding that the order of operations causes.
+        meanings = arbitrary.astype(np.float32)
         distinct = by_cost[np.sort(np.unique(meanings[by_cost], return_index=True)[1])]
         for at in distinct[:MOST_EQUATIONS]:
             meaning, rounded_cost = float(meanings[at]), round(float(cost[at]), 6)
             if rounded_cost > cost[distinct[0]] + _MARGIN:
                 break
-            if meaning not in found:  # a longer form only cancels something
+            # A longer form of the same function only adds terms that cancel.
+            if meaning not in found:
                 equation = self._around(holes, hole[at], self._expression(fillings, filling[at]))
                 if self._gives_answer(equation):
                     found[meaning] = Found(ordered(equation), rounded_cost)

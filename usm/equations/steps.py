@@ -45,7 +45,7 @@ def join_steps(steps: Sequence[WrittenEquation], givens: Iterable[Fraction]) -> 
         if not isinstance(step.expression, Operation):
             continue  # "5=5" only restates
         last = joined(step.expression)
-        # Steps that use a result twice double in size, so count no further than the limit.
+        # The size can double with each step, so stop counting nodes at the limit.
         if any(size > 2 * MAX_OPERATORS for size, _ in enumerate(walk(last))):
             raise EquationError(f"it is over the limit of {MAX_OPERATORS} operators")
         stated = evaluate(step.expression) if step.result is None else step.result

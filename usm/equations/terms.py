@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Way = tuple[str, bool]
-"""An operator, and whether the operand that is added stands on its left."""
+"""An operator, and whether the outer operand stands on its left."""
 
 ARITHMETIC_WAYS = (("+", False), ("*", False), ("-", False), ("-", True), ("/", False), ("/", True))
 _DIVISIONS = ("mod", "floor", "ceil")
@@ -21,10 +21,10 @@ _NOISE = 1e-9
 
 @dataclass(frozen=True)
 class Terms:
-    """Leaves, or expressions that each join one of `inner` with one of `outer`. Arrays are [terms].
+    """Leaves, or expressions that join one of `inner` with one of `outer`. Arrays are [terms].
 
-    `values` is [2, terms]. For an expression, they are its value and its value on arbitrary inputs.
-    For the surroundings of a hole, they are the least and the most that the hole may hold.
+    `values` is [2, terms]. For a filling, these are its value and its value on arbitrary inputs.
+    For a hole, they are the least and the most that its missing part may be.
     """
 
     values: Floats
@@ -43,18 +43,10 @@ def ways_of(school_operators: Sequence[str]) -> list[Way]:
 
 
 def done(inner: Floats, outer: Floats, ways: Sequence[Way] = ARITHMETIC_WAYS) -> Floats:
-    """Two of [2, terms] -> the result in each of the ways, or NaN: [ways, 2, terms]."""
+    """Join two [2, terms] arrays in each way. Return [ways, 2, terms], which may hold NaN."""
     if ways is ARITHMETIC_WAYS:
-        return np.array(
-            [
-                inner + other,
-                inner * other,
-                inner - other,
-                other - inner,
-                inner / other,
-                other / inner,
-            ]
-        )
+        results = [inner + outer, inner * outer, inner - outer, outer - inner]
+        return np.array([*results, inner / outer, outer / inner])
     sides = [(outer, inner) if is_turned else (inner, outer) for _, is_turned in ways]
     return np.array(
         [
@@ -81,7 +73,7 @@ def filled(holes: Terms, places: Integers, values: Floats) -> Floats:
 
 
 def _school_value(operator: str, left: Floats, right: Floats) -> Floats:
-    """NaN where no teacher would set it, such as a remainder of a division that has none."""
+    """Apply the operator. Return NaN where no teacher would ask, as for a remainder of 0."""
     if operator in ("max", "min"):
         value = np.maximum(left, right) if operator == "max" else np.minimum(left, right)
         return np.where(left != right, value, np.nan)
@@ -99,7 +91,7 @@ def _school_value(operator: str, left: Floats, right: Floats) -> Floats:
 
 
 def _stand_in(operator: str, left: Floats, right: Floats) -> Floats:
-    """A smooth function with the operator's symmetries, by which equal equations are found."""
+    """A smooth function with the operator's symmetries, for comparing equations on any inputs."""
     if operator in _DIVISIONS:
         return (left + np.pi + _DIVISIONS.index(operator)) / (right + np.e)
     power = np.e + _SYMMETRIC.index(operator)

@@ -62,7 +62,7 @@ def without_units(text: str) -> str:
 
 
 def require_like_units(text: str) -> None:
-    """`2 kg + 500 g` is not 502. A product or quotient may convert, so it is trusted."""
+    """Refuse a sum such as `2 kg + 500 g`. A product or quotient may convert, so it passes."""
     left = text.partition("=")[0] if re.search("[0-9].*=", text) else text
     if re.search("[*/×÷]", without_units(left)):
         return
@@ -77,11 +77,9 @@ def conversion_factors(text: str) -> list[Fraction]:
     """Return the factors between the units that the text names: 60 for hours and minutes."""
     named = set(_NAMED.findall(text.lower()))
     factors = {
-        Fraction(larger, smaller)
+        Fraction(high, low)
         for sizes in _SIZES
-        for smaller, larger in combinations(
-            sorted({sizes[name] for name in named & sizes.keys()}), 2
-        )
+        for low, high in combinations(sorted({sizes[name] for name in named & sizes.keys()}), 2)
     }
     return sorted(
         factor for factor in factors if factor.denominator == 1 and factor <= _LARGEST_FACTOR

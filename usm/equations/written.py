@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from usm.equations.functions import without_calls
-from usm.equations.lexer import MAX_CHARACTERS, Lexeme, lex, spell_scales
+from usm.equations.lexer import Lexeme, check_length, lex, spell_scales
 from usm.equations.notation import from_tokens, leaf_of, slot_token
 from usm.equations.numerals import MAX_DIGITS
 from usm.equations.rearrange import UNKNOWN, count_unknowns, solve
@@ -39,7 +39,7 @@ class WrittenEquation:
     remainder: int | None = None
 
     def readings(self) -> list["WrittenEquation"]:
-        """A division with a remainder has three results. Any of them may be what was asked for."""
+        """Return the equation or, for a division with a remainder, its ceiling, floor and mod."""
         division = self.expression
         if not (self.remainder and isinstance(division, Operation) and division.operator == "/"):
             return [] if self.remainder else [self]
@@ -49,8 +49,7 @@ class WrittenEquation:
 
 def parse_equation(written: str) -> WrittenEquation:
     """Parse an equation, or raise `EquationError` with a reason that starts in lower case."""
-    if len(written) > MAX_CHARACTERS:
-        raise EquationError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
+    check_length(written)
     if prefix := _as_prefix(written):
         return WrittenEquation(prefix)
     if "=" in written and (rest := _REMAINDER.search(written)):
@@ -82,11 +81,10 @@ def _parse_with_units(written: str) -> WrittenEquation:
 def _parse(text: str) -> WrittenEquation:
     lexemes = _without_unit(lex(text))
     unknowns = {name for kind, name in lexemes if kind == "name" and not _PLACEHOLDER.match(name)}
-    if len(unknowns) > 1 and any(len(name) > 1 for name in unknowns):
-        names = ", ".join(sorted(unknowns)[:4])
-        raise EquationError(f"it has words ({names}) that are neither units nor one unknown")
     if len(unknowns) > 1:
         names = ", ".join(sorted(unknowns)[:4])
+        if any(len(name) > 1 for name in unknowns):
+            raise EquationError(f"it has words ({names}) that are neither units nor one unknown")
         raise EquationError(f"it has several unknowns ({names}), as a system does; give one")
     sides = [_parse_side(side) for side in _split_sides(lexemes)]
     if unknowns:
@@ -127,7 +125,7 @@ def _without_unit(lexemes: list[Lexeme]) -> list[Lexeme]:
 def _as_prefix(text: str) -> Expression | None:
     """Read `* number0 -2.5`, if that is what the text is."""
     words = text.split()
-    if len(words) < 3 or words[0] not in OPERATORS or len(text) > MAX_CHARACTERS:
+    if len(words) < 3 or words[0] not in OPERATORS:
         return None
     if any(len(word) > MAX_DIGITS or word.startswith("N") for word in words):
         return None
@@ -143,7 +141,7 @@ def _parse_side(lexemes: list[Lexeme]) -> Expression:
 
 
 def _with_rounded_divisions(node: Expression) -> Expression:
-    """`floor(x)` was read as x divided by 1 and rounded. Where x is a quotient, it is one step."""
+    """Merge `floor(a/b)`, which is parsed as `(a/b) floor 1`, into the one step `a floor b`."""
     if not isinstance(node, Operation):
         return node
     left, right = map(_with_rounded_divisions, (node.left, node.right))

@@ -5,27 +5,33 @@ A rule passes over any problem that it cannot safely change.
 
 import random
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import chain, cycle, islice
+from itertools import chain, cycle, islice, pairwise
 
-from usm.data.augmentation.retelling import retold, sentence_spans
 from usm.data.augmentation.wordings import DISTRACTIONS, NAMES
-from usm.data.text.problem import Example
+from usm.data.rows.alignment import align
+from usm.data.text.problem import Example, Language, Problem
 from usm.equations.numerals import format_number
 from usm.equations.rearrange import inverted
-from usm.equations.tree import Number, Slot, evaluate, fill, walk
+from usm.equations.tree import Expression, Number, Slot, evaluate, fill, walk
+from usm.errors import DataError
 from usm.hashing import derive_seed
 
 _TRIES = 3  # for each variant that is wanted
 _ASKS = re.compile(r"\b(how|what|which|find|calculate)\b|[?？求几]|多少", re.I)
-# A sentence with one of these leans on what was said before it.
-_LEANS = re.compile(
+# A sentence with one of these words refers back to an earlier one.
+_REFERS_BACK = re.compile(
     r"\b(he|she|it|they|his|her|its|their|them|him|this|that|these|those|then|now|later|after"
     r"|next|more|another|other|also|but|rest|remaining|left|still|if|when|the same)\b"
     r"|[又再还这那其他她它余剩后也现共比才就占全第]|如果|照|结果",
     re.I,
 )
+_ENDS = {
+    "en": re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\b[A-Z])[.?!](?= |$)", re.I),
+    "zh": re.compile("[，。．；？！,;?]"),
+}
 _COUNTED = re.compile(r" ?(?!times)[^\W\d]")
 _ASKING_WORDS = {"en": ("some", "how many", ".", "?"), "zh": ("若干", "多少", "，", "？")}
 _SUBJECT = r"(?:he|she|they|it|we|i|you|(?:the|his|her|their|each) \w+|(?!(?:the|a|be) )\w+)"
@@ -41,7 +47,7 @@ _HOW_MANY = re.compile(
 def variants(
     examples: Sequence[Example], count: int, kinds: Sequence[str], seed: int
 ) -> list[Example]:
-    """Return up to `count` of each example, taking the kinds in turn."""
+    """Return up to `count` variants of each example, taking the kinds in turn."""
     found: list[Example] = []
     for example in examples if count else ():
         generator = random.Random(derive_seed(seed, example.problem.text))
@@ -54,7 +60,7 @@ def variants(
 def other_names(example: Example, generator: random.Random) -> Example | None:
     problem = example.problem
     exchanged: dict[str, str] = {}
-    edge = r"\b" * (problem.language == "en")
+    edge = r"\b" if problem.language == "en" else ""
     for group in NAMES[problem.language]:
         used = [name for name in group if re.search(edge + name + edge, problem.text)]
         free = [name for name in group if name not in used]
@@ -66,13 +72,13 @@ def other_names(example: Example, generator: random.Random) -> Example | None:
 
 
 def other_order(example: Example, generator: random.Random) -> Example | None:
-    """Exchange two neighbouring facts, neither of which leans on the other."""
+    """Exchange two neighbouring facts, neither of which refers back to earlier text."""
     sentences = _sentences(example)
-    spans = sentence_spans(example.problem)
+    spans = _sentence_spans(example.problem)
     starts = [quantity.start for quantity in example.problem.quantities]
     is_free = [
         any(start <= place < end for place in starts)
-        and not (_LEANS.search(text) or _ASKS.search(text))
+        and not (_REFERS_BACK.search(text) or _ASKS.search(text))
         for text, (start, end) in zip(sentences, spans, strict=True)
     ]
     if not (pairs := [at for at in range(len(sentences) - 2) if is_free[at] and is_free[at + 1]]):
@@ -89,8 +95,8 @@ def with_distraction(example: Example, generator: random.Random) -> Example | No
     taken = {*map(Number, problem.values), *walk(example.equation)}
     if re.search(f"{related}|{name}", problem.text, re.I) or Number(Fraction(number)) in taken:
         return None
-    # Never before a sentence whose "he" or "it" could be taken for the newcomer.
-    places = [at for at, text in enumerate(sentences) if not (at and _LEANS.search(text))]
+    # Do not insert it before a "he" or "it" that could then be taken to mean the new name.
+    places = [at for at, text in enumerate(sentences) if not (at and _REFERS_BACK.search(text))]
     sentences.insert(generator.choice(places), wording.format(name=name, n=number))
     return _same_equation(example, sentences, Fraction(number))
 
@@ -103,7 +109,7 @@ def other_question(example: Example, generator: random.Random) -> Example | None
     equation = inverted(example.equation, Slot(slot), Number(answer))
     if not (equation and is_plain and len({answer, *values}) > len(values)):
         return None
-    *facts, last = spans = sentence_spans(problem)
+    *facts, last = spans = _sentence_spans(problem)
     hidden, text = problem.quantities[slot], problem.text
     start, end = next(span for span in spans if span[0] <= hidden.start < span[1])
     before, after = text[start : hidden.start], text[hidden.end : end].rstrip(" .,!，。．；！;")
@@ -119,7 +125,7 @@ def other_question(example: Example, generator: random.Random) -> Example | None
     ]
     stated = [*values[:slot], *values[slot + 1 :], answer]
     question = before + asking + after + mark
-    return retold([*sentences, told, question], problem.language, stated, fill(equation, values))
+    return _retold([*sentences, told, question], problem.language, stated, fill(equation, values))
 
 
 KINDS: dict[str, Callable[[Example, random.Random], Example | None]] = {
@@ -141,19 +147,46 @@ def _as_statement(question: str, answer: str) -> str | None:
         return f"{answer} {things}{rest}."
     action, _, tail = rest.partition(" ")
     if action in ("still", "now") or re.match(r"(to|with|up|out|for)\b", tail):
-        return None  # the things belong further on
+        return None  # the object would belong later in the sentence
     verbs = {"does have": "has", "do have": "have", "did have": "had"}
     action = verbs.get(f"{verb} {action}", f"{verb} {action}")
     return f"{subject} {action} {answer} {things}{tail}".rstrip() + "."
 
 
+def _sentence_spans(problem: Problem) -> list[tuple[int, int]]:
+    """Return where the sentences are. A Chinese problem is one sentence, so return its clauses."""
+    cuts = {
+        found.end()
+        for found in _ENDS[problem.language].finditer(problem.text)
+        if not any(number.start <= found.start() < number.end for number in problem.quantities)
+    }
+    return list(pairwise(sorted({0, len(problem.text), *cuts})))
+
+
+def _retold(
+    sentences: Iterable[str], language: Language, values: Sequence[Fraction], equation: Expression
+) -> Example | None:
+    """Join the sentences into an example, or return None unless it has exactly these values.
+
+    `equation` has numbers, not slots.
+    """
+    text = (" " if language == "en" else "").join(sentence.strip() for sentence in sentences)
+    try:
+        problem = Problem.from_plain(text)
+    except DataError:
+        return None
+    if (problem.language, Counter(problem.values)) != (language, Counter(values)):
+        return None
+    return Example(problem, align(equation, problem.quantities))
+
+
 def _sentences(example: Example) -> list[str]:
-    return [example.problem.text[slice(*span)] for span in sentence_spans(example.problem)]
+    return [example.problem.text[slice(*span)] for span in _sentence_spans(example.problem)]
 
 
 def _same_equation(example: Example, sentences: list[str], *added: Fraction) -> Example | None:
     language, values = example.problem.language, example.problem.values
-    return retold(sentences, language, [*values, *added], fill(example.equation, values))
+    return _retold(sentences, language, [*values, *added], fill(example.equation, values))
 
 
 def _new(made: Iterator[Example], original: Example) -> Iterator[Example]:

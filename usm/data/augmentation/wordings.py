@@ -20,7 +20,7 @@ NAMES: dict[Language, tuple[list[str], ...]] = {
     ),
 }
 
-# A sentence with a number that no question needs, unless the problem has the words beside it.
+# Sentences with an irrelevant number. Each is not used in a problem that matches its pattern.
 DISTRACTIONS: dict[Language, dict[str, str]] = {
     "en": {
         "{name} is {n} years old.": r"year|old|age",

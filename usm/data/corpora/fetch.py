@@ -4,6 +4,7 @@ import hashlib
 import json
 import urllib.request
 from collections.abc import Callable
+from functools import partial
 from http.client import HTTPException
 from typing import NamedTuple
 
@@ -21,7 +22,6 @@ _MATH_EN = "SumbeeLei/Math_EN/78156d60a362c2530a912e4e5034caca926eee0b/data"
 _GSM8K = "openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data"
 _APE210K = "Chenny0808/ape210k/52c52ebb517fdcd3dc69e908cc45f8bb0a121094/data"
 _GIT_ID_LENGTH = 40
-"""The labeled problems to learn from besides the user's, by language."""
 _MAWPS_SHA256 = {
     "fold0/train.csv": "0674253e6099813cefbb1d6eae3d2dc784ab6ebfdaf8755f6ebb4b99fc1f6ebe",
     "fold0/dev.csv": "bad59cff796b01a87363ea970f1fa80c15f56ff5f4388143aadbdc3feaf5f990",
@@ -61,10 +61,9 @@ def _math23k_split(files: Files) -> Files:
     texts = {record["original_text"] for record in valid}  # a few occur under two ids
     train = [record for record in published if record["original_text"] not in texts]
     parts = {"train": train, "valid": valid, "test": _records(files["test"])}
+    line = partial(json.dumps, ensure_ascii=False)
     return {
-        f"{name}.jsonl": "".join(
-            json.dumps(record, ensure_ascii=False) + "\n" for record in records
-        ).encode()
+        f"{name}.jsonl": "".join(f"{line(record)}\n" for record in records).encode()
         for name, records in parts.items()
     }
 
@@ -152,17 +151,18 @@ def _download(url: str, check: str | int) -> bytes:
         raise DataError(
             f"Cannot download {url} ({error}). Try again, or name a --mirror."
         ) from error
-    if isinstance(check, str):
-        in_git = len(check) == _GIT_ID_LENGTH
-        digest = hashlib.sha1(b"blob %d\0" % len(content)) if in_git else hashlib.sha256()
-        digest.update(content)
-        fault = digest.hexdigest() != check and "its checksum is wrong"
-    else:
-        fault = (
-            count := len(_records(content))
-        ) != check and f"it has {count:,} records, not {check:,}"
-    if fault:
+    if fault := _fault(content, check):
         raise DataError(
             f"{url} is not the published file: {fault}. Nothing was written; try again."
         )
     return content
+
+
+def _fault(content: bytes, check: str | int) -> str | None:
+    if isinstance(check, int):
+        count = len(_records(content))
+        return None if count == check else f"it has {count:,} records, not {check:,}"
+    is_git_id = len(check) == _GIT_ID_LENGTH
+    digest = hashlib.sha1(b"blob %d\0" % len(content)) if is_git_id else hashlib.sha256()
+    digest.update(content)
+    return None if digest.hexdigest() == check else "its checksum is wrong"

@@ -42,7 +42,7 @@ class Question(NamedTuple):
 
 @cache
 def questions(language: Language) -> list[Question]:
-    """Return them in one random order of their stories, so that any first part is a fair sample."""
+    """Return all questions, in a fixed random order of stories, so any prefix is a fair sample."""
     files = sorted((FOLDER / language).glob("*.txt"))
     found = (question for file in files for question in read_questions(file, language))
     return sorted(found, key=lambda question: question.story)
@@ -50,7 +50,7 @@ def questions(language: Language) -> list[Question]:
 
 @lru_cache(maxsize=2)
 def story_examples(count: int, language: Language) -> list[Example]:
-    """Return the same ones every time, and all that are not held out where there are fewer."""
+    """Return the first `count` questions that are not held out, or all of them if fewer."""
     if not count:
         return []
     kept = [question for question in questions(language) if not question.is_held_out]
@@ -64,7 +64,7 @@ def probe_questions(language: Language) -> list[Question]:
 
 @cache
 def probes(language: Language) -> list[Row]:
-    """Return hard problems, and texts without an answer. Only a model's confidence learns them."""
+    """Return hard problems and texts without an answer, which only train a model's confidence."""
     rows = []
     for number, (id, _, text, equation) in enumerate(probe_questions(language), start=1):
         answer = None if equation == "none" else evaluate(parse_equation(equation).expression)
@@ -80,6 +80,6 @@ def read_questions(file: Path, language: Language) -> Iterator[Question]:
         elif line:
             question, equation = line.rsplit("|", 1)
             text = (" " if language == "en" else "").join([story, question.strip()]).strip()
-            # Numbered by its words, a story stays held out when others are added.
+            # The number is a hash of the story, so it stays held out when others are added.
             number = number or derive_seed(story or text)
             yield Question(f"{file.stem}:{place}", number, text, equation.strip())

@@ -58,10 +58,10 @@ def label_text(cell: Any) -> str:
         return ""
     if re.fullmatch(r"#[A-Z/0]+[!?]|#{3,}", text):
         raise DataError("it is a spreadsheet's error; format the column as text and type it again")
-    return text.removeprefix("'")  # typed to keep a spreadsheet from computing it
+    return text.removeprefix("'")  # people type it to keep a spreadsheet from computing the cell
 
 
 def equation_text(cell: Any) -> str:
-    """Like `label_text`, but someone who types `=8+5` into a sheet means the formula, not 13."""
+    """Like `label_text`, but a sheet's `=8+5` gives that formula, and not its value 13."""
     is_arithmetic = isinstance(cell, Formula) and not re.search("[A-Za-z]", cell.text)
     return cell.text if is_arithmetic else label_text(cell)

@@ -1,7 +1,7 @@
 """Says which of a file's columns hold the text, the equation, the answer and the id."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product, takewhile
 
@@ -51,7 +51,8 @@ class NoProblemsError(DataError):
 class Layout:
     """The column for each role. `body` comes before `text`; `numbers` fills its placeholders.
 
-    `solution` is worked, in prose. `options` holds them all; `option_columns` hold one each.
+    `solution` is a worked solution in prose. Answer options are either all in the column `options`,
+    or one in each of `option_columns`. `doubts` are notes for the user.
     """
 
     text: str | None = None
@@ -82,9 +83,9 @@ class Columns:
         self, mapping: Mapping[str, str] | None = None, remembered: Mapping[str, str] | None = None
     ) -> None:
         self._mapping = dict(mapping or {})
-        taken = set(map(_key, self._mapping.values()))
+        taken = set(map(_normal, self._mapping.values()))
         self.names = {
-            role: name for role, name in (remembered or {}).items() if _key(name) not in taken
+            role: name for role, name in (remembered or {}).items() if _normal(name) not in taken
         } | self._mapping
         if unknown := sorted(set(self._mapping) - set(MAPPABLE)):
             raise DataError(f"{unknown[0]!r} is no column role. Use one of: {', '.join(MAPPABLE)}.")
@@ -95,7 +96,7 @@ class Columns:
     def is_mapped(self) -> bool:
         return bool(self._mapping)
 
-    def layout(self, names: Sequence[str]) -> Layout:
+    def layout(self, names: Iterable[str]) -> Layout:
         key = tuple(names)
         if key not in self._layouts:
             self._layouts[key] = self._find(key)
@@ -106,8 +107,8 @@ class Columns:
         self._layouts.clear()
 
     def is_nested_label(self, path: str) -> bool:
-        """`path` is dotted, such as `reward_model.ground_truth`."""
-        is_named = _key(path) in map(_key, self.names.values())
+        """Say whether a dotted path, such as `reward_model.ground_truth`, names a label."""
+        is_named = _normal(path) in map(_normal, self.names.values())
         return is_named or bool(_NESTED_LABEL.search(path.rpartition(".")[2].lower()))
 
     def recognised(self, names: Sequence[str]) -> int:
@@ -117,9 +118,9 @@ class Columns:
         return sum(role is not None for role in roles) if layout.text else 0
 
     def unmatched(self, names: Sequence[str]) -> list[str]:
-        """Return the mapped columns that are not among these."""
-        keys = set(map(_key, names))
-        return [name for name in self._mapping.values() if _key(name) not in keys]
+        """Return the columns that the user mapped and that are not in `names`."""
+        keys = set(map(_normal, names))
+        return [name for name in self._mapping.values() if _normal(name) not in keys]
 
     def missing_text(self, seen: Sequence[str]) -> str:
         wanted = (
@@ -133,29 +134,34 @@ class Columns:
         )
 
     def _find(self, names: Sequence[str]) -> Layout:
-        exact = {_key(name): name for name in reversed(names) if name not in self._never_text}
+        exact = {_normal(name): name for name in reversed(names) if name not in self._never_text}
         layout = self._by_names(exact, names)
         if layout.text and layout.answer:
             return layout
-        # A template's headings explain themselves, and a nested label has its path before it.
-        shortened = {_key(_short(name)): name for name in exact.values()}
+        # Try again without the remarks in a template's headings, and without nested labels' paths.
+        shortened = {_normal(_short(name)): name for name in exact.values()}
         loose = self._by_names(shortened | exact, names)
-        return (
-            loose if loose.text and (loose.answer or loose.equation or loose.solution) else layout
-        )
+        has_label = loose.answer or loose.equation or loose.solution
+        return loose if loose.text and has_label else layout
 
-    def _by_names(self, by_key: Mapping[str, str], names: Sequence[str]) -> Layout:
+    def _by_names(self, by_normal: Mapping[str, str], names: Sequence[str]) -> Layout:
         mapped = {
-            role: by_key[_key(name)] for role, name in self.names.items() if _key(name) in by_key
+            role: by_normal[_normal(name)]
+            for role, name in self.names.items()
+            if _normal(name) in by_normal
         }
-        free = {key: name for key, name in by_key.items() if name not in mapped.values()}
+        free = {key: name for key, name in by_normal.items() if name not in mapped.values()}
         found = {
             role: next((free[key] for key in keys if key in free), None)
             for role, keys in _NAMES.items()
         }
-        if found["numbers"] or _key(found["text"] or "") != "question" or "text" in mapped:
+        if found["numbers"] or _normal(found["text"] or "") != "question" or "text" in mapped:
             found["body"] = None  # the text column holds the whole problem
-        if "text" not in mapped and _key(found["text"] or "") == "instruction" and "input" in free:
+        if (
+            "text" not in mapped
+            and _normal(found["text"] or "") == "instruction"
+            and "input" in free
+        ):
             found["body"], found["text"] = found["text"], free["input"]  # Alpaca's layout
         found |= mapped
         rivals = [free[key] for key in _RIVAL_TEXTS if key in free and "text" not in mapped]
@@ -170,15 +176,18 @@ class Columns:
             for name in found.values()
             if name and any(column.startswith(f"{name} (column") for column in names)
         ]
-        option_columns = _option_columns(free, has_key=bool(found["answer"]))
+        option_columns = _option_columns(free, has_answer=bool(found["answer"]))
         return Layout(**found, option_columns=option_columns, doubts=tuple(doubts))
 
 
-def _option_columns(by_key: Mapping[str, str], *, has_key: bool) -> tuple[str, ...]:
-    """Return a series such as `Option 1`, `Option 2`. Without a key, `answer_1` is a proposal."""
+def _option_columns(by_normal: Mapping[str, str], *, has_answer: bool) -> tuple[str, ...]:
+    """Return a series of columns such as `Option 1`, `Option 2`.
+
+    In a table without an answer column, `answer_1` is a proposed answer and not an option.
+    """
     series: dict[str, dict[str, str]] = {}
-    for key, name in by_key.items():
-        if (match := _OPTION.fullmatch(key)) and (has_key or not key.startswith("ans")):
+    for key, name in by_normal.items():
+        if (match := _OPTION.fullmatch(key)) and (has_answer or not key.startswith("ans")):
             series.setdefault(match[1], {})[match[2]] = name
     for (stem, by_label), labels in product(series.items(), ("abcdefgh", "012345678", "12345678")):
         if len(run := list(takewhile(by_label.__contains__, labels))) > (1 if stem else 2):
@@ -188,8 +197,10 @@ def _option_columns(by_key: Mapping[str, str], *, has_key: bool) -> tuple[str, .
 
 def _short(name: str) -> str:
     name = _REMARK.split(name.strip())[0]
-    return last if _NESTED_LABEL.search((last := name.rpartition(".")[2]).lower()) else name
+    last = name.rpartition(".")[2]
+    return last if _NESTED_LABEL.search(last.lower()) else name
 
 
-def _key(name: str) -> str:
+def _normal(name: str) -> str:
+    """Return a column's name without letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.casefold().replace("#", "number")) or name.strip()

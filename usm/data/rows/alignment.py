@@ -13,7 +13,7 @@ def align(equation: Expression, quantities: Sequence[Quantity]) -> Expression:
     """Return an equation of the same value. A number that the text lacks stays, as a constant."""
     aligned = _Aligner(quantities).align(equation)
     if any(quantity.scale and quantity.scale >= 1000 for quantity in quantities):
-        # "28万 / 2万", labeled as 28/2, needs no conversion.
+        # An equation may leave out a scale that cancels: 28/2 for "28万 / 2万".
         values, bare = [quantity.value for quantity in quantities], _unscaled(aligned, quantities)
         with suppress(EquationError):
             return bare if evaluate(bare, values) == evaluate(aligned, values) else aligned
@@ -53,15 +53,14 @@ class _Aligner:
             return self._take(equal)
         if number.value < 0 and (opposite := self._with_value(-number.value)):
             return Operation("-", Number(Fraction(0)), self._take(opposite))
-        # Beside "20万" and "20%", a bare 20 is the former.
+        # If the text has both "20万" and "20%", a bare 20 stands for the former.
         for index in sorted(self._compound, key=lambda at: self._quantities[at].is_percent):
             quantity = self._quantities[index]
             if quantity.scale and quantity.value == number.value * quantity.scale:
                 # The 15 of "15%", or the 3 of "3 dozen".
-                operator, factor = (
-                    ("*", 1 / quantity.scale) if quantity.scale < 1 else ("/", quantity.scale)
-                )
-                return Operation(operator, self._take([index]), Number(factor))
+                if quantity.scale < 1:
+                    return Operation("*", self._take([index]), Number(1 / quantity.scale))
+                return Operation("/", self._take([index]), Number(quantity.scale))
         return number
 
     def _with_value(self, value: Fraction) -> list[int]:

@@ -24,7 +24,7 @@ _MONEY = r"(?:[$€£¥￥₹] ?)?"
 _AMOUNT = rf"{_MONEY}[0-9][0-9,.]*(?<![,.])(?: ?[%€])?"
 _ACCOUNTING = re.compile(rf"{_MONEY}\( ?({_AMOUNT}) ?\)|({_AMOUNT}) ?[-−]")
 _RANGE = "it is a bound or a range, not one number"
-_OTHER_THINGS = {
+_NOT_NUMBERS = {
     "it has π, a root or a power that is no plain number; write its value": re.compile(
         r"[√π∞]|\\[a-z]|(?<![A-Za-z])(?:pi|sqrt|root)\b"
         r"|[²³](?<![a-z米][²³])|[0-9]!|[0-9] (?:squared|cubed)"
@@ -59,7 +59,7 @@ def same_answer(first: Fraction, second: Fraction) -> bool:
 
 
 def are_near(first: Any, second: Any) -> Any:
-    """Within 0.0001, as in published scores, and within a hundredth. For numbers or arrays."""
+    """Compare numbers or arrays: within 0.0001, as in published scores, and also within 1%."""
     gap = abs(first - second)
     return (10_000 * gap < 1) & (100 * gap <= abs(second))
 
@@ -69,11 +69,11 @@ def is_within(value: Fraction, answer: Fraction, tolerance: Fraction) -> bool:
 
 
 def rounding_tolerance(written: str) -> Fraction:
-    """Return half the last place of `2.55` or `33%`. A whole number or a fraction is exact."""
+    """Return half a unit in the last place of `2.55` or `33%`, and 0 for `7` or `2/3`."""
     match = _DECIMALS.fullmatch(written) if "." in written or "%" in written else None
     if match is None or re.search("illion|thousand|[万亿]", written):
         return Fraction(0)
-    places = len(match[1] or "") + 2 * bool(match[2] or match[4])
+    places = len(match[1] or "") + (2 if match[2] or match[4] else 0)
     return Fraction(1, 2 * 10**places)
 
 
@@ -142,7 +142,7 @@ def parse_answer(written: str, expected: Fraction | None, *, commas_in_doubt: bo
 def _as_accountants_mean(
     amount: str, written: str, expected: Fraction | None, commas_in_doubt: bool
 ) -> Fraction:
-    """`($125.00)` and `12.5-` are negative. A bare `(125)` may be that, or only in brackets."""
+    """Read `($125.00)` and `12.5-` as negative. A bare `(125)` needs `expected` to decide."""
     value = parse_answer(amount, expected and abs(expected), commas_in_doubt=commas_in_doubt)
     if expected is not None and same_answer(abs(expected), value):
         return -value if expected < 0 else value
@@ -153,18 +153,18 @@ def _as_accountants_mean(
 
 def _value(written: str) -> Fraction:
     text = _MINUS.sub("-", narrow(tidy(written)))
-    for reason, pattern in _OTHER_THINGS.items():
+    for reason, pattern in _NOT_NUMBERS.items():
         if pattern.search(text):
             raise DataError(reason)
     if (ends := re.fullmatch("([0-9]+) ?[-–~] ?([0-9]+)", text)) and int(ends[1]) < int(ends[2]):
         raise DataError(_RANGE)
     text = _UNIT_IN_BRACKETS.sub("", text)
     quantities = find_quantities(text, chinese=bool(re.search("[\u4e00-\u9fff]", text)))
-    if len(quantities) == 1 and not re.search(
-        "[0-9]", re.sub(r"[a-z米] ?\^? ?[23]\b", "", text[quantities[0].end :])
-    ):
+    if len(quantities) == 1:
         (only,) = quantities
-        if _LEADS_TO_RESULT.search(text[: only.start]) and not _NO_UNIT.match(text, only.end):
+        unit = re.sub(r"[a-z米] ?\^? ?[23]\b", "", text[only.end :])  # cm^2 has no second number
+        is_unit = not (re.search("[0-9]", unit) or _NO_UNIT.match(text, only.end))
+        if is_unit and _LEADS_TO_RESULT.search(text[: only.start]):
             return only.value
     with suppress(EquationError):
         equation = parse_equation(text)

@@ -36,7 +36,7 @@ class Tally:
         self.keys = {kind: array("q") for kind in ("exact", "masked")}
 
     def add(self, row: Row) -> TwinKeys | None:
-        """Return the row's keys, if its text was read."""
+        """Count the row. Return the hashes by which its twins are found, if its text was read."""
         self.counts["read"] += 1
         self.counts["scored"] += row.is_scored
         if row.reason is None:
@@ -98,15 +98,17 @@ def grouped_findings(report: Audit) -> list[str]:
     lines = []
     for kind, label in zip(_LISTS, ("rejected", "warning", "disagrees"), strict=True):
         for cause, entries in by_cause(report[kind]).items():
+            indent = ""
             if len(entries) > 1:
                 lines.append(f"{label}, {len(entries):,} rows: {cause}")
-            indent = "  " * (len(entries) > 1)
+                indent = "  "
             lines += [
                 f"{indent}{label}, {entry['place']}: {entry['reason']}"
                 for entry in entries[:_ROWS_SHOWN]
             ]
             if rest := [str(entry["row"]) for entry in entries[_ROWS_SHOWN:]]:
-                lines.append(f"  and rows {', '.join(rest[:20])}{', ...' * (len(rest) > 20)}")
+                shown = [*rest[:20], "..."] if len(rest) > 20 else rest
+                lines.append(f"  and rows {', '.join(shown)}")
     return lines
 
 
@@ -145,9 +147,9 @@ def _disagreement(row: Row) -> str | None:
 
 
 def _twins(tallies: Sequence[Tally]) -> list[Audit]:
-    """Count the rows of `file` with a twin in `other`; within a file, repeats of an earlier row.
+    """Count the rows of `file` with a twin in `other`, or in an earlier row of the same file.
 
-    `masked` includes `exact`.
+    The count of `masked` twins, which may differ in their numbers, includes the `exact` ones.
     """
 
     def count(kind: str, first: Tally, second: Tally) -> int:

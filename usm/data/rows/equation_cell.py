@@ -1,11 +1,11 @@
-"""Reads an equation cell, where that takes the problem's quantities or its stated answer."""
+"""Reads an equation cell. Steps, programs and proportions need the problem or its answer."""
 
 import re
 from fractions import Fraction
 
 from usm.data.text.problem import Problem
 from usm.equations.functions import InexpressibleError, nested
-from usm.equations.lexer import MAX_CHARACTERS
+from usm.equations.lexer import check_length
 from usm.equations.numerals import DECIMAL, decimal_value
 from usm.equations.rearrange import UNKNOWN, solve
 from usm.equations.steps import join_steps
@@ -22,25 +22,24 @@ _RATIO_OF_SUMS = re.compile("[-+*/0-9.() ]+[:：∶][-+*/0-9.() ]+")
 _PROGRAM = re.compile(r"[a-z_]+\([^()]*\)\||[a-z_]+\([^()]*\bn[0-9]")
 _HYPHENED = re.compile("[0-9]+-[0-9]+/[0-9]+")
 _DERIVED = re.compile(r"[a-z]\([^()]*[,(]|[A-Z][(\[]|\bconst_| % |=[^=]*(?:[:：∶]|[0-9] ?r ?0)")
-_SYSTEM = "it is a system of equations; give one equation in one unknown"
+_UNKNOWN_LETTER = re.compile(
+    r"(?<![A-Za-z(/])[a-fi-kn-qt-wyz](?![A-Za-z.)])|x(?! ?[0-9(])(?<![a-z]x)(?![a-z])"
+)
 
 
 def is_derived(text: str) -> bool:
-    """Say whether it is put together from steps, calls or ratios: it needs a check."""
+    """Say whether the equation is built from steps, calls or ratios, and so may be misread."""
     return bool(_DERIVED.search(text)) or len(_split(text)) > 1
 
 
 def read_equation(text: str, problem: Problem, answer: Fraction | None) -> WrittenEquation:
-    """Raises `InexpressibleError` for one that is sound, but that no solver could write."""
-    if len(text) > MAX_CHARACTERS:
-        raise EquationError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
+    """Raises `InexpressibleError` for a sound equation that no solver could write."""
+    check_length(text)
     if _PROGRAM.match(text):
         text = nested(text, re.findall(DECIMAL, problem.text))
-    if _HYPHENED.search(text):  # the text's "2-1/2" is no subtraction in its equation either
+    if _HYPHENED.search(text):  # a mixed number of the text, such as "2-1/2", is no subtraction
         mixed = {problem.text[quantity.start : quantity.end] for quantity in problem.quantities}
-        text = _HYPHENED.sub(
-            lambda match: match[0].replace("-", " " if match[0] in mixed else "-"), text
-        )
+        text = _HYPHENED.sub(lambda hit: hit[0].replace("-", " " if hit[0] in mixed else "-"), text)
     steps = [step for step in _split(text) if not _LEGEND.fullmatch(step)] or [text]
     if len(steps) > 1:
         return _from_steps(steps, problem, answer)
@@ -66,10 +65,8 @@ def _from_steps(written: list[str], problem: Problem, answer: Fraction | None) -
         is_named = re.fullmatch(r"[A-Za-z]\w*\s*", name)
         body = definition if is_named else step
         body = re.sub(r"(?<![\w.])[A-Za-z]\w*", lambda word: named.get(word[0], word[0]), body)
-        if re.search(
-            r"(?<![A-Za-z(/])[a-fi-kn-qt-wyz](?![A-Za-z.)])|x(?! ?[0-9(])(?<![a-z]x)(?![a-z])", body
-        ):
-            raise EquationError(_SYSTEM)
+        if _UNKNOWN_LETTER.search(body):
+            raise EquationError("it is a system of equations; give one equation in one unknown")
         if re.search("[0-9] ?: ?[0-9].*=.*:|hh:mm", body):
             raise InexpressibleError("a step is a proportion or a time of day, not a sum")
         parsed = parse_equation(body)
@@ -93,7 +90,7 @@ def _as_asked(equation: WrittenEquation, answer: Fraction | None) -> WrittenEqua
 def _from_proportion(
     terms: list[Fraction], problem: Problem, answer: Fraction | None
 ) -> WrittenEquation:
-    """`2:3=12:18` says nothing of which term was asked for. The text and the answer do."""
+    """Solve `2:3=12:18` for the term that was asked for, which the text and the answer show."""
     first, second, third, fourth = terms
     if first * fourth != second * third or not all(terms):
         raise EquationError("its two ratios differ in value")

@@ -15,7 +15,7 @@ from usm.data.files.formats.records import Record, Records
 from usm.data.rows.from_record import read_row
 from usm.data.rows.labels import Marks
 from usm.data.rows.option_keys import settle_keys
-from usm.data.text.decimal_marks import MAY_HAVE_COMMAS, Evidence
+from usm.data.text.decimal_marks import MAY_HAVE_COMMAS, MarkCounts
 from usm.data.text.decorations.options import Options
 from usm.data.text.reading_options import DecimalMark, KeysAre, ReadingOptions
 
@@ -35,11 +35,11 @@ _OTHER_NAME = re.compile(
 def find_marks(records: Records, columns: Columns, given: DecimalMark | None) -> Marks:
     if given:
         return Marks(given)
-    has_semicolons = records.commas_in_doubt
+    has_semicolons = records.has_semicolons
     rows = (_written(record, columns) for record in records.rows)
     if not has_semicolons and not any(MAY_HAVE_COMMAS.search("\n".join(row)) for row in rows):
         return Marks()
-    evidence = Evidence(has_semicolons)
+    evidence = MarkCounts(has_semicolons)
     for record in records.rows:
         evidence.add(*_written(record, columns))
     return Marks("comma") if evidence.shows_commas else Marks(None, evidence.is_in_doubt)

@@ -16,9 +16,9 @@ from usm.data.rows.worked_solutions import (
     MAX_CHARACTERS,
     annotations_in,
     final_answer,
-    is_unbroken,
     join_sums,
     sums_in,
+    uses_known_numbers,
     without_asides,
 )
 from usm.data.text.chinese_numbers import asks_in_large_units
@@ -147,7 +147,7 @@ class LabelReader:
                     continue
                 value = evaluate(joined, problem.values)
                 reaches_answer |= row.accepts(value)
-                if row.accepts(value) and is_unbroken(joined, problem, prose):
+                if row.accepts(value) and uses_known_numbers(joined, problem, prose):
                     row.equation, row.value = joined, value
                     row.tolerance = row.tolerance if row.is_rounded else Fraction(0)
                     return

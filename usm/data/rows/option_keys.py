@@ -20,7 +20,10 @@ _MOST_MISFITS = 0.05  # of the rows: any bank has a few wrong keys
 
 
 def settle_keys(rows: Iterable[tuple[str, Options, Fraction | None]]) -> KeysAre:
-    """Return the one reading that fits. A row is a key, its options, and any equation's value."""
+    """Decide whether a table's keys are values or places, or raise if the rows do not show it.
+
+    Each row is a key, its options, and the value of its equation if it has one.
+    """
     meant: dict[KeysAre, list[Fraction | str | None]] = {kind: [] for kind in get_args(KeysAre)}
     small = 0
     for key, options, value in rows:
@@ -29,9 +32,7 @@ def settle_keys(rows: Iterable[tuple[str, Options, Fraction | None]]) -> KeysAre
             for kind, answers in meant.items():
                 answers.append(_answer_under(kind, key, options, value))
     count = len(meant["values"])
-    fitting = [
-        kind for kind, answers in meant.items() if answers.count(None) <= _MOST_MISFITS * count
-    ]
+    fitting = [kind for kind in meant if meant[kind].count(None) <= _MOST_MISFITS * count]
     if not small or (not fitting and small <= count / 2):
         return "values"
     if fitting and all(meant[kind] == meant[fitting[0]] for kind in fitting):
@@ -62,19 +63,18 @@ def _may_be_a_place(key: str, options: Options) -> bool:
 
 
 def _at(options: Options, place: int) -> Option | None:
-    """An empty option is left out of the list, and keeps its letter."""
+    """Find a lettered option by its letter, since empty options are left out of the list."""
+    if place < 0:
+        return None
     if options[0].label == "A":
-        return next(
-            (option for option in options if place >= 0 and option[0] == ascii_uppercase[place]),
-            None,
-        )
-    return options[place] if 0 <= place < len(options) else None
+        return next((option for option in options if option.label == ascii_uppercase[place]), None)
+    return options[place] if place < len(options) else None
 
 
 def _answer_under(
     kind: KeysAre, key: str, options: Options, expected: Fraction | None
 ) -> Fraction | str | None:
-    """None where the key cannot be read so."""
+    """Return the answer that the key gives if keys are of this kind, or None if it cannot be."""
     value: Fraction | None = None
     if kind == "values":
         key_value = option_value(Option("", key))
@@ -84,5 +84,5 @@ def _answer_under(
             option = keyed_option(key, options, kind)
             if option and (value := option_value(option)) is None:
                 return option.text
-    is_borne_out = value is not None and (expected is None or same_answer(value, expected))
-    return value if is_borne_out else None
+    fits = value is not None and (expected is None or same_answer(value, expected))
+    return value if fits else None

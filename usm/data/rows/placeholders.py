@@ -26,9 +26,8 @@ class Placeholders:
         self._values: list[Fraction] = []
         self._offsets: dict[int, int] = {}
         if len(text) <= MAX_CHARACTERS and _PLACEHOLDER.search(text):
-            self._values = _parse_numbers(
-                with_points(numbers, mark) if isinstance(numbers, str) else numbers
-            )
+            numbers = with_points(numbers, mark) if isinstance(numbers, str) else numbers
+            self._values = _parse_numbers(numbers)
             self._put_back(with_points(tidy(text), mark))
 
     def _put_back(self, text: str) -> None:

@@ -54,10 +54,13 @@ def require_gold_rows(dataset: Dataset) -> None:
 
 
 def take_proposals(row: Row, dataset: Dataset) -> list[Proposal]:
-    """Return the row's proposals. It is left with the first of them, and a warning of any fault."""
+    """Return the row's proposals, and give the row the first usable one as its label.
+
+    The row also gets a warning if another proposal cannot be read.
+    """
     if row.problem is None:
         return []
-    cells = _several(row.record.fields, dataset.columns.layout(list(row.record.fields)))
+    cells = _several(row.record.fields, dataset.columns.layout(row.record.fields))
     if len(cells) > MOST_PROPOSALS:
         row.reason = f"it is over the limit of {MOST_PROPOSALS} proposals"
         return []
@@ -98,14 +101,14 @@ def _votes(group: Sequence[Proposal]) -> Votes:
 
 
 def _proposal(row: Row) -> Proposal:
-    """What an equation comes to counts, not what is said of it. A bare number is an answer."""
+    """An equation's value overrides a result written after it. A bare number is an answer."""
     answer = row.answer if row.value is None else row.value
     assert answer is not None
     return Proposal(answer, row.equation if isinstance(row.equation, Operation) else None)
 
 
 def _several(fields: dict[str, Any], layout: Layout) -> list[tuple[Any, bool]]:
-    """Return the cells of a row that lists its proposals, each with whether it is an answer."""
+    """Return the cells with a row's proposals, and for each whether it is a bare answer."""
     by_name = {name.strip().casefold(): cell for name, cell in fields.items()}
     if cell_text(listed := by_name.get(_ALL_IN_ONE)):
         items = listed if isinstance(listed, list) else re.split("[;；\n]", cell_text(listed))
@@ -118,5 +121,5 @@ def _several(fields: dict[str, Any], layout: Layout) -> list[tuple[Any, bool]]:
         for name, cell in by_name.items()
         if (kind := _NUMBERED.fullmatch(name)) and cell_text(cell)
     ]
-    # Beside their equations, numbered answers are the same proposals again.
+    # Numbered answers only repeat the numbered equations, if the row has those.
     return [pair for pair in numbered if not pair[1]] or numbered

@@ -36,10 +36,11 @@ def by_cause(entries: Iterable[dict[str, Any]]) -> dict[str, list[dict[str, Any]
 def sheet_row(row: Row, dataset: Dataset) -> dict[str, Any]:
     """Return the row's cells as they were written, under names that need no mapping.
 
-    A row that could not be cut into cells is given whole, outside `text`: read back unmended, it
-    is rejected again. Decimal commas become points: a few rows may not show their file's mark.
+    A row that could not be cut into cells is given whole and outside `text`, so it is rejected
+    again unless it is mended. Decimal commas become points, since a few rows may be too little to
+    show which mark their file had.
     """
-    layout, source = dataset.columns.layout(list(row.record.fields)), dataset.source
+    layout, source = dataset.columns.layout(row.record.fields), dataset.source
     fields, roles = row.record.fields, layout.roles
     if row.record.raw is not None:
         cells = {"as written": row.record.raw}

@@ -36,7 +36,7 @@ class Row:
 
     @property
     def is_scored(self) -> bool:
-        """Every accuracy is a share of these: rows with a label of any kind, and rejected rows."""
+        """Say whether accuracies count the row: it has a label of any kind, or was rejected."""
         is_rejected = self.reason is not None and not self.is_skipped
         return self.answer is not None or self.has_unusable_answer or is_rejected
 
@@ -65,7 +65,7 @@ class Row:
         return self.answer is not None and is_within(value, self.answer, self.tolerance)
 
     def as_key(self) -> "Row":
-        """Return the row as a bank without equations would have it."""
+        """Return the row with only its answer, as in a question bank without equations."""
         assert self.answer is not None
         tolerance = self.tolerance or rounding_tolerance(format_number(self.answer))
         record = replace(self.record, fields={})

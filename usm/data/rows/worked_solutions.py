@@ -41,12 +41,10 @@ _SUM = re.compile(
 )
 _RESTATEMENT = re.compile(r"<<[0-9.]+=[0-9.]+>>")
 # What a solution may know without being told: small counts, conversions, coins and π.
-_COMMON_KNOWLEDGE = frozenset(
-    map(
-        Fraction,
-        [*range(13), 14, 16, 24, 30, 31, 36, 52, 60, 100, 180, 360, 365, 1000, 2000, 3600, 5280],
-    )
-) | frozenset(map(Fraction, ["0.01", "0.05", "0.1", "0.25", "0.5", "3.14"]))
+_COMMON_KNOWLEDGE = {
+    *(*range(13), 14, 16, 24, 30, 31, 36, 52, 60, 100, 180, 360, 365, 1000, 2000, 3600, 5280),
+    *map(Fraction, ["0.01", "0.05", "0.1", "0.25", "0.5", "3.14"]),
+}
 _RESULT = re.compile(rf"= ?[$€£]?(?:<<[^<>]*>>)?({DECIMAL})(?![0-9]|[.,][0-9]| ?[-+*/×÷x(])")
 
 
@@ -84,7 +82,7 @@ def _marked(solution: str) -> list[re.Match[str]]:
 
 
 def sums_in(solution: str) -> list[str]:
-    """Return each `3+4=7`, in order. Where a line has them in `<<..>>`, those are exact."""
+    """Return each `3+4=7`, in order. A line with `<<..>>` annotations gives only those."""
     sums = []
     for line in solution.splitlines():
         if annotated := _ANNOTATION.findall(line := _RESTATEMENT.sub("", line)):
@@ -102,7 +100,7 @@ def annotations_in(solution: str) -> list[str]:
 
 
 def join_sums(sums: Sequence[str], problem: Problem) -> Expression | None:
-    """Return the joined sums, with slots. Some that were found in prose are no arithmetic."""
+    """Join the sums into one equation with slots, passing over any that do not parse."""
     steps = []
     for written in sums:
         with suppress(EquationError):
@@ -114,7 +112,7 @@ def join_sums(sums: Sequence[str], problem: Problem) -> Expression | None:
     return _unfolded(align(joined, problem.quantities), problem)
 
 
-def is_unbroken(equation: Expression, problem: Problem, solution: str) -> bool:
+def uses_known_numbers(equation: Expression, problem: Problem, solution: str) -> bool:
     """Say whether every number comes from the text or from common knowledge.
 
     Any other was worked out in words or by algebra, and a solver could only learn it by heart.
@@ -124,7 +122,7 @@ def is_unbroken(equation: Expression, problem: Problem, solution: str) -> bool:
         constants -= _numbers(DECIMAL, problem.text)  # ordinals and dates are no quantities
     results = _numbers(_RESULT, solution) if constants else set()
     has_slots = any(isinstance(node, Slot) for node in walk(equation))
-    # "Double" and "a week" bring a 2 or a 7, whatever else comes to that.
+    # A step's result is no common knowledge, but for those that words like "double" imply.
     return has_slots and constants <= _COMMON_KNOWLEDGE - (results - {1, 2, 7, 60, 100})
 
 
@@ -133,11 +131,10 @@ def _numbers(pattern: str | re.Pattern[str], text: str) -> set[Fraction]:
 
 
 def _unfolded(node: Expression, problem: Problem) -> Expression:
-    """Spell out what solutions do in their heads: 0.8 for "20% off", 0.75 for "75 cents"."""
+    """Rewrite constants that come from a quantity: 0.8 from "20% off", 0.75 from "75 cents"."""
     if isinstance(node, Operation):
-        return Operation(
-            node.operator, _unfolded(node.left, problem), _unfolded(node.right, problem)
-        )
+        left, right = _unfolded(node.left, problem), _unfolded(node.right, problem)
+        return Operation(node.operator, left, right)
     for index, quantity in enumerate(problem.quantities if isinstance(node, Number) else ()):
         if quantity.is_percent and node == Number(1 + quantity.value):
             return Operation("+", Number(Fraction(1)), Slot(index))

@@ -8,7 +8,7 @@ import math
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import IO, Any
 
@@ -53,7 +53,7 @@ def write_table(target: Location, rows: Sequence[dict[str, Any]]) -> None:
 
 
 def write_rows(target: Location, rows: Rows, names: Sequence[str]) -> None:
-    """Write each row as it comes, in the format that the name says. A sheet has these columns."""
+    """Write each row as it comes, in the format of the file's suffix. `names` are the columns."""
     plain = ({name: _plain(cell) for name, cell in row.items()} for row in rows)
     with target.writing() as stream:
         _ENCODERS[target.suffix](stream, plain, names)
@@ -91,7 +91,7 @@ def _csv(stream: IO[bytes], rows: Rows, names: Sequence[str]) -> None:
         for row in _grid(rows, names):
             is_ascii &= all(str(cell).isascii() for cell in row)
             writer.writerow(map(inert, row))
-        # Without the mark, Excel reads UTF-8 in the local code page.
+        # Without a byte-order mark, Excel reads UTF-8 in the local code page.
         stream.write(b"" if is_ascii else codecs.BOM_UTF8)
         spool.seek(0)
         shutil.copyfileobj(spool, stream)
@@ -125,9 +125,5 @@ def _workbook(stream: IO[bytes], rows: Rows, names: Sequence[str]) -> None:
     stream.write(packed.getbuffer())
 
 
-_ENCODERS: dict[str, Callable[[IO[bytes], Rows, Sequence[str]], None]] = {
-    ".jsonl": _json_lines,
-    ".csv": _csv,
-    ".xlsx": _workbook,
-}
+_ENCODERS = {".jsonl": _json_lines, ".csv": _csv, ".xlsx": _workbook}
 TABLE_SUFFIXES = tuple(_ENCODERS)

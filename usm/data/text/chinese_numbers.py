@@ -9,7 +9,7 @@ from usm.data.text.quantity import Quantity
 from usm.equations.numerals import DECIMAL, decimal_value
 from usm.errors import DataError
 
-# One character for one, so that offsets hold.
+# Each character maps to one character, so offsets do not change.
 _SIMPLIFIED = str.maketrans(
     "兩萬億點個歲張隻塊條輛週鐘噸幾這級後時顆種〇雙對",
     "两万亿点个岁张只块条辆周钟吨几这级后时颗种零双对",
@@ -61,7 +61,7 @@ def asks_in_large_units(text: str) -> bool:
 
 
 def chinese_quantities(text: str) -> Iterator[Quantity]:
-    has_digits = bool(re.search("[0-9\x00]", text))  # those already read are blanked
+    has_digits = bool(re.search("[0-9\x00]", text))  # digits that were read already are \x00 by now
     text = text.translate(_SIMPLIFIED)
     if has_digits and not _MAY_HAVE_PHRASE.search(text):
         return
@@ -82,13 +82,13 @@ def _is_unit(match: re.Match[str], matches: list[re.Match[str]]) -> bool:
     if _ASKS_IN_LARGE_UNITS.search(text):
         return True
     is_only_unit = len({phrase["scale"] for phrase in matches if phrase["scaled"]}) == 1
-    return (
-        is_only_unit and bool(_ASKS_FOR_NO_UNIT.search(text)) and not _ORDINARY_NUMBER.search(text)
+    return bool(is_only_unit and _ASKS_FOR_NO_UNIT.search(text)) and not _ORDINARY_NUMBER.search(
+        text
     )
 
 
 def _is_count(match: re.Match[str], has_digits: bool) -> bool:
-    """Beside digits, numerals are mostly articles and names: 一条路, 两地, 四川."""
+    """Say whether a numeral is a quantity. Many are only articles or names: 一条路, 两地, 四川."""
     text, words, (start, end) = match.string, match[0], match.span()
     if _NAMES_SOMETHING.match(text, end) or (words == "一" and _IDIOM_OF_ONE.match(text, end)):
         return False
@@ -115,7 +115,7 @@ def _scaled(match: re.Match[str]) -> Quantity:
     count, scale = decimal_value(match["count"]), _value(f"一{match['scale']}")
     if match["rest"]:
         return Quantity(_value(match[0].replace(" ", "")), *match.span())
-    return Quantity(count * scale, *match.span(), scale, (count, scale, 1 / scale))
+    return Quantity(count, *match.span()).scaled(scale)
 
 
 def _spelled(match: re.Match[str]) -> Quantity:
@@ -142,8 +142,7 @@ def _spelled(match: re.Match[str]) -> Quantity:
         value = Fraction(1, 2) if match["half"] else Fraction(2)
     else:
         value = _value(match[0])
-    ratio = tuple(map(Fraction, value.as_integer_ratio())) if value.denominator > 1 else ()
-    return Quantity(value, start, end, parts=ratio, in_words=True)
+    return Quantity.from_words(value, start, end)
 
 
 @lru_cache(maxsize=4096)

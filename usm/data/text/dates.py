@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
-from usm.data.text.english_numbers import Found
+from usm.data.text.english_numbers import NumberSpan
 
 _DAY, _MONTH, _YEAR = "(?:[12][0-9]|3[01]|0?[1-9])", "(?:1[0-2]|0?[1-9])", "(?:1[5-9]|20)[0-9]{2}"
 _MONTH_NAME = (
@@ -62,7 +62,7 @@ def dates(text: str) -> Iterator[tuple[int, int]]:
             yield date.span()
 
 
-def clock_times(text: str) -> Iterator[Found]:
+def clock_times(text: str) -> Iterator[NumberSpan]:
     """Yield each time as the hours on its clock: 8:30 is 8.5."""
     if ":" not in text and "：" not in text:
         return

@@ -38,17 +38,17 @@ def with_points(text: str, mark: DecimalMark | None) -> str:
 
 def _with_point(number: re.Match[str]) -> str:
     written = re.sub(r"[.\s]", "", number[0]).replace(",", ".")
-    # 1.250 would be 1250 if it were read with commas once more, as a sheet of suggestions may be.
+    # Write 1.2500, since 1.250 would become 1250 if the output were read with commas again.
     return f"{written}0" if re.fullmatch(_GROUPED, written) else written
 
 
 def label_with_points(label: str, mark: DecimalMark | None) -> str:
-    """The commas of `GCD(12,18)` part its arguments, in any file."""
+    """Rewrite a label, unless it has a call: the comma in `GCD(12,18)` separates arguments."""
     return label if mark != "comma" or _CALL.search(label) else with_points(label, mark)
 
 
 @dataclass
-class Evidence:
+class MarkCounts:
     """Counts of a file's rows that can only be read with one mark, or could be with either."""
 
     has_semicolons: bool
@@ -59,7 +59,7 @@ class Evidence:
     def add(self, text: str, equation: str, answer: str) -> None:
         if not _MARK.search(f"{text}\n{equation}\n{answer}"):
             return
-        text = "" if re.search("[\u4e00-\u9fff]", text) else text  # its commas end clauses
+        text = "" if re.search("[\u4e00-\u9fff]", text) else text  # commas end clauses in Chinese
         equation = "" if _CALL.search(equation) else equation
         row = f"{text}\n{equation}\n{answer}"
         in_text = set(_COMMA.findall(text))
@@ -74,14 +74,11 @@ class Evidence:
 
     @property
     def shows_commas(self) -> bool:
-        """One stray row must not turn the `1,250` of many others into 1.25."""
+        """Say whether the mark is a comma. One stray row must not turn every `1,250` into 1.25."""
         is_enough = self.has_semicolons or self.commas > self.either
         return self.commas > 0 and not self.points and is_enough
 
     @property
     def is_in_doubt(self) -> bool:
-        return (
-            not self.shows_commas
-            and (self.commas > 0 or self.has_semicolons)
-            and (self.commas >= self.points)
-        )
+        may_have_commas = self.commas > 0 or self.has_semicolons
+        return may_have_commas and self.commas >= self.points and not self.shows_commas

@@ -51,11 +51,11 @@ _PRONOUN_BEFORE = re.compile(
     r"\b(?:each|every|which|the|this|that|no|any|another|other|new|old|first|second|last) $", re.I
 )
 
-Found = tuple[int, int, Fraction]
+NumberSpan = tuple[int, int, Fraction]
 """Start, end and value."""
 
 
-def english_numbers(text: str) -> Iterator[Found]:
+def english_numbers(text: str) -> Iterator[NumberSpan]:
     if _ANY_WORD.isdisjoint(re.findall("[a-z]+", text.lower())):
         return
     for match in _ENGLISH.finditer(text):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
-from usm.data.text.english_numbers import SCALES, Found, english_numbers
+from usm.data.text.english_numbers import SCALES, NumberSpan, english_numbers
 from usm.data.text.quantities import Suffixes, from_digits, refuse_ambiguous, with_number_words
 from usm.data.text.quantity import Quantity
 from usm.equations.numerals import narrow
@@ -22,7 +22,7 @@ _CHINESE = re.compile(
 
 
 def first_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
-    """It knew no dates, times or idioms, and Chinese numerals only in a text without digits."""
+    """Revision 1 reads no dates, times or idioms, and Chinese numerals only without digits."""
     text = narrow(text)
     if not chinese:
         refuse_ambiguous(text)
@@ -33,7 +33,7 @@ def first_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
     return tuple(sorted(found, key=lambda quantity: quantity.start))
 
 
-def chinese_numbers(text: str) -> Iterator[Found]:
+def chinese_numbers(text: str) -> Iterator[NumberSpan]:
     for match in _CHINESE.finditer(text):
         if match["over"]:
             yield *match.span(), Fraction(_chinese(match["over"]), _chinese(match["under"]))

@@ -22,7 +22,7 @@ _MAY_HAVE_IDIOM = re.compile(
 _IDIOM = re.compile(
     r"(?<![0-9./])(?<![0-9],)(?:"
     rf"(?P<power>{DECIMAL} ?[x×*] ?10(?:\^\(?-?[0-9]{{1,4}}\)?|⁻?[⁰¹²³⁴-⁹]{{1,4}}))"
-    # No number of its own begins with a zero, so these spaces group thousands.
+    # A separate number would not begin with a zero, so these spaces group thousands.
     r"|(?P<grouped>[1-9][0-9]{0,2}(?: [0-9]{3}){0,4} 0[0-9]{2}(?: [0-9]{3})*)(?![0-9/-]|[.,][0-9])"
     r"|(?P<hyphened>[1-9][0-9]*-[0-9]+/[0-9]+)(?![0-9]|[./][0-9])"
     r"|(?<!/ )(?P<spaced>(?:[0-9]+ )?[0-9]+(?: / ?|/ )[0-9]+)(?![0-9]|[.,][0-9]| ?/)"
@@ -65,23 +65,21 @@ def idioms(text: str, *, chinese: bool) -> Iterator[Quantity]:
             yield Quantity(decimal_value(match[0]), *match.span())
         elif match["power"]:
             digits, exponent = re.split(" ?[x×*] ?10", match[0])
-            count, scale = (
-                decimal_value(digits),
-                decimal_value(f"1e{exponent.translate(_SUPERSCRIPTS)}"),
-            )
+            count = decimal_value(digits)
+            scale = decimal_value(f"1e{exponent.translate(_SUPERSCRIPTS)}")
             yield Quantity(count * scale, *match.span(), parts=(count, scale))
         elif found := _abbreviated(match) if match["short"] else _fraction(match, chinese):
             yield found
 
 
 def currency_codes(text: str) -> list[tuple[int, int]]:
-    """Return the span of the `INR` in `INR250`, which would else be a name like `MP3`."""
+    """Return the span of the `INR` in `INR250`, so that this is not read as a name like `MP3`."""
     codes = _CURRENCY_CODE.finditer(text) if _LETTER_THEN_DIGIT.search(text) else ()
     return [code.span() for code in codes]
 
 
 def with_halves(text: str, quantities: list[Quantity]) -> list[Quantity]:
-    """Make one quantity of `an hour and a half`. It stands before its unit, as others do."""
+    """Make one quantity of `an hour and a half`, placed before its unit like any other."""
     for match in _AND_A_HALF.finditer(text) if " and a " in text else ():
         unit = match["unit"].lower()
         part = Fraction(SCALES.get(unit, 1), 2 if "half" in match["part"].lower() else 4)
@@ -89,17 +87,12 @@ def with_halves(text: str, quantities: list[Quantity]) -> list[Quantity]:
         count = next((quantity for quantity in quantities if quantity.end in ends), None)
         if count is None and match["article"]:
             count = Quantity(Fraction(1), *match.span("article"), in_words=True)
-        if count is None or any(
-            quantity.start < match.start("part") < quantity.end for quantity in quantities
-        ):
+        at = match.start("part")
+        if count is None or any(quantity.start < at < quantity.end for quantity in quantities):
             continue
         total = count.value + part
         parts = (count.value, *map(Fraction, (*part.as_integer_ratio(), *total.as_integer_ratio())))
-        quantities = [
-            quantity
-            for quantity in quantities
-            if quantity is not count and quantity.start != match.start("part")
-        ]
+        quantities = [kept for kept in quantities if kept is not count and kept.start != at]
         quantities.append(replace(count, value=total, scale=None, parts=parts))
     return quantities
 
@@ -109,13 +102,13 @@ def _abbreviated(match: re.Match[str]) -> Quantity | None:
     text, (start, end) = match.string, match.span()
     is_money = _MONEY_BEFORE.search(text, max(0, start - 6), start)
     is_other_k = _OTHER_K.search(text, max(0, start - 6), end) or _OTHER_K.match(text, end - 1)
-    is_other_k = is_other_k or _ABOUT_RUNNING.search(text)  # all its distances have one unit
+    is_other_k = is_other_k or _ABOUT_RUNNING.search(text)  # there, every 5k is a distance
     is_thousands = match["short"] == "k" or (match["short"] == "K" and not _ABOUT_HEAT.search(text))
     if not (is_money or match["short"].strip() == "bn" or (is_thousands and not is_other_k)):
         return None
     count = decimal_value(match["count"])
     scale = Fraction(_ABBREVIATIONS[match["short"].strip().lower()])
-    return Quantity(count * scale, start, end, scale, (count, scale, 1 / scale))
+    return Quantity(count, start, end).scaled(scale)
 
 
 def _fraction(match: re.Match[str], chinese: bool) -> Quantity | None:
@@ -123,12 +116,10 @@ def _fraction(match: re.Match[str], chinese: bool) -> Quantity | None:
     text, (start, end) = match.string, match.span()
     if re.search(r"/ ?0+$", match[0]):
         return None
-    whole, numerator, denominator = fraction_parts(match[0])
+    _, numerator, denominator = fraction_parts(match[0])
     is_in_sum = _IN_A_SUM.search(text, max(0, start - 12), start) or re.match(
         r" ?[-+*×÷=] ?[0-9(?]", text[end : end + 4]
     )
     if numerator >= denominator or (match["hyphened"] and (chinese or is_in_sum)):
         return None
-    value = whole + numerator / denominator
-    parts = (whole, numerator, denominator, *map(Fraction, value.as_integer_ratio()))
-    return Quantity(value, start, end, parts=parts)
+    return Quantity.from_fraction(match[0], start, end)

@@ -30,7 +30,7 @@ _ENGLISH = re.compile(
     r"which|that|left|find|more|than|altogether|gets|buys)\b"
 )
 _KANA_OR_HANGUL = re.compile("[\u3041-\u30fa\uac00-\ud7a3]")
-_UNLIKELY = ("zxx", "la", "eo", "vo")  # no language, and those that "5 plus 2 minus 1" resembles
+_UNLIKELY = ("zxx", "la", "eo", "vo")  # codes that bare sums, such as "5 plus 2 minus 1", are given
 _LEAST_BYTES = 12  # of letters: "12 + 5 = x" is in no language
 _LEAST_KNOWN = 0.7  # an English encoder knows about half of a Spanish text's words whole
 _LEAST_ODDS = 8  # against English: short texts and foreign names mislead the identifier
@@ -39,9 +39,10 @@ _LEAST_ODDS = 8  # against English: short texts and foreign names mislead the id
 def language_obstacle(
     problem: Problem, language: Language, knows: Callable[[str], bool]
 ) -> str | None:
-    """Say why a model of this language should abstain, if so. `knows` tests its words.
+    """Say why a model of this language should abstain, or return None.
 
-    A model that was trained on a third language is filed under English or Chinese, and reads on.
+    `knows` says whether a word is in the model's vocabulary. A model that was trained on a third
+    language is stored as English or Chinese, so a text whose words it knows is accepted.
     """
     if not problem.has_words:
         return None

@@ -65,7 +65,8 @@ class Problem:
         except DataError:
             if reading.revision > 1:
                 raise
-            # A text that revision 1 answered with its decorations on is still answered.
+            # Revision 1 removed no decorations, so its models must still read texts with faulty
+            # ones.
             return cls.from_plain(tidy(text), id, reading.revision)
 
     @classmethod
@@ -107,11 +108,10 @@ class Problem:
         first, *pieces = self.between_quantities()
         words = split_words(first, self.language)
         for index, (quantity, piece) in enumerate(zip(self.quantities, pieces, strict=True)):
-            words += [
-                slot_token(index),
-                *["%"] * quantity.is_percent,
-                *split_words(piece, self.language),
-            ]
+            words.append(slot_token(index))
+            if quantity.is_percent:
+                words.append("%")
+            words += split_words(piece, self.language)
         return tuple(words)
 
     @cached_property
@@ -129,7 +129,7 @@ class Example:
 
 
 def is_quantity(word: str) -> bool:
-    """Say so of one of `Problem.words`, where all else is in lower case."""
+    """Say whether one of `Problem.words` is a slot. All other words are in lower case."""
     return word.startswith("N")
 
 
@@ -147,7 +147,7 @@ def _plain(text: str, reading: ReadingOptions) -> tuple[str, Options]:
     if mark := reading.decimal_mark:
         options = tuple(option._replace(text=with_points(option.text, mark)) for option in options)
         text = with_points(text, mark)
-    _check_length(text)  # it may have grown, and must be readable again
+    _check_length(text)  # removing markup can lengthen a text, which must stay readable
     return text, options
 
 

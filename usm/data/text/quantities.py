@@ -8,7 +8,7 @@ from fractions import Fraction
 from usm.data.text.chinese_numbers import chinese_quantities
 from usm.data.text.dates import clock_times, dates
 from usm.data.text.decimal_marks import POINTS_IN_THOUSANDS, SETTING
-from usm.data.text.english_numbers import PART, SCALES, Found, english_numbers, part_value
+from usm.data.text.english_numbers import PART, SCALES, NumberSpan, english_numbers, part_value
 from usm.data.text.idioms import LARGER_SCALES, currency_codes, idioms, with_halves
 from usm.data.text.quantity import PERCENT, Quantity
 from usm.equations.numerals import DECIMAL, MIXED, RATIO, decimal_value, fraction_parts, narrow
@@ -44,14 +44,10 @@ class Suffixes:
         )
 
     def finish(self, text: str, quantity: Quantity) -> Quantity:
-        """Take in the suffix after the number, and a minus sign before it."""
+        """Extend a quantity over the suffix after it and a minus sign before it."""
         if suffix := self._pattern.match(text, quantity.end):
-            scale = (
-                PERCENT if suffix["percent"] else Fraction(self._scales.get(suffix[2].lower(), 1))
-            )
-            parts = (quantity.value, scale, 1 / scale)
-            value = quantity.value * scale
-            quantity = replace(quantity, value=value, end=suffix.end(), scale=scale, parts=parts)
+            scale = PERCENT if suffix["percent"] else self._scales.get(suffix["scale"].lower(), 1)
+            quantity = replace(quantity.scaled(Fraction(scale)), end=suffix.end())
         before = (max(0, quantity.start - 9), quantity.start)
         if (minus := _MINUS.search(text, *before)) and not _AFTER_UNIT.search(text, *before):
             quantity = replace(quantity, value=-quantity.value, start=minus.start())
@@ -71,16 +67,14 @@ def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
         raise DataError(
             f"{grouped[0]!r} seems to have points between thousands; remove them, or set {SETTING}"
         )
-    found = [
-        _SUFFIXES.finish(text, quantity) for quantity in (*phrases, *from_digits(rest, chinese))
-    ]
+    found = [_SUFFIXES.finish(text, bare) for bare in (*phrases, *from_digits(rest, chinese))]
     if not chinese:
         found = with_halves(text, with_number_words(text, found, english_numbers(text), _SUFFIXES))
     return tuple(sorted(found, key=lambda quantity: quantity.start))
 
 
 def with_number_words(
-    text: str, found: list[Quantity], numbers: Iterable[Found], suffixes: Suffixes
+    text: str, found: list[Quantity], numbers: Iterable[NumberSpan], suffixes: Suffixes
 ) -> list[Quantity]:
     """Add the numbers in words that are no part of a quantity yet."""
     found = list(found)
@@ -91,7 +85,10 @@ def with_number_words(
 
 
 def _take_phrases(text: str, chinese: bool) -> tuple[list[Quantity], str]:
-    """Return the quantities whose digits mean something else alone, and the text without them."""
+    """Return the times, idioms and Chinese numbers, and the text with them and dates blanked.
+
+    Their digits would be misread one by one. Blanking keeps the offsets.
+    """
     found: list[Quantity] = []
 
     def blank(start: int, end: int) -> None:
@@ -134,15 +131,13 @@ def from_digits(text: str, chinese: bool) -> Iterator[Quantity]:
         if match["name"]:
             continue
         if match["fraction"]:
-            whole, numerator, denominator = fraction_parts(match["fraction"])
+            _, numerator, denominator = fraction_parts(match["fraction"])
             if chinese and numerator > denominator and re.fullmatch(RATIO, match[0]):
-                slash = text.index("/", match.start())  # Chinese text writes a division so: 912/19
+                slash = text.index("/", match.start())  # in Chinese, 912/19 is a division
                 yield Quantity(numerator, match.start(), slash)
                 yield Quantity(denominator, slash + 1, match.end())
-                continue
-            value = whole + numerator / denominator
-            parts = (whole, numerator, denominator, *map(Fraction, value.as_integer_ratio()))
-            yield Quantity(value, *match.span(), parts=parts)
+            else:
+                yield Quantity.from_fraction(match["fraction"], *match.span())
         else:
             value = decimal_value(match["list"] or match["decimal"])
             extra = part_value(match["extra"]) if match["extra"] else 0
@@ -152,5 +147,4 @@ def from_digits(text: str, chinese: bool) -> Iterator[Quantity]:
 def _from_words(text: str, start: int, end: int, value: Fraction) -> Quantity:
     if text[start:end].lower().endswith("dozen") and value != 12:
         return Quantity(value, start, end, Fraction(12), (value / 12, Fraction(12)), in_words=True)
-    parts = tuple(map(Fraction, value.as_integer_ratio())) if value.denominator > 1 else ()
-    return Quantity(value, start, end, parts=parts, in_words=True)
+    return Quantity.from_words(value, start, end)

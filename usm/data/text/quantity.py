@@ -1,7 +1,9 @@
 """A number in a problem's text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+
+from usm.equations.numerals import fraction_parts
 
 PERCENT = Fraction(1, 100)
 
@@ -20,6 +22,22 @@ class Quantity:
     scale: Fraction | None = None
     parts: tuple[Fraction, ...] = ()
     in_words: bool = False
+
+    @classmethod
+    def from_words(cls, value: Fraction, start: int, end: int) -> "Quantity":
+        parts = tuple(map(Fraction, value.as_integer_ratio())) if value.denominator > 1 else ()
+        return cls(value, start, end, parts=parts, in_words=True)
+
+    @classmethod
+    def from_fraction(cls, written: str, start: int, end: int) -> "Quantity":
+        whole, numerator, denominator = fraction_parts(written)
+        value = whole + numerator / denominator
+        parts = (whole, numerator, denominator, *map(Fraction, value.as_integer_ratio()))
+        return cls(value, start, end, parts=parts)
+
+    def scaled(self, scale: Fraction) -> "Quantity":
+        parts = (self.value, scale, 1 / scale)
+        return replace(self, value=self.value * scale, scale=scale, parts=parts)
 
     @property
     def is_percent(self) -> bool:

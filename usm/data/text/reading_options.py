@@ -18,7 +18,7 @@ REVISION = 3
 
 @dataclass(frozen=True, slots=True)
 class ReadingOptions:
-    """An `encoding`, `decimal_mark` or `keys_are` of None is found out from the file.
+    """An `encoding`, `decimal_mark` or `keys_are` of None is detected from the file.
 
     `revision` says how quantities are found. `kept` are the decorations that stay in the text.
     """
@@ -55,10 +55,10 @@ _TRACES: dict[Decoration, tuple[int, set[str]]] = {
 
 
 def reading_for(revision: int, words: Collection[str]) -> ReadingOptions:
-    """Return how to read for a model with this vocabulary, which was trained with this revision.
+    """Return the options for a model that has this vocabulary and this reader revision.
 
-    An older model gains from plain texts, unless it learned from decorated ones: then it loses
-    most of its right answers without the decoration. So in doubt that stays.
+    An older model gains from having decorations removed, unless it was trained on decorated texts:
+    then it loses most of its right answers. So a decoration is kept when in doubt.
     """
     kept = [
         kind
@@ -66,6 +66,8 @@ def reading_for(revision: int, words: Collection[str]) -> ReadingOptions:
         # A pretrained encoder's vocabulary says nothing of what the model learned from.
         if revision < since and (traces.intersection(words) or not words)
     ]
-    if revision == 1:  # one that learned from numbered questions expects the number, and hides it
+    # A model trained on numbered questions expects the number, and its vocabulary does not show
+    # that.
+    if revision == 1:
         kept.append("numbering")
     return ReadingOptions(revision, kept=tuple(kept))

@@ -38,7 +38,7 @@ Member = tuple[str, bytes]
 
 
 class Allowance:
-    """What a file of a given size may still unpack to, all its members and layers together."""
+    """The bytes that one file may still unpack to, over all its members and nested archives."""
 
     def __init__(self, packed_size: int) -> None:
         self.left = min(MAX_UNPACKED_BYTES, MAX_COMPRESSION * packed_size + 2**24)
@@ -64,14 +64,14 @@ def unpack(name: str, content: bytes) -> list[Member]:
     """Return the files inside, by their paths below `name`. Any other file comes back as it is."""
     try:
         return list(_unpacked(name, content, Allowance(len(content)), MAX_DEPTH))
-    except RuntimeError as error:  # how zipfile says both
+    except RuntimeError as error:  # zipfile raises this for either cause
         raise DataError("it has a password or an unusual compression. Unpack it first") from error
     except _DAMAGE as error:
         raise DataError(f"it is a damaged archive ({error}). Download or pack it again") from error
 
 
 def is_hidden(path: str) -> bool:
-    """What systems and editors leave beside a user's files."""
+    """Say whether it is a file that a system or an editor left beside the user's own."""
     return any(
         part.startswith((".", "__MACOSX", "~$")) and part != ".."
         for part in PurePosixPath(path).parts
@@ -108,26 +108,17 @@ def _members(name: str, content: bytes, allowance: Allowance) -> list[Member] | 
             return None  # a workbook
         if "mimetype" in archive.namelist():
             raise DataError("it is an OpenDocument file. Save it as XLSX or CSV")
-        files = [
-            entry
-            for entry in archive.infolist()
-            if not (entry.is_dir() or is_hidden(entry.filename))
-        ]
+        files = [file for file in archive.infolist() if not file.is_dir()]
+        files = [file for file in files if not is_hidden(file.filename)]
         check_count(len(files))
-        return [
-            (f"{name}/{entry.filename}", allowance.read(archive.open(entry))) for entry in files
-        ]
+        return [(f"{name}/{file.filename}", allowance.read(archive.open(file))) for file in files]
 
 
 def _from_tar(name: str, stream: IO[bytes], allowance: Allowance) -> list[Member]:
     members: list[Member] = []
     with tarfile.open(fileobj=stream, mode="r:") as archive:
-        for count, entry in enumerate(archive, start=1):
+        for count, file in enumerate(archive, start=1):
             check_count(count)
-            if (
-                entry.isfile()
-                and not is_hidden(entry.name)
-                and (file := archive.extractfile(entry))
-            ):
-                members.append((f"{name}/{entry.name.removeprefix('./')}", allowance.read(file)))
+            if file.isfile() and not is_hidden(file.name) and (inner := archive.extractfile(file)):
+                members.append((f"{name}/{file.name.removeprefix('./')}", allowance.read(inner)))
     return members

@@ -1,4 +1,4 @@
-"""Parquet, and Arrow's own files: Feather, and the streams that the hub's library saves."""
+"""Parquet, Feather, and the Arrow streams that Hugging Face's `datasets` saves."""
 
 from collections.abc import Iterator
 from itertools import starmap

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -78,9 +78,8 @@ def _paths_below(location: Location) -> list[str] | None:
     except OSError as error:
         raise UsmError(f"Cannot read {location}: {error.strerror or error}.") from error
     start = root.strip("/")
-    return [
-        entry.path.lstrip("/").removeprefix(start).lstrip("/") for entry in entries if entry.is_file
-    ]
+    paths = [entry.path for entry in entries if entry.is_file]
+    return [path.lstrip("/").removeprefix(start).lstrip("/") for path in paths]
 
 
 def _is_data(path: str) -> bool:
@@ -101,13 +100,13 @@ def _unpack_member(path: str, content: bytes) -> list[Member]:
 def _read_member(
     path: str, content: bytes, columns: Columns, encoding: str | None
 ) -> Records | None:
-    """A file without problems is passed over. A damaged one may have had some, so it stops all."""
+    """Return None for a file without problems. A damaged file may hold some, so it raises."""
     if not _is_data(path):
         return None
     try:
         records = read_records(content, columns, _suffix(path), encoding)
         rows = records.rows
-        if not any(row.fault or columns.layout(list(row.fields)).text for row in rows):
+        if not any(row.fault or columns.layout(row.fields).text for row in rows):
             return None
     except NoProblemsError:
         return None
@@ -122,14 +121,12 @@ def _notes(read: list[str], skipped: list[str]) -> list[str]:
     notes = [f"{len(read):,} of its files were read: {_listed(read)}"]
     if skipped:
         notes.append(f"these hold no table of problems and were not read: {_listed(skipped)}")
-    if (
-        len({part for path in read for part in re.findall("train|test|valid|dev", path.lower())})
-        > 1
-    ):
+    splits = {part for path in read for part in re.findall("train|test|valid|dev", path.lower())}
+    if len(splits) > 1:
         notes.append("its files seem to be a training set and a held-out one, and were read as one")
     return notes
 
 
-def _listed(paths: Iterable[str]) -> str:
-    names = list(map(repr, paths))
-    return ", ".join(names[:20]) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
+def _listed(paths: list[str]) -> str:
+    shown = ", ".join(map(repr, paths[:20]))
+    return f"{shown} and {len(paths) - 20:,} more" if len(paths) > 20 else shown

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from usm.data.files.formats.records import Record
+from usm.data.files.formats.records import Record, is_list_of
 
 _COLUMNS = ("messages", "conversations", "conversation", "prompt", "completion")
 _ROLES = {"user": "question", "human": "question"}
@@ -16,17 +16,10 @@ def is_chat(fields: Mapping[str, Any]) -> bool:
 
 
 def _are_messages(cell: Any) -> bool:
-    return (
-        isinstance(cell, list)
-        and bool(cell)
-        and all(
-            isinstance(message, dict) and ("role" in message or "from" in message)
-            for message in cell
-        )
-    )
+    return is_list_of(cell, dict) and all("role" in item or "from" in item for item in cell)
 
 
-def with_chat_opened(record: Record) -> Record:
+def with_chat_columns(record: Record) -> Record:
     """Add the columns `question` and `solution`, unless the row has its own."""
     if not is_chat(record.fields):
         return record

@@ -31,22 +31,19 @@ def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
         return _without_header(lines, columns, suffix)
     delimiter, header_line, header = found
     rest = lines[header_line + 1 :]
-    records = Records(notes=title_notes(lines[:header_line]), commas_in_doubt=delimiter == ";")
     if len(header) == 1 and not any(line.startswith('"') for line in rest):
         # With one column, people do not quote commas.
-        records.rows = _one_a_line(rest, header[0].strip(), start=header_line + 1)
-        return records
-    records.rows = _named_rows(rest, delimiter, header, first_number=header_line + 2)
-    return records
+        rows = _one_a_line(rest, header[0].strip(), start=header_line + 1)
+    else:
+        rows = _named_rows(rest, delimiter, header, first_number=header_line + 2)
+    return Records(rows, title_notes(lines[:header_line]), has_semicolons=delimiter == ";")
 
 
 def _from_anki(lines: list[str], columns: Columns) -> Records:
-    """Its first lines name the separator, and the columns that are no side of a card."""
+    """Read Anki's export, whose first lines name the separator and any extra columns."""
     opening = list(takewhile(bool, map(_ANKI.match, lines)))
-    stated, rest = (
-        {match[1]: match[2].strip(" ") for match in opening if match},
-        lines[len(opening) :],
-    )
+    stated = {match[1]: match[2].strip(" ") for match in opening if match}
+    rest = lines[len(opening) :]
     separator = stated.get("separator", "tab")
     delimiter = _SEPARATORS.get(separator.lower(), separator[:1] or "\t")
     others = {
@@ -54,8 +51,7 @@ def _from_anki(lines: list[str], columns: Columns) -> Records:
         for name, place in stated.items()
         if name.endswith(" column")
     }
-    split = islice(_split_rows(rest, delimiter, 1), HEADER_SEARCH_ROWS)
-    width = max((len(cells) for _, cells in split if isinstance(cells, list)), default=1)
+    width = max(map(len, _first_rows(rest, delimiter)), default=1)
     if width == 1:  # it was saved again with another separator
         return _without_header([""] * len(opening) + rest, columns, ".txt")
     header = _cells(stated.get("columns", ""), delimiter)
@@ -80,17 +76,12 @@ def _named_rows(lines: list[str], delimiter: str, header: list[str], first_numbe
 def _without_header(lines: list[str], columns: Columns, suffix: str) -> Records:
     """Read a table by what its columns hold, or else one problem a line."""
     for delimiter in "\t;|,":
-        split = islice(_split_rows(lines, delimiter, 1), HEADER_SEARCH_ROWS)
-        sample = [cells for _, cells in split if isinstance(cells, list)]
+        sample = _first_rows(lines, delimiter)
         header = infer_header(sample, columns, is_table=delimiter == "\t")
-        is_quoted = (
-            suffix in _TABLE_SUFFIXES
-            and delimiter == ","
-            and all(len(cells) < 2 for cells in sample)
-        )
-        if header and (len(header) > 1 or is_quoted):
+        is_csv = suffix in _TABLE_SUFFIXES and delimiter == ","
+        if header and (len(header) > 1 or (is_csv and all(len(cells) < 2 for cells in sample))):
             rows = _named_rows(lines, delimiter, header, first_number=1)
-            return Records(rows, [NO_HEADER], commas_in_doubt=delimiter == ";")
+            return Records(rows, [NO_HEADER], has_semicolons=delimiter == ";")
     first = next(filter(str.strip, lines), "")
     is_table = suffix in _TABLE_SUFFIXES and not is_problem(first)
     if is_table or columns.is_mapped or _has_tab_columns(lines) or _end_in_labels(lines):
@@ -99,7 +90,7 @@ def _without_header(lines: list[str], columns: Columns, suffix: str) -> Records:
 
 
 def _end_in_labels(lines: list[str]) -> bool:
-    """Read whole, such lines would have their labels' numbers among their quantities."""
+    """Say whether many lines end in a label, which would be misread as part of the problem."""
     filled = [line.rstrip() for line in lines[:HEADER_SEARCH_ROWS] if line.strip()]
     return sum(bool(_LABEL_AT_END.search(line[-200:])) for line in filled) > len(filled) / 3
 
@@ -111,15 +102,16 @@ def _find_dialect(lines: list[str], columns: Columns) -> tuple[str, int, list[st
         rows = [_cells(line[:10_000], delimiter) for line in lines[:HEADER_SEARCH_ROWS]]
         if found := find_header(rows, columns):
             known, line = found
-            if (
-                len(rows[line]) > 1
-                and known == 1
-                and line > 0
-                and len(max(rows[line], key=len)) > 40
-            ):
+            header = rows[line]
+            if len(header) > 1 and known == 1 and line > 0 and max(map(len, header)) > 40:
                 continue  # a sentence that happens to hold the word "problem"
-            candidates.append(((known, len(rows[line])), (delimiter, line, rows[line])))
+            candidates.append(((known, len(header)), (delimiter, line, header)))
     return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def _first_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    rows = islice(_split_rows(lines, delimiter, 1), HEADER_SEARCH_ROWS)
+    return [cells for _, cells in rows if isinstance(cells, list)]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -165,7 +157,7 @@ def _split_rows(
 
 
 def _with_loose_quotes(line: str, delimiter: str) -> list[str] | str:
-    """Accept balanced quotes that break only the letter of CSV, such as a space after one."""
+    """Accept balanced quotes that strict CSV forbids, such as a space after a closing one."""
     if line.count('"') % 2 or len(line) > csv.field_size_limit():
         return line
     return line.split(delimiter) if delimiter == "\t" else _cells(line, delimiter)

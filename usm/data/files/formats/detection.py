@@ -8,13 +8,13 @@ from usm.data.files.formats.arrow_file import read_arrow
 from usm.data.files.formats.delimited import read_delimited
 from usm.data.files.formats.encoding import decode
 from usm.data.files.formats.json_file import looks_like_json, read_json
-from usm.data.files.formats.nested import opened
+from usm.data.files.formats.nested import flattened
 from usm.data.files.formats.quizzes import is_aiken, is_gift, read_aiken, read_gift
 from usm.data.files.formats.records import Records
 from usm.data.files.formats.xml_file import read_xml
 from usm.errors import DataError
 
-# A line of plain text may begin with a tag of its own.
+# Plain text may begin with an HTML tag, which does not make the file XML.
 _XML = re.compile(r"\s*<(?!(?:p|div|span|b|i|em|strong|li|h[1-6]|br)[ />])[?!A-Za-z]")
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "it is an old or password-protected Office file. Save it as XLSX or CSV",
@@ -37,7 +37,7 @@ def read_records(
 
         return read_workbook(content, columns)
     if content.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
-        return opened(read_arrow(content), columns)
+        return flattened(read_arrow(content), columns)
     text, encoding = decode(content, encoding)
     return replace(_read_text(text, columns, suffix), encoding=encoding)
 
@@ -46,12 +46,12 @@ def _read_text(text: str, columns: Columns, suffix: str) -> Records:
     if not text.strip():
         return Records()
     if looks_like_json(text) or suffix in (".json", ".jsonl"):
-        return opened(read_json(text, columns), columns)
+        return flattened(read_json(text, columns), columns)
     if suffix == ".gift" or (is_gift(text) and not re.match(r"\s*<(?:\?xml|quiz)", text)):
         return read_gift(text)
     if _XML.match(text):
         return read_xml(text)
-    is_table = suffix in (".csv", ".tsv")  # whose cells may each hold a pasted question
+    is_table = suffix in (".csv", ".tsv")  # a table's cells may hold questions in Aiken's form
     if not is_table and is_aiken(text):
         return read_aiken(text)
     return read_delimited(text, columns, suffix)

@@ -6,7 +6,7 @@ from typing import Any
 from usm.data.files.columns import Columns, NoProblemsError
 from usm.data.files.formats.chat import is_chat
 from usm.data.files.formats.headerless import NO_HEADER, infer_header
-from usm.data.files.formats.records import Record, Records
+from usm.data.files.formats.records import Record, Records, is_list_of
 from usm.data.files.formats.table import HEADER_SEARCH_ROWS, cell_namer
 from usm.errors import DataError
 
@@ -14,25 +14,19 @@ _CUT_SHORT = "the hub cut some of its cells short; download the data set's own f
 
 
 def frame_rows(document: Any, columns: Columns) -> Records | None:
-    """Return None for a document of any other shape."""
-    if _is_list_of(document, list):
+    """Return the rows of a JSON document that is laid out as a table, or else None."""
+    if is_list_of(document, list):
         return _from_grid(document, columns)
     if not isinstance(document, dict) or is_chat(document):
         return None
-    if isinstance(document.get("columns"), list) and _is_list_of(document.get("data"), list):
+    if isinstance(document.get("columns"), list) and is_list_of(document.get("data"), list):
         return _named(document["columns"], document["data"])
-    rows = document.get("rows")
-    if _is_list_of(rows, dict) and all(
-        isinstance(entry.get("row"), dict) for entry in document["rows"]
-    ):
+    entries: Any = document.get("rows")
+    if is_list_of(entries, dict) and all(isinstance(entry.get("row"), dict) for entry in entries):
         return _from_hub(document)
-    if "schema" in document and _is_list_of(document.get("data"), dict):
+    if "schema" in document and is_list_of(document.get("data"), dict):
         return _numbered(document["data"])
     return _from_columns(document, columns)
-
-
-def _is_list_of(value: Any, kind: type) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
 
 
 def _numbered(rows: list[dict[str, Any]]) -> Records:
@@ -58,15 +52,14 @@ def _from_hub(page: dict[str, Any]) -> Records:
         for number, entry in enumerate(page["rows"], start=1)
     ]
     total = page.get("num_rows_total")
-    is_partial = isinstance(total, int) and total > len(rows)
-    return Records(
-        rows, [f"it is a page of {len(rows):,} rows, out of {total:,}"] if is_partial else []
-    )
+    if isinstance(total, int) and total > len(rows):
+        return Records(rows, [f"it is a page of {len(rows):,} rows, out of {total:,}"])
+    return Records(rows)
 
 
 def _from_columns(document: dict[str, Any], columns: Columns) -> Records | None:
     """Each key is a column: a list of cells, or cells by their row's index."""
-    text = columns.layout(list(document)).text
+    text = columns.layout(document).text
     cells = document[text] if text else None
     if isinstance(cells, dict) and all(isinstance(column, dict) for column in document.values()):
         indexes = dict.fromkeys(index for column in document.values() for index in column)
@@ -80,6 +73,6 @@ def _from_columns(document: dict[str, Any], columns: Columns) -> Records | None:
         return _numbered(
             [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
         )
-    if _is_list_of(cells, dict):  # {"problems": [...]} wraps rows; it is not one
+    if is_list_of(cells, dict):  # {"problems": [...]} is a list of rows, not a column
         return _numbered(document[text or ""])
     return None

@@ -26,7 +26,7 @@ def is_problem(text: str) -> bool:
 
 
 def kind_of(cell: Any) -> str:
-    """Return `text`, `equation`, `number`, `solution`, `name` or `other`; for a blank, nothing."""
+    """Return `text`, `equation`, `number`, `solution`, `name` or `other`, or "" for a blank."""
     text = cell.text if isinstance(cell, Formula) else cell_text(cell)
     if not text:
         return ""
@@ -60,7 +60,7 @@ def infer_header(
         return header if columns.recognised(header) else None
     texts = [place for place, kind in enumerate(kinds) if kind == "text"]
     if len(texts) == 2 and [_asks(filled, place) for place in texts] == [True, False]:
-        kinds[texts[1]] = "solution"  # a card's back
+        kinds[texts[1]] = "solution"  # the back of a flash card
     if kinds.count("text") != 1:
         return None
     text = kinds.index("text")
@@ -75,7 +75,7 @@ def infer_header(
         header[0] = "id"
     for kind, role in {"equation": "equation", "number": "answer", "solution": "solution"}.items():
         places = [at for at, held in enumerate(kinds) if held == kind and header[at] != "id"]
-        if len(places) == 1:  # of several, none can be told to be the label
+        if len(places) == 1:  # with several such columns, the label could be any of them
             header[places[0]] = role
     return header
 

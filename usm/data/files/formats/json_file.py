@@ -25,7 +25,7 @@ def read_json(text: str, columns: Columns) -> Records:
     try:
         document = _DECODER.decode(text)
     except _FAULTS as error:
-        if re.search(r"\A\s*\[|^\[", text, re.M):  # an array stands or falls whole
+        if re.search(r"\A\s*\[|^\[", text, re.M):  # a broken array cannot be read row by row
             raise DataError(f"it is not valid JSON ({error}). Mend it there") from error
         return _from_sequence(text)
     if (frame := frame_rows(document, columns)) is not None:
@@ -41,9 +41,7 @@ def _unwrap(document: Any, columns: Columns) -> list[Any]:
             break
         inner = [value for value in document.values() if isinstance(value, list | dict)]
         if len(inner) != 1:
-            is_keyed_by_id = len(inner) == len(document) and all(
-                isinstance(value, dict) for value in inner
-            )
+            is_keyed_by_id = all(isinstance(value, dict) for value in document.values())
             return inner if is_keyed_by_id else [document]
         document = inner[0]
     return document if isinstance(document, list) else [document]

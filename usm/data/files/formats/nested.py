@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from usm.data.files.columns import Columns
-from usm.data.files.formats.chat import with_chat_opened
+from usm.data.files.formats.chat import with_chat_columns
 from usm.data.files.formats.records import OnDemand, Record, Records
 
 _MOST_LEVELS = 3
 
 
-def opened(records: Records, columns: Columns) -> Records:
-    def open_one(record: Record) -> Record:
+def flattened(records: Records, columns: Columns) -> Records:
+    def flatten(record: Record) -> Record:
         kinds = set(map(type, record.fields.values()))
-        record = with_chat_opened(record) if list in kinds else record
+        record = with_chat_columns(record) if list in kinds else record
         if dict not in kinds:
             return record
         inner = _leaves(record.fields, "", _MOST_LEVELS)
@@ -22,7 +22,7 @@ def opened(records: Records, columns: Columns) -> Records:
         return replace(record, fields=record.fields | labels)
 
     rows = records.rows
-    return replace(records, rows=OnDemand(lambda: map(open_one, rows)))
+    return replace(records, rows=OnDemand(lambda: map(flatten, rows)))
 
 
 def _leaves(fields: Mapping[str, Any], path: str, levels: int) -> Iterator[tuple[str, Any]]:

@@ -16,7 +16,7 @@ _GIFT = re.compile(r"(?<![\\A-Za-z_^}])\{\s*(?:[=~#]\s*[^}\s]|(?:T|F|TRUE|FALSE)
 _AIKEN_OPTION = re.compile(r"([A-Z])[.)]\s+(.*)")
 _AIKEN_KEY = re.compile(r"(?i)ANSWER\s*:\s*([A-Z])")
 _AIKEN = re.compile(r"(?m)^[B-Z][.)] .*\n+(?i:ANSWER) *: *[A-Za-z] *$")
-# GIFT's escaped signs stand aside in a private-use plane while a question is cut up.
+# GIFT's escaped signs are moved to private-use code points while a question is parsed.
 _ESCAPED, _ASIDE = re.compile(r"\\([~=#{}:n\\])"), 0xF0000
 _GIFT_QUESTION = re.compile(
     r"(?s)(?:::(?P<name>.*?)::)?\s*(?:\[(?:html|moodle|plain|markdown)\])?"
@@ -40,7 +40,7 @@ def is_aiken(text: str) -> bool:
 
 
 def read_moodle(quiz: Any) -> Records:
-    """`quiz` is the XML's root. A category is only a heading."""
+    """Read the root element of Moodle XML. A question of type `category` is only a heading."""
     questions = [node for node in quiz.iter("question") if node.get("type") != "category"]
     rows = []
     for number, question in enumerate(questions, start=1):
@@ -59,9 +59,8 @@ def read_moodle(quiz: Any) -> Records:
 
 def read_gift(text: str) -> Records:
     rows = []
-    for number, block in _gift_blocks(
-        _ESCAPED.sub(lambda match: chr(_ASIDE + ord(match[1])), text)
-    ):
+    text = _ESCAPED.sub(lambda match: chr(_ASIDE + ord(match[1])), text)
+    for number, block in _gift_blocks(text):
         parts = _GIFT_QUESTION.fullmatch(block)
         assert parts
         after = (parts["after"] or "").strip()
@@ -103,7 +102,7 @@ def read_aiken(text: str) -> Records:
 
 
 def _gift_blocks(text: str) -> Iterator[tuple[int, str]]:
-    """Blank lines part the questions. Yield each with the number of its first line."""
+    """Yield each question with the number of its first line. Blank lines separate them."""
     lines: list[tuple[int, str]] = []
     for number, line in enumerate([*map(str.strip, text.split("\n")), ""], start=1):
         if line and not line.startswith(("//", "$CATEGORY:")):
@@ -128,9 +127,8 @@ def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
         credit = weight or ("100" if sign == "=" else "0")
         answers.append(_Answer(_unescaped(value), _number(credit), _number(tolerance)))
     if is_numerical:
-        return "range" if any(
-            ".." in answer.text for answer in _right(answers)
-        ) else "numerical", answers
+        is_range = any(".." in answer.text for answer in _right(answers))
+        return "range" if is_range else "numerical", answers
     if any(sign == "~" for sign, *_ in found):
         return "multichoice", answers
     return "matching" if "->" in listed else "shortanswer", answers
@@ -138,15 +136,14 @@ def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
 
 def _record(number: int, name: str, text: str, kind: str, answers: Sequence[_Answer]) -> Record:
     fields: dict[str, Any] = {"name": name.strip(), "text": text.strip()}
-    right = sorted(_right(answers), key=lambda answer: "%" in answer.text)  # 50 before 50%
+    right = sorted(_right(answers), key=lambda answer: "%" in answer.text)  # prefer 50 to 50%
     is_known = kind in ("multichoice", "numerical", "shortanswer")
     if not (is_known and right):
         fault = NO_SINGLE_ANSWER if is_known else f"its type is {kind}"
         return Record(number, fields, fault=fault, question=fields["name"])
     if kind == "multichoice":
-        fields["options"] = dict(
-            zip(ascii_uppercase, (answer.text for answer in answers), strict=False)
-        )
+        texts = [answer.text for answer in answers]
+        fields["options"] = dict(zip(ascii_uppercase, texts, strict=False))
         fields["answer"] = chr(ord("A") + answers.index(right[0]))
     else:
         fields["answer"] = right[0].text

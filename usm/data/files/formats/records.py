@@ -16,12 +16,14 @@ class Formula:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One row.
+    """One row of a file, with its cells by column name and not yet interpreted.
 
-    `number` is the one that the user sees: a line, a sheet's row, or a JSON object's place.
-    `file` names the member of an archive or folder. `raw` is a faulty row as it was written.
-    `question` names one of a quiz tool's export, which is skipped unless its answer is a number.
-    Such a question may state a `tolerance`, and have `other_answers` that earn full credit too.
+    `number` is the one that the user sees: a line, a sheet's row, or a JSON object's place. `file`
+    names the member of an archive or folder. `fault` says why the row is unusable, and `raw` is
+    then the row as it was written.
+
+    `question` is the name of a question in a quiz tool's export, which is skipped unless its answer
+    is a number. It may state a `tolerance`, and `other_answers` that earn full credit too.
     """
 
     number: int
@@ -57,9 +59,14 @@ class OnDemand:
 
 @dataclass
 class Records:
-    """`rows` can be gone through more than once."""
+    """One table. `rows` can be iterated more than once, and `notes` are for the user."""
 
     rows: Iterable[Record] = ()
     notes: list[str] = field(default_factory=list)
-    commas_in_doubt: bool = False
+    has_semicolons: bool = False  # as its delimiter, which hints at decimal commas
     encoding: str | None = None  # of a text file
+
+
+def is_list_of(value: Any, kind: type) -> bool:
+    """Say whether the value is a list that is not empty and holds only this type."""
+    return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)

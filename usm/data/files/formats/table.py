@@ -18,7 +18,7 @@ def find_header(rows: Sequence[Sequence[Any]], columns: Columns) -> tuple[int, i
 
 
 def title_notes(above: Sequence[object]) -> list[str]:
-    """Say so where what stands above the header reads like a problem, not a title."""
+    """Return a note for each text above the header that reads like a problem, not a title."""
     doubtful = [text for text in map(str, above) if re.search("[0-9].*[?？]", text[:1000])]
     return [f"{text[:60]!r} stands above the header and was not read" for text in doubtful]
 

@@ -1,4 +1,4 @@
-"""XML in ASDiv's layout: a `Problem` element a row, with a child for each field. Or Moodle's."""
+"""Moodle XML, or ASDiv's: a `Problem` element for each row, with a child for each field."""
 
 from xml.etree.ElementTree import ParseError
 

@@ -16,7 +16,7 @@ _SIGNS |= dict.fromkeys(["displaystyle", "left", "right", "noindent", "bf", "rm"
 _SIGNS |= dict.fromkeys(["quad", "qquad", ";", ":", " ", "item", "newline", "par"], " ")
 _COMMANDS = "|".join([*_FRACTIONS, *_WRAPPERS, "times|div|cdot|sqrt|pi|circ|begin|q?quad|[lg]eq?"])
 _TELLTALE = re.compile(rf"\\(?:[$%()\[\]]|[,!][0-9]|(?:{_COMMANDS})(?![A-Za-z]))|\^\{{|\{{,\}}")
-# As in Pandoc, dollars are no money if they hug what is between them and no digit follows.
+# As in Pandoc, a pair of $ marks math if no space is just inside it and no digit follows it.
 _MATH = re.compile(
     r"(?<!\\)\$\$((?:\\.|[^$\\])+)\$\$"
     r"|(?:(?<=\\\$)|(?<![\\0-9$]))\$(?!\s)((?:\\.|[^$\\])+)(?<![\s(/-])\$(?![0-9]|\.[0-9])"
@@ -74,15 +74,12 @@ def _converter() -> tuple[Any, Any, Any]:
     printing.add_context_category(
         "usm", [latex2text.MacroTextSpec(*rule) for rule in rules.items()], prepend=True
     )
-    return (
-        parsing,
-        printing,
-        latex2text.LatexNodes2Text(printing, strict_latex_spaces="based-on-source"),
-    )
+    converter = latex2text.LatexNodes2Text(printing, strict_latex_spaces="based-on-source")
+    return parsing, printing, converter
 
 
 def _fraction(node: Any, l2tobj: Any) -> str:
-    """The library passes its converter under this name."""
+    """pylatexenc passes its converter to a parameter that is named `l2tobj`."""
     parts = [l2tobj.nodelist_to_text([part]).strip() for part in node.nodeargd.argnlist]
     over, under = (part if re.fullmatch(r"[\w.]+", part) else f"({part})" for part in parts)
     return f"({over}/{under})"

@@ -28,14 +28,14 @@ def without_markdown(text: str) -> str:
 
 
 def _is_title(heading: str) -> bool:
-    """Some people make a heading of the problem's first sentence."""
+    """Say whether a heading is only a title. Some are the problem's first sentence."""
     is_short = len(heading.split()) <= 3 or not re.search(r"\b[a-z]{4}", heading)
     return is_short and not _IN_A_SENTENCE.search(heading)
 
 
 @cache
 def _parser() -> Any:
-    """Lists keep their markers, which show options and question numbers."""
+    """Lists are not parsed, since their markers show options and question numbers."""
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])

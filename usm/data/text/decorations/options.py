@@ -11,7 +11,7 @@ _SERIES = (
     ["i", "ii", "iii", "iv", "v"],
 )
 _LETTER = "[A-Ha-hＡ-Ｈ]"
-# The second option's marker, by its first character: that is searched for much the fastest.
+# Finds a second option's marker. A pattern that starts with one set of characters is fastest.
 _SECOND = re.compile(r"[BbＢ2②i](?:(?<=[BbＢ]) ?[)）\].:．、：]|(?<=[2i])[)）]|(?<=②)|(?<=\sB)\s)")
 _MARKER = re.compile(
     rf"[(（\[] ?({_LETTER}|[1-8]|i{{1,3}}|i?v) ?[)）\]][.:]?|([①-⑧])"
@@ -97,7 +97,7 @@ def lettered(texts: Sequence[str]) -> Options:
 
 
 def _with_other_letters(text: str) -> tuple[str, Options] | None:
-    """Any run of the alphabet, such as F, G, H, J, and in any order, as two columns give."""
+    """Split off options with unusual letters, such as F, G, H, J, or out of order: A, C, B, D."""
     markers = list(_ANY_LETTER.finditer(text))[-_MOST_OPTIONS:]
     for run in (markers[first:] for first in range(len(markers) - 2)):
         letters, before = "".join(map(_label, run)), text[: run[0].start()].rstrip(" \t")
@@ -107,10 +107,8 @@ def _with_other_letters(text: str) -> tuple[str, Options] | None:
             continue
         if in_order == letters.upper() and in_order[0] == "A":
             return None  # the usual series
-        options, stem = (
-            tuple(sorted(_options(text, run))),
-            _HEADING.sub("", before.rstrip()).rstrip(),
-        )
+        options = tuple(sorted(_options(text, run)))
+        stem = _HEADING.sub("", before.rstrip()).rstrip()
         is_listed = before.endswith(("\n", "?", "？")) and (in_order[0] == "A" or _is_whole(stem))
         if stem and is_listed and all(_is_answer(option.text) for option in options):
             return stem, options
@@ -118,12 +116,11 @@ def _with_other_letters(text: str) -> tuple[str, Options] | None:
 
 
 def _unlettered(text: str) -> tuple[str, Options] | None:
-    """After the question, bullets or lines that differ only in their numbers."""
+    """Split off bullets or lines after the question that differ only in their numbers."""
     if not (asked := _ASKED.fullmatch(text)) or not _is_whole(stem := asked[1]):
         return None
-    items = list(
-        filter(None, (_BULLET.sub("", line.strip()) for line in re.split("[\n\t•]", asked[2])))
-    )
+    lines = [_BULLET.sub("", line.strip()) for line in re.split("[\n\t•]", asked[2])]
+    items = [line for line in lines if line]
     numbers = [item for item in items if re.search("[0-9]", item)]
     units = {re.sub(r"[-−0-9.,/ ]|s\b", "", item) for item in numbers}
     is_alike = len(units) == 1 and len(numbers) >= max(2, len(items) - 1)
@@ -133,7 +130,7 @@ def _unlettered(text: str) -> tuple[str, Options] | None:
 
 
 def _is_whole(stem: str) -> bool:
-    """Otherwise the list holds the problem's own numbers."""
+    """Say whether the stem has its own numbers. If not, the list after it is its data."""
     return bool(_A_NUMBER.search(stem) and not _POINTS_TO_A_LIST.search(stem))
 
 

@@ -43,7 +43,7 @@ def undecorated(text: str, kept: Collection[Decoration] = ()) -> tuple[str, Opti
             bare, found = split_options(bare, any_list="lists" not in kept)
             options = options or found
         bare = bare if "numbering" in kept else without_numbering(bare)
-        # Line breaks show where options begin, so they go last.
+        # Line breaks show where options begin, so they are removed last.
         if bare == text and (bare := _single_spaced(bare)) == text:
             return text, options
         text = bare
