@@ -11,7 +11,7 @@ from usm.data.files.columns import Layout
 from usm.data.files.formats.quizzes import NO_SINGLE_ANSWER
 from usm.data.files.formats.records import Record
 from usm.data.rows.answers import matching_option, option_value
-from usm.data.rows.labels import LabelReader, Marks
+from usm.data.rows.labels import Conventions, LabelReader
 from usm.data.rows.option_keys import SMALL_KEY, keyed_option
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
@@ -44,10 +44,9 @@ def has_options(record: Record, layout: Layout, reading: ReadingOptions) -> bool
 
 
 def read_row(
-    record: Record, layout: Layout, place: int, reading: ReadingOptions, marks: Marks
+    record: Record, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
 ) -> Row:
-    """`reading` has the decimal mark that was found for the record's file."""
-    row = _read(record, layout, place, reading, marks)
+    row = _read(record, layout, place, reading, conventions)
     row.tolerance = max(row.tolerance, record.tolerance)
     is_question = record.question is not None and (row.reason is None or record.fault)
     if is_question and (cause := record.fault or _why_skipped(row)):
@@ -68,7 +67,9 @@ def _why_skipped(row: Row) -> str | None:
     return None
 
 
-def _read(record: Record, layout: Layout, place: int, reading: ReadingOptions, marks: Marks) -> Row:
+def _read(
+    record: Record, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
+) -> Row:
     def cell(column: str | None) -> Any:
         return record.fields[column] if column else None
 
@@ -80,30 +81,31 @@ def _read(record: Record, layout: Layout, place: int, reading: ReadingOptions, m
     try:
         if isinstance(cell(layout.text), list | dict | bool):
             raise DataError("the text is not a string")
-        placeholders = Placeholders(row.text, cell(layout.numbers), marks.decimal)
-        if placeholders.text != row.text:  # the numbers that were put back have decimal points
-            reading = replace(reading, decimal_mark=None)
+        placeholders = Placeholders(row.text, cell(layout.numbers), conventions.decimal)
+        # Numbers that were put in for placeholders have decimal points already.
+        mark = conventions.decimal if placeholders.text == row.text else None
+        if mark != reading.decimal_mark:
+            reading = replace(reading, decimal_mark=mark)
         problem = Problem.from_text(placeholders.text, row.id, reading)
         if layout.options or layout.option_columns:
             listed = cell(layout.options) or list(map(cell, layout.option_columns))
-            problem = replace(problem, options=_options(listed, marks) or problem.options)
+            problem = replace(problem, options=_options(listed, conventions) or problem.options)
         row.problem, row.text = problem, problem.text
     except DataError as error:
         row.reason = str(error)
-    if marks.in_doubt and row.problem and (either := EITHER_WAY.search(row.text)):
+    if conventions.in_doubt and row.problem and (either := EITHER_WAY.search(row.text)):
         row.warn(f"{either[0]!r} was read with a decimal point; if it has none, set {SETTING}")
-    answer, chosen = cell(layout.answer), None
+    answer = cell(layout.answer)
+    key, chosen = cell_text(answer), None
     try:
         if row.problem and row.problem.options:
-            chosen = keyed_option(cell_text(answer), row.problem.options, marks.keys_are)
-        elif cell_text(cell(layout.options)).strip("[]{}") and SMALL_KEY.fullmatch(
-            cell_text(answer)
-        ):
+            chosen = keyed_option(key, row.problem.options, conventions.keys_are)
+        elif cell_text(cell(layout.options)).strip("[]{}") and SMALL_KEY.fullmatch(key):
             raise DataError("it may be an option's place, and the options cannot be told apart")
     except DataError as error:
-        row.pass_over_answer(repr(cell_text(answer)), error)
+        row.pass_over_answer(repr(key), error)
         answer = None
-    reader = LabelReader(row, placeholders, marks, chosen)
+    reader = LabelReader(row, placeholders, conventions, chosen)
     reader.read(cell(layout.equation), answer, cell(layout.solution))
     return row
 
@@ -113,14 +115,14 @@ def text_of(record: Record, layout: Layout) -> str:
     return " ".join(parts).strip()
 
 
-def _options(cell: Any, marks: Marks) -> Options:
+def _options(cell: Any, conventions: Conventions) -> Options:
     """Read a list, a mapping from letters, or a text such as `a ) 3 , b ) 4`."""
     if len(str(cell)) > MAX_CHARACTERS:
         raise DataError(f"the options are over the limit of {MAX_CHARACTERS:,} characters")
 
     def plain(item: Any) -> str:
         text = without_markup(cell_text(item))
-        return with_points(text, marks.decimal) if isinstance(item, str) else text
+        return with_points(text, conventions.decimal) if isinstance(item, str) else text
 
     if isinstance(cell, str) and cell.startswith("{"):  # as usm's own sheets hold them
         with suppress(ValueError, RecursionError):

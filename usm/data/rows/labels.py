@@ -1,10 +1,10 @@
-"""Reads a row's equation, answer and worked solution, which explain and check each other."""
+"""Reads a row's equation, answer and worked solution, and checks them against each other."""
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from usm.data.files.cells import equation_text, label_text, quoted
 from usm.data.rows.alignment import align
@@ -29,7 +29,6 @@ from usm.data.text.problem import Problem
 from usm.data.text.reading_options import DecimalMark, KeysAre
 from usm.equations.functions import InexpressibleError
 from usm.equations.tree import evaluate
-from usm.equations.written import WrittenEquation
 from usm.errors import DataError
 
 _LETTER = re.compile(
@@ -37,15 +36,24 @@ _LETTER = re.compile(
 )
 _ARITHMETIC = re.compile(r"(?:x ?= ?)?[-0-9.,() ]+(?:[-+*/×÷^][-0-9.,()% ]+)+(?:=[-0-9./ ]+)?")
 _ANSWER_ALONE = "the row has its answer alone"
+_STEPS_DISAGREE = f"its steps or formula do not give the stated answer, so {_ANSWER_ALONE}"
 
 
 @dataclass(frozen=True, slots=True)
-class Marks:
-    """A file's decimal mark, whether `1,250` in it could be either number, and its keys' kind."""
+class Conventions:
+    """How one table writes its numbers and its answer keys.
+
+    `in_doubt` says that its `1,250` could be either 1250 or 1.25.
+    """
 
     decimal: DecimalMark | None = None
     in_doubt: bool = False
     keys_are: KeysAre = "values"
+
+
+class _Answer(NamedTuple):
+    value: Fraction
+    tolerance: Fraction
 
 
 class LabelReader:
@@ -55,40 +63,45 @@ class LabelReader:
         self,
         row: Row,
         placeholders: Placeholders | None,
-        marks: Marks,
+        conventions: Conventions,
         chosen: Option | None = None,
     ) -> None:
         """`chosen` is the option whose place the answer gives."""
-        self._row, self._placeholders, self._marks, self._chosen = row, placeholders, marks, chosen
-        self._stated = ""  # the answer as it is written
+        self._row, self._placeholders, self._conventions, self._chosen = (
+            row,
+            placeholders,
+            conventions,
+            chosen,
+        )
 
     def read(self, equation: Any, answer: Any, solution: Any) -> None:
-        row = self._row
+        """Read the answer, then the equation, and then settle any difference between the two."""
+        row, problem = self._row, self._row.problem
         if isinstance(equation, str) and re.search("<<.*>>|####.", equation[:MAX_CHARACTERS]):
-            equation, solution = None, equation  # a worked solution under this name
-        prose = self._find_stated(answer, solution)
-        problem, is_checked = row.problem, False
+            equation, solution = None, equation  # the equation column holds a worked solution
+        written, prose = self._answer_and_prose(answer, solution)
+        stated, must_agree = None, False
+        if written:
+            with suppress(DataError):  # `_settle` tries again, and reports the fault
+                stated = self._parse_answer(written, expected=None)
         if problem:
             try:
-                is_checked = self._read_equation(problem, equation, prose)
+                must_agree = self._read_equation(problem, equation, prose, stated)
             except DataError as error:
                 row.reason = f"the equation {quoted(equation)} cannot be read: {error}"
-        try:
-            if self._stated:
-                row.answer = self._answer(row.value)
-        except DataError as error:
-            row.pass_over_answer(quoted(self._stated), error)
+        if written:
+            self._settle(written, stated)
         if row.value is not None and row.answer is not None and same_answer(row.value, row.answer):
-            row.tolerance = Fraction(0)  # it was not rounded, so a near miss is a miss
-        elif is_checked and row.disagrees:
+            row.tolerance = Fraction(0)  # the answer was not rounded
+        elif must_agree and row.disagrees:
             row.equation = row.value = None
-            row.warn(f"its steps or formula do not give the stated answer, so {_ANSWER_ALONE}")
+            row.warn(_STEPS_DISAGREE)
         if problem and not (row.equation or row.reason or row.answer is None) and "=" in prose:
             self._read_prose(problem, prose)
 
-    def _find_stated(self, answer: Any, solution: Any) -> str:
-        """Note the stated answer, and return the worked solution, from whichever cell has them."""
-        prose = ""
+    def _answer_and_prose(self, answer: Any, solution: Any) -> tuple[str, str]:
+        """Return the answer as it is written and the worked solution. Either cell may hold both."""
+        written = prose = ""
         for cell in (solution, answer):
             try:
                 if text := self._with_points(cell, label_text(cell)):
@@ -96,18 +109,20 @@ class LabelReader:
                     final = final_answer(text) if len(text) > 5 else None
                     is_prose = final is not None or "=" in text or cell is solution
                     prose = text if is_prose and (not prose or "<<" in text) else prose
-                    self._stated = final or _conclusion(text)
+                    written = final or _conclusion(text)
             except DataError as error:
                 self._row.pass_over_answer(quoted(cell), error)
-        return prose
+        return written, prose
 
     def _with_points(self, cell: Any, text: str) -> str:
-        is_number = isinstance(cell, int | float)  # a sheet's own numbers have no marks
-        return text if is_number else label_with_points(text, self._marks.decimal)
+        is_number = isinstance(cell, int | float)  # a sheet's own numbers have no decimal comma
+        return text if is_number else label_with_points(text, self._conventions.decimal)
 
-    def _read_equation(self, problem: Problem, cell: Any, prose: str) -> bool:
+    def _read_equation(
+        self, problem: Problem, cell: Any, prose: str, stated: _Answer | None
+    ) -> bool:
         """Return whether the equation is to be kept only if it gives the answer."""
-        text = self._with_points(cell, equation_text(cell))
+        row, text = self._row, self._with_points(cell, equation_text(cell))
         if not text and _ARITHMETIC.fullmatch(prose[:200]) and len(problem.quantities) > 1:
             is_fraction = re.fullmatch(r"([0-9]+)/([0-9]+)", prose)
             if not is_fraction or {*map(Fraction, is_fraction.groups())} <= {*problem.values}:
@@ -115,30 +130,35 @@ class LabelReader:
         if not text:
             return False
         text = without_markup(text)
+        # The answer shows what a proportion or a remainder asks for. Both have an = past any `x=`.
+        asked = stated.value if stated and "=" in text[2:] else None
         try:
-            # Only a proportion or a remainder needs the answer in order to be read.
-            answer = self._answer_or_none() if "=" in text[2:] else None
-            written = read_equation(text, problem, answer)
+            written = read_equation(text, problem, asked)
         except InexpressibleError as error:
-            if self._answer_or_none() is None:
+            if stated is None:
                 raise DataError(f"{error}; give the answer, in a column of its own") from error
-            self._row.warn(f"the equation {quoted(cell)} was not used: {error}; {_ANSWER_ALONE}")
+            row.warn(f"the equation {quoted(cell)} was not used: {error}; {_ANSWER_ALONE}")
             return False
-        self._take(problem, written)
-        if written.result is not None:
-            self._row.tolerance = rounding_tolerance(text.rpartition("=")[2])
-        return is_derived(text)
-
-    def _take(self, problem: Problem, written: WrittenEquation) -> None:
-        row = self._row
         assert self._placeholders
         resolved = self._placeholders.resolve(written.expression, problem.quantities)
-        row.value = evaluate(resolved, problem.values)
+        row.value = row.answer = evaluate(resolved, problem.values)
         row.equation = align(resolved, problem.quantities)
-        row.answer = row.value if written.result is None else written.result
+        if written.result is not None:
+            row.answer, row.tolerance = written.result, rounding_tolerance(text.rpartition("=")[2])
+        return is_derived(text)
+
+    def _settle(self, written: str, stated: _Answer | None) -> None:
+        """Give the row its answer. The equation's value decides one such as `1,250` or `(125)`."""
+        row = self._row
+        try:
+            if stated is None or row.value not in (None, stated.value):
+                stated = self._parse_answer(written, expected=row.value)
+            row.answer, row.tolerance = stated
+        except DataError as error:
+            row.pass_over_answer(quoted(written), error)
 
     def _read_prose(self, problem: Problem, prose: str) -> None:
-        """Sums in the prose fill the gaps between annotations, but may also mislead."""
+        """Build an equation from all the solution's sums, or else from the annotated ones."""
         row, reaches_answer = self._row, False
         every, annotated = sums_in(prose), annotations_in(prose)
         for sums in (every, annotated) if every != annotated else (every,):
@@ -154,33 +174,28 @@ class LabelReader:
         if reaches_answer:
             row.warn(f"its steps use a number that no step or text gives, so {_ANSWER_ALONE}")
         elif every:
-            row.warn(f"its steps or formula do not give the stated answer, so {_ANSWER_ALONE}")
+            row.warn(_STEPS_DISAGREE)
 
-    def _answer_or_none(self) -> Fraction | None:
-        try:
-            return self._answer(None) if self._stated else None
-        except DataError:
-            return None
-
-    def _answer(self, expected: Fraction | None) -> Fraction:
-        row, text = self._row, without_markup(self._stated).strip()
+    def _parse_answer(self, written: str, expected: Fraction | None) -> _Answer:
+        row, text = self._row, without_markup(written).strip()
         is_option = False
         if row.problem and (option := self._chosen or _lettered(text, row.problem.options)):
             text, is_option = option.text, True
         elif re.fullmatch(r"\(?[A-Ha-h]\)?", text):
             raise DataError("it is a letter, and the row has no such option")
         if not text.isascii() and re.search("[万亿萬億]", text) and asks_in_large_units(row.text):
-            text = re.sub("(?<=[0-9]) ?[万亿萬億](?![0-9])", "", text)  # as its quantities are
-        value = parse_answer(text, expected, commas_in_doubt=self._marks.in_doubt)
-        row.tolerance = rounding_tolerance(text)
+            text = re.sub(
+                "(?<=[0-9]) ?[万亿萬億](?![0-9])", "", text
+            )  # the quantities count in 万 too
+        value = parse_answer(text, expected, commas_in_doubt=self._conventions.in_doubt)
         if is_option and "%" in text and expected is not None and abs(expected) > 50 * abs(value):
             # The equation gives the percentage: 30 for "30%".
-            value, row.tolerance = value * 100, rounding_tolerance(text.replace("%", ""))
-        return value
+            return _Answer(value * 100, rounding_tolerance(text.replace("%", "")))
+        return _Answer(value, rounding_tolerance(text))
 
 
 def _conclusion(text: str) -> str:
-    """A solution that marks no answer ends with it: in its last sentence, or its last sum."""
+    """Return the end of a solution that marks no answer: its last sentence or its last result."""
     if len(text) < 12 and "=" not in text:
         return text
     last = re.split(r"\n|(?<=[a-z0-9]{2}[.。]) +(?=[A-Z])|。(?=.)", text.strip())[-1]
@@ -191,7 +206,6 @@ def _conclusion(text: str) -> str:
 
 
 def _lettered(text: str, options: Options) -> Option | None:
-    letter = _LETTER.fullmatch(text) if options else None
-    return next(
-        (option for option in options if letter and option.label.upper() == letter[1].upper()), None
-    )
+    if not (options and (letter := _LETTER.fullmatch(text))):
+        return None
+    return next((option for option in options if option.label.upper() == letter[1].upper()), None)

@@ -10,7 +10,7 @@ from usm.data.files.cells import cell_text
 from usm.data.files.columns import Layout
 from usm.data.rows.answers import same_answer
 from usm.data.rows.dataset import Dataset
-from usm.data.rows.labels import LabelReader, Marks
+from usm.data.rows.labels import Conventions, LabelReader
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
 from usm.equations.tree import Expression, Operation
@@ -67,11 +67,11 @@ def take_proposals(row: Row, dataset: Dataset) -> list[Proposal]:
     if not cells:
         return [_proposal(row)] if row.answer is not None and not row.reason else []
     blank = Row(row.record, row.id, row.text, row.problem)
-    marks, read = Marks(dataset.decimal_mark(row)), {}
+    conventions, read = Conventions(dataset.decimal_mark(row)), {}
     for cell, is_answer in cells:
         if (key := (cell_text(cell), is_answer)) not in read:
             read[key] = replace(blank)
-            reader = LabelReader(read[key], Placeholders(row.text, None), marks)
+            reader = LabelReader(read[key], Placeholders(row.text, None), conventions)
             reader.read(None if is_answer else cell, cell if is_answer else None, None)
     rows = [read[cell_text(cell), is_answer] for cell, is_answer in cells]
     usable = [parsed for parsed in rows if parsed.answer is not None and not parsed.reason]

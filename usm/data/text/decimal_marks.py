@@ -21,8 +21,8 @@ _SURE_POINT = re.compile(
     rf"|[0-9]{{1,3}}(?:,[0-9]{{3}})+(?:,[0-9]{{3}}|\.[0-9]+)){_END}"
 )
 EITHER_WAY = re.compile(rf"{_START}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}{_END}")
-# A comma that cannot part thousands, or points that can only do so.
-MAY_HAVE_COMMAS = re.compile(
+# A comma that cannot group thousands, or points that can only do so.
+_HINT_OF_COMMAS = re.compile(
     r",(?<=[0-9],)(?=[0-9])(?:(?![0-9]{3}(?![0-9]))|(?<=\b0,)|(?<=\.[0-9]{3},))|\.[0-9]{3}\.[0-9]"
 )
 _MARK = re.compile("[0-9][.,][0-9]")
@@ -55,10 +55,12 @@ class MarkCounts:
     commas: int = 0
     points: int = 0
     either: int = 0
+    has_hint: bool = False
 
     def add(self, text: str, equation: str, answer: str) -> None:
-        if not _MARK.search(f"{text}\n{equation}\n{answer}"):
+        if not _MARK.search(row := f"{text}\n{equation}\n{answer}"):
             return
+        self.has_hint |= bool(_HINT_OF_COMMAS.search(row))
         text = "" if re.search("[\u4e00-\u9fff]", text) else text  # commas end clauses in Chinese
         equation = "" if _CALL.search(equation) else equation
         row = f"{text}\n{equation}\n{answer}"
@@ -75,10 +77,10 @@ class MarkCounts:
     @property
     def shows_commas(self) -> bool:
         """Say whether the mark is a comma. One stray row must not turn every `1,250` into 1.25."""
-        is_enough = self.has_semicolons or self.commas > self.either
+        is_enough = self.has_semicolons or (self.has_hint and self.commas > self.either)
         return self.commas > 0 and not self.points and is_enough
 
     @property
     def is_in_doubt(self) -> bool:
-        may_have_commas = self.commas > 0 or self.has_semicolons
+        may_have_commas = self.has_semicolons or (self.has_hint and self.commas > 0)
         return may_have_commas and self.commas >= self.points and not self.shows_commas
