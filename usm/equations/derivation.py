@@ -39,8 +39,6 @@ def conclusion(steps: Sequence[Deduction]) -> Tokens:
     """Return the last step's equation in postfix. Steps that it does not rest on drop out."""
     results: list[Tokens] = []
     for operator, *operands in steps:
-        left, right = (
-            results[operand] if isinstance(operand, int) else (operand,) for operand in operands
-        )
+        left, right = (results[side] if isinstance(side, int) else (side,) for side in operands)
         results.append(left if operator == KEEP else (*left, *right, operator))
     return results[-1]

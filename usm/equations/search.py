@@ -151,10 +151,8 @@ class _Search:
         if not (ways := ways_of(self._task.operators)):
             return []
         pairs = self._joined(self._leaves, self._leaves, ways)
-        return [
-            [pairs],
-            [self._joined(inner, self._leaves, ways) for inner in (self._pairs, pairs)],
-        ]
+        triples = [self._joined(inner, self._leaves, ways) for inner in (self._pairs, pairs)]
+        return [[pairs], triples]
 
     @cached_property
     def _pairs(self) -> Terms:
@@ -224,9 +222,8 @@ class _Search:
         filling = order[np.arange(len(hole)) - np.repeat(sizes.cumsum() - sizes - starts, sizes)]
         repeats = _BIT_COUNTS[holes.used[hole] & fillings.used[filling]]
         used = holes.used[hole] | fillings.used[filling]
-        cost = (
-            holes.cost[hole] + fillings.cost[filling] + _REPEAT_COST * repeats + self._omitted[used]
-        )
+        cost = holes.cost[hole] + fillings.cost[filling] + _REPEAT_COST * repeats
+        cost += self._omitted[used]
         extras = holes.extras[hole] + fillings.extras[filling] + repeats
         limit = min((candidate.cost for candidate in found.values()), default=np.inf) + _MARGIN
         kept = np.flatnonzero((extras <= _MOST_EXTRAS) & (used > 0) & (cost <= limit))

@@ -80,7 +80,6 @@ def conversion_factors(text: str) -> list[Fraction]:
         Fraction(high, low)
         for sizes in _SIZES
         for low, high in combinations(sorted({sizes[name] for name in named & sizes.keys()}), 2)
+        if high % low == 0 and high <= low * _LARGEST_FACTOR
     }
-    return sorted(
-        factor for factor in factors if factor.denominator == 1 and factor <= _LARGEST_FACTOR
-    )
+    return sorted(factors)

@@ -155,13 +155,10 @@ class Columns:
             role: next((free[key] for key in keys if key in free), None)
             for role, keys in _NAMES.items()
         }
-        if found["numbers"] or _normal(found["text"] or "") != "question" or "text" in mapped:
+        text = None if "text" in mapped else _normal(found["text"] or "")
+        if found["numbers"] or text != "question":
             found["body"] = None  # the text column holds the whole problem
-        if (
-            "text" not in mapped
-            and _normal(found["text"] or "") == "instruction"
-            and "input" in free
-        ):
+        if text == "instruction" and "input" in free:
             found["body"], found["text"] = found["text"], free["input"]  # Alpaca's layout
         found |= mapped
         rivals = [free[key] for key in _RIVAL_TEXTS if key in free and "text" not in mapped]

@@ -13,8 +13,8 @@ from usm.data.rows.equation_cell import is_derived, read_equation
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
 from usm.data.rows.worked_solutions import (
+    ANNOTATION,
     MAX_CHARACTERS,
-    annotations_in,
     final_answer,
     join_sums,
     sums_in,
@@ -67,12 +67,8 @@ class LabelReader:
         chosen: Option | None = None,
     ) -> None:
         """`chosen` is the option whose place the answer gives."""
-        self._row, self._placeholders, self._conventions, self._chosen = (
-            row,
-            placeholders,
-            conventions,
-            chosen,
-        )
+        self._row, self._placeholders = row, placeholders
+        self._conventions, self._chosen = conventions, chosen
 
     def read(self, equation: Any, answer: Any, solution: Any) -> None:
         """Read the answer, then the equation, and then settle any difference between the two."""
@@ -160,7 +156,7 @@ class LabelReader:
     def _read_prose(self, problem: Problem, prose: str) -> None:
         """Build an equation from all the solution's sums, or else from the annotated ones."""
         row, reaches_answer = self._row, False
-        every, annotated = sums_in(prose), annotations_in(prose)
+        every, annotated = sums_in(prose), ANNOTATION.findall(prose)
         for sums in (every, annotated) if every != annotated else (every,):
             with suppress(DataError):
                 if (joined := join_sums(sums, problem)) is None:

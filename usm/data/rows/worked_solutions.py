@@ -32,7 +32,7 @@ _WITHDRAWAL = re.compile(
     r"(?is)(?:\b(?:wait|oops|actually|correction|mistake|(?:is|was|'s) (?:wrong|incorrect))\b|不对)"
     r".{0,500}?[0-9]"
 )
-_ANNOTATION = re.compile("<<([^<>]*)>>")
+ANNOTATION = re.compile("<<([^<>]*)>>")
 _NUMBER = r"[$€£]?(?:[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?|\.[0-9]+)%?"
 _TERM = rf"\(*{_NUMBER}(?: [A-Za-z]{{2,}}(?:/[a-z]+)?){{0,3}}\)*"
 _SUM = re.compile(
@@ -57,9 +57,7 @@ def without_asides(solution: str) -> str:
     if not check or not re.search("[0-9]", before := solution[: check.start()].rstrip()):
         return solution
     rest = solution[check.end() :]
-    is_answered_anew = "####" in rest or any(
-        re.search("[0-9]", match[1]) for match in _marked(rest)
-    )
+    is_answered_anew = "####" in rest or any(re.search("[0-9]", mark[1]) for mark in _marked(rest))
     return f"{before}\n{rest}" if is_answered_anew else before
 
 
@@ -85,7 +83,7 @@ def sums_in(solution: str) -> list[str]:
     """Return each `3+4=7`, in order. A line with `<<..>>` annotations gives only those."""
     sums = []
     for line in solution.splitlines():
-        if annotated := _ANNOTATION.findall(line := _RESTATEMENT.sub("", line)):
+        if annotated := ANNOTATION.findall(line := _RESTATEMENT.sub("", line)):
             sums += annotated
         elif "=" in line and len(line) < 1000:
             try:
@@ -93,10 +91,6 @@ def sums_in(solution: str) -> list[str]:
             except DataError:
                 continue  # the other lines may still reach the answer
     return sums
-
-
-def annotations_in(solution: str) -> list[str]:
-    return _ANNOTATION.findall(solution)
 
 
 def join_sums(sums: Sequence[str], problem: Problem) -> Expression | None:

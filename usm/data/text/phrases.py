@@ -106,9 +106,8 @@ def _noun_phrase(number: Any) -> str:
     for link in noun.children:
         if link.dep_ == "prep" and link.lower_ in ("of", "per"):
             tokens.add(link)
-            tokens.update(
-                *(_with_compounds(child) for child in link.children if child.dep_ == "pobj")
-            )
+            objects = [child for child in link.children if child.dep_ == "pobj"]
+            tokens.update(*map(_with_compounds, objects))
     kept = [
         token for token in tokens if not (number.start <= token.i < number.end or token.like_num)
     ]
