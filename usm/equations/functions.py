@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from usm.equations.lexer import MAX_CHARACTERS, SCHOOL_SIGNS
+from usm.equations.lexer import SCHOOL_SIGNS, check_length
 from usm.equations.notation import MAX_NESTING
 from usm.equations.numerals import DECIMAL
 from usm.errors import EquationError
@@ -61,7 +61,6 @@ _BETWEEN_NUMBERS = re.compile(
 )
 _THOUSANDS = re.compile("(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
 _CONSTANT = re.compile(r"\bconst_(pi|[0-9]+(?:[_.][0-9]+)?)\b", re.I)
-_TOO_LONG = f"it is over the limit of {MAX_CHARACTERS:,} characters"
 
 
 class InexpressibleError(EquationError):
@@ -79,9 +78,8 @@ def without_calls(text: str) -> str:
         call = calls[-1]  # the last one has no call inside it
         arguments, end = _arguments(text, call.end())
         text = f"{text[: call.start()]}({_applied(call[1], arguments)}){text[end:]}"
-        if len(text) > MAX_CHARACTERS:
-            raise EquationError(_TOO_LONG)
-    return _CONSTANT.sub(lambda each: each[1].lower().replace("pi", _PI).replace("_", "."), text)
+        check_length(text)
+    return _CONSTANT.sub(lambda match: match[1].lower().replace("pi", _PI).replace("_", "."), text)
 
 
 def nested(program: str, numbers: Sequence[str]) -> str:
@@ -96,8 +94,7 @@ def nested(program: str, numbers: Sequence[str]) -> str:
 
     for step in filter(str.strip, program.split("|")):
         steps.append(re.sub(r"(#|\bn)([0-9]{1,3})\b", referent, step))
-        if len(steps[-1]) > MAX_CHARACTERS:
-            raise EquationError(_TOO_LONG)
+        check_length(steps[-1])
     return steps[-1]
 
 
@@ -108,10 +105,10 @@ def _arguments(text: str, start: int) -> tuple[list[str], int]:
         sign = text[position]
         depth += (sign in "([") - (sign in ")]")
         if not depth:
-            if any(each.startswith(" ") for each in arguments[1:]):
-                # Where a space follows the others, a comma without one groups thousands.
+            if any(argument.startswith(" ") for argument in arguments[1:]):
+                # If a space follows the commas between arguments, any other comma groups thousands.
                 arguments = _THOUSANDS.sub("", ",".join(arguments)).split(",")
-            return [each.strip() for each in arguments], position + 1
+            return [argument.strip() for argument in arguments], position + 1
         if sign == "," and depth == 1:
             arguments.append("")
         else:
@@ -123,7 +120,7 @@ def _applied(name: str, arguments: list[str]) -> str:
     if name.lower() in _CHAINED:
         if len(arguments) < 2:
             raise InexpressibleError(f"{name!r} has too few arguments")
-        return _CHAINED[name.lower()].join(f"({each})" for each in arguments)
+        return _CHAINED[name.lower()].join(f"({argument})" for argument in arguments)
     definition = _DEFINITIONS.get(name.lower())
     if definition is None:
         raise InexpressibleError(f"it uses the function {name!r}, which no solver writes")

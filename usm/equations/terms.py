@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Way = tuple[str, bool]
-"""An operator, and whether the operand that is added stands on its left."""
+"""An operator, and whether the outer operand stands on its left."""
 
 ARITHMETIC_WAYS = (("+", False), ("*", False), ("-", False), ("-", True), ("/", False), ("/", True))
 _DIVISIONS = ("mod", "floor", "ceil")
@@ -21,10 +21,10 @@ _NOISE = 1e-9
 
 @dataclass(frozen=True)
 class Terms:
-    """Leaves, or expressions that each join one of `inner` with one of `outer`. Arrays are [terms].
+    """Leaves, or expressions that join one of `inner` with one of `outer`. Arrays are [terms].
 
-    `values` is [2, terms]. For an expression, they are its value and its value on arbitrary inputs.
-    For the surroundings of a hole, they are the least and the most that the hole may hold.
+    `values` is [2, terms]. For a filling, these are its value and its value on arbitrary inputs.
+    For a hole, they are the least and the most that its missing part may be.
     """
 
     values: Floats
@@ -38,17 +38,16 @@ class Terms:
 
 
 def ways_of(school_operators: Sequence[str]) -> list[Way]:
-    turned = [(each, True) for each in school_operators if each in _DIVISIONS]
-    return [*((each, False) for each in school_operators), *turned]
+    turned = [(name, True) for name in school_operators if name in _DIVISIONS]
+    return [*((name, False) for name in school_operators), *turned]
 
 
-def done(own: Floats, other: Floats, ways: Sequence[Way] = ARITHMETIC_WAYS) -> Floats:
-    """Two of [2, terms] -> the result in each of the ways, or NaN: [ways, 2, terms]."""
+def done(inner: Floats, outer: Floats, ways: Sequence[Way] = ARITHMETIC_WAYS) -> Floats:
+    """Join two [2, terms] arrays in each way. Return [ways, 2, terms], which may hold NaN."""
     if ways is ARITHMETIC_WAYS:
-        return np.array(
-            [own + other, own * other, own - other, other - own, own / other, other / own]
-        )
-    sides = [(other, own) if is_turned else (own, other) for _, is_turned in ways]
+        results = [inner + outer, inner * outer, inner - outer, outer - inner]
+        return np.array([*results, inner / outer, outer / inner])
+    sides = [(outer, inner) if is_turned else (inner, outer) for _, is_turned in ways]
     return np.array(
         [
             [_school_value(name, left[0], right[0]), _stand_in(name, left[1], right[1])]
@@ -57,10 +56,10 @@ def done(own: Floats, other: Floats, ways: Sequence[Way] = ARITHMETIC_WAYS) -> F
     )
 
 
-def undone(value: Floats, other: Floats) -> Floats:
-    """Return what `own` must be for each arithmetic way to give the value: [ways, 2, terms]."""
+def undone(value: Floats, outer: Floats) -> Floats:
+    """Return what `inner` must be for each arithmetic way to give the value: [ways, 2, terms]."""
     return np.array(
-        [value - other, value / other, value + other, other - value, value * other, other / value]
+        [value - outer, value / outer, value + outer, outer - value, value * outer, outer / value]
     )
 
 
@@ -74,7 +73,7 @@ def filled(holes: Terms, places: Integers, values: Floats) -> Floats:
 
 
 def _school_value(operator: str, left: Floats, right: Floats) -> Floats:
-    """NaN where no teacher would set it, such as a remainder of a division that has none."""
+    """Apply the operator. Return NaN where no teacher would ask, as for a remainder of 0."""
     if operator in ("max", "min"):
         value = np.maximum(left, right) if operator == "max" else np.minimum(left, right)
         return np.where(left != right, value, np.nan)
@@ -84,7 +83,7 @@ def _school_value(operator: str, left: Floats, right: Floats) -> Floats:
         value = rest if operator == "mod" else quotient + (operator == "ceil")
         return np.where((quotient >= 1) & (rest > _NOISE) & (right != 1), value, np.nan)
     is_whole = (left % 1 == 0) & (right % 1 == 0) & (np.maximum(left, right) < 2**31)
-    divisor = np.gcd(*(np.where(is_whole, each, 1).astype(np.int64) for each in (left, right)))
+    divisor = np.gcd(*(np.where(is_whole, side, 1).astype(np.int64) for side in (left, right)))
     is_set = is_whole & (np.minimum(left, right) > 1) & (left != right)
     if operator == "gcd":
         return np.where(is_set & (divisor > 1), divisor, np.nan)
@@ -92,7 +91,7 @@ def _school_value(operator: str, left: Floats, right: Floats) -> Floats:
 
 
 def _stand_in(operator: str, left: Floats, right: Floats) -> Floats:
-    """A smooth function with the operator's symmetries, by which equal equations are found."""
+    """A smooth function with the operator's symmetries, for comparing equations on any inputs."""
     if operator in _DIVISIONS:
         return (left + np.pi + _DIVISIONS.index(operator)) / (right + np.e)
     power = np.e + _SYMMETRIC.index(operator)

@@ -12,9 +12,9 @@ from usm.errors import EquationError
 def align(equation: Expression, quantities: Sequence[Quantity]) -> Expression:
     """Return an equation of the same value. A number that the text lacks stays, as a constant."""
     aligned = _Aligner(quantities).align(equation)
-    if any(each.scale and each.scale >= 1000 for each in quantities):
-        # "28万 / 2万", labeled as 28/2, needs no conversion.
-        values, bare = [each.value for each in quantities], _unscaled(aligned, quantities)
+    if any(quantity.scale and quantity.scale >= 1000 for quantity in quantities):
+        # An equation may leave out a scale that cancels: 28/2 for "28万 / 2万".
+        values, bare = [quantity.value for quantity in quantities], _unscaled(aligned, quantities)
         with suppress(EquationError):
             return bare if evaluate(bare, values) == evaluate(aligned, values) else aligned
     return aligned
@@ -33,7 +33,7 @@ def _unscaled(node: Expression, quantities: Sequence[Quantity]) -> Expression:
 class _Aligner:
     def __init__(self, quantities: Sequence[Quantity]) -> None:
         self._quantities = quantities
-        self._compound = [index for index, each in enumerate(quantities) if each.parts]
+        self._compound = [index for index, quantity in enumerate(quantities) if quantity.parts]
         self._used: set[int] = set()
 
     def align(self, node: Expression) -> Expression:
@@ -53,19 +53,18 @@ class _Aligner:
             return self._take(equal)
         if number.value < 0 and (opposite := self._with_value(-number.value)):
             return Operation("-", Number(Fraction(0)), self._take(opposite))
-        # Beside "20万" and "20%", a bare 20 is the former.
+        # If the text has both "20万" and "20%", a bare 20 stands for the former.
         for index in sorted(self._compound, key=lambda at: self._quantities[at].is_percent):
             quantity = self._quantities[index]
             if quantity.scale and quantity.value == number.value * quantity.scale:
                 # The 15 of "15%", or the 3 of "3 dozen".
-                operator, factor = (
-                    ("*", 1 / quantity.scale) if quantity.scale < 1 else ("/", quantity.scale)
-                )
-                return Operation(operator, self._take([index]), Number(factor))
+                if quantity.scale < 1:
+                    return Operation("*", self._take([index]), Number(1 / quantity.scale))
+                return Operation("/", self._take([index]), Number(quantity.scale))
         return number
 
     def _with_value(self, value: Fraction) -> list[int]:
-        return [index for index, each in enumerate(self._quantities) if each.value == value]
+        return [index for index, quantity in enumerate(self._quantities) if quantity.value == value]
 
     def _take(self, candidates: list[int]) -> Slot:
         """Of equal quantities, prefer one in digits, then one not yet used, then the first."""

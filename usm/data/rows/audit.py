@@ -36,7 +36,7 @@ class Tally:
         self.keys = {kind: array("q") for kind in ("exact", "masked")}
 
     def add(self, row: Row) -> TwinKeys | None:
-        """Return the row's keys, if its text was read."""
+        """Count the row. Return the hashes by which its twins are found, if its text was read."""
         self.counts["read"] += 1
         self.counts["scored"] += row.is_scored
         if row.reason is None:
@@ -76,9 +76,9 @@ def audit(
 def combine(tallies: Sequence[Tally]) -> Audit:
     """Return totals over all files, the same for each under `files`, and their `twins`."""
     files = [
-        {"file": each.source, **_summary([each]), "notes": each.notes}
-        | {"columns": each.columns, "encoding": each.encoding}
-        for each in tallies
+        {"file": tally.source, **_summary([tally]), "notes": tally.notes}
+        | {"columns": tally.columns, "encoding": tally.encoding}
+        for tally in tallies
     ]
     return {**_summary(tallies), "files": files, "twins": _twins(tallies)}
 
@@ -98,15 +98,17 @@ def grouped_findings(report: Audit) -> list[str]:
     lines = []
     for kind, label in zip(_LISTS, ("rejected", "warning", "disagrees"), strict=True):
         for cause, entries in by_cause(report[kind]).items():
+            indent = ""
             if len(entries) > 1:
                 lines.append(f"{label}, {len(entries):,} rows: {cause}")
-            indent = "  " * (len(entries) > 1)
+                indent = "  "
             lines += [
-                f"{indent}{label}, {each['place']}: {each['reason']}"
-                for each in entries[:_ROWS_SHOWN]
+                f"{indent}{label}, {entry['place']}: {entry['reason']}"
+                for entry in entries[:_ROWS_SHOWN]
             ]
-            if rest := [str(each["row"]) for each in entries[_ROWS_SHOWN:]]:
-                lines.append(f"  and rows {', '.join(rest[:20])}{', ...' * (len(rest) > 20)}")
+            if rest := [str(entry["row"]) for entry in entries[_ROWS_SHOWN:]]:
+                shown = [*rest[:20], "..."] if len(rest) > 20 else rest
+                lines.append(f"  and rows {', '.join(shown)}")
     return lines
 
 
@@ -122,8 +124,8 @@ def count_line(file: Audit) -> str:
 
 
 def _summary(tallies: Sequence[Tally]) -> Audit:
-    counts = {name: sum(each.counts[name] for each in tallies) for name in _COUNTS}
-    lists = {name: [entry for each in tallies for entry in each.lists[name]] for name in _LISTS}
+    counts = {name: sum(tally.counts[name] for tally in tallies) for name in _COUNTS}
+    lists = {name: [entry for tally in tallies for entry in tally.lists[name]] for name in _LISTS}
     labeled, graded = counts["labeled"], counts["scored"]
     agreeing = labeled - len(lists["disagreements"])
     return {
@@ -131,7 +133,7 @@ def _summary(tallies: Sequence[Tally]) -> Audit:
         "ceiling": (agreeing - counts["rounded"]) / graded if labeled else None,
         "rounded_ceiling": agreeing / graded if labeled else None,
         "causes": {cause: len(group) for cause, group in by_cause(lists["rejected"]).items()},
-        "constants": dict(sum((each.constants for each in tallies), Counter()).most_common()),
+        "constants": dict(sum((tally.constants for tally in tallies), Counter()).most_common()),
         **lists,
     }
 
@@ -145,9 +147,9 @@ def _disagreement(row: Row) -> str | None:
 
 
 def _twins(tallies: Sequence[Tally]) -> list[Audit]:
-    """Count the rows of `file` with a twin in `other`; within a file, repeats of an earlier row.
+    """Count the rows of `file` with a twin in `other`, or in an earlier row of the same file.
 
-    `masked` includes `exact`.
+    The count of `masked` twins, which may differ in their numbers, includes the `exact` ones.
     """
 
     def count(kind: str, first: Tally, second: Tally) -> int:

@@ -26,9 +26,8 @@ class Placeholders:
         self._values: list[Fraction] = []
         self._offsets: dict[int, int] = {}
         if len(text) <= MAX_CHARACTERS and _PLACEHOLDER.search(text):
-            self._values = _parse_numbers(
-                with_points(numbers, mark) if isinstance(numbers, str) else numbers
-            )
+            numbers = with_points(numbers, mark) if isinstance(numbers, str) else numbers
+            self._values = _parse_numbers(numbers)
             self._put_back(with_points(tidy(text), mark))
 
     def _put_back(self, text: str) -> None:
@@ -50,7 +49,7 @@ class Placeholders:
         if isinstance(equation, Operation):
             left = self.resolve(equation.left, quantities)
             return Operation(equation.operator, left, self.resolve(equation.right, quantities))
-        value = evaluate(equation, self._values or [each.value for each in quantities])
+        value = evaluate(equation, self._values or [quantity.value for quantity in quantities])
         for index, quantity in enumerate(quantities):
             if quantity.start == self._offsets.get(equation.index) and quantity.value == value:
                 return Slot(index)

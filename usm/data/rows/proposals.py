@@ -10,7 +10,7 @@ from usm.data.files.cells import cell_text
 from usm.data.files.columns import Layout
 from usm.data.rows.answers import same_answer
 from usm.data.rows.dataset import Dataset
-from usm.data.rows.labels import LabelReader, Marks
+from usm.data.rows.labels import Conventions, LabelReader
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
 from usm.equations.tree import Expression, Operation
@@ -54,28 +54,31 @@ def require_gold_rows(dataset: Dataset) -> None:
 
 
 def take_proposals(row: Row, dataset: Dataset) -> list[Proposal]:
-    """Return the row's proposals. It is left with the first of them, and a warning of any fault."""
+    """Return the row's proposals, and give the row the first usable one as its label.
+
+    The row also gets a warning if another proposal cannot be read.
+    """
     if row.problem is None:
         return []
-    cells = _several(row.record.fields, dataset.columns.layout(list(row.record.fields)))
+    cells = _several(row.record.fields, dataset.columns.layout(row.record.fields))
     if len(cells) > MOST_PROPOSALS:
         row.reason = f"it is over the limit of {MOST_PROPOSALS} proposals"
         return []
     if not cells:
         return [_proposal(row)] if row.answer is not None and not row.reason else []
     blank = Row(row.record, row.id, row.text, row.problem)
-    marks, read = Marks(dataset.decimal_mark(row)), {}
+    conventions, read = Conventions(dataset.decimal_mark(row)), {}
     for cell, is_answer in cells:
         if (key := (cell_text(cell), is_answer)) not in read:
             read[key] = replace(blank)
-            reader = LabelReader(read[key], Placeholders(row.text, None), marks)
+            reader = LabelReader(read[key], Placeholders(row.text, None), conventions)
             reader.read(None if is_answer else cell, cell if is_answer else None, None)
     rows = [read[cell_text(cell), is_answer] for cell, is_answer in cells]
-    usable = [each for each in rows if each.answer is not None and not each.reason]
+    usable = [parsed for parsed in rows if parsed.answer is not None and not parsed.reason]
     first = (usable or rows)[0]
     row.equation, row.value, row.answer = first.equation, first.value, first.answer
     row.reason = first.reason
-    faults = filter(None, (each.reason or each.warning for each in rows))
+    faults = filter(None, (parsed.reason or parsed.warning for parsed in rows))
     row.warning = None if row.reason else next(faults, None)
     return list(map(_proposal, usable))
 
@@ -84,7 +87,7 @@ def count_votes(proposals: Iterable[Proposal]) -> list[Votes]:
     """Return the votes for each answer, the most first."""
     groups: list[list[Proposal]] = []
     for proposal in proposals:
-        alike = (each for each in groups if same_answer(each[0].answer, proposal.answer))
+        alike = (group for group in groups if same_answer(group[0].answer, proposal.answer))
         if group := next(alike, None):
             group.append(proposal)
         else:
@@ -93,30 +96,30 @@ def count_votes(proposals: Iterable[Proposal]) -> list[Votes]:
 
 
 def _votes(group: Sequence[Proposal]) -> Votes:
-    equations = [each.equation for each in group if each.equation]
+    equations = [proposal.equation for proposal in group if proposal.equation]
     return Votes(len(group), group[0].answer, max(equations, key=equations.count, default=None))
 
 
 def _proposal(row: Row) -> Proposal:
-    """What an equation comes to counts, not what is said of it. A bare number is an answer."""
+    """An equation's value overrides a result written after it. A bare number is an answer."""
     answer = row.answer if row.value is None else row.value
     assert answer is not None
     return Proposal(answer, row.equation if isinstance(row.equation, Operation) else None)
 
 
 def _several(fields: dict[str, Any], layout: Layout) -> list[tuple[Any, bool]]:
-    """Return the cells of a row that lists its proposals, each with whether it is an answer."""
+    """Return the cells with a row's proposals, and for each whether it is a bare answer."""
     by_name = {name.strip().casefold(): cell for name, cell in fields.items()}
     if cell_text(listed := by_name.get(_ALL_IN_ONE)):
         items = listed if isinstance(listed, list) else re.split("[;；\n]", cell_text(listed))
-        return [(each, False) for each in items if cell_text(each)]
+        return [(item, False) for item in items if cell_text(item)]
     for column, is_answer in ((layout.equation, False), (layout.answer, True)):
         if column and isinstance(fields[column], list) and fields[column]:
-            return [(each, is_answer) for each in fields[column] if cell_text(each)]
+            return [(item, is_answer) for item in fields[column] if cell_text(item)]
     numbered = [
         (cell, kind[1] == "answer")
         for name, cell in by_name.items()
         if (kind := _NUMBERED.fullmatch(name)) and cell_text(cell)
     ]
-    # Beside their equations, numbered answers are the same proposals again.
-    return [each for each in numbered if not each[1]] or numbered
+    # Numbered answers only repeat the numbered equations, if the row has those.
+    return [pair for pair in numbered if not pair[1]] or numbered

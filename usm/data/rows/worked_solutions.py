@@ -32,7 +32,7 @@ _WITHDRAWAL = re.compile(
     r"(?is)(?:\b(?:wait|oops|actually|correction|mistake|(?:is|was|'s) (?:wrong|incorrect))\b|不对)"
     r".{0,500}?[0-9]"
 )
-_ANNOTATION = re.compile("<<([^<>]*)>>")
+ANNOTATION = re.compile("<<([^<>]*)>>")
 _NUMBER = r"[$€£]?(?:[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?|\.[0-9]+)%?"
 _TERM = rf"\(*{_NUMBER}(?: [A-Za-z]{{2,}}(?:/[a-z]+)?){{0,3}}\)*"
 _SUM = re.compile(
@@ -41,12 +41,10 @@ _SUM = re.compile(
 )
 _RESTATEMENT = re.compile(r"<<[0-9.]+=[0-9.]+>>")
 # What a solution may know without being told: small counts, conversions, coins and π.
-_COMMON_KNOWLEDGE = frozenset(
-    map(
-        Fraction,
-        [*range(13), 14, 16, 24, 30, 31, 36, 52, 60, 100, 180, 360, 365, 1000, 2000, 3600, 5280],
-    )
-) | frozenset(map(Fraction, ["0.01", "0.05", "0.1", "0.25", "0.5", "3.14"]))
+_COMMON_KNOWLEDGE = {
+    *(*range(13), 14, 16, 24, 30, 31, 36, 52, 60, 100, 180, 360, 365, 1000, 2000, 3600, 5280),
+    *map(Fraction, ["0.01", "0.05", "0.1", "0.25", "0.5", "3.14"]),
+}
 _RESULT = re.compile(rf"= ?[$€£]?(?:<<[^<>]*>>)?({DECIMAL})(?![0-9]|[.,][0-9]| ?[-+*/×÷x(])")
 
 
@@ -59,7 +57,7 @@ def without_asides(solution: str) -> str:
     if not check or not re.search("[0-9]", before := solution[: check.start()].rstrip()):
         return solution
     rest = solution[check.end() :]
-    is_answered_anew = "####" in rest or any(re.search("[0-9]", it[1]) for it in _marked(rest))
+    is_answered_anew = "####" in rest or any(re.search("[0-9]", mark[1]) for mark in _marked(rest))
     return f"{before}\n{rest}" if is_answered_anew else before
 
 
@@ -71,21 +69,21 @@ def final_answer(solution: str) -> str | None:
         return str(marked[-1]).strip()
     if not (found := _marked(solution)):
         return None
-    last = max(found, key=lambda it: (bool(_NUMBER_OR_LETTER.search(it[1])), it.start(1)))
+    last = max(found, key=lambda match: (bool(_NUMBER_OR_LETTER.search(match[1])), match.start(1)))
     return None if _WITHDRAWAL.search(solution, last.end()) else last[1].strip(' *"\n').rstrip(".")
 
 
 def _marked(solution: str) -> list[re.Match[str]]:
     return [
-        each for pattern in (_BOXED, _TAGGED, _ANNOUNCED) for each in pattern.finditer(solution)
+        match for pattern in (_BOXED, _TAGGED, _ANNOUNCED) for match in pattern.finditer(solution)
     ]
 
 
 def sums_in(solution: str) -> list[str]:
-    """Return each `3+4=7`, in order. Where a line has them in `<<..>>`, those are exact."""
+    """Return each `3+4=7`, in order. A line with `<<..>>` annotations gives only those."""
     sums = []
     for line in solution.splitlines():
-        if annotated := _ANNOTATION.findall(line := _RESTATEMENT.sub("", line)):
+        if annotated := ANNOTATION.findall(line := _RESTATEMENT.sub("", line)):
             sums += annotated
         elif "=" in line and len(line) < 1000:
             try:
@@ -95,12 +93,8 @@ def sums_in(solution: str) -> list[str]:
     return sums
 
 
-def annotations_in(solution: str) -> list[str]:
-    return _ANNOTATION.findall(solution)
-
-
 def join_sums(sums: Sequence[str], problem: Problem) -> Expression | None:
-    """Return the joined sums, with slots. Some that were found in prose are no arithmetic."""
+    """Join the sums into one equation with slots, passing over any that do not parse."""
     steps = []
     for written in sums:
         with suppress(EquationError):
@@ -112,7 +106,7 @@ def join_sums(sums: Sequence[str], problem: Problem) -> Expression | None:
     return _unfolded(align(joined, problem.quantities), problem)
 
 
-def is_unbroken(equation: Expression, problem: Problem, solution: str) -> bool:
+def uses_known_numbers(equation: Expression, problem: Problem, solution: str) -> bool:
     """Say whether every number comes from the text or from common knowledge.
 
     Any other was worked out in words or by algebra, and a solver could only learn it by heart.
@@ -122,20 +116,19 @@ def is_unbroken(equation: Expression, problem: Problem, solution: str) -> bool:
         constants -= _numbers(DECIMAL, problem.text)  # ordinals and dates are no quantities
     results = _numbers(_RESULT, solution) if constants else set()
     has_slots = any(isinstance(node, Slot) for node in walk(equation))
-    # "Double" and "a week" bring a 2 or a 7, whatever else comes to that.
+    # A step's result is no common knowledge, but for those that words like "double" imply.
     return has_slots and constants <= _COMMON_KNOWLEDGE - (results - {1, 2, 7, 60, 100})
 
 
 def _numbers(pattern: str | re.Pattern[str], text: str) -> set[Fraction]:
-    return {decimal_value(each) for each in re.findall(pattern, text) if len(each) < 30}
+    return {decimal_value(number) for number in re.findall(pattern, text) if len(number) < 30}
 
 
 def _unfolded(node: Expression, problem: Problem) -> Expression:
-    """Spell out what solutions do in their heads: 0.8 for "20% off", 0.75 for "75 cents"."""
+    """Rewrite constants that come from a quantity: 0.8 from "20% off", 0.75 from "75 cents"."""
     if isinstance(node, Operation):
-        return Operation(
-            node.operator, _unfolded(node.left, problem), _unfolded(node.right, problem)
-        )
+        left, right = _unfolded(node.left, problem), _unfolded(node.right, problem)
+        return Operation(node.operator, left, right)
     for index, quantity in enumerate(problem.quantities if isinstance(node, Number) else ()):
         if quantity.is_percent and node == Number(1 + quantity.value):
             return Operation("+", Number(Fraction(1)), Slot(index))

@@ -21,8 +21,8 @@ _SURE_POINT = re.compile(
     rf"|[0-9]{{1,3}}(?:,[0-9]{{3}})+(?:,[0-9]{{3}}|\.[0-9]+)){_END}"
 )
 EITHER_WAY = re.compile(rf"{_START}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}{_END}")
-# A comma that cannot part thousands, or points that can only do so.
-MAY_HAVE_COMMAS = re.compile(
+# A comma that cannot group thousands, or points that can only do so.
+_HINT_OF_COMMAS = re.compile(
     r",(?<=[0-9],)(?=[0-9])(?:(?![0-9]{3}(?![0-9]))|(?<=\b0,)|(?<=\.[0-9]{3},))|\.[0-9]{3}\.[0-9]"
 )
 _MARK = re.compile("[0-9][.,][0-9]")
@@ -33,33 +33,35 @@ def with_points(text: str, mark: DecimalMark | None) -> str:
     """Rewrite the numbers so that they need no setting: `1.250,5` becomes `1250.5`."""
     if mark == "comma":
         return _CONTINENTAL.sub(_with_point, text)
-    return _COMMA.sub(lambda each: each[0].replace(",", ", "), text) if mark else text
+    return _COMMA.sub(lambda match: match[0].replace(",", ", "), text) if mark else text
 
 
 def _with_point(number: re.Match[str]) -> str:
     written = re.sub(r"[.\s]", "", number[0]).replace(",", ".")
-    # 1.250 would be 1250 if it were read with commas once more, as a sheet of suggestions may be.
+    # Write 1.2500, since 1.250 would become 1250 if the output were read with commas again.
     return f"{written}0" if re.fullmatch(_GROUPED, written) else written
 
 
 def label_with_points(label: str, mark: DecimalMark | None) -> str:
-    """The commas of `GCD(12,18)` part its arguments, in any file."""
+    """Rewrite a label, unless it has a call: the comma in `GCD(12,18)` separates arguments."""
     return label if mark != "comma" or _CALL.search(label) else with_points(label, mark)
 
 
 @dataclass
-class Evidence:
+class MarkCounts:
     """Counts of a file's rows that can only be read with one mark, or could be with either."""
 
     has_semicolons: bool
     commas: int = 0
     points: int = 0
     either: int = 0
+    has_hint: bool = False
 
     def add(self, text: str, equation: str, answer: str) -> None:
-        if not _MARK.search(f"{text}\n{equation}\n{answer}"):
+        if not _MARK.search(row := f"{text}\n{equation}\n{answer}"):
             return
-        text = "" if re.search("[\u4e00-\u9fff]", text) else text  # its commas end clauses
+        self.has_hint |= bool(_HINT_OF_COMMAS.search(row))
+        text = "" if re.search("[\u4e00-\u9fff]", text) else text  # commas end clauses in Chinese
         equation = "" if _CALL.search(equation) else equation
         row = f"{text}\n{equation}\n{answer}"
         in_text = set(_COMMA.findall(text))
@@ -70,18 +72,15 @@ class Evidence:
             or (in_text and _COMMA.fullmatch(answer))
         )
         self.points += bool(_SURE_POINT.search(row))
-        self.either += any("," in each for each in EITHER_WAY.findall(row))
+        self.either += any("," in number for number in EITHER_WAY.findall(row))
 
     @property
     def shows_commas(self) -> bool:
-        """One stray row must not turn the `1,250` of many others into 1.25."""
-        is_enough = self.has_semicolons or self.commas > self.either
+        """Say whether the mark is a comma. One stray row must not turn every `1,250` into 1.25."""
+        is_enough = self.has_semicolons or (self.has_hint and self.commas > self.either)
         return self.commas > 0 and not self.points and is_enough
 
     @property
     def is_in_doubt(self) -> bool:
-        return (
-            not self.shows_commas
-            and (self.commas > 0 or self.has_semicolons)
-            and (self.commas >= self.points)
-        )
+        may_have_commas = self.has_semicolons or (self.has_hint and self.commas > 0)
+        return may_have_commas and self.commas >= self.points and not self.shows_commas

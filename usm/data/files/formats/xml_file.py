@@ -1,4 +1,4 @@
-"""XML in ASDiv's layout: a `Problem` element a row, with a child for each field. Or Moodle's."""
+"""Moodle XML, or ASDiv's: a `Problem` element for each row, with a child for each field."""
 
 from xml.etree.ElementTree import ParseError
 
@@ -19,7 +19,7 @@ def read_xml(text: str) -> Records:
         raise DataError(f"it is not valid XML ({error}). Mend it there") from error
     if root.tag == "quiz" and root.find("question[@type]") is not None:
         return read_moodle(root)
-    problems = [each for each in root.iter() if _name(each.tag).lower() == "problem" and len(each)]
+    problems = [node for node in root.iter() if _name(node.tag).lower() == "problem" and len(node)]
     rows = []
     for number, problem in enumerate(problems or root, start=1):
         try:

@@ -11,7 +11,7 @@ _SERIES = (
     ["i", "ii", "iii", "iv", "v"],
 )
 _LETTER = "[A-Ha-hＡ-Ｈ]"
-# The second option's marker, by its first character: that is searched for much the fastest.
+# Finds a second option's marker. A pattern that starts with one set of characters is fastest.
 _SECOND = re.compile(r"[BbＢ2②i](?:(?<=[BbＢ]) ?[)）\].:．、：]|(?<=[2i])[)）]|(?<=②)|(?<=\sB)\s)")
 _MARKER = re.compile(
     rf"[(（\[] ?({_LETTER}|[1-8]|i{{1,3}}|i?v) ?[)）\]][.:]?|([①-⑧])"
@@ -77,7 +77,7 @@ def split_options(text: str, *, any_list: bool = True) -> tuple[str, Options]:
             is_plain = is_asked and len(run) > 2
         else:
             is_plain = is_asked or len(run) > 2 or whole[: run[0].start()].endswith("\n")
-        if stem.strip() and is_plain and all(_is_answer(each.text) for each in options):
+        if stem.strip() and is_plain and all(_is_answer(option.text) for option in options):
             return _EMPTY_BRACKETS.sub("", stem.rstrip()).rstrip(), options
     return text, ()
 
@@ -90,50 +90,47 @@ def listed_options(text: str) -> Options:
 
 def lettered(texts: Sequence[str]) -> Options:
     """Letter a list of options, unless they bring their letters."""
-    own = listed_options("\n".join(texts))
-    if len(own) == len(texts):
-        return own
+    listed = listed_options("\n".join(texts))
+    if len(listed) == len(texts):
+        return listed
     return tuple(Option(chr(ord("A") + place), text) for place, text in enumerate(texts))
 
 
 def _with_other_letters(text: str) -> tuple[str, Options] | None:
-    """Any run of the alphabet, such as F, G, H, J, and in any order, as two columns give."""
+    """Split off options with unusual letters, such as F, G, H, J, or out of order: A, C, B, D."""
     markers = list(_ANY_LETTER.finditer(text))[-_MOST_OPTIONS:]
     for run in (markers[first:] for first in range(len(markers) - 2)):
         letters, before = "".join(map(_label, run)), text[: run[0].start()].rstrip(" \t")
         in_order = "".join(sorted(letters.upper()))
-        is_a_run = any(in_order in each for each in _ALPHABETS)
+        is_a_run = any(in_order in alphabet for alphabet in _ALPHABETS)
         if not (is_a_run and (letters.isupper() or letters.islower())):
             continue
         if in_order == letters.upper() and in_order[0] == "A":
             return None  # the usual series
-        options, stem = (
-            tuple(sorted(_options(text, run))),
-            _HEADING.sub("", before.rstrip()).rstrip(),
-        )
+        options = tuple(sorted(_options(text, run)))
+        stem = _HEADING.sub("", before.rstrip()).rstrip()
         is_listed = before.endswith(("\n", "?", "？")) and (in_order[0] == "A" or _is_whole(stem))
-        if stem and is_listed and all(_is_answer(each.text) for each in options):
+        if stem and is_listed and all(_is_answer(option.text) for option in options):
             return stem, options
     return None
 
 
 def _unlettered(text: str) -> tuple[str, Options] | None:
-    """After the question, bullets or lines that differ only in their numbers."""
+    """Split off bullets or lines after the question that differ only in their numbers."""
     if not (asked := _ASKED.fullmatch(text)) or not _is_whole(stem := asked[1]):
         return None
-    items = list(
-        filter(None, (_BULLET.sub("", it.strip()) for it in re.split("[\n\t•]", asked[2])))
-    )
-    numbers = [each for each in items if re.search("[0-9]", each)]
-    units = {re.sub(r"[-−0-9.,/ ]|s\b", "", each) for each in numbers}
+    lines = [_BULLET.sub("", line.strip()) for line in re.split("[\n\t•]", asked[2])]
+    items = [line for line in lines if line]
+    numbers = [item for item in items if re.search("[0-9]", item)]
+    units = {re.sub(r"[-−0-9.,/ ]|s\b", "", item) for item in numbers}
     is_alike = len(units) == 1 and len(numbers) >= max(2, len(items) - 1)
     if not (is_alike and len(items) <= _MOST_OPTIONS and all(map(_is_answer, items))):
         return None
-    return stem, tuple(Option(chr(ord("A") + at), each) for at, each in enumerate(items))
+    return stem, tuple(Option(chr(ord("A") + at), item) for at, item in enumerate(items))
 
 
 def _is_whole(stem: str) -> bool:
-    """Otherwise the list holds the problem's own numbers."""
+    """Say whether the stem has its own numbers. If not, the list after it is its data."""
     return bool(_A_NUMBER.search(stem) and not _POINTS_TO_A_LIST.search(stem))
 
 
