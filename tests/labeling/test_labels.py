@@ -12,13 +12,13 @@ from usm.data.rows.proposals import take_proposals
 
 def test_sampling_stops_once_the_answers_agree(label, server, tmp_path):
     said = ["100 + 7", "7 + 100", "101 - 7", "101 * 7", "101 * 7", "102 - 7", "102 + 7", "102 * 7"]
-    server.respond = in_turn(*(says(f"Equation: {each}") for each in said))
+    server.respond = in_turn(*(says(f"Equation: {equation}") for equation in said))
     assert label(3, "--samples", 3, "--concurrency", 1).code == 0
     rows = read_lines(tmp_path / "out.jsonl")
     found = [(row["answer"], row["samples"], row["agreement"]) for row in rows]
     assert found == [(107, 2, 1), (707, 3, 0.667), (None, 3, None)]
     assert "disagree" in rows[2]["reason"] and len(rows[2]["proposals"]) == 3
-    assert len({each.body["seed"] for each in server.requests}) == len(said)
+    assert len({request.body["seed"] for request in server.requests}) == len(said)
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "xlsx"])
@@ -28,7 +28,7 @@ def test_the_output_is_read_back_as_proposals_and_never_as_gold(label, server, t
     assert "3 rows" in label([*rows, rows[0]], "--out", out).out
     assert len(server.requests) == 2 and "2 * 3" not in str(server.requests)
     dataset = read_dataset(out)
-    answers = [[each.answer for each in take_proposals(row, dataset)] for row in dataset]
+    answers = [[answer for answer, _ in take_proposals(row, dataset)] for row in dataset]
     assert answers == [[5, 5], [], [5, 5]]
     assert dataset.rows[0].record.fields["grade"] == "four"
     for command in (
@@ -50,12 +50,13 @@ def test_the_pilot_measures_the_model_on_other_labels_than_its_examples(label, s
     pilot = label(50, "--pilot", tmp_path / "gold", "--pilot-only", "--json", *prices).json()[
         "pilot"
     ]
-    shown = {each["content"] for each in server.requests[0].body["messages"][1:-1:2]}
+    shown = {turn["content"] for turn in server.requests[0].body["messages"][1:-1:2]}
     asked = [row for row in dataset_of(gold) if row.text not in shown]
-    assert len(shown) == 4 and {each.text for each in server.requests} == {it.text for it in asked}
+    assert len(shown) == 4
+    assert {request.text for request in server.requests} == {row.text for row in asked}
     accuracy = sum(row.answer == 24 for row in asked) / 20
     assert pilot["interval"][0] < pilot["answer_accuracy"] == accuracy < pilot["interval"][1]
-    assert [(each["agreement"], each["count"]) for each in pilot["by_agreement"]] == [(1, 20)]
+    assert [(level["agreement"], level["count"]) for level in pilot["by_agreement"]] == [(1, 20)]
     assert (pilot["whole_pool"]["requests"], pilot["whole_pool"]["cost"]) == (100, 10)
 
     assert f"Pilot: {100 * accuracy:.1f}% of 20" in label(50, "--pilot", tmp_path / "gold").out
@@ -67,7 +68,7 @@ def test_a_small_budget_goes_where_the_solver_is_least_sure(label, server):
     sureness = dict(zip(texts, usm.load(ENGLISH).solve_many(texts), strict=True))
     label([{"text": text} for text in texts], "--solver", ENGLISH, "--max-requests", 10)
     doubtful = sorted(texts, key=lambda text: sureness[text].confidence)[:5]
-    assert {each.text for each in server.requests} == set(doubtful)
+    assert {request.text for request in server.requests} == set(doubtful)
 
 
 def test_another_model_or_somebody_elses_file_is_refused(label, server, tmp_path):

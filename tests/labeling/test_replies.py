@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from usm.data.text.problem import Problem
 from usm.errors import DataError
-from usm.labeling.replies import Reply, read_reply
+from usm.labeling.replies import Reply, equation_text, read_reply
 
 PROBLEM = Problem.from_text("Bo has 1,200 plums and 35 pears. He packs 5 in a box. How many boxes?")
 
@@ -36,7 +36,8 @@ PROBLEM = Problem.from_text("Bo has 1,200 plums and 35 pears. He packs 5 in a bo
     ],
 )
 def test_the_equation_is_found_and_worked_out(said):
-    assert read_reply(Reply(said), PROBLEM) == ("(1200 + 35) / 5", 247)
+    proposal = read_reply(Reply(said), PROBLEM)
+    assert (equation_text(proposal, PROBLEM), proposal.answer) == ("(1200 + 35) / 5", 247)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_a_reply_that_no_solver_could_learn_is_refused(said, reason):
 
 
 def test_an_escaped_star_multiplies():
-    assert read_reply(Reply(r"Equation: 35 \* 5"), PROBLEM).value == 175
+    assert read_reply(Reply(r"Equation: 35 \* 5"), PROBLEM).answer == 175
 
 
 def test_a_reply_is_never_run(tmp_path):
@@ -74,4 +75,5 @@ def test_any_reply_gives_an_equation_that_reads_back_or_a_reason(pieces):
         proposal = read_reply(Reply("".join(pieces)), PROBLEM)
     except DataError:
         return
-    assert read_reply(Reply(f"Equation: {proposal.equation}"), PROBLEM).value == proposal.value
+    again = read_reply(Reply(f"Equation: {equation_text(proposal, PROBLEM)}"), PROBLEM)
+    assert again.answer == proposal.answer

@@ -15,14 +15,14 @@ RAN_OUT = refuses(400, "Could not finish the message because the output limit wa
 
 @pytest.mark.parametrize("cut_off", [CUT_OFF, RAN_OUT])
 def test_a_reasoning_model_gets_room_to_finish_and_keeps_it(label, server, cut_off):
-    server.respond = lambda it: adds(it) if it.body["max_tokens"] > 5000 else cut_off
+    server.respond = lambda request: adds(request) if request.body["max_tokens"] > 5000 else cut_off
     assert label(30, "--json").json()["labelled"] == 30
     assert label(31, "--json").json()["labelled"] == 31
     assert len(server.requests) == 2 + 2 * 31
 
 
 def test_one_looping_reply_leaves_the_cap_of_the_others_as_it_is(label, server):
-    server.respond = lambda it: CUT_OFF if len(server.requests) <= 3 else adds(it)
+    server.respond = lambda request: CUT_OFF if len(server.requests) <= 3 else adds(request)
     assert label(5, "--json").json()["labelled"] == 5
     assert label(6, "--json").json()["labelled"] == 6
     caps = [request.body["max_tokens"] for request in server.requests]
@@ -47,7 +47,7 @@ def test_the_cap_comes_down_to_what_the_server_takes(label, server, refusal):
 
 
 def test_a_job_that_labels_little_says_why_and_fails(label, server):
-    server.respond = lambda it: adds(it) if "100" in it.text else says("I would rather not.")
+    server.respond = lambda request: adds(request) if "100" in request.text else says("I cannot.")
     outcome = label(4)
     assert outcome.code == 2
     assert "Only 1 of the 4" in outcome.errors and "it has no equation" in outcome.errors
@@ -56,7 +56,7 @@ def test_a_job_that_labels_little_says_why_and_fails(label, server):
 def test_options_for_reasoning_reach_the_server_and_cannot_lift_the_limits(label, server):
     assert label(1, "--reasoning-effort", "low", "--extra-body", '{"top_k": 3}').code == 0
     assert server.requests[0].body.items() > {"reasoning_effort": "low", "top_k": 3}.items()
-    assert [label(2, "--extra-body", each).code for each in ('{"n": 9}', "top_k=3")] == [2, 2]
+    assert [label(2, "--extra-body", body).code for body in ('{"n": 9}', "top_k=3")] == [2, 2]
     assert len(server.requests) == 2
 
 
@@ -65,7 +65,7 @@ def test_under_a_limit_without_retry_after_it_slows_down_and_finishes(label, ser
     passed = []
 
     def limited(request):
-        if sum(request.time - each < 1 for each in passed) >= 40:
+        if sum(request.time - time < 1 for time in passed) >= 40:
             return refuses(429, message)
         passed.append(request.time)
         return adds(request)
@@ -116,7 +116,7 @@ def test_an_address_keeps_its_query(label, server, path):
 
 def test_a_reply_in_the_reasoning_field_is_read(label, server):
     message = {"content": None, "reasoning_content": "Equation: 100 + 7"}
-    server.respond = lambda it: Response(
+    server.respond = lambda request: Response(
         {"choices": [{"message": message, "finish_reason": "stop"}]}
     )
     assert label(1, "--json").json()["labelled"] == 1

@@ -12,7 +12,7 @@ from tests.support import ROOT, read_lines
 
 
 def test_the_limit_on_requests_covers_failures_and_every_command(label, server, tmp_path):
-    server.respond = lambda it: refuses(503) if len(server.requests) % 5 == 0 else adds(it)
+    server.respond = lambda request: adds(request) if len(server.requests) % 5 else refuses(503)
     for limit in (0, 13, 13, 30):
         said = label(40, "--max-requests", limit)
         assert (said.code, len(server.requests)) == (0, limit)
@@ -27,7 +27,7 @@ def test_the_limit_on_tokens_holds_when_every_reply_is_as_long_as_it_may_be(labe
     used = []
 
     def verbose(request):
-        prompt = sum(len(each["content"]) for each in request.body["messages"])
+        prompt = sum(len(message["content"]) for message in request.body["messages"])
         used.append(prompt + request.body["max_tokens"])
         tokens = (prompt, request.body["max_tokens"]) if counts else None
         return says(adds(request).body["choices"][0]["message"]["content"], tokens=tokens)
@@ -41,7 +41,7 @@ def test_the_limit_on_tokens_holds_when_every_reply_is_as_long_as_it_may_be(labe
 def test_a_dry_run_sends_and_writes_nothing_and_brackets_the_cost(label, server, tmp_path):
     options = ("--json", "--input-price", 1, "--output-price", 4)
     estimate = label(30, "--dry-run", *options).json()["estimate"]
-    assert not server.requests and [each.name for each in tmp_path.iterdir()] == ["in.jsonl"]
+    assert not server.requests and [file.name for file in tmp_path.iterdir()] == ["in.jsonl"]
     spent = label(30, *options).json()["spent"]
     assert estimate["low"]["requests"] == spent["requests"] == 60
     assert spent["cost"] == pytest.approx(60 * (50 + 4 * 10) / 1e6)
@@ -67,9 +67,9 @@ def test_after_a_kill_only_the_requests_in_flight_are_repeated(label, server, tm
     server.respond = adds
     gate.set()
     result = label(30, "--json").json()
-    sent = Counter((each.text, each.body["seed"]) for each in server.requests)
+    sent = Counter((request.text, request.body["seed"]) for request in server.requests)
     repeated = {key for key, count in sent.items() if count > 1}
-    assert repeated == {(each.text, each.body["seed"]) for each in held}
+    assert repeated == {(request.text, request.body["seed"]) for request in held}
     assert (result["labelled"], result["spent"]["requests"], sent.total()) == (30, 64, 64)
 
 
@@ -98,6 +98,6 @@ def test_the_key_comes_from_the_environment_and_is_kept_nowhere(
     replies = [refuses(400, f"Bad request from {key}"), says(f"Hello, {key}.")]
     server.respond = lambda request: replies.pop(0) if replies else adds(request)
     outcome = label(3, "--key-variable", "OWN_KEY")
-    assert outcome.code == 0 and {each.key for each in server.requests} == {f"Bearer {key}"}
-    kept = [each.read_bytes() for each in tmp_path.glob("*.json*")]
-    assert not any(key.encode() in each for each in [*kept, str(outcome).encode()])
+    assert outcome.code == 0 and {request.key for request in server.requests} == {f"Bearer {key}"}
+    kept = [file.read_bytes() for file in tmp_path.glob("*.json*")]
+    assert not any(key.encode() in content for content in [*kept, str(outcome).encode()])

@@ -1,4 +1,4 @@
-"""The hard limits. A request is sent only if they hold even at the most that it can cost."""
+"""Hard limits on requests and tokens. A request is sent only if its worst case fits them."""
 
 import math
 from collections.abc import Iterator
@@ -22,11 +22,11 @@ class Reservation(NamedTuple):
 
 
 class Budget:
-    """`spent` has the requests of earlier commands, and those in flight at their most.
+    """`spent` includes earlier commands' requests, and the worst case of those in flight.
 
-    A reply's cap is the user's. Otherwise it starts low. A reply that is cut off is asked for again
-    with more room, up to `highest_cap`. Only if it then ends, as a reasoning model's does and a
-    loop does not, do all requests get that room.
+    The cap is the most tokens that a reply may have. Unless the user fixes it, it starts low, and
+    a reply that is cut off is asked for again with a higher cap, up to `highest_cap`. All requests
+    get the higher cap only if that reply then ends: a reasoning model's does, and a loop does not.
     """
 
     def __init__(self, journal: Journal, prompt: Prompt, settings: LabelSettings) -> None:
@@ -40,12 +40,12 @@ class Budget:
         self.spent = journal.spent()
 
     def longer_cap(self, cut_at: int) -> int | None:
-        """Return the cap with which to ask again for a reply that was cut off there, if any."""
+        """Return the cap with which to ask again for a reply that was cut off, if any."""
         longer = self._cap if cut_at < self._cap else min(self.highest_cap, _CAP_GROWTH * cut_at)
         return longer if longer > cut_at else None
 
     def lower_cap(self, refused: int) -> bool:
-        """Return whether there is a lower one to try, for a server that found this too high."""
+        """Lower a cap that the server refused. Return whether there is a lower one to try."""
         if refused > self._least_cap:
             self.highest_cap = min(self.highest_cap, max(self._least_cap, refused // 2))
             self._cap = min(self._cap, self.highest_cap)
@@ -53,13 +53,13 @@ class Budget:
 
     def most_for(self, text: str, cap: int | None = None) -> Usage:
         """The most that one request can cost."""
-        # Any prompt that the server has counted held all that this one holds, but for its text.
+        # Prompts differ only in the problem's text, so a counted one bounds all the rest.
         measured = self._longest_prompt and self._longest_prompt + len(text.encode())
         reply = max(cap or self._cap, self._longest_reply)  # some servers ignore the cap
         return Usage(1, measured or self._prompt.most_tokens(text), reply)
 
-    def obstacle(self, more: Usage) -> str | None:
-        """Name the limit that so much more would pass."""
+    def limit_passed_by(self, more: Usage) -> str | None:
+        """Name the limit that spending `more` would exceed, if any."""
         if self.spent.requests + more.requests > self._requests:
             return "--max-requests"
         return "--max-tokens" if self.spent.tokens + more.tokens > self._tokens else None
@@ -68,11 +68,11 @@ class Budget:
         """Enter one request in the journal, or name the limit that forbids it."""
         cap = min(self.highest_cap, max(self._cap, least_cap))
         most = self.most_for(text, cap)
-        # The last tokens still buy a reply, if it can be twice as long as any so far.
+        # Near the limit, lower the cap to what is left, if that is twice the longest reply so far.
         room = self._tokens - self.spent.tokens - most.input_tokens
         if max(_SHORTEST_REPLY, 2 * self._longest_reply) <= room < most.output_tokens:
             most = Usage(1, most.input_tokens, int(room))
-        if limit := self.obstacle(most):
+        if limit := self.limit_passed_by(most):
             return limit
         self.spent += most
         reply_tokens = min(cap, most.output_tokens)
@@ -90,7 +90,7 @@ class Budget:
             self._longest_reply = max(self._longest_reply, used.output_tokens)
 
     @contextmanager
-    def keeping(self, share: float) -> Iterator[None]:
+    def holding_back(self, share: float) -> Iterator[None]:
         """Hold back a share of what is left, for the work that comes after."""
         limits = self._requests, self._tokens
         self._requests = share * self.spent.requests + (1 - share) * self._requests

@@ -1,4 +1,4 @@
-"""Orders problems by how unsure of them a trained solver is."""
+"""Orders problems by a trained solver's confidence in its answers."""
 
 import math
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
-"""One request to an OpenAI-compatible server. The client's own retries would escape the limits."""
+"""Sends one request to an OpenAI-compatible server, and reads its response."""
 
 import asyncio
+import json
 import os
 import re
 from typing import Any, NamedTuple
@@ -11,12 +12,13 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from usm.credentials import secrets_in, without_credentials
 from usm.errors import SettingsError
-from usm.labeling.failures import DEFAULT_KEY_VARIABLE, Failure, Refusal, failure_of
+from usm.labeling.failures import DEFAULT_KEY_VARIABLE, ErrorResponse, Failure, failure_of
 from usm.labeling.replies import Reply
 from usm.labeling.settings import LabelSettings
 from usm.labeling.usage import Usage
 
 _PATH = "/chat/completions"
+_RESERVED_FIELDS = {"messages", "model", "n", "stream", "max_tokens", "max_completion_tokens"}
 _FILTERED = re.compile("filter|safety|sensitive|recitation|refusal|prohibited")
 _FAILED = re.compile("error|abort|cancel|resource")
 _RAN_OUT = re.compile(r"limit was reached|higher max_(?:completion_)?tokens", re.I)
@@ -56,7 +58,7 @@ class _Counts(BaseModel):
 
 
 class _Completion(BaseModel):
-    """The client checks nothing of what a server sends."""
+    """A response body. It is validated here, since the OpenAI client validates nothing."""
 
     choices: list[_Choice] | None = None
     usage: _Counts | None = None
@@ -67,10 +69,10 @@ class Endpoint:
     def __init__(self, settings: LabelSettings) -> None:
         _check_address(settings.endpoint)
         self._settings, self._key = settings, _read_key(settings.key_variable)
-        # Servers that know one name alone ignore the newer one, and refuse the older one aloud.
-        self._cap = "max_tokens"
+        # Start with the older name: new servers refuse it, but old ones ignore the newer name.
+        self._cap_field = "max_tokens"
         self._refused: set[str] = set()  # fields, and the role `system`
-        self._extra = dict(settings.extra_body)
+        self._extra = _parse_extra_body(settings.extra_body)
         if settings.reasoning_effort:
             self._extra["reasoning_effort"] = settings.reasoning_effort
         self._has_answered = self._has_worked = False
@@ -85,8 +87,8 @@ class Endpoint:
             default_query=query,
             default_headers={"api-key": self._key} if is_azure else None,
             api_key=self._key or "none",
-            max_retries=0,
-            timeout=None,  # `ask` limits the whole exchange, where this limits each read
+            max_retries=0,  # the client's retries would escape the budget
+            timeout=None,  # this would time each read; `ask` times the whole exchange
             http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
         )
 
@@ -98,9 +100,9 @@ class Endpoint:
         if "system" in self._refused:
             system, first, *rest = messages
             messages = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
-        wishes = {"seed": seed, "temperature": settings.temperature}
-        body: dict[str, Any] = {"model": settings.model, "messages": messages, self._cap: cap}
-        body |= {name: value for name, value in wishes.items() if name not in self._refused}
+        optional = {"seed": seed, "temperature": settings.temperature}
+        body: dict[str, Any] = {"model": settings.model, "messages": messages, self._cap_field: cap}
+        body |= {name: value for name, value in optional.items() if name not in self._refused}
         body |= self._extra
         try:
             async with asyncio.timeout(settings.timeout):
@@ -108,10 +110,10 @@ class Endpoint:
         except (TimeoutError, openai.APITimeoutError):
             return Exchange(Failure("retry", f"no reply came in --timeout {settings.timeout:g} s"))
         except openai.APIConnectionError as error:
-            return self._lost(error)
+            return self._connection_failure(error)
         except openai.APIStatusError as error:
             retry_after = error.response.headers.get("retry-after", "")
-            return self._refusal(error.status_code, error.body, body, retry_after)
+            return self._error_result(error.status_code, error.body, body, retry_after)
         self._has_answered = True
         return self._read(content, body)
 
@@ -122,20 +124,20 @@ class Endpoint:
             completion = _Completion()
         counts, used = completion.usage or _Counts(), None
         if counts.prompt_tokens and counts.completion_tokens is not None:
-            # Some count a model's reasoning in the total alone.
+            # Some servers count a model's reasoning in the total alone.
             rest = (counts.total_tokens or 0) - counts.prompt_tokens
             used = Usage(1, counts.prompt_tokens, max(counts.completion_tokens, rest))
         choice = completion.choices[0] if completion.choices else None
         if error := completion.error or (choice and choice.error):
             code = str(error.get("code") if isinstance(error, dict) else "")
             status = int(code) if re.fullmatch("[45][0-9]{2}", code) else 502
-            return Exchange(self._refusal(status, error, body).result, used)
+            return Exchange(self._error_result(status, error, body).result, used)
         if choice is None:
             return Exchange(Failure("retry", "the server's answer was no chat completion"), used)
         return Exchange(self._reply(choice), used)
 
     def _reply(self, choice: _Choice) -> Reply | Failure:
-        """What came before a fault or a filter ended it may look whole, and is not."""
+        """A reply that an error or a filter ended is a failure, even if its text looks whole."""
         said, ending = choice.message.content or "", (choice.finish_reason or "").lower()
         text = said if isinstance(said, str) else "".join(part.text for part in said)
         is_cut_off = ending in ("length", "max_tokens", "model_length")
@@ -149,8 +151,8 @@ class Endpoint:
         self._has_worked = True
         return Reply(self._without_key(text), is_cut_off)
 
-    def _lost(self, error: openai.APIConnectionError) -> Exchange:
-        # By name: the HTTP library is the client's own choice.
+    def _connection_failure(self, error: openai.APIConnectionError) -> Exchange:
+        # Compared by name, since the client decides which HTTP library it uses.
         if type(error.__cause__).__name__ != "ConnectError":
             return Exchange(Failure("retry", "the connection broke"))
         reason = self._without_key(
@@ -160,26 +162,26 @@ class Endpoint:
             return Exchange(Failure("retry", reason), Usage())
         return Exchange(Failure("stop", f"{reason}. Start the server, or mend --endpoint"), Usage())
 
-    def _refusal(
+    def _error_result(
         self, status: int, error: object, body: dict[str, Any], retry_after: str = ""
     ) -> Exchange:
         self._has_answered = True
-        said, message = (self._quoted(each) for each in (error, _message_in(error)))
+        said, message = self._quoted(error), self._quoted(_message_in(error))
         if status == 400 and _RAN_OUT.search(said):
             return Exchange(Reply("", is_cut_off=True))
-        refusal = Refusal(status, said, message, retry_after)
-        failure = failure_of(refusal, self._settings, has_worked=self._has_worked)
+        response = ErrorResponse(status, said, message, retry_after)
+        failure = failure_of(response, self._settings, has_worked=self._has_worked)
         if (failure.action == "skip" or status == 500) and self._adapt(said, body):
             failure = Failure("resend", failure.reason)
-        may_have_worked = status >= 500 and status not in (503, 529)
-        return Exchange(failure, None if may_have_worked else Usage(1))
+        may_be_charged = status >= 500 and status not in (503, 529)
+        return Exchange(failure, None if may_be_charged else Usage(1))
 
     def _adapt(self, said: str, body: dict[str, Any]) -> bool:
-        """Change one thing that the server complains of. The cap on a reply always stays."""
-        wishes = (it for it in ("seed", "temperature") if it in body and it not in self._extra)
+        """Change one thing that the server complains of, if any. The token cap is never dropped."""
+        optional = (name for name in ("seed", "temperature") if name in body.keys() - self._extra)
         if "max_tokens" in body and re.search("max_(?:completion_)?tokens", said):
-            self._cap = "max_completion_tokens"
-        elif field := next((name for name in wishes if name in said), None):
+            self._cap_field = "max_completion_tokens"
+        elif field := next((name for name in optional if name in said), None):
             self._refused.add(field)
         elif body["messages"][0]["role"] == "system" and _NO_SYSTEM.search(said):
             self._refused.add("system")
@@ -190,11 +192,11 @@ class Endpoint:
         return True
 
     def _quoted(self, error: object) -> str:
-        """Servers quote the ends of a key."""
+        """Return an error's text without the API key, of which servers may quote just the ends."""
         ends = (self._key[:6], self._key[-4:]) if len(self._key) >= _SHORTEST_REAL_KEY else ()
         words = self._without_key(str(error or "")).split()
         return " ".join(
-            "[key]" if any(it in word for it in ("***", *ends)) else word for word in words
+            "[key]" if any(part in word for part in ("***", *ends)) else word for word in words
         )
 
     def _without_key(self, text: str) -> str:
@@ -213,20 +215,34 @@ def _message_in(error: object) -> object:
     return error
 
 
+def _parse_extra_body(text: str | None) -> dict[str, Any]:
+    try:
+        body = json.loads(text or "{}")
+    except ValueError:
+        body = None
+    if not isinstance(body, dict):
+        raise SettingsError("""--extra-body takes a JSON object, such as '{"top_p": 0.9}'.""")
+    if reserved := sorted(_RESERVED_FIELDS.intersection(body)):
+        raise SettingsError(
+            f"--extra-body cannot set {reserved[0]}, which the limits rely on. Remove it."
+        )
+    return body
+
+
 def _check_address(address: str) -> None:
     try:
         parts = urlsplit(address)
-        is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        is_sound = False
-    if not is_sound:
+        is_valid = False
+    if not is_valid:
         raise SettingsError(f"--endpoint {address}: give an address such as http://HOST:PORT/v1.")
 
 
 def _read_key(variable: str | None) -> str:
     key = os.environ.get(variable or DEFAULT_KEY_VARIABLE, "").strip()
     if variable and not key:
-        # Its value stays out of the message: it may be the key itself.
+        # The message leaves the name out, in case the user gave the key itself.
         raise SettingsError("--key-variable names no variable that is set. Export the key first.")
     if not (key.isascii() and key.isprintable()):
         raise SettingsError(

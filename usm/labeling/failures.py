@@ -27,8 +27,8 @@ _NO_MODEL = re.compile(
 
 
 class Failure(NamedTuple):
-    """`retry` after a wait, `slow` all requests down, `resend` at once, `shorten` the reply's cap,
-    `skip` this problem, pass over one that is `flagged`, or `stop` altogether.
+    """The actions are: `retry` after a wait, `slow` all requests down, `resend` at once, `shorten`
+    the reply's cap, `skip` this problem, skip a problem that was `flagged`, or `stop` the job.
 
     `wait` is the seconds that the server asked for.
     """
@@ -38,7 +38,7 @@ class Failure(NamedTuple):
     wait: float | None = None
 
 
-class Refusal(NamedTuple):
+class ErrorResponse(NamedTuple):
     """`said` is the whole body as text, and `message` the explanation in it."""
 
     status: int
@@ -47,10 +47,10 @@ class Refusal(NamedTuple):
     retry_after: str = ""
 
 
-def failure_of(refusal: Refusal, settings: LabelSettings, *, has_worked: bool) -> Failure:
+def failure_of(response: ErrorResponse, settings: LabelSettings, *, has_worked: bool) -> Failure:
     """`has_worked` says that this key has had a reply from this model just now."""
-    status, said = refusal.status, refusal.said
-    reason = f"the server answered {status}: {refusal.message[:300]}".rstrip(": .")
+    status, said = response.status, response.said
+    reason = f"the server answered {status}: {response.message[:300]}".rstrip(": .")
     if status in (400, 403, 422, 451) and (_FLAGGED.search(said) or (status == 403 and has_worked)):
         return Failure("flagged", reason)
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
@@ -59,9 +59,9 @@ def failure_of(refusal: Refusal, settings: LabelSettings, *, has_worked: bool) -
             f"{reason}. The key is wrong or missing, or may not use this model. Put a valid one "
             f"in {settings.key_variable or DEFAULT_KEY_VARIABLE}",
         )
-    # Some say `insufficient_quota` of a limit by the minute too.
-    may_pass = status == 429 and (has_worked or _BY_THE_MINUTE.search(said))
-    if status == 402 or (_NO_CREDIT.search(said) and not may_pass):
+    # Some servers say `insufficient_quota` for a limit by the minute, too.
+    is_temporary = status == 429 and (has_worked or _BY_THE_MINUTE.search(said))
+    if status == 402 or (_NO_CREDIT.search(said) and not is_temporary):
         return Failure("stop", f"{reason}. Add credit to the account")
     if status in (404, 405) or status < 400 or _NO_MODEL.search(said):
         return Failure(
@@ -73,7 +73,7 @@ def failure_of(refusal: Refusal, settings: LabelSettings, *, has_worked: bool) -
         return Failure("shorten", reason)
     if status in (408, 409, 425, 429) or status >= 500:
         delay = _RETRY_DELAY.search(said)
-        wait = _seconds_to_wait(refusal.retry_after or (delay[1] if delay else ""))
+        wait = _seconds_to_wait(response.retry_after or (delay[1] if delay else ""))
         return Failure("slow" if status == 429 else "retry", reason, wait)
     return Failure("shorten" if _TOO_LONG.search(said) else "skip", reason)
 

@@ -10,7 +10,6 @@ from usm.data.text.problem import Problem
 from usm.data.text.twins import twin_keys
 from usm.errors import DataError, UsmError
 from usm.labeling.endpoint import Endpoint
-from usm.labeling.estimate import estimate
 from usm.labeling.journal import Journal, open_journal
 from usm.labeling.output import write_labels
 from usm.labeling.pilot import pilot_figures, pilot_rows
@@ -22,10 +21,10 @@ from usm.observer import Observer
 from usm.storage.output import Output
 
 _POOL_SHARE_OF_LIMITS = 0.5  # at least, so that a pilot cannot use them up
-_PILOT_ROWS_AN_EXAMPLE = 4
+_PILOT_ROWS_PER_EXAMPLE = 4
 
 
-class Inputs(NamedTuple):
+class JobInputs(NamedTuple):
     problems: Dataset
     examples: Dataset | None = None
     pilot: Dataset | None = None
@@ -34,7 +33,7 @@ class Inputs(NamedTuple):
 
 @contextmanager
 def open_job(
-    inputs: Inputs, out: Output, settings: LabelSettings, observer: Observer, *, dry_run: bool
+    inputs: JobInputs, out: Output, settings: LabelSettings, observer: Observer, *, dry_run: bool
 ) -> Iterator["LabelingJob"]:
     """Check all that can be checked before anything is paid for."""
     if out.suffix == ".xlsx" and inputs.problems.count > MOST_ROWS_IN_SHEET:
@@ -47,7 +46,7 @@ def open_job(
 class LabelingJob:
     def __init__(
         self,
-        inputs: Inputs,
+        inputs: JobInputs,
         out: Output,
         settings: LabelSettings,
         observer: Observer,
@@ -59,9 +58,9 @@ class LabelingJob:
         wanted = Prompt(_examples(inputs, settings.shots, set(self._pool.values())))
         self._teacher = Teacher(journal, wanted, settings)
         examples = self._teacher.prompt.examples
-        kept = ", as when this output was begun" * (examples != wanted.examples)
+        kept = "" if examples == wanted.examples else ", as when this output was begun"
         observer.note(f"The prompt has {len(examples)} examples{kept}.")
-        # A file that has grown may have come to hold an example.
+        # The file may have gained one of the examples since this output was begun.
         shown = {twin_keys(Problem.from_plain(text)).exact for text, _ in examples}
         self._pool = {text: key for text, key in self._pool.items() if key not in shown}
         self._pilot = pilot_rows(inputs.pilot, self._teacher) if inputs.pilot else {}
@@ -72,17 +71,16 @@ class LabelingJob:
             self._solver = read_model(inputs.solver)
 
     def estimate(self, *, with_pool: bool) -> dict[str, Any]:
-        texts = dict.fromkeys([*self._pilot, *(self._pool if with_pool else ())])
-        return estimate(self._teacher.unfinished(texts), self._teacher)
+        return self._teacher.estimate(self._pilot | self._pool if with_pool else self._pilot)
 
     def pilot(self, *, with_pool: bool) -> dict[str, Any]:
         budget = self._teacher.budget
-        with budget.keeping(_POOL_SHARE_OF_LIMITS) if with_pool else nullcontext():
+        with budget.holding_back(_POOL_SHARE_OF_LIMITS) if with_pool else nullcontext():
             self._sample(self._teacher.unfinished(self._pilot), "pilot")
         return pilot_figures(self._pilot, self._teacher, len(self._pool))
 
     def label(self) -> dict[str, Any]:
-        """Write the labels that there are, however the asking ends."""
+        """Ask about the pool, and write the labels so far even if that fails or is interrupted."""
         texts = self._teacher.unfinished(self._in_order())
         try:
             limit = self._sample(texts, "labeling")
@@ -132,7 +130,7 @@ def _askable(dataset: Dataset, observer: Observer) -> dict[str, int]:
     return pool
 
 
-def _examples(inputs: Inputs, shots: int, pool: set[int]) -> tuple[tuple[str, str], ...]:
+def _examples(inputs: JobInputs, shots: int, pool: set[int]) -> tuple[tuple[str, str], ...]:
     if inputs.examples:
         examples = choose_examples(inputs.examples, shots, pool)
         if shots and not examples:
@@ -142,6 +140,6 @@ def _examples(inputs: Inputs, shots: int, pool: set[int]) -> tuple[tuple[str, st
             )
         return examples
     if inputs.pilot:
-        shots = min(shots, inputs.pilot.count // _PILOT_ROWS_AN_EXAMPLE)
+        shots = min(shots, inputs.pilot.count // _PILOT_ROWS_PER_EXAMPLE)
         return choose_examples(inputs.pilot.rows, shots, pool)
     return ()

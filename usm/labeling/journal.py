@@ -1,7 +1,7 @@
 """Every request made for one output, and its reply: an SQLite file beside that output.
 
-A request is entered before it is sent, at the most that it can cost, and put right when its reply
-comes. So after a kill the total is never too low, and every reply that came is there.
+A request is entered before it is sent, at the most that it can cost, and corrected when its reply
+comes. So after a kill the total is never too low, and no reply that came is lost.
 """
 
 from __future__ import annotations
@@ -72,7 +72,7 @@ class Journal:
         return entered.lastrowid
 
     def end(self, request: int, used: Usage, is_measured: bool, result: Reply | str) -> None:
-        """`result` is the reply, or why there is none. One that never left is struck out."""
+        """`result` is the reply, or why there is none. A request that was never sent is deleted."""
         if not used.requests:
             self._run("DELETE FROM requests WHERE id = ?", (request,))
             return
@@ -84,9 +84,9 @@ class Journal:
         )
 
     def replies(self, text: str, reply_tokens: int) -> list[Reply]:
-        """Leave out those that were cut off at fewer tokens than a reply may have now.
+        """Return a problem's replies, except those cut off at a cap below `reply_tokens`.
 
-        Earlier releases also stored a server's failures as empty replies.
+        Empty replies are left out too: earlier releases stored a server's failures that way.
         """
         found = self._run(
             "SELECT reply, is_cut_off FROM requests WHERE problem = ? AND reply NOT NULL "
@@ -110,12 +110,12 @@ class Journal:
         return Usage(*map(int, totals.fetchone()))
 
     def unmeasured(self) -> int:
-        """Count the requests that stand at the most that they can have cost."""
+        """Count the requests that are charged their worst case, since the server gave no count."""
         query = "SELECT count(*) FROM requests WHERE NOT is_measured AND input_tokens"
         return int(self._run(query).fetchone()[0])
 
     def highest_cap(self) -> int:
-        """The most tokens that a request which was answered in full allowed its reply."""
+        """The highest cap among the requests whose reply was not cut off."""
         query = "SELECT max(reply_tokens) FROM requests WHERE reply NOT NULL AND NOT is_cut_off"
         return self._run(query).fetchone()[0] or 0
 
@@ -128,7 +128,7 @@ class Journal:
 
 @contextmanager
 def open_journal(out: Output, *, create: bool) -> Iterator[Journal]:
-    """Hold the output's journal, and keep other commands out. The lock dies with its process."""
+    """Hold the output's journal, and keep other commands out. The lock ends with the process."""
     if not out.is_local:
         raise UsmError(f"--out {out}: its journal needs a local disk. Write there, then copy it.")
     path = Path(f"{out.address}.journal")

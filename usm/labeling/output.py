@@ -7,10 +7,12 @@ from typing import Any
 from usm.data.files.columns import Columns
 from usm.data.files.formats.chat import is_chat
 from usm.data.rows.dataset import Dataset
+from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.rows.row import Row
 from usm.data.rows.writing import write_rows
 from usm.data.text.decorations.options import Options
 from usm.equations.numerals import plain_number
+from usm.labeling.replies import equation_text
 from usm.labeling.teacher import Teacher
 from usm.observer import Observer
 from usm.storage.location import Location
@@ -18,7 +20,7 @@ from usm.storage.location import Location
 _NOT_ASKED = "not asked yet"
 _LABEL_COLUMNS = (
     *("equation", "answer", "agreement", "samples", "proposals"),
-    *("label_source", "label_model", "reason"),
+    *(LABEL_SOURCE, "label_model", "reason"),
 )
 
 
@@ -27,9 +29,9 @@ def write_labels(
 ) -> dict[str, Any]:
     """`pool` has the texts that are to be asked about. Return counts of the rows.
 
-    `reasons` counts those that were asked about and have no label.
+    `reasons` counts the rows that were asked about and have no label.
     """
-    first = ["id", "text", *["options"] * dataset.has_options]
+    first = ["id", "text", "options"] if dataset.has_options else ["id", "text"]
     kept = _kept_columns(dataset)
     counts = {"rows": dataset.count, "labelled": 0, "unfinished": 0}
     reasons: Counter[str] = Counter()
@@ -40,7 +42,7 @@ def write_labels(
             for done, row in enumerate(dataset, start=1):
                 cells: dict[str, Any] = dict.fromkeys([*first, *_LABEL_COLUMNS])
                 cells |= {"id": row.id, "text": row.text, "samples": 0, "proposals": []}
-                cells |= {"label_source": "model-labelled", "label_model": teacher.settings.model}
+                cells |= {LABEL_SOURCE: MODEL_LABELLED, "label_model": teacher.settings.model}
                 if row.problem and row.text in pool:
                     label, is_finished = _label(row, teacher)
                     cells |= label
@@ -54,7 +56,7 @@ def write_labels(
                     cells["options"] = _in_one_cell(options) if is_sheet else dict(options)
                 if is_sheet:
                     cells["proposals"] = "; ".join(cells["proposals"]) or None
-                # A chat would be opened again, and its assistant's turn read as a label.
+                # A chat cell is dropped: reading the output would take its reply for a label.
                 yield cells | {
                     kept[name]: cell
                     for name, cell in row.record.fields.items()
@@ -70,9 +72,10 @@ def _label(row: Row, teacher: Teacher) -> tuple[dict[str, Any], bool]:
     assert row.problem
     vote = teacher.vote(row.problem)
     cells: dict[str, Any] = {"samples": vote.samples, "agreement": vote.agreement}
-    cells["proposals"] = [each.equation for each in vote.proposals]
+    cells["proposals"] = [equation_text(proposal, row.problem) for proposal in vote.proposals]
     if winner := vote.winner:
-        cells |= {"equation": winner.equation, "answer": plain_number(winner.value)}
+        cells["equation"] = equation_text(winner, row.problem)
+        cells["answer"] = plain_number(winner.answer)
     else:
         cells["reason"] = vote.reason or teacher.journal.failure(row.text) or _NOT_ASKED
     return cells, vote.is_finished
@@ -85,9 +88,10 @@ def _why_not_asked(row: Row) -> str | None:
 
 
 def _kept_columns(dataset: Dataset) -> dict[str, str]:
-    """Leave out every column that has a role, or would have one when the output is read.
+    """Map each input column that is copied to its name in the output.
 
-    So the user's own labels are never taken for the model's. Return the new names, by the old.
+    Columns that have a role, or would have one when the output is read, are left out. So the
+    user's own labels are never taken for the model's.
     """
     kept: dict[str, str] = {}
     for name in dataset.names:

@@ -4,22 +4,24 @@ import math
 import time
 
 _LONGEST_PAUSE = 60  # seconds
-_FEWEST_TO_MEASURE = 5  # replies
-_QUICKENING = 0.99  # for each reply, in case the limit has eased
+_FEWEST_TO_MEASURE = 5  # replies from which to measure the server's rate
+_GAP_DECAY = 0.99  # for each reply, in case the limit has eased
 
 
 class Pace:
-    """A refusal pauses all requests. One at a time then tries again, ever more seldom. Once one
-    gets through, requests are spaced at the rate that the server has let through so far."""
+    """A refusal pauses all requests, and single ones then try again at doubling intervals.
+
+    Once one gets through, requests are spaced at the rate that the server has accepted so far.
+    """
 
     def __init__(self, first_pause: float) -> None:
         self._first_pause, self._gap = first_pause, 0.0
         self._last_sent = self._changed = self._resume_at = -math.inf
         self._counted_since, self._replies = time.monotonic(), 0
-        self.refusals = 0  # in a row, of requests sent after the one before was refused
+        self.refusals = 0  # in a row; requests that were in flight together count once
 
     def wait(self) -> float:
-        """Return the seconds until the next request. At 0 or less, it is taken for sent."""
+        """Return the seconds until the next request. At 0 or less, the caller must send it."""
         now, gap = time.monotonic(), self._gap
         if self.refusals:
             gap = min(_LONGEST_PAUSE, self._first_pause * 2 ** min(self.refusals - 1, 20))
@@ -40,7 +42,7 @@ class Pace:
 
     def answered(self, sent: float) -> None:
         self._replies += 1
-        self._gap *= _QUICKENING
+        self._gap *= _GAP_DECAY
         if self.refusals and sent >= self._changed:
             self.refusals, self._changed = 0, time.monotonic()
             if self._replies > _FEWEST_TO_MEASURE:

@@ -1,6 +1,7 @@
 """Measures the teacher on the user's own labels."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from usm.data.rows.dataset import Dataset
@@ -14,7 +15,7 @@ from usm.labeling.usage import Usage
 
 
 def pilot_rows(dataset: Dataset, teacher: Teacher) -> dict[str, Row]:
-    """Draw rows with an answer, by their text. No twin of an example is among them."""
+    """Draw labeled rows that are no twin of an example. Return them keyed by their text."""
     shown = {twin_keys(Problem.from_plain(text)).masked for text, _ in teacher.prompt.examples}
     rows = {
         row.text: row
@@ -32,28 +33,26 @@ def pilot_rows(dataset: Dataset, teacher: Teacher) -> dict[str, Row]:
 
 
 def pilot_figures(rows: dict[str, Row], teacher: Teacher, pool_size: int) -> dict[str, Any]:
-    """Score the problems whose sampling is finished. One that got no label is wrong."""
+    """Score the problems whose sampling is finished. A problem with no label counts as wrong."""
     by_agreement: dict[float | None, list[bool]] = {}
     spent = Usage()
     for text, row in rows.items():
         if (vote := teacher.vote(text)).is_finished:
-            is_right = vote.winner is not None and row.accepts(vote.winner.value)
+            is_right = vote.winner is not None and row.accepts(vote.winner.answer)
             by_agreement.setdefault(vote.agreement, []).append(is_right)
             spent += teacher.journal.spent_on(text)
-    outcomes = [each for level in by_agreement.values() for each in level]
+    outcomes = list(chain.from_iterable(by_agreement.values()))
     levels = sorted(by_agreement, key=lambda level: -(level or 0))
-    whole_pool = (
-        (spent * (pool_size / len(outcomes))).priced(teacher.settings) if outcomes else None
-    )
+    whole_pool = spent * (pool_size / len(outcomes)) if outcomes else None
     return _accuracy(outcomes) | {
         "unfinished": len(rows) - len(outcomes),
-        "by_agreement": [{"agreement": each} | _accuracy(by_agreement[each]) for each in levels],
-        "whole_pool": whole_pool,
+        "by_agreement": [{"agreement": level} | _accuracy(by_agreement[level]) for level in levels],
+        "whole_pool": whole_pool.priced(teacher.settings) if whole_pool else None,
     }
 
 
 def _accuracy(outcomes: Sequence[bool]) -> dict[str, Any]:
-    """Wilson's 95% interval, which holds for few problems and at 0 or 100%."""
+    """The 95% interval is Wilson's, which holds for few problems and at 0 or 100%."""
     from scipy.stats import binomtest
 
     if not outcomes:

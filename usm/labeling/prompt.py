@@ -15,8 +15,8 @@ INSTRUCTION = (
 )
 
 # What a server's chat template may add.
-_TOKENS_A_MESSAGE, _TOKENS_A_PROMPT = 8, 48
-_BYTES_A_USUAL_TOKEN = 4
+_TOKENS_PER_MESSAGE, _TOKENS_PER_PROMPT = 8, 48
+_USUAL_BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,18 @@ class Prompt:
         return [{"role": role, "content": content} for role, content in [*turns, ("user", text)]]
 
     def most_tokens(self, text: str) -> int:
-        """Whatever the tokenizer, a token has at least one byte."""
-        sizes = [len(each["content"].encode()) for each in self.messages(text)]
-        return sum(sizes) + _TOKENS_A_MESSAGE * len(sizes) + _TOKENS_A_PROMPT
+        """Bound the prompt's length for any tokenizer: a token has at least one byte."""
+        sizes = [len(message["content"].encode()) for message in self.messages(text)]
+        return sum(sizes) + _TOKENS_PER_MESSAGE * len(sizes) + _TOKENS_PER_PROMPT
 
     def usual_tokens(self, text: str) -> int:
-        return self.most_tokens(text) // _BYTES_A_USUAL_TOKEN
+        return self.most_tokens(text) // _USUAL_BYTES_PER_TOKEN
 
 
 def choose_examples(
     rows: Iterable[Row], count: int, pool: Container[int]
 ) -> tuple[tuple[str, str], ...]:
-    """Take labeled rows, one for each pattern of operators in turn, the commonest first.
+    """Take labeled rows, one for message pattern of operators in turn, the commonest first.
 
     `pool` holds the exact twin keys of the problems to label, whose labels the model must not see.
     """
@@ -54,7 +54,8 @@ def choose_examples(
         if not row.problem or not isinstance(row.equation, Operation) or row.disagrees:
             continue
         if (keys := twin_keys(row.problem)).exact not in pool:
-            pattern = "".join(it.operator for it in walk(row.equation) if isinstance(it, Operation))
+            operations = (node for node in walk(row.equation) if isinstance(node, Operation))
+            pattern = "".join(operation.operator for operation in operations)
             equation = to_text(fill(row.equation, row.problem.values))
             by_pattern.setdefault(pattern, {}).setdefault(keys.masked, (row.text, equation))
     ranked = sorted(

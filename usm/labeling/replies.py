@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from usm.data.rows.alignment import align
 from usm.data.rows.equation_cell import read_equation
+from usm.data.rows.proposals import Proposal
 from usm.data.rows.worked_solutions import sums_in, without_asides
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
@@ -48,15 +49,8 @@ class Reply(NamedTuple):
     is_cut_off: bool = False
 
 
-class Proposal(NamedTuple):
-    """`equation` is infix with the real numbers."""
-
-    equation: str
-    value: Fraction
-
-
 def read_reply(reply: Reply, problem: Problem) -> Proposal:
-    """Raises `DataError`. A result that the model states is ignored for the equation's own."""
+    """Raise `DataError` if it has no usable equation. A result that it states is ignored."""
     if reply.is_cut_off:
         raise DataError(CUT_OFF)
     written = _joined(*_lines_of(_answer_in(reply.text)), problem)
@@ -66,11 +60,17 @@ def read_reply(reply: Reply, problem: Problem) -> Proposal:
     nodes = list(walk(equation))
     if not any(isinstance(node, Slot) for node in nodes):
         raise DataError("it uses none of the text's quantities")
-    scales = {each.scale for each in problem.quantities}
+    scales = {quantity.scale for quantity in problem.quantities}
     for node in nodes:
         if isinstance(node, Number) and not (abs(node.value) in _CONSTANTS or node.value in scales):
             raise DataError(f"it uses {format_number(node.value)}, which the text does not give")
-    return Proposal(to_text(fill(equation, problem.values)), evaluate(equation, problem.values))
+    return Proposal(evaluate(equation, problem.values), equation)
+
+
+def equation_text(proposal: Proposal, problem: Problem) -> str:
+    """Write a reply's equation in infix, with the problem's numbers."""
+    assert proposal.equation
+    return to_text(fill(proposal.equation, problem.values))
 
 
 def _answer_in(text: str) -> str:
@@ -86,10 +86,10 @@ def _answer_in(text: str) -> str:
 
 
 def _lines_of(answer: str) -> tuple[list[str], list[str]]:
-    """Return the lines up to the equation's own, which may be its steps, and those after it.
+    """Return the lines up to and including the equation, which may be steps, and those after it.
 
-    Its line follows the last marker that begins a line, or else any last marker. Without one, it
-    is the last line of arithmetic.
+    The equation follows the last marker ("Equation:") that begins a line, or else the last marker
+    anywhere. Without a marker, it is the last line of arithmetic.
     """
     *before, after = (_LINE_MARKER if _LINE_MARKER.search(answer) else _MARKER).split(answer)
     lines = [line for line in without_asides(after).splitlines() if re.search("[0-9]", line)]
@@ -97,19 +97,23 @@ def _lines_of(answer: str) -> tuple[list[str], list[str]]:
         lines = list(filter(_ARITHMETIC.search, lines))
     if not lines:
         raise DataError("it has no equation")
-    earlier = [each for each in before[1:] if len(each.strip().splitlines()) == 1]
+    earlier = [part for part in before[1:] if len(part.strip().splitlines()) == 1]
     return ([*earlier, lines[0]], lines[1:]) if before else (lines, [])
 
 
 def _joined(lines: list[str], following: list[str], problem: Problem) -> Expression:
-    """A later line that works on with the result is a step too, unless it only checks it."""
+    """Join the equation with the earlier steps whose results it uses.
+
+    A later line that goes on from its result is a step too, unless that line is only a check.
+    """
     steps = [read_equation(_bare(lines[-1]), problem, None)]
     for line in reversed(lines[:-1]):
         if (step := _step(line, problem)) and _result(step) in _numbers(steps) - {*problem.values}:
             steps.insert(0, step)
     for line in filter(_ARITHMETIC.search, following):
         step, result = _step(line, problem), _result(steps[-1])
-        sums = [step] if step else list(filter(None, (_step(it, problem) for it in sums_in(line))))
+        parts = (_step(part, problem) for part in sums_in(line))
+        sums = [step] if step else list(filter(None, parts))
         if line.lstrip().startswith("=") or result not in _numbers(sums):
             continue
         if _result(sums[-1]) in (*problem.values, result):
@@ -121,7 +125,7 @@ def _joined(lines: list[str], following: list[str], problem: Problem) -> Express
 
 
 def _step(line: str, problem: Problem) -> WrittenEquation | None:
-    """None unless the line is arithmetic from its beginning."""
+    """Read a line as a step. Return None unless it is arithmetic from its beginning."""
     with suppress(DataError):
         if re.match(r"(?:[a-z] ?= ?)?[-$(0-9]", bare := _bare(_LEAD.sub("", line), labelled=False)):
             step = read_equation(bare, problem, None)
@@ -134,7 +138,7 @@ def _result(step: WrittenEquation) -> Fraction:
 
 
 def _numbers(steps: list[WrittenEquation]) -> set[Fraction]:
-    nodes = (node for each in steps for node in walk(each.expression))
+    nodes = (node for step in steps for node in walk(step.expression))
     return {node.value for node in nodes if isinstance(node, Number)}
 
 

@@ -22,13 +22,13 @@ from usm.observer import Advance, Observer
 FIRST_BACKOFF, _LONGEST_BACKOFF, _LONGEST_WAIT, _WAIT_WORTH_A_NOTE = 0.5, 60, 900, 10  # seconds
 _FAILED_PROBLEMS_AT_FIRST, _FAILED_PROBLEMS_IN_A_ROW = 3, 10
 _USELESS_REPLIES_AT_FIRST, _CUT_OFF_REPLIES = 50, 10
-_MORE_TRIES_WHEN_LIMITED = 3  # than --retries, so that a limit by the minute is outlasted
+_MORE_TRIES_WHEN_LIMITED = 3  # added to --retries, to outlast a limit by the minute
 
 
 def sample(
     texts: Sequence[str], teacher: Teacher, endpoint: Endpoint, observer: Observer, name: str
 ) -> str | None:
-    """Put the replies into the journal. Return the limit that stopped it, if one did."""
+    """Put the replies into the journal. Return the limit that stopped sampling, if any."""
     sampler = _Sampler(teacher, endpoint, observer)
     with observer.task(name, len(texts)) as advance:
         asyncio.run(sampler.run(texts, advance))
@@ -46,7 +46,7 @@ class _Sampler:
         self._pace = Pace(FIRST_BACKOFF)
         self._ended = self._replies = self._usable = self._cut_off = self._failed = 0
         self._is_slowed = False
-        self._trouble: str | None = None  # why the last problem failed
+        self._last_failure: str | None = None
         self.error: str | None = None
         self.limit: str | None = None
 
@@ -68,17 +68,19 @@ class _Sampler:
                 raise
             finally:
                 self._stopping.set()
-                await asyncio.gather(*self._open, return_exceptions=True)  # they are paid for
-        if self._trouble and not self._teacher.journal.has_replies:
-            self._stop(self._trouble)
+                await asyncio.gather(*self._open, return_exceptions=True)  # already paid for
+        if self._last_failure and not self._teacher.journal.has_replies:
+            self._stop(self._last_failure)
 
     def _has_room(self, most: Usage) -> bool:
         """Near a limit, finish the open problems rather than begin many.
 
-        Until a reply has come, ask about one alone: a wrong key then costs one request.
+        Until a reply has come, ask about one problem only, so that a wrong key costs one request.
         """
         width = self._settings.concurrency if self._replies else 1
-        return len(self._open) < width and not self._budget.obstacle(sum(self._open.values(), most))
+        return len(self._open) < width and not self._budget.limit_passed_by(
+            sum(self._open.values(), most)
+        )
 
     async def _collect(self, advance: Advance) -> None:
         done, _ = await asyncio.wait(self._open, return_when=asyncio.FIRST_COMPLETED)
@@ -112,7 +114,7 @@ class _Sampler:
             reservation = self._budget.reserve(text, least_cap)
             if isinstance(reservation, str):
                 self.limit = reservation
-                if len(self._open) == 1:  # else the others may yet return what they reserved
+                if len(self._open) == 1:  # other open problems may still free what they reserved
                     self._stopping.set()
                 return None
             sent, cap = time.monotonic(), reservation.reply_tokens
@@ -125,7 +127,7 @@ class _Sampler:
                     continue
                 return result
             self._budget.settle(reservation, used, result.reason)
-            self._heed(result, sent)
+            self._stop_or_slow_down(result, sent)
             if result.action == "retry" and retries < self._settings.retries:
                 backoff = min(_LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** min(retries, 20))
                 await self._sleep(backoff * random.uniform(1, 1.25))
@@ -137,8 +139,7 @@ class _Sampler:
                 return None
         return None
 
-    def _heed(self, failure: Failure, sent: float) -> None:
-        """Stop, or hold back every request."""
+    def _stop_or_slow_down(self, failure: Failure, sent: float) -> None:
         if failure.action == "slow":
             self._pace.refused(sent)
         if failure.action == "stop":
@@ -155,12 +156,12 @@ class _Sampler:
 
     def _count_failure(self, failure: Failure) -> None:
         self._failed += 1
-        self._trouble = (
+        self._last_failure = (
             f"no reply comes, because {failure.reason}. Check the server and the options"
         )
         works = self._replies or failure.action == "flagged"
         if self._failed >= (_FAILED_PROBLEMS_IN_A_ROW if works else _FAILED_PROBLEMS_AT_FIRST):
-            self._stop(self._trouble)
+            self._stop(self._last_failure)
 
     async def _may_send(self) -> bool:
         while not self._stopping.is_set() and (wait := self._pace.wait()) > 0:

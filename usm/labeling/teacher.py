@@ -1,6 +1,7 @@
-"""A model with its prompt, what it has said so far, and what may still be spent on it."""
+"""A language model with its prompt, its replies so far, and its budget."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from usm.data.text.problem import Problem
 from usm.errors import UsmError
@@ -8,11 +9,14 @@ from usm.labeling.budget import Budget
 from usm.labeling.journal import Journal
 from usm.labeling.prompt import Prompt
 from usm.labeling.settings import LabelSettings
+from usm.labeling.usage import Usage
 from usm.labeling.vote import Vote
+
+_TOKENS_IN_AN_EQUATION = 16
 
 
 class Teacher:
-    """Once a reply is in the journal, its prompt stands: another would mean paying again."""
+    """Once the journal has a reply, its prompt is kept: a new prompt would mean paying again."""
 
     def __init__(self, journal: Journal, prompt: Prompt, settings: LabelSettings) -> None:
         if journal.has_replies:
@@ -34,9 +38,30 @@ class Teacher:
         return Vote(problem, replies, self.settings)
 
     def unfinished(self, texts: Iterable[str]) -> list[str]:
-        """Keep their order, but put last those that failed, so that they hold up no other."""
+        """Return the texts that need more samples. Failed ones go last, to hold up no others."""
 
         def is_open(text: str) -> bool:
             return not self.journal.spent_on(text).requests or not self.vote(text).is_finished
 
         return sorted(filter(is_open, texts), key=lambda text: bool(self.journal.failure(text)))
+
+    def estimate(self, texts: Iterable[str]) -> dict[str, Any]:
+        """Estimate the cost of finishing these problems, without sending a request.
+
+        `low` assumes that the first samples agree and hold only an equation. `high` assumes that
+        none agree, and that every prompt and reply is as long as it can be.
+        """
+        unfinished, cap = self.unfinished(texts), self.budget.highest_cap
+        low, high, affordable = Usage(), Usage(), 0
+        for text in unfinished:
+            vote = self.vote(text)
+            usual = Usage(1, self.prompt.usual_tokens(text), min(_TOKENS_IN_AN_EQUATION, cap))
+            low += usual * vote.fewest_to_come
+            high += self.budget.most_for(text, cap) * vote.most_to_come
+            affordable += not self.budget.limit_passed_by(low)
+        return {
+            "problems": len(unfinished),
+            "within_limits": affordable,
+            "low": low.priced(self.settings),
+            "high": high.priced(self.settings),
+        }

@@ -3,39 +3,31 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from usm.data.rows.answers import same_answer
+from usm.data.rows.proposals import Proposal, Votes, count_votes
 from usm.data.text.problem import Problem
 from usm.errors import DataError
-from usm.labeling.replies import CUT_OFF, Proposal, Reply, read_reply
+from usm.labeling.replies import CUT_OFF, Reply, read_reply
 from usm.labeling.settings import LabelSettings
 
-_MOST_CUT_OFF = 2  # such replies cost the most, and another would most likely be cut off too
+_MOST_CUT_OFF = 2  # cut-off replies cost the most, and the next would likely be cut off too
 
 
 class Vote:
     def __init__(self, problem: Problem, replies: Iterable[Reply], settings: LabelSettings) -> None:
-        self.problem, self._most = problem, settings.samples
+        self.problem, self._most_samples = problem, settings.samples
         self._agree = min(settings.agree, settings.samples)
         self.proposals: list[Proposal] = []
-        self.faults: list[str] = []  # why each other sample is of no use
-        self._by_answer: list[list[Proposal]] = []  # the largest group first
+        self.faults: list[str] = []  # why each unusable sample was refused
+        self._by_answer: list[Votes] = []  # the commonest answer first
         for reply in replies:
             self.add(reply)
 
     def add(self, reply: Reply) -> None:
         try:
-            proposal = read_reply(reply, self.problem)
+            self.proposals.append(read_reply(reply, self.problem))
         except DataError as error:
             self.faults.append(str(error))
-            return
-        self.proposals.append(proposal)
-        for group in self._by_answer:
-            if same_answer(group[0].value, proposal.value):
-                group.append(proposal)
-                break
-        else:
-            self._by_answer.append([proposal])
-        self._by_answer.sort(key=len, reverse=True)
+        self._by_answer = count_votes(self.proposals)
 
     @property
     def samples(self) -> int:
@@ -44,12 +36,16 @@ class Vote:
     @property
     def votes(self) -> int:
         """How many samples give the commonest answer."""
-        return len(self._by_answer[0]) if self._by_answer else 0
+        return self._by_answer[0].size if self._by_answer else 0
 
     @property
     def most_to_come(self) -> int:
         is_too_long = self.faults.count(CUT_OFF) >= _MOST_CUT_OFF
-        return 0 if self.votes >= self._agree or is_too_long else max(0, self._most - self.samples)
+        return (
+            0
+            if self.votes >= self._agree or is_too_long
+            else max(0, self._most_samples - self.samples)
+        )
 
     @property
     def fewest_to_come(self) -> int:
@@ -62,13 +58,14 @@ class Vote:
     @property
     def winner(self) -> Proposal | None:
         """The commonest equation for the commonest answer. A tie between answers has none."""
-        if sum(len(group) == self.votes for group in self._by_answer) != 1:
+        if sum(group.size == self.votes for group in self._by_answer) != 1:
             return None
-        return Counter(self._by_answer[0]).most_common(1)[0][0]
+        commonest = self._by_answer[0].equation
+        return next(proposal for proposal in self.proposals if proposal.equation == commonest)
 
     @property
     def agreement(self) -> float | None:
-        """The winner's share of the samples. One that a limit left alone is not unanimous."""
+        """The winner's share of at least `--agree` samples, so a lone sample is not unanimous."""
         return round(self.votes / max(self.samples, self._agree), 3) if self.winner else None
 
     @property
