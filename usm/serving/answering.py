@@ -17,7 +17,7 @@ _SAMPLES = {
     "zh": "小明有9个苹果，卖了6个，还剩多少个？",
 }
 _FAILED = "the model failed on this text; the server's log says why"
-_CHARACTERS_A_WORD = 5
+_CHARACTERS_PER_WORD = 5
 
 
 class Question(NamedTuple):
@@ -34,8 +34,8 @@ class Answerer:
     def __init__(self, parts: ModelParts, threads: int) -> None:
         self._predictor, self._reading, self._threads = Predictor(parts), parts.reading, threads
         self.sample = _SAMPLES[parts.language]
-        # A model that lacks a package fails now, and the first client does not wait for imports.
-        self._predictor.solve([Problem.from_text(_SAMPLES[it]) for it in parts.by_language])
+        # Solve once now, so that a missing package shows early and no client waits for imports.
+        self._predictor.solve([Problem.from_text(_SAMPLES[code]) for code in parts.by_language])
 
     def __call__(self, questions: Sequence[Question]) -> list[Answer]:
         """Answer the first questions, up to the cost of one batch."""
@@ -43,11 +43,11 @@ class Answerer:
         cost = 0
         for text, mark in questions:
             problems.append(problem := self._read(text, mark))
-            # A text that is refused has still taken its time to read.
-            size = len(text) // _CHARACTERS_A_WORD if isinstance(text, str) else 0
-            if (
-                cost := cost + (size if isinstance(problem, str) else cost_of(problem))
-            ) >= BATCH_COST:
+            if isinstance(problem, Problem):
+                cost += cost_of(problem)
+            elif isinstance(text, str):  # a refused text has still taken time to read
+                cost += len(text) // _CHARACTERS_PER_WORD
+            if cost >= BATCH_COST:
                 break
         return list(map(Answer, problems, self._solve(problems)))
 
@@ -59,7 +59,7 @@ class Answerer:
             return _FAILED
 
     def _solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
-        """A text that the model fails on gets a reason, and the others their answers."""
+        """Halve a batch that fails, until only the text that caused it goes without an answer."""
         try:
             with computing(self._threads):
                 return self._predictor.solve(problems)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request
@@ -35,11 +35,11 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(parts: ModelParts, own: Threshold = NO_THRESHOLD, threads: int = 1) -> FastAPI:
-    """`own` is the server's threshold, which a request can only raise."""
+def create_app(parts: ModelParts, floor: Threshold = NO_THRESHOLD, threads: int = 1) -> FastAPI:
+    """`floor` is the server's threshold, which a request can only raise."""
     answerer = Answerer(parts, threads)
     batcher = Batcher(answerer, BATCH_SIZE, MOST_WAITING)
-    asked = lru_cache(lambda *wishes: Threshold.of(parts, *wishes))
+    threshold_of = lru_cache(partial(Threshold.of, parts))
     page = page_html(list(parts.by_language), answerer.sample)
     app = FastAPI(
         title="usm",
@@ -54,7 +54,7 @@ def create_app(parts: ModelParts, own: Threshold = NO_THRESHOLD, threads: int = 
         if len(body.texts) > MOST_TEXTS:
             raise HTTPException(413, f"Send at most {MOST_TEXTS:,} texts in one request.")
         try:
-            threshold = own.at_least(asked(body.min_precision, body.min_confidence))
+            threshold = floor.at_least(threshold_of(body.min_precision, body.min_confidence))
             questions = [Question(text, body.decimal_mark) for text in body.texts]
             answers = await _while_connected(request, batcher.submit(questions))
         except UsmError as error:
@@ -69,12 +69,12 @@ def create_app(parts: ModelParts, own: Threshold = NO_THRESHOLD, threads: int = 
     )
     async def solve(body: SolveRequest, request: Request) -> dict[str, Any]:
         """Solve each text. One that cannot be solved gets a `reason`, and fails no other."""
-        return {"solutions": [each.solution.to_dict() for each in await answered(body, request)]}
+        return {"solutions": [solution.to_dict() for _, solution in await answered(body, request)]}
 
     @app.post("/page", include_in_schema=False)
     async def solve_for_the_page(body: SolveRequest, request: Request) -> JSONResponse:
         answers = await answered(body, request)
-        return JSONResponse([for_the_page(each.problem, each.solution) for each in answers])
+        return JSONResponse([for_the_page(problem, solution) for problem, solution in answers])
 
     @app.get("/health")
     async def health() -> Health:
@@ -92,7 +92,7 @@ def create_app(parts: ModelParts, own: Threshold = NO_THRESHOLD, threads: int = 
 
 
 async def _while_connected(request: Request, work: Awaitable[list[Answer]]) -> list[Answer]:
-    """The body has been read, so all that can still arrive is the news that the client has gone."""
+    """Cancel the work if the client goes. Once the body is read, `receive` reports only that."""
     working, gone = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
@@ -107,5 +107,5 @@ async def _while_connected(request: Request, work: Awaitable[list[Answer]]) -> l
 async def _explain(request: Request, error: RequestValidationError) -> JSONResponse:
     """FastAPI's own reply would repeat the whole input."""
     first = error.errors()[0]
-    key = next((each for each in first["loc"][1:] if isinstance(each, str)), "the body")
+    key = next((part for part in first["loc"][1:] if isinstance(part, str)), "the body")
     return JSONResponse({"detail": f"{key[:50]}: {first['msg']}. {_FORM}"}, 422)

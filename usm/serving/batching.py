@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_PAUSE, _MOST_PAUSES = 0.002, 10  # seconds
+_PAUSE_SECONDS, _MOST_PAUSES = 0.002, 10
 
 
 class OverloadedError(Exception):
@@ -36,13 +36,13 @@ class Batcher(Generic[Item, Result]):
         self, work: Callable[[Sequence[Item]], Sequence[Result]], size: int, most_waiting: int
     ) -> None:
         self._work, self._size, self._most_waiting = work, size, most_waiting
-        self._requests: dict[_Request[Item, Result], None] = {}  # the next to have its turn first
+        self._requests: dict[_Request[Item, Result], None] = {}  # in the order of their turns
         self._thread = ThreadPoolExecutor(1)
         self._draining: asyncio.Task[None] | None = None
 
     @property
     def waiting(self) -> int:
-        """Items that have no result yet, the running batch's among them."""
+        """How many items have no result yet, including those of the running batch."""
         return sum(len(request.waiting) for request in self._requests)
 
     async def submit(self, items: Sequence[Item]) -> list[Result]:
@@ -50,9 +50,9 @@ class Batcher(Generic[Item, Result]):
         # Requests of at most a batch have room of their own, which large ones cannot fill.
         is_small = len(items) <= self._size
         alike = (
-            len(each.waiting)
-            for each in self._requests
-            if (len(each.waiting) + len(each.results) <= self._size) == is_small
+            len(request.waiting)
+            for request in self._requests
+            if (len(request.waiting) + len(request.results) <= self._size) == is_small
         )
         if sum(alike) + len(items) > self._most_waiting:
             raise OverloadedError
@@ -85,9 +85,10 @@ class Batcher(Generic[Item, Result]):
 
     def _in_turns(self) -> Iterator[tuple[_Request[Item, Result], Item]]:
         for turn in count():
-            if not (requests := [each for each in self._requests if len(each.waiting) > turn]):
+            requests = [request for request in self._requests if len(request.waiting) > turn]
+            if not requests:
                 return
-            yield from ((each, each.waiting[turn]) for each in requests)
+            yield from ((request, request.waiting[turn]) for request in requests)
 
     def _deliver(self, request: _Request[Item, Result], result: Result) -> None:
         self._requests.pop(request, None)
@@ -101,9 +102,9 @@ class Batcher(Generic[Item, Result]):
             request.done.set_result(request.results)
 
     async def _let_others_arrive(self) -> None:
-        """Clients that were answered together ask again together, but not in the same instant."""
+        """Wait briefly to fill the batch: clients answered together ask again moments apart."""
         for _ in range(_MOST_PAUSES):
             before = self.waiting
-            await asyncio.sleep(_PAUSE if before < self._size else 0)
+            await asyncio.sleep(_PAUSE_SECONDS if before < self._size else 0)
             if before >= self._size or self.waiting == before:
                 return

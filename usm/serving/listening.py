@@ -17,7 +17,7 @@ SECONDS_TO_SEND = 20
 
 
 def listen(app: FastAPI, host: str, port: int, observer: Observer) -> None:
-    """Serve until interrupted. Requests that were taken by then are still answered."""
+    """Serve until interrupted. Requests that were accepted by then are still answered."""
     with _open(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback:
@@ -69,6 +69,6 @@ def _open(host: str, port: int) -> socket.socket:
             f"Cannot listen on {host}, port {port}: {cause.partition(' (while')[0]}. "
             "Choose another --host or --port."
         ) from error
-    # Or a reply's body waits some 40 ms for its headers to be acknowledged.
+    # Without this, a reply's body waits some 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

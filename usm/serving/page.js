@@ -51,7 +51,7 @@ function show({ status, reason, answer, confidence, chance, option, steps = [], 
   element("read").replaceChildren(...read.map(marked));
 }
 
-// No answer may stand, or still arrive, under a problem that is not its own.
+// When the problem changes, clear the old answer and drop any that is still on its way.
 function withdraw(status) {
   asking.abort();
   asking = new AbortController();

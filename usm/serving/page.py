@@ -13,8 +13,8 @@ _LANGUAGES = {"en": "English", "zh": "Chinese"}
 
 
 def page_html(languages: list[Language], sample: str) -> str:
-    values = {"language": " or ".join(_LANGUAGES[it] for it in languages), "sample": sample}
-    return render("usm.serving", "page.html", "page.js", **values)
+    names = " or ".join(_LANGUAGES[language] for language in languages)
+    return render("usm.serving", "page.html", "page.js", language=names, sample=sample)
 
 
 def for_the_page(problem: Problem | str, solution: Solution) -> dict[str, Any]:
@@ -22,11 +22,9 @@ def for_the_page(problem: Problem | str, solution: Solution) -> dict[str, Any]:
     pieces: list[tuple[str, str | None]] = []
     if isinstance(problem, Problem):
         *before, last = problem.between_quantities()
-        for text, each in zip(before, problem.quantities, strict=True):
-            pieces += [
-                (text, None),
-                (problem.text[each.start : each.end], format_number(each.value)),
-            ]
+        for text, quantity in zip(before, problem.quantities, strict=True):
+            written = problem.text[quantity.start : quantity.end]
+            pieces += [(text, None), (written, format_number(quantity.value))]
         pieces.append((last, None))
     reason = solution.reason and _without_commands(solution.reason)
     return worded(solution)._asdict() | {
@@ -37,6 +35,6 @@ def for_the_page(problem: Problem | str, solution: Solution) -> dict[str, Any]:
 
 
 def _without_commands(reason: str) -> str:
-    """A cure that takes a command line is of no use to someone at the page."""
-    cause, _, cure = reason.replace(f"set {SETTING}", "tick “Decimal comma”").partition("; ")
-    return cause if not cure or "--" in cure or "`usm " in cure else f"{cause}; {cure}"
+    """Drop advice that needs a command line, which someone at the page does not have."""
+    cause, _, advice = reason.replace(f"set {SETTING}", "tick “Decimal comma”").partition("; ")
+    return cause if not advice or "--" in advice or "`usm " in advice else f"{cause}; {advice}"
