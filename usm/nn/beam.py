@@ -1,4 +1,4 @@
-"""The one beam search. It runs over all problems and beams at once."""
+"""The beam search of every decoder. It runs over all problems and beams at once."""
 
 from typing import Protocol, Self
 
@@ -10,7 +10,7 @@ from usm.nn.vocabulary import END, Symbols
 
 
 class Hypotheses(Protocol):
-    """A decoder's state for the unfinished hypotheses, one a row. It starts with one a problem."""
+    """A decoder's state, with a row for each unfinished hypothesis: at first, one per problem."""
 
     def log_probs(self) -> Tensor:
         """Return the next symbol's distribution: [rows, symbols]."""
@@ -18,7 +18,7 @@ class Hypotheses(Protocol):
     def extend(self, rows: Tensor, symbols: Tensor) -> tuple[Self, Tensor]:
         """Append a symbol to each of these rows.
 
-        Return the state of those that go on, in order, and which ones finished: [len(rows)].
+        Return the state of the unfinished hypotheses, in order, and which finished: [len(rows)].
         These three tensors are on the CPU, so that a step need not wait for a GPU.
         """
 
@@ -26,7 +26,7 @@ class Hypotheses(Protocol):
 @torch.no_grad()
 def beam_search(state: Hypotheses, beam_size: int, symbols: Symbols) -> list[list[Candidate]]:
     """Rank by summed log-probability. The decoder must end every hypothesis in bounded time."""
-    log_probs = state.log_probs().cpu()  # the one wait of a step
+    log_probs = state.log_probs().cpu()  # the only time that a step waits for a GPU
     problem_count = len(log_probs)
     scores = log_probs.new_full((problem_count, beam_size), -torch.inf)
     scores[:, 0] = 0
@@ -54,7 +54,7 @@ def beam_search(state: Hypotheses, beam_size: int, symbols: Symbols) -> list[lis
 
 def _candidates(history: Tensor, scores: Tensor, symbols: Symbols) -> list[list[Candidate]]:
     def candidate(ids: list[int], score: float) -> Candidate:
-        tokens = symbols.tokens([each for each in ids if each >= 0])
+        tokens = symbols.tokens([symbol for symbol in ids if symbol >= 0])
         return Candidate(tokens[:-1] if tokens[-1] == END else tokens, score)
 
     return [

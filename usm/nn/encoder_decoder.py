@@ -19,7 +19,7 @@ class Decoder(nn.Module, ABC):
 
     @abstractmethod
     def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
-        """`owners` [equations], on the CPU, are their rows in the encoding. Returns [equations]."""
+        """Return [equations]. `owners`, on the CPU, has each equation's row in the encoding."""
 
     @abstractmethod
     def start(self, encoding: Encoding) -> Hypotheses:
@@ -35,7 +35,7 @@ class EncoderDecoder(Solver):
         distinct = {id(problem): problem for problem in problems}
         rows = {key: row for row, key in enumerate(distinct)}
         encoding = self.encoder(list(distinct.values()))
-        owners = torch.tensor([rows[id(each)] for each in problems])
+        owners = torch.tensor([rows[id(problem)] for problem in problems])
         return self.decoder.log_prob(encoding, owners, equations)
 
     @torch.no_grad()

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from usm.nn.precision import is_halved
+from usm.nn.precision import uses_cpu_bfloat16
 from usm.nn.vocabulary import PADDING, UNKNOWN
 
 
@@ -13,6 +13,26 @@ def padded(rows: list[list[int]], device: torch.device, fill: int = PADDING) -> 
     width = max(map(len, rows))
     filled = [row + [fill] * (width - len(row)) for row in rows]
     return torch.as_tensor(np.array(filled, dtype=np.int64), device=device)
+
+
+class Packing:
+    """Converts between padded rows [rows, steps, size] and their real tokens [tokens, size]."""
+
+    def __init__(self, shape: torch.Size, is_real: Tensor | None) -> None:
+        """`shape` and `is_real` are [rows, steps]. Without `is_real`, nothing is padding."""
+        self._shape = shape
+        self._places = None if is_real is None else is_real.flatten().nonzero()[:, 0]
+
+    def pack(self, rows: Tensor) -> Tensor:
+        tokens = rows.flatten(0, 1)
+        return tokens if self._places is None else tokens.index_select(0, self._places)
+
+    def unpack(self, tokens: Tensor) -> Tensor:
+        """The padding is zeros."""
+        if self._places is not None:
+            zeros = tokens.new_zeros(self._shape.numel(), tokens.shape[1])
+            tokens = zeros.index_copy_(0, self._places, tokens)
+        return tokens.view(*self._shape, -1)
 
 
 def with_positions(inputs: Tensor) -> Tensor:
@@ -28,9 +48,9 @@ def attend(
 ) -> Tensor:
     """Multi-head attention over [rows, steps, size].
 
-    mask [rows, heads, queries, keys] is true where seen, or else is added to the scores.
+    mask [rows, heads, queries, keys]: booleans say what a query sees; floats add to the scores.
     """
-    parts = [each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (queries, keys, values)]
+    parts = [part.unflatten(2, (heads, -1)).transpose(1, 2) for part in (queries, keys, values)]
     mixed = nn.functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], mask, dropout)
     return mixed.transpose(1, 2).flatten(2)
 
@@ -55,10 +75,10 @@ class Dropout(nn.Module):
 
 
 class Linear(nn.Linear):
-    """Its product follows `mixed_products`, and its outputs are float32 all the same."""
+    """Multiplies in bfloat16 where `mixed_products` says so. The outputs are always float32."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        if not is_halved(inputs):
+        if not uses_cpu_bfloat16(inputs):
             return super().forward(inputs)
         products = nn.functional.linear(inputs.bfloat16(), self.weight.bfloat16()).float()
         return products if self.bias is None else products + self.bias
@@ -111,8 +131,10 @@ class AdditiveScore(nn.Module):
 
 
 class DotScore(nn.Module):
-    """Takes `AdditiveScore`'s place. There the query cancels out until tanh saturates, which few
-    labels take long to bring about."""
+    """A scaled dot product, in `AdditiveScore`'s place.
+
+    In that score the query cancels out until tanh saturates, which takes long with few labels.
+    """
 
     def __init__(self, query_size: int, item_size: int, hidden_size: int) -> None:
         super().__init__()

@@ -13,9 +13,9 @@ _is_mixed = ContextVar("is_mixed", default=False)
 
 
 def limit_kernel_caches() -> None:
-    """Call it before any network runs: torch reads these sizes once, at its first use of them.
+    """Call this before any network runs, since torch reads these cache sizes only once.
 
-    It compiles a bfloat16 kernel for each shape, and two caches each keep 1,024 of them. Batches
+    Torch compiles a bfloat16 kernel for each shape, and two caches keep 1,024 apiece. Batches
     without padding have ever new shapes, which would fill gigabytes.
     """
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
@@ -38,32 +38,31 @@ def mixed_products() -> Iterator[None]:
 
 @contextmanager
 def gpu_precision(name: str) -> Iterator[None]:
-    """`ieee` or `tf32`. Left alone, cuDNN's layers use TF32 and plain products do not."""
+    """`name` is `ieee` or `tf32`. By default, cuDNN's layers use TF32 and plain products do not."""
     cudnn: Any = torch.backends.cudnn
-    before = [
-        (each, each.fp32_precision) for each in (torch.backends.cuda.matmul, cudnn.rnn, cudnn.conv)
-    ]
-    for each, _ in before:
-        each.fp32_precision = name
+    backends = (torch.backends.cuda.matmul, cudnn.rnn, cudnn.conv)
+    before = [backend.fp32_precision for backend in backends]
+    for backend in backends:
+        backend.fp32_precision = name
     try:
         yield
     finally:
-        for each, precision in before:
-            each.fp32_precision = precision
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
 
 
 def cpu_has_bfloat16() -> bool:
-    """Any other CPU emulates it, which is far slower than float32."""
+    """A CPU without these instructions emulates bfloat16, far more slowly than float32."""
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def is_halved(like: Tensor) -> bool:
+def uses_cpu_bfloat16(like: Tensor) -> bool:
     """Say whether products on this tensor's device are now to be made in a CPU's bfloat16."""
     return _is_mixed.get() and not like.is_cuda and cpu_has_bfloat16()
 
 
 def operand(tensor: Tensor) -> Tensor:
-    return tensor.bfloat16() if is_halved(tensor) else tensor
+    return tensor.bfloat16() if uses_cpu_bfloat16(tensor) else tensor
 
 
 def backbone_precision(like: Tensor) -> torch.autocast:
@@ -71,4 +70,4 @@ def backbone_precision(like: Tensor) -> torch.autocast:
     may_round = torch.is_grad_enabled() or _is_mixed.get()
     if like.is_cuda and may_round and torch.cuda.is_bf16_supported(including_emulation=False):
         return torch.autocast("cuda", torch.bfloat16)
-    return torch.autocast("cpu", torch.bfloat16, enabled=is_halved(like))
+    return torch.autocast("cpu", torch.bfloat16, enabled=uses_cpu_bfloat16(like))

@@ -25,7 +25,9 @@ class Solver(nn.Module, ABC):
 
     notation: ClassVar[Notation]
     is_pretrained: ClassVar[bool] = False
-    writes_school_operators: ClassVar[bool] = False  # those of `vocabulary.operators`
+    writes_school_operators: ClassVar[bool] = (
+        False  # whether it can write all `vocabulary.operators`
+    )
     Options: ClassVar[type[Options]] = Options
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
@@ -42,7 +44,7 @@ class Solver(nn.Module, ABC):
     def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
         """Return up to `beam_size` equations for each problem, the most probable first."""
 
-    # Most solvers leave the rest as it is.
+    # Most solvers need not override the methods below.
 
     @classmethod
     def targets(cls, equations: Sequence[Expression]) -> list[Tokens]:
@@ -72,9 +74,9 @@ def ranked(
     solver: Solver, problems: Sequence[Problem], equations: Sequence[Sequence[Tokens]]
 ) -> list[list[Candidate]]:
     """Score each problem's distinct equations, and sort them as `search` does."""
-    distinct = [list(dict.fromkeys(each)) for each in equations]
-    owners = [problem for problem, each in zip(problems, distinct, strict=True) for _ in each]
-    flat = [tokens for each in distinct for tokens in each]
-    scores = iter(solver.log_prob(owners, flat).tolist() if flat else [])
-    beams = [[Candidate(tokens, next(scores)) for tokens in each] for each in distinct]
+    distinct = [list(dict.fromkeys(beam)) for beam in equations]
+    repeated = [problem for problem, beam in zip(problems, distinct, strict=True) for _ in beam]
+    flat = [tokens for beam in distinct for tokens in beam]
+    scores = iter(solver.log_prob(repeated, flat).tolist() if flat else [])
+    beams = [[Candidate(tokens, next(scores)) for tokens in beam] for beam in distinct]
     return [sorted(beam, key=lambda candidate: -candidate.log_prob) for beam in beams]

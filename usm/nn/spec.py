@@ -52,20 +52,20 @@ class SolverSpec:
     def with_words(self, problems: Sequence[Problem], min_count: int | None = None) -> "SolverSpec":
         """Add these problems' frequent words and cues to the vocabulary.
 
-        With cues, a word counts once a problem: a name that one problem repeats teaches nothing.
+        With cues, a word counts once per problem: a name that one problem repeats is of no use.
         """
         settings, vocabulary = self.settings, self.vocabulary
         min_count = min_count or settings.min_word_count
         if self.kind.is_pretrained:
             return self
-        texts = (set(each.words) if settings.cues else each.words for each in problems)
+        texts = (set(problem.words) if settings.cues else problem.words for problem in problems)
         if settings.cues:
             cues = (chain.from_iterable(word_cues(problem)) for problem in problems)
             vocabulary = vocabulary.with_cues(cues, min_count)
         return replace(self, vocabulary=vocabulary.with_words(texts, min_count))
 
     def with_constants(self, constants: Iterable[str]) -> "SolverSpec":
-        """Add these constants to the vocabulary, and to any weights rows of zeros for them."""
+        """Add these constants to the vocabulary. Any weights get rows of zeros for them."""
         known = self.vocabulary.constants
         vocabulary = replace(self.vocabulary, constants=tuple(dict.fromkeys((*known, *constants))))
         grown = replace(self, vocabulary=vocabulary, weights=None)
@@ -79,18 +79,19 @@ class SolverSpec:
                     f"solver.name={self.settings.name} cannot take on new constants, for the shape "
                     f"of its {name}. Raise solver.min_constant_count, or unset training.start_from."
                 )
-            # The constants come last, but for a sequence decoder's slots.
-            at = len(old) - MAX_QUANTITIES * (len(old) >= len(known) + MAX_QUANTITIES)
+            # Constants have the last rows, except that a sequence decoder's slots follow them.
+            has_slots = len(old) >= len(known) + MAX_QUANTITIES
+            at = len(old) - MAX_QUANTITIES if has_slots else len(old)
             state[name] = torch.cat([old[:at], old.new_zeros(added, *old.shape[1:]), old[at:]])
         return replace(grown, weights=safetensors.torch.save(state))
 
     def with_operators(self, operators: Iterable[str]) -> "SolverSpec":
-        """Add those that the solver can write to the vocabulary, and to any weights new rows."""
+        """Add these operators, if the solver can write them. Any weights get new rows for them."""
         known = self.vocabulary.operators
-        every = tuple(dict.fromkeys((*known, *operators)))
-        if every == known or not self.kind.writes_school_operators:
+        combined = tuple(dict.fromkeys((*known, *operators)))
+        if combined == known or not self.kind.writes_school_operators:
             return self
-        grown = replace(self, vocabulary=replace(self.vocabulary, operators=every), weights=None)
+        grown = replace(self, vocabulary=replace(self.vocabulary, operators=combined), weights=None)
         if self.weights is None:
             return grown
         state = safetensors.torch.load(self.weights)
@@ -100,19 +101,19 @@ class SolverSpec:
         return replace(grown, weights=safetensors.torch.save(state))
 
     def _reshaped_in(self, grown: "SolverSpec") -> dict[str, torch.Tensor]:
-        """Return the tensors that are new or larger there, freshly initialised."""
+        """Return the tensors that are new or larger in `grown`, freshly initialised."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            old, new = (replace(each, weights=None).build().state_dict() for each in (self, grown))
-        shapes = {name: each.shape for name, each in old.items()}
-        return {name: each for name, each in new.items() if each.shape != shapes.get(name)}
+            old, new = (replace(spec, weights=None).build().state_dict() for spec in (self, grown))
+        shapes = {name: tensor.shape for name, tensor in old.items()}
+        return {name: tensor for name, tensor in new.items() if tensor.shape != shapes.get(name)}
 
     def trained(self, weights: bytes) -> "SolverSpec":
         return replace(self, weights=weights, pretrained=None)
 
     @property
     def light(self) -> "SolverSpec":
-        """What to send to a worker whose problems bring their vectors."""
+        """The spec without the frozen encoder, for a worker whose problems carry its vectors."""
         return replace(self, frozen=None)
 
     def obstacle(self, example: Example) -> str | None:

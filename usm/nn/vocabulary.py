@@ -69,7 +69,7 @@ def frequent_operators(examples: Iterable[Example], min_count: int) -> tuple[str
 
 
 class Symbols:
-    """Numbers a decoder's output tokens: its fixed ones first, then the slots."""
+    """The ids of a decoder's output tokens: its fixed tokens first, then the slots."""
 
     def __init__(self, fixed: Sequence[str]) -> None:
         self.fixed = tuple(fixed)
@@ -82,7 +82,7 @@ class Symbols:
 
     def tokens(self, ids: Sequence[int]) -> Tokens:
         count = len(self.fixed)
-        return tuple(self.fixed[each] if each < count else slot_token(each - count) for each in ids)
+        return tuple(self.fixed[id] if id < count else slot_token(id - count) for id in ids)
 
     def _slot_id(self, token: str) -> int:
         slot = leaf_of(token)

@@ -33,12 +33,11 @@ class _BertEncoder(SubwordReader):
     def forward(self, problems: Sequence[Problem]) -> Encoding:
         embedded, mask, positions = self.read(problems)
         if self.backbone.config.model_type == "bert" and not self.backbone.config.is_decoder:
-            states, _ = read_sources(self.backbone, embedded, mask)  # spends nothing on padding
+            states, _ = read_sources(self.backbone, embedded, mask)  # faster: it skips the padding
         else:
             with backbone_precision(embedded):
-                states = self.backbone(
-                    inputs_embeds=embedded, attention_mask=mask.long()
-                ).last_hidden_state
+                output = self.backbone(inputs_embeds=embedded, attention_mask=mask.long())
+            states = output.last_hidden_state
         states = self.resize(states.float())
         summary = (states * mask.unsqueeze(2)).sum(dim=1) / mask.sum(dim=1, keepdim=True)
         return Encoding(states, mask, summary, positions)

@@ -18,7 +18,7 @@ from usm.nn.encoders.words import Encoding, RecurrentEncoder
 from usm.nn.layers import Dropout
 from usm.nn.vocabulary import Vocabulary
 
-_REACH = 3
+_REACH = 3  # words on either side of a quantity that its cell may include
 _MOST_CACHED = 20_000
 
 

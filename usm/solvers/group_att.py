@@ -29,19 +29,17 @@ class GroupAttention(EncoderDecoder):
 def group_masks(spans: Tensor) -> Tensor:
     """spans [problems, words], -1 for padding -> who sees whom: [problems, 4, words, words].
 
-    The groups are: all; one's own span; the other spans but the question; question and the rest.
+    A word sees, by group: every word; its own span; the other spans on its side of the divide
+    between the question and the rest; and the spans across that divide.
     """
     is_question = spans == spans.max(dim=1, keepdim=True).values
     same = spans.unsqueeze(2) == spans.unsqueeze(1)
     across = is_question.unsqueeze(2) != is_question.unsqueeze(1)
-    masks = (
-        torch.stack([torch.ones_like(same), same, ~same & ~across, across], dim=1)
-        & (spans >= 0)[:, None, None]
-    )
+    masks = torch.stack([torch.ones_like(same), same, ~same & ~across, across], dim=1)
+    masks = masks & (spans >= 0)[:, None, None]
     itself = torch.eye(spans.shape[1], dtype=torch.bool, device=spans.device)
-    return masks | (
-        itself & ~masks.any(dim=3, keepdim=True)
-    )  # a word that sees nothing sees itself
+    sees_nothing = ~masks.any(dim=3, keepdim=True)
+    return masks | (itself & sees_nothing)
 
 
 class _GroupEncoder(nn.Module):
@@ -54,8 +52,6 @@ class _GroupEncoder(nn.Module):
 
     def forward(self, problems: Sequence[Problem]) -> Encoding:
         encoding: Encoding = self.recurrent(problems)
-        spans = padded(
-            [clause_numbers(problem) for problem in problems], encoding.mask.device, fill=-1
-        )
+        spans = padded(list(map(clause_numbers, problems)), encoding.mask.device, fill=-1)
         masks = group_masks(spans).repeat_interleave(HEADS // 4, dim=1)
         return replace(encoding, states=self.norm(self.block(encoding.states, masks)))

@@ -10,7 +10,6 @@ from __future__ import annotations
 import string
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -28,7 +27,7 @@ from usm.nn.pretrained.subwords import subwords, tokenizer_from
 from usm.nn.solver import Candidate
 from usm.nn.vocabulary import END, Vocabulary
 
-_SEARCHED_AT_ONCE = 8  # on a CPU, where each beam's copy of the keys and values takes time
+_SEARCHED_AT_ONCE = 8  # problems on a CPU, where copying each beam's keys and values is slow
 
 
 class LanguageModel(PretrainedSolver):
@@ -54,21 +53,18 @@ def spellings(fixed: Sequence[str]) -> list[str]:
     """Return the text that each symbol starts as. A line break begins and ends an equation."""
     letters = string.ascii_uppercase
     slots = (letters[at % 26] + str(at // 26 or "") for at in range(MAX_QUANTITIES))
-    return ["\n" if each == END else f" {each}" for each in (*fixed, *slots)]
+    return ["\n" if symbol == END else f" {symbol}" for symbol in (*fixed, *slots)]
 
 
 class _Continuation(SequenceDecoder):
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary, "prefix")
-        self._rank, self._tokenizer = (
-            settings.lora_rank,
-            tokenizer_from(vocabulary.extras["tokenizer"]),
-        )
+        self._rank = settings.lora_rank
+        self._tokenizer = tokenizer_from(vocabulary.extras["tokenizer"])
         self.model = self._adapted(_whole_model(vocabulary).base_model)
         width = self.model.get_input_embeddings().embedding_dim
-        self.inputs, self.outputs = (
-            nn.Parameter(torch.zeros(self.rules.size, width)) for _ in "io"
-        )
+        self.inputs = nn.Parameter(torch.zeros(self.rules.size, width))
+        self.outputs = nn.Parameter(torch.zeros(self.rules.size, width))
         self.dropout = Dropout(settings.dropout)  # most of these models have none of their own
 
     def learning_rates(self, training: TrainingSettings) -> dict[nn.Parameter, float]:
@@ -86,36 +82,40 @@ class _Continuation(SequenceDecoder):
 
     def read(self, problems: Sequence[Problem]) -> Encoding:
         """The states are the prompts' embeddings, padded on the left."""
-        pieces, device = [subwords(self._tokenizer, each) for each in problems], self.inputs.device
-        symbols = [[-1] * len(each.ids) for each in pieces]
-        for own, each in zip(symbols, pieces, strict=True):
-            for symbol, place in enumerate(each.quantity_positions, len(self.symbols.fixed)):
-                own[place] = symbol
+        prompts = [subwords(self._tokenizer, problem) for problem in problems]
+        symbols, device = [[-1] * len(prompt.ids) for prompt in prompts], self.inputs.device
+        for row, prompt in zip(symbols, prompts, strict=True):
+            for symbol, place in enumerate(prompt.quantity_positions, len(self.symbols.fixed)):
+                row[place] = symbol
         ids, slots = (
             padded([row[::-1] for row in rows], device, fill=-1).flip(1)
-            for rows in ([each.ids for each in pieces], symbols)
+            for rows in ([prompt.ids for prompt in prompts], symbols)
         )
         words = self.model.get_input_embeddings()(ids.clamp(min=0))
-        states = torch.where((slots < 0).unsqueeze(2), words, self.embedded(slots.clamp(min=0)))
-        positions = padded([each.quantity_positions for each in pieces], device, fill=-1)
+        states = torch.where((slots < 0).unsqueeze(2), words, self._embedded(slots.clamp(min=0)))
+        positions = padded([prompt.quantity_positions for prompt in prompts], device, fill=-1)
         return Encoding(states, ids >= 0, states[:, -1], positions)
 
     def begin(self, encoding: Encoding) -> State:
         return encoding.states, encoding.mask
 
     def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
-        """Read prompt and equation in one pass. A search uses `start`, which keeps a cache."""
+        """Read prompt and equation in one pass. A search uses `step`, which keeps a cache."""
         embedded, mask = self._appended(previous, *state)
-        logits, _ = self.run(embedded, mask, previous.shape[1], cache=None, use_cache=False)
+        logits, _ = self._run(embedded, mask, previous.shape[1], cache=None, use_cache=False)
         return logits, (embedded, mask)
 
-    def start(self, encoding: Encoding) -> _Cached:
-        counts = encoding.quantity_mask.sum(dim=1)
-        written = counts.new_full((len(counts), 1), self.rules.end)
-        embedded, mask = self._appended(written, *self.begin(encoding))
-        return _Cached(self, written[:, :0], counts, mask, *self.run(embedded, mask, 1, None))
+    def step(self, latest: Tensor, state: State, rows: Tensor) -> tuple[Tensor, State]:
+        """The first step reads the prompts. After it, the state ends with the model's cache."""
+        unread, mask = state[:2]
+        cache: Any = state[2] if len(state) > 2 else None
+        if cache is not None:
+            cache.reorder_cache(rows)
+        embedded, mask = self._appended(latest, unread[rows], mask[rows])
+        logits, cache = self._run(embedded, mask, 1, cache)
+        return logits, (embedded[:, :0], mask, cache)
 
-    def run(
+    def _run(
         self, embedded: Tensor, mask: Tensor, last: int, cache: Any, use_cache: bool = True
     ) -> tuple[Tensor, Any]:
         """embedded [rows, new, width], mask [rows, cached + new] -> [rows, last, symbols]."""
@@ -131,12 +131,12 @@ class _Continuation(SequenceDecoder):
         states = self.dropout(output.last_hidden_state[:, -last:].float())
         return states @ self.outputs.T, output.cache
 
-    def embedded(self, symbols: Tensor) -> Tensor:
+    def _embedded(self, symbols: Tensor) -> Tensor:
         return nn.functional.embedding(symbols, self.inputs)
 
     def _appended(self, symbols: Tensor, embedded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         longer = nn.functional.pad(mask, (0, symbols.shape[1]), value=True)
-        return torch.cat([embedded, self.embedded(symbols)], dim=1), longer
+        return torch.cat([embedded, self._embedded(symbols)], dim=1), longer
 
     def _adapted(self, model: Any) -> Any:
         if not self._rank:
@@ -145,33 +145,10 @@ class _Continuation(SequenceDecoder):
 
         lora = peft.LoraConfig(r=self._rank, lora_alpha=self._rank, target_modules="all-linear")
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "fan_in_fan_out")  # it sets that itself, for GPT-2
+            warnings.filterwarnings(
+                "ignore", "fan_in_fan_out"
+            )  # peft corrects this itself, for GPT-2
             return peft.inject_adapter_in_model(lora, model)
-
-
-@dataclass(frozen=True)
-class _Cached:
-    decoder: _Continuation
-    written: Tensor  # [rows, steps]
-    quantity_counts: Tensor  # [rows]
-    mask: Tensor  # [rows, cached]
-    logits: Tensor  # [rows, 1, symbols]
-    cache: Any
-
-    def log_probs(self) -> Tensor:
-        allowed = self.decoder.rules.allowed(self.written, self.quantity_counts)[:, -1]
-        return self.logits[:, -1].masked_fill(~allowed, -torch.inf).log_softmax(dim=1)
-
-    def extend(self, rows: Tensor, symbols: Tensor) -> tuple[_Cached, Tensor]:
-        decoder, finished = self.decoder, symbols == self.decoder.rules.end
-        if finished.all():
-            return self, finished
-        rows, latest = (each[~finished].to(self.mask.device) for each in (rows, symbols[:, None]))
-        self.cache.reorder_cache(rows)
-        mask = nn.functional.pad(self.mask[rows], (0, 1), value=True)
-        written, counts = torch.cat([self.written[rows], latest], dim=1), self.quantity_counts[rows]
-        predicted = decoder.run(decoder.embedded(latest), mask, 1, self.cache)
-        return _Cached(decoder, written, counts, mask, *predicted), finished
 
 
 def _whole_model(vocabulary: Vocabulary) -> Any:

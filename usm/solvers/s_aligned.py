@@ -70,14 +70,8 @@ class _StackDecoder(SequenceDecoder):
         stack = operands.new_zeros(len(operands), 2, operands.shape[2])  # its top comes first
         text = (encoding.states, self.attention.keys(encoding.states), encoding.mask)
         cell = self.initial(encoding.summary).chunk(2, dim=1)
-        return (
-            stack,
-            *cell,
-            *text,
-            operands,
-            self.operand.keys(self.dropout(operands)),
-            operand_mask,
-        )
+        operand_keys = self.operand.keys(self.dropout(operands))
+        return (stack, *cell, *text, operands, operand_keys, operand_mask)
 
     def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
         stack, hidden, cell, states, keys, mask, operands, operand_keys, operand_mask = state
@@ -85,15 +79,13 @@ class _StackDecoder(SequenceDecoder):
         for symbols in previous.unbind(dim=1):
             stack = self._execute(stack, symbols, operands)
             hidden, cell = self.lstm(self.dropout(stack[:, 0]), (hidden, cell))
-            context = (
-                self.attention(hidden, keys, mask).softmax(dim=1).unsqueeze(1) @ states
-            ).squeeze(1)
+            weights = self.attention(hidden, keys, mask).softmax(dim=1)
+            context = (weights.unsqueeze(1) @ states).squeeze(1)
             blocks = [hidden, stack[:, :2].flatten(1), context]
             actions = self.action(self.for_action(blocks))  # the last one is "push"
-            pushed = self.operand(self.for_operand(blocks), operand_keys, operand_mask).log_softmax(
-                dim=1
-            )
-            steps.append(torch.cat([actions[:, :-1], actions[:, -1:] + pushed], dim=1))
+            scores = self.operand(self.for_operand(blocks), operand_keys, operand_mask)
+            pushes = actions[:, -1:] + scores.log_softmax(dim=1)
+            steps.append(torch.cat([actions[:, :-1], pushes], dim=1))
         logits = torch.stack(steps, dim=1)
         logits = nn.functional.pad(logits, (0, self.rules.size - logits.shape[2]), value=-torch.inf)
         return logits, (stack, hidden, cell, *state[3:])
@@ -104,15 +96,13 @@ class _StackDecoder(SequenceDecoder):
         top = operands.take_along_dim(places[:, None, None], dim=1).squeeze(1)
         for operator, transform in enumerate(self.transforms):
             is_this = symbols == operator
-            if stack.is_cuda:  # it computes every row sooner than it says which are wanted
+            if stack.is_cuda:  # computing every row is faster than waiting to select some
                 top = torch.where(is_this.unsqueeze(1), transform(stack[:, :2].flatten(1)), top)
             else:
                 rows = is_this.nonzero()[:, 0]
                 top = top.index_copy(0, rows, transform(stack[rows, :2].flatten(1)))
-        kinds, deeper = (
-            self.rules.kinds[symbols][:, None, None],
-            nn.functional.pad(stack, (0, 0, 0, 2)),
-        )
+        kinds = self.rules.kinds[symbols][:, None, None]
+        deeper = nn.functional.pad(stack, (0, 0, 0, 2))
         below = torch.where(kinds == OPERATOR, deeper[:, 2:], stack)
         acts = (kinds == OPERATOR) | (kinds == LEAF)
         return torch.where(acts, torch.cat([top.unsqueeze(1), below], dim=1), deeper[:, :-1])

@@ -79,4 +79,4 @@ class _TargetDecoder(SequenceDecoder):
             encoder.backbone, embedded, positions, torch.ones_like(positions), mask, cache
         )
         seen = nn.functional.pad(seen, (0, new), value=True)
-        return self.output(states[:, new:]), (seen, *(each[:, :-new] for each in cache))
+        return self.output(states[:, new:]), (seen, *(layer[:, :-new] for layer in cache))

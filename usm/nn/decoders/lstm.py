@@ -13,7 +13,7 @@ from usm.nn.vocabulary import Vocabulary
 
 
 class LSTMDecoder(SequenceDecoder):
-    """Both layers start from the encoder's summary. Without attention, that is all they see."""
+    """Both layers start from the encoder's summary. Without attention, they see nothing else."""
 
     def __init__(
         self, settings: SolverSettings, vocabulary: Vocabulary, notation: Notation, *, attends: bool
@@ -33,7 +33,7 @@ class LSTMDecoder(SequenceDecoder):
         return (*[encoding.summary] * 4, *self.upper.remember(*text))
 
     def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
-        cells = [each.unsqueeze(0).contiguous() for each in state[:4]]
+        cells = [part.unsqueeze(0).contiguous() for part in state[:4]]
         hidden, lower = self.lower(self.dropout(self.embedding(previous)), (cells[0], cells[1]))
         logits, upper = self.upper(hidden, (cells[2], cells[3]), Attended(*state[4:]))
-        return logits, (*(each[0] for each in (*lower, *upper)), *state[4:])
+        return logits, (*(part[0] for part in (*lower, *upper)), *state[4:])

@@ -39,16 +39,18 @@ class SequenceDecoder(Decoder, ABC):
     def predict(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
         """previous [rows, steps] -> the logits that follow each: [rows, steps, symbols].
 
-        An equation's first symbol follows the end symbol. One call must equal a call a step.
+        An equation's first symbol follows the end symbol. A call with several steps must give
+        the same logits as one call for each step.
         """
+
+    def step(self, latest: Tensor, state: State, rows: Tensor) -> tuple[Tensor, State]:
+        """Take one step of a search: append latest [rows, 1] to these rows of the state."""
+        return self.predict(latest, _rows(state, rows))
 
     def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
         owners = owners.to(encoding.states.device)
-        ids = padded(
-            [list(self.symbols.ids((END, *each, END))) for each in equations],
-            owners.device,
-            fill=-1,
-        )
+        framed = [list(self.symbols.ids((END, *equation, END))) for equation in equations]
+        ids = padded(framed, owners.device, fill=-1)
         is_real, ids = ids[:, 1:] >= 0, ids.where(ids >= 0, self.rules.end)
         logits, _ = self.predict(ids[:, :-1], _rows(self.begin(encoding), owners))
         allowed = self.rules.allowed(ids[:, 1:-1], encoding.quantity_mask.sum(dim=1)[owners])
@@ -58,9 +60,9 @@ class SequenceDecoder(Decoder, ABC):
     def start(self, encoding: Encoding) -> Hypotheses:
         counts = encoding.quantity_mask.sum(dim=1)
         written = counts.new_full((len(counts), 1), self.rules.end)
-        return _PartialSequences(
-            self, written, counts, *self.predict(written, self.begin(encoding))
-        )
+        rows = torch.arange(len(counts), device=counts.device)
+        logits, state = self.step(written, self.begin(encoding), rows)
+        return _PartialSequences(self, written, counts, logits, state)
 
 
 class RereadingDecoder(SequenceDecoder, ABC):
@@ -96,16 +98,13 @@ class _PartialSequences:
 
     def extend(self, rows: Tensor, symbols: Tensor) -> tuple[_PartialSequences, Tensor]:
         finished = symbols == self.decoder.rules.end
-        rows, latest = (
-            each[~finished].to(self.written.device) for each in (rows, symbols[:, None])
-        )
-        if not len(rows):
+        if finished.all():
             return self, finished
-        written = torch.cat([self.written[rows], latest], dim=1)
-        predicted = self.decoder.predict(latest, _rows(self.state, rows))
-        return _PartialSequences(
-            self.decoder, written, self.quantity_counts[rows], *predicted
-        ), finished
+        device = self.written.device
+        rows, latest = rows[~finished].to(device), symbols[~finished, None].to(device)
+        written, counts = torch.cat([self.written[rows], latest], dim=1), self.quantity_counts[rows]
+        logits, state = self.decoder.step(latest, self.state, rows)
+        return _PartialSequences(self.decoder, written, counts, logits, state), finished
 
 
 def _rows(state: State, rows: Tensor) -> State:

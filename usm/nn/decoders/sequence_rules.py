@@ -35,30 +35,28 @@ class SequenceRules(nn.Module):
         )
 
     def allowed(self, written: Tensor, quantity_counts: Tensor) -> Tensor:
-        """written [rows, steps] -> [rows, steps + 1, symbols]: before each, and after the last."""
-        kinds = nn.functional.pad(
-            self.kinds[written], (1, 0), value=OPEN
-        )  # a start is like a bracket
+        """Say which symbols may stand at each step of `written`, and at the step after the last.
+
+        written [rows, steps] -> [rows, steps + 1, symbols].
+        """
+        # An equation begins as if after an opening bracket.
+        kinds = nn.functional.pad(self.kinds[written], (1, 0), value=OPEN)
         position = torch.arange(kinds.shape[1], device=kinds.device).expand_as(kinds)
-        by_kind = (
-            self._grammatical(kinds, position) if self._is_strict else self._anything(position)
-        )
+        by_kind = self._grammatical(kinds, position) if self._is_strict else self._any(position)
+        by_symbol = torch.stack(by_kind, dim=-1)[..., self.kinds]
         at_limit = (position >= self._max_length).unsqueeze(-1)
-        allowed = torch.where(
-            at_limit, self.kinds == STOP, torch.stack(by_kind, dim=-1)[..., self.kinds]
-        )
-        exists = torch.arange(self.size, device=kinds.device) < len(
-            self.symbols.fixed
-        ) + quantity_counts.unsqueeze(1)
+        allowed = torch.where(at_limit, self.kinds == STOP, by_symbol)
+        symbol_counts = len(self.symbols.fixed) + quantity_counts.unsqueeze(1)
+        exists = torch.arange(self.size, device=kinds.device) < symbol_counts
         return allowed & exists.unsqueeze(1)
 
-    def _anything(self, position: Tensor) -> list[Tensor]:
+    def _any(self, position: Tensor) -> list[Tensor]:
         always = position >= 0
         brackets = always if self._notation == "infix" else ~always
         return [always, brackets, brackets, position > 0, always]
 
     def _grammatical(self, kinds: Tensor, position: Tensor) -> list[Tensor]:
-        """Return a [rows, steps + 1] for each kind, in their order."""
+        """Return a mask [rows, steps + 1] for each of OPERATOR, OPEN, CLOSE, STOP and LEAF."""
 
         def count(kind: int) -> Tensor:
             return (kinds == kind).cumsum(dim=1)
@@ -67,27 +65,12 @@ class SequenceRules(nn.Module):
         if self._notation == "infix":
             wants_operand = (kinds == OPERATOR) | (kinds == OPEN)
             is_nested = count(OPEN) - 1 > count(CLOSE)
-            return [
-                ~wants_operand,
-                wants_operand,
-                ~wants_operand & is_nested,
-                ~wants_operand & ~is_nested,
-                wants_operand,
-            ]
+            may_close, may_stop = ~wants_operand & is_nested, ~wants_operand & ~is_nested
+            return [~wants_operand, wants_operand, may_close, may_stop, wants_operand]
         values = count(LEAF) - count(OPERATOR)
         if self._notation == "postfix":
-            return [
-                values >= 2,
-                never,
-                never,
-                values == 1,
-                position + 1 + values <= self._max_length,
-            ]
+            leaf_fits = position + 1 + values <= self._max_length
+            return [values >= 2, never, never, values == 1, leaf_fits]
         missing = 1 - values
-        return [
-            (missing > 0) & (position + 2 + missing <= self._max_length),
-            never,
-            never,
-            missing <= 0,
-            missing > 0,
-        ]
+        operator_fits = position + 2 + missing <= self._max_length
+        return [(missing > 0) & operator_fits, never, never, missing <= 0, missing > 0]

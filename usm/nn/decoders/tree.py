@@ -63,11 +63,12 @@ class TreeDecoder(Decoder):
         queries = self.first_query(encoding.summary.index_select(0, plan.root_owners.rows))
         features = subtrees.new_zeros(len(plan.owner), 2 * subtrees.shape[1])
         features[plan.roots] = self.attend(memory, plan.root_owners, queries)
-        for parents, children, theirs in plan.levels:
+        for parents, children, child_owners in plan.levels:
             left, right = self.split(features.index_select(0, parents), plan.symbol[parents])
             siblings = subtrees.index_select(0, parents + 1)
             queries = torch.cat([self.first_query(left), self.right_query(siblings, right)])
-            features = features.index_copy(0, children, self.attend(memory, theirs, queries))
+            attended = self.attend(memory, child_owners, queries)
+            features = features.index_copy(0, children, attended)
         log_probs = self.predict(memory, plan.owner, features, plan.shortest)
         chosen = log_probs.gather(1, plan.symbol.unsqueeze(1)).squeeze(1)
         return chosen.new_zeros(len(equations)).index_add(0, plan.tree, chosen)
@@ -75,11 +76,8 @@ class TreeDecoder(Decoder):
     def start(self, encoding: Encoding) -> _PartialTrees:
         rows, none = np.arange(len(encoding.states)), np.zeros(0, dtype=np.int64)
         pending = _Pending(none, none, none, encoding.summary[:0])
-        queries, top, shortest = (
-            self.first_query(encoding.summary),
-            np.full_like(rows, -1),
-            np.full_like(rows, 3),
-        )
+        queries = self.first_query(encoding.summary)
+        top, shortest = np.full_like(rows, -1), np.full_like(rows, 3)
         return _PartialTrees(self, self._remember(encoding), rows, queries, pending, top, shortest)
 
     def attend(self, memory: _Memory, owners: Owners, queries: Tensor) -> Tensor:
@@ -107,10 +105,7 @@ class TreeDecoder(Decoder):
     def predict(
         self, memory: _Memory, owners: Tensor, features: Tensor, shortest: Tensor
     ) -> Tensor:
-        """Return [nodes, symbols].
-
-        No operator is allowed where the tree could not close in time.
-        """
+        """Return log-probabilities [nodes, symbols]. No operator may make the tree too long."""
         features = self.dropout(features)
         too_long = (shortest > self.max_length).unsqueeze(1)
         operators = self.operator_score(features).masked_fill(too_long, -torch.inf)
@@ -131,16 +126,13 @@ class TreeDecoder(Decoder):
         return _Memory(encoding, word_keys, leaves, leaf_keys, leaf_mask, self.first_leaf)
 
     def _subtrees(self, memory: _Memory, plan: TreePlan) -> Tensor:
-        """A subtree's vector depends on no goal, so all come first, bottom up: [nodes, hidden]."""
+        """Return the subtrees' vectors [nodes, hidden], built bottom up. They depend on no goal."""
         leaves = memory.leaf_vectors(plan.owner[plan.leaves], plan.symbol[plan.leaves])
-        vectors = leaves.new_zeros(len(plan.owner), leaves.shape[1]).index_copy(
-            0, plan.leaves, leaves
-        )
+        vectors = leaves.new_zeros(len(plan.owner), leaves.shape[1])
+        vectors = vectors.index_copy(0, plan.leaves, leaves)
         for nodes in plan.merges:
-            left, right = (
-                vectors.index_select(0, nodes + 1),
-                vectors.index_select(0, plan.right[nodes]),
-            )
+            left = vectors.index_select(0, nodes + 1)
+            right = vectors.index_select(0, plan.right[nodes])
             merged = self.merge(self.operators(plan.symbol[nodes]), left, right)
             vectors = vectors.index_copy(0, nodes, merged)
         return vectors
@@ -159,7 +151,7 @@ class _Pending:
     vectors: Tensor  # [entries, hidden]: the right goal, or else the finished left subtree
 
     def joined(self, others: Sequence[_Pending]) -> _Pending:
-        *numbers, vectors = zip(*(vars(each).values() for each in (self, *others)), strict=True)
+        *numbers, vectors = zip(*(vars(part).values() for part in (self, *others)), strict=True)
         operators, above, has_left = map(np.concatenate, numbers)
         return _Pending(operators, above, has_left, torch.cat(vectors))
 

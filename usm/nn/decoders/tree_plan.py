@@ -51,7 +51,7 @@ class Level(NamedTuple):
 class TreePlan:
     """Nodes are numbered tree after tree, in prefix order: a node's left child is the next one."""
 
-    tree: Tensor  # [nodes] the tree that each belongs to
+    tree: Tensor  # [nodes] the node's tree
     owner: Tensor  # [nodes] that tree's problem
     symbol: Tensor  # [nodes]
     right: Tensor  # [nodes] an operator's right child
@@ -98,10 +98,8 @@ def plan_trees(
         roots=tensor(roots),
         root_owners=Owners.of(owners, problem_count, device),
         leaves=tensor(np.flatnonzero(~is_operator)),
-        merges=[tensor(np.flatnonzero(height == each)) for each in range(1, height.max() + 1)],
-        levels=[
-            level(np.flatnonzero(is_operator & (depth == each))) for each in range(depth.max())
-        ],
+        merges=[tensor(np.flatnonzero(height == at)) for at in range(1, height.max() + 1)],
+        levels=[level(np.flatnonzero(is_operator & (depth == at))) for at in range(depth.max())],
     )
 
 

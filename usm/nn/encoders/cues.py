@@ -1,4 +1,4 @@
-"""What can be told of a word without learning. With few labels, most words are too rare to learn.
+"""Cues: features of a word, found by rule. With few labels, most words are too rare to learn.
 
 The cues' names are keys in saved models, so they cannot change.
 """
@@ -31,14 +31,10 @@ def word_cues(problem: Problem) -> list[list[str]]:
         problem.quantity_positions, problem.quantities, units, strict=True
     ):
         value, is_told = quantity.value, not span.start <= place < span.stop
-        size = (
-            "below one"
-            if value < 1
-            else next((name for most, name in _SIZES if value <= most), "large")
-        )
+        size = next((name for most, name in _SIZES if value <= most), "large")
         facts = {
             quantity.kind: True,
-            size: True,
+            "below one" if value < 1 else size: True,
             f"rank {min(3, sum(other > value for other in values))}": True,
             "in words" if quantity.in_words else "in digits": True,
             "value repeated": values.count(value) > 1,

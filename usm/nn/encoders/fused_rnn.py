@@ -30,14 +30,18 @@ class GRULayer(torch.autograd.Function):
     def forward(context: Any, inputs: Tensor, counts: list[int], *weights: Tensor) -> Tensor:
         hidden = weights[1].shape[1]
         gates, new, outputs = (_buffer(inputs, size * hidden) for size in (3, 1, 1))
-        inputs, matrix, *readings = _operands(inputs, weights)
+        inputs, matrix, *input_matrices = _operands(inputs, weights)
         two, third = slice(2 * hidden), slice(2 * hidden, None)
-        for way, reading in enumerate(readings):
-            bias, state_bias = weights[4 * way + 2 : 4 * way + 4]
+        for direction, input_matrix in enumerate(input_matrices):
+            bias, state_bias = weights[4 * direction + 2 : 4 * direction + 4]
             both_biases = bias[two] + state_bias[two]
-            _affine(both_biases, inputs[way], reading[two].T, out=gates[way, :, two])
-            _affine(bias[third], inputs[way], reading[third].T, out=new[way])
-            gates[way, :, third] = state_bias[third]  # the state's term, which the reset scales
+            _affine(
+                both_biases, inputs[direction], input_matrix[two].T, out=gates[direction, :, two]
+            )
+            _affine(bias[third], inputs[direction], input_matrix[third].T, out=new[direction])
+            gates[direction, :, third] = state_bias[
+                third
+            ]  # the state's term, which the reset scales
         state, transposed = new.new_zeros(2, counts[0], hidden), matrix.mT
         steps = _steps(counts, gates, gates[..., two], *gates.chunk(3, dim=2), new, outputs)
         for place, (step, both, reset, update, carried, candidate, output) in enumerate(steps):
@@ -47,16 +51,16 @@ class GRULayer(torch.autograd.Function):
             both.sigmoid_()
             quick_tanh(candidate.addcmul_(reset, carried), out=candidate)
             state = torch.lerp(candidate, state, update, out=output)
-        context.save_for_backward(inputs, matrix, gates, new, outputs, *readings)
+        context.save_for_backward(inputs, matrix, gates, new, outputs, *input_matrices)
         context.counts = counts
         return outputs
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, matrix, gates, new, outputs, *readings = context.saved_tensors
+        inputs, matrix, gates, new, outputs, *input_matrices = context.saved_tensors
         reset, update, carried = gates.chunk(3, dim=2)
         previous = _one_step_earlier(outputs, context.counts)
-        # What a unit gradient on an output puts on each pre-activation, for all steps at once.
+        # Each gate's pre-activation gradient, per unit on the output, for all steps at once.
         on_new = _tanh_slope(1 - update, new)
         terms = torch.empty_like(gates)
         on_reset, on_update, on_carried = terms.chunk(3, dim=2)
@@ -73,7 +77,7 @@ class GRULayer(torch.autograd.Function):
                 _add_product(earlier.addcmul_(total, kept), step, matrix)
         of_state = _of_state(terms, previous, matrix)
         torch.mul(on_new, totals, out=on_carried)  # the input's term bypasses the reset gate
-        return _gradients(inputs, readings, terms, *of_state)
+        return _gradients(inputs, input_matrices, terms, *of_state)
 
 
 class LSTMLayer(torch.autograd.Function):
@@ -83,10 +87,10 @@ class LSTMLayer(torch.autograd.Function):
     def forward(context: Any, inputs: Tensor, counts: list[int], *weights: Tensor) -> Tensor:
         hidden = weights[1].shape[1]
         gates, cells, squashed, outputs = (_buffer(inputs, size * hidden) for size in (4, 1, 1, 1))
-        inputs, matrix, *readings = _operands(inputs, weights)
-        for way, reading in enumerate(readings):
-            bias, state_bias = weights[4 * way + 2 : 4 * way + 4]
-            _affine(bias + state_bias, inputs[way], reading.T, out=gates[way])
+        inputs, matrix, *input_matrices = _operands(inputs, weights)
+        for direction, input_matrix in enumerate(input_matrices):
+            bias, state_bias = weights[4 * direction + 2 : 4 * direction + 4]
+            _affine(bias + state_bias, inputs[direction], input_matrix.T, out=gates[direction])
         state = cell = gates.new_zeros(2, counts[0], hidden)
         transposed, parts = matrix.mT, (gates, *gates.chunk(4, dim=2), cells, squashed, outputs)
         for step, admit, forget, new, emit, next_cell, shown, output in _steps(counts, *parts):
@@ -94,15 +98,15 @@ class LSTMLayer(torch.autograd.Function):
             cell = torch.mul(forget.sigmoid_(), cell[:, : step.shape[1]], out=next_cell)
             cell.addcmul_(admit.sigmoid_(), quick_tanh(new, out=new))
             state = torch.mul(emit.sigmoid_(), quick_tanh(cell, out=shown), out=output)
-        context.save_for_backward(inputs, matrix, gates, cells, squashed, outputs, *readings)
+        context.save_for_backward(inputs, matrix, gates, cells, squashed, outputs, *input_matrices)
         context.counts = counts
         return outputs
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, matrix, gates, cells, squashed, outputs, *readings = context.saved_tensors
+        inputs, matrix, gates, cells, squashed, outputs, *input_matrices = context.saved_tensors
         counts, (admit, forget, new, emit) = context.counts, gates.chunk(4, dim=2)
-        # What a unit gradient on a cell puts on the first three, and one on an output on the last.
+        # Each gate's pre-activation gradient, per unit on the cell (for `emit`, on the output).
         terms = torch.empty_like(gates)
         on_admit, on_forget, on_new, on_emit = terms.chunk(4, dim=2)
         _sigmoid_slope(new, admit, grad_input=on_admit)
@@ -121,7 +125,7 @@ class LSTMLayer(torch.autograd.Function):
                 on_cell.mul_(kept)
                 _add_product(steps[place - 1][0][:, : step.shape[1]], step, matrix)
         of_state = _of_state(terms, _one_step_earlier(outputs, counts), matrix)
-        return _gradients(inputs, readings, terms, *of_state)
+        return _gradients(inputs, input_matrices, terms, *of_state)
 
 
 def _buffer(inputs: Tensor, size: int) -> Tensor:
@@ -130,7 +134,7 @@ def _buffer(inputs: Tensor, size: int) -> Tensor:
 
 def _operands(inputs: Tensor, weights: Sequence[Tensor]) -> list[Tensor]:
     """Return the inputs, both states' matrices as one, and each direction's input matrix."""
-    matrices = torch.stack([operand(each) for each in weights[1::4]])
+    matrices = torch.stack([operand(matrix) for matrix in weights[1::4]])
     return [operand(inputs), matrices, *map(operand, weights[::4])]
 
 
@@ -149,7 +153,7 @@ def _add_product(total: Tensor, rows: Tensor, matrices: Tensor) -> None:
 
 
 def quick_tanh(inputs: Tensor, out: Tensor) -> Tensor:
-    """Torch's sigmoid is three times as fast as its tanh."""
+    """tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is three times as fast as its tanh."""
     return torch.add(inputs, inputs, out=out).sigmoid_().add_(out).sub_(1)
 
 
@@ -170,14 +174,23 @@ def _of_state(terms: Tensor, previous: Tensor, matrix: Tensor) -> tuple[Tensor, 
 
 
 def _gradients(
-    inputs: Tensor, readings: Sequence[Tensor], terms: Tensor, of_matrix: Tensor, of_bias: Tensor
+    inputs: Tensor,
+    input_matrices: Sequence[Tensor],
+    terms: Tensor,
+    of_matrix: Tensor,
+    of_bias: Tensor,
 ) -> tuple[Tensor | None, ...]:
-    """Return those of `forward`'s arguments, given those of the input's terms and the state's.
+    """Return the gradients of `forward`'s arguments, from those of the input and state terms.
 
     Autograd converts each to its argument's type.
     """
     of_inputs, of_weights = torch.empty_like(inputs), []
-    for way, term in enumerate(terms.to(inputs.dtype)):
-        torch.mm(term, readings[way], out=of_inputs[way])
-        of_weights += [term.T @ inputs[way], of_matrix[way], terms[way].sum(0), of_bias[way]]
+    for direction, term in enumerate(terms.to(inputs.dtype)):
+        torch.mm(term, input_matrices[direction], out=of_inputs[direction])
+        of_weights += [
+            term.T @ inputs[direction],
+            of_matrix[direction],
+            terms[direction].sum(0),
+            of_bias[direction],
+        ]
     return of_inputs, None, *of_weights

@@ -12,7 +12,7 @@ from usm.nn.encoders.integer_gru import IntegerGRU, gains_from_integers
 from usm.nn.layers import Dropout
 
 Cell = Literal["gru", "lstm"]
-Ways = tuple[Tensor, ...]
+Directions = tuple[Tensor, ...]
 """The forward and the backward states of packed tokens, each [tokens, hidden]."""
 
 
@@ -30,9 +30,9 @@ class RecurrentStack(nn.Module):
         self._in_integers: list[IntegerGRU] = []
 
     def round_dropout_passes(self) -> None:
-        """Multiply in int8 whenever dropout is on, if that is faster. That ends its learning."""
+        """Multiply in int8 whenever dropout is on, if that is faster. Training must be over."""
         if all(map(gains_from_integers, self.layers)):
-            self._in_integers = [IntegerGRU(it) for it in self.layers if isinstance(it, nn.GRU)]
+            self._in_integers = [IntegerGRU(gru) for gru in self.layers if isinstance(gru, nn.GRU)]
 
     def forward(
         self, inputs: Tensor, lengths: list[int], *, summed: bool = False
@@ -48,31 +48,31 @@ class RecurrentStack(nn.Module):
         ends = torch.stack([mirror[firsts], firsts]).to(inputs.device)
         places = places.to(inputs.device)
         tokens = inputs.flatten(0, 1).index_select(0, places)
-        run = self._on_gpu if inputs.is_cuda else self._on_cpu
         for depth in range(len(self.layers) - 1):
-            tokens = self.dropout(torch.cat(run(depth, tokens, mirror, counts), dim=1))
-        ways = run(len(self.layers) - 1, tokens, mirror, counts)
-        finals = torch.stack([way.index_select(0, at) for way, at in zip(ways, ends, strict=True)])
-        tokens = ways[0] + ways[1] if summed else torch.cat(ways, dim=1)
+            tokens = self.dropout(torch.cat(self._run_layer(depth, tokens, mirror, counts), dim=1))
+        forward, backward = self._run_layer(len(self.layers) - 1, tokens, mirror, counts)
+        finals = torch.stack([forward.index_select(0, ends[0]), backward.index_select(0, ends[1])])
+        tokens = forward + backward if summed else torch.cat([forward, backward], dim=1)
         outputs = tokens.new_zeros(rows * steps, tokens.shape[1]).index_copy_(0, places, tokens)
         return outputs.view(rows, steps, -1), finals
 
-    def _on_gpu(self, depth: int, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Ways:
-        """Torch's own layer, which is cuDNN's there."""
-        outputs: Tensor = self.layers[depth](PackedSequence(tokens, torch.tensor(counts)))[0].data
-        return outputs.chunk(2, dim=1)
-
-    def _on_cpu(self, depth: int, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Ways:
+    def _run_layer(
+        self, depth: int, tokens: Tensor, mirror: Tensor, counts: list[int]
+    ) -> Directions:
+        layer = self.layers[depth]
+        if tokens.is_cuda:  # torch's own layer runs on cuDNN there
+            outputs: Tensor = layer(PackedSequence(tokens, torch.tensor(counts)))[0].data
+            return outputs.chunk(2, dim=1)
         if self.training and self._in_integers:
             return self._in_integers[depth](tokens, mirror, counts).chunk(2, dim=1)
-        return _both_ways(self.layers[depth], tokens, mirror, counts)
+        return _run_fused(layer, tokens, mirror, counts)
 
 
 def _packing(lengths: Tensor, width: int) -> tuple[Tensor, Tensor, list[int]]:
     """Order the real tokens step after step, longest row first.
 
-    Return each one's place among the padded tokens, the token that lies as far from its row's
-    other end, and how many rows each step has.
+    Return each token's place among the padded tokens; its mirror, which is the token as far from
+    the row's other end; and how many rows each step has.
     """
     lengths, rows = lengths.sort(descending=True, stable=True)
     is_real = torch.arange(int(lengths[0])).unsqueeze(1) < lengths
@@ -82,8 +82,8 @@ def _packing(lengths: Tensor, width: int) -> tuple[Tensor, Tensor, list[int]]:
     return rows[rank] * width + step, mirror, counts.tolist()
 
 
-def _both_ways(layer: nn.Module, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Ways:
-    """tokens [tokens, size]. Backwards is forwards over mirrored rows."""
+def _run_fused(layer: nn.Module, tokens: Tensor, mirror: Tensor, counts: list[int]) -> Directions:
+    """tokens [tokens, size]. The backward direction runs forwards over mirrored rows."""
     assert isinstance(layer, nn.RNNBase)
     both = torch.cat([torch.arange(len(mirror)), mirror])
     inputs = tokens.index_select(0, both).unflatten(0, (2, -1))

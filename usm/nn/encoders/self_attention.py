@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
 from usm.data.text.question import clause_numbers
-from usm.nn.layers import Dropout, Linear, attend, padded
+from usm.nn.layers import Dropout, Linear, Packing, attend, padded
 
-# Each head's, for a shared stem, a shared clause and nearness. The last head starts indifferent.
+# Each head's initial bias towards words with the same stem, in the same clause, and nearby.
 _FIRST_BIASES = [[1, 0, 0], [0, 0.5, 0.125], [0, 0, 0.375], [0, 0, 0]]
 _HEADS = len(_FIRST_BIASES)
 _STEM = 5  # letters
@@ -36,11 +36,11 @@ class SelfAttention(nn.Module):
         relations = _relations(problems, states.device)
         padding = torch.zeros_like(mask, dtype=states.dtype).masked_fill(~mask, -torch.inf)
         # All but the attention itself is computed for the real words alone.
-        places = mask.flatten().nonzero().squeeze(1)
-        words = states.flatten(0, 1).index_select(0, places)
+        packing = Packing(mask.shape, mask)
+        words = packing.pack(states)
         for block in self.blocks:
-            words = block(words, places, relations, padding)
-        states = _in_rows(self.norm(words), places, mask.shape)
+            words = block(words, packing, relations, padding)
+        states = packing.unpack(self.norm(words))
         weights = (self.pooling(states).squeeze(2) + padding).softmax(dim=1)
         return states, (weights.unsqueeze(1) @ states).squeeze(1)
 
@@ -59,20 +59,16 @@ class _Block(nn.Module):
         )
         self.biases = nn.Parameter(torch.tensor(_FIRST_BIASES))
 
-    def forward(self, words: Tensor, places: Tensor, relations: Tensor, padding: Tensor) -> Tensor:
-        """words [real words, size], at `places` of the flattened padding [problems, words]."""
-        queries, keys, values = _in_rows(self.project(words), places, padding.shape).chunk(3, dim=2)
+    def forward(
+        self, words: Tensor, packing: Packing, relations: Tensor, padding: Tensor
+    ) -> Tensor:
+        """words [real words, size], padding [problems, words] -> [real words, size]."""
+        queries, keys, values = packing.unpack(self.project(words)).chunk(3, dim=2)
         biases = torch.einsum("hr,prqk->phqk", _BIAS_SCALE * self.biases, relations)
         mixed = attend(queries, keys, values, biases + padding[:, None, None], _HEADS)
-        attended: Tensor = words + self.output(mixed.flatten(0, 1).index_select(0, places))
+        attended: Tensor = words + self.output(packing.pack(mixed))
         added: Tensor = self.feed_forward(attended)
         return attended + added
-
-
-def _in_rows(words: Tensor, places: Tensor, shape: torch.Size) -> Tensor:
-    """words [real words, size] -> [problems, words, size], with zeros for padding."""
-    rows = words.new_zeros(shape.numel(), words.shape[1])
-    return rows.index_copy_(0, places, words).view(*shape, -1)
 
 
 def _relations(problems: Sequence[Problem], device: torch.device) -> Tensor:

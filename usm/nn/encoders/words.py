@@ -17,8 +17,8 @@ from usm.nn.layers import Dropout, WordEmbedding, padded
 from usm.nn.pretrained.features import FeatureProjection
 from usm.nn.vocabulary import PADDING, UNKNOWN, Vocabulary
 
-_CUE_SCALE = 0.7  # of a word's embedding, at the start
-_LATEST = 1024  # problems
+_CUE_SCALE = 0.7  # a cue's initial size, relative to a word's embedding
+_EXTRA_CACHED = 1024  # how many problems' cues to cache beside those of the training set
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,11 @@ class CueEmbedding(WordEmbedding):
         """Return [problems, width, size]."""
         ids, counts = [], []
         for problem in problems:
-            own_ids, own_counts = self._ids_and_counts(problem)
-            ids += own_ids
-            counts += own_counts + [0] * (width - len(own_counts))
-        flat, starts = (
-            torch.as_tensor(each, device=self.weight.device)
-            for each in (np.array(ids, dtype=np.int64), np.cumsum([0, *counts[:-1]]))
-        )
+            cue_ids, cue_counts = self._ids_and_counts(problem)
+            ids += cue_ids
+            counts += cue_counts + [0] * (width - len(cue_counts))
+        flat = torch.as_tensor(np.array(ids, dtype=np.int64), device=self.weight.device)
+        starts = torch.as_tensor(np.cumsum([0, *counts[:-1]]), device=self.weight.device)
         sums = nn.functional.embedding_bag(flat, self.weight, starts, mode="sum")
         return sums.view(len(problems), width, -1)
 
@@ -69,8 +67,8 @@ class CueEmbedding(WordEmbedding):
         if found is None:
             ids = list(map(self._vocabulary.cue_ids, word_cues(problem)))
             found = list(chain.from_iterable(ids)), list(map(len, ids))
-            # Training meets every problem again, and dropout passes only the latest.
-            if not torch.is_grad_enabled() and len(self._known) > self._trained_on + _LATEST:
+            # Training returns to all its problems, but dropout passes repeat only the latest ones.
+            if not torch.is_grad_enabled() and len(self._known) > self._trained_on + _EXTRA_CACHED:
                 self._known = dict(islice(self._known.items(), self._trained_on))
             self._known[key] = found
             if torch.is_grad_enabled():
@@ -95,7 +93,8 @@ class WordReader(nn.Module):
         """Return the embeddings [problems, words, size], and `mask` and `quantity_positions`."""
         device = self.embedding.weight.device
         ids = padded([self.vocabulary.word_ids(problem.words) for problem in problems], device)
-        positions = padded([list(each.quantity_positions) for each in problems], device, fill=-1)
+        quantities = [list(problem.quantity_positions) for problem in problems]
+        positions = padded(quantities, device, fill=-1)
         mask = ids != PADDING
         if self.training and self.word_dropout:
             places = torch.arange(ids.shape[1], device=device).unsqueeze(1)

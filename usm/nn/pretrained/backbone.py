@@ -33,13 +33,13 @@ class SubwordReader(nn.Module):
         nn.init.normal_(self.slots.weight, std=0.02)
 
     def learning_rates(self, training: TrainingSettings) -> dict[nn.Parameter, float]:
-        """Pretrained weights would be wrecked at the others' rate."""
+        """Pretrained weights need a lower learning rate than new ones."""
         return dict.fromkeys(self.backbone.parameters(), training.pretrained_learning_rate)
 
     def read(self, problems: Sequence[Problem]) -> SubwordBatch:
-        pieces = [subwords(self.tokenizer, problem) for problem in problems]
-        ids = padded([each.ids for each in pieces], self.slots.weight.device, fill=-1)
-        positions = padded([each.quantity_positions for each in pieces], ids.device, fill=-1)
+        texts = [subwords(self.tokenizer, problem) for problem in problems]
+        ids = padded([text.ids for text in texts], self.slots.weight.device, fill=-1)
+        positions = padded([text.quantity_positions for text in texts], ids.device, fill=-1)
         rows, slots = (positions >= 0).nonzero(as_tuple=True)
         embedded = self.backbone.get_input_embeddings()(ids.clamp(min=0))
         embedded = embedded.index_put(

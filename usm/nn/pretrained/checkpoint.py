@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 
 from usm.data.text.problem import Language, Problem
 from usm.errors import SettingsError
@@ -33,7 +34,7 @@ _MOST_PIECES = {"en": 1.35, "zh": 1.5}  # for each English word or mark, or Chin
 class Pretrained:
     """The four `FILES` of a Hugging Face folder.
 
-    The weights are a language model's, masked or causal, if it has one.
+    The weights include the masked or causal language-model head, if the architecture has one.
     """
 
     name: str
@@ -53,22 +54,15 @@ class Pretrained:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(
-            [
-                hashlib.sha256(self.files[name]).hexdigest()
-                for name in FILES
-                if name != _SPECIAL_TOKENS
-            ]
-        )
+        hashed = (self.files[name] for name in FILES if name != _SPECIAL_TOKENS)
+        return fingerprint([hashlib.sha256(content).hexdigest() for content in hashed])
 
     def load_into(self, model: Any) -> None:
         """`model` is the bare encoder, or the encoder with its head."""
         weights = safetensors.torch.load(self.files[_WEIGHTS])
         if model.base_model is model:
-            weights = {
-                name.removeprefix(f"{model.base_model_prefix}."): each
-                for name, each in weights.items()
-            }
+            prefix = f"{model.base_model_prefix}."
+            weights = {name.removeprefix(prefix): tensor for name, tensor in weights.items()}
         state = model.state_dict(keep_vars=True)
         filled = {id(state[name]) for name in state if name in weights}  # tied ones are stored once
         _refuse_missing(self.name, model, [name for name in state if id(state[name]) not in filled])
@@ -78,11 +72,8 @@ class Pretrained:
 def _refuse_missing(name: str, model: Any, missing: Iterable[str]) -> None:
     """Only the pooler and the language-model head may start at random: no solver reads them."""
     encoder = "" if model.base_model is model else f"{model.base_model_prefix}."
-    needed = sorted(
-        each
-        for each in missing
-        if each.startswith(encoder) and not each.startswith(f"{encoder}pooler.")
-    )
+    in_encoder = (weight for weight in missing if weight.startswith(encoder))
+    needed = sorted(weight for weight in in_encoder if not weight.startswith(f"{encoder}pooler."))
     if needed:
         raise SettingsError(
             f"The encoder {name} lacks {len(needed)} of its encoder's weights, such as "
@@ -91,7 +82,7 @@ def _refuse_missing(name: str, model: Any, missing: Iterable[str]) -> None:
 
 
 def transformers() -> Any:
-    """Import it late, since that takes seconds, and quietly."""
+    """Import transformers only when needed, since that takes seconds, and silence its output."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import transformers as library
 
@@ -108,24 +99,22 @@ def fetch_pretrained(name: str | None, language: Language, *, causal: bool = Fal
     """`name` is a hub name, or the folder or URI of a model or of `usm pretrain`."""
     name = name or (CAUSAL_DEFAULTS if causal else DEFAULTS)[language]
     for folder in (Location.of(name) / "model", Location.of(name)):
-        if not folder.is_local and (folder / FILES[0]).exists():
-            return _download(name, folder, causal)
         if (folder / FILES[0]).exists():
-            return _load(
-                folder.address,
-                max(each.stat().st_mtime_ns for each in Path(folder).iterdir()),
-                causal,
-            )
+            if not folder.is_local:
+                return _download(name, folder, causal)
+            changed = max(file.stat().st_mtime_ns for file in Path(folder).iterdir())
+            return _load(folder.address, changed, causal)
     return _load(name, 0, causal)
 
 
 @lru_cache(maxsize=2)
 def _load(name: str, changed: int, causal: bool) -> Pretrained:
+    """`changed`, the time of the folder's last change, only keeps the cache from going stale."""
     return Pretrained(name, _convert(name, name, causal)[0])
 
 
 def _download(name: str, folder: Location, causal: bool) -> Pretrained:
-    stored = {each: (folder / each).read() for each in FILES}
+    stored = {file: (folder / file).read() for file in FILES}
     with tempfile.TemporaryDirectory() as scratch:
         Location.of(scratch).write_files(stored)
         converted, absent = _convert(name, scratch, causal)
@@ -137,14 +126,12 @@ def _download(name: str, folder: Location, causal: bool) -> Pretrained:
 
 def _layout(files: Files, without: set[str]) -> dict[str, object]:
     weights = safetensors.torch.load(files[_WEIGHTS])
-    return {name: (each.dtype, each.shape) for name, each in weights.items() if name not in without}
+    return {name: (weights[name].dtype, weights[name].shape) for name in weights.keys() - without}
 
 
 def _convert(name: str, source: str, causal: bool) -> tuple[Files, set[str]]:
-    """Return the files with the modules' own weight names, and the heads' weights it lacked."""
+    """Return the files, with weights named as the modules name them, and the missing weights."""
     library = transformers()
-    import torch
-
     try:
         with torch.random.fork_rng(devices=[]), tempfile.TemporaryDirectory() as folder:
             torch.manual_seed(0)  # for a head that the checkpoint lacks
@@ -158,14 +145,13 @@ def _convert(name: str, source: str, causal: bool) -> tuple[Files, set[str]]:
                 ignore_mismatched_sizes=True,
             )
             absent = set(report["missing_keys"])
-            misshapen = {each for each, *_ in report["mismatched_keys"]}
+            misshapen = {weight for weight, *_ in report["mismatched_keys"]}
             _refuse_missing(name, model, absent | misshapen)
             # The original format may have old names, such as LayerNorm.gamma, that no module has.
             model.save_pretrained(folder, save_original_format=False)
-            library.AutoTokenizer.from_pretrained(source, trust_remote_code=False).save_pretrained(
-                folder
-            )
-            return {each: Path(folder, each).read_bytes() for each in FILES}, absent
+            tokenizer = library.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+            tokenizer.save_pretrained(folder)
+            return {file: Path(folder, file).read_bytes() for file in FILES}, absent
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         if "trust_remote_code" in str(error):
             raise SettingsError(
@@ -182,13 +168,10 @@ def _model_class(name: str, config: Any, causal: bool) -> Any:
     library = transformers()
     is_masked = type(config) in library.MODEL_FOR_MASKED_LM_MAPPING
     if config.is_encoder_decoder:
+        part, defaults = ("a decoder", CAUSAL_DEFAULTS) if causal else ("an encoder", DEFAULTS)
         raise SettingsError(
-            f"{name} is an encoder and a decoder ({config.model_type}). Name "
-            + (
-                f"a decoder alone, such as {CAUSAL_DEFAULTS['en']}."
-                if causal
-                else f"an encoder alone, such as {DEFAULTS['en']}."
-            )
+            f"{name} is an encoder and a decoder ({config.model_type}). "
+            f"Name {part} alone, such as {defaults['en']}."
         )
     # A recurrent layer's state does not follow padded prompts and reordered beams.
     layers = getattr(config, "layer_types", None) or ()
@@ -210,7 +193,7 @@ def _keeps_a_cache(config: Any) -> bool:
 
 
 def check_language(pretrained: Pretrained, problems: Sequence[Problem], language: Language) -> None:
-    """Refuse an encoder that lacks the text's tokens, or shreds its words."""
+    """Refuse an encoder that lacks the text's tokens, or splits its words into too many."""
     tokenizer = tokenizer_from(pretrained.extras["tokenizer"])
     sample = problems[:500]
     texts = [masked_text(problem)[0] for problem in sample]
@@ -223,9 +206,7 @@ def check_language(pretrained: Pretrained, problems: Sequence[Problem], language
     )
     if unknown > _MOST_UNKNOWN or len(tokens) / units > _MOST_PIECES[language]:
         raise SettingsError(
-            f"The encoder {pretrained.name} does not know the "
-            f"problems' language: {unknown:.0%} "
-            "of their tokens are unknown to it, and it makes "
-            f"{len(tokens) / units:.1f} of each word. "
+            f"The encoder {pretrained.name} does not know the problems' language: {unknown:.0%} of "
+            f"their tokens are unknown to it, and it makes {len(tokens) / units:.1f} of each word. "
             f"Use another, such as {DEFAULTS[language]}, or {CAUSAL_DEFAULTS[language]} for lm."
         )

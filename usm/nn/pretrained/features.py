@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from usm.config.settings import SolverSettings, TrainingSettings
 from usm.data.text.problem import Language, Problem, is_quantity
 from usm.errors import SettingsError
-from usm.nn.layers import Dropout, padded
+from usm.nn.layers import Dropout, Packing, padded
 from usm.nn.pretrained.checkpoint import RESERVED_POSITIONS, Pretrained, configuration, transformers
 from usm.nn.pretrained.subwords import masked_text, tokenizer_from
 
@@ -39,18 +39,17 @@ def freeze(pretrained: Pretrained, layers: int | None) -> tuple[dict[str, Any], 
             f"{config.num_hidden_layers}. Lower it, or leave it unset."
         )
     count, stated = layers or config.num_hidden_layers, pretrained.extras["config"]
-    kept = {
-        key: each[:count] for key, each in stated.items() if key.endswith("layer_types") and each
-    }
+    by_layer = (key for key in stated if key.endswith("layer_types") and stated[key])
+    kept = {key: stated[key][:count] for key in by_layer}
     description = pretrained.extras | {"config": stated | kept | {"num_hidden_layers": count}}
     pretrained.load_into(model := _bare_encoder(description))
-    state = {name: each.half() for name, each in model.state_dict().items()}
-    weights = safetensors.torch.save({key: state[key] for key in state if "pooler." not in key})
+    state = {name: tensor.half() for name, tensor in model.state_dict().items()}
+    weights = safetensors.torch.save({name: state[name] for name in state if "pooler." not in name})
     return description | {"sha256": hashlib.sha256(weights).hexdigest()}, weights
 
 
 class FrozenEncoder:
-    """No module, so that it stays out of a solver's weights, gradients and dropout passes.
+    """This is no `nn.Module`, so it stays out of a solver's weights, gradients and dropout passes.
 
     It computes in float32. At a lower precision, an answer would depend on the CPU and the batch.
     """
@@ -62,16 +61,15 @@ class FrozenEncoder:
         self._model.to(device).eval()
 
     def __call__(self, problems: Sequence[Problem]) -> list[NDArray[np.float16]]:
-        """Return [words, width] for each. They are read in batches of like length.
+        """Return [words, width] for each problem. Problems of similar length share a batch.
 
-        Words beyond the encoder's reach get zeros, and so rely on their embeddings.
+        Words beyond the encoder's longest input get zeros, and so rely on their embeddings.
         """
-        texts = [masked_text(each) for each in problems]
+        texts = [masked_text(problem) for problem in problems]
         encoded, vectors = [self._encoded(text) for text, _ in texts], {}
-        for batch in self._batches([len(each) for each in encoded]):
-            for at, states in zip(
-                batch, self._states([encoded[at].ids for at in batch]), strict=True
-            ):
+        for batch in self._batches([len(tokens) for tokens in encoded]):
+            rows = self._states([encoded[at].ids for at in batch])
+            for at, states in zip(batch, rows, strict=True):
                 words = np.array([*word_spans(problems[at], *texts[at])])
                 vectors[at] = _word_vectors(words, np.array(encoded[at].offsets), states)
         return [vectors[at] for at in range(len(problems))]
@@ -127,15 +125,16 @@ class FeatureProjection(nn.Module):
 
     def forward(self, problems: Sequence[Problem]) -> Tensor:
         """Return [problems, words, size]."""
-        read = iter(self._read([each for each in problems if each.vectors is None]))
-        vectors = [next(read) if each.vectors is None else each.vectors.read() for each in problems]
+        computed = iter(self._read([problem for problem in problems if problem.vectors is None]))
+        vectors = [
+            next(computed) if problem.vectors is None else problem.vectors.read()
+            for problem in problems
+        ]
         words = torch.from_numpy(np.concatenate(vectors)).to(self.linear.weight)
-        projected: Tensor = self.linear(self.dropout(words))
         # The backward pass of `pad_sequence` would copy the whole batch for each problem.
-        lengths = torch.tensor([len(each) for each in vectors], device=words.device)
+        lengths = torch.tensor(list(map(len, vectors)), device=words.device)
         is_word = torch.arange(max(map(len, vectors)), device=words.device) < lengths.unsqueeze(1)
-        zeros = projected.new_zeros(*is_word.shape, projected.shape[1])
-        return zeros.index_put((is_word,), projected)
+        return Packing(is_word.shape, is_word).unpack(self.linear(self.dropout(words)))
 
     def _read(self, problems: Sequence[Problem]) -> list[NDArray[np.float16]]:
         if self._encoder is None and problems:
@@ -151,7 +150,7 @@ def _bare_encoder(description: dict[str, Any]) -> Any:
 
 def word_spans(problem: Problem, text: str, offsets: list[int]) -> Iterator[tuple[int, int]]:
     """Yield where each of the problem's words stands in its masked text."""
-    lower = "".join(each.lower()[0] for each in text).replace("’", "'")  # of the same length
+    lower = "".join(char.lower()[0] for char in text).replace("’", "'")  # of the same length
     quantities, end = iter(offsets), 0
     for word in problem.words:
         start = next(quantities) if is_quantity(word) else lower.find(word, end)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from usm.nn.layers import attend
+from usm.nn.layers import Packing, attend
 from usm.nn.precision import backbone_precision
 
 
@@ -24,12 +24,12 @@ def run_layers(
     embedded [rows, new, width]; positions and segments [rows, new]; mask [rows, new, cached + new],
     true where a token sees another; cache: for each layer [rows, cached, 2 width].
 
-    Where `is_real` [rows, new] is false, the states are zeros. In a batch of problems that is
-    nearly half the tokens, and only the attention spends time on them.
+    Where `is_real` [rows, new] is false, the states are zeros. Such padding is nearly half of a
+    batch's tokens, and all layers but the attention skip it.
     """
     config, grown = bert.config, []
     dropout = config.attention_probs_dropout_prob if bert.training else 0.0
-    packing = _Packing(positions, is_real)
+    packing = Packing(positions.shape, is_real)
     with backbone_precision(embedded):
         hidden = packing.pack(
             bert.embeddings(inputs_embeds=embedded, position_ids=positions, token_type_ids=segments)
@@ -49,25 +49,7 @@ def run_layers(
 
 
 def read_sources(bert: Any, embedded: Tensor, is_real: Tensor) -> tuple[Tensor, list[Tensor]]:
-    """BERT's own reading, in which every real token sees every other."""
+    """Run BERT in its usual way, in which every real token sees every other."""
     positions = torch.arange(is_real.shape[1], device=is_real.device).expand_as(is_real)
     segments = torch.zeros_like(positions)
     return run_layers(bert, embedded, positions, segments, is_real.unsqueeze(1), is_real=is_real)
-
-
-class _Packing:
-    """Between [rows, new, size] and the real tokens alone, [tokens, size]."""
-
-    def __init__(self, positions: Tensor, is_real: Tensor | None) -> None:
-        self._shape = positions.shape
-        self._places = None if is_real is None else is_real.flatten().nonzero()[:, 0]
-
-    def pack(self, padded: Tensor) -> Tensor:
-        tokens = padded.flatten(0, 1)
-        return tokens if self._places is None else tokens.index_select(0, self._places)
-
-    def unpack(self, tokens: Tensor) -> Tensor:
-        if self._places is not None:
-            zeros = tokens.new_zeros(self._shape.numel(), tokens.shape[1])
-            tokens = zeros.index_copy(0, self._places, tokens)
-        return tokens.view(*self._shape, -1)

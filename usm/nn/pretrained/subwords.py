@@ -7,8 +7,8 @@ from tokenizers import Tokenizer
 
 from usm.data.text.problem import Problem
 
-# Every quantity is read as this one digit. The encoder already knows it for a number, and its
-# vocabulary, and so its checkpoint, stays as it is.
+# Every quantity is read as this one digit. The encoder already knows it as a number, so the
+# checkpoint's vocabulary needs no new token.
 NUMBER = "5"
 
 
@@ -27,13 +27,13 @@ def tokenizer_from(description: str) -> Any:
 
 
 def masked_text(problem: Problem) -> tuple[str, list[int]]:
-    """Return the text with `NUMBER` for each quantity, and where those stand."""
+    """Return the text with `NUMBER` for each quantity, and the offset of each `NUMBER`."""
     text, *pieces = problem.between_quantities()
     offsets = []
     for quantity, piece in zip(problem.quantities, pieces, strict=True):
         text = f"{text.rstrip()} {NUMBER}".lstrip()
         offsets.append(len(text) - 1)
-        text += f"{' %' * quantity.is_percent} {piece.lstrip()}"
+        text += f"{' %' if quantity.is_percent else ''} {piece.lstrip()}"
     return text.rstrip(), offsets
 
 

@@ -18,21 +18,21 @@ _COMMON_TOKENS = 16_000  # a tokenizer numbers its tokens by frequency, more or 
 
 
 def with_word_vectors(spec: SolverSpec, encoder: Pretrained, seed: int) -> SolverSpec:
-    """Return the solver at random but for its words, which now include the encoder's common ones.
+    """Add the encoder's common words, and start all words from its embeddings, the rest at random.
 
     A word that training never meets then still lies near those that mean much the same.
     """
     tokenizer = tokenizer_from(encoder.extras["tokenizer"])
     tokens = tokenizer.decode_batch([[number] for number in range(_COMMON_TOKENS)])
     # A piece of a word, and a Chinese character, decode without the space that begins a word.
-    common = [it[1:].lower() for it in tokens if it[:1] == " " and it[1:].isalpha()]
+    common = [token[1:].lower() for token in tokens if token[:1] == " " and token[1:].isalpha()]
     spec = replace(spec, vocabulary=spec.vocabulary.with_words([common], min_count=1))
     table, first = _input_embeddings(encoder), len(Vocabulary().words)
 
     def vector(word: str) -> Tensor:
         """A name is one token only with its capital. All quantities start alike."""
-        spellings = ["0"] if is_quantity(word) else [word, word.capitalize()]
-        pieces = (tokenizer.encode(f" {it}", add_special_tokens=False).ids for it in spellings)
+        forms = ["0"] if is_quantity(word) else [word, word.capitalize()]
+        pieces = (tokenizer.encode(f" {form}", add_special_tokens=False).ids for form in forms)
         return table[min(pieces, key=lambda ids: (len(ids), ids)) or [0]].mean(dim=0)
 
     vectors = torch.stack([vector(word) for word in spec.vocabulary.words[first:]])

@@ -25,7 +25,7 @@ class Retriever:
             for word, weight in vector.items():
                 postings[word].append((row, weight))
         self._postings = {
-            word: tuple(map(np.array, zip(*each, strict=True))) for word, each in postings.items()
+            word: tuple(map(np.array, zip(*pairs, strict=True))) for word, pairs in postings.items()
         }
 
     def nearest(self, problem: Problem, threshold: float) -> Tokens | None:

@@ -50,7 +50,7 @@ def slots_in(equation: Tokens) -> list[int]:
 
 
 def keeping(problem: Problem, slots: Sequence[int]) -> Problem:
-    """The other numbers become plain words."""
+    """Keep only these slots' quantities. The other numbers become plain words."""
     return replace(problem, quantities=tuple(problem.quantities[slot] for slot in slots))
 
 

@@ -27,15 +27,12 @@ class DNS(EncoderDecoder):
         halved = settings.model_copy(update={"hidden_size": settings.hidden_size // 2})
         self.encoder = RecurrentEncoder(halved, vocabulary, "lstm", side_by_side=True)
         self.decoder = LSTMDecoder(settings, vocabulary, "infix", attends=False)
-        self.significance = (
-            Significance(settings, vocabulary) if settings.significant_numbers else None
-        )
-        memory = vocabulary.extras
-        self.retriever = (
-            Retriever(memory["texts"], list(map(tuple, memory["equations"])))
-            if memory.get("texts")
-            else None
-        )
+        self.significance = None
+        self.retriever = None
+        if settings.significant_numbers:
+            self.significance = Significance(settings, vocabulary)
+        if texts := vocabulary.extras.get("texts"):
+            self.retriever = Retriever(texts, list(map(tuple, vocabulary.extras["equations"])))
 
     @classmethod
     def extras(
@@ -43,33 +40,30 @@ class DNS(EncoderDecoder):
     ) -> dict[str, Any]:
         if settings.retrieval_threshold is None:
             return {}
-        texts = [each.problem.words for each in examples]
-        return {"texts": texts, "equations": cls.targets([each.equation for each in examples])}
+        equations = cls.targets([example.equation for example in examples])
+        return {"texts": [example.problem.words for example in examples], "equations": equations}
 
     def log_prob(self, problems: Sequence[Problem], equations: Sequence[Tokens]) -> Tensor:
         if self.significance is None:
             return super().log_prob(problems, equations)
         kept = [slots_in(equation) for equation in equations]
         shorter = [
-            renumbered(each, slots, range(len(slots)))
-            for each, slots in zip(equations, kept, strict=True)
+            renumbered(equation, slots, range(len(slots)))
+            for equation, slots in zip(equations, kept, strict=True)
         ]
-        return self.significance.log_prob(problems, kept) + super().log_prob(
-            list(map(keeping, problems, kept)), shorter
-        )
+        of_numbers = self.significance.log_prob(problems, kept)
+        return of_numbers + super().log_prob(list(map(keeping, problems, kept)), shorter)
 
     def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
         beams = self._generate(problems, beam_size)
         if self.retriever is None:
             return beams
-        nearest = [
-            self.retriever.nearest(problem, self.settings.retrieval_threshold or 0)
-            for problem in problems
-        ]
-        retrieved = ranked(self, problems, [[each] if each else [] for each in nearest])
+        threshold = self.settings.retrieval_threshold or 0
+        nearest = [self.retriever.nearest(problem, threshold) for problem in problems]
+        retrieved = ranked(self, problems, [[tokens] if tokens else [] for tokens in nearest])
         # A retrieved equation goes first, whatever the network makes of it.
         return [
-            (first + [each for each in beam if each.tokens != tokens])[:beam_size]
+            (first + [candidate for candidate in beam if candidate.tokens != tokens])[:beam_size]
             for first, tokens, beam in zip(retrieved, nearest, beams, strict=True)
         ]
 

@@ -22,10 +22,8 @@ class _GatedConvolution(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """[rows, steps, size] -> the same, with a residual connection."""
-        widened = self.convolution(
-            nn.functional.pad(self.dropout(inputs).transpose(1, 2), self.padding)
-        )
-        return inputs + nn.functional.glu(widened, dim=1).transpose(1, 2)
+        padded = nn.functional.pad(self.dropout(inputs).transpose(1, 2), self.padding)
+        return inputs + nn.functional.glu(self.convolution(padded), dim=1).transpose(1, 2)
 
 
 class ConvolutionalEncoder(WordReader):
@@ -62,8 +60,7 @@ class ConvolutionalDecoder(RereadingDecoder):
         hidden = with_positions(self.embedding(written))
         for layer, query in zip(self.layers, self.queries, strict=True):
             hidden = layer(hidden)
-            hidden = (
-                hidden + attend(query(hidden), text, text, mask[:, None, None], heads=1)
-            ) * 0.5**0.5
+            context = attend(query(hidden), text, text, mask[:, None, None], heads=1)
+            hidden = (hidden + context) * 0.5**0.5
         logits: Tensor = self.output(hidden)
         return logits

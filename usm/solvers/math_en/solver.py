@@ -30,44 +30,34 @@ class _Member(EncoderDecoder):
 
 
 class MathEN(Solver):
-    """The members' mean log-probability trains each on its own, and ranks all their beams."""
+    """The members' mean log-probability trains them independently, and ranks all their beams."""
 
     notation = "postfix"
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
         given = (settings, vocabulary)
-        members = [
-            _Member(
-                *given,
-                RecurrentEncoder(*given, "lstm"),
-                LSTMDecoder(*given, "postfix", attends=True),
-            )
+        parts: list[tuple[nn.Module, Decoder]] = [
+            (RecurrentEncoder(*given, "lstm"), LSTMDecoder(*given, "postfix", attends=True))
         ]
         if settings.ensemble:
-            members += [
-                _Member(
-                    *given, ConvolutionalEncoder(*given), ConvolutionalDecoder(*given, "postfix")
-                ),
-                _Member(*given, TransformerEncoder(*given), TransformerDecoder(*given, "postfix")),
-            ]
-        self.members = members
-        self.networks = nn.ModuleList(members)
+            parts.append((ConvolutionalEncoder(*given), ConvolutionalDecoder(*given, "postfix")))
+            parts.append((TransformerEncoder(*given), TransformerDecoder(*given, "postfix")))
+        self.members = [_Member(*given, encoder, decoder) for encoder, decoder in parts]
+        self.networks = nn.ModuleList(self.members)
 
     @classmethod
     def targets(cls, equations: Sequence[Expression]) -> list[Tokens]:
         return super().targets(normalise_all(equations))
 
     def log_prob(self, problems: Sequence[Problem], equations: Sequence[Tokens]) -> Tensor:
-        return torch.stack([member.log_prob(problems, equations) for member in self.members]).mean(
-            dim=0
-        )
+        log_probs = [member.log_prob(problems, equations) for member in self.members]
+        return torch.stack(log_probs).mean(dim=0)
 
     def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
-        beams = [member.search(problems, beam_size) for member in self.members]
-        if len(beams) == 1:
-            return beams[0]
-        found = [
-            [tokens for beam in each for tokens, _ in beam] for each in zip(*beams, strict=True)
-        ]
+        by_member = [member.search(problems, beam_size) for member in self.members]
+        if len(by_member) == 1:
+            return by_member[0]
+        by_problem = zip(*by_member, strict=True)
+        found = [[tokens for beam in beams for tokens, _ in beam] for beams in by_problem]
         return [candidates[:beam_size] for candidates in ranked(self, problems, found)]
