@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from markupsafe import escape
@@ -238,13 +239,18 @@ def test_a_large_pool_is_scored_whole_each_round_and_parsed_once(tiny, tmp_path)
 
 
 def test_graph2tree_parses_no_labeled_or_pool_problem_twice(tiny, tmp_path, monkeypatch):
-    parsed, neighbours = Counter(), phrases._neighbours
-    monkeypatch.setattr(
-        phrases, "_neighbours", lambda each: parsed.update([each.text]) or neighbours(each)
-    )
-    result = usm.run(
-        tiny | {"solver.name": "graph2tree", "rounds": 2, "training.epochs": 1}, out=tmp_path
-    )
+    parsed = Counter()
+
+    def pipe(texts, batch_size):
+        for text in texts:
+            parsed[text] += 1
+            yield SimpleNamespace(char_span=lambda start, end, alignment_mode: None)
+
+    # The stand-in pipeline needs the name of an installed package.
+    monkeypatch.setitem(phrases.PIPELINES, "en", "pytest")
+    monkeypatch.setattr("spacy.load", lambda name, exclude: SimpleNamespace(pipe=pipe))
+    settings = {"solver.name": "graph2tree", "data.phrases": "spacy", "training.epochs": 1}
+    result = usm.run(tiny | settings | {"rounds": 2}, out=tmp_path)
     trained_on = {row["text"] for row in read_lines(tiny["data.train"])}
     assert len(result["rounds"]) == 2
     assert {parsed[text] for text in trained_on} == {1}

@@ -32,17 +32,17 @@ LOST = "encoder.layer.1.output.LayerNorm.bias"
 
 def old_names(weights):
     return {
-        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): each
-        for name, each in weights.items()
+        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): tensor
+        for name, tensor in weights.items()
     }
 
 
 def headless(weights):
-    return {name: each for name, each in weights.items() if name.startswith("bert.")}
+    return {name: tensor for name, tensor in weights.items() if name.startswith("bert.")}
 
 
 def bare(weights):
-    return {name.removeprefix("bert."): each for name, each in headless(weights).items()}
+    return {name.removeprefix("bert."): tensor for name, tensor in headless(weights).items()}
 
 
 @pytest.fixture
@@ -54,8 +54,8 @@ def checkpoint(encoder, tmp_path):
         generator = torch.Generator().manual_seed(0)
         weights = safetensors.torch.load_file(folder / "model.safetensors")
         moved = {
-            name: each + 0.3 * torch.randn(each.shape, generator=generator)
-            for name, each in sorted(weights.items())
+            name: tensor + 0.3 * torch.randn(tensor.shape, generator=generator)
+            for name, tensor in sorted(weights.items())
         }
         safetensors.torch.save_file(change(moved), folder / "model.safetensors", {"format": "pt"})
         return folder
@@ -95,8 +95,8 @@ def solvers_encoder(name, solver="bert"):
 
 
 def assert_same_states(ours, folder):
-    theirs = transformers().AutoModel.from_pretrained(folder)
-    torch.testing.assert_close(ours(IDS).last_hidden_state, theirs(IDS).last_hidden_state)
+    reference = transformers().AutoModel.from_pretrained(folder)
+    torch.testing.assert_close(ours(IDS).last_hidden_state, reference(IDS).last_hidden_state)
 
 
 @pytest.mark.parametrize("change", [old_names, headless, bare])
@@ -108,8 +108,8 @@ def test_solvers_and_pretraining_start_from_what_transformers_loads(change, chec
     ours = Pretrainer(fetch_pretrained(name, "en"), PretrainingSettings(), []).model.eval()
     assert_same_states(ours.base_model, folder)
     if change is old_names:
-        theirs = transformers().AutoModelForMaskedLM.from_pretrained(folder)
-        torch.testing.assert_close(ours(IDS).logits, theirs(IDS).logits)
+        reference = transformers().AutoModelForMaskedLM.from_pretrained(folder)
+        torch.testing.assert_close(ours(IDS).logits, reference(IDS).logits)
 
 
 @pytest.mark.slow

@@ -54,7 +54,7 @@ def test_approximate_scores_are_near_the_exact_ones():
         ScoringJob(teacher, None, 2, is_rounded)(torch.device("cpu"))(shard).to_pydict()
         for is_rounded in (False, True)
     )
-    best, exactly = ([beams[0] for beams in each["log_probs"]] for each in (rounded, exact))
+    best, exactly = ([beams[0] for beams in scores["log_probs"]] for scores in (rounded, exact))
     assert best == pytest.approx(exactly, abs=0.02)
     assert (best != exactly) == cpu_has_bfloat16()
     assert rounded["mean"] == pytest.approx(exact["mean"], rel=0.05)

@@ -1,5 +1,6 @@
 """The solvers' own mechanisms, and each fast path against a plain one."""
 
+import copy
 import math
 from itertools import product
 
@@ -7,6 +8,7 @@ import pytest
 import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from tests.solvers.pretend_gpu import pretend_gpu
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
 from usm.equations.tree import ARITHMETIC
@@ -21,14 +23,15 @@ from usm.solvers.graph2tree import build_graphs
 from usm.solvers.group_att import group_masks
 
 PROBLEMS = [
-    Problem.from_text(each)
-    for each in ("Bo has 6 and eats 2.", "Add 1, 2 and 3. How many are there?")
+    Problem.from_text(text)
+    for text in ("Bo has 6 and eats 2.", "Add 1, 2 and 3. How many are there?")
 ]
 
 
 @pytest.mark.parametrize("cell", ["gru", "lstm"])
 @pytest.mark.parametrize("lengths", [[3, 6, 1, 3], [1], [6, 6]])
-def test_the_cpu_recurrences_give_torchs_values_and_gradients(cell, lengths):
+@pytest.mark.filterwarnings("ignore:PyTorch was compiled without cuDNN")
+def test_recurrences_give_torchs_values_and_gradients_on_either_device(cell, lengths):
     torch.manual_seed(0)
     stack = RecurrentStack(cell, 5, 7, layers=2, dropout=0).double()
     inputs = torch.randn(len(lengths), max(lengths), 5, dtype=torch.double, requires_grad=True)
@@ -40,16 +43,17 @@ def test_the_cpu_recurrences_give_torchs_values_and_gradients(cell, lengths):
         outputs = pad_packed_sequence(packed, batch_first=True)[0]
         return outputs, finals if cell == "gru" else finals[0]
 
-    def as_on_a_gpu(inputs, lengths):
-        stack._on_cpu = stack._on_gpu
-        return stack(inputs, lengths)
+    def values_and_gradients(network, outputs):
+        values = torch.cat([output.flatten() for output in outputs])
+        return [values, *torch.autograd.grad(values.sin().sum(), [inputs, *network.parameters()])]
 
-    results = []
-    for run in (torchs_own, stack, as_on_a_gpu):
-        outputs = torch.cat([each.flatten() for each in run(inputs, lengths)])
-        gradients = torch.autograd.grad(outputs.sin().sum(), [inputs, *stack.parameters()])
-        results.append([outputs, *gradients])
-        torch.testing.assert_close(results[-1], results[0])
+    expected = values_and_gradients(stack, torchs_own(inputs, lengths))
+    torch.testing.assert_close(values_and_gradients(stack, stack(inputs, lengths)), expected)
+    moved = copy.deepcopy(stack)
+    with pretend_gpu():
+        outputs = moved.to("cuda")(inputs.to("cuda"), lengths)
+        assert outputs[0].is_cuda
+    torch.testing.assert_close(values_and_gradients(moved, outputs), expected)
 
 
 def plain_tree_log_prob(decoder, encoding, symbols):
@@ -98,10 +102,8 @@ def gts(request):
 
 def test_trees_decoded_level_by_level_give_the_plain_values_and_gradients(gts):
     written = ("N1", "- N0 1", "* + - N0 N1 1 / N2 + N0 N0", "+ * N2 - N1 N0 N0")
-    problems, equations = (
-        [PROBLEMS[at] for at in (0, 0, 1, 1)],
-        [tuple(each.split()) for each in written],
-    )
+    problems = [PROBLEMS[at] for at in (0, 0, 1, 1)]
+    equations = [tuple(text.split()) for text in written]
     plain = [
         plain_tree_log_prob(gts.decoder, gts.encoder([problem]), gts.decoder.symbols.ids(equation))
         for problem, equation in zip(problems, equations, strict=True)
@@ -118,8 +120,8 @@ def test_the_batched_beam_search_finds_what_enumerating_every_tree_finds(gts):
     trees = [*product(leaves), *product(ARITHMETIC, leaves, leaves)]
     ranked = sorted(zip(gts.log_prob([PROBLEMS[0]] * 48, trees).tolist(), trees, strict=True))[::-1]
     beam = gts.search(PROBLEMS, len(trees))[0]
-    assert [each.tokens for each in beam] == [tree for _, tree in ranked]
-    assert sum(math.exp(each.log_prob) for each in beam) == pytest.approx(1)
+    assert [tokens for tokens, _ in beam] == [tree for _, tree in ranked]
+    assert sum(math.exp(log_prob) for _, log_prob in beam) == pytest.approx(1)
 
 
 def test_cues_tell_kind_rank_and_what_the_question_asks_about():
@@ -135,7 +137,8 @@ def test_cues_tell_kind_rank_and_what_the_question_asks_about():
 def test_word_dropout_spares_quantities_and_stops_with_training():
     torch.manual_seed(0)
     settings = SolverSettings(word_dropout=0.999, dropout=0, cues=False)
-    reader = WordReader(settings, Vocabulary().with_words([each.words for each in PROBLEMS], 1))
+    vocabulary = Vocabulary().with_words([problem.words for problem in PROBLEMS], 1)
+    reader = WordReader(settings, vocabulary)
     for training, expected in ((True, [2, 5]), (False, list(range(7)))):
         embedded, _, _ = reader.train(training).read(PROBLEMS)
         is_known = (embedded[0, :7] != reader.embedding.weight[UNKNOWN]).any(dim=1)

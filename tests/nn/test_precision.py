@@ -61,7 +61,7 @@ def test_a_training_in_mixed_precision_follows_the_exact_one(solver, encoder, mo
     mixed = replace(job, settings=job.settings.model_copy(update={"mixed_precision": True}))
     worker = Worker(torch.device("cpu"), lambda progress: None)
     exact, rounded = (
-        [epoch["loss"] for epoch in train(each, worker).history] for each in (job, mixed)
+        [epoch["loss"] for epoch in train(run, worker).history] for run in (job, mixed)
     )
     assert rounded != exact
     assert rounded == pytest.approx(exact, rel=0.03)

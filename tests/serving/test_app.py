@@ -45,7 +45,7 @@ def before_each_batch(action):
 
     def hook(module, inputs):
         if isinstance(module, WordReader):
-            action(len(inputs[0]), max(len(each.words) for each in inputs[0]))
+            action(len(inputs[0]), max(len(problem.words) for problem in inputs[0]))
 
     return torch.nn.modules.module.register_module_forward_pre_hook(hook)
 
@@ -84,16 +84,16 @@ def test_it_answers_as_the_model_does_and_as_its_description_says(client, model)
 
 
 def test_waiting_requests_are_one_batch_and_each_keeps_its_own_options(client, model, held):
-    options = [{}, {"min_precision": 0.9}, {"decimal_mark": "comma"}]
-    asked = [(text, options[place % 3]) for place, text in enumerate(TEXTS[:29])]
-    asked += [("Bo has 2,5 kg and buys 4 kg. How much has he?", each) for each in options]
-    replies = [held.submit(client.solve, text, **each) for text, each in asked]
+    choices = [{}, {"min_precision": 0.9}, {"decimal_mark": "comma"}]
+    asked = [(text, choices[place % 3]) for place, text in enumerate(TEXTS[:29])]
+    asked += [("Bo has 2,5 kg and buys 4 kg. How much has he?", options) for options in choices]
+    replies = [held.submit(client.solve, text, **options) for text, options in asked]
     held.until_waiting(33)
     held.release()
-    solutions = [each.result()[0] for each in replies]
+    solutions = [reply.result()[0] for reply in replies]
     assert held.sizes == [1, 30]  # two texts cannot be read without the decimal mark
-    assert solutions == as_served(model.solve(text, **each) for text, each in asked)
-    assert "the model is not sure enough" in [each["reason"] for each in solutions]
+    assert solutions == as_served(model.solve(text, **options) for text, options in asked)
+    assert "the model is not sure enough" in [solution["reason"] for solution in solutions]
 
 
 def test_overload_is_refused_while_the_model_is_busy_and_loses_nothing(client, held):
@@ -105,7 +105,7 @@ def test_overload_is_refused_while_the_model_is_busy_and_loses_nothing(client, h
     small = held.submit(client.solve, TEXTS[0])  # large requests cannot take its room
     held.until_waiting(MOST_WAITING + 2)
     held.release()
-    assert [len(each.result()) for each in taken] == [MOST_TEXTS] * count
+    assert [len(reply.result()) for reply in taken] == [MOST_TEXTS] * count
     assert small.result()[0]["equation"]
 
 
@@ -155,7 +155,7 @@ def test_a_bad_item_fails_alone(client, model):
     bad = {"not a string": None, "empty": "", "limit": "1 " * 9000, "damaged": "Add 2 \ud800"}
     first, *failed, nested, last = client.solve(TEXTS[0], *bad.values(), {"a": [1]}, TEXTS[1])
     assert [first, last] == as_served(model.solve_many(TEXTS[:2]))
-    assert all(why in each["reason"] for why, each in zip(bad, failed, strict=True))
+    assert all(why in solution["reason"] for why, solution in zip(bad, failed, strict=True))
     assert nested == failed[0]
 
 
@@ -208,7 +208,7 @@ def test_a_body_of_another_type_is_told_the_header(client):
 
 def test_a_request_cannot_lower_the_servers_precision(model):
     parts, expected = read_model(ENGLISH), model.solve_many(TEXTS, min_precision=0.9)
-    assert 0 < sum(each.answer is None for each in expected) < len(TEXTS)
+    assert 0 < sum(solution.answer is None for solution in expected) < len(TEXTS)
     with served(create_app(parts, Threshold.of(parts, 0.9, None))) as client:
         assert client.solve(*TEXTS) == as_served(expected)
         assert client.solve(*TEXTS, min_precision=0.5) == as_served(expected)

@@ -31,7 +31,7 @@ ISOLATED = {"PYTHONPATH": ""}
 
 def closure(requirements):
     """Return the names of the distributions that installing these would bring."""
-    seen, pending = set(), [Requirement(each) for each in requirements]
+    seen, pending = set(), [Requirement(line) for line in requirements]
     while pending:
         wanted = pending.pop()
         for extra in ("", *wanted.extras):
@@ -39,7 +39,9 @@ def closure(requirements):
                 seen.add(key)
                 needs = map(Requirement, metadata.requires(wanted.name) or ())
                 pending += [
-                    it for it in needs if not it.marker or it.marker.evaluate({"extra": extra})
+                    need
+                    for need in needs
+                    if not need.marker or need.marker.evaluate({"extra": extra})
                 ]
     return {name for name, _ in seen}
 
@@ -55,7 +57,7 @@ def python(tmp_path_factory):
             line.split(",")[0].split("/")[0]
             for line in distribution.read_text("RECORD").splitlines()
         }
-        for top in tops - {"..", "__pycache__", *(each.name for each in packages.iterdir())}:
+        for top in tops - {"..", "__pycache__", *(path.name for path in packages.iterdir())}:
             (packages / top).symlink_to(distribution.locate_file(top))
     source = folder / "source"
     shutil.copytree(ROOT / "usm", source / "usm", ignore=shutil.ignore_patterns("__pycache__"))

@@ -45,7 +45,7 @@ class PretendGpu(TorchFunctionMode):
             return moved
         is_on_gpu = _checked_place(name, arguments, keywords)
         masks = _tensors(arguments[1:2]) if name in _INDEXING else []
-        is_masked = any(each.dtype == torch.bool and _is_on_gpu(each) for each in masks)
+        is_masked = any(mask.dtype == torch.bool and _is_on_gpu(mask) for mask in masks)
         self.waits += is_on_gpu and (name in _WAITING or is_masked)
         if (device := keywords.get("device")) is not None:
             is_on_gpu, keywords = torch.device(device).type == "cuda", keywords | {"device": CPU}
@@ -119,7 +119,7 @@ def _moved(name, tensor, *arguments, copy=False, **keywords):
 def _checked_place(name, arguments, keywords):
     """Return whether the call runs on the GPU, or raise if it mixes devices."""
     tensors = _tensors((*arguments, *keywords.values()))
-    on_cpu = [each for each in tensors if not _is_on_gpu(each)]
+    on_cpu = [tensor for tensor in tensors if not _is_on_gpu(tensor)]
     if len(on_cpu) == len(tensors):
         return False
     if name in ("numpy", "__array__"):
@@ -134,7 +134,7 @@ def _checked_place(name, arguments, keywords):
         return _checked_indexing(name, *arguments[:3])
     is_in_place = (name.endswith("_") and not name.endswith("__")) or name.startswith("__i")
     written = keywords.get("out", arguments[0] if is_in_place else None)
-    if any(each.dim() or each is written or name in _WITHOUT_NUMBERS for each in on_cpu):
+    if any(tensor.dim() or tensor is written or name in _WITHOUT_NUMBERS for tensor in on_cpu):
         raise DeviceError(f"{name} was given tensors on both the GPU and the CPU")
     return True
 
@@ -146,7 +146,7 @@ def _are_lengths(argument):
 def _checked_indexing(name, tensor, index, value=None):
     """A CPU's indices suit any tensor, and assigning to a plain slice copies across devices."""
     is_on_gpu = _is_on_gpu(tensor)
-    indices = [each for each in _tensors([index]) if each.dim()]
+    indices = [part for part in _tensors([index]) if part.dim()]
     if not is_on_gpu and any(map(_is_on_gpu, indices)):
         raise DeviceError(f"{name} was given a CPU's tensor and a GPU's indices")
     if indices and isinstance(value, Tensor) and value.dim() and _is_on_gpu(value) != is_on_gpu:

@@ -121,7 +121,7 @@ def test_every_stage_runs_on_a_gpu(settings_of, variant, gpu, work, tmp_path):
     assert gpu.operations == before
     on_gpu = Predictor(parts, "cuda").solve(problems)
     assert gpu.operations > before
-    assert [each.equation for each in on_gpu] == [each.equation for each in on_cpu]
+    assert [solved.equation for solved in on_gpu] == [solved.equation for solved in on_cpu]
 
 
 @pytest.mark.parametrize("name", SOLVERS.own)
@@ -132,7 +132,7 @@ def test_a_beam_search_waits_for_the_gpu_once_a_step(settings_of, name, gpu, mon
         torch.Tensor, "topk", lambda *given: steps.append(gpu.waits) or topk(*given)
     )
     before = gpu.waits
-    solver.search([each.source for each in job.labeled], 10)
+    solver.search([example.source for example in job.labeled], 10)
     steps = steps[::2]  # the pretend GPU passes each call on
     # At each step, transformers itself asks whether a language model's batch has padding.
     assert len(steps) > 3 and {*np.diff(steps)} == {2 if name == "lm" else 1}
@@ -262,13 +262,12 @@ def test_the_pretend_gpu_allows_what_cuda_does(gpu):
     assert here.is_cpu
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "function"),
     [(encoders, "padded"), (tree_decoder, "plan_trees"), (layers.WordEmbedding, "_apply")],
 )
-def test_a_mix_up_planted_in_a_solver_ends_the_run(
-    settings_of, gpu, module, function, monkeypatch, tmp_path
+def test_a_mix_up_planted_in_a_solver_ends_its_training(
+    settings_of, gpu, module, function, monkeypatch
 ):
     sound = getattr(module, function)
 
@@ -279,4 +278,4 @@ def test_a_mix_up_planted_in_a_solver_ends_the_run(
 
     monkeypatch.setattr(module, function, left_on_the_cpu)
     with pytest.raises(DeviceError):
-        usm.run(settings_of("gts"), out=tmp_path)
+        train(job_of(settings_of("gts")), Resuming("cuda"))

@@ -67,7 +67,7 @@ def test_lora_leaves_the_models_weights_and_tuning_gives_them_their_rate(
     spec, data, training = spec_of(language_model, settings | {"training.epochs": 1})
     job = TrainingJob(spec.build, training, 0, training_examples(data.labeled, spec), [], [])
     trained = spec.trained(train(job, Worker(torch.device("cpu"), lambda progress: None)).weights)
-    before, after = (each.build().decoder.model.state_dict() for each in (spec, trained))
+    before, after = (version.build().decoder.model.state_dict() for version in (spec, trained))
     changed = [name for name in before if not torch.allclose(before[name], after[name], atol=1e-7)]
     assert {
         "lora" if "lora" in name else "pretrained" for name in changed if "lora_A" not in name

@@ -5,16 +5,18 @@ import torch
 
 import usm
 from tests.support import (
-    EVERY_STAGE,
     as_lines,
     dataset_of,
     generated,
     generated_in_chinese,
+    read_lines,
     split_of,
 )
 from usm.config.loading import load_config
 from usm.config.registry import SOLVERS
 from usm.equations.grammar import is_grammatical
+from usm.equations.tree import evaluate
+from usm.equations.written import parse_equation
 from usm.inference.model import Model
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
@@ -121,14 +123,14 @@ def test_beams_are_grammatical_where_the_decoder_can_promise_it(solver, problems
 def test_padding_changes_nothing(solver, toy, problems):
     equations = [example.targets[0] for example in toy[1]]
     alone = [
-        solver.log_prob([problem], [each]).item()
-        for problem, each in zip(problems, equations, strict=True)
+        solver.log_prob([problem], [equation]).item()
+        for problem, equation in zip(problems, equations, strict=True)
     ]
     assert solver.log_prob(problems, equations).tolist() == pytest.approx(alone, abs=1e-4)
     for problem, beam in zip(problems, solver.search(problems, 3), strict=True):
         (single,) = solver.search([problem], 3)
-        assert [each.log_prob for each in beam] == pytest.approx(
-            [each.log_prob for each in single], abs=1e-4
+        assert [score for _, score in beam] == pytest.approx(
+            [score for _, score in single], abs=1e-4
         )
 
 
@@ -141,7 +143,7 @@ def test_new_constants_and_words_leave_what_it_learned(toy, trained, problems):
     others = [row.problem for row in dataset_of(generated(20, seed=9))]
     grown = trained.with_constants(["7", "3.14"]).with_words(others)
     assert grown.vocabulary.constants[-2:] == ("7", "3.14")
-    before, after = (each.build().eval().search(problems, 3) for each in (trained, grown))
+    before, after = (spec.build().eval().search(problems, 3) for spec in (trained, grown))
     assert [beam[0].tokens for beam in after] == [beam[0].tokens for beam in before]
 
 
@@ -153,16 +155,22 @@ def test_a_saved_model_predicts_the_same(trained, tmp_path):
     assert any(solution.answer is not None for solution in before)
 
 
-@pytest.mark.parametrize(
-    ("settings", "language"),
-    [("deductive", "en"), ("dns with retrieval", "en"), ("graph2tree", "zh"), ("unilm", "zh")],
-    indirect=["settings"],
-)
-def test_a_round_of_usm_runs(settings, language, tmp_path):
-    rows = generated(50) if language == "en" else generated_in_chinese(50)
+@pytest.mark.parametrize("settings", ["graph2tree", "unilm"], indirect=True)
+def test_a_round_in_chinese_selects_the_teachers_surest_equations(settings, tmp_path):
+    """The same run in English, for every solver, is in `test_devices.py`."""
+    rows = generated_in_chinese(50)
     (tmp_path / "train.jsonl").write_text(as_lines(rows))
     files = {"data.train": str(tmp_path / "train.jsonl"), "data.valid": None, "data.test": None}
-    stages = EVERY_STAGE if language == "en" else {}
-    result = usm.run(settings | files | stages | {"training.epochs": 2}, out=tmp_path / "run")
-    assert result["rounds"][0]["selected"] == 21
+    brief = {"training.epochs": 2, "selection.strategy": "confidence"}
+    result = usm.run(settings | files | brief, out=tmp_path / "run")
+
+    pool = read_lines(tmp_path / "run/rounds/1.jsonl")
+    selected = [row for row in pool if row["selected"]]
+    rejected = [row for row in pool if row["equation"] and not row["selected"]]
+    assert result["rounds"][0]["selected"] == len(selected) == 21
+    least = min(row["mean_probability"] for row in selected)
+    assert least >= max(row["mean_probability"] for row in rejected)
+    for row in selected:
+        value = evaluate(parse_equation(row["equation"]).expression)
+        assert float(value) == pytest.approx(row["answer"])
     assert result["rounds"][0]["valid_answer_accuracy"] is not None
