@@ -79,7 +79,9 @@ def test_fetch_verifies_then_writes_all_or_nothing(mirror, tmp_path, monkeypatch
         "b.json": fetch.Download("x/b", 3),
         "c.txt": fetch.Download("x/c", "ce013625030ba8dba906f756967f9e9ca394464a"),  # by git
     }
-    monkeypatch.setitem(fetch.SOURCES, "toy", fetch.Source("Generated for this test.", downloads))
+    monkeypatch.setitem(
+        fetch.SOURCES, "toy", fetch.PublicDataset("Generated for this test.", downloads)
+    )
     command = ("data", "fetch", "toy", "--out", tmp_path / "out", "--mirror", address)
     for path, content, complaint in [
         ("x/a", one + b" ", "checksum"),

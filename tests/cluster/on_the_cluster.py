@@ -15,7 +15,7 @@ from usm.config.settings import ComputeSettings
 from usm.errors import ClusterError
 from usm.observer import Observer
 from usm.storage.location import Location
-from usm.training.loop import Objective, Worker, backward
+from usm.training.loop import Loss, Worker, backward
 
 
 def gradients(worker, jobs):
@@ -23,7 +23,7 @@ def gradients(worker, jobs):
     found = {}
     for name, job in jobs.items():
         torch.manual_seed(0)
-        objective = worker.wrap(Objective(job.build())).eval()  # dropout differs by worker
+        objective = worker.wrap(Loss(job.build())).eval()  # dropout differs by worker
         for labeled, selected in [(job.labeled[:5], job.selected[:3]), (job.labeled[:1], [])]:
             objective.zero_grad()
             backward(

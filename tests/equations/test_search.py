@@ -8,13 +8,15 @@ from hypothesis import strategies as st
 
 from usm.equations.normalise import normalise_all
 from usm.equations.notation import to_text
-from usm.equations.search import MOST_EQUATIONS, Task, missing_numbers, search
+from usm.equations.search import MOST_EQUATIONS, SearchTask, missing_numbers, search
 from usm.equations.tree import SCHOOL_OPERATORS, Operation, Slot, evaluate, fill
 
 
 def task(quantities, answer, tolerance=0, constants=(), operators=()):
     values, constants = (list(map(Fraction, numbers)) for numbers in (quantities, constants))
-    return Task(values, [1.0] * len(values), Fraction(answer), tolerance, constants, operators)
+    return SearchTask(
+        values, [1.0] * len(values), Fraction(answer), tolerance, constants, operators
+    )
 
 
 def texts(*given, **named):

@@ -37,13 +37,13 @@ from usm.experiment.held_out import doubt_cells
 from usm.inference.decoding import Solution
 from usm.inference.model_files import read_model
 from usm.method.answer_keys.doubts import is_slip
-from usm.method.answer_keys.symbols import Key, Symbols, survey, task_of
+from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols, survey, task_of
 from usm.method.stages.training import epochs_for
 from usm.report.summary import verdict
 from usm.storage.location import Location
 from usm.training.batches import share_of
 from usm.training.job import TrainingExample
-from usm.training.loop import Objective
+from usm.training.loop import Loss
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("keys")]
 
@@ -165,7 +165,7 @@ def test_the_loss_of_a_key_is_that_of_its_equations_summed_probability():
 
     key = TrainingExample("", (("0.2",), ("0.4",)), (1.0,), 1, (0.0, math.log(0.5)))
     beams = TrainingExample("", (("0.5",), ("0.1",)), (0.75, 0.25), 1)
-    losses = Objective(Known())(share_of([[key, TrainingExample.labeled("", ("0.3",))], [beams]]))
+    losses = Loss(Known())(share_of([[key, TrainingExample.labeled("", ("0.3",))], [beams]]))
     expected = [-(math.log(0.4) + math.log(0.3)) / 2, -0.75 * math.log(0.5) - 0.25 * math.log(0.1)]
     assert losses.tolist() == pytest.approx(expected)
 
@@ -175,8 +175,8 @@ def test_a_banks_own_constant_is_found_and_none_is_made_up(gross, constants):
     stories = {"Al has {a} pens and {b} gross of pens. How many?": lambda a, b: a + gross * b}
     noise = random.Random(1)
     stories["Bo has {a} pens and {b} cups. Guess how many?"] = lambda a, b: noise.randint(2, 999)
-    keys = [Key(row.problem, row.answer, None) for row in dataset_of(bank_of(stories, 120))]
-    assert survey(keys, Symbols(), with_operators=True) == Symbols(constants, [])
+    keys = [AnswerKey(row.problem, row.answer, None) for row in dataset_of(bank_of(stories, 120))]
+    assert survey(keys, SearchSymbols(), with_operators=True) == SearchSymbols(constants, [])
 
 
 def test_hidden_equations_leave_no_trace_and_keep_their_keys():
@@ -323,7 +323,7 @@ def test_a_bank_that_repeats_itself_comes_back_whole(tmp_path):
 )
 def test_a_huge_or_tiny_key_is_met_exactly(text, key, equation):
     (row,) = dataset_of([{"text": text, "answer": key}])
-    found = search(task_of(Key(row.problem, row.answer, row.tolerance), Symbols()))
+    found = search(task_of(AnswerKey(row.problem, row.answer, row.tolerance), SearchSymbols()))
     assert to_text(fill(found[0].equation, row.problem.values)) == equation
     assert not row.accepts(row.answer * 6) and row.accepts(Fraction(key))
 

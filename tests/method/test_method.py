@@ -27,7 +27,7 @@ from usm.nn.spec import dump_weights
 from usm.nn.vocabulary import Vocabulary
 from usm.training.batches import share_of
 from usm.training.job import TrainingExample
-from usm.training.loop import Objective
+from usm.training.loop import Loss
 
 PROBLEM = Problem.from_text("Bo has 6 cups of flour and 6 eggs. How many are left?")
 SOUND, BY_ZERO, BROKEN = ("+", "N0", "N1"), ("/", "N0", "-", "N0", "N1"), ("+", "N0")
@@ -65,7 +65,7 @@ def test_eq_8(settings, weights, tokens):
     score = PseudoLabel([SOUND, BROKEN], [math.log(0.6), math.log(0.2)], [0.8, 0.4])
     own = RewardSettings(**{"weighting": "teacher", "scale": "raw"} | settings)
     (example,) = pseudo_examples([(PROBLEM, score)], "prefix", own)
-    cross_entropy, loss = Objective(Known())(
+    cross_entropy, loss = Loss(Known())(
         share_of([[TrainingExample.labeled(PROBLEM, BY_ZERO)], [example]])
     )
     assert cross_entropy.item() == pytest.approx(-math.log(0.1) / 5)

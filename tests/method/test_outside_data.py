@@ -21,7 +21,7 @@ from tests.support import (
 )
 from usm.config.loading import load_config
 from usm.config.settings import DataSettings
-from usm.training.loop import Objective, Worker, backward
+from usm.training.loop import Loss, Worker, backward
 
 SHEEP = [
     {"text": f"A pen holds {count} sheep. How many legs are in it?", "equation": f"{count}*4"}
@@ -89,7 +89,7 @@ def test_variants_come_from_the_training_labels_alone():
 
 def test_each_stream_adds_its_own_loss_at_its_weight():
     job, worker = small_job(dropout=0, epochs=1), Worker(torch.device("cpu"), print)
-    objective, own, other = Objective(job.build()).eval(), job.labeled[:4], job.labeled[4:11]
+    objective, own, other = Loss(job.build()).eval(), job.labeled[:4], job.labeled[4:11]
 
     def gradient(parts, weights):
         objective.zero_grad(set_to_none=False)

@@ -37,13 +37,13 @@ _BIT_COUNTS = _BITS.sum(axis=1)
 _ARBITRARY = np.random.default_rng(0).uniform(1, 2, MOST_QUANTITIES)
 
 
-class Found(NamedTuple):
+class FoundEquation(NamedTuple):
     equation: Expression
     cost: float
 
 
 @dataclass(frozen=True)
-class Task:
+class SearchTask:
     """What to search for. `omissions` has, for each quantity, the cost of leaving it out.
 
     `tolerance` allows for a rounded answer. `operators` are the school operators that an equation
@@ -58,7 +58,7 @@ class Task:
     operators: Sequence[str] = ()
 
 
-def search(task: Task) -> list[Found]:
+def search(task: SearchTask) -> list[FoundEquation]:
     """Return one form of each function that gives the answer, the cheapest first."""
     if not task.quantities:
         return []
@@ -66,7 +66,7 @@ def search(task: Task) -> list[Found]:
         return _Search(task).run()
 
 
-def missing_numbers(task: Task) -> set[float]:
+def missing_numbers(task: SearchTask) -> set[float]:
     """Return each number that would give the answer, with every quantity that is costly to omit."""
     if not task.quantities:
         return set()
@@ -75,7 +75,7 @@ def missing_numbers(task: Task) -> set[float]:
 
 
 class _Search:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: SearchTask) -> None:
         self._task = task
         by_weight = sorted(range(len(task.quantities)), key=lambda slot: -task.omissions[slot])
         slots = sorted(by_weight[:MOST_QUANTITIES])
@@ -100,8 +100,8 @@ class _Search:
         # School problems have no negative steps, unless they have negative numbers.
         self._is_positive = self._answer > 0 and bool((values >= 0).all())
 
-    def run(self) -> list[Found]:
-        found: dict[float, Found] = {}
+    def run(self) -> list[FoundEquation]:
+        found: dict[float, FoundEquation] = {}
         for operators in range(MOST_OPERATORS + 1):
             cheapest = min((candidate.cost for candidate in found.values()), default=np.inf)
             extras = max(0, operators + 1 - self._count)
@@ -211,7 +211,7 @@ class _Search:
             ways,
         )
 
-    def _meet(self, holes: Terms, fillings: Terms, found: dict[float, Found]) -> None:
+    def _meet(self, holes: Terms, fillings: Terms, found: dict[float, FoundEquation]) -> None:
         """Add the cheapest equations to `found`, by their value on arbitrary inputs."""
         order = np.argsort(fillings.values[0])
         starts, ends = np.searchsorted(fillings.values[0, order], holes.values)
@@ -244,7 +244,7 @@ class _Search:
             if meaning not in found:
                 equation = self._around(holes, hole[at], self._expression(fillings, filling[at]))
                 if self._gives_answer(equation):
-                    found[meaning] = Found(ordered(equation), rounded_cost)
+                    found[meaning] = FoundEquation(ordered(equation), rounded_cost)
 
     def _gives_answer(self, equation: Expression) -> bool:
         try:

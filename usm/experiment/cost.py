@@ -21,7 +21,7 @@ from usm.method.labels import training_examples
 from usm.method.untrained import teacher_spec
 from usm.storage.location import Location
 from usm.training.batches import share_of
-from usm.training.loop import Objective
+from usm.training.loop import Loss
 from usm.training.optimizer import make_optimizer
 from usm.training.runtime import computing
 
@@ -143,7 +143,7 @@ def _timed_pace(config: Config, data: TrainingData) -> _Pace:
         if row.problem
     ]
     drawn = (training_examples(examples, spec) * _MANY)[:_MANY]
-    objective = Objective(spec.build())
+    objective = Loss(spec.build())
     optimizer = make_optimizer(objective.model, config.training)
 
     def step(count: int) -> None:

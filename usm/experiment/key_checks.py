@@ -12,7 +12,7 @@ from usm.data.rows.dataset import Dataset
 from usm.data.rows.row import Row
 from usm.data.splits.sources import Source
 from usm.data.text.twins import twin_keys
-from usm.equations.search import Found, search
+from usm.equations.search import FoundEquation, search
 from usm.equations.tree import ARITHMETIC
 from usm.errors import DataError, UsmError
 from usm.experiment.held_out import learned_keys
@@ -20,7 +20,7 @@ from usm.experiment.preparation import Prepared, prepare, read_sources, reader
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
 from usm.method.answer_keys.doubts import Check, check, contradicts
-from usm.method.answer_keys.symbols import MOST_CONSTANTS, Key, Symbols, task_of
+from usm.method.answer_keys.symbols import MOST_CONSTANTS, AnswerKey, SearchSymbols, task_of
 from usm.method.cross_fit import FOLDS, cross_fit
 from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
@@ -72,12 +72,14 @@ def check_keys(
     return checks
 
 
-def _equations_for(row: Row, solution: Solution, model: ModelParts) -> list[Found]:
+def _equations_for(row: Row, solution: Solution, model: ModelParts) -> list[FoundEquation]:
     if not contradicts(row, solution):
         return []
     vocabulary = model.spec.vocabulary
     operators = vocabulary.operators[len(ARITHMETIC) :]
-    return search(task_of(Key.of(row), Symbols(vocabulary.constants[:MOST_CONSTANTS], operators)))
+    return search(
+        task_of(AnswerKey.of(row), SearchSymbols(vocabulary.constants[:MOST_CONSTANTS], operators))
+    )
 
 
 def _run_of(folder: Location) -> Location | None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from usm.data.rows.answers import are_all_read, matching_option, same_answer
-from usm.data.text.decorations.options import Options
+from usm.data.text.decorations.options import AnswerOptions
 from usm.data.text.problem import Problem
 from usm.equations.notation import Notation, from_tokens, to_text
 from usm.equations.numerals import plain_number
@@ -33,7 +33,7 @@ class Solution:
     reason: str | None = None
     # The rest is private.
     exact: tuple[Expression, Fraction] | None = field(default=None, repr=False)
-    options: Options = field(default=(), repr=False)
+    options: AnswerOptions = field(default=(), repr=False)
     beams: Sequence[tuple[Fraction, float]] = field(default=(), repr=False, compare=False)
     signs: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)
     bears_promise: bool = field(default=True, repr=False, compare=False)

@@ -10,7 +10,7 @@ from usm.data.rows.dataset import Dataset
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.rows.row import Row
 from usm.data.rows.writing import write_rows
-from usm.data.text.decorations.options import Options
+from usm.data.text.decorations.options import AnswerOptions
 from usm.equations.numerals import plain_number
 from usm.labeling.replies import equation_text
 from usm.labeling.teacher import Teacher
@@ -102,7 +102,7 @@ def _kept_columns(dataset: Dataset) -> dict[str, str]:
     return kept
 
 
-def _in_one_cell(options: Options) -> str:
+def _in_one_cell(options: AnswerOptions) -> str:
     return "\n".join(
         f"({label}) {text}" if label.isalnum() and not "①" <= label <= "⑧" else f"{label} {text}"
         for label, text in options

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from usm.data.text.problem import Example, Problem
-from usm.equations.search import Found
+from usm.equations.search import FoundEquation
 from usm.equations.tree import Expression
 from usm.nn.spec import SolverSpec
 from usm.training.job import TrainingExample
@@ -28,7 +28,7 @@ class Label(NamedTuple):
         return cls(example.problem, [(example.equation, 1.0)], "equation")
 
     @classmethod
-    def of_key(cls, problem: Problem | None, equations: Iterable[Found]) -> "Label":
+    def of_key(cls, problem: Problem | None, equations: Iterable[FoundEquation]) -> "Label":
         assert problem
         return cls(problem, [(equation, math.exp(-cost)) for equation, cost in equations], "key")
 

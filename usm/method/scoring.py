@@ -22,9 +22,9 @@ from usm.hashing import derive_seed
 from usm.inference.decoding import decode
 from usm.inference.predictor import Beams, ModelParts, Predictor
 from usm.method.early_ending import moments_ending_early
-from usm.method.keys import scores_key, valid_scores_key
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
 from usm.method.pseudo_labels import SCHEMA, PseudoLabel, Scores, score_batch
+from usm.method.stage_keys import scores_key, valid_scores_key
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.runner import SOLVED_AT_ONCE
 from usm.method.stages.training import TrainedModel
@@ -70,7 +70,7 @@ def score_pool(
     """Score the validation problems too, so that the selection can be tried on known labels."""
     config, data, pool = inputs.config, inputs.data, inputs.data.pool
     seed, passes = derive_seed(config.seed, "scores", number), config.selection.passes_needed
-    parts = teacher.parts._replace(spec=teacher.parts.spec.light)
+    parts = teacher.parts._replace(spec=teacher.parts.spec.without_frozen_encoder)
     # Decoding alone gets through a few shards before an actor has started.
     is_quick = not (passes or paraphraser or config.compute.scoring_actors)
     most_here = 0 if parts.spec.kind.is_pretrained else SOLVED_AT_ONCE if is_quick else SHARD_SIZE

@@ -10,12 +10,12 @@ from usm.equations.notation import Notation, from_tokens
 from usm.equations.tree import evaluate
 from usm.errors import EquationError
 from usm.hashing import derive_seed
-from usm.method.keys import control_key, student_key
 from usm.method.labels import Label, learnable_examples
 from usm.method.proposals import overruling
 from usm.method.pseudo_labels import Scores, scores_at
 from usm.method.rewards import pseudo_examples
 from usm.method.selection import Selection
+from usm.method.stage_keys import control_key, student_key
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.training import TrainedModel, epochs_for, train_solver
 from usm.method.untrained import with_frequent_symbols

@@ -112,7 +112,7 @@ class SolverSpec:
         return replace(self, weights=weights, pretrained=None)
 
     @property
-    def light(self) -> "SolverSpec":
+    def without_frozen_encoder(self) -> "SolverSpec":
         """The spec without the frozen encoder, for a worker whose problems carry its vectors."""
         return replace(self, frozen=None)
 

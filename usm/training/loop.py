@@ -55,7 +55,7 @@ class Worker:
             self._file.write(pack())
 
 
-class Objective(nn.Module):
+class Loss(nn.Module):
     """The whole loss in one `forward`, as DistributedDataParallel needs."""
 
     def __init__(self, model: Any) -> None:
@@ -88,7 +88,7 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
         load_weights(model, saved["weights.safetensors"])
         checkpoint.restore_optimizer(optimizer, saved)
         kept, history, _ = checkpoint.progress_in(saved)
-    objective = worker.wrap(Objective(model))
+    objective = worker.wrap(Loss(model))
     for epoch in range(len(history), settings.epochs):
         with mixed_products() if settings.mixed_precision else nullcontext():
             losses = _run_epoch(job, epoch, objective, optimizer, worker)
@@ -152,7 +152,7 @@ def _run_epoch(
 
 @torch.no_grad()
 def _valid_loss(job: TrainingJob, model: nn.Module, worker: Worker) -> float:
-    objective = Objective(model).eval()
+    objective = Loss(model).eval()
     total = torch.zeros((), device=worker.device)
     for start in range(0, len(job.valid), 128):
         examples = job.valid[start : start + 128]

@@ -43,7 +43,7 @@ class Download(NamedTuple):
     check: str | int
 
 
-class Source(NamedTuple):
+class PublicDataset(NamedTuple):
     credit: str
     downloads: dict[str, Download]
     arrange: Callable[[Files], Files] = dict
@@ -69,7 +69,7 @@ def _math23k_split(files: Files) -> Files:
 
 
 SOURCES = {
-    "mawps": Source(
+    "mawps": PublicDataset(
         "MAWPS: Koncel-Kedziorski et al. (2016), in the five folds of Patel et al. (2021), from "
         "github.com/arkilpatel/SVAMP. It states no licence. Each dev.csv is its fold's test part.",
         {
@@ -77,7 +77,7 @@ SOURCES = {
             for name, checksum in _MAWPS_SHA256.items()
         },
     ),
-    "math23k": Source(
+    "math23k": PublicDataset(
         "Math23K: Wang et al. (2017), in the split of "
         "github.com/SumbeeLei/Math_EN. It states no licence.",
         {
@@ -93,7 +93,7 @@ SOURCES = {
         },
         _math23k_split,
     ),
-    "gsm8k": Source(
+    "gsm8k": PublicDataset(
         "GSM8K: Cobbe et al. (2021), from github.com/openai/grade-school-math, "
         "under the MIT licence.",
         {
@@ -107,7 +107,7 @@ SOURCES = {
             ),
         },
     ),
-    "ape210k": Source(
+    "ape210k": PublicDataset(
         "Ape210K: Zhao et al. (2020), from github.com/Chenny0808/ape210k. The data has no licence "
         "of its own. Many of Math23K's problems are in it.",
         {
@@ -119,7 +119,7 @@ SOURCES = {
             }.items()
         },
     ),
-    "svamp": Source(
+    "svamp": PublicDataset(
         "SVAMP: Patel et al. (2021), from github.com/arkilpatel/SVAMP, under the MIT licence.",
         {
             "SVAMP.json": Download(
@@ -131,7 +131,7 @@ SOURCES = {
 }
 
 
-def fetch(source: Source, out: Output, mirror: str = DEFAULT_MIRROR) -> list[str]:
+def fetch(source: PublicDataset, out: Output, mirror: str = DEFAULT_MIRROR) -> list[str]:
     """Return the names written. Nothing is written until every download has passed its check."""
     files = source.arrange(
         {

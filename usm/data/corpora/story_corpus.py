@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from usm.data.files.formats.records import Record
+from usm.data.files.formats.records import RawRow
 from usm.data.rows.alignment import align
 from usm.data.rows.row import Row
 from usm.data.text.problem import Example, Language, Problem
@@ -22,7 +22,7 @@ _STORY = "S:"
 _HELD_OUT_ONE_IN = 25  # stories
 
 
-class Question(NamedTuple):
+class StoryQuestion(NamedTuple):
     """`text` is the whole problem. The questions on one story share its `story` number."""
 
     id: str
@@ -41,7 +41,7 @@ class Question(NamedTuple):
 
 
 @cache
-def questions(language: Language) -> list[Question]:
+def questions(language: Language) -> list[StoryQuestion]:
     """Return all questions, in a fixed random order of stories, so any prefix is a fair sample."""
     files = sorted((FOLDER / language).glob("*.txt"))
     found = (question for file in files for question in read_questions(file, language))
@@ -57,7 +57,7 @@ def story_examples(count: int, language: Language) -> list[Example]:
     return [question.example() for question in kept[:count]]
 
 
-def probe_questions(language: Language) -> list[Question]:
+def probe_questions(language: Language) -> list[StoryQuestion]:
     files = sorted((FOLDER / "probes" / language).glob("*.txt"))
     return [question for file in files for question in read_questions(file, language)]
 
@@ -68,11 +68,11 @@ def probes(language: Language) -> list[Row]:
     rows = []
     for number, (id, _, text, equation) in enumerate(probe_questions(language), start=1):
         answer = None if equation == "none" else evaluate(parse_equation(equation).expression)
-        rows.append(Row(Record(number, {}), id, text, Problem.from_plain(text), answer=answer))
+        rows.append(Row(RawRow(number, {}), id, text, Problem.from_plain(text), answer=answer))
     return rows
 
 
-def read_questions(file: Path, language: Language) -> Iterator[Question]:
+def read_questions(file: Path, language: Language) -> Iterator[StoryQuestion]:
     story, number = "", None
     for place, line in enumerate(file.read_text(encoding="utf-8").splitlines(), start=1):
         if line.startswith(_STORY):
@@ -82,4 +82,4 @@ def read_questions(file: Path, language: Language) -> Iterator[Question]:
             text = (" " if language == "en" else "").join([story, question.strip()]).strip()
             # The number is a hash of the story, so it stays held out when others are added.
             number = number or derive_seed(story or text)
-            yield Question(f"{file.stem}:{place}", number, text, equation.strip())
+            yield StoryQuestion(f"{file.stem}:{place}", number, text, equation.strip())

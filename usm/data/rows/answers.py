@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from usm.data.text.decimal_marks import SETTING
-from usm.data.text.decorations.options import Option, Options
+from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.decorations.removal import tidy
 from usm.data.text.quantities import find_quantities
 from usm.equations.numerals import narrow
@@ -77,18 +77,18 @@ def rounding_tolerance(written: str) -> Fraction:
     return Fraction(1, 2 * 10**places)
 
 
-def option_value(option: Option) -> Fraction | None:
+def option_value(option: AnswerOption) -> Fraction | None:
     try:
         return parse_answer(option.text, None, commas_in_doubt=False)
     except DataError:
         return None
 
 
-def are_all_read(options: Options) -> bool:
+def are_all_read(options: AnswerOptions) -> bool:
     return all(option_value(option) is not None for option in options)
 
 
-def matching_option(options: Options, value: Fraction) -> Option | None:
+def matching_option(options: AnswerOptions, value: Fraction) -> AnswerOption | None:
     """Return the option that is this value, else the nearest that is this value rounded.
 
     An option of `30%` is also met by 30, which is what an equation for a percentage may give.

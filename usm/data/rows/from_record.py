@@ -9,7 +9,7 @@ from typing import Any
 from usm.data.files.cells import cell_text, quoted
 from usm.data.files.columns import Layout
 from usm.data.files.formats.quizzes import NO_SINGLE_ANSWER
-from usm.data.files.formats.records import Record
+from usm.data.files.formats.records import RawRow
 from usm.data.rows.answers import matching_option, option_value
 from usm.data.rows.labels import Conventions, LabelReader
 from usm.data.rows.option_keys import SMALL_KEY, keyed_option
@@ -17,8 +17,8 @@ from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
 from usm.data.text.decimal_marks import EITHER_WAY, SETTING, with_points
 from usm.data.text.decorations.options import (
-    Option,
-    Options,
+    AnswerOption,
+    AnswerOptions,
     lettered,
     listed_options,
     may_have_options,
@@ -29,11 +29,11 @@ from usm.data.text.reading_options import ReadingOptions
 from usm.errors import DataError
 
 
-def id_of(record: Record, layout: Layout, place: int) -> str:
+def id_of(record: RawRow, layout: Layout, place: int) -> str:
     return (cell_text(record.fields[layout.id]) if layout.id else "") or str(place)
 
 
-def has_options(record: Record, layout: Layout, reading: ReadingOptions) -> bool:
+def has_options(record: RawRow, layout: Layout, reading: ReadingOptions) -> bool:
     if layout.options or layout.option_columns:
         return True
     text = text_of(record, layout)[:MAX_CHARACTERS]
@@ -44,7 +44,7 @@ def has_options(record: Record, layout: Layout, reading: ReadingOptions) -> bool
 
 
 def read_row(
-    record: Record, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
+    record: RawRow, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
 ) -> Row:
     row = _read(record, layout, place, reading, conventions)
     row.tolerance = max(row.tolerance, record.tolerance)
@@ -60,7 +60,7 @@ def _why_skipped(row: Row) -> str | None:
         return "its text has no quantity"
     if row.answer is None:
         return "its answer is not a number"
-    for option in (Option("", text) for text in row.record.other_answers):
+    for option in (AnswerOption("", text) for text in row.record.other_answers):
         value = option_value(option)
         if value is not None and not (row.accepts(value) or matching_option((option,), row.answer)):
             return NO_SINGLE_ANSWER
@@ -68,7 +68,7 @@ def _why_skipped(row: Row) -> str | None:
 
 
 def _read(
-    record: Record, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
+    record: RawRow, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
 ) -> Row:
     def cell(column: str | None) -> Any:
         return record.fields[column] if column else None
@@ -110,12 +110,12 @@ def _read(
     return row
 
 
-def text_of(record: Record, layout: Layout) -> str:
+def text_of(record: RawRow, layout: Layout) -> str:
     parts = (cell_text(record.fields[name]) for name in (layout.body, layout.text) if name)
     return " ".join(parts).strip()
 
 
-def _options(cell: Any, conventions: Conventions) -> Options:
+def _options(cell: Any, conventions: Conventions) -> AnswerOptions:
     """Read a list, a mapping from letters, or a text such as `a ) 3 , b ) 4`."""
     if len(str(cell)) > MAX_CHARACTERS:
         raise DataError(f"the options are over the limit of {MAX_CHARACTERS:,} characters")
@@ -131,7 +131,7 @@ def _options(cell: Any, conventions: Conventions) -> Options:
         labels, texts = cell.get("label"), cell.get("text")
         is_parallel = isinstance(labels, list) and isinstance(texts, list)
         pairs = zip(cell["label"], cell["text"], strict=False) if is_parallel else cell.items()
-        return tuple(Option(str(label), plain(text)) for label, text in pairs)
+        return tuple(AnswerOption(str(label), plain(text)) for label, text in pairs)
     if isinstance(cell, list):
         return tuple(option for option in lettered(list(map(plain, cell))) if option.text)
     text = plain(cell)

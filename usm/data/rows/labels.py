@@ -23,7 +23,7 @@ from usm.data.rows.worked_solutions import (
 )
 from usm.data.text.chinese_numbers import asks_in_large_units
 from usm.data.text.decimal_marks import label_with_points
-from usm.data.text.decorations.options import Option, Options
+from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import DecimalMark, KeysAre
@@ -64,7 +64,7 @@ class LabelReader:
         row: Row,
         placeholders: Placeholders | None,
         conventions: Conventions,
-        chosen: Option | None = None,
+        chosen: AnswerOption | None = None,
     ) -> None:
         """`chosen` is the option whose place the answer gives."""
         self._row, self._placeholders = row, placeholders
@@ -201,7 +201,7 @@ def _conclusion(text: str) -> str:
     return re.sub("^.*>>", "", last.rpartition("=")[2]).strip() if is_sum else last
 
 
-def _lettered(text: str, options: Options) -> Option | None:
+def _lettered(text: str, options: AnswerOptions) -> AnswerOption | None:
     if not (options and (letter := _LETTER.fullmatch(text))):
         return None
     return next((option for option in options if option.label.upper() == letter[1].upper()), None)

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import get_args
 
 from usm.data.rows.answers import option_value, same_answer
-from usm.data.text.decorations.options import Option, Options
+from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.reading_options import KeysAre
 from usm.errors import DataError
 
@@ -19,7 +19,7 @@ _NAMED_PLACE = re.compile(r"(?i)(?:option|choice|answer|选项|#) ?_?([1-9])")
 _MOST_MISFITS = 0.05  # of the rows: any bank has a few wrong keys
 
 
-def settle_keys(rows: Iterable[tuple[str, Options, Fraction | None]]) -> KeysAre:
+def settle_keys(rows: Iterable[tuple[str, AnswerOptions, Fraction | None]]) -> KeysAre:
     """Decide whether a table's keys are values or places, or raise if the rows do not show it.
 
     Each row is a key, its options, and the value of its equation if it has one.
@@ -43,7 +43,7 @@ def settle_keys(rows: Iterable[tuple[str, Options, Fraction | None]]) -> KeysAre
     )
 
 
-def keyed_option(key: str, options: Options, keys_are: KeysAre) -> Option | None:
+def keyed_option(key: str, options: AnswerOptions, keys_are: KeysAre) -> AnswerOption | None:
     """Return the option whose place the key gives, or None where it is no place."""
     if named := _NAMED_PLACE.fullmatch(key):
         key, keys_are = named[1], "places_from_1"
@@ -58,11 +58,11 @@ def keyed_option(key: str, options: Options, keys_are: KeysAre) -> Option | None
     return None
 
 
-def _may_be_a_place(key: str, options: Options) -> bool:
+def _may_be_a_place(key: str, options: AnswerOptions) -> bool:
     return bool((small := SMALL_KEY.fullmatch(key)) and int(small[1]) <= max(len(options), 4))
 
 
-def _at(options: Options, place: int) -> Option | None:
+def _at(options: AnswerOptions, place: int) -> AnswerOption | None:
     """Find a lettered option by its letter, since empty options are left out of the list."""
     if place < 0:
         return None
@@ -72,12 +72,12 @@ def _at(options: Options, place: int) -> Option | None:
 
 
 def _answer_under(
-    kind: KeysAre, key: str, options: Options, expected: Fraction | None
+    kind: KeysAre, key: str, options: AnswerOptions, expected: Fraction | None
 ) -> Fraction | str | None:
     """Return the answer that the key gives if keys are of this kind, or None if it cannot be."""
     value: Fraction | None = None
     if kind == "values":
-        key_value = option_value(Option("", key))
+        key_value = option_value(AnswerOption("", key))
         value = key_value if key_value in map(option_value, options) else None
     elif kind == "places_from_1" or options[0].label not in "1①":
         with suppress(DataError):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from usm.data.files.formats.records import Record
+from usm.data.files.formats.records import RawRow
 from usm.data.rows.answers import is_within, rounding_tolerance, same_answer
 from usm.data.text.problem import Problem
 from usm.equations.numerals import format_number
@@ -21,7 +21,7 @@ class Row:
     is a quiz's question of another kind.
     """
 
-    record: Record
+    record: RawRow
     id: str
     text: str = ""
     problem: Problem | None = None

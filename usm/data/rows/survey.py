@@ -11,12 +11,12 @@ from typing import Any
 from usm.data.files.cells import cell_text
 from usm.data.files.columns import Columns, Layout
 from usm.data.files.formats.headerless import kind_of
-from usm.data.files.formats.records import Record, Records
+from usm.data.files.formats.records import RawRow, RawTable
 from usm.data.rows.from_record import has_options, id_of, read_row
 from usm.data.rows.labels import Conventions
 from usm.data.rows.option_keys import SMALL_KEY, settle_keys
 from usm.data.text.decimal_marks import MarkCounts
-from usm.data.text.decorations.options import Options
+from usm.data.text.decorations.options import AnswerOptions
 from usm.data.text.reading_options import ReadingOptions
 from usm.errors import DataError
 
@@ -39,14 +39,14 @@ class Survey:
     """
 
     def __init__(
-        self, tables: Mapping[str | None, Records], columns: Columns, reading: ReadingOptions
+        self, tables: Mapping[str | None, RawTable], columns: Columns, reading: ReadingOptions
     ) -> None:
         self._columns, self._reading = columns, reading
         self.count, self.has_options = 0, False
         self.sheets: set[str | None] = set()
         self._ids: Counter[str] = Counter()
         self._layouts: dict[tuple[str, ...], Layout] = {}
-        self._sample: list[Record] = []
+        self._sample: list[RawRow] = []
         for table in tables.values():
             _rule_out_numbers(table, columns)
         self.conventions = {name: self._scan(table) for name, table in tables.items()}
@@ -79,7 +79,7 @@ class Survey:
                 kind = conventions.keys_are.replace("_", " ")
                 yield f"{whose} answers are read as the options' {kind}"
 
-    def _scan(self, table: Records) -> Conventions:
+    def _scan(self, table: RawTable) -> Conventions:
         reading, marks, has_small_keys = self._reading, MarkCounts(table.has_semicolons), False
         for record in table.rows:
             layout = self._count(record)
@@ -98,7 +98,7 @@ class Survey:
         keys_are = reading.keys_are or settle_keys(self._keyed_rows(table, conventions))
         return replace(conventions, keys_are=keys_are)
 
-    def _count(self, record: Record) -> Layout:
+    def _count(self, record: RawRow) -> Layout:
         self.count += 1
         self.sheets.add(record.part)
         names = tuple(record.fields)
@@ -110,8 +110,8 @@ class Survey:
         return layout
 
     def _keyed_rows(
-        self, table: Records, conventions: Conventions
-    ) -> Iterator[tuple[str, Options, Fraction | None]]:
+        self, table: RawTable, conventions: Conventions
+    ) -> Iterator[tuple[str, AnswerOptions, Fraction | None]]:
         """Yield each row's key, its options, and the answer that its other labels give."""
         for record in table.rows:
             layout = self._columns.layout(record.fields)
@@ -120,11 +120,11 @@ class Survey:
                 yield _key(record, layout), row.problem.options, row.answer
 
 
-def _key(record: Record, layout: Layout) -> str:
+def _key(record: RawRow, layout: Layout) -> str:
     return cell_text(record.fields[layout.answer]) if layout.answer else ""
 
 
-def _rule_out_numbers(records: Records, columns: Columns) -> None:
+def _rule_out_numbers(records: RawTable, columns: Columns) -> None:
     """A column of bare numbers is never the text, whatever it is called."""
     sample = [record.fields for record in islice(records.rows, _SAMPLE_ROWS) if record.fields]
     while sample and (text := columns.layout(sample[0]).text):
@@ -134,7 +134,7 @@ def _rule_out_numbers(records: Records, columns: Columns) -> None:
         columns.rule_out_as_text(text)
 
 
-def _unused_labels(sample: Sequence[Record], roles: Mapping[str, str]) -> Iterator[str]:
+def _unused_labels(sample: Sequence[RawRow], roles: Mapping[str, str]) -> Iterator[str]:
     """Warn of each column without a role that looks like labels, by its name or by its cells."""
     for name in dict.fromkeys(name for record in sample for name in record.fields):
         if name in roles or _OTHER_NAME.search(name.lower()):
@@ -148,7 +148,7 @@ def _unused_labels(sample: Sequence[Record], roles: Mapping[str, str]) -> Iterat
             )
 
 
-def _written(record: Record, layout: Layout) -> tuple[str, str, str]:
+def _written(record: RawRow, layout: Layout) -> tuple[str, str, str]:
     """The text, equation and answer, where they are strings: other cells have no marks."""
     body, text, equation, answer = (
         cell if isinstance(cell := record.fields.get(name or ""), str) else ""

@@ -15,7 +15,7 @@ from typing import IO, Any
 from usm.data.files.formats.records import Formula
 from usm.data.rows.answers import matching_option
 from usm.data.rows.row import Row
-from usm.data.text.decorations.options import Options
+from usm.data.text.decorations.options import AnswerOptions
 from usm.equations.notation import to_text
 from usm.equations.numerals import plain_number
 from usm.equations.tree import fill
@@ -41,7 +41,7 @@ def canonical(row: Row) -> dict[str, Any]:
     } | _option_cells(row.problem.options, row.answer)
 
 
-def _option_cells(options: Options, answer: Fraction | None) -> dict[str, Any]:
+def _option_cells(options: AnswerOptions, answer: Fraction | None) -> dict[str, Any]:
     if not options:
         return {}
     chosen = None if answer is None else matching_option(options, answer)

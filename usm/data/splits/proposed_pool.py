@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import pyarrow
 
-from usm.data.files.formats.records import Record
+from usm.data.files.formats.records import RawRow
 from usm.data.rows.proposals import Proposal, Votes, count_votes
 from usm.data.rows.row import Row
 from usm.data.splits.sources import Source
@@ -55,7 +55,7 @@ def stand_ins(packed: pyarrow.Table, votes: Mapping[int, list[Votes]]) -> list[R
         id, text = (packed[name][places[key]].as_py() for name in ("id", "text"))
         _, answer, equation = votes[key][0]
         rows.append(
-            Row(Record(0, {}), id, text, Problem.from_plain(text, id), equation, answer, answer)
+            Row(RawRow(0, {}), id, text, Problem.from_plain(text, id), equation, answer, answer)
         )
     return rows
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from usm.data.text.decimal_marks import with_points
-from usm.data.text.decorations.options import Options
+from usm.data.text.decorations.options import AnswerOptions
 from usm.data.text.decorations.removal import tidy, undecorated
 from usm.data.text.first_revision import first_quantities
 from usm.data.text.quantities import find_quantities
@@ -51,7 +51,7 @@ class Problem:
     text: str
     language: Language
     quantities: tuple[Quantity, ...]
-    options: Options = field(default=(), kw_only=True, compare=False, repr=False)
+    options: AnswerOptions = field(default=(), kw_only=True, compare=False, repr=False)
     vectors: Vectors | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     @classmethod
@@ -71,7 +71,7 @@ class Problem:
 
     @classmethod
     def from_plain(
-        cls, text: str, id: str = "", revision: int = REVISION, options: Options = ()
+        cls, text: str, id: str = "", revision: int = REVISION, options: AnswerOptions = ()
     ) -> Problem:
         if not text:
             raise DataError("the text is empty")
@@ -142,7 +142,7 @@ def split_words(text: str, language: Language) -> list[str]:
     return [word for word in rjieba.cut(text) if word.strip()]
 
 
-def _plain(text: str, reading: ReadingOptions) -> tuple[str, Options]:
+def _plain(text: str, reading: ReadingOptions) -> tuple[str, AnswerOptions]:
     text, options = undecorated(text, reading.kept)
     if mark := reading.decimal_mark:
         options = tuple(option._replace(text=with_points(option.text, mark)) for option in options)

@@ -16,7 +16,7 @@ from usm.data.rows.row import Row
 from usm.equations.numerals import format_number
 from usm.equations.search import search
 from usm.equations.tree import SCHOOL_OPERATORS
-from usm.method.answer_keys.symbols import Key, Symbols, is_plain, task_of
+from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols, is_plain, task_of
 
 _LEAST_KEYS = 20
 _SHIFTS = np.array([0, *range(1, 6), *range(-1, -6, -1)])
@@ -27,7 +27,7 @@ _LEAST_LEAD, _ALLOWANCE = 10, 0.25
 _NEARLY_ALL = 0.8
 _LEAST_FOR_DECOYS, _SEARCHED = 50, 150  # keys
 _LEAST_EXCESS = 0.1  # of the keys, over the decoys
-_ANY_SYMBOL = Symbols(("1", "2", "100", "3.14"), SCHOOL_OPERATORS)
+_ANY_SYMBOL = SearchSymbols(("1", "2", "100", "3.14"), SCHOOL_OPERATORS)
 
 
 def why_broken(rows: Sequence[Row]) -> str | None:
@@ -35,7 +35,7 @@ def why_broken(rows: Sequence[Row]) -> str | None:
     rows = [row for row in rows if row.problem and row.answer is not None]
     if len(rows) < _LEAST_KEYS:
         return None
-    keys = list(map(Key.of, rows))
+    keys = list(map(AnswerKey.of, rows))
     explained = _explained(keys)
     ((commonest, count),) = Counter(key.answer for key in keys).most_common(1)
     if count >= _NEARLY_ALL * len(keys) and explained[0].mean() < 0.5:
@@ -64,7 +64,7 @@ def why_broken(rows: Sequence[Row]) -> str | None:
     return None
 
 
-def _explained(keys: Sequence[Key]) -> NDArray[np.float64]:
+def _explained(keys: Sequence[AnswerKey]) -> NDArray[np.float64]:
     """Return 1 where a problem explains the key so many rows below it: [shifts, problems]."""
     answers = np.array([float(key.answer) for key in keys])
     shifted = np.stack([np.roll(answers, -shift) for shift in _SHIFTS])
@@ -103,7 +103,7 @@ def _best_stretch(gains: NDArray[np.float64]) -> tuple[float, int, int]:
     return totals[end] - totals[start], start, end - 1
 
 
-def _beats_decoys(keys: Sequence[Key]) -> bool:
+def _beats_decoys(keys: Sequence[AnswerKey]) -> bool:
     """By the whole search, which also knows constants, units and school operations."""
     generator = random.Random(0)
     sample = generator.sample(keys, min(len(keys), _SEARCHED))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import optimize, special
 
 from usm.data.rows.row import Row
-from usm.equations.search import OPERATOR_COST, Found
+from usm.equations.search import OPERATOR_COST, FoundEquation
 from usm.inference.decoding import Solution
 
 # The log-odds of a wrong key, by logistic regression on a spoiled training file of MAWPS.
@@ -46,7 +46,7 @@ def contradicts(row: Row, solution: Solution) -> bool:
     return solution.exact is not None and not row.accepts(solution.exact[1])
 
 
-def check(row: Row, solution: Solution, found: Sequence[Found]) -> Check:
+def check(row: Row, solution: Solution, found: Sequence[FoundEquation]) -> Check:
     """`found` are the equations that give the key. They count only if the solution does not."""
     if not contradicts(row, solution):
         return Check(row, solution, None)

@@ -12,11 +12,11 @@ from usm.data.rows.row import Row
 from usm.data.splits.pool import in_batches
 from usm.data.splits.training_data import TrainingData
 from usm.equations.notation import from_tokens, to_tokens
-from usm.equations.search import Found, search
+from usm.equations.search import FoundEquation, search
 from usm.equations.tree import SCHOOL_OPERATORS, Expression
 from usm.inference.predictor import ModelParts
 from usm.method.answer_keys.doubts import check, rank, wrong_shares
-from usm.method.answer_keys.symbols import Key, Symbols, survey, task_of
+from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols, survey, task_of
 from usm.method.stages.runner import StageRunner
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import frequent_constants, frequent_operators
@@ -31,41 +31,49 @@ _SCHEMA = pyarrow.schema(
 )
 
 
-def symbols_for(data: TrainingData, spec: SolverSpec, runner: StageRunner) -> Symbols:
+def symbols_for(data: TrainingData, spec: SolverSpec, runner: StageRunner) -> SearchSymbols:
     """Return the symbols that the equations use, and those that a sample of the keys needs."""
     least = spec.settings.min_constant_count
     with_operators = spec.kind.writes_school_operators
     used = frequent_operators(data.labeled, least) if with_operators else ()
     common = frequent_constants(data.labeled, max(least, round(_COMMON * len(data.labeled))))
-    known = Symbols(["1", *common], [operator for operator in SCHOOL_OPERATORS if operator in used])
+    known = SearchSymbols(
+        ["1", *common], [operator for operator in SCHOOL_OPERATORS if operator in used]
+    )
     sample = random.Random(0).sample(data.keyed, min(_SURVEYED, len(data.keyed)))
 
     def build() -> Files:
         with runner.observer.task("choosing constants and operators"):
-            symbols = survey(map(Key.of, sample), known, with_operators=with_operators)
+            symbols = survey(map(AnswerKey.of, sample), known, with_operators=with_operators)
         return {"symbols.json": json_file(symbols)}
 
     stage = key("symbols", _contents(sample), known, with_operators)
-    return Symbols(*json.loads(runner.store.get(stage, build)["symbols.json"]))
+    return SearchSymbols(*json.loads(runner.store.get(stage, build)["symbols.json"]))
 
 
 def found_equations(
-    rows: Sequence[Row], symbols: Symbols, runner: StageRunner
-) -> list[list[Found]]:
+    rows: Sequence[Row], symbols: SearchSymbols, runner: StageRunner
+) -> list[list[FoundEquation]]:
     """Return the equations that give each row's answer, the cheapest first."""
     stage, shards = (
         key("search", _contents(rows), symbols),
-        in_batches(map(Key.of, rows), SHARD_SIZE),
+        in_batches(map(AnswerKey.of, rows), SHARD_SIZE),
     )
     start = partial(_start_searching, symbols)
     table = runner.table(
         stage, "searching for equations", start, shards, _SCHEMA, rows=len(rows), on_cpu=True
     )
-    return [list(map(Found, map(_parsed, row["equations"]), row["costs"])) for row in table.rows()]
+    return [
+        list(map(FoundEquation, map(_parsed, row["equations"]), row["costs"]))
+        for row in table.rows()
+    ]
 
 
 def wrong_keys(
-    rows: Sequence[Row], found: Sequence[Sequence[Found]], start: ModelParts, runner: StageRunner
+    rows: Sequence[Row],
+    found: Sequence[Sequence[FoundEquation]],
+    start: ModelParts,
+    runner: StageRunner,
 ) -> list[int]:
     """Return the places of the keys that, by the model that training starts from, are wrong."""
 
@@ -99,9 +107,9 @@ def _parsed(prefix: str) -> Expression:
 
 
 def _start_searching(
-    symbols: Symbols, device: object
-) -> Callable[[list[Key]], pyarrow.RecordBatch]:
-    def search_all(keys: list[Key]) -> pyarrow.RecordBatch:
+    symbols: SearchSymbols, device: object
+) -> Callable[[list[AnswerKey]], pyarrow.RecordBatch]:
+    def search_all(keys: list[AnswerKey]) -> pyarrow.RecordBatch:
         rows = [
             {
                 "equations": [

@@ -15,7 +15,7 @@ from usm.data.rows.row import Row
 from usm.data.text.problem import Problem
 from usm.data.text.question import split_question
 from usm.equations.numerals import format_number
-from usm.equations.search import OPERATOR_COST, Found, Task, missing_numbers, search
+from usm.equations.search import OPERATOR_COST, FoundEquation, SearchTask, missing_numbers, search
 from usm.equations.tree import SCHOOL_OPERATORS, Operation, walk
 from usm.equations.units import conversion_factors
 
@@ -32,7 +32,7 @@ _COMPARES = re.compile(
 _ASKS_FOR_PERCENT = re.compile("percent|%")
 
 
-class Key(NamedTuple):
+class AnswerKey(NamedTuple):
     """A problem's answer key, and how far from it a right value may lie."""
 
     problem: Problem
@@ -40,19 +40,19 @@ class Key(NamedTuple):
     tolerance: Fraction
 
     @classmethod
-    def of(cls, row: Row) -> "Key":
+    def of(cls, row: Row) -> "AnswerKey":
         assert row.problem and row.answer is not None
         return cls(row.problem, row.answer, row.tolerance)
 
 
-class Symbols(NamedTuple):
+class SearchSymbols(NamedTuple):
     """Tokens of constants, and of school operators."""
 
     constants: Sequence[str] = ("1",)
     operators: Sequence[str] = ()
 
 
-def task_of(key: Key, symbols: Symbols) -> Task:
+def task_of(key: AnswerKey, symbols: SearchSymbols) -> SearchTask:
     problem, values = key.problem, key.problem.values
     question = " ".join(split_question(problem)[1])
     factors = conversion_factors(problem.text)[:_MOST_FACTORS]
@@ -61,7 +61,7 @@ def task_of(key: Key, symbols: Symbols) -> Task:
     # The larger of two quantities would otherwise explain every quantity that is left out.
     barred = () if _COMPARES.search(question) else ("max", "min")
     near = min(1e-4, abs(float(key.answer)) / 100)  # as answers are scored
-    return Task(
+    return SearchTask(
         values,
         [
             _LIGHT
@@ -76,7 +76,9 @@ def task_of(key: Key, symbols: Symbols) -> Task:
     )
 
 
-def survey(keys: Iterable[Key], known: Symbols, *, with_operators: bool) -> Symbols:
+def survey(
+    keys: Iterable[AnswerKey], known: SearchSymbols, *, with_operators: bool
+) -> SearchSymbols:
     """Add to the known symbols those that the keys call for."""
     # One sum in many wordings is one coincidence.
     distinct = list({(frozenset(key.problem.values), key.answer): key for key in keys}.values())
@@ -95,34 +97,36 @@ def survey(keys: Iterable[Key], known: Symbols, *, with_operators: bool) -> Symb
     return known._replace(constants=list(constants)[:MOST_CONSTANTS])
 
 
-def _unexplained(keys: Iterable[Key], symbols: Symbols) -> list[Key]:
+def _unexplained(keys: Iterable[AnswerKey], symbols: SearchSymbols) -> list[AnswerKey]:
     return [key for key in keys if not any(map(is_plain, search(task_of(key, symbols))))]
 
 
-def is_plain(found: Found) -> bool:
+def is_plain(found: FoundEquation) -> bool:
     """Say whether it neither repeats a quantity, nor leaves out one that counts, nor the like."""
     return found.cost - OPERATOR_COST * len(_operators_in(found)) < 0.99
 
 
-def _operators_in(found: Found) -> list[str]:
+def _operators_in(found: FoundEquation) -> list[str]:
     return [node.operator for node in walk(found.equation) if isinstance(node, Operation)]
 
 
-def _explaining_operators(key: Key) -> set[str]:
-    found = search(task_of(key, Symbols((), SCHOOL_OPERATORS)))
+def _explaining_operators(key: AnswerKey) -> set[str]:
+    found = search(task_of(key, SearchSymbols((), SCHOOL_OPERATORS)))
     simplest = [_operators_in(candidate) for candidate in found if is_plain(candidate)]
     return {operators[0] for operators in simplest if len(operators) == 1}.intersection(
         SCHOOL_OPERATORS
     )
 
 
-def _explaining_constants(key: Key) -> set[str]:
-    numbers = (Fraction(repr(number)) for number in missing_numbers(task_of(key, Symbols(()))))
+def _explaining_constants(key: AnswerKey) -> set[str]:
+    numbers = (
+        Fraction(repr(number)) for number in missing_numbers(task_of(key, SearchSymbols(())))
+    )
     # Multiplying by 0.25 is dividing by 4, which is there too.
     return {format_number(number) for number in numbers if number.numerator > 1}
 
 
-def _decoy(key: Key) -> Key:
+def _decoy(key: AnswerKey) -> AnswerKey:
     """Change the last digit that is no zero, so that the decoy is as round as the key.
 
     It grows by 2: a quotient that was rounded down, plus 1, is one that was rounded up.
@@ -134,7 +138,7 @@ def _decoy(key: Key) -> Key:
 
 
 def _explanations(
-    keys: Sequence[Key], explaining: Callable[[Key], set[str]]
+    keys: Sequence[AnswerKey], explaining: Callable[[AnswerKey], set[str]]
 ) -> tuple[list[set[str]], list[set[str]]]:
     """Return the symbols that explain each key, and each decoy."""
     return list(map(explaining, keys)), [explaining(_decoy(key)) for key in keys]
@@ -150,7 +154,7 @@ def _excess(real: list[set[str]], decoys: list[set[str]]) -> dict[str, float]:
     }
 
 
-def _common_constants(keys: Sequence[Key]) -> Iterator[str]:
+def _common_constants(keys: Sequence[AnswerKey]) -> Iterator[str]:
     """The keys that 3.14 explains are dropped before the next is chosen, or 6.28 would follow."""
     real, decoys = _explanations(keys, _explaining_constants)
     while (excess := _excess(real, decoys)) and max(excess.values()) >= _CONSTANT_EXCESS:

@@ -13,8 +13,8 @@ from usm.equations.numerals import format_number
 from usm.equations.tree import fill
 from usm.evaluation.metrics import share
 from usm.hashing import derive_seed
-from usm.method.keys import paraphraser_key
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
+from usm.method.stage_keys import paraphraser_key
 from usm.method.stages.inputs import Inputs
 from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Files

@@ -15,16 +15,16 @@ from usm.data.splits.pool import Pool
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import ParsedProblem, Phrases, phrase_source
 from usm.data.text.problem import Example, Problem, Vectors
-from usm.equations.search import Found
+from usm.equations.search import FoundEquation
 from usm.errors import DataError
 from usm.hashing import derive_seed
 from usm.inference.plausibility import Prior
 from usm.method.answer_keys.stage import found_equations, symbols_for, wrong_keys
-from usm.method.answer_keys.symbols import Symbols
-from usm.method.keys import prior_key, teacher_key
+from usm.method.answer_keys.symbols import SearchSymbols
 from usm.method.labels import Label, learnable_examples
 from usm.method.pretraining.stage import pretrain
 from usm.method.prior import learn_prior
+from usm.method.stage_keys import prior_key, teacher_key
 from usm.method.stages.parsing import phrases_of
 from usm.method.stages.runner import StageRunner
 from usm.method.untrained import (
@@ -116,11 +116,11 @@ class Inputs:
         )
 
     @cached_property
-    def symbols(self) -> Symbols:
+    def symbols(self) -> SearchSymbols:
         return symbols_for(self.data, self.untrained, self.runner)
 
     @cached_property
-    def found(self) -> list[list[Found]]:
+    def found(self) -> list[list[FoundEquation]]:
         """The equations that give each key."""
         keyed = self.data.keyed
         return found_equations(keyed, self.symbols, self.runner) if keyed else []

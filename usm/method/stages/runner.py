@@ -112,7 +112,10 @@ class StageRunner:
         problems = [
             problem if isinstance(problem, str) else next(read) for problem in problems_of(rows)
         ]
-        shards, parts = in_batches(problems, SOLVED_AT_ONCE), parts._replace(spec=parts.spec.light)
+        shards, parts = (
+            in_batches(problems, SOLVED_AT_ONCE),
+            parts._replace(spec=parts.spec.without_frozen_encoder),
+        )
         is_heavy = parts.spec.kind.is_pretrained or len(rows) > SOLVED_AT_ONCE
         solved = self._map(title, partial(start_predictor, parts), shards, len(rows), is_heavy)
         return [solution for shard in solved for solution in shard]
@@ -121,7 +124,10 @@ class StageRunner:
         self, title: str, spec: SolverSpec, examples: Sequence[TrainingExample]
     ) -> list[list[float]]:
         """Return the log-probabilities of each example's targets."""
-        start, shards = partial(_start_weighing, spec.light), in_batches(examples, SHARD_SIZE)
+        start, shards = (
+            partial(_start_weighing, spec.without_frozen_encoder),
+            in_batches(examples, SHARD_SIZE),
+        )
         is_heavy = spec.kind.is_pretrained or len(examples) > SOLVED_AT_ONCE
         return list(chain.from_iterable(self._map(title, start, shards, len(examples), is_heavy)))
 

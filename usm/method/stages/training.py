@@ -10,8 +10,8 @@ from usm.config.settings import TrainingSettings
 from usm.evaluation.metrics import accuracies, grade_all, share
 from usm.hashing import derive_seed
 from usm.inference.predictor import ModelParts
-from usm.method.keys import validation_key
 from usm.method.labels import training_examples
+from usm.method.stage_keys import validation_key
 from usm.method.stages.inputs import Inputs, LabelCounts
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Files
@@ -86,7 +86,7 @@ def train_solver(
     # The validation loss is only drawn, and a fold's large share of labels would make it slow.
     valid = [] if inputs.purpose else training_examples(data.valid_examples, start)
     job = TrainingJob(
-        start.light.build,
+        start.without_frozen_encoder.build,
         config.training.model_copy(update={"epochs": epochs}),
         derive_seed(config.seed, "round", number),
         inputs.labeled,

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from itertools import starmap
 from typing import Any
 
-from usm.data.files.formats.records import OnDemand, Record, Records
+from usm.data.files.formats.records import OnDemand, RawRow, RawTable
 from usm.errors import DataError
 
 _ROWS_AT_ONCE = 4096
 
 
-def read_arrow(content: bytes) -> Records:
+def read_arrow(content: bytes) -> RawTable:
     import pyarrow
 
-    def rows() -> Iterator[Record]:
+    def rows() -> Iterator[RawRow]:
         try:
             fields = (
                 row
@@ -21,12 +21,12 @@ def read_arrow(content: bytes) -> Records:
                 for start in range(0, len(batch), _ROWS_AT_ONCE)
                 for row in batch.slice(start, _ROWS_AT_ONCE).to_pylist()
             )
-            yield from starmap(Record, enumerate(fields, start=1))
+            yield from starmap(RawRow, enumerate(fields, start=1))
         except (pyarrow.ArrowException, OSError, ValueError) as error:
             kind = "Parquet" if content.startswith(b"PAR1") else "Arrow"
             raise DataError(f"it is not readable {kind} ({error}). Export it again") from error
 
-    return Records(OnDemand(rows))
+    return RawTable(OnDemand(rows))
 
 
 def _batches(content: bytes) -> Iterator[Any]:

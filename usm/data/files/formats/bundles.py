@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from usm.data.files.columns import Columns, NoProblemsError
 from usm.data.files.formats.archives import Member, check_count, is_hidden, unpack
 from usm.data.files.formats.detection import read_records
-from usm.data.files.formats.records import OnDemand, Records
+from usm.data.files.formats.records import OnDemand, RawTable
 from usm.errors import DataError, UsmError
 from usm.storage.location import Files, Location
 
@@ -38,7 +38,7 @@ def read_folder(location: Location) -> Files | None:
 
 def read_tables(
     content: bytes | Mapping[str, bytes], name: str, columns: Columns, encoding: str | None
-) -> tuple[dict[str | None, Records], list[str]]:
+) -> tuple[dict[str | None, RawTable], list[str]]:
     """Return each file's records by its name (None for a lone file), and notes on the others."""
     if isinstance(content, bytes):
         members = unpack(name, content)
@@ -48,7 +48,7 @@ def read_tables(
         members = [(path.partition("/")[2], inner) for path, inner in members]
     else:
         members = [member for item in content.items() for member in _unpack_member(*item)]
-    tables: dict[str | None, Records] = {}
+    tables: dict[str | None, RawTable] = {}
     skipped = []
     for path, inner in sorted(members):
         if path in tables:
@@ -99,7 +99,7 @@ def _unpack_member(path: str, content: bytes) -> list[Member]:
 
 def _read_member(
     path: str, content: bytes, columns: Columns, encoding: str | None
-) -> Records | None:
+) -> RawTable | None:
     """Return None for a file without problems. A damaged file may hold some, so it raises."""
     if not _is_data(path):
         return None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from usm.data.files.formats.records import Record, is_list_of
+from usm.data.files.formats.records import RawRow, is_list_of
 
 _COLUMNS = ("messages", "conversations", "conversation", "prompt", "completion")
 _ROLES = {"user": "question", "human": "question"}
@@ -19,7 +19,7 @@ def _are_messages(cell: Any) -> bool:
     return is_list_of(cell, dict) and all("role" in item or "from" in item for item in cell)
 
 
-def with_chat_columns(record: Record) -> Record:
+def with_chat_columns(record: RawRow) -> RawRow:
     """Add the columns `question` and `solution`, unless the row has its own."""
     if not is_chat(record.fields):
         return record

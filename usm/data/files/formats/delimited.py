@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 
 from usm.data.files.columns import Columns, NoProblemsError
 from usm.data.files.formats.headerless import NO_HEADER, infer_header, is_problem
-from usm.data.files.formats.records import OnDemand, Record, Records
+from usm.data.files.formats.records import OnDemand, RawRow, RawTable
 from usm.data.files.formats.table import HEADER_SEARCH_ROWS, cell_namer, find_header, title_notes
 
 _DELIMITERS = ",\t;|，"
@@ -22,7 +22,7 @@ _MAX_LINES_IN_ROW = 100  # bounds the search for a closing quote
 _OPEN_QUOTE = 'it has a stray quote; close it, or double a quote inside a cell ("")'
 
 
-def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
+def read_delimited(text: str, columns: Columns, suffix: str) -> RawTable:
     lines = text.split("\n")
     if _ANKI.match(text):
         return _from_anki(lines, columns)
@@ -36,10 +36,10 @@ def read_delimited(text: str, columns: Columns, suffix: str) -> Records:
         rows = _one_a_line(rest, header[0].strip(), start=header_line + 1)
     else:
         rows = _named_rows(rest, delimiter, header, first_number=header_line + 2)
-    return Records(rows, title_notes(lines[:header_line]), has_semicolons=delimiter == ";")
+    return RawTable(rows, title_notes(lines[:header_line]), has_semicolons=delimiter == ";")
 
 
-def _from_anki(lines: list[str], columns: Columns) -> Records:
+def _from_anki(lines: list[str], columns: Columns) -> RawTable:
     """Read Anki's export, whose first lines name the separator and any extra columns."""
     opening = list(takewhile(bool, map(_ANKI.match, lines)))
     stated = {match[1]: match[2].strip(" ") for match in opening if match}
@@ -58,22 +58,22 @@ def _from_anki(lines: list[str], columns: Columns) -> Records:
     if not columns.recognised(header):
         sides = iter(["front", "back"])
         header = [others.get(str(at)) or next(sides, f"column {at}") for at in range(1, width + 1)]
-    return Records(_named_rows(rest, delimiter, header, first_number=len(opening) + 1))
+    return RawTable(_named_rows(rest, delimiter, header, first_number=len(opening) + 1))
 
 
 def _named_rows(lines: list[str], delimiter: str, header: list[str], first_number: int) -> OnDemand:
-    def rows() -> Iterator[Record]:
+    def rows() -> Iterator[RawRow]:
         name = cell_namer(header)
         for number, cells in _split_rows(lines, delimiter, first_number):
             if isinstance(cells, str):
-                yield Record(number, {}, fault=_OPEN_QUOTE, raw=cells)
+                yield RawRow(number, {}, fault=_OPEN_QUOTE, raw=cells)
             elif record := name(number, cells):
                 yield record
 
     return OnDemand(rows)
 
 
-def _without_header(lines: list[str], columns: Columns, suffix: str) -> Records:
+def _without_header(lines: list[str], columns: Columns, suffix: str) -> RawTable:
     """Read a table by what its columns hold, or else one problem a line."""
     for delimiter in "\t;|,":
         sample = _first_rows(lines, delimiter)
@@ -81,12 +81,12 @@ def _without_header(lines: list[str], columns: Columns, suffix: str) -> Records:
         is_csv = suffix in _TABLE_SUFFIXES and delimiter == ","
         if header and (len(header) > 1 or (is_csv and all(len(cells) < 2 for cells in sample))):
             rows = _named_rows(lines, delimiter, header, first_number=1)
-            return Records(rows, [NO_HEADER], has_semicolons=delimiter == ";")
+            return RawTable(rows, [NO_HEADER], has_semicolons=delimiter == ";")
     first = next(filter(str.strip, lines), "")
     is_table = suffix in _TABLE_SUFFIXES and not is_problem(first)
     if is_table or columns.is_mapped or _has_tab_columns(lines) or _end_in_labels(lines):
         raise NoProblemsError(columns.missing_text([first[:80]]))
-    return Records(_one_a_line(lines, "text", start=0))
+    return RawTable(_one_a_line(lines, "text", start=0))
 
 
 def _end_in_labels(lines: list[str]) -> bool:
@@ -126,7 +126,7 @@ def _has_tab_columns(lines: list[str]) -> bool:
 def _one_a_line(lines: list[str], column: str, start: int) -> OnDemand:
     return OnDemand(
         lambda: (
-            Record(number, {column: line})
+            RawRow(number, {column: line})
             for number, line in enumerate(lines, start=start + 1)
             if line.strip()
         )

@@ -10,7 +10,7 @@ from usm.data.files.formats.encoding import decode
 from usm.data.files.formats.json_file import looks_like_json, read_json
 from usm.data.files.formats.nested import flattened
 from usm.data.files.formats.quizzes import is_aiken, is_gift, read_aiken, read_gift
-from usm.data.files.formats.records import Records
+from usm.data.files.formats.records import RawTable
 from usm.data.files.formats.xml_file import read_xml
 from usm.errors import DataError
 
@@ -28,7 +28,7 @@ _REFUSED = {
 
 def read_records(
     content: bytes, columns: Columns, suffix: str = "", encoding: str | None = None
-) -> Records:
+) -> RawTable:
     for start, reason in _REFUSED.items():
         if content.startswith(start):
             raise DataError(reason)
@@ -42,9 +42,9 @@ def read_records(
     return replace(_read_text(text, columns, suffix), encoding=encoding)
 
 
-def _read_text(text: str, columns: Columns, suffix: str) -> Records:
+def _read_text(text: str, columns: Columns, suffix: str) -> RawTable:
     if not text.strip():
-        return Records()
+        return RawTable()
     if looks_like_json(text) or suffix in (".json", ".jsonl"):
         return flattened(read_json(text, columns), columns)
     if suffix == ".gift" or (is_gift(text) and not re.match(r"\s*<(?:\?xml|quiz)", text)):

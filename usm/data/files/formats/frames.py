@@ -6,14 +6,14 @@ from typing import Any
 from usm.data.files.columns import Columns, NoProblemsError
 from usm.data.files.formats.chat import is_chat
 from usm.data.files.formats.headerless import NO_HEADER, infer_header
-from usm.data.files.formats.records import Record, Records, is_list_of
+from usm.data.files.formats.records import RawRow, RawTable, is_list_of
 from usm.data.files.formats.table import HEADER_SEARCH_ROWS, cell_namer
 from usm.errors import DataError
 
 _CUT_SHORT = "the hub cut some of its cells short; download the data set's own file"
 
 
-def frame_rows(document: Any, columns: Columns) -> Records | None:
+def frame_rows(document: Any, columns: Columns) -> RawTable | None:
     """Return the rows of a JSON document that is laid out as a table, or else None."""
     if is_list_of(document, list):
         return _from_grid(document, columns)
@@ -29,35 +29,35 @@ def frame_rows(document: Any, columns: Columns) -> Records | None:
     return _from_columns(document, columns)
 
 
-def _numbered(rows: list[dict[str, Any]]) -> Records:
-    return Records(list(starmap(Record, enumerate(rows, start=1))))
+def _numbered(rows: list[dict[str, Any]]) -> RawTable:
+    return RawTable(list(starmap(RawRow, enumerate(rows, start=1))))
 
 
-def _named(header: list[Any], rows: list[list[Any]]) -> Records:
-    return Records(list(filter(None, starmap(cell_namer(header), enumerate(rows, start=1)))))
+def _named(header: list[Any], rows: list[list[Any]]) -> RawTable:
+    return RawTable(list(filter(None, starmap(cell_namer(header), enumerate(rows, start=1)))))
 
 
-def _from_grid(rows: list[list[Any]], columns: Columns) -> Records:
+def _from_grid(rows: list[list[Any]], columns: Columns) -> RawTable:
     if columns.recognised(list(map(str, rows[0]))):
         return _named(rows[0], rows[1:])
     header = infer_header(rows[:HEADER_SEARCH_ROWS], columns, is_table=True)
     if header is None:
         raise NoProblemsError(columns.missing_text([str(cell)[:40] for cell in rows[0]]))
-    return Records(_named(header, rows).rows, [NO_HEADER])
+    return RawTable(_named(header, rows).rows, [NO_HEADER])
 
 
-def _from_hub(page: dict[str, Any]) -> Records:
+def _from_hub(page: dict[str, Any]) -> RawTable:
     rows = [
-        Record(number, entry["row"], fault=_CUT_SHORT if entry.get("truncated_cells") else None)
+        RawRow(number, entry["row"], fault=_CUT_SHORT if entry.get("truncated_cells") else None)
         for number, entry in enumerate(page["rows"], start=1)
     ]
     total = page.get("num_rows_total")
     if isinstance(total, int) and total > len(rows):
-        return Records(rows, [f"it is a page of {len(rows):,} rows, out of {total:,}"])
-    return Records(rows)
+        return RawTable(rows, [f"it is a page of {len(rows):,} rows, out of {total:,}"])
+    return RawTable(rows)
 
 
-def _from_columns(document: dict[str, Any], columns: Columns) -> Records | None:
+def _from_columns(document: dict[str, Any], columns: Columns) -> RawTable | None:
     """Each key is a column: a list of cells, or cells by their row's index."""
     text = columns.layout(document).text
     cells = document[text] if text else None

@@ -9,7 +9,7 @@ from typing import Any
 from usm.data.files.columns import Columns
 from usm.data.files.formats.chat import is_chat
 from usm.data.files.formats.frames import frame_rows
-from usm.data.files.formats.records import OnDemand, Record, Records
+from usm.data.files.formats.records import OnDemand, RawRow, RawTable
 from usm.errors import DataError
 
 _DECODER = json.JSONDecoder(strict=False)
@@ -21,7 +21,7 @@ def looks_like_json(text: str) -> bool:
     return bool(re.match(r'\s*(?:\{\s*["}]|\[\s*(?:[{\]"]|\[\s*["0-9]))', text))
 
 
-def read_json(text: str, columns: Columns) -> Records:
+def read_json(text: str, columns: Columns) -> RawTable:
     try:
         document = _DECODER.decode(text)
     except _FAULTS as error:
@@ -31,7 +31,7 @@ def read_json(text: str, columns: Columns) -> Records:
     if (frame := frame_rows(document, columns)) is not None:
         return frame
     items = _unwrap(document, columns)
-    return Records([_record(number, item) for number, item in enumerate(items, start=1)])
+    return RawTable([_record(number, item) for number, item in enumerate(items, start=1)])
 
 
 def _unwrap(document: Any, columns: Columns) -> list[Any]:
@@ -47,39 +47,39 @@ def _unwrap(document: Any, columns: Columns) -> list[Any]:
     return document if isinstance(document, list) else [document]
 
 
-def _record(number: int, item: Any) -> Record:
+def _record(number: int, item: Any) -> RawRow:
     if isinstance(item, str):
-        return Record(number, {"text": item})
+        return RawRow(number, {"text": item})
     if not isinstance(item, dict):
-        return Record(number, {}, fault="it is not a JSON object", raw=str(item))
-    return Record(number, item)
+        return RawRow(number, {}, fault="it is not a JSON object", raw=str(item))
+    return RawRow(number, item)
 
 
-def _from_sequence(text: str) -> Records:
+def _from_sequence(text: str) -> RawTable:
     """JSON Lines rows are numbered by line; objects that span lines, by their place."""
     lines = text.split("\n")
     opening = [bool(re.match(r'\s*\{\s*"', line)) for line in lines if line.strip()]
     if sum(opening) >= len(opening) / 2:
-        return Records(OnDemand(partial(_one_a_line, lines)))
-    records: list[Record] = []
+        return RawTable(OnDemand(partial(_one_a_line, lines)))
+    records: list[RawRow] = []
     for chunk in re.split(r"(?m)^(?=\{)", text):
         records += _decode_all(chunk, len(records) + 1, 1)
-    return Records(records)
+    return RawTable(records)
 
 
-def _one_a_line(lines: list[str]) -> Iterator[Record]:
+def _one_a_line(lines: list[str]) -> Iterator[RawRow]:
     for number, line in enumerate(lines, start=1):
         yield from _decode_all(line, number, 0)
 
 
-def _decode_all(chunk: str, number: int, step: int) -> Iterator[Record]:
+def _decode_all(chunk: str, number: int, step: int) -> Iterator[RawRow]:
     position = 0
     while (gap := _BETWEEN.match(chunk, position)) and gap.end() < len(chunk):
         try:
             item, position = _DECODER.raw_decode(chunk, gap.end())
         except _FAULTS as error:
             fault = f"it is not valid JSON ({getattr(error, 'msg', error)})"
-            yield Record(number, {}, fault=fault, raw=chunk[gap.end() :].strip())
+            yield RawRow(number, {}, fault=fault, raw=chunk[gap.end() :].strip())
             return
         yield _record(number, item)
         number += step

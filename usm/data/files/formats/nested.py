@@ -6,13 +6,13 @@ from typing import Any
 
 from usm.data.files.columns import Columns
 from usm.data.files.formats.chat import with_chat_columns
-from usm.data.files.formats.records import OnDemand, Record, Records
+from usm.data.files.formats.records import OnDemand, RawRow, RawTable
 
 _MOST_LEVELS = 3
 
 
-def flattened(records: Records, columns: Columns) -> Records:
-    def flatten(record: Record) -> Record:
+def flattened(records: RawTable, columns: Columns) -> RawTable:
+    def flatten(record: RawRow) -> RawRow:
         kinds = set(map(type, record.fields.values()))
         record = with_chat_columns(record) if list in kinds else record
         if dict not in kinds:

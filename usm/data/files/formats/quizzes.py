@@ -6,7 +6,7 @@ from fractions import Fraction
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from usm.data.files.formats.records import Record, Records
+from usm.data.files.formats.records import RawRow, RawTable
 
 NO_SINGLE_ANSWER = "it has no single right answer"
 
@@ -39,7 +39,7 @@ def is_aiken(text: str) -> bool:
     return bool(_AIKEN.search(text, 0, _MOST_SEARCHED))
 
 
-def read_moodle(quiz: Any) -> Records:
+def read_moodle(quiz: Any) -> RawTable:
     """Read the root element of Moodle XML. A question of type `category` is only a heading."""
     questions = [node for node in quiz.iter("question") if node.get("type") != "category"]
     rows = []
@@ -54,10 +54,10 @@ def read_moodle(quiz: Any) -> Records:
         ]
         name, text = (question.findtext(f"{tag}/text", "") for tag in ("name", "questiontext"))
         rows.append(_record(number, name, text, question.get("type", "unknown"), answers))
-    return Records(rows)
+    return RawTable(rows)
 
 
-def read_gift(text: str) -> Records:
+def read_gift(text: str) -> RawTable:
     rows = []
     text = _ESCAPED.sub(lambda match: chr(_ASIDE + ord(match[1])), text)
     for number, block in _gift_blocks(text):
@@ -69,21 +69,21 @@ def read_gift(text: str) -> Records:
         if "{" in after:
             kind = "cloze"
         if parts["answers"] is not None and not parts["closed"]:
-            rows.append(Record(number, {}, fault="its { is never closed", raw=_unescaped(block)))
+            rows.append(RawRow(number, {}, fault="its { is never closed", raw=_unescaped(block)))
         else:
             rows.append(_record(number, _unescaped(parts["name"] or ""), stem, kind, answers))
-    return Records(rows)
+    return RawTable(rows)
 
 
-def read_aiken(text: str) -> Records:
-    rows: list[Record] = []
+def read_aiken(text: str) -> RawTable:
+    rows: list[RawRow] = []
     stem: list[tuple[int, str]] = []
     options: dict[str, str] = {}
 
     def close(key: str | None, number: int) -> None:
         fields = {"text": "\n".join(line for _, line in stem), "options": dict(options)}
         number = stem[0][0] if stem else number
-        rows.append(Record(number, fields | {"answer": key}, question="" if key else None))
+        rows.append(RawRow(number, fields | {"answer": key}, question="" if key else None))
         stem.clear()
         options.clear()
 
@@ -98,7 +98,7 @@ def read_aiken(text: str) -> Records:
             stem.append((number, line))
     if stem:
         close(None, 0)
-    return Records(rows)
+    return RawTable(rows)
 
 
 def _gift_blocks(text: str) -> Iterator[tuple[int, str]]:
@@ -134,20 +134,20 @@ def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
     return "matching" if "->" in listed else "shortanswer", answers
 
 
-def _record(number: int, name: str, text: str, kind: str, answers: Sequence[_Answer]) -> Record:
+def _record(number: int, name: str, text: str, kind: str, answers: Sequence[_Answer]) -> RawRow:
     fields: dict[str, Any] = {"name": name.strip(), "text": text.strip()}
     right = sorted(_right(answers), key=lambda answer: "%" in answer.text)  # prefer 50 to 50%
     is_known = kind in ("multichoice", "numerical", "shortanswer")
     if not (is_known and right):
         fault = NO_SINGLE_ANSWER if is_known else f"its type is {kind}"
-        return Record(number, fields, fault=fault, question=fields["name"])
+        return RawRow(number, fields, fault=fault, question=fields["name"])
     if kind == "multichoice":
         texts = [answer.text for answer in answers]
         fields["options"] = dict(zip(ascii_uppercase, texts, strict=False))
         fields["answer"] = chr(ord("A") + answers.index(right[0]))
     else:
         fields["answer"] = right[0].text
-    return Record(
+    return RawRow(
         number,
         fields,
         question=fields["name"],

@@ -15,7 +15,7 @@ class Formula:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class RawRow:
     """One row of a file, with its cells by column name and not yet interpreted.
 
     `number` is the one that the user sees: a line, a sheet's row, or a JSON object's place. `file`
@@ -51,17 +51,17 @@ class Record:
 class OnDemand:
     """Records that are made anew at each pass, so that a large file's are never all in memory."""
 
-    make: Callable[[], Iterator[Record]]
+    make: Callable[[], Iterator[RawRow]]
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[RawRow]:
         return self.make()
 
 
 @dataclass
-class Records:
+class RawTable:
     """One table. `rows` can be iterated more than once, and `notes` are for the user."""
 
-    rows: Iterable[Record] = ()
+    rows: Iterable[RawRow] = ()
     notes: list[str] = field(default_factory=list)
     has_semicolons: bool = False  # as its delimiter, which hints at decimal commas
     encoding: str | None = None  # of a text file

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from usm.data.files.columns import Columns
-from usm.data.files.formats.records import Record
+from usm.data.files.formats.records import RawRow
 
 HEADER_SEARCH_ROWS = 50
 
@@ -25,12 +25,12 @@ def title_notes(above: Sequence[object]) -> list[str]:
 
 def cell_namer(
     header: Sequence[Any], sheet: str | None = None
-) -> Callable[[int, Sequence[Any]], Record | None]:
+) -> Callable[[int, Sequence[Any]], RawRow | None]:
     """Return a function that makes a record of a numbered row, unless the row is blank."""
     width = max(len(header), 1)
     names = _distinct_names(header, width)
 
-    def name_cells(number: int, cells: Sequence[Any]) -> Record | None:
+    def name_cells(number: int, cells: Sequence[Any]) -> RawRow | None:
         filled = [place for place, cell in enumerate(cells) if not is_blank(cell)]
         if not filled:
             return None
@@ -47,7 +47,7 @@ def cell_namer(
             if not (name.startswith("column ") and is_blank(cell))
         }
         raw = ",".join(map(str, cells)) if fault else None
-        return Record(number, fields, sheet, fault, raw=raw)
+        return RawRow(number, fields, sheet, fault, raw=raw)
 
     return name_cells
 

@@ -12,7 +12,7 @@ import openpyxl
 from usm.data.files.columns import Columns, NoProblemsError
 from usm.data.files.formats.archives import Allowance
 from usm.data.files.formats.headerless import NO_HEADER, infer_header
-from usm.data.files.formats.records import Formula, Record, Records
+from usm.data.files.formats.records import Formula, RawRow, RawTable
 from usm.data.files.formats.table import (
     HEADER_SEARCH_ROWS,
     cell_namer,
@@ -25,7 +25,7 @@ from usm.errors import DataError
 Sheet = list[tuple[int, tuple[Any, ...]]]
 
 
-def read_workbook(content: bytes, columns: Columns) -> Records:
+def read_workbook(content: bytes, columns: Columns) -> RawTable:
     try:
         sheets = _load(content)
     except DataError:
@@ -36,8 +36,8 @@ def read_workbook(content: bytes, columns: Columns) -> Records:
         raise DataError(
             "it is not a readable XLSX workbook. Save it again as XLSX or CSV"
         ) from error
-    read: list[Record] = []
-    records = Records(read)
+    read: list[RawRow] = []
+    records = RawTable(read)
     skipped = []
     for name, rows in sheets.items():
         if found := find_header([cells for _, cells in rows[:HEADER_SEARCH_ROWS]], columns):

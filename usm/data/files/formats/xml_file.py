@@ -6,11 +6,11 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from usm.data.files.formats.quizzes import read_moodle
-from usm.data.files.formats.records import Record, Records
+from usm.data.files.formats.records import RawRow, RawTable
 from usm.errors import DataError
 
 
-def read_xml(text: str) -> Records:
+def read_xml(text: str) -> RawTable:
     try:
         root = fromstring(text.lstrip())
     except DefusedXmlException as error:
@@ -25,10 +25,10 @@ def read_xml(text: str) -> Records:
         try:
             fields = {_name(child.tag): "".join(child.itertext()) for child in problem}
         except RecursionError:
-            rows.append(Record(number, {}, fault="its elements nest too deeply"))
+            rows.append(RawRow(number, {}, fault="its elements nest too deeply"))
         else:
-            rows.append(Record(number, problem.attrib | fields))
-    return Records(rows)
+            rows.append(RawRow(number, problem.attrib | fields))
+    return RawTable(rows)
 
 
 def _name(tag: str) -> str:

@@ -48,19 +48,19 @@ _POINTS_TO_A_LIST = re.compile(
 )
 
 
-class Option(NamedTuple):
+class AnswerOption(NamedTuple):
     label: str
     text: str
 
 
-Options = tuple[Option, ...]
+AnswerOptions = tuple[AnswerOption, ...]
 
 
 def may_have_options(text: str) -> bool:
     return bool(_SECOND.search(text) or _LIST_BEGINS.search(text))
 
 
-def split_options(text: str, *, any_list: bool = True) -> tuple[str, Options]:
+def split_options(text: str, *, any_list: bool = True) -> tuple[str, AnswerOptions]:
     """Return the text without the options at its end, and those options."""
     if any_list and _LIST_BEGINS.search(text):
         whole = _PROMPT.sub("", text)
@@ -82,21 +82,21 @@ def split_options(text: str, *, any_list: bool = True) -> tuple[str, Options]:
     return text, ()
 
 
-def listed_options(text: str) -> Options:
+def listed_options(text: str) -> AnswerOptions:
     """Read a text that holds options alone: `a ) 3 , b ) 4`."""
     runs = [run for run in _runs(text) if not text[: run[0].start()].strip("[]'\" ")]
     return _options(text, runs[0]) if runs else ()
 
 
-def lettered(texts: Sequence[str]) -> Options:
+def lettered(texts: Sequence[str]) -> AnswerOptions:
     """Letter a list of options, unless they bring their letters."""
     listed = listed_options("\n".join(texts))
     if len(listed) == len(texts):
         return listed
-    return tuple(Option(chr(ord("A") + place), text) for place, text in enumerate(texts))
+    return tuple(AnswerOption(chr(ord("A") + place), text) for place, text in enumerate(texts))
 
 
-def _with_other_letters(text: str) -> tuple[str, Options] | None:
+def _with_other_letters(text: str) -> tuple[str, AnswerOptions] | None:
     """Split off options with unusual letters, such as F, G, H, J, or out of order: A, C, B, D."""
     markers = list(_ANY_LETTER.finditer(text))[-_MOST_OPTIONS:]
     for run in (markers[first:] for first in range(len(markers) - 2)):
@@ -115,7 +115,7 @@ def _with_other_letters(text: str) -> tuple[str, Options] | None:
     return None
 
 
-def _unlettered(text: str) -> tuple[str, Options] | None:
+def _unlettered(text: str) -> tuple[str, AnswerOptions] | None:
     """Split off bullets or lines after the question that differ only in their numbers."""
     if not (asked := _ASKED.fullmatch(text)) or not _is_whole(stem := asked[1]):
         return None
@@ -126,7 +126,7 @@ def _unlettered(text: str) -> tuple[str, Options] | None:
     is_alike = len(units) == 1 and len(numbers) >= max(2, len(items) - 1)
     if not (is_alike and len(items) <= _MOST_OPTIONS and all(map(_is_answer, items))):
         return None
-    return stem, tuple(Option(chr(ord("A") + at), item) for at, item in enumerate(items))
+    return stem, tuple(AnswerOption(chr(ord("A") + at), item) for at, item in enumerate(items))
 
 
 def _is_whole(stem: str) -> bool:
@@ -153,14 +153,14 @@ def _label(marker: re.Match[str]) -> str:
     return marker[marker.lastindex or 0]
 
 
-def _options(text: str, run: list[re.Match[str]]) -> Options:
+def _options(text: str, run: list[re.Match[str]]) -> AnswerOptions:
     ends = [*(marker.start() for marker in run[1:]), len(text)]
     options = []
     for marker, end in zip(run, ends, strict=True):
         # Some data sets print a marker twice.
         written = " ".join(text[marker.end() : end].split()).removeprefix(marker[0])
         written = written.rstrip(" ,;，；.。．'\"]").removesuffix(" or").rstrip(" ,")
-        options.append(Option(_label(marker), written.strip()))
+        options.append(AnswerOption(_label(marker), written.strip()))
     return tuple(options)
 
 

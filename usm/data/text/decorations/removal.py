@@ -8,7 +8,7 @@ from usm.data.text.decorations.html import without_html
 from usm.data.text.decorations.latex import without_latex
 from usm.data.text.decorations.markdown import without_markdown
 from usm.data.text.decorations.numbering import without_numbering
-from usm.data.text.decorations.options import Options, split_options
+from usm.data.text.decorations.options import AnswerOptions, split_options
 from usm.data.text.reading_options import Decoration
 from usm.errors import DataError
 
@@ -34,9 +34,9 @@ def without_markup(text: str, kept: Collection[Decoration] = ()) -> str:
     return text if "markdown" in kept else without_markdown(text)
 
 
-def undecorated(text: str, kept: Collection[Decoration] = ()) -> tuple[str, Options]:
+def undecorated(text: str, kept: Collection[Decoration] = ()) -> tuple[str, AnswerOptions]:
     """Return the tidy text and its options. Layers come off in turn: HTML may hide LaTeX."""
-    options: Options = ()
+    options: AnswerOptions = ()
     for _ in range(_MOST_LAYERS):
         bare = without_markup(_visible(text), kept).strip()
         if "options" not in kept:
