@@ -34,8 +34,8 @@ code or to a default that it reads."""
 def key(kind: str, *inputs: object) -> str:
     """Settings count only where they differ from their defaults, so a new one changes no key."""
     values = [
-        each.model_dump(exclude_defaults=True) if isinstance(each, Section) else each
-        for each in inputs
+        value.model_dump(exclude_defaults=True) if isinstance(value, Section) else value
+        for value in inputs
     ]
     return f"{kind}-{fingerprint(REVISIONS[kind], READER_REVISION, *values)}"
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
@@ -83,7 +83,7 @@ class Location:
         return _arrow_file_system(self.address)
 
     def for_ray(self) -> tuple[Any, str]:
-        """The same, but with no file system for a local path, as Ray's `RunConfig` takes it."""
+        """Like `arrow`, but a local path has no file system, as Ray's `RunConfig` expects."""
         return (None, self.address) if self.is_local else self.arrow()
 
     def exists(self) -> bool:
@@ -102,7 +102,7 @@ class Location:
         with self._explaining("list"):
             file_system, path = self.arrow()
             found = file_system.get_file_info(FileSelector(path, allow_not_found=True))
-        return [each.base_name for each in found]
+        return [info.base_name for info in found]
 
     def read(self) -> bytes:
         with self._explaining("read"):
@@ -184,6 +184,11 @@ class Location:
                 raise
             cause = getattr(error, "status", None) or type(error).__name__
             raise UsmError(f"Cannot {verb} {self} ({cause}). Check the address.") from None
+
+
+def short_name(address: str) -> str:
+    """Return the last three parts of a path or URI, which name a data file in tables."""
+    return "/".join(PurePosixPath(address.partition("?")[0]).parts[-3:])
 
 
 def json_file(value: Any) -> bytes:

@@ -22,7 +22,7 @@ def current_model(description: Stored) -> Stored:
     if version < 3:
         description = {"plugin": None, "familiar": None, "origin": {}} | description
         description["solver"] = {"features": None, "feature_layers": None} | description["solver"]
-        # Their thresholds stay as they were: bounded one by one, not over the whole search.
+        # These models bounded each threshold alone, not over the whole search, and still do.
         description["calibration"] = description["calibration"] | {"sequential": False}
     if version < 4:
         description["calibration"] = description["calibration"] | {"edge": 1e-6}
@@ -41,9 +41,9 @@ def current_model(description: Stored) -> Stored:
 def current_settings(settings: Stored) -> Stored:
     """Takes a run's dotted settings.
 
-    Earlier ones started from random weights unless they said, and their beta limited the variance.
+    Earlier runs started from random weights by default, and their beta limited the variance.
     """
-    kept = {key: it for key, it in settings.items() if not key.startswith("training.outside_")}
+    kept = {key: settings[key] for key in settings if not key.startswith("training.outside_")}
     earlier: Stored = {"training.start_from": None}
     if kept.get("selection.strategy") in ("uncertainty", "curriculum", "random"):
         earlier["selection.measure"] = "variance"
@@ -61,7 +61,7 @@ def current_result(result: Stored) -> Stored:
     unknown = dict.fromkeys(["pseudo_labels_checked", "pool_checked", "valid_pool_accuracy"])
     unknown["valid_selected"] = None
     paraphraser = result["paraphraser"] and {"samples": []} | result["paraphraser"]
-    rounds = [unknown | each for each in result["rounds"]]
+    rounds = [unknown | summary for summary in result["rounds"]]
     return without_secrets(result | {"rounds": rounds, "paraphraser": paraphraser})
 
 

@@ -1,4 +1,4 @@
-"""What a sweep can maximise, and the stored outcomes by problem that it is the mean of."""
+"""What a sweep can maximise, and the stored outcomes by problem that an objective averages."""
 
 import json
 import statistics
@@ -29,17 +29,20 @@ class Outcome(NamedTuple):
 
 def values_of(outcomes: Iterable[Outcome], objective: str) -> list[tuple[Outcome, float]]:
     data, _, measure = objective.rpartition("_")
-    counted = (each for each in outcomes if data == CROSS_VALIDATED or not each.fold)
-    return [(each, getattr(each, measure)) for each in counted]
+    return [
+        (outcome, getattr(outcome, measure))
+        for outcome in outcomes
+        if data == CROSS_VALIDATED or not outcome.fold
+    ]
 
 
 def objective_metrics(outcomes: list[Outcome], objective: str) -> dict[str, float]:
-    """Return each objective that was measured, and the count of problems behind this one."""
-    is_crossed = objective.startswith(CROSS_VALIDATED) or any(each.fold for each in outcomes)
+    """Return each objective that was measured, and the count of problems behind `objective`."""
+    has_folds = objective.startswith(CROSS_VALIDATED) or any(outcome.fold for outcome in outcomes)
     return {
         metric: statistics.fmean(value for _, value in values_of(outcomes, name))
         for name, metric in METRICS.items()
-        if is_crossed or not name.startswith(CROSS_VALIDATED)
+        if has_folds or not name.startswith(CROSS_VALIDATED)
     } | {"validation_problems": len(values_of(outcomes, objective))}
 
 

@@ -84,11 +84,11 @@ class Output(Location):
 
     def is_unchanged(self) -> bool:
         content = self.read()
-        is_empty = not content  # as a script's temporary file is
+        is_empty = not content  # such as a temporary file that a script has just made
         return is_empty or self._entry(hashlib.sha256(content).hexdigest()) in self._entries()
 
     def adopt(self) -> None:
-        """For a file of a release without hashes. Someone may have edited it, so keep a copy."""
+        """Take over a file from a release without hashes. Keep a copy, in case it was edited."""
         if self._record.exists():
             self.check()
         else:
@@ -107,7 +107,7 @@ class Output(Location):
             self._enter(digest.hexdigest())
 
     def write_files(self, files: Mapping[str, bytes]) -> None:
-        """Write none unless all may be written. One that has this content already stays."""
+        """Write no file unless all may be written. Skip a file that has this content already."""
         new = {
             name: content
             for name, content in files.items()
@@ -124,8 +124,8 @@ class Output(Location):
 
     @property
     def _inner_path(self) -> str:
-        inner, outer = (_path(each, resolved=False) for each in (self, self.root))
-        return inner.relative_to(outer).as_posix()
+        root = _path(self.root, resolved=False)
+        return _path(self, resolved=False).relative_to(root).as_posix()
 
     @property
     def _record(self) -> Location:
@@ -162,8 +162,7 @@ def _path(place: Location, *, resolved: bool = True) -> Path:
     return Path(os.path.realpath(place) if resolved else place)
 
 
-def _is_same_file(one: Location, other: Location) -> bool:
+def _is_same_file(first: Location, second: Location) -> bool:
     """A hard link, or the same name in another letter case, has another path."""
-    return all(each.is_local and each.exists() for each in (one, other)) and os.path.samefile(
-        one, other
-    )
+    both_exist = all(place.is_local and place.exists() for place in (first, second))
+    return both_exist and os.path.samefile(first, second)

@@ -1,7 +1,4 @@
-"""The stored state of a sweep: its trials and how each went.
-
-Sweeps write it and reports read it.
-"""
+"""The stored state of a sweep and its trials, which sweeps write and reports read."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -66,8 +63,9 @@ class Trial(BaseModel):
 class SweepState(BaseModel):
     """Trials of cells that are no longer in `cells` stay, in case those come back.
 
-    `searches` are each cell's `sweep.search`, and `importances` Optuna's for those settings.
-    `baseline` has a label for some axes. `at_once` is the most trials that the command has run.
+    `searches` holds each cell's `sweep.search`, and `importances` how much Optuna finds each
+    searched setting to matter. `baseline` maps some axes of the grid to the label to compare with.
+    `at_once` is the most trials that the command has run at the same time.
     """
 
     format_version: int = SWEEP_VERSION
@@ -85,16 +83,12 @@ class SweepState(BaseModel):
 
     @classmethod
     def read(cls, folder: Location) -> "SweepState":
-        if not (folder / SWEEP_STATE).exists():
+        if not (file := folder / SWEEP_STATE).exists():
             return cls()
         try:
-            state = cls.model_validate(
-                current_sweep((folder / SWEEP_STATE).read_versioned(SWEEP_VERSION))
-            )
+            state = cls.model_validate(current_sweep(file.read_versioned(SWEEP_VERSION)))
         except ValueError as error:
-            raise UsmError(
-                f"{folder / SWEEP_STATE} is damaged. Restore it or delete it."
-            ) from error
+            raise UsmError(f"{file} is damaged. Restore it or delete it.") from error
         for trial in (trial for trial in state.trials if trial.has_result):
             trial.outcomes = read_outcomes(folder / trial.folder)
         return state
@@ -117,7 +111,8 @@ class SweepState(BaseModel):
 
 
 def describe(settings: Mapping[str, Any]) -> str:
-    return " ".join(
-        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
-        for key, value in settings.items()
-    )
+    return " ".join(f"{key}={describe_value(value)}" for key, value in settings.items())
+
+
+def describe_value(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
