@@ -68,7 +68,7 @@ def test_coverage_is_the_most_that_reaches_each_precision():
     outcomes = [(0.99, False), *[(0.8765, True)] * 9, (0.8712, False), (0.2, False), (0.1, False)]
     reached = coverage_at_precisions(cuts(outcomes), 20)
     assert (reached["0.99"], reached["0.95"]) == (None, None)
-    found = {name: (it["coverage"], it["confidence"]) for name, it in reached.items() if it}
+    found = {name: (cut["coverage"], cut["confidence"]) for name, cut in reached.items() if cut}
     assert found == {"0.9": (0.5, 0.876), "0.8": (0.55, 0.87), "0.7": (0.6, 0.2)}
 
 

@@ -39,7 +39,7 @@ def cells(page, selector):
 def test_predict_marks_the_rows_that_have_a_label_and_are_not_withheld(file):
     *rows, _, unlabeled = predicted(file)
     answers = [row.answer for row in dataset_of(ROWS)]
-    expected = [abs(row["answer"] - it) < 1e-6 for row, it in zip(rows, answers, strict=True)]
+    expected = [abs(row["answer"] - value) < 1e-6 for row, value in zip(rows, answers, strict=True)]
     assert [row["right"] for row in rows] == expected and len(set(expected)) == 2
     assert unlabeled["right"] is None
     sure = predicted(file, "--min-precision", 0.9)[:40]
@@ -63,7 +63,7 @@ def test_evaluate_review_and_predict_agree_on_each_group(file):
     said = usm_command("evaluate", ENGLISH, file, "--by", "grade").out
     shown = cells(page.read_text(), ".groups")
     assert [row[2] for row in shown] == [
-        f"{100 * it['answer_accuracy']:.1f}" for it in groups.values()
+        f"{100 * group['answer_accuracy']:.1f}" for group in groups.values()
     ]
     assert all(re.search(" +".join(map(re.escape, row[:4])), said) for row in shown)
     listed = {int(row[0]): row for row in cells(page.read_text(), ".listing")}
@@ -72,8 +72,8 @@ def test_evaluate_review_and_predict_agree_on_each_group(file):
     assert (text, found.split(" =")[0]) == (rows[first - 1]["text"], rows[first - 1]["equation"])
     assert gold.replace(" ", "").startswith(rows[first - 1]["given_equation"].replace(" ", ""))
     reached = [
-        f"{100 * each['coverage']:.1f}" if each else "not reached"
-        for each in scores["coverage_at_precision"].values()
+        f"{100 * cut['coverage']:.1f}" if cut else "not reached"
+        for cut in scores["coverage_at_precision"].values()
     ]
     assert [row[1] for row in cells(page.read_text(), "#coverage")] == reached
 

@@ -28,7 +28,7 @@ RECORDS = [{"id": number, "text": text} for number, text in enumerate(TEXTS)]
 _WITHOUT_PIPELINES = """
 import importlib.util, json, os, sys
 folder, name, installed, text = sys.argv[1:]
-sys.path[:] = [each for each in sys.path if os.path.realpath(each) != os.path.realpath(installed)]
+sys.path[:] = [path for path in sys.path if os.path.realpath(path) != os.path.realpath(installed)]
 assert importlib.util.find_spec(name) is None
 import mlflow.pyfunc
 print(json.dumps(mlflow.pyfunc.load_model(folder).predict([text]).to_dict("records")))
@@ -37,7 +37,7 @@ print(json.dumps(mlflow.pyfunc.load_model(folder).predict([text]).to_dict("recor
 
 def rows_of(model, texts):
     solutions = usm.load(model).solve_many(texts)
-    return [each.to_dict() | {"steps": "; ".join(each.steps)} for each in solutions]
+    return [solution.to_dict() | {"steps": "; ".join(solution.steps)} for solution in solutions]
 
 
 @pytest.fixture(scope="module")

@@ -82,9 +82,10 @@ def test_records_reach_a_server_that_was_away_and_its_password_is_kept_nowhere(t
             ["tracking.uri=ftp" + uri[4:], "--out", "a"],
         )
         said = [
-            usm_command("run", *overrides(tiny), f"tracking.uri={uri}", *each) for each in commands
+            usm_command("run", *overrides(tiny), f"tracking.uri={uri}", *extra)
+            for extra in commands
         ]
-    assert [each.code for each in said] == [0, 0, 2]
+    assert [outcome.code for outcome in said] == [0, 0, 2]
     assert "hunter2" not in str([notes, refused, said])
     # MLflow's database, artifacts and log are here too.
     stored = [path for path in tmp_path.rglob("*") if path.is_file()]

@@ -52,7 +52,7 @@ _NUMBER_WORDS = {
 
 
 def diagnose(row: Row, solution: Solution, constants: Collection[str]) -> Diagnosis:
-    """The answer is not right. `constants` are the numbers that the model can write unprompted."""
+    """Explain a wrong answer. `constants` are the numbers that the model can always write."""
     if row.problem is None or solution.exact is None:
         return Diagnosis(Cause.NO_ANSWER, solution.reason or "")
     if row.answer is None:
@@ -84,7 +84,7 @@ def _by_numbers(
     if outside - ignored:
         return Diagnosis(Cause.CONSTANT_MISSING, f"leaves out {_listed(outside - ignored)}")
     faults = {"leaves out": lacking - ignored, "uses": extra - ignored}
-    details = [f"{fault} {_listed(each)}" for fault, each in faults.items() if each]
+    details = [f"{fault} {_listed(numbers)}" for fault, numbers in faults.items() if numbers]
     details += [
         f"uses {format_number(number)} {_times(used[number])}, not {_times(wanted[number])}"
         for number in sorted((wanted.keys() & used.keys()) - ignored)
@@ -99,17 +99,17 @@ def _by_operators(gold: Expression, found: Expression) -> Diagnosis:
         return Diagnosis(Cause.WRONG_ORDER)
     if wanted == used:  # so they differ in a 0 or a 1 that belongs to an operation
         wanted, used = (
-            Counter(map(format_number, _numbers(each).elements())) for each in (gold, found)
+            Counter(map(format_number, _numbers(tree).elements())) for tree in (gold, found)
         )
     faults = {"uses": used - wanted, "needs": wanted - used}
-    parts = (f"{fault} {' '.join(each.elements())}" for fault, each in faults.items() if each)
+    parts = (f"{fault} {' '.join(signs.elements())}" for fault, signs in faults.items() if signs)
     return Diagnosis(Cause.WRONG_OPERATION, "; ".join(parts))
 
 
 def _stands_unread(number: Fraction, problem: Problem) -> bool:
-    """Say whether it is written between the quantities, or within one, as 30 is in `4:30`."""
+    """Say whether the number stands between the quantities, or within one, as 30 in `4:30`."""
     text, rest = narrow(problem.text), " | ".join(problem.between_quantities())
-    written = {Fraction(each) for each in re.findall(r"[0-9]{1,30}(?:\.[0-9]{1,30})?", text)}
+    written = {Fraction(digits) for digits in re.findall(r"[0-9]{1,30}(?:\.[0-9]{1,30})?", text)}
     written |= {value for *_, value in (*english_numbers(rest), *chinese_numbers(rest))}
     for value, words in _NUMBER_WORDS.items():
         if re.search(f"(?<![a-z])(?:{words})", rest.lower()):

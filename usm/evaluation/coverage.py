@@ -34,9 +34,9 @@ def outcomes_of(solutions: Sequence[Solution], grades: Sequence[Grade]) -> list[
 
 
 def cuts(outcomes: Sequence[tuple[float, bool]]) -> list[Cut]:
-    """Return one for each confidence, the highest first: a threshold cannot part equals."""
+    """Return a cut for each distinct confidence, the highest first."""
     found, answered, right = [], 0, 0
-    for confidence, equals in groupby(sorted(outcomes, reverse=True), key=lambda each: each[0]):
+    for confidence, equals in groupby(sorted(outcomes, reverse=True), key=lambda pair: pair[0]):
         marks = [is_right for _, is_right in equals]
         answered, right = answered + len(marks), right + sum(marks)
         found.append(Cut(confidence, answered, right))
@@ -46,22 +46,23 @@ def cuts(outcomes: Sequence[tuple[float, bool]]) -> list[Cut]:
 def coverage_at_precisions(curve: Sequence[Cut], count: int) -> dict[str, dict[str, Any] | None]:
     """For each usual precision, the most of `count` problems that a threshold answers at it.
 
-    None is for one that no threshold reaches.
+    A precision that no threshold reaches maps to None.
     """
 
-    def described(at: int) -> dict[str, Any]:
-        cut, below = curve[at], curve[at + 1].confidence if at + 1 < len(curve) else -1
-        shortened = (math.floor(cut.confidence * 10**places) / 10**places for places in range(2, 9))
+    def widest(precision: float) -> dict[str, Any] | None:
+        reaching = [index for index, cut in enumerate(curve) if cut.precision >= precision]
+        if not reaching:
+            return None
+        cut, *later = curve[reaching[-1] :]
+        below = later[0].confidence if later else -1
+        # The threshold gets as few decimals as keep it above the next confidence.
+        rounded = (math.floor(cut.confidence * 10**places) / 10**places for places in range(2, 9))
         return {
             "coverage": cut.answered / count,
             "answered": cut.answered,
-            "confidence": next((it for it in shortened if it > below), cut.confidence),
+            "confidence": next((value for value in rounded if value > below), cut.confidence),
             "precision": cut.precision,
             "precision_interval": share_interval(cut.right, cut.answered),
         }
 
-    places = {
-        f"{precision:g}": [at for at, cut in enumerate(curve) if cut.precision >= precision]
-        for precision in PRECISIONS
-    }
-    return {name: described(each[-1]) if each else None for name, each in places.items()}
+    return {f"{precision:g}": widest(precision) for precision in PRECISIONS}

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from usm.data.files.cells import cell_text
 from usm.data.files.columns import Columns
@@ -12,6 +12,8 @@ from usm.data.rows.row import Row
 from usm.errors import DataError
 from usm.evaluation.intervals import share_interval
 from usm.evaluation.metrics import Grade, accuracies
+
+Item = TypeVar("Item")
 
 _MOST_GROUPS = 1000
 _MOST_GROUPS_UNASKED = 20
@@ -24,8 +26,8 @@ def value_in(column: str, row: Row) -> str:
 
 
 def find_columns(dataset: Dataset, asked: Sequence[str]) -> list[str]:
-    """Return the file's own spelling of each, or refuse before anything is solved."""
-    names = [*dataset.names, *[_SHEET] * (len(dataset.sheets) > 1)]
+    """Return the file's spelling of each column, or refuse before anything is solved."""
+    names = [*dataset.names, _SHEET] if len(dataset.sheets) > 1 else list(dataset.names)
     spellings = {name.casefold(): name for name in names} | {name: name for name in names}
     found = []
     for wanted in asked:
@@ -57,21 +59,21 @@ def grouping_columns(rows: Sequence[Row]) -> list[str]:
 def accuracy_by(
     column: str, rows: Sequence[Row], grades: Sequence[Grade]
 ) -> dict[str, dict[str, Any]]:
-    groups = places_by(column, rows)
-    return {value: group_scores([grades[at] for at in places]) for value, places in groups.items()}
+    groups = group_by(column, rows, grades)
+    return {value: group_scores(group) for value, group in groups.items()}
 
 
-def places_by(column: str, rows: Sequence[Row]) -> dict[str, list[int]]:
-    """Return each value's rows, in natural order. Empty cells come last, under `""`."""
+def group_by(column: str, rows: Sequence[Row], items: Sequence[Item]) -> dict[str, list[Item]]:
+    """Group one item for each row by the row's value, in natural order. `""` comes last."""
     groups = defaultdict(list)
-    for place, row in enumerate(rows):
-        groups[value_in(column, row)].append(place)
+    for row, item in zip(rows, items, strict=True):
+        groups[value_in(column, row)].append(item)
     return {value: groups[value] for value in sorted(groups, key=_natural_order)}
 
 
 def group_scores(grades: Sequence[Grade]) -> dict[str, Any]:
     right = sum(grade.answer for grade in grades)
-    return accuracies(grades) | {"answer_interval": share_interval(right, len(grades))}
+    return {**accuracies(grades), "answer_interval": share_interval(right, len(grades))}
 
 
 def _count_values(column: str, rows: Sequence[Row]) -> int:
@@ -81,4 +83,4 @@ def _count_values(column: str, rows: Sequence[Row]) -> int:
 def _natural_order(value: str) -> tuple[bool, list[str | float]]:
     """`grade 2` comes before `grade 10`."""
     pieces = re.split(r"((?:^-)?[0-9]+(?:\.[0-9]+)?)", value.casefold())
-    return not value, [float(each) if place % 2 else each for place, each in enumerate(pieces)]
+    return not value, [float(text) if place % 2 else text for place, text in enumerate(pieces)]

@@ -19,7 +19,8 @@ def mean_interval(
 ) -> Interval:
     """Student's t interval. For a paired one, pass the differences.
 
-    It is widened, by Bonferroni's rule, to hold for so many comparisons at once.
+    It is widened, by Bonferroni's rule, to hold for that number of `comparisons` at once.
+    Its standard error is at least `least_error`.
     """
     from scipy.special import stdtrit
 
@@ -36,7 +37,7 @@ def paired_interval(first: Sequence[bool], second: Sequence[bool]) -> Interval:
     Where few problems differ, Student's interval is too narrow. So it is widened until it leaves
     out zero only if McNemar's exact test does.
     """
-    differences = [float(one - other) for one, other in zip(first, second, strict=True)]
+    differences = [float(left - right) for left, right in zip(first, second, strict=True)]
     interval, fixed, broken = mean_interval(differences), *map(differences.count, (1, -1))
     if interval.margin is None or not fixed + broken:
         return interval

@@ -1,11 +1,12 @@
 """Equation accuracy and answer accuracy."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from usm.data.rows.row import Row
 from usm.equations.tree import fill
 from usm.inference.decoding import Solution
+from usm.storage.results import Accuracies
 
 
 class Grade(NamedTuple):
@@ -36,18 +37,18 @@ def grade_all(rows: Sequence[Row], solutions: Sequence[Solution]) -> list[Grade]
     return [grade(row, solution) for row, solution in zip(rows, solutions, strict=True)]
 
 
-def accuracies(grades: Sequence[Grade]) -> dict[str, Any]:
-    """Every row is in the denominator. Without any labeled equation there is no accuracy of it."""
-    has_equations = any(each.equation is not None for each in grades)
+def accuracies(grades: Sequence[Grade]) -> Accuracies:
+    """Every row is in the denominator. Equation accuracy is None if no row has an equation."""
+    has_equations = any(grade.equation is not None for grade in grades)
     return {
         "count": len(grades),
-        "equation_accuracy": share([bool(each.equation) for each in grades if has_equations]),
-        "answer_accuracy": share([each.answer for each in grades]),
+        "equation_accuracy": share([bool(grade.equation) for grade in grades if has_equations]),
+        "answer_accuracy": share([grade.answer for grade in grades]),
     }
 
 
 def rounded_accuracy(grades: Sequence[Grade]) -> dict[str, float | None]:
-    return {"rounded_answer_accuracy": share([each.rounded for each in grades])}
+    return {"rounded_answer_accuracy": share([grade.rounded for grade in grades])}
 
 
 def share(outcomes: Sequence[bool]) -> float | None:

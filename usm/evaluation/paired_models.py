@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from usm.data.rows.row import Row
 from usm.data.text.twins import twin_keys
 from usm.evaluation.coverage import coverage_at_precisions, cuts, outcomes_of
-from usm.evaluation.groups import group_scores, places_by
+from usm.evaluation.groups import group_by, group_scores
 from usm.evaluation.intervals import paired_interval
 from usm.evaluation.metrics import Grade, grade
 from usm.inference.calibration import calibration_error
@@ -35,7 +35,7 @@ class Pair(NamedTuple):
 def unseen_pairs(
     solved: Sequence[Iterable[tuple[Row, Solution]]], origins: Sequence[Origin]
 ) -> tuple[list[Pair], dict[str, int]]:
-    """Return the labeled problems that neither model has learned, once each.
+    """Return the labeled problems that neither model has learned, once pair.
 
     Also count the rows that are left out.
     """
@@ -47,24 +47,23 @@ def unseen_pairs(
             continue
         last = rows[-1]
         key = (twin_keys(last.problem).exact, last.answer) if last.problem else last.place
-        if any(each.has_learned(row.problem) for each, row in zip(origins, rows, strict=True)):
+        if any(origin.has_learned(row.problem) for origin, row in zip(origins, rows, strict=True)):
             left_out["learned"] += 1
         elif key in pairs:
             left_out["copies"] += 1
         else:
-            pairs[key] = Pair(*(Attempt(row, it, grade(row, it)) for row, it in both))
+            pairs[key] = Pair(*(Attempt(*answered, grade(*answered)) for answered in both))
     return list(pairs.values()), left_out
 
 
 def compare(pairs: Sequence[Pair], columns: Sequence[str] = ()) -> dict[str, Any]:
     """`verdict` is `better` or `worse` where the difference's interval leaves out zero."""
-    found, rows = _difference(pairs), [each.new.row for each in pairs]
+    found, rows = _difference(pairs), [pair.new.row for pair in pairs]
     mean, margin = found["difference"].values()
     is_clear = margin is not None and abs(mean) > margin
     groups = {
         column: {
-            value: _difference([pairs[at] for at in places])
-            for value, places in places_by(column, rows).items()
+            value: _difference(group) for value, group in group_by(column, rows, pairs).items()
         }
         for column in columns
     }
@@ -73,20 +72,22 @@ def compare(pairs: Sequence[Pair], columns: Sequence[str] = ()) -> dict[str, Any
     return {
         "verdict": "undecided" if not is_clear else "better" if mean > 0 else "worse",
         **found,
-        "fixed_ids": [each.new.row.id for each in pairs if each.change > 0],
-        "broken_ids": [each.new.row.id for each in pairs if each.change < 0],
+        "fixed_ids": [pair.new.row.id for pair in pairs if pair.change > 0],
+        "broken_ids": [pair.new.row.id for pair in pairs if pair.change < 0],
         **({"by": groups} if groups else {}),
     }
 
 
 def _difference(pairs: Sequence[Pair]) -> dict[str, Any]:
-    old, new = ([each.grade for each in side] for side in zip(*pairs, strict=True))
-    mean, margin, _ = paired_interval([each.answer for each in new], [each.answer for each in old])
+    old, new = [pair.old.grade for pair in pairs], [pair.new.grade for pair in pairs]
+    mean, margin, _ = paired_interval(
+        [grade.answer for grade in new], [grade.answer for grade in old]
+    )
     return {
         "count": len(pairs),
         "difference": {"mean": mean, "margin": margin},
-        "fixed": sum(each.change > 0 for each in pairs),
-        "broken": sum(each.change < 0 for each in pairs),
+        "fixed": sum(pair.change > 0 for pair in pairs),
+        "broken": sum(pair.change < 0 for pair in pairs),
         "old": group_scores(old),
         "new": group_scores(new),
     }

@@ -14,7 +14,7 @@ from usm.storage.sweep_state import SweepState, Trial, describe
 
 @dataclass(frozen=True)
 class Setting:
-    """The grid's `conditions` but for its repeats, and the trial that stands for it in each."""
+    """One point of the grid, without the axes that are repeats, and a trial for each repeat."""
 
     conditions: dict[str, Any]
     trials: dict[str, Trial]
@@ -26,27 +26,28 @@ class Setting:
 
     @property
     def title(self) -> str:
-        is_shared = all(each.params == self.first.params for each in self.trials.values())
+        is_shared = all(trial.params == self.first.params for trial in self.trials.values())
         params = self.first.params if is_shared else dict.fromkeys(self.first.params, "searched")
         return describe(self.conditions | params) or "the settings as given"
 
     def mean(self, metric: str) -> float | None:
         """None unless every repeat has the metric."""
         values = [trial.metrics.get(metric) for trial in self.trials.values()]
-        known = [each for each in values if each is not None]
+        known = [value for value in values if value is not None]
         return statistics.fmean(known) if len(known) == len(values) else None
 
 
 @dataclass(frozen=True)
 class Search:
-    """The values that were tried on one set of files, the best first, each with its seeds' trials.
+    """A search on one set of files.
 
-    `tied` says of each whether it is tied with the best, where that is known.
+    `tried` has a list for each choice of values, the best first, with that choice's trial on each
+    seed. `tied` says whether each choice is tied with the best, where that is known.
     """
 
     tried: list[list[Trial]]
     tied: list[bool | None]
-    start: int | None  # the place of the starting settings
+    start: int | None  # the index in `tried` of the starting settings
 
     @property
     def chosen(self) -> list[Trial]:
@@ -55,37 +56,39 @@ class Search:
         A search over labels takes the fewest that are tied with the best.
         """
         if LABEL_RATIO in self.tried[0][0].params:
-            return min(compress(self.tried, self.tied), key=lambda same: same[0].labels)
+            return min(compress(self.tried, self.tied), key=lambda trials: trials[0].labels)
         return self.tried[self.start if self.start and self.tied[self.start] else 0]
 
 
 def searches(state: SweepState) -> list[Search]:
-    """A cell without a search has one all the same, of a single trial."""
+    """A cell that searches nothing counts as a search of a single trial."""
     finished, found = [trial for trial in state.current() if trial.has_result], []
-    for trials in _grouped(finished, lambda each: _without(each.conditions, ["seed"])):
+    for trials in _grouped(finished, lambda trial: _without(trial.conditions, ["seed"])):
         tried = _on_every_seed(trials, state)
-        tried.sort(key=lambda same: _merit(same, state), reverse=True)
-        start = next((at for at, same in enumerate(tried) if same[0].is_start), None)
+        tried.sort(key=lambda seeds: _merit(seeds, state), reverse=True)
+        start = next((index for index, seeds in enumerate(tried) if seeds[0].is_start), None)
         found.append(Search(tried, tied_with_first(tried, state.objective), start))
     return found
 
 
 def ranking(state: SweepState) -> list[Setting]:
     """Return the best by the objective first. One that lacks a repeat comes after the rest."""
-    chosen, settings = (trial for each in searches(state) for trial in each.chosen), []
-    for alike in _grouped(chosen, lambda each: _without(each.conditions, state.repeats)):
+    chosen, settings = chosen_trials(state), []
+    for alike in _grouped(chosen, lambda trial: _without(trial.conditions, state.repeats)):
         conditions = _without(alike[0].conditions, state.repeats)
-        by_repeat = {repr(_without(each.conditions, conditions)): each for each in alike}
+        by_repeat = {repr(_without(trial.conditions, conditions)): trial for trial in alike}
         settings.append(Setting(conditions, by_repeat))
-    return sorted(settings, key=lambda each: _merit(each.trials.values(), state), reverse=True)
+    return sorted(
+        settings, key=lambda setting: _merit(setting.trials.values(), state), reverse=True
+    )
 
 
 def tied_settings(settings: Sequence[Setting], state: SweepState) -> list[bool | None]:
-    return tied_with_first([each.trials.values() for each in settings], state.objective)
+    return tied_with_first([setting.trials.values() for setting in settings], state.objective)
 
 
 def tied_trials(state: SweepState) -> dict[str, bool | None]:
-    """By name: whether it is tied with its search's best or, in a plain grid, its setting is."""
+    """Say, by name, whether each trial is tied with the best of its search or plain grid."""
     if not any(trial.params for trial in state.current()):
         settings = ranking(state)
         pairs = zip(settings, tied_settings(settings, state), strict=True)
@@ -93,10 +96,12 @@ def tied_trials(state: SweepState) -> dict[str, bool | None]:
     by_values = {
         (trial.cell, repr(trial.params)): tied
         for search in searches(state)
-        for same, tied in zip(search.tried, search.tied, strict=True)
-        for trial in same
+        for seeds, tied in zip(search.tried, search.tied, strict=True)
+        for trial in seeds
     }
-    return {it.name: by_values.get((it.cell, repr(it.params))) for it in state.current()}
+    return {
+        trial.name: by_values.get((trial.cell, repr(trial.params))) for trial in state.current()
+    }
 
 
 def chosen_trials(state: SweepState) -> list[Trial]:
@@ -106,40 +111,49 @@ def chosen_trials(state: SweepState) -> list[Trial]:
 def baseline_of(setting: Setting, settings: Iterable[Setting], state: SweepState) -> Setting | None:
     """Return the setting that has the baseline's labels, and is otherwise the same."""
     wanted = {name: state.baseline.get(name, label) for name, label in setting.conditions.items()}
-    found = next((each for each in settings if each.conditions == wanted), None)
+    found = next((other for other in settings if other.conditions == wanted), None)
     return None if found is setting else found
 
 
 def in_other_seeds(state: SweepState, conditions: Mapping[str, Any]) -> list[Trial]:
     """Return the trials of the cells that differ from these conditions in their seed alone."""
-    own = _without(conditions, ["seed"])
+    wanted = _without(conditions, ["seed"])
     return [
         trial
         for trial in state.current()
-        if trial.conditions != conditions and _without(trial.conditions, ["seed"]) == own
+        if trial.conditions != conditions and _without(trial.conditions, ["seed"]) == wanted
     ]
+
+
+def mean_score(trials: Iterable[Trial], state: SweepState) -> float:
+    return statistics.fmean(map(state.score, trials))
 
 
 def _on_every_seed(trials: Sequence[Trial], state: SweepState) -> list[list[Trial]]:
-    """Where no values have finished on every seed, each seed's own best stands in."""
-    cells = _grouped(trials, lambda each: each.cell)
+    """Group the trials by their values, and keep the groups that have every seed.
+
+    Where no group has, the best trial of each seed stands in.
+    """
+    cells = _grouped(trials, lambda trial: trial.cell)
     tried = [
-        [again[0] for again in _grouped(same, lambda each: each.cell)]
-        for same in _grouped(trials, lambda each: each.params)
+        [again[0] for again in _grouped(alike, lambda trial: trial.cell)]
+        for alike in _grouped(trials, lambda trial: trial.params)
     ]
-    whole = [same for same in tried if len(same) == len(cells)]
+    whole = [seeds for seeds in tried if len(seeds) == len(cells)]
     return whole or [[max(cell, key=state.score) for cell in cells]]
 
 
 def _merit(trials: Collection[Trial], state: SweepState) -> tuple[int, float, float]:
     labels = statistics.fmean(trial.labels for trial in trials)
-    return len(trials), statistics.fmean(map(state.score, trials)), -labels
+    return len(trials), mean_score(trials, state), -labels
 
 
 def pareto_front(trials: Iterable[Trial], state: SweepState) -> list[Trial]:
-    """Return those that no trial with as few labels matches."""
+    """Return the trials whose score no trial with as few labels reaches."""
     front: list[Trial] = []
-    for trial in sorted(trials, key=lambda each: (each.labels, -state.score(each), each.number)):
+    for trial in sorted(
+        trials, key=lambda trial: (trial.labels, -state.score(trial), trial.number)
+    ):
         if not front or state.score(trial) > state.score(front[-1]):
             front.append(trial)
     return front

@@ -15,25 +15,26 @@ def difference(
 ) -> Interval | None:
     """Each side is one setting's repeats. A problem counts once, however many of them held it out.
 
-    None where they have no problems in common, as trials of an earlier release have not.
+    Return None if the sides share no problems. Trials of an earlier release recorded none.
     """
-    one, other = (_by_problem(each, objective) for each in (first, second))
-    differences = {it: statistics.fmean(one[it].values()) for it in one if it in other}
-    if len(differences) < 2:
+    left, right = _by_problem(first, objective), _by_problem(second, objective)
+    shared = [problem for problem in left if problem in right]
+    if len(shared) < 2:
         return None
-    by_model = defaultdict(list)
-    for problem in differences:
-        differences[problem] -= statistics.fmean(other[problem].values())
-        for model in one[problem].keys() & other[problem].keys():
-            by_model[model].append(one[problem][model] - other[problem][model])
+    differences, by_model = [], defaultdict(list)
+    for problem in shared:
+        ahead, behind = left[problem], right[problem]
+        differences.append(statistics.fmean(ahead.values()) - statistics.fmean(behind.values()))
+        for model in ahead.keys() & behind.keys():
+            by_model[model].append(ahead[model] - behind[model])
     noise = _training_error(list(by_model.values()))
-    return mean_interval(list(differences.values()), comparisons, least_error=noise)
+    return mean_interval(differences, comparisons, least_error=noise)
 
 
 def tied_with_first(ranked: Sequence[Collection[Trial]], objective: str) -> list[bool | None]:
-    """The first is there because it led, so the test allows for every pair that could have."""
+    """The first was picked for its lead, so the test allows for comparing every pair."""
     pairs = max(1, math.comb(len(ranked), 2))
-    leads = [difference(ranked[0], each, objective, pairs) for each in ranked[1:]]
+    leads = [difference(ranked[0], trials, objective, pairs) for trials in ranked[1:]]
     return [True, *(lead and lead.mean <= (lead.margin or 0) for lead in leads)]
 
 
@@ -51,10 +52,10 @@ def _by_problem(trials: Collection[Trial], objective: str) -> dict[str, dict[obj
 
 
 def _training_error(groups: Sequence[Sequence[float]]) -> float:
-    """A lucky training lifts all its problems at once. This standard error is clustered by it."""
+    """Return the standard error clustered by model, since a lucky one gains on all problems."""
     if len(groups) < 2:
         return 0.0
     count = sum(map(len, groups))
     mean = sum(map(sum, groups)) / count
-    squares = sum((sum(each) - mean * len(each)) ** 2 for each in groups)
+    squares = sum((sum(group) - mean * len(group)) ** 2 for group in groups)
     return math.sqrt(squares * len(groups) / (len(groups) - 1)) / count

@@ -4,11 +4,11 @@ import hashlib
 import json
 import re
 import tempfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from usm.config.dotted import parse_overrides
-from usm.storage.location import Location
+from usm.storage.location import Location, short_name
 from usm.storage.results import MODEL
 from usm.tracking.pyfunc import save_pyfunc
 from usm.tracking.run_log import Record
@@ -18,7 +18,7 @@ _CONTENTS_TAG = "usm.sha256"
 
 
 def log_datasets(client: Any, run_id: str, record: Record) -> None:
-    """Each is named by its file, and known by that file's hash."""
+    """Each data set is named after its file, and identified by the file's hash."""
     from mlflow.entities import Dataset, DatasetInput, InputTag
 
     inputs = []
@@ -28,8 +28,7 @@ def log_datasets(client: Any, run_id: str, record: Record) -> None:
         role, address = match[1], record.params.get(f"data.{match[1]}", "None")
         if match[2]:
             address = parse_overrides([f"files={address}"])["files"][int(match[2]) - 1]
-        name = "/".join(PurePosixPath(address.partition("?")[0]).parts[-3:])
-        name = f"demo/{role}" if address == "None" else name
+        name = f"demo/{role}" if address == "None" else short_name(address)
         dataset = Dataset(name, digest[:32], "local", json.dumps({"uri": address}))
         inputs.append(DatasetInput(dataset, [InputTag("mlflow.data.context", role)]))
     if inputs:
@@ -37,7 +36,7 @@ def log_datasets(client: Any, run_id: str, record: Record) -> None:
 
 
 def log_model(client: Any, run_id: str, folder: Location) -> None:
-    """Make it the run's logged model, at `runs:/RUN_ID/model`, unless it is that already."""
+    """Log the model in `folder` at `runs:/RUN_ID/model`, unless it is there already."""
     from mlflow.entities import LoggedModelOutput
     from mlflow.exceptions import MlflowException
 

@@ -9,6 +9,7 @@ import textwrap
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -122,11 +123,11 @@ class MlflowSync:
             inherited["mlflow.parentRunId"] = self._run_ids[parent.key]
         if record.key not in self._delivered:  # after a failure too: the run may have been deleted
             self._run_ids[record.key] = self._find_or_create(record, inherited)
-            params = [Param(*each) for each in record.params.items()]
-            for each in filter(None, (record, parent)):
-                log_datasets(self._client, self._run_ids[each.key], record)
+            params = [Param(name, value) for name, value in record.params.items()]
+            for owner in filter(None, (record, parent)):
+                log_datasets(self._client, self._run_ids[owner.key], record)
         run_id = self._run_ids[record.key]
-        tags = [RunTag(*each) for each in (inherited | record.tags).items()]
+        tags = [RunTag(name, value) for name, value in (inherited | record.tags).items()]
         self._client.log_batch(run_id, self._missing_metrics(record, run_id), params, tags)
         if record.status == "RUNNING":
             self._client.update_run(run_id, status="RUNNING")
@@ -166,7 +167,7 @@ class MlflowSync:
         return run_id
 
     def _experiment(self, wanted: str) -> str:
-        """A deleted one keeps its name and takes no records, so the next number stands in."""
+        """A deleted experiment keeps its name and takes no records, so use a numbered name."""
         for number in itertools.count(1):
             name = wanted if number == 1 else f"{wanted} ({number})"
             experiment = self._client.get_experiment_by_name(name)
@@ -191,8 +192,8 @@ class MlflowSync:
             held = earlier.metrics
         else:
             names = self._client.get_run(run_id).data.metrics
-            histories = {name: self._client.get_metric_history(run_id, name) for name in names}
-            held = {name: {each.step: each.value for each in histories[name]} for name in names}
+            history = partial(self._client.get_metric_history, run_id)
+            held = {name: {point.step: point.value for point in history(name)} for name in names}
         return [
             Metric(name, value, int(record.updated * 1000), step)
             for name, steps in record.metrics.items()
@@ -218,7 +219,7 @@ class MlflowSync:
 
 @contextmanager
 def _waiting(seconds: int) -> Iterator[None]:
-    """MLflow takes its time-out from the environment alone. A longer one of the user's stands."""
+    """MLflow takes its time-out from the environment alone. A user's longer time-out stands."""
     before = os.environ.get(_TIMEOUT)
     os.environ[_TIMEOUT] = str(max(seconds, int(before or 0)))
     try:

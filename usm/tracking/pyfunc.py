@@ -59,7 +59,7 @@ def save_pyfunc(model: Location, target: Path, **ids: Any) -> None:
 def _spacy_pipeline(model: Location) -> list[str]:
     """Return the folders that make the model's pipeline an installed package, if it has one.
 
-    It is carried, not required: a package of its name on an index is a stranger's.
+    The pipeline is copied in, not required: a package of that name on an index is a stranger's.
     """
     source = read_model(model.address).spec.vocabulary.extras.get("phrases", NEIGHBOURS)
     if source == NEIGHBOURS:
@@ -75,4 +75,4 @@ def _spacy_pipeline(model: Location) -> list[str]:
         )
         return []
     folders = (name, f"{name}-{installed.version}.dist-info")
-    return [str(installed.locate_file(each)) for each in folders]
+    return [str(installed.locate_file(folder)) for folder in folders]

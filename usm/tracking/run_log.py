@@ -27,7 +27,7 @@ _SECONDS_BETWEEN_WRITES = 2.0
 
 
 class StageProgress(BaseModel):
-    """`rate` is in units a second, and `seconds` is unknown of a stage that was found stored."""
+    """`rate` is in units a second, and `seconds` is None for a stage that was found stored."""
 
     is_done: bool = False
     done: int = 0
@@ -64,28 +64,28 @@ class Record(BaseModel):
 
 
 def read_record(folder: Location) -> Record | None:
-    if not (folder / RUN_LOG).exists():
+    if not (file := folder / RUN_LOG).exists():
         return None
     try:
-        return Record.model_validate(
-            current_record((folder / RUN_LOG).read_versioned(RECORD_VERSION))
-        )
+        return Record.model_validate(current_record(file.read_versioned(RECORD_VERSION)))
     except (ValueError, KeyError) as error:
-        raise UsmError(f"{folder / RUN_LOG} is damaged. Restore it or delete it.") from error
+        raise UsmError(f"{file} is damaged. Restore it or delete it.") from error
 
 
 def end_record(folder: Location, status: Status, tags: Mapping[str, str]) -> None:
     """End a record whose own process no longer writes to it."""
-    if record := read_record(folder):
-        changes = {"status": status, "tags": {**record.tags, **tags}, "updated": time.time()}
-        (folder / RUN_LOG).write(record.model_copy(update=changes).model_dump_json())
+    _change_record(folder, tags, status=status, updated=time.time())
 
 
 def amend_record(folder: Location, tags: Mapping[str, str], model: str | None) -> None:
     """Add what is known only once other runs have ended too."""
+    _change_record(folder, tags, model=model)
+
+
+def _change_record(folder: Location, tags: Mapping[str, str], **changes: object) -> None:
     if record := read_record(folder):
-        amended = record.model_copy(update={"tags": {**record.tags, **tags}, "model": model})
-        (folder / RUN_LOG).write(amended.model_dump_json())
+        record.tags |= tags
+        (folder / RUN_LOG).write(record.model_copy(update=changes).model_dump_json())
 
 
 class RunLog:
@@ -95,7 +95,9 @@ class RunLog:
         kept: dict[str, Any] = {"key": uuid.uuid4().hex, "started": now}
         if earlier:
             kept = earlier.model_dump(include={"key", "started", "metrics", "children"})
-            kept["stages"] = {name: each for name, each in earlier.stages.items() if each.is_done}
+            kept["stages"] = {
+                name: stage for name, stage in earlier.stages.items() if stage.is_done
+            }
             description["params"] |= earlier.params  # MLflow lets no parameter change
         self.record = Record(updated=now, **without_credentials(description), **kept)
         self.write()
@@ -138,7 +140,7 @@ class LoggedProgress(Observer):
         stage = self._stages[name] = StageProgress(total=total)
         self._run_log.write()
         started = time.monotonic()
-        first: tuple[float, int] | None = None  # after starting up, or resuming half-way
+        first: tuple[float, int] | None = None  # the first report, so start-up is not timed
 
         with self._observer.task(name, total) as pass_on:
 

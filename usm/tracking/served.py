@@ -26,8 +26,8 @@ class ServedModel(PythonModel):
         options = {name: (params or {}).get(name) or None for name in _OPTIONS}
         texts = _texts(model_input)
         solutions = self._model.solve_many(texts.tolist(), **options)
-        blank = {"option": None} if any(each.options for each in solutions) else {}
-        rows = [each.to_dict() | {"steps": "; ".join(each.steps)} for each in solutions]
+        blank = {"option": None} if any(solution.options for solution in solutions) else {}
+        rows = [solution.to_dict() | {"steps": "; ".join(solution.steps)} for solution in solutions]
         rows = [row if "option" in row else row | blank for row in rows]
         # As objects, so that a missing answer is sent as null and not as NaN, which is no JSON.
         return pandas.DataFrame(rows, index=texts.index, dtype=object)
@@ -46,9 +46,9 @@ def _texts(given: Any) -> pandas.Series:
     if isinstance(given, pandas.DataFrame | Mapping) and "text" in given:
         return _texts(given["text"])
     if isinstance(given, list | tuple):
-        records = [each for each in given if isinstance(each, Mapping)]
-        if not records or any("text" in each for each in records):
-            return pandas.Series([_text_of(each) for each in given], dtype=object)
+        records = [row for row in given if isinstance(row, Mapping)]
+        if not records or any("text" in record for record in records):
+            return pandas.Series([_text_of(row) for row in given], dtype=object)
     raise MlflowException.invalid_parameter_value(
         'The input has no "text". Give a list of texts, {"text": [...]}, or a "text" column.'
     )

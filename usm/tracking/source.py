@@ -18,7 +18,7 @@ def source_tags(command: str) -> dict[str, str]:
 
 
 def _commit() -> str | None:
-    """That of usm's checkout. A job is shipped without `.git`, so the scripts in jobs/ name it."""
+    """Return usm's commit. A job is shipped without `.git`, so its script sets USM_COMMIT."""
     checkout = Path(__file__).parents[2]
     if not ((checkout / ".git").exists() and shutil.which("git")):
         return os.environ.get("USM_COMMIT")
