@@ -11,8 +11,8 @@ import yaml
 import usm
 from tests.support import LEARNING, as_lines, generated, usm_command
 from usm.config.dotted import flatten, nest
-from usm.report.comparison import figures
-from usm.report.entries import read_entries
+from usm.report.comparison import csv_row, figures
+from usm.report.frame import read_runs
 from usm.report.summary import verdict
 from usm.storage.location import Location
 
@@ -42,7 +42,7 @@ def make_run(tiny, tmp_path_factory):
 
 def test_means_paired_intervals_and_published_figures(make_run, tmp_path):
     scores = [(0.50, 0.52), (0.60, 0.63), (0.70, 0.74)]
-    runs = [make_run(tmp_path / str(seed), *each, seed=seed) for seed, each in enumerate(scores)]
+    runs = [make_run(tmp_path / str(seed), *pair, seed=seed) for seed, pair in enumerate(scores)]
     runs.append(make_run(tmp_path / "ablation", 0.50, 0.40, alpha=0))
     assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
     rows = {
@@ -78,7 +78,7 @@ def outcomes_in(page):
 )
 def test_a_report_says_what_was_run_and_whether_it_helped(make_run, tmp_path, finals, helped):
     runs = [
-        make_run(tmp_path / str(seed), 0.5, each, seed=seed) for seed, each in enumerate(finals)
+        make_run(tmp_path / str(seed), 0.5, final, seed=seed) for seed, final in enumerate(finals)
     ]
     for run, selected, right in zip(runs, (3, 6, 12), (0.5, None, 0.7), strict=True):
         result = json.loads((run / "result.json").read_text())
@@ -110,7 +110,7 @@ def test_runs_too_many_to_name_share_their_methods_label_in_the_plots(make_run, 
     runs = [make_run(tmp_path / f"run{seed}", 0.5, 0.6, seed=seed) for seed in range(19)]
     assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
     plots = re.findall(r"base64,([^\"]+)", (tmp_path / "page.html").read_text())
-    assert [base64.b64decode(each).count(b"MAWPS 25%, paper: ") for each in plots] == [1, 1]
+    assert [base64.b64decode(plot).count(b"MAWPS 25%, paper: ") for plot in plots] == [1, 1]
 
 
 @pytest.mark.parametrize(
@@ -162,9 +162,14 @@ def change(run, settings, contents=(), **result):
     return run
 
 
+def figures_of(folders):
+    runs, _ = read_runs([Location.of(folder) for folder in folders])
+    return list(figures(runs).itertuples())
+
+
 def rows_of(runs, method="GTS-USM"):
     """Return each row's count of runs and mean accuracy, by its settings."""
-    rows = [figure.as_row() for figure in figures(read_entries(list(map(Location.of, runs)))[0])]
+    rows = [csv_row(figure) for figure in figures_of(runs)]
     rows = [row for row in rows if row["method"] == method]
     found = {row["settings"]: (row["runs"], round(row["answer_accuracy"], 6)) for row in rows}
     assert len(found) == len(rows)
@@ -279,7 +284,7 @@ def test_a_rejected_student_has_its_own_test_score(tiny, tmp_path):
     assert result["rejected_student"]["answer_accuracy"] < result["final"]["answer_accuracy"]
     assert "rejected student" in (tmp_path / "report.html").read_text()
     assert list(tmp_path.glob("stages/control-*"))
-    rows = figures(read_entries([Location.of(tmp_path)])[0])
+    rows = figures_of([tmp_path])
     models = {"teacher": "teacher", "control": "control", "student": "rejected_student"}
     assert {row.model: row.answer.mean for row in rows} == {
         row: result[model]["answer_accuracy"]
@@ -295,7 +300,7 @@ def test_a_teacher_never_stands_in_for_a_control(make_run, tmp_path):
         scores = json.loads((run / "result.json").read_text())["teacher"]
         control = accuracy and scores | {"answer_accuracy": accuracy}
         change(run, {"control": True}, control=control, best_round=int(bool(accuracy)))
-    rows = {row.model: row for row in figures(read_entries(list(map(Location.of, runs)))[0])}
+    rows = {row.model: row for row in figures_of(runs)}
     assert (rows["control"].answer.size, rows["control"].answer.mean) == (2, pytest.approx(0.6))
     assert rows["final"].gains["control"].mean == pytest.approx(0)
 
@@ -313,10 +318,10 @@ def test_runs_on_other_training_files_show_every_difference_and_whose_each_note_
 
 def test_a_report_of_other_runs_never_replaces_a_runs_own(make_run, tmp_path):
     first, second = (make_run(tmp_path / name, 0.5, 0.6) for name in "ab")
-    own = (page := first / "report.html").read_bytes()
+    before = (page := first / "report.html").read_bytes()
     for runs in ([first, second], [second]):
         assert usm_command("report", *runs, "--out", page, "--force").code == 2
-    assert page.read_bytes() == own and usm_command("report", first, "--out", page).code == 0
+    assert page.read_bytes() == before and usm_command("report", first, "--out", page).code == 0
 
 
 def test_two_equal_gains_within_chance_are_within_chance(make_run, tmp_path):

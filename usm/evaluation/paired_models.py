@@ -52,7 +52,8 @@ def unseen_pairs(
         elif key in pairs:
             left_out["copies"] += 1
         else:
-            pairs[key] = Pair(*(Attempt(*answered, grade(*answered)) for answered in both))
+            attempts = (Attempt(row, solution, grade(row, solution)) for row, solution in both)
+            pairs[key] = Pair(*attempts)
     return list(pairs.values()), left_out
 
 

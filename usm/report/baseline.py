@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pandas import DataFrame, Series
+
 from usm.evaluation.intervals import Interval, mean_interval
 from usm.evaluation.ranking import Setting, baseline_of, ranking, tied_settings
 from usm.evaluation.ties import problem_count
@@ -15,54 +17,48 @@ _METRICS = {"validation": ACCURACY, "test": "test_answer_accuracy"}
 
 def ranking_rows(state: SweepState) -> list[dict[str, Any]]:
     """The rows of `ranking.csv`. Each margin is half the width of a 95% interval."""
-    rows = []
-    for setting, tied, intervals in _intervals(state):
-        row: dict[str, Any] = {"setting": setting.title, "repeats": len(setting.trials)}
-        for name, each in intervals.items():
-            row |= {name: each and each.mean, f"{name}_margin": each and each.margin}
-        problems = problem_count(setting.trials.values(), state.objective) or None
-        row |= {"tied_with_best": tied, "validation_problems": problems}
+    settings, rows = ranking(state), []
+    for setting, tied in zip(settings, tied_settings(settings, state), strict=True):
+        trials = setting.trials.values()
+        row: dict[str, Any] = {"setting": setting.title, "repeats": len(trials)}
+        baseline = baseline_of(setting, settings, state)
+        for data, metric in _METRICS.items():
+            scores = _by_repeat(setting, metric)
+            row |= _interval(data, scores)
+            row |= _interval(f"{data}_difference", scores - _by_repeat(baseline, metric))
+        row["tied_with_best"] = tied
+        row["validation_problems"] = problem_count(trials, state.objective) or None
         row["objective"] = setting.mean(METRICS[state.objective])
-        rows.append(row | {"trials": " ".join(each.name for each in setting.trials.values())})
+        rows.append(row | {"trials": " ".join(trial.name for trial in trials)})
     return rows
 
 
 def ranking_table(state: SweepState) -> Table:
-    found = _intervals(state)
-    titles = {data: f"{data} accuracy (%)" for data in _METRICS}
-    titles |= {
-        f"{data}_difference": f"{data} difference from {describe(state.baseline)}"
-        for data in _METRICS
-    }
-    shown = [name for name in found[0][2] if any(intervals[name] for *_, intervals in found)]
-    metric = METRICS[state.objective]
-
-    def cell(name: str, interval: Interval | None) -> str:
-        return spread(interval, "" if name in _METRICS else "+") if interval else NOTHING
-
-    header, rows = ["setting", "repeats", *(titles[name] for name in shown)], []
-    header += ["objective (%)"] * (metric != ACCURACY) + ["tied with the best"] * (len(found) > 1)
-    for setting, tied, intervals in found:
-        cells = [cell(name, intervals[name]) for name in shown]
-        cells += [percent(setting.mean(metric))] * (metric != ACCURACY)
-        cells += [TIED[tied]] * (len(found) > 1)
-        rows.append([setting.title, str(len(setting.trials)), *cells])
-    return Table(header, rows)
+    """Show `ranking_rows`, without the columns that say nothing."""
+    ranked = DataFrame(ranking_rows(state), dtype=object)
+    table = ranked[["setting", "repeats"]].astype(str)
+    for data in _METRICS:
+        from_baseline = f"{data} difference from {describe(state.baseline)}"
+        columns = [(data, f"{data} accuracy (%)", ""), (f"{data}_difference", from_baseline, "+")]
+        for name, title, sign in columns:
+            if ranked[name].notna().any():
+                table[title] = [
+                    NOTHING if mean is None else spread(Interval(mean, margin, size), sign)
+                    for mean, margin, size in ranked[[name, f"{name}_margin", "repeats"]].values
+                ]
+    if METRICS[state.objective] != ACCURACY:
+        table["objective (%)"] = ranked["objective"].map(percent)
+    if len(ranked) > 1:
+        table["tied with the best"] = [TIED[tied] for tied in ranked["tied_with_best"]]
+    return Table(list(table.columns), table.values.tolist())
 
 
-def _intervals(state: SweepState) -> list[tuple[Setting, bool | None, dict[str, Interval | None]]]:
-    settings, found = ranking(state), []
-    for setting, tied in zip(settings, tied_settings(settings, state), strict=True):
-        baseline, intervals = baseline_of(setting, settings, state), {}
-        for data, metric in _METRICS.items():
-            own, other = _values(setting, metric), _values(baseline, metric) if baseline else {}
-            differences = [own[repeat] - other[repeat] for repeat in own if repeat in other]
-            for name, values in {data: [*own.values()], f"{data}_difference": differences}.items():
-                intervals[name] = mean_interval(values) if values else None
-        found.append((setting, tied, intervals))
-    return found
+def _by_repeat(setting: Setting | None, metric: str) -> Series:
+    trials = setting.trials if setting else {}
+    return Series({repeat: trials[repeat].metrics.get(metric) for repeat in trials}, dtype=float)
 
 
-def _values(setting: Setting, metric: str) -> dict[str, float]:
-    values = {repeat: trial.metrics.get(metric) for repeat, trial in setting.trials.items()}
-    return {repeat: value for repeat, value in values.items() if value is not None}
+def _interval(name: str, values: Series) -> dict[str, float | None]:
+    known = values.dropna().tolist()
+    mean, margin, _ = mean_interval(known) if known else (None, None, 0)
+    return {name: mean, f"{name}_margin": margin}

@@ -2,228 +2,225 @@
 
 import math
 import statistics
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
+
+from pandas import DataFrame
 
 from usm.evaluation.intervals import Interval, mean_interval
-from usm.report.entries import Entry
+from usm.report.frame import shared_settings
+from usm.report.names import joined
 from usm.report.published import published
-from usm.report.repeats import Heading, repeats
+from usm.report.repeats import repeats
 from usm.report.summary import NOTHING, Table, percent, spread
 
 _ORDER = ("teacher", "control", "student", "final")
 _MOST_NAMED = 3  # runs in a row
 _GAINS = {"teacher": "gain", "control": "gain_over_control"}
+# The rows that a method may have in a table. The first holds its accuracy.
+_ROWS = (
+    "",
+    "twin-free",
+    *(f"gain over its {other}" for other in _GAINS),
+    "with copies of training problems",
+    "published",
+    "published, on Math23K",
+)
 
 
-@dataclass(frozen=True)
-class Figure:
-    """One method at one label ratio.
+class Figure(NamedTuple):
+    """The columns of the frame of figures. A row is one method's mean at one label ratio."""
 
-    `model` is one of `Entry.models`. `gains` are over the run's own teacher and control:
-    paired by run or, for a single run, by problem. `settings` and `apart` are its `Heading`'s.
-    So is `problems`. `shared` are the settings that all runs of the report have.
-    """
-
+    title: str  # of its table
     dataset: str
     scored_on: str
+    problems: str
     model: str
     method: str
-    settings: tuple[str, ...]
+    settings: str  # the preset, the method's departures from it, and `apart`
+    variant: str  # the same, without those that all runs of the report share
     apart: str
     ratio: float
-    problems: str
     equation: float | None
     answer: Interval
     twin_free: float | None
     with_learned: Interval | None  # where the test file has copies of training problems
-    gains: dict[str, Interval]
-    runs: list[Entry]
-    shared: Collection[str] = ()
-
-    @property
-    def variant(self) -> str:
-        own = [each for each in self.settings if each not in self.shared]
-        return ", ".join(filter(None, [*own, self.apart]))
-
-    @property
-    def paper(self) -> tuple[float, float] | None:
-        return (
-            published(self.dataset, self.method, self.ratio) if self.scored_on == "test" else None
-        )
-
-    @property
-    def paper_elsewhere(self) -> tuple[float, float] | None:
-        """The paper has its ablations on Math23K alone."""
-        is_missing = (self.dataset, self.scored_on, self.paper) == ("MAWPS", "test", None)
-        return published("Math23K", self.method, self.ratio) if is_missing else None
-
-    @property
-    def labels(self) -> str:
-        return f"{self.ratio:.1%}".replace(".0%", "%")
-
-    @property
-    def title(self) -> str:
-        return f"{self.dataset}, {self.scored_on} accuracy" + (
-            self.problems and f" on {self.problems}"
-        )
-
-    def as_row(self) -> dict[str, Any]:
-        gain, over_control = self.gains.get("teacher"), self.gains.get("control")
-        return {
-            "dataset": self.dataset,
-            "scored_on": self.scored_on,
-            "method": self.method,
-            "settings": replace(self, shared=()).variant,
-            "label_ratio": self.ratio,
-            "runs": self.answer.size,
-            "run_names": " ".join(run.name for run in self.runs),
-            "equation_accuracy": self.equation,
-            "answer_accuracy": self.answer.mean,
-            "answer_margin": self.answer.margin,
-            "twin_free_answer_accuracy": self.twin_free,
-            "with_learned_answer_accuracy": (self.with_learned or self.answer).mean,
-            "gain": gain and gain.mean,
-            "gain_margin": gain and gain.margin,
-            "gain_over_control": over_control and over_control.mean,
-            "gain_over_control_margin": over_control and over_control.margin,
-            "paper_equation_accuracy": self.paper and self.paper[0],
-            "paper_answer_accuracy": self.paper and self.paper[1],
-        }
+    gains: dict[str, Interval]  # over the teacher and the control of the same run
+    paper: tuple[float, float] | None
+    runs: DataFrame  # one group of `repeats`
 
 
-def figures(entries: Sequence[Entry]) -> list[Figure]:
-    shared = shared_settings(entries)
-    found = (
-        replace(_figure(heading, runs), shared=shared)
-        for heading, runs in repeats(entries)
-        if heading.model != "student" or not all(run.result["best_round"] for run in runs)
-    )
-    return sorted(found, key=_place)
-
-
-def shared_settings(entries: Sequence[Entry]) -> list[str]:
-    """Return the preset, and the departures from it, that all have."""
-    first, *others = (each.method("final")[1] for each in entries)
-    return [setting for setting in first if all(setting in each for each in others)]
+def figures(runs: DataFrame) -> DataFrame:
+    """Students get a figure of their own only where one fell short, and is not the final model."""
+    shared = shared_settings(runs)
+    found = [
+        figure
+        for figure in (_figure(models, shared) for models in repeats(runs))
+        if figure.model != "student" or not all(run["best_round"] for run in figure.runs["result"])
+    ]
+    return DataFrame(sorted(found, key=_place), columns=Figure._fields, dtype=object)
 
 
 def _place(figure: Figure) -> tuple[object, ...]:
     """Each preset's teacher, control and students stand together."""
-    run = figure.runs[0]
+    run = figure.runs["settings"].iloc[0]
     return (
-        (figure.dataset, figure.scored_on, figure.problems, run.settings["preset"], run.solver),
+        (figure.dataset, figure.scored_on, figure.problems, run["preset"], run["solver.name"]),
         (_ORDER.index(figure.model), len(figure.variant), figure.variant, figure.method),
         figure.ratio,
     )
 
 
-def _figure(heading: Heading, runs: list[Entry]) -> Figure:
-    model = heading.model
-    answers = [run.scores(model)["answer_accuracy"] for run in runs]
-    gains = {
-        other: _gain(paired, model, other)
-        for other in (_GAINS if model in ("student", "final") else ())
-        if (paired := [run for run in runs if other in run.models])
-    }
-    equation = _mean([run.scores(model)["equation_accuracy"] for run in runs])
-    free = _mean([run.scores(model).get("twin_free", {}).get("answer_accuracy") for run in runs])
-    every = [run.scores(model).get("with_learned", run.scores(model)) for run in runs]
-    has_copies = any(
-        it["count"] > run.scores(model)["count"] for it, run in zip(every, runs, strict=True)
+def _figure(models: DataFrame, shared: Collection[str]) -> Figure:
+    first, scores = next(models.itertuples()), list(models["scores"])
+    title = f"{first.dataset}, {first.scored_on} accuracy"
+    unshared = [setting for setting in first.method_settings if setting not in shared]
+    whole = [score.get("with_learned", score) for score in scores]
+    has_copies = sum(score["count"] for score in whole) > sum(score["count"] for score in scores)
+    is_tested, is_student = first.scored_on == "test", first.model in ("student", "final")
+    return Figure(
+        title=f"{title} on {first.problems}" if first.problems else title,
+        dataset=first.dataset,
+        scored_on=first.scored_on,
+        problems=first.problems,
+        model=first.model,
+        method=first.method,
+        settings=joined(*first.method_settings, first.apart),
+        variant=joined(*unshared, first.apart),
+        apart=first.apart,
+        ratio=first.ratio,
+        equation=_mean([score["equation_accuracy"] for score in scores]),
+        answer=_accuracy(scores),
+        twin_free=_mean([score.get("twin_free", {}).get("answer_accuracy") for score in scores]),
+        with_learned=_accuracy(whole) if has_copies else None,
+        gains={other: gain for other in _GAINS if is_student and (gain := _gain(models, other))},
+        paper=published(first.dataset, first.method, first.ratio) if is_tested else None,
+        runs=models,
     )
-    whole = mean_interval([it["answer_accuracy"] for it in every]) if has_copies else None
-    return Figure(*heading, equation, mean_interval(answers), free, whole, gains, runs)
 
 
 def _mean(values: list[Any]) -> float | None:
     return None if None in values else statistics.fmean(values)
 
 
-def _gain(runs: list[Entry], model: str, other: str) -> Interval:
-    """A result has the final model's gains by problem."""
-    finals = [run for run in runs if model == "final" or run.result["best_round"]]
-    by_problem = [Interval(**own) for run in finals if (own := run.result[_GAINS[other]])]
-    if len(runs) == len(by_problem) == 1:
+def _accuracy(scores: list[Any]) -> Interval:
+    return mean_interval([score["answer_accuracy"] for score in scores])
+
+
+def _gain(models: DataFrame, other: str) -> Interval | None:
+    """Pair the models with the `other` of their runs: by run or, for a single run, by problem."""
+    gains, by_problem = [], []
+    for run in (run for run in models.itertuples() if other in run.run_scores):
+        gains.append(run.scores["answer_accuracy"] - run.run_scores[other]["answer_accuracy"])
+        # A result has gains by problem for its final model alone.
+        is_final = run.model == "final" or run.result["best_round"]
+        if is_final and (stored := run.result[_GAINS[other]]):
+            by_problem.append(Interval(**stored))
+    if not gains:
+        return None
+    if len(gains) == len(by_problem) == 1:
         return by_problem[0]
-    gains = [
-        run.scores(model)["answer_accuracy"] - run.scores(other)["answer_accuracy"] for run in runs
-    ]
     # Runs may agree by chance. Their mean is no surer than their own problems allow.
-    error = math.hypot(*((each.margin or 0) / 1.96 for each in by_problem)) / len(runs)
+    error = math.hypot(*((gain.margin or 0) / 1.96 for gain in by_problem)) / len(gains)
     return mean_interval(gains, least_error=error)
 
 
-def paper_tables(all_figures: Sequence[Figure]) -> dict[str, Table]:
+def csv_row(figure: Figure) -> dict[str, Any]:
+    gain, over_control = figure.gains.get("teacher"), figure.gains.get("control")
+    return {
+        "dataset": figure.dataset,
+        "scored_on": figure.scored_on,
+        "method": figure.method,
+        "settings": figure.settings,
+        "label_ratio": figure.ratio,
+        "runs": figure.answer.size,
+        "run_names": " ".join(figure.runs["name"]),
+        "equation_accuracy": figure.equation,
+        "answer_accuracy": figure.answer.mean,
+        "answer_margin": figure.answer.margin,
+        "twin_free_answer_accuracy": figure.twin_free,
+        "with_learned_answer_accuracy": (figure.with_learned or figure.answer).mean,
+        "gain": gain and gain.mean,
+        "gain_margin": gain and gain.margin,
+        "gain_over_control": over_control and over_control.mean,
+        "gain_over_control_margin": over_control and over_control.margin,
+        "paper_equation_accuracy": figure.paper and figure.paper[0],
+        "paper_answer_accuracy": figure.paper and figure.paper[1],
+    }
+
+
+def paper_tables(figures: DataFrame) -> dict[str, Table]:
     """Return a table for each data set: methods down, label ratios across."""
-    tables = {}
-    for title in dict.fromkeys(figure.title for figure in all_figures):
-        own = [figure for figure in all_figures if figure.title == title]
-        labels = dict(sorted({(figure.ratio, figure.labels) for figure in own}))
-        lines: dict[tuple[str, str], dict[float, Figure]] = defaultdict(dict)
-        for figure in own:
-            lines[figure.method, figure.variant][figure.ratio] = figure
-        variants = ditto(
-            [_described(variant, line, all_figures) for (_, variant), line in lines.items()]
-        )
-        rows = [
-            row
-            for ((method, _), line), variant in zip(lines.items(), variants, strict=True)
-            for row in _rows(method, variant, [line.get(ratio) for ratio in labels])
-        ]
-        columns = [
-            f"{kind} accuracy (%), {share} of labels"
-            for share in labels.values()
-            for kind in ("equation", "answer")
-        ]
-        tables[title] = Table(["method", "runs or settings", *columns], rows)
-    return tables
+    has_several_runs = len({name for runs in figures["runs"] for name in runs["name"]}) > 1
+    by_title = figures.groupby("title", sort=False)
+    return {title: _paper_table(table, has_several_runs) for title, table in by_title}
 
 
-def _described(variant: str, line: dict[float, Figure], every: Sequence[Figure]) -> str:
-    """A sweep's trials go by their settings, and other runs by their names."""
-    names = list(
-        dict.fromkeys(it.name for each in line.values() for it in each.runs if not it.cell)
+def _paper_table(figures: DataFrame, has_several_runs: bool) -> Table:
+    by_method = figures.groupby(["method", "variant"], sort=False)
+    lines = [line.drop_duplicates("ratio", keep="last") for _, line in by_method]
+    variants = ditto([_described(line, has_several_runs) for line in lines])
+    cells = DataFrame(
+        [
+            (number, _ROWS.index(row), _column(kind, figure.ratio), text)
+            for number, line in enumerate(lines)
+            for figure in line.itertuples()
+            for row, kind, text in _cells(figure)
+        ],
+        columns=["line", "row", "column", "text"],
     )
-    if len({run.name for each in every for run in each.runs}) == 1 or not names:
-        return variant
-    apart = next(iter(line.values())).apart
-    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-    return ", ".join(names[:_MOST_NAMED]) + more + (apart and f": {apart}")
+    ratios = sorted(set(figures["ratio"]))
+    columns = [_column(kind, ratio) for ratio in ratios for kind in ("equation", "answer")]
+    grid = cells.pivot(index=["line", "row"], columns="column", values="text")[columns]
+    rows = []
+    for (number, row), texts in grid.iterrows():
+        names = ["", _ROWS[row]] if row else [lines[number]["method"].iloc[0], variants[number]]
+        rows.append([*names, *texts.fillna("" if row else NOTHING)])
+    return Table(["method", "runs or settings", *columns], rows)
+
+
+def _column(kind: str, ratio: float) -> str:
+    return f"{kind} accuracy (%), {label_share(ratio)} of labels"
+
+
+def _cells(figure: Figure) -> Iterator[tuple[str, str, str]]:
+    """Yield the row, the kind of accuracy and the text of each cell that the figure fills."""
+    yield "", "equation", percent(figure.equation)
+    yield "", "answer", f"{spread(figure.answer)} (n={figure.answer.size})"
+    if figure.twin_free is not None:
+        yield "twin-free", "answer", percent(figure.twin_free)
+    for other, gain in figure.gains.items():
+        count = sum(other in scores for scores in figure.runs["run_scores"])
+        in_some = f" (n={count})" if count < len(figure.runs) else ""
+        yield f"gain over its {other}", "answer", spread(gain, "+") + in_some
+    if figure.with_learned:
+        yield "with copies of training problems", "answer", spread(figure.with_learned)
+    row, paper = "published", figure.paper
+    if not paper and (figure.dataset, figure.scored_on) == ("MAWPS", "test"):
+        # The paper has its ablations on Math23K alone.
+        row, paper = "published, on Math23K", published("Math23K", figure.method, figure.ratio)
+    if paper:
+        yield row, "equation", percent(paper[0])
+        yield row, "answer", percent(paper[1])
+
+
+def _described(line: DataFrame, has_several_runs: bool) -> str:
+    """A sweep's trials go by their settings, and other runs by their names."""
+    first: Figure = next(line.itertuples())
+    every = (name for runs in line["runs"] for name in runs["name"][~runs["is_trial"]])
+    if not has_several_runs or not (names := list(dict.fromkeys(every))):
+        return first.variant
+    text = ", ".join(names[:_MOST_NAMED])
+    if len(names) > _MOST_NAMED:
+        text += f" and {len(names) - _MOST_NAMED} more"
+    return f"{text}: {first.apart}" if first.apart else text
+
+
+def label_share(ratio: float) -> str:
+    return f"{ratio:.1%}".replace(".0%", "%")
 
 
 def ditto(cells: Sequence[str]) -> list[str]:
     later = (cell and "as above" if cell == above else cell for above, cell in pairwise(cells))
     return [*cells[:1], *later]
-
-
-def _gain_cell(figure: Figure, other: str) -> str:
-    count = sum(other in run.models for run in figure.runs)
-    gain = spread(figure.gains[other], "+")
-    return gain if count == len(figure.runs) else f"{gain} (n={count})"
-
-
-def _rows(method: str, variant: str, line: list[Figure | None]) -> list[list[str]]:
-    measured, free = [method, variant], ["", "twin-free"]
-    whole = ["", "with copies of training problems"]
-    papers, elsewhere = ["", "published"], ["", "published, on Math23K"]
-    gains = {other: ["", f"gain over its {other}"] for other in _GAINS}
-    for each in line:
-        measured += (
-            [percent(each.equation), f"{spread(each.answer)} (n={each.answer.size})"]
-            if each
-            else [NOTHING] * 2
-        )
-        free += ["", percent(each.twin_free) if each and each.twin_free is not None else ""]
-        whole += ["", spread(each.with_learned) if each and each.with_learned else ""]
-        for other, row in gains.items():
-            row += ["", _gain_cell(each, other) if each and other in each.gains else ""]
-        papers += map(percent, each.paper) if each and each.paper else ["", ""]
-        elsewhere += (
-            map(percent, each.paper_elsewhere) if each and each.paper_elsewhere else ["", ""]
-        )
-    others = (free, *gains.values(), whole, papers, elsewhere)
-    return [measured, *(row for row in others if any(row[2:]))]

@@ -41,7 +41,7 @@ def as_svg(plot: Plot) -> bytes:
 
 
 def as_pdf(plots: Sequence[Plot]) -> bytes:
-    """Return one with a page for each."""
+    """Return a PDF with a page for each plot."""
     with PdfPages(pdf := io.BytesIO(), metadata={"CreationDate": None}) as pages:
         for plot in plots:
             with _drawn(plot) as figure:
@@ -60,5 +60,5 @@ def _drawn(plot: Plot) -> Iterator[Figure]:
         if 0 < len(labels) <= MOST_NAMED_LINES:
             columns = max(1, 70 // (max(map(len, labels)) + 8))
             figure.legend(loc="outside lower center", ncols=columns)
-            figure.set_figheight(3.3 + 0.17 * math.ceil(len(labels) / columns))  # room for it
+            figure.set_figheight(3.3 + 0.17 * math.ceil(len(labels) / columns))  # for the legend
         yield figure

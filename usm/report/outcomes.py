@@ -1,11 +1,12 @@
 """What each method's runs were, what their teachers selected, and whether it helped."""
 
 import statistics
-from collections.abc import Sequence
 
-from usm.report.comparison import Figure, ditto
+from pandas import DataFrame
+
+from usm.report.comparison import Figure, ditto, label_share
+from usm.report.names import joined
 from usm.report.summary import NOTHING, Table, has_helped, percent, sample_size
-from usm.storage.results import Result
 
 _HEADER = [
     *("data", "share of labels", "method", "settings", "helped", "hidden size", "seeds", "runs"),
@@ -16,34 +17,26 @@ _HEADER = [
 _WORDS = {"yes": "yes", "perhaps": "within chance", "no": "no", "worse": "no, it did harm"}
 
 
-def outcomes_table(figures: Sequence[Figure]) -> Table:
+def outcomes_table(figures: DataFrame) -> Table:
     """The selection is the first round's, and counts and shares are means over the runs."""
-    finals = [figure for figure in figures if figure.model == "final"]
-    finals.sort(key=lambda figure: (figure.title, figure.ratio))
-    variants = ditto([figure.variant for figure in finals])
-    return Table(_HEADER, list(map(_row, finals, variants)))
+    finals = figures[figures["model"] == "final"].sort_values(["title", "ratio"])
+    return Table(_HEADER, list(map(_row, finals.itertuples(), ditto(list(finals["variant"])))))
 
 
 def _row(figure: Figure, variant: str) -> list[str]:
-    results = [run.result for run in figure.runs]
-    firsts = [result["rounds"][0] for result in results]
-    labeled, pool = (
-        statistics.fmean(result["counts"][role] for result in results)
-        for role in ("labeled", "unlabeled")
-    )
+    results, settings = figure.runs["result"], DataFrame(list(figure.runs["settings"]))
+    firsts = DataFrame([result["rounds"][0] for result in results], dtype=object)
+    counts = DataFrame([result["counts"] for result in results]).mean()
     return [
-        ", ".join(filter(None, (figure.dataset, figure.problems))),
-        figure.labels,
+        joined(figure.dataset, figure.problems),
+        label_share(figure.ratio),
         figure.method,
         variant,
         _conclusion(figure),
-        *(
-            ", ".join(map(str, sorted({run.settings[key] for run in figure.runs})))
-            for key in ("solver.hidden_size", "seed")
-        ),
+        *(joined(*map(str, sorted(set(settings[key])))) for key in ("solver.hidden_size", "seed")),
         str(len(results)),
-        f"{labeled:,.0f}",
-        f"{statistics.fmean(first['selected'] for first in firsts):,.0f} of {pool:,.0f}",
+        f"{counts['labeled']:,.0f}",
+        f"{firsts['selected'].mean():,.0f} of {counts['unlabeled']:,.0f}",
         *_measured(firsts, "pseudo_label_accuracy", "pseudo_labels_checked"),
         *_measured(firsts, "pool_accuracy", "pool_checked"),
         str(sum(result["best_round"] > 0 for result in results)),
@@ -57,11 +50,10 @@ def _conclusion(figure: Figure) -> str:
     return _WORDS[finding]
 
 
-def _measured(rounds: Sequence[Result], share: str, size: str) -> tuple[str, str]:
+def _measured(rounds: DataFrame, share: str, size: str) -> tuple[str, str]:
     """Return the mean share and sample size of the runs that have a figure."""
-    known = [each for each in rounds if each[share] is not None]
-    checked = sample_size([each[size] for each in known or rounds])
-    if not known:
-        return NOTHING, checked
+    known = rounds.dropna(subset=share)
+    if known.empty:
+        return NOTHING, sample_size(rounds[size])
     in_some = f" in {len(known)} of {len(rounds)} runs" if len(known) < len(rounds) else ""
-    return percent(statistics.fmean(each[share] for each in known)), checked + in_some
+    return percent(statistics.fmean(known[share])), sample_size(known[size]) + in_some

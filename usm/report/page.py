@@ -2,19 +2,20 @@
 
 import base64
 import itertools
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
 
 import jinja2
+from pandas import DataFrame
 
 from usm.data.rows.writing import write_table
 from usm.errors import UsmError
 from usm.evaluation.ranking import ranking
 from usm.report.baseline import ranking_table
-from usm.report.comparison import Figure, figures, paper_tables, shared_settings
+from usm.report.comparison import csv_row, figures, paper_tables
 from usm.report.drawing import Plot, as_pdf, as_svg
-from usm.report.entries import Entry, read_entries
+from usm.report.frame import Run, read_runs, shared_settings
+from usm.report.names import joined
 from usm.report.outcomes import outcomes_table
 from usm.report.plots import plots
 from usm.report.runs import differences_table, link, runs_table
@@ -36,11 +37,10 @@ from usm.report.text_formats import latex, markdown
 from usm.storage.location import Location
 from usm.storage.output import Output
 from usm.storage.results import PAGE, REVIEW
-from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
+from usm.storage.sweep_state import SWEEP_STATE, SweepState
 
 FOR_PAPERS = (".tex", ".pdf", ".svg")
 
-_OUTCOMES = "Did the unlabeled data help?"
 _HOW_TO_READ = [
     "Equation accuracy asks for the labeled equation, token for token. Answer accuracy asks only "
     "for its value.",
@@ -61,67 +61,64 @@ _HOW_TO_READ = [
 ]
 
 
-class _Report(NamedTuple):
-    """`sweeps` are by the names that tell them apart."""
+class _Report:
+    """What the page and the other formats show of some folders. `page` is where links start."""
 
-    entries: list[Entry]
-    missing: list[Trial]
-    compared: list[Figure]
-    sweeps: dict[str, SweepState]
-    folders: Sequence[Location]
-    page: Location
-
-    @classmethod
-    def of(cls, folders: Sequence[Location], page: Location) -> "_Report":
-        entries, missing = read_entries(folders)
-        if not entries:
-            raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
-        names = [folder.name for folder in dict.fromkeys(folders)]
-        states = {
-            str(folder) if names.count(folder.name) > 1 else folder.name: SweepState.read(folder)
-            for folder in folders
+    def __init__(self, folders: Sequence[Location], page: Location) -> None:
+        self.folders, self.page = list(dict.fromkeys(folders)), page
+        self.runs, self.missing = read_runs(folders)
+        self.figures = figures(self.runs)
+        self.only_run: Run | None = next(self.runs.itertuples()) if len(self.runs) == 1 else None
+        self.title = self.only_run.name if self.only_run else joined(*self.runs["dataset"].unique())
+        names = [folder.name for folder in self.folders]
+        self.sweeps = {
+            str(folder) if names.count(folder.name) > 1 else folder.name: state
+            for folder in self.folders
+            if ranking(state := SweepState.read(folder))
         }
-        sweeps = {name: state for name, state in states.items() if ranking(state)}
-        return cls(entries, missing, figures(entries), sweeps, folders, page)
 
-    @property
+    @cached_property
     def opening(self) -> list[str]:
-        told = [entry.description for entry in self.entries if entry.description]
+        told = list(filter(None, self.runs["description"]))
         for name, state in self.sweeps.items():
-            named = f"{name}: " * (len(self.sweeps) > 1)
-            told += [named + each for each in conclusions(state) if len(state.current()) > 1]
-        if len(self.entries) == 1:
-            told.append(f"Problems: {describe_counts(self.entries[0].result['counts'])}.")
-        if shared := shared_settings(self.entries):
-            which = "The run has" if len(self.entries) == 1 else "All runs have"
-            told.append(f"{which} {', '.join(shared)}.")
+            if len(state.current()) > 1:
+                prefix = f"{name}: " if len(self.sweeps) > 1 else ""
+                told += [prefix + sentence for sentence in conclusions(state)]
+        if self.only_run:
+            told.append(f"Problems: {describe_counts(self.only_run.result['counts'])}.")
+        if shared := shared_settings(self.runs):
+            told.append(f"{'The run has' if self.only_run else 'All runs have'} {joined(*shared)}.")
         return list(dict.fromkeys(told))
 
-    @property
+    @cached_property
     def tables(self) -> dict[str, Table]:
         tables = {}
-        if len(runs := [each for each in self.entries if not each.cell]) > 1:
+        if len(runs := self.runs[~self.runs["is_trial"]]) > 1:
             tables = {"Runs": runs_table(runs, self.page), "Differences": differences_table(runs)}
         for name, state in self.sweeps.items():
             if len(ranking(state)) > 1:
                 tables[f"Settings of {name}, the best first"] = ranking_table(state)
-            tables |= {f"{title}, in {name}": each for title, each in search_tables(state).items()}
-        return tables | _tables(self.compared)
+            for title, table in search_tables(state).items():
+                tables[f"{title}, in {name}"] = table
+        tables |= paper_tables(self.figures)
+        if (outcomes := outcomes_table(self.figures)).rows:
+            tables["Did the unlabeled data help?"] = outcomes
+        return tables
 
-    @property
+    @cached_property
     def plots(self) -> list[Plot]:
-        of_searches = (each for state in self.sweeps.values() for each in search_plots(state))
-        return [*of_searches, *plots(self.entries, self.compared)]
+        of_searches = (plot for state in self.sweeps.values() for plot in search_plots(state))
+        return [*of_searches, *plots(self.runs, self.figures)]
 
 
 def write_run_page(folder: Output) -> None:
     review = REVIEW if (folder / REVIEW).exists() else None
-    (folder / PAGE).write(_html(_Report.of([folder], folder / PAGE), review))
+    (folder / PAGE).write(_html(_Report([folder], folder / PAGE), review))
 
 
 def write_report(folders: Sequence[Location], out: Output) -> list[Output]:
     """Return the files that were written, whose kind follows from the suffix of `out`."""
-    report, suffix = _Report.of(folders, out), out.suffix
+    report, suffix = _Report(folders, out), out.suffix
     if suffix in (".pdf", ".svg") and not report.plots:
         raise UsmError("These runs have nothing to plot: no rounds, search or label ratios.")
     files: dict[Output, str | bytes]
@@ -133,85 +130,68 @@ def write_report(folders: Sequence[Location], out: Output) -> list[Output]:
         names = (out.with_suffix(f".{number}.svg") for number in itertools.count(2))
         files = dict(zip(itertools.chain([out], names), map(as_svg, report.plots), strict=False))
     else:
-        text = markdown(_title(report.entries), report.opening, report.tables, _HOW_TO_READ)
+        text = markdown(report.title, report.opening, report.tables, _HOW_TO_READ)
         files = {out: _html(report), out.with_suffix(".md"): text}
-    table = [out.with_suffix(".csv")] * (suffix not in FOR_PAPERS)
+    table = [] if suffix in FOR_PAPERS else [out.with_suffix(".csv")]
     for file in (*files, *table):
         file.check()
     for file, content in files.items():
         file.write(content)
     for file in table:
-        write_table(file, [figure.as_row() for figure in report.compared])
+        write_table(file, list(map(csv_row, report.figures.itertuples())))
     return [*files, *table]
 
 
-def _tables(compared: Sequence[Figure]) -> dict[str, Table]:
-    outcomes = outcomes_table(compared)
-    return paper_tables(compared) | ({_OUTCOMES: outcomes} if outcomes.rows else {})
-
-
-def _title(entries: Sequence[Entry]) -> str:
-    if len(entries) == 1:
-        return entries[0].name
-    return ", ".join(dict.fromkeys(entry.dataset for entry in entries))
-
-
 def _html(report: _Report, review: str | None = None) -> str:
-    entries, missing, compared, *_ = report
-    lead, closing = f"{len(entries):,} runs", {}
-    if len(entries) == 1:
-        result = entries[0].result
-        lead = verdict(result)
-        tables = {"Scores": scores_table(result)}
-        tables |= {"Rounds": rounds_table(result)} if result["rounds"] else {}
-        tables |= {"Proposals": proposals_table(result)} if "proposals" in result else {}
-        tables |= paper_tables(compared)
-        if entries[0].is_tested:
-            closing["Errors on test data"] = analysis_table(
-                {name: result[name] for name in models_of(result)}
-            )
-        if (paraphrases := paraphrases_table(result)).rows:
-            closing["Questions of validation problems, as the paraphraser writes them"] = (
-                paraphrases
-            )
-        closing["Settings"] = Table(
-            ["setting", "value"], [[key, str(value)] for key, value in entries[0].settings.items()]
-        )
+    runs, closing = report.runs, {}
+    if run := report.only_run:
+        lead, closing = verdict(run.result), _details(run)
+        tables = {"Scores": scores_table(run.result)}
+        if run.result["rounds"]:
+            tables["Rounds"] = rounds_table(run.result)
+        if "proposals" in run.result:
+            tables["Proposals"] = proposals_table(run.result)
+        tables |= paper_tables(report.figures)
     else:
-        tables = report.tables
-        if any(each.cell for each in entries):
-            closing["Every run and trial"] = runs_table(entries, report.page)
-    if missing:
-        rows = [[trial.name, trial.status, trial.error or NOTHING] for trial in missing]
+        lead, tables = f"{len(runs):,} runs", report.tables
+        if runs["is_trial"].any():
+            closing["Every run and trial"] = runs_table(runs, report.page)
+    if report.missing:
+        rows = [[trial.name, trial.status, trial.error or NOTHING] for trial in report.missing]
         closing["Trials without a result"] = Table(["trial", "status", "error"], rows)
+    sweeps = [folder for folder in report.folders if (folder / SWEEP_STATE).exists()]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("usm.report", "."), autoescape=True
     )
     return environment.get_template("page.html").render(
-        title=_title(entries),
+        title=report.title,
         lead=lead,
         review=review,
-        links=[
-            link(each.name, each, report.page)
-            for each in dict.fromkeys(report.folders)
-            if (each / SWEEP_STATE).exists()
-        ],
+        links=[link(folder.name, folder, report.page) for folder in sweeps],
         descriptions=report.opening,
         tables=tables,
         reading=_HOW_TO_READ,
-        plots=[(each.title, base64.b64encode(as_svg(each)).decode()) for each in report.plots],
+        plots=[(plot.title, base64.b64encode(as_svg(plot)).decode()) for plot in report.plots],
         closing=closing,
-        notes=_notes(entries),
+        notes=_notes(runs),
     )
 
 
-def _notes(entries: Sequence[Entry]) -> list[str]:
+def _details(run: Run) -> dict[str, Table]:
+    """Return the tables that close the page of a single run."""
+    tables = {}
+    if run.scored_on == "test":
+        tables["Errors on test data"] = analysis_table(models_of(run.result))
+    if (paraphrases := paraphrases_table(run.result)).rows:
+        tables["Questions of validation problems, as the paraphraser writes them"] = paraphrases
+    settings = [[key, str(value)] for key, value in run.settings.items()]
+    return tables | {"Settings": Table(["setting", "value"], settings)}
+
+
+def _notes(runs: DataFrame) -> list[str]:
     """A note that only some of the runs have begins with their names."""
-    names = defaultdict(list)
-    for entry in entries:
-        for note in entry.result["notes"]:
-            names[note].append(entry.name)
+    notes = runs.assign(note=[result["notes"] for result in runs["result"]]).explode("note")
     return [
-        note if len(own) == len(entries) else f"{', '.join(own)}: {note}"
-        for note, own in names.items()
+        note if len(names) == len(runs) else f"{joined(*names)}: {note}"
+        for note, names in notes.groupby("note", sort=False)["name"]
     ]

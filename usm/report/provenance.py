@@ -1,107 +1,78 @@
 """Says how the data of runs in one table differs. Files are told apart by their contents."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from pandas import DataFrame, Series
 
 from usm.config.dotted import Flat
 from usm.config.loading import DATA_FILES, DATA_LISTS
 from usm.hashing import fingerprint
-from usm.report.entries import FOLD, Entry, short_name, without_fold
+from usm.report.frame import Run
+from usm.report.names import FOLD, file_name
+from usm.storage.location import short_name
 
 FILES = (*DATA_FILES, *DATA_LISTS)
 
-
-class _Files(NamedTuple):
-    """What one setting of a run names. `fold` is that of the run's training file."""
-
-    paths: tuple[str, ...]
-    contents: tuple[str, ...]
-    fold: tuple[str, ...]
+_SPELLINGS = ["short", "in_full", "with_contents"]  # of a file's name, the shortest first
 
 
-def data_differences(runs: Sequence[Entry]) -> list[Flat]:
+def data_differences(runs: DataFrame) -> list[Flat]:
     """Return, for each run, the `data.*` settings in which the runs are not all alike.
 
-    Those that a run leaves as its preset has them go unsaid. Folds are alike.
+    A setting that a run leaves as its preset has it is left out. Folds count as alike.
     """
-    differences: list[Flat] = [{} for _ in runs]
-    keys = dict.fromkeys(key for run in runs for key in run.settings if key.startswith("data."))
+    rows: list[Run] = list(runs.itertuples())
+    differences: list[Flat] = [{} for _ in rows]
+    keys = dict.fromkeys(key for run in rows for key in run.settings if key.startswith("data."))
     del keys["data.label_ratio"]  # it has columns of its own
     for key in keys:
-        values = _names(runs, key) if key in FILES else [_setting(run, key) for run in runs]
+        values = _file_names(rows, key) if key in FILES else [_setting(run, key) for run in rows]
         if all(value == values[0] for value in values):
             continue
-        for own, run, value in zip(differences, runs, values, strict=True):
-            if value != (None if key in FILES else run.preset.get(key)):
-                own[key] = value
+        for different, run, value in zip(differences, rows, values, strict=True):
+            if value != ("" if key in FILES else run.implied.get(key)):
+                different[key] = value
     return differences
 
 
-def differences_by_table(entries: Sequence[Entry]) -> list[Flat]:
-    """The same, among the runs of each data set."""
-    tables = defaultdict(list)
-    for entry in entries:
-        tables[entry.dataset, entry.is_tested].append(entry)
-    found = {table: iter(data_differences(runs)) for table, runs in tables.items()}
-    return [next(found[entry.dataset, entry.is_tested]) for entry in entries]
+def scored_files(runs: DataFrame) -> Series:
+    """Name each run's fold, or else the file that it was scored on. Copies get the first name."""
+    files = DataFrame(map(_scored_file, runs.itertuples()), index=runs.index)
+    return files.groupby("contents")["name"].transform("first")
 
 
-def scored_files(entries: Sequence[Entry]) -> dict[str, str]:
-    """By run: its fold, or else the file that it was scored on. A copy has the first one's name."""
-    names: dict[str, str] = {}
-    found = {}
-    for run in entries:
-        role = "test" if run.is_tested else "valid" if run.settings["data.valid"] else "train"
-        path = short_name(run.settings[f"data.{role}"] or "the demo corpus")
-        name = [path, *FOLD.findall(path)][-1]
-        found[run.name] = names.setdefault(run.result["fingerprints"].get(role, name), name)
-    return found
+def _scored_file(run: Run) -> dict[str, str]:
+    role = "test" if run.scored_on == "test" else "valid" if run.settings["data.valid"] else "train"
+    path = short_name(run.settings[f"data.{role}"] or "the demo corpus")
+    name = [path, *FOLD.findall(path)][-1]
+    return {"name": name, "contents": run.result["fingerprints"].get(role, name)}
 
 
-def _setting(run: Entry, key: str) -> object:
-    return "searched" if key in run.searched else run.settings.get(key, run.preset.get(key))
+def _setting(run: Run, key: str) -> object:
+    return "searched" if key in run.searched else run.settings.get(key, run.implied.get(key))
 
 
-def _names(runs: Sequence[Entry], key: str) -> list[object]:
+def _file_names(runs: list[Run], key: str) -> list[object]:
     """Name each run's files, at no more length than it takes to tell their contents apart."""
-    files = [_files(run, key) for run in runs]
-    first_paths: dict[tuple[str, ...], tuple[str, ...]] = {}
-    files = [  # a copy is the same file
-        each._replace(paths=first_paths.setdefault(each.contents, each.paths)) for each in files
-    ]
-    names = [_listed(each, lambda path: without_fold(short_name(path))) for each in files]
-    for lengthen in (_in_full, _with_contents):
-        versions = defaultdict(set)
-        for name, each in zip(names, files, strict=True):
-            versions[name, each.fold].add(each.contents)
-        in_doubt = {name for (name, _), contents in versions.items() if len(contents) > 1}
-        names = [
-            lengthen(each) if name in in_doubt else name
-            for name, each in zip(names, files, strict=True)
-        ]
-    return [name or None for name in names]
+    files = DataFrame(_files(run, key) for run in runs)
+    spellings = files.groupby("contents")[_SPELLINGS].transform("first")  # a copy is the same file
+    names = spellings[_SPELLINGS[0]]
+    for longer in _SPELLINGS[1:]:
+        versions = files.groupby([names, "fold"])["contents"].transform("nunique")
+        names = names.mask(names.isin(names[versions > 1]), spellings[longer])
+    return list(names)
 
 
-def _files(run: Entry, key: str) -> _Files:
+def _files(run: Run, key: str) -> dict[str, str]:
+    """Describe the files that one setting names. `fold` is that of the run's training file."""
     role, named = key.removeprefix("data."), run.settings.get(key) or []
-    contents = [
-        each for name, each in run.result["fingerprints"].items() if name.split(".")[0] == role
-    ]
-    paths = [named] if isinstance(named, str) else named or ["demo"] * len(contents)
-    fold = FOLD.findall(short_name(run.settings["data.train"] or ""))
-    return _Files(tuple(paths), tuple(contents), tuple(fold))
-
-
-def _listed(files: _Files, name: Callable[[str], str]) -> str:
-    return " + ".join(map(name, files.paths))
-
-
-def _in_full(files: _Files) -> str:
-    return _listed(files, lambda path: without_fold(path.partition("?")[0]))
-
-
-def _with_contents(files: _Files) -> str:
-    """One file's hash is the one that `sha256sum` prints."""
-    digest = files.contents[0] if len(files.contents) == 1 else fingerprint(files.contents)
-    return f"{_listed(files, short_name)} (contents {digest[:8]})"
+    fingerprints = run.result["fingerprints"]
+    hashes = [digest for name, digest in fingerprints.items() if name.split(".")[0] == role]
+    paths = [named] if isinstance(named, str) else named or ["demo"] * len(hashes)
+    # A single file's hash is the one that `sha256sum` prints.
+    contents = hashes[0] if len(hashes) == 1 else fingerprint(hashes)
+    return {
+        "contents": contents,
+        "fold": " ".join(FOLD.findall(short_name(run.settings["data.train"] or ""))),
+        "short": " + ".join(map(file_name, paths)),
+        "in_full": " + ".join(FOLD.sub("fold*", path.partition("?")[0]) for path in paths),
+        "with_contents": f"{' + '.join(map(short_name, paths))} (contents {contents[:8]})",
+    }

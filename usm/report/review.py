@@ -43,8 +43,8 @@ def review_page(
         if not grade.answer
     ]
     causes = defaultdict(list)
-    for each in sorted(mistakes, key=lambda each: -(each.solution.confidence or 0)):
-        causes[each.diagnosis.cause].append(each)
+    for mistake in sorted(mistakes, key=lambda mistake: -(mistake.solution.confidence or 0)):
+        causes[mistake.diagnosis.cause].append(mistake)
     outcomes = outcomes_of(solutions, grades)
     curve = cuts(outcomes)
     columns = grouping_columns(rows) if by is None else by
@@ -55,7 +55,7 @@ def review_page(
         warnings=list(warnings_on(parts, rows)),
         scores=group_scores(grades),
         calibration_error=calibration_error(outcomes),
-        causes=dict(sorted(causes.items(), key=lambda each: -len(each[1]))),
+        causes=dict(sorted(causes.items(), key=lambda item: -len(item[1]))),
         groups={name: accuracy_by(name, rows, grades) for name in columns},
         curve=curve,
         coverage=coverage_table(coverage_at_precisions(curve, len(rows))),

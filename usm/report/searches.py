@@ -7,20 +7,20 @@ from usm.evaluation.ranking import Search, ranking, searches, tied_settings
 from usm.evaluation.ties import difference, problem_count
 from usm.report.summary import NOTHING, Table, percent, spread
 from usm.storage.objectives import describe_objective
-from usm.storage.sweep_state import SweepState, Trial, describe
+from usm.storage.sweep_state import SweepState, Trial, describe, describe_value
 
-_MOST_TOLD = 6  # searches
+_MOST_TOLD = 6  # searches that get sentences of their own
 TIED = {True: "yes", False: "no", None: "unknown"}
 
 
 def conclusions(state: SweepState) -> Iterator[str]:
     settings, objective = ranking(state), describe_objective(state.objective)
-    searched = [each for each in searches(state) if each.tried[0][0].params]
+    searched = [search for search in searches(state) if search.tried[0][0].params]
     yield f"Trials are judged by their {objective}."
     if len(searched) <= _MOST_TOLD:
-        yield from (_on_search(each, state) for each in searched)
+        yield from (_on_search(search, state) for search in searched)
     else:
-        beaten = sum(each.start is not None and each.tied[each.start] is False for each in searched)
+        beaten = sum(search.tied[search.start or 0] is False for search in searched)
         yield f"{beaten} of the {len(searched)} searches clearly beat their starting settings."
     if len(settings) > 1:
         count = problem_count(settings[0].trials.values(), state.objective)
@@ -32,7 +32,7 @@ def conclusions(state: SweepState) -> Iterator[str]:
 
 def cell_of(search: Search) -> str:
     conditions = search.tried[0][0].conditions
-    return describe({name: each for name, each in conditions.items() if name != "seed"})
+    return describe({name: label for name, label in conditions.items() if name != "seed"})
 
 
 def _on_search(search: Search, state: SweepState) -> str:
@@ -63,7 +63,7 @@ def _on_ties(tied: list[bool | None], count: int, kind: str) -> str:
     return f"On {count:,} problems, {others} are tied with it."
 
 
-def search_table(search: Search, state: SweepState) -> Table:
+def _search_table(search: Search, state: SweepState) -> Table:
     """A row for the values of each trial, the best first. Figures are means over the seeds."""
     metrics = {
         "selected": "selected_count",
@@ -72,24 +72,28 @@ def search_table(search: Search, state: SweepState) -> Table:
     }
 
     def mean(trials: list[Trial], metric: str) -> str:
-        values = [value for each in trials if (value := each.metrics.get(metric)) is not None]
+        values = [value for trial in trials if (value := trial.metrics.get(metric)) is not None]
         if not values:
             return NOTHING
         value = sum(values) / len(values)
         return f"{value:,.0f}" if metric == "selected_count" else percent(value)
 
     rows = []
-    for at, (same, tied) in enumerate(zip(search.tried, search.tied, strict=True)):
-        marks = ["start"] * (at == search.start) + ["chosen"] * (same is search.chosen)
-        behind = difference(search.tried[0], same, state.objective) if at else None
+    for index, (seeds, tied) in enumerate(zip(search.tried, search.tied, strict=True)):
+        name = str(seeds[0].number)
+        if index == search.start:
+            name += " start"
+        if seeds is search.chosen:
+            name += " chosen"
+        behind = difference(search.tried[0], seeds, state.objective) if index else None
         rows.append(
             [
-                " ".join([str(same[0].number), *marks]),
-                *(describe({"": each})[1:] for each in same[0].params.values()),
-                percent(sum(map(state.score, same)) / len(same)),
+                name,
+                *map(describe_value, seeds[0].params.values()),
+                percent(sum(map(state.score, seeds)) / len(seeds)),
                 spread(behind) if behind else NOTHING,
                 TIED[tied],
-                *(mean(same, metric) for metric in metrics.values()),
+                *(mean(seeds, metric) for metric in metrics.values()),
             ]
         )
     header = ["trial", *(key.rpartition(".")[2] for key in search.tried[0][0].params)]
@@ -99,7 +103,7 @@ def search_table(search: Search, state: SweepState) -> Table:
 
 def search_tables(state: SweepState) -> dict[str, Table]:
     tables = {}
-    for search in (each for each in searches(state) if len(each.tried) > 1):
+    for search in (search for search in searches(state) if len(search.tried) > 1):
         cell = cell_of(search)
-        tables[f"The search{f' with {cell}' if cell else ''}"] = search_table(search, state)
+        tables[f"The search{f' with {cell}' if cell else ''}"] = _search_table(search, state)
     return tables

@@ -2,14 +2,14 @@
 
 import statistics
 from collections.abc import Collection, Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from usm.evaluation.intervals import Interval
-from usm.storage.results import Result
+from usm.storage.results import Gain, ModelName, Result, Scores
 
 NOTHING = "-"
 
-_NEARLY_ALL = 0.9  # of the pool. Such a selection is not meant to differ from it.
+_NEARLY_ALL = 0.9  # of the pool. A selection this large is not expected to beat the pool.
 
 _CONCLUSIONS = {
     "yes": "The unlabeled data helped.",
@@ -34,7 +34,7 @@ def spread(interval: Interval, sign: str = "") -> str:
 
 
 def sample_size(sizes: Collection[int | None]) -> str:
-    """Return their mean, if all are known."""
+    """Return the mean of the sizes, if all are known."""
     known = [size for size in sizes if size is not None]
     return f"{statistics.fmean(known):,.0f}" if len(known) == len(sizes) else "unknown"
 
@@ -51,19 +51,19 @@ def rounds_table(result: Result) -> Table:
     rows = [["teacher", *[NOTHING] * 4, percent(result["teacher"]["valid"]["answer_accuracy"])]]
     rows += [
         [
-            str(each["round"]),
-            NOTHING if each["beta"] is None else f"{each['beta']:.2g}",
-            f"{each['selected']:,}",
-            sample_size([each["pseudo_labels_checked"]]),
-            percent(each["pseudo_label_accuracy"]),
-            percent(each["valid_answer_accuracy"]),
+            str(summary["round"]),
+            NOTHING if summary["beta"] is None else f"{summary['beta']:.2g}",
+            f"{summary['selected']:,}",
+            sample_size([summary["pseudo_labels_checked"]]),
+            percent(summary["pseudo_label_accuracy"]),
+            percent(summary["valid_answer_accuracy"]),
         ]
-        for each in result["rounds"]
+        for summary in result["rounds"]
     ]
     rows[result["best_round"]][0] += " (kept)"
     header = ["round", "beta", "pseudo-labels selected", "of those, with a hidden label"]
     header += ["of those, correct (%)", "validation accuracy (%)"]
-    if all(each["beta"] is None for each in result["rounds"]):
+    if all(summary["beta"] is None for summary in result["rounds"]):
         for row in (header, *rows):
             del row[1]
     return Table(header, rows)
@@ -72,46 +72,39 @@ def rounds_table(result: Result) -> Table:
 def scores_table(result: Result) -> Table:
     tested, rows = result["final"]["count"], []
     learned = result["counts"]["test"] - tested
-    for name in models_of(result):
-        scores = result[name] if tested else result[name]["valid"]
-        shares = [scores["equation_accuracy"], scores["answer_accuracy"]]
-        shares += [scores["twin_free"]["answer_accuracy"]] if tested else []
-        shares += [scores["with_learned"]["answer_accuracy"]] if learned else []
+    for name, scores in models_of(result).items():
+        accuracies = scores if tested else scores["valid"]
+        shares = [accuracies["equation_accuracy"], accuracies["answer_accuracy"]]
+        if tested:
+            shares.append(scores["twin_free"]["answer_accuracy"])
+        if learned:
+            shares.append(scores["with_learned"]["answer_accuracy"])
         rows.append([name.replace("_", " "), *map(percent, shares)])
     header = ["equation accuracy (%)", "answer accuracy (%)"]
     if not tested:
         return Table([f"on {result['counts']['valid']:,} validation problems", *header], rows)
-    twin_free = f"on the {result['final']['twin_free']['count']:,} without a twin in training (%)"
-    header += [twin_free, *[f"with the {learned:,} that it has learned (%)"] * bool(learned)]
+    twin_free = result["final"]["twin_free"]["count"]
+    header.append(f"on the {twin_free:,} without a twin in training (%)")
+    if learned:
+        header.append(f"with the {learned:,} that it has learned (%)")
     return Table([f"on {tested:,} test problems", *header], rows)
 
 
-def analysis_table(columns: dict[str, Result]) -> Table:
+def analysis_table(columns: Mapping[str, Mapping[str, Any]]) -> Table:
     """Each column is the test scores of one model."""
-
-    rows = [
-        [
-            f"macro {name} of equation tokens (%)",
-            *(percent(scores[f"macro_{name.lower()}"]) for scores in columns.values()),
-        ]
-        for name in ("precision", "recall", "F1")
-    ]
+    models, rows = list(columns.values()), []
+    for name in ("precision", "recall", "F1"):
+        cells = [percent(scores[f"macro_{name.lower()}"]) for scores in models]
+        rows.append([f"macro {name} of equation tokens (%)", *cells])
     for key, unit in {"by_operator_count": "operators", "by_text_length": "words"}.items():
-        for size, group in next(iter(columns.values()))[key].items():
-            cells = (percent(scores[key][size]["answer_accuracy"]) for scores in columns.values())
-            rows.append(
-                [f"accuracy on the {group['count']:,} problems with {size} {unit} (%)", *cells]
-            )
-    for key, name in {
-        "same_length": "the right length",
-        "same_tokens": "the right tokens in a wrong order",
-    }.items():
-        rows.append(
-            [
-                f"wrong equations of {name}",
-                *(str(each["order_errors"][key]) for each in columns.values()),
-            ]
-        )
+        for size, group in models[0][key].items():
+            title = f"accuracy on the {group['count']:,} problems with {size} {unit} (%)"
+            cells = [percent(scores[key][size]["answer_accuracy"]) for scores in models]
+            rows.append([title, *cells])
+    errors = {"same_length": "the right length", "same_tokens": "the right tokens in a wrong order"}
+    for key, name in errors.items():
+        cells = [str(scores["order_errors"][key]) for scores in models]
+        rows.append([f"wrong equations of {name}", *cells])
     return Table(["analysis", *columns], rows)
 
 
@@ -157,23 +150,23 @@ def proposals_table(result: Result) -> Table:
     """How far each level of agreement was believed, and what each round kept."""
     proposals = result["proposals"]
     rows = [
-        [each["agreement"], f"{each['answers']:,}", percent(each["estimated_accuracy"])]
-        for each in proposals["levels"]
+        [level["agreement"], f"{level['answers']:,}", percent(level["estimated_accuracy"])]
+        for level in proposals["levels"]
     ]
     if proposals["standing_in"]:
         rows.append(["taken as the teacher's labels", f"{proposals['standing_in']:,}", NOTHING])
-    for each in (each for each in result["rounds"] if "proposals_kept" in each):
-        rows.append([f"kept in round {each['round']}", f"{each['proposals_kept']:,}", NOTHING])
-        rows.append(
-            ["of those, unlike the solver's own answer", f"{each['solver_overruled']:,}", NOTHING]
-        )
+    for summary in result["rounds"]:
+        if "proposals_kept" in summary:
+            kept, overruled = summary["proposals_kept"], summary["solver_overruled"]
+            rows.append([f"kept in round {summary['round']}", f"{kept:,}", NOTHING])
+            rows.append(["of those, unlike the solver's own answer", f"{overruled:,}", NOTHING])
     return Table(["model-labelled proposals", "answers", "estimated accuracy (%)"], rows)
 
 
 def paraphrases_table(result: Result) -> Table:
     header = ["context", "equation", "question", "paraphrase"]
     samples = result["paraphraser"]["samples"] if result["paraphraser"] else ()
-    return Table(header, [[each[name] for name in header] for each in samples])
+    return Table(header, [[sample[name] for name in header] for sample in samples])
 
 
 def _on_keys(result: Result, data: str) -> Iterator[str]:
@@ -193,13 +186,15 @@ def _on_keys(result: Result, data: str) -> Iterator[str]:
 
 
 def _on_selection(result: Result) -> Iterator[str]:
-    for each in (each for each in result["rounds"] if each["valid_selected"]):
-        selected, whole = each["valid_selection_accuracy"], each["valid_pool_accuracy"]
-        is_a_choice = each["selected"] < _NEARLY_ALL * result["counts"]["unlabeled"]
+    for summary in result["rounds"]:
+        selected, whole = summary["valid_selection_accuracy"], summary["valid_pool_accuracy"]
+        if not summary["valid_selected"] or selected is None or whole is None:
+            continue
+        is_a_choice = summary["selected"] < _NEARLY_ALL * result["counts"]["unlabeled"]
         if is_a_choice and selected <= whole < 1:
             yield (
-                f"Round {each['round']}'s selection is no more precise than the pool: of the "
-                f"{each['valid_selected']:,} validation problems that it would select, "
+                f"Round {summary['round']}'s selection is no more precise than the pool: of the "
+                f"{summary['valid_selected']:,} validation problems that it would select, "
                 f"{selected:.0%} are right, against {whole:.0%} of all."
             )
             return
@@ -212,27 +207,28 @@ def _self_training(result: Result, data: str) -> str:
         selected = result["rounds"][0]["selected"]
         cause = "The student fell short on validation data" if selected else "Nothing was selected"
         return f"{cause}, so the teacher is the final model: the unlabeled data did not help."
-    own = Interval(**result["gain"])
-    doubt = "" if has_helped([own]) == "worse" else ", though that could be chance"
-    worse = f", and it is worse than its teacher{doubt}" * (own.mean < 0)
-    sentences = [
-        f"The final model is the student of round {result['best_round']}{worse}.",
-        f"On {data} data it differs from the teacher by {_points(result['gain'])}",
-    ]
-    if (gain := result["gain_over_control"]) is None:
-        sentences[-1] += " (paired 95% interval)."
-        longer = "Longer training may explain part of that. Set control=true to find out."
-        return " ".join(sentences + [longer] * (own.mean > 0))
-    sentences[-1] += (
-        ", and from the control, which had as many updates without the pool, by "
-        f"{_points(gain)} (paired 95% intervals)."
-    )
-    finding = has_helped([own, Interval(**gain)])
-    return " ".join([*sentences, _CONCLUSIONS[finding]])
+    assert result["gain"]  # the run has problems to measure it on
+    gain = Interval(**result["gain"])
+    text = f"The final model is the student of round {result['best_round']}"
+    if gain.mean < 0:
+        text += ", and it is worse than its teacher"
+        if has_helped([gain]) != "worse":
+            text += ", though that could be chance"
+    text += f". On {data} data it differs from the teacher by {_points(result['gain'])}"
+    if over_control := result["gain_over_control"]:
+        finding = has_helped([gain, Interval(**over_control)])
+        return (
+            f"{text}, and from the control, which had as many updates without the pool, by "
+            f"{_points(over_control)} (paired 95% intervals). {_CONCLUSIONS[finding]}"
+        )
+    text += " (paired 95% interval)."
+    if gain.mean > 0:
+        text += " Longer training may explain part of that. Set control=true to find out."
+    return text
 
 
 def has_helped(gains: Collection[Interval]) -> Literal["yes", "perhaps", "no", "worse"]:
-    """It takes every interval to lie above zero."""
+    """The finding is "yes" only if every interval lies above zero."""
     if all(gain.margin and gain.mean > gain.margin for gain in gains):
         return "yes"
     if all(gain.margin and gain.mean < -gain.margin for gain in gains):
@@ -240,21 +236,12 @@ def has_helped(gains: Collection[Interval]) -> Literal["yes", "perhaps", "no", "
     return "perhaps" if all(gain.mean > 0 for gain in gains) else "no"
 
 
-def models_of(result: Result) -> list[str]:
-    names = (
-        "without_keys",
-        "without_added",
-        "teacher",
-        "control",
-        "without_proposals",
-        "rejected_student",
-        "final",
-        "ceiling",
-    )
-    return [name for name in names if result.get(name)]
+def models_of(result: Result) -> dict[str, Scores]:
+    names: tuple[ModelName, ...] = get_args(ModelName)
+    return {name: scores for name in names if (scores := result.get(name))}
 
 
-def _points(gain: Result) -> str:
+def _points(gain: Gain) -> str:
     return f"{spread(Interval(**gain), '+')} points"
 
 

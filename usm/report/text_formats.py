@@ -21,7 +21,7 @@ def markdown(
     for name, (header, rows) in tables.items():
         lines = [line(header), line(["---"] * len(header)), *map(line, rows)]
         parts += [f"## {plain(name)}", "\n".join(lines)]
-    return "\n\n".join([*parts, "\n".join(f"- {each}" for each in notes)]) + "\n"
+    return "\n\n".join([*parts, "\n".join(f"- {note}" for note in notes)]) + "\n"
 
 
 def latex(tables: Mapping[str, Table]) -> str:
@@ -31,10 +31,12 @@ def latex(tables: Mapping[str, Table]) -> str:
     def line(cells: Sequence[str]) -> str:
         return " & ".join(map(plain, cells)) + r" \\"
 
+    def side(column: Sequence[str]) -> str:
+        return "l" if any(re.match("[a-zA-Z]", cell) for cell in column) else "r"
+
     parts = [r"% These need \usepackage{booktabs,graphicx}."]
     for name, (header, rows) in tables.items():
-        columns = zip(*rows, strict=True)
-        sides = ["l" if any(re.match("[a-zA-Z]", it) for it in each) else "r" for each in columns]
+        sides = [side(column) for column in zip(*rows, strict=True)]
         parts += [
             rf"\begin{{table}}\centering\caption{{{plain(name)}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",

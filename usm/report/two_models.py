@@ -45,24 +45,24 @@ def scores_table(found: Comparison) -> Table:
         "calibration_error": "calibration error (points)",
         "coverage": "problems answered (%)",
     }
-    rows = [[title, *(percent(each[name]) for each in sides)] for name, title in names.items()]
+    rows = [[title, *(percent(side[name]) for side in sides)] for name, title in names.items()]
     for precision in sides[0]["coverage_at_precision"]:
-        reached = (each["coverage_at_precision"][precision] for each in sides)
+        reached = (side["coverage_at_precision"][precision] for side in sides)
         cells = (percent(cut["coverage"]) if cut else NOT_REACHED for cut in reached)
         rows.append([f"answered at a precision of {precision} (%)", *cells])
     return Table(["score", *Pair._fields], rows)
 
 
 def group_tables(found: Comparison) -> dict[str, Table]:
-    def cells(group: Comparison) -> list[str]:
+    def cells(value: str, group: Comparison) -> list[str]:
         accuracies = [percent(group[side]["answer_accuracy"]) for side in Pair._fields]
         count, *changes = (f"{group[name]:,}" for name in ("count", "fixed", "broken"))
-        return [count, _points(group), *accuracies, *changes]
+        return [value or EMPTY, count, _points(group), *accuracies, *changes]
 
     header = ["problems", "difference (points)", "old (%)", "new (%)", "fixed", "broken"]
     return {
-        column: Table([column, *header], [[name or EMPTY, *cells(it)] for name, it in own.items()])
-        for column, own in found.get("by", {}).items()
+        column: Table([column, *header], [cells(value, group) for value, group in groups.items()])
+        for column, groups in found.get("by", {}).items()
     }
 
 
@@ -73,8 +73,8 @@ def comparison_page(
     for side, attempts, parts in zip(Pair._fields, zip(*pairs, strict=True), models, strict=True):
         rows, solutions, grades = zip(*attempts, strict=True)
         curves[side] = cuts(outcomes_of(solutions, grades))
-        warnings += [f"{side.capitalize()} model: {each}" for each in warnings_on(parts, rows)]
-    surest_first = sorted(pairs, key=lambda each: -(each.new.solution.confidence or 0))
+        warnings += [f"{side.capitalize()} model: {text}" for text in warnings_on(parts, rows)]
+    surest_first = sorted(pairs, key=lambda pair: -(pair.new.solution.confidence or 0))
     return problems_page(
         "two_models.html",
         title=title,
@@ -86,7 +86,7 @@ def comparison_page(
         groups=found.get("by", {}),
         tables=group_tables(found),
         changes={
-            name: (explanation, [each for each in surest_first if each.change == change])
+            name: (explanation, [pair for pair in surest_first if pair.change == change])
             for name, (change, explanation) in _CHANGES.items()
         },
     )

@@ -1,0 +1,90 @@
+"""Reads run and sweep folders into the frame that a report is made from: a row for each run.
+
+The report's frames hold Python objects, so that a missing value stays None and is never NaN.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pandas import DataFrame
+
+from usm.config.dotted import Flat, flatten
+from usm.config.loading import implied_settings, read_yaml
+from usm.errors import UsmError
+from usm.evaluation.ranking import chosen_trials
+from usm.report.names import changed_settings, dataset_name, method_name
+from usm.storage.location import Location
+from usm.storage.migrations import current_settings, without_secrets
+from usm.storage.results import CONFIG, Result, read_result
+from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
+
+
+class Run(NamedTuple):
+    """The frame's columns."""
+
+    name: str
+    folder: Location
+    result: Result
+    settings: Flat
+    implied: Flat  # the settings that follow from its preset and solver alone
+    changes: Flat  # how its method departs from those
+    searched: tuple[str, ...]  # the settings that a search chose
+    dataset: str
+    scored_on: str  # "test" or "validation"
+    ratio: float  # of the labels
+    is_trial: bool = False
+    chosen: bool = True  # of a search, only the trials chosen on validation data are averaged
+    description: str | None = None  # its sweep's
+
+
+def read_runs(folders: Sequence[Location]) -> tuple[DataFrame, list[Trial]]:
+    """Return the runs and trials that have a result, and the trials that have none."""
+    rows, missing = [], []
+    for folder in dict.fromkeys(folders):
+        if not (folder / SWEEP_STATE).exists():
+            rows.append(_read_run(folder))
+            continue
+        state = SweepState.read(folder)
+        chosen = {trial.name for trial in chosen_trials(state)}
+        for trial in state.current():
+            if not trial.has_result:
+                missing.append(trial)
+                continue
+            run = _read_run(folder / trial.folder, tuple(trial.params))
+            run = run._replace(is_trial=True, chosen=trial.name in chosen)
+            rows.append(run._replace(description=state.description))
+    if not rows:
+        raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
+    runs = DataFrame(rows, dtype=object).astype({"is_trial": bool, "chosen": bool})
+    # Folders that share a name are numbered, in the order in which they were given.
+    numbers = (runs.groupby("name").cumcount() + 1).map(" ({})".format)
+    runs["name"] += numbers.where(runs["name"].duplicated(keep=False), "").astype(object)
+    return runs, missing
+
+
+def _read_run(folder: Location, searched: tuple[str, ...] = ()) -> Run:
+    result = read_result(folder)
+    settings = current_settings(flatten(without_secrets(read_yaml(folder / CONFIG))))
+    implied = implied_settings(settings)
+    if settings["data.label_ratio"] is None:
+        settings["data.label_ratio"] = implied["data.label_ratio"]
+    return Run(
+        name=folder.name,
+        folder=folder,
+        result=result,
+        settings=settings,
+        implied=implied,
+        changes=changed_settings(settings, implied, searched),
+        searched=searched,
+        dataset=dataset_name(settings),
+        scored_on="test" if result["counts"]["test"] else "validation",
+        ratio=round(float(settings["data.label_ratio"]), 3),
+    )
+
+
+def shared_settings(runs: DataFrame) -> list[str]:
+    """Return the preset, and the departures from it, that all runs have."""
+    first, *others = (
+        method_name("final", run.settings, run.changes)[1] for run in runs.itertuples()
+    )
+    return [setting for setting in first if all(setting in other for other in others)]
