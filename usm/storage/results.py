@@ -147,7 +147,7 @@ class Result(Assessment):
     paraphraser: ParaphraserSummary | None
     proposals: NotRequired[ProposalsSummary]
     keys: NotRequired[KeysSummary]
-    devices: dict[str, str]  # by training
+    devices: NotRequired[dict[str, str]]  # by training; the earliest results lack it
     fingerprints: dict[str, str]  # of the data files, by role
     notes: list[str]
     mlflow_run_id: str | None
