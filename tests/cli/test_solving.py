@@ -243,7 +243,7 @@ def test_an_answer_is_shown_in_one_form(equation, shown):
     from usm.equations.tree import evaluate
     from usm.equations.written import parse_equation
     from usm.inference.decoding import Solution
-    from usm.report.solution import worded
+    from usm.inference.wording import worded
 
     tree = parse_equation(equation).expression
     solution = Solution(equation, float(evaluate(tree)), 0.5, exact=(tree, evaluate(tree)))

@@ -69,7 +69,7 @@ def files(tmp_path_factory):
 def settings_of(tiny, files, encoder, language_model, monkeypatch):
     # Neither computes with tensors, and each costs more than a whole run here.
     monkeypatch.setattr(MlflowSync, "deliver", lambda mlflow_sync: None)
-    monkeypatch.setattr("usm.report.plots.plots", lambda entries, figures: [])
+    monkeypatch.setattr("usm.report.page.plots", lambda *frames: [])
 
     def settings_of(variant):
         chosen = tiny | files | VARIANTS[variant] | EVERY_STAGE | BRIEF

@@ -30,7 +30,7 @@ def solve(
     """Solve one problem."""
     from usm.inference.model import Model
     from usm.inference.model_files import read_model
-    from usm.report.solution import worded
+    from usm.inference.wording import worded
 
     mark = options.FileOptions(decimal_mark=decimal_mark).reading().decimal_mark
     solution = Model(read_model(model)).solve(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from usm.method.stages.runner import StageRunner
 from usm.method.stages.training import TrainedModel
 from usm.stages.keys import key
 from usm.storage.location import Files
-from usm.storage.results import right_file
+from usm.storage.results import Assessment, right_file
 
 _GAINS = {
     "gain": ("final", "teacher"),
@@ -57,7 +57,7 @@ class Evaluator:
         return list(zip(self.rows, compress(self.solutions(name, model), self.counts), strict=True))
 
 
-def assess(models: Mapping[str, TrainedModel], evaluator: Evaluator) -> dict[str, Any]:
+def assess(models: Mapping[str, TrainedModel], evaluator: Evaluator) -> Assessment:
     """`models` are `teacher`, `final` and any to compare them with. Score them for `result.json`.
 
     The gains are paired by test problem or, where there are none, by validation problem.
@@ -82,7 +82,7 @@ def assess(models: Mapping[str, TrainedModel], evaluator: Evaluator) -> dict[str
         teacher, final, ceiling = (sum(right[name]) for name in ("teacher", "final", "ceiling"))
         gap = ceiling - teacher
         result["gap_closed"] = (final - teacher) / gap if gap > 0 else None
-    return result
+    return cast(Assessment, result)
 
 
 def right_by_problem(model: TrainedModel, evaluator: Evaluator) -> bytes:

@@ -20,13 +20,14 @@ from usm.method.proposals import overruling
 from usm.method.selection import risks
 from usm.method.strategies import Numbers, ScoredPool
 from usm.method.weighing import LEVELS, Accepted, Trust
+from usm.storage.results import AgreementLevel, ProposalsSummary, RoundSummary
 
 _CURVE_POINTS = 20
 _SMALLEST_SAMPLE = 30
 _SHOWN = ("equation", "answer", "confidence", "reason", "mean", "variance")
 
 
-def describe_round(current: Round, parts: Split, settings: SelectionSettings) -> dict[str, Any]:
+def describe_round(current: Round, parts: Split, settings: SelectionSettings) -> RoundSummary:
     """Return the round's entry in `result.json`. Each `checked` is the size of a sample."""
     scores, selection = current.scores, current.selection
     assert scores is not None and selection is not None
@@ -42,9 +43,8 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
     valid_selected = valid_right[valid_risks <= selection.cutoff]
     selected = _outcomes(found, hidden)[selection.chosen]
     is_measured = _is_enough(right)
-    proposals = {"proposals_kept": len(selection.accepted), "solver_overruled": len(proposed)}
     curve = _curve(right, selection.risks) if is_measured else []
-    return {
+    summary: RoundSummary = {
         "round": current.number,
         "beta": selection.beta,
         "selected": len(selection.chosen),
@@ -58,22 +58,20 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
         "valid_answer_accuracy": current.model.accuracy if current.model else None,
         "precision_curve": curve or _curve(valid_right, valid_risks),
         "precision_curve_data": "pool" if curve else "valid",
-    } | (proposals if parts.training.proposals else {})
+    }
+    if parts.training.proposals:
+        summary |= {"proposals_kept": len(selection.accepted), "solver_overruled": len(proposed)}
+    return summary
 
 
-def describe_proposals(data: TrainingData, trust: Trust | None) -> dict[str, Any]:
-    """Return the entry `proposals` of `result.json`, if the run has proposals."""
-    if data.has_gold and not data.proposals:
-        return {}
+def describe_proposals(data: TrainingData, trust: Trust | None) -> ProposalsSummary:
     standing_in = 0 if data.has_gold else len(data.labeled)
-    levels = [
+    levels: list[AgreementLevel] = [
         {"agreement": name, "answers": int(count), "estimated_accuracy": float(accuracy)}
         for name, accuracy, count in (zip(LEVELS, *trust, strict=True) if trust else ())
         if count
     ]
-    return {
-        "proposals": {LABEL_SOURCE: MODEL_LABELLED, "standing_in": standing_in, "levels": levels}
-    }
+    return {"label_source": MODEL_LABELLED, "standing_in": standing_in, "levels": levels}
 
 
 def pseudo_labels(current: Round, parts: Split) -> Iterator[dict[str, Any]]:

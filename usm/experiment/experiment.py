@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Final
 
 from usm.data.rows.writing import write_rows
 from usm.data.splits.sources import fingerprints_of
@@ -45,13 +45,14 @@ from usm.storage.results import (
     ROUNDS,
     TRACEBACK,
     Result,
+    RoundSummary,
     headline_metrics,
 )
 from usm.tracking.run_log import LoggedProgress, RunLog
 from usm.training.backend import Backend
 from usm.version import __version__
 
-_ROUND_METRICS = (
+_ROUND_METRICS: Final = (
     "beta",
     "selected",
     "pseudo_label_accuracy",
@@ -78,7 +79,7 @@ class Experiment:
         self._most_rounds = config.rounds if data.has_pool else 0
         self._fold_count = fold_count(config, data, objective)
         self._rounds: list[Round] = []
-        self._summaries: list[dict[str, Any]] = []
+        self._summaries: list[RoundSummary] = []
         run_log.record.plan = planned_examples(config, data, objective)
 
     def rounds(self) -> Iterator[Round]:
@@ -149,29 +150,31 @@ class Experiment:
 
     def _result(self, models: dict[str, TrainedModel], evaluator: Evaluator) -> Result:
         prepared, data, pipeline = self._prepared, self._inputs.data, self._pipeline
-        paraphrasing = pipeline.paraphrasing if self._summaries else None
-        return {
+        result: Result = {
             "format_version": RESULT_VERSION,
             "usm_version": __version__,
             "counts": prepared.split.counts,
             **assess(models, evaluator),
             "best_round": models["final"].round,
             "rounds": self._summaries,
-            "paraphraser": paraphrasing
-            and {
-                "phrases": prepared.phrases,
-                "prefers_gold": paraphrasing.prefers_gold,
-                "samples": paraphrasing.samples,
-            },
-            **describe_proposals(
-                data, pipeline.trust if data.proposals and self._summaries else None
-            ),
-            **describe_keys(self._inputs),
+            "paraphraser": None,
             "devices": self._inputs.runner.devices,
             "fingerprints": fingerprints_of(prepared.sources),
             "notes": notes_on(prepared),
             "mlflow_run_id": None,  # MlflowSync fills it in
         }
+        if self._summaries and (paraphrasing := pipeline.paraphrasing):
+            result["paraphraser"] = {
+                "phrases": prepared.phrases,
+                "prefers_gold": paraphrasing.prefers_gold,
+                "samples": paraphrasing.samples,
+            }
+        if data.proposals or not data.has_gold:
+            trust = pipeline.trust if data.proposals and self._summaries else None
+            result["proposals"] = describe_proposals(data, trust)
+        if data.keyed:
+            result["keys"] = describe_keys(self._inputs)
+        return result
 
     def _review(self, model: ModelParts, tested: Answered, held_out: Answered) -> Files:
         """The page is of the test problems, or else of the held-out labels."""

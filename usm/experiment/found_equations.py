@@ -15,23 +15,20 @@ from usm.method.labels import Label
 from usm.method.stages.inputs import Inputs
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Location
+from usm.storage.results import KeysSummary
 
 _COLUMNS = ("id", "text", "answer", "equation", "steps", "confidence", LABEL_SOURCE, "place")
 
 
-def describe_keys(inputs: Inputs) -> dict[str, Any]:
-    """Return the entry `keys` of `result.json`, if the run has keys."""
-    if not inputs.data.keyed:
-        return {}
+def describe_keys(inputs: Inputs) -> KeysSummary:
     vocabulary = inputs.solver.vocabulary
-    keys = {
+    return {
         "searched": len(inputs.data.keyed),
         "with_equation": sum(map(bool, inputs.found)),
         "left_out_as_wrong": [inputs.data.keyed[place].id for place in inputs.wrong_keys],
         "constants": vocabulary.constants,
         "school_operators": vocabulary.operators[len(ARITHMETIC) :],
     }
-    return {"keys": keys}
 
 
 def write_found_equations(

@@ -66,7 +66,7 @@ def _models(run: Run, data: Flat) -> Iterator[dict[str, object]]:
             "model": model,
             "method": method,
             "method_settings": settings,
-            "spelled_settings": joined(*settings),
+            "spelled_settings": joined(*sorted(settings)),
             "data": spelled({key: data[key] for key in data if _affects(key, run, model)}),
             "draw": fingerprint(run.settings["seed"], run.result["fingerprints"]),
             "scores": scores,

@@ -6,7 +6,7 @@ from usm.data.text.decimal_marks import SETTING
 from usm.data.text.problem import Language, Problem
 from usm.equations.numerals import format_number
 from usm.inference.decoding import Solution
-from usm.report.solution import worded
+from usm.inference.wording import worded
 from usm.report.templates import render
 
 _LANGUAGES = {"en": "English", "zh": "Chinese"}
