@@ -34,6 +34,8 @@ def make_run(tiny, tmp_path_factory):
         result = json.loads((folder / "result.json").read_text())
         result["teacher"]["answer_accuracy"], result["final"]["answer_accuracy"] = teacher, final
         result["gain"] = {"mean": final - teacher, "margin": 0.001, "size": 30}
+        result["best_round"] = 1
+        result.pop("rejected_student", None)
         (folder / "result.json").write_text(json.dumps(result))
         return folder
 

@@ -93,7 +93,7 @@ def test_a_bucket_is_guarded_like_a_disk(folder):
 
 
 def test_calibrating_never_replaces_the_model_that_it_reads(folder):
-    model = shutil.copytree(ENGLISH, folder / "run" / "model")
+    model = shutil.copytree(ENGLISH / "model", folder / "run" / "model")
     for named in (model, model.parent):
         refused = usm_command("calibrate", named, "in.jsonl", "--out", model, "--force")
         assert (refused.code, "is an input" in refused.errors) == (2, True)
