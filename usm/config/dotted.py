@@ -61,7 +61,7 @@ def validate(schema: type[Schema], settings: Mapping[str, Any], prefix: str = ""
         return schema.model_validate(settings)
     except ValidationError as error:
         known = setting_keys(schema, prefix)
-        problems = (_explain(each, known, prefix) for each in error.errors()[:5])
+        problems = (_explain(problem, known, prefix) for problem in error.errors()[:5])
         raise SettingsError("\n".join(problems)) from error
 
 
@@ -78,7 +78,7 @@ def setting_keys(schema: type[BaseModel], prefix: str = "") -> list[str]:
 
 def unknown_key(key: str, known: Iterable[str]) -> str:
     known = list(known)
-    same_ending = [each for each in known if each.rpartition(".")[2] == key.rpartition(".")[2]]
+    same_ending = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
     nearest = difflib.get_close_matches(key, same_ending or known, n=1, cutoff=0)
     return f"Unknown setting {key!r}. Did you mean {nearest[0]!r}?"
 
@@ -88,6 +88,6 @@ def _explain(problem: Any, known: list[str], prefix: str) -> str:
     if problem["type"] == "extra_forbidden":
         return unknown_key(next(iter(flatten({key: problem["input"]})), key), known)
     if problem["type"] == "model_type":
-        example = next((each for each in known if each.startswith(f"{key}.")), f"{key}.KEY")
+        example = next((name for name in known if name.startswith(f"{key}.")), f"{key}.KEY")
         return f"{key!r} is a group of settings. Set one of them, such as {example!r}."
     return f"{key}={problem['input']!r}: {problem['msg'].removeprefix('Value error, ')}."

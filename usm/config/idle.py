@@ -26,7 +26,7 @@ _OWN_EMBEDDINGS = (
 
 
 class Holds(NamedTuple):
-    """What a run's data holds. Until that is read, it may hold anything."""
+    """Whether a run's data has a pool and answer keys. Unread data is assumed to have both."""
 
     pool: bool = True
     keys: bool = True
@@ -39,7 +39,7 @@ def why_idle(key: str, config: Config, holds: Holds = Holds()) -> str | None:  #
         student = student_config(config)
         if key.startswith("student."):
             return _cause(key.replace("student.", "solver.", 1), student, holds)
-        causes.append(_cause(key, student, holds))  # it is enough that it acts on either
+        causes.append(_cause(key, student, holds))  # acting on teacher or student is enough
     return causes[0] if all(causes) else None
 
 
@@ -57,7 +57,7 @@ def idle_settings(config: Config, holds: Holds) -> dict[str, str]:
 
 
 def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...], bool, str]]:
-    """Yield the beginnings of some keys, whether those are idle, and why."""
+    """Yield each rule: key prefixes, whether the settings with them have no effect, and why."""
     data, solver = config.data, config.solver
     selection, reward = config.selection, config.reward
     yield (*_SELF_TRAINING, "student."), not config.rounds, "under rounds=0. Set rounds=1 or more"

@@ -11,7 +11,13 @@ from usm.config.dotted import Flat, flatten, nest, parse_overrides, setting_keys
 from usm.config.presets import PRESET_KEYS, PRESETS, preset_values
 from usm.config.registry import REWARDS, SOLVERS, STRATEGIES
 from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, STARTER, Config
-from usm.config.start_model import SHAPE, default_start, names_starter, start_shape
+from usm.config.start_model import (
+    SHAPE,
+    default_start,
+    model_description,
+    names_starter,
+    start_shape,
+)
 from usm.config.students import checked_student, student_config
 from usm.credentials import without_credentials
 from usm.errors import SettingsError
@@ -20,6 +26,9 @@ from usm.storage.migrations import current_settings
 
 Settings = Mapping[str, Any] | str | os.PathLike[str] | None
 """A mapping, with nested or dotted keys, or a YAML file."""
+
+GIVEN = "given"
+"""Under this key, a saved `config.yaml` lists the settings that the user named."""
 
 DATA_FILES = ("data.train", "data.valid", "data.test", "data.unlabeled")
 DATA_LISTS = ("data.added", "data.auxiliary", "data.proposed")
@@ -30,8 +39,9 @@ _ENCODERS = (
 _PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES, "reward.options": REWARDS}
 _START = "training.start_from"
 _CHOOSING_PRESETS = ("preset", "solver.name", _START)
-_CHOOSING_START = ("pretraining.epochs", "training.word_vectors", *(f"solver.{it}" for it in SHAPE))
-# What a `config.yaml` of any release has.
+_SHAPE_KEYS = [f"solver.{name}" for name in SHAPE]
+_CHOOSING_START = ("pretraining.epochs", "training.word_vectors", *_SHAPE_KEYS)
+# A file with all of these keys is a saved `config.yaml`, of this release or an earlier one.
 _ALWAYS_SAVED = {"preset", "solver.name", *PRESETS["paper"]}
 _ALWAYS_SAVED -= {"training.least_pool_passes", "selection.measure"}
 _LABEL_RATIO = "data.label_ratio"
@@ -42,8 +52,8 @@ def given_settings(
     source: Settings = None, overrides: Sequence[str] = (), defaults: Flat | None = None
 ) -> Flat:
     """Return the settings that the user named, without those that a preset implies."""
-    given = (defaults or {}) | flatten(source if isinstance(source, Mapping) else read_yaml(source))
-    given = overridden(given, parse_overrides(overrides))
+    content = source if isinstance(source, Mapping) else read_settings_file(source)
+    given = overridden((defaults or {}) | flatten(content), parse_overrides(overrides))
     if given.get(_LABEL_RATIO, 1) is None:
         del given[_LABEL_RATIO]
     return given
@@ -53,6 +63,7 @@ def load_config(
     source: Settings = None, overrides: Sequence[str] = (), defaults: Flat | None = None
 ) -> Config:
     given = given_settings(source, overrides, defaults)
+    named = given.pop(GIVEN, list(given))
     if _START not in given:
         given[_START] = default_start(given)
     elif isinstance(given[_START], str | os.PathLike) and not names_starter(given[_START]):
@@ -60,15 +71,15 @@ def load_config(
     start = given[_START]
     shape = flatten(start_shape(start), "solver.") if isinstance(start, str) else {}
     settings = preset_values(shape | given) | shape | given
-    if is_demo(settings):
+    if _is_demo(settings):
         settings = _DEMO | settings
     for key in DATA_FILES:
         if isinstance(settings.get(key), str | os.PathLike):
             settings[key] = Location.of(settings[key]).address  # a worker has another folder
     for key in DATA_LISTS:
-        if isinstance(named := settings.get(key), str | os.PathLike | list):
-            files = named if isinstance(named, list) else [named]
-            settings[key] = [Location.of(str(each)).address for each in files]
+        if isinstance(value := settings.get(key), str | os.PathLike | list):
+            files = value if isinstance(value, list) else [value]
+            settings[key] = [Location.of(str(file)).address for file in files]
     for key in _ENCODERS:
         if isinstance(encoder := settings.get(key), str) and os.path.isdir(encoder):
             settings[key] = Location.of(encoder).address
@@ -80,18 +91,18 @@ def load_config(
             _check_combination(_with_options(student_config(config)), {})
     except SettingsError as error:
         raise SettingsError(str(error).replace("solver.", "student.")) from error
-    return config
+    return config.with_given(named)
 
 
 def from_random_weights(config: Config) -> Config:
     """Return the settings that `training.start_from=null` would have given."""
-    return load_config(overridden(flatten(config.model_dump()), {_START: None}))
+    saved = flatten(config.model_dump()) | {GIVEN: config.given}
+    return load_config(overridden(saved, {_START: None}))
 
 
-def is_demo(settings: Flat) -> bool:
-    return all(settings.get(key) is None for key in DATA_FILES) and not settings.get(
-        "data.proposed"
-    )
+def _is_demo(settings: Flat) -> bool:
+    has_files = any(settings.get(key) is not None for key in DATA_FILES)
+    return not (has_files or settings.get("data.proposed"))
 
 
 def inputs_of(config: Config) -> list[str]:
@@ -100,7 +111,7 @@ def inputs_of(config: Config) -> list[str]:
     paths = [settings.get(key) for key in (*DATA_FILES, *_ENCODERS)]
     paths += [path for key in DATA_LISTS for path in settings[key]]
     if (start := config.training.start_from) and start != STARTER:
-        paths += [(Location.of(start) / name).address for name in ("model", "model.json")]
+        paths += [(Location.of(start) / "model").address, model_description(start).address]
     return list(filter(None, paths))
 
 
@@ -112,49 +123,64 @@ def implied_settings(settings: Flat) -> Flat:
 
 def plugin_hashes(config: Config) -> dict[str, str]:
     """Return the hash of each plug-in's source, by the setting that names it."""
-    names = flatten(config.model_dump())
-    hashes = {each.setting: each.source_hash(names[each.setting]) for each in _PLUGINS.values()}
-    hashes["student.name"] = SOLVERS.source_hash(names.get("student.name", "gts"))
+    settings = flatten(config.model_dump())
+    hashes = {kind.setting: kind.source_hash(settings[kind.setting]) for kind in _PLUGINS.values()}
+    hashes["student.name"] = SOLVERS.source_hash(settings.get("student.name", "gts"))
     return {setting: digest for setting, digest in hashes.items() if digest}
 
 
 def overridden(base: Flat, changes: Flat) -> Flat:
-    """Lay changes over settings.
+    """Lay changes over settings."""
+    given = (base | changes).get(GIVEN, [])
+    if not (isinstance(given, list) and all(isinstance(key, str) for key in given)):
+        raise SettingsError(f"{GIVEN!r} must be a list of keys, as usm saves it. Remove it.")
+    if base.keys() >= _ALWAYS_SAVED:
+        base = _without_outdated(current_settings(base) | {GIVEN: given}, changes)
+    return base | changes | ({GIVEN: [*given, *changes]} if GIVEN in base else {})
 
-    A saved `config.yaml` spells out what its preset, solver and start implied. When one changes,
-    those values give way, and only what the user had chosen stays.
-    A plug-in's options go with it, and the demo corpus's label ratio with that corpus.
+
+def _without_outdated(saved: Flat, changes: Flat) -> Flat:
+    """A saved `config.yaml` spells out every setting. Drop those that followed from a changed one.
+
+    A plug-in's options follow from the plug-in, a preset's values from the preset, solver and
+    start, and the demo's label ratio from the demo corpus.
     """
-    if is_saved := base.keys() >= _ALWAYS_SAVED:
-        base = current_settings(base)
-    for group, registry in _PLUGINS.items() if is_saved else ():
-        if registry.setting in changes and changes[registry.setting] != base.get(registry.setting):
-            base = {key: value for key, value in base.items() if not key.startswith(group)}
-    choosing = (*_CHOOSING_PRESETS, *(_CHOOSING_START if base.get(_START) == STARTER else ()))
-    if is_saved and any(changes[key] != base.get(key) for key in choosing if key in changes):
-        base = _chosen_among(base)
-    if is_saved and is_demo(base) and not is_demo(base | changes):
-        base = {key: value for key, value in base.items() if (key, value) not in _DEMO.items()}
-    return base | changes
+    changed = {key for key, value in changes.items() if value != saved.get(key)}
+    options = tuple(group for group, registry in _PLUGINS.items() if registry.setting in changed)
+    saved = {key: value for key, value in saved.items() if not key.startswith(options)}
+    choosing = (*_CHOOSING_PRESETS, *(_CHOOSING_START if saved[_START] == STARTER else ()))
+    if changed.intersection(choosing):
+        saved = _without_preset(saved)
+    if _is_demo(saved) and not _is_demo(saved | changes):
+        saved = {key: value for key, value in saved.items() if (key, value) not in _DEMO.items()}
+    return saved
 
 
-def _chosen_among(saved: Flat) -> Flat:
-    """Return the saved settings without those that followed from the others."""
-    implied = implied_settings(saved)
-    implied["solver.name"] = preset_values({"preset": saved["preset"], _START: saved[_START]})[
-        "solver.name"
-    ]
-    chosen = {
+def _without_preset(saved: Flat) -> Flat:
+    """Drop the values that the preset set, and keep those that the user named.
+
+    A value that differs from the preset's stays even if it is not listed as given: someone has
+    edited the file, or an earlier release saved it.
+    """
+    implied, given = implied_settings(saved), saved[GIVEN]
+    of_preset = preset_values({"preset": saved["preset"], _START: saved[_START]})
+    implied["solver.name"] = of_preset["solver.name"]
+    kept = {
         key: value
         for key, value in saved.items()
-        if key not in PRESET_KEYS or value != implied.get(key, ...)
+        if key in given or key not in PRESET_KEYS or value != implied.get(key, ...)
     }
-    if chosen[_START] == default_start(chosen):
-        del chosen[_START]
-    return chosen
+    if _START not in given and kept[_START] == default_start(kept):
+        del kept[_START]
+    return kept
 
 
 def read_yaml(source: str | os.PathLike[str] | None) -> dict[str, Any]:
+    """Return a file's settings, without the list of those that were given."""
+    return {key: value for key, value in read_settings_file(source).items() if key != GIVEN}
+
+
+def read_settings_file(source: str | os.PathLike[str] | None) -> dict[str, Any]:
     if source is None:
         return {}
     try:
@@ -171,15 +197,15 @@ def read_yaml(source: str | os.PathLike[str] | None) -> dict[str, Any]:
 def to_yaml(config: Config) -> str:
     """The demo's label ratio is left unset, or it would hide the labels of a file named later."""
     settings = without_credentials(config.model_dump())
-    if is_demo(flat := flatten(settings)) and _DEMO.items() <= flat.items():
+    if _is_demo(flat := flatten(settings)) and _DEMO.items() <= flat.items():
         settings["data"]["label_ratio"] = None
-    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(settings | {GIVEN: config.given}, sort_keys=False, allow_unicode=True)
 
 
 def is_setting(key: str) -> bool:
     """A plug-in's options are checked once it is known which plug-in they are for."""
     key = re.sub(r"^student\.", "solver.", key)
-    return key in setting_keys(Config) or key.startswith(tuple(f"{each}." for each in _PLUGINS))
+    return key in setting_keys(Config) or key.startswith(tuple(f"{group}." for group in _PLUGINS))
 
 
 def _with_options(config: Config) -> Config:

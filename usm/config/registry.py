@@ -35,8 +35,8 @@ class Registry:
 
     def package(self, name: str) -> dict[str, str] | None:
         """Return the name and version of the package that a plug-in comes from."""
-        found = None if name in self.own else self.entry_point(name).dist
-        return {"name": found.name, "version": found.version} if found else None
+        package = None if name in self.own else self.entry_point(name).dist
+        return {"name": package.name, "version": package.version} if package else None
 
     def source_hash(self, name: str) -> str | None:
         """A plug-in is edited between runs, so work is keyed by the file that defines its class."""
@@ -46,17 +46,17 @@ class Registry:
 
     def entry_point(self, name: str) -> metadata.EntryPoint:
         installed = _entry_points(self.group)
-        found = list(installed.select(name=name))
-        if not found:
+        entries = list(installed.select(name=name))
+        if not entries:
             known = ", ".join([*self.own, *sorted(installed.names - set(self.own))])
             raise SettingsError(
                 f"{self.setting}={name!r}: use one of {known}. "
                 "If it is a plug-in, install its package on every machine that does the work."
             )
-        if len(found) > 1:
-            packages = " and ".join(sorted(each.dist.name for each in found if each.dist))
+        if len(entries) > 1:
+            packages = " and ".join(sorted(entry.dist.name for entry in entries if entry.dist))
             raise SettingsError(f"{self.setting}={name!r} is in {packages}. Uninstall one.")
-        return found[0]
+        return entries[0]
 
 
 SOLVERS = Registry(
@@ -103,15 +103,15 @@ def _load(registry: Registry, name: str) -> Any:
     entry = registry.entry_point(name)
     plugin = f"The plug-in {entry.value}, for {registry.setting}={name},"
     try:
-        found = entry.load()
+        loaded = entry.load()
     except Exception as error:  # anything can go wrong in importing another's code
         raise SettingsError(
             f"{plugin} cannot be imported ({describe_error(error)}). Mend or reinstall its package."
         ) from error
     base = pkgutil.resolve_name(registry.base)
-    if not (isinstance(found, type) and issubclass(found, base)):
+    if not (isinstance(loaded, type) and issubclass(loaded, base)):
         raise SettingsError(f"{plugin} must be a subclass of usm.plugins.{base.__name__}.")
-    if inspect.isabstract(found):
-        missing = " and ".join(sorted(found.__abstractmethods__))  # type: ignore[attr-defined]
+    if inspect.isabstract(loaded):
+        missing = " and ".join(sorted(loaded.__abstractmethods__))  # type: ignore[attr-defined]
         raise SettingsError(f"{plugin} must define {missing}.")
-    return found
+    return loaded

@@ -1,6 +1,7 @@
 """Every setting of a run. The defaults here are `preset=default`'s from random weights."""
 
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -375,3 +376,18 @@ class Config(Section):
     pretraining: PretrainingSettings = Field(default_factory=PretrainingSettings)
     compute: ComputeSettings = Field(default_factory=ComputeSettings)
     tracking: TrackingSettings = Field(default_factory=TrackingSettings)
+    _given: tuple[str, ...] = ()
+
+    @property
+    def given(self) -> list[str]:
+        """The keys of the settings that the user named. A preset or a default set the others."""
+        return list(self._given)
+
+    def with_given(self, keys: Iterable[str]) -> Self:
+        config = self.model_copy()
+        config._given = tuple(sorted(set(keys)))
+        return config
+
+    def __eq__(self, other: object) -> bool:
+        """Compare the values alone, whoever named them."""
+        return isinstance(other, Config) and vars(self) == vars(other)

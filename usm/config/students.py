@@ -13,19 +13,17 @@ def checked_student(config: Config) -> Config:
 
 
 def student_config(config: Config) -> Config:
-    """Return those of a run whose teacher is this one's student."""
+    """Return the settings as the students see them, with `student.*` laid over `solver.*`."""
     if not config.student:
         return config
-    settings, own = (
-        flatten(config.model_dump(exclude={"student"})),
-        flatten(config.student, "solver."),
-    )
-    if own.get("solver.features", settings["solver.features"]) != config.solver.features:
+    settings = flatten(config.model_dump(exclude={"student"}))
+    changes = flatten(config.student, "solver.")
+    if changes.get("solver.features", settings["solver.features"]) != config.solver.features:
         settings["solver.feature_layers"] = None
-    student = validate(Config, nest(settings | own))
+    student = validate(Config, nest(settings | changes))
     if shape_of(student.solver) == shape_of(config.solver):
         return student
-    return validate(Config, nest(_for_another_network(settings, student.solver.name) | own))
+    return validate(Config, nest(_for_another_network(settings, student.solver.name) | changes))
 
 
 def solver_names(config: Config) -> list[str]:
@@ -33,24 +31,24 @@ def solver_names(config: Config) -> list[str]:
 
 
 def _for_another_network(settings: Flat, name: str) -> Flat:
-    """What the preset chose for the teacher's solver and start gives way. The user's choices stay.
+    """Replace the preset's values for the teacher by its values for the solver called `name`.
 
     The model to start from has the teacher's shape, so the student starts from random weights.
     """
     defaults, teacher = flatten(Config().model_dump()), settings["solver.name"]
-    theirs = defaults | preset_values(settings)
-    its = defaults | preset_values({"preset": settings["preset"], "solver.name": name})
+    for_teacher = defaults | preset_values(settings)
+    for_student = defaults | preset_values({"preset": settings["preset"], "solver.name": name})
     unfit = [key for key, solvers in ONLY_FOR.items() if name not in solvers]
     unfit += ["training.start_from"]
-    unfit += ["solver.features", "training.word_vectors"] * (name in PRETRAINED_SOLVERS)
+    if name in PRETRAINED_SOLVERS:
+        unfit += ["solver.features", "training.word_vectors"]
     if name != teacher:
-        unfit += ["solver.pretrained"] * ("lm" in (teacher, name))
-        settings = {
-            key: it for key, it in settings.items() if not key.startswith("solver.options.")
-        }
+        if "lm" in (teacher, name):
+            unfit += ["solver.pretrained"]
+        settings = {key: settings[key] for key in settings if not key.startswith("solver.options.")}
     of_preset = {
-        key: its[key]
+        key: for_student[key]
         for key, value in settings.items()
-        if key.startswith(("solver.", "training.")) and value == theirs.get(key, ...)
+        if key.startswith(("solver.", "training.")) and value == for_teacher.get(key, ...)
     }
     return settings | of_preset | {key: defaults[key] for key in unfit}
