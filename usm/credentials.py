@@ -13,16 +13,16 @@ _CREDENTIALS = (
     (re.compile(r"(https?://)[^\s/]*@"), r"\1"),  # a token in the user's place
 )
 _WITH_OPTIONS = re.compile(r"([A-Za-z][\w+.-]*)(://[^\s?'\"]*)\?([^\s'\"]*[^\s'\".,:;)])")
-# Every web service has its own name for the secret in a link, so only these are shown.
+# Every web service has its own name for the secret in a link, so only these options are shown.
 _PUBLIC = re.compile(r"api-version|dl|download|export|format|output|raw|ref|revision|version", re.I)
 
 
 def without_credentials(value: Any) -> Any:
     """Clear every address in a text, or in the texts within lists and mappings."""
     if isinstance(value, dict):
-        return {without_credentials(key): without_credentials(each) for key, each in value.items()}
+        return {without_credentials(key): without_credentials(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [without_credentials(each) for each in value]
+        return [without_credentials(item) for item in value]
     if isinstance(value, str) and "://" in value:
         for pattern, replacement in _CREDENTIALS:
             value = pattern.sub(replacement, value)
@@ -33,19 +33,20 @@ def without_credentials(value: Any) -> Any:
 def secrets_in(address: str) -> set[str]:
     """Return what `without_credentials` hides of a web address, since a server may quote it."""
     parts = urlsplit(address)
-    options = [each.split("=", 1)[-1] for each in parts.query.split("&") if not _is_public(each)]
-    written = [*options, parts.password or parts.username or ""]
-    return {read(each) for each in written if each for read in (str, unquote, unquote_plus)}
+    private = [option for option in parts.query.split("&") if not _is_public(option)]
+    secrets = [option.split("=", 1)[-1] for option in private]
+    secrets.append(parts.password or parts.username or "")
+    return {read(secret) for secret in secrets if secret for read in (str, unquote, unquote_plus)}
 
 
 def _with_public_options(address: re.Match[str]) -> str:
     scheme, place, query = address.groups()
     options = query.split("&")
     if scheme.lower().endswith(("http", "https")):
-        kept = [each if _is_public(each) else _hidden(each) for each in options]
+        kept = [option if _is_public(option) else _hidden(option) for option in options]
     else:  # a database or a bucket, which takes its secrets from the environment too
-        kept = [each for each in options if not re.match(f"{_SECRET}=", each, re.I)]
-    return f"{scheme}{place}{'?' * bool(kept)}{'&'.join(kept)}"
+        kept = [option for option in options if not re.match(f"{_SECRET}=", option, re.I)]
+    return f"{scheme}{place}?{'&'.join(kept)}" if kept else scheme + place
 
 
 def _is_public(option: str) -> bool:

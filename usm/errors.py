@@ -33,7 +33,7 @@ class ClusterError(UsmError):
 
 
 def describe_error(error: BaseException) -> str:
-    """One that was not raised on purpose says little without its kind."""
+    """Return the message, with the exception's type unless usm raised it on purpose."""
     return str(error if isinstance(error, UsmError) else without_credentials(repr(error)))
 
 

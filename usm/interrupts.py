@@ -18,7 +18,7 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
 
 @contextmanager
 def first_on_sigterm(action: Callable[[], None]) -> Iterator[None]:
-    """Do this before the handler that is in place, if there is one."""
+    """On SIGTERM, call `action` and then the current handler. Without a handler, do nothing."""
     handler = signal.getsignal(signal.SIGTERM)
     with keeping_sigterm():
         if _is_main_thread() and callable(handler):
@@ -33,7 +33,7 @@ def first_on_sigterm(action: Callable[[], None]) -> Iterator[None]:
 
 @contextmanager
 def keeping_sigterm() -> Iterator[None]:
-    """Put the handler back afterwards. Starting Ray replaces it."""
+    """Restore SIGTERM's handler afterwards, since starting Ray replaces it."""
     before = signal.getsignal(signal.SIGTERM)
     try:
         yield
@@ -44,7 +44,7 @@ def keeping_sigterm() -> Iterator[None]:
 
 @contextmanager
 def hiding_sigterm() -> Iterator[None]:
-    """The processes that start meanwhile never get SIGTERM. For this one, it may be delayed."""
+    """Block SIGTERM for good in the child processes started meanwhile. Here it is only delayed."""
     if sys.platform == "win32":  # which has no such signal
         yield
         return
@@ -56,7 +56,7 @@ def hiding_sigterm() -> Iterator[None]:
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Call Ctrl-C's handler of the moment, such as asyncio's. A background job has none."""
+    """Call the current Ctrl-C handler, such as asyncio's, or Python's in a background job."""
     handler = signal.getsignal(signal.SIGINT)
     (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
 

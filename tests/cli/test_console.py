@@ -7,7 +7,7 @@ from usm.cli import console
 
 def test_the_time_left_follows_the_whole_task_though_trials_end_in_pairs(monkeypatch, capsys):
     now = 0
-    monkeypatch.setattr(console, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr("usm.observer.time", SimpleNamespace(monotonic=lambda: now))
     with console.ConsoleObserver().task("trials", 10) as advance:
         for done, seconds in enumerate([0, 590, 600, 1190, 1200, 1800]):
             now = seconds

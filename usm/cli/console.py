@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 from typing import Any
 
 from rich import box, progress
@@ -13,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from usm.credentials import without_credentials
-from usm.observer import Advance, Observer
+from usm.observer import Advance, Observer, Pace, clock, progress_lines
 
 # Users' text is never markup.
 output = Console(markup=False, highlight=False, emoji=False)
@@ -31,36 +30,21 @@ class ConsoleObserver(Observer):
 
     @contextmanager
     def task(self, name: str, total: int | None = None) -> Iterator[Advance]:
-        columns = (
-            progress.TextColumn("{task.description:<20}", markup=False),
-            progress.BarColumn(),
-            progress.TaskProgressColumn(),
-            progress.TextColumn("{task.fields[left]}"),
-        )
-        started, last_line = time.monotonic(), 0.0
-        first: tuple[float, int] | None = None  # what came before it says little of the speed
-        bars = progress.Progress(
-            *columns,
-            console=messages,
-            transient=True,
-            disable=not messages.is_terminal,
-        )
-        bar = bars.add_task(name, total=total, left="")
-
-        def advance(done: int) -> None:
-            nonlocal first, last_line
-            now = time.monotonic()
-            since, before = first = first or (now, done)
-            left = ""
-            if total and before < done < total:
-                left = f"about {clock((now - since) * (total - done) / (done - before))} left"
-            bars.update(bar, completed=done, left=left)
-            if bars.disable and left and now - max(since, last_line) > _SECONDS_BETWEEN_LINES:
-                last_line = now
-                self.note(f"{name}: {done:,} of {total:,}, {left}")
-
-        with bars:
-            yield advance
+        started = time.monotonic()
+        if messages.is_terminal:
+            columns = (
+                progress.TextColumn("{task.description:<20}", markup=False),
+                progress.BarColumn(),
+                progress.TaskProgressColumn(),
+                progress.TextColumn("{task.fields[left]}"),
+            )
+            with progress.Progress(*columns, console=messages, transient=True) as bars:
+                bar, pace = bars.add_task(name, total=total, left=""), Pace()
+                yield lambda done: bars.update(
+                    bar, completed=done, left=pace.time_left(done, total)
+                )
+        else:
+            yield progress_lines(name, total, self.note, _SECONDS_BETWEEN_LINES)
         self.note(f"{name}: done in {clock(time.monotonic() - started)}")
 
 
@@ -90,7 +74,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
             column.min_width = min(_LONGEST_WHOLE_WORD, max(map(cell_len, words), default=1))
     output.print()
     output.print(table, crop=False)
-
-
-def clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))

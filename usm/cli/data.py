@@ -1,7 +1,5 @@
 """The `usm data` commands."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,13 +22,11 @@ _MOST_CONSTANTS_SHOWN, _MOST_CAUSES_SHOWN = 12, 3
 
 
 @app.command()
+@options.with_file_options
 def check(
     files: list[str],
     as_json: options.AsJson = False,
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
     rejected: Annotated[
         str | None,
         typer.Option(
@@ -46,14 +42,12 @@ def check(
     from usm.data.rows.writing import TABLE_SUFFIXES, write_rows
     from usm.method.answer_keys.broken import why_broken
 
-    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     mapping, reading = how.mapping(), how.reading()
     target = rejected and Output.file(rejected, "rejected", TABLE_SUFFIXES, files, force=force)
     sheet: list[dict[str, Any]] = []
-
     keys: dict[str, list[Row]] = defaultdict(list)
 
-    def keep(dataset: Dataset, row: Row) -> None:
+    def keep(dataset: "Dataset", row: "Row") -> None:
         if row.reason and rejected:
             sheet.append(sheet_row(row, dataset))
         if row.is_key:
@@ -75,35 +69,28 @@ def check(
         say(f"The keys of {file['file']} look broken: {file['broken_keys']}.")
     for file in report["files"]:
         _print_file(file)
-    twins = [
-        (
-            each["file"],
-            "itself" if each["file"] == each["other"] else each["other"],
-            each["exact"],
-            each["masked"],
-        )
-        for each in report["twins"]
-    ]
+    twins = []
+    for pair in report["twins"]:
+        other_file = "itself" if pair["file"] == pair["other"] else pair["other"]
+        twins.append((pair["file"], other_file, pair["exact"], pair["masked"]))
     print_table(("rows of", "with a twin in", "exact copies", "same but for numbers"), twins)
     if report["rejected"] and not rejected:
         say("\nTo mend the rejected rows in a sheet, add --rejected FILE.xlsx.")
 
 
 @app.command()
+@options.with_file_options
 def convert(
     file: str,
     out: Annotated[str, typer.Option(help="A .jsonl file.")],
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
 ) -> None:
     """Write the usable rows as JSON Lines, and name every other row."""
     from usm.data.rows.writing import canonical, write_table
 
     target = Output.file(out, "convert", [".jsonl"], [file], force=force)
-    dataset = open_file(file, options.FileOptions(columns, encoding, decimal_mark, keys_are))
+    dataset = open_file(file, how)
     for row in dataset.rows:
         for finding in filter(None, (row.reason, row.warning)):
             tell(f"{dataset.source}, {row.place}: {finding}")
@@ -149,8 +136,8 @@ def open_file(
     how: options.FileOptions,
     reading: ReadingOptions = DEFAULT_READING,
     remembered: Mapping[str, str] | None = None,
-) -> Dataset:
-    """Open it as the options say, and tell how it is read."""
+) -> "Dataset":
+    """Open the file and tell the user how it is read. `remembered` are a model's column names."""
     from usm.data.rows.audit import reading_line
     from usm.data.rows.dataset import read_dataset
 
@@ -160,8 +147,8 @@ def open_file(
     return dataset
 
 
-def print_findings_in_brief(dataset: Dataset) -> None:
-    """Give one row for each of the commonest causes."""
+def print_findings_in_brief(dataset: "Dataset") -> None:
+    """Print one line for each of the commonest reasons that rows were not read in full."""
     from usm.data.rows.audit import audit, cause_lines
 
     causes = cause_lines(audit([dataset]))

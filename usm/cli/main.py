@@ -19,13 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.add_typer(training.app)
-app.add_typer(status.app)
-app.add_typer(solving.app)
-app.add_typer(scoring.app)
-app.add_typer(trusting.app)
-app.add_typer(serving.app)
-app.add_typer(labeling.app)
+for commands in (training, status, solving, scoring, trusting, serving, labeling):
+    app.add_typer(commands.app)
 app.add_typer(data.app, name="data")
 
 

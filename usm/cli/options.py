@@ -1,5 +1,8 @@
 """Arguments that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
@@ -68,18 +71,39 @@ Mirror = Annotated[str | None, typer.Option(help="An address that serves GitHub'
 class FileOptions(NamedTuple):
     """How the command line says to read a file. `ReadingOptions` checks the values."""
 
-    columns: list[str] | None = None
-    encoding: str | None = None
-    decimal_mark: Any = None
-    keys_are: Any = None
+    columns: ColumnMapping = None
+    encoding: Encoding = None
+    decimal_mark: DecimalMarkName = None
+    keys_are: KeysAre = None
 
     def reading(self, base: ReadingOptions = DEFAULT_READING) -> ReadingOptions:
-        return replace(
-            base, encoding=self.encoding, decimal_mark=self.decimal_mark, keys_are=self.keys_are
-        )
+        values = self._asdict()
+        del values["columns"]
+        return replace(base, **values)
 
     def mapping(self) -> dict[str, str]:
         for option in self.columns or []:
             if "=" not in option:
                 raise SettingsError(f"--column {option}: write ROLE=NAME, such as text=Task.")
         return dict(option.split("=", 1) for option in self.columns or [])
+
+
+AS_DETECTED = FileOptions()
+
+
+def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command one option for each field of `FileOptions`, collected as its `how`.
+
+    Typer reads options from a function's signature, and has no groups of options to share.
+    """
+    parameters = list(inspect.signature(command).parameters.values())
+    place = [parameter.name for parameter in parameters].index("how")
+    parameters[place : place + 1] = inspect.signature(FileOptions).parameters.values()
+
+    @functools.wraps(command)
+    def collecting(**arguments: Any) -> None:
+        how = FileOptions(*map(arguments.pop, FileOptions._fields))
+        command(how=how, **arguments)
+
+    collecting.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return collecting

@@ -19,6 +19,7 @@ _PASSING = {"better": ["better"], "not-worse": ["better", "undecided"]}
 
 
 @app.command()
+@options.with_file_options
 def evaluate(
     model: options.ModelFolder,
     file: str,
@@ -27,10 +28,7 @@ def evaluate(
     min_precision: options.MinPrecision = None,
     min_confidence: options.MinConfidence = None,
     actors: options.Actors = None,
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
 ) -> None:
     """Score a model on a file's labeled rows, but for those that it was trained on."""
     from usm.cli.data import print_findings_in_brief
@@ -38,7 +36,6 @@ def evaluate(
     from usm.evaluation import file_scores
     from usm.evaluation.groups import find_columns
 
-    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     opened = ModelOnFile(model, file, how)
     opened.require_labels()
     groups, origin = find_columns(opened.dataset, by or ()), opened.parts.origin
@@ -55,16 +52,14 @@ def evaluate(
 
 
 @app.command()
+@options.with_file_options
 def review(
     model: options.ModelFolder,
     file: str,
     out: Annotated[str, typer.Option(help="An .html file.")],
     by: options.By = None,
     actors: options.Actors = None,
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
 ) -> None:
     """Write a page of a model's wrong answers to a labeled file, grouped by cause."""
@@ -75,24 +70,24 @@ def review(
     from usm.evaluation.metrics import grade_all
     from usm.report.review import review_page
 
-    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     opened = ModelOnFile(model, file, how)
     opened.require_labels()
-    chosen, parts = find_columns(opened.dataset, by) if by else None, opened.parts
+    groups, parts = find_columns(opened.dataset, by) if by else None, opened.parts
     opened.warn()
     with opened.solving(actors) as solved:
         unseen, learned = unseen_and_learned(solved, parts.origin)
-    right = sum(each.answer for each in grade_all(*learned))
+    right = sum(grade.answer for grade in grade_all(*learned))
     remark = about_learned(len(learned.rows), right) if learned.rows else ""
     if not unseen.rows:
         remark = "The model was trained on all of them, so this says nothing of new problems."
     rows, solutions = unseen if unseen.rows else learned
     title = f"{_names_of(model)[0]} on {Location.of(file).name}"
-    target.write(review_page(rows, solutions, parts, title=title, by=chosen, remark=remark))
+    target.write(review_page(rows, solutions, parts, title=title, by=groups, remark=remark))
     say(f"Wrote the review of {len(rows):,} labeled problems to {out}. {remark}".strip())
 
 
 @app.command()
+@options.with_file_options
 def compare(
     old: Annotated[str, typer.Argument(metavar="OLD", help="The model that you have.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The one that might replace it.")],
@@ -105,10 +100,7 @@ def compare(
     ] = None,
     by: options.By = None,
     actors: options.Actors = None,
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
 ) -> None:
     """Compare two models on the labeled rows of a file that neither has learned."""
@@ -120,10 +112,10 @@ def compare(
     from usm.inference.origin import UNKNOWN_ORIGIN
     from usm.report import two_models
 
-    how, models = options.FileOptions(columns, encoding, decimal_mark, keys_are), (old, new)
-    both, solved, unlike = [read_model(each) for each in models], [], []
-    remembered = {**both[0].origin.columns, **both[1].origin.columns}  # so the labels are the same
-    for folder, parts in zip(models, both, strict=True):
+    models, solved, unlike = [read_model(old), read_model(new)], [], []
+    # Both get the same column names, so that they are scored against the same labels.
+    remembered = {**models[0].origin.columns, **models[1].origin.columns}
+    for folder, parts in zip((old, new), models, strict=True):
         tell(f"Solving with {folder}.")
         opened = ModelOnFile(parts, file, how, remembered)
         opened.require_labels()
@@ -133,46 +125,50 @@ def compare(
             tell(UNKNOWN_ORIGIN)
         with opened.solving(actors) as answers:
             solved.append(list(answers))
-    pairs, left_out = paired_models.unseen_pairs(solved, [each.origin for each in both])
+    pairs, left_out = paired_models.unseen_pairs(solved, [parts.origin for parts in models])
     if not pairs:
         raise DataError(f"A model has learned every labeled row of {file}. Name new problems.")
     if target and not by:
-        groups = grouping_columns([each.new.row for each in pairs])
-    found: dict[str, Any] = paired_models.compare(pairs, groups) | left_out
+        groups = grouping_columns([pair.new.row for pair in pairs])
+    result: dict[str, Any] = paired_models.compare(pairs, groups) | left_out
     for side, is_unlike in zip(("old", "new"), unlike, strict=True):
-        found[side]["unlike_training_data"] = is_unlike
+        result[side]["unlike_training_data"] = is_unlike
     if target:
         title = f"{' against '.join(_names_of(new, old))} on {Location.of(file).name}"
-        target.write(two_models.comparison_page(pairs, found, both, title))
+        target.write(two_models.comparison_page(pairs, result, models, title))
         tell(f"Wrote {out}.")
     if as_json:
-        print_json(found)
+        print_json(result)
     else:
-        say(" ".join(two_models.conclusion(found)))
-        for table in (two_models.scores_table(found), *two_models.group_tables(found).values()):
+        say(" ".join(two_models.conclusion(result)))
+        for table in (two_models.scores_table(result), *two_models.group_tables(result).values()):
             print_table(*table)
-    if require and found["verdict"] not in _PASSING[require]:
+    if require and result["verdict"] not in _PASSING[require]:
         tell(f"The new model does not meet --require {require}.")
         raise typer.Exit(1)
 
 
 def _names_of(*models: str) -> list[str]:
-    """Name each by its run, since every run's is called `model`, and by as much as parts them."""
-    paths = [PurePosixPath(str(Location.of(each)).partition("?")[0]) for each in models]
-    parts = [(each.parent if each.name == MODEL else each).parts for each in paths]
-    lengths = range(1, max(map(len, parts)) + 1)
-    length = next((it for it in lengths if len({each[-it:] for each in parts}) == len(parts)), 1)
-    return ["/".join(each[-length:]) for each in parts]
+    """Name models by their runs' folders, with the fewest path parts that tell them apart."""
+    folders = [PurePosixPath(str(Location.of(model)).partition("?")[0]) for model in models]
+    paths = [(folder.parent if folder.name == MODEL else folder).parts for folder in folders]
+    for length in range(1, max(map(len, paths)) + 1):
+        names = ["/".join(path[-length:]) for path in paths]
+        if len(set(names)) == len(names):
+            return names
+    return ["/".join(path[-1:]) for path in paths]
 
 
 def _print_scores(scores: dict[str, Any], *, is_withholding: bool) -> None:
     from usm.report.groups import coverage_table, groups_table
 
     if count := scores["count"]:
-        which = " that are new to the model" * bool(scores["learned"])
+        which = " that are new to the model" if scores["learned"] else ""
         say(f"Scores on {count:,} labeled rows{which}:")
         shown = ["answer_accuracy", "equation_accuracy", "calibration_error"]
-        for name in shown + ["precision", "coverage"] * is_withholding:
+        if is_withholding:
+            shown += ["precision", "coverage"]
+        for name in shown:
             if scores[name] is not None:
                 say(f"  {name.replace('_', ' '):<18} {percent(scores[name]):>5}%")
     else:
@@ -182,8 +178,8 @@ def _print_scores(scores: dict[str, Any], *, is_withholding: bool) -> None:
     if ungradable := scores["ungradable"]:
         say(f"{ungradable:,} of those rows lack a readable text or answer, and count as wrong.")
     if learned := scores["learned"]:
-        every = percent(scores["with_learned"]["answer_accuracy"])
-        say(f"With the {learned:,} rows that the model has learned, {every}% would be right.")
+        share = percent(scores["with_learned"]["answer_accuracy"])
+        say(f"With the {learned:,} rows that the model has learned, {share}% would be right.")
     if unlabeled := scores["unlabeled"]:
         say(f"{unlabeled:,} rows have no label, and are not scored.")
     if count:

@@ -1,7 +1,5 @@
 """The commands that have a saved model solve problems."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -47,6 +45,7 @@ def solve(
 
 
 @app.command()
+@options.with_file_options
 def predict(
     model: options.ModelFolder,
     file: str,
@@ -54,10 +53,7 @@ def predict(
     min_precision: options.MinPrecision = None,
     min_confidence: options.MinConfidence = None,
     actors: options.Actors = None,
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
 ) -> None:
     """Solve a file: one row out for each row in, in order."""
@@ -67,31 +63,28 @@ def predict(
     from usm.cli.with_model import ModelOnFile
     from usm.inference import prediction
 
-    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     opened = ModelOnFile(model, file, how)
     dataset, threshold = opened.dataset, opened.threshold(min_precision, min_confidence)
     opened.warn()
     with opened.solving(actors) as solved:
-        given = ((row, threshold.applied(each)) for row, each in solved)
-        written = prediction.predict(dataset, given, target, opened.parts.origin)
+        answers = ((row, threshold.applied(solution)) for row, solution in solved)
+        written = prediction.predict(dataset, answers, target, opened.parts.origin)
     say(
         f"Wrote {dataset.count:,} rows to {out}; "
         f"{dataset.count - written.answered:,} have a reason in place of an answer."
     )
-    _print_marks(written, is_withholding=threshold.confidence > 0)
+    _print_accuracy(written, is_withholding=threshold.confidence > 0)
 
 
 @app.command()
+@options.with_file_options
 def suggest(
     model: options.ModelFolder,
     file: str,
     out: options.OutFile,
     count: Annotated[int, typer.Option("-n", min=1, max=5000, help="How many to pick.")] = 100,
     actors: options.Actors = None,
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
 ) -> None:
     """Pick the problems most worth labeling, into a sheet with an empty equation column."""
@@ -102,21 +95,20 @@ def suggest(
     from usm.inference import suggestion
     from usm.inference.suggestion_sheet import REJECTED
 
-    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     opened = ModelOnFile(model, file, how)
     with opened.solving(actors) as solved:
         sheet = suggestion.suggest(solved, count, opened.dataset.columns.names)
     if not sheet:
         raise DataError(f"{file} has no unlabeled problem that the model can read.")
     write_table(target, sheet)
-    fewer = " (all that are unlabeled, readable and no twin of another)" * (len(sheet) < count)
-    say(f"Wrote {len(sheet):,} problems{fewer} to {out}.")
+    why_fewer = " (all that are unlabeled, readable and no twin of another)"
+    say(f"Wrote {len(sheet):,} problems{why_fewer if len(sheet) < count else ''} to {out}.")
     if rejected := sum(bool(row.get(REJECTED)) for row in sheet):
         say(f"{rejected:,} of them had a label that could not be used: see {REJECTED!r}.")
     say(f"Fill in their equations, then add to your run: data.added={out}")
 
 
-def _print_marks(written: Written, *, is_withholding: bool) -> None:
+def _print_accuracy(written: "Written", *, is_withholding: bool) -> None:
     unseen, learned = written.unseen, written.learned
     if unseen.count:
         share = percent(unseen.right / unseen.count)

@@ -10,16 +10,10 @@ from usm.cli import options
 from usm.cli.console import ConsoleObserver, print_json, print_table, say
 from usm.config.settings import Config
 from usm.errors import UsmError
-from usm.report.summary import (
-    describe_counts,
-    proposals_table,
-    rounds_table,
-    scores_table,
-    verdict,
-)
+from usm.report import summary
 from usm.storage.location import Location
 from usm.storage.output import RESULTS, Output
-from usm.storage.results import BEST, EQUATIONS, PAGE, RANKING, RESULT, REVIEW, TABLE
+from usm.storage.results import BEST, EQUATIONS, MODEL, PAGE, RANKING, RESULT, REVIEW, TABLE
 from usm.storage.sweep_state import SWEEP_STATE
 
 app = typer.Typer()
@@ -55,7 +49,7 @@ def run(
     from usm.experiment.launch import launch_run
 
     _print_summary(launch_run(given, out, ConsoleObserver(), verbose=verbose, force=force))
-    say(f"\nModel: {Location.of(out) / 'model'}")
+    say(f"\nModel: {Location.of(out) / MODEL}")
     if (sheet := Location.of(out) / EQUATIONS).exists():
         say(f"Equations for the answer keys: {sheet}")
     _print_links(out, config.tracking.uri)
@@ -76,10 +70,10 @@ def sweep(
 
     plan = load_plan(config, settings or [])
     if _is_dry(dry_run, as_json):
-        from usm.sweeps import dry_run as dry
+        from usm.sweeps.dry_run import describe_estimate, estimate_sweep
 
-        found = dry.dry_run(plan, ConsoleObserver())
-        print_json(found) if as_json else say("\n".join(dry.describe_dry_run(plan, found)))
+        estimate = estimate_sweep(plan, ConsoleObserver())
+        print_json(estimate) if as_json else say("\n".join(describe_estimate(plan, estimate)))
         return
     from usm.evaluation.ranking import ranking
     from usm.report.baseline import ranking_table
@@ -117,7 +111,7 @@ def pretrain(
     from usm.experiment.launch import launch_pretraining
 
     launch_pretraining(given, folder.address, ConsoleObserver(), verbose=verbose, force=force)
-    say(f"To use it: usm run solver.name=unilm solver.pretrained={folder / 'model'} ...")
+    say(f"To use it: usm run solver.name=unilm solver.pretrained={folder / MODEL} ...")
 
 
 @app.command()
@@ -133,11 +127,12 @@ def starter(
     from usm.experiment.starter import starter_settings, write_halved
 
     folder, observer = Location.of(_required(out)), ConsoleObserver()
-    corpus, halved = (Output.folder(folder / it, "starter", force=force) for it in ("data", "half"))
+    corpus = Output.folder(folder / "data", "starter", force=force)
+    halved = Output.folder(folder / "half", "starter", force=force)
     given = starter_settings(language, settings or [], corpus)
     _print_summary(launch_run(given, folder, observer, verbose=verbose, force=force))
     write_halved(folder, halved)
-    say(f"\nTo use it: usm run training.start_from={folder / 'model'} data.train=FILE --out DIR")
+    say(f"\nTo use it: usm run training.start_from={folder / MODEL} data.train=FILE --out DIR")
     say(f"The same model at half the size: {halved}")
 
 
@@ -162,12 +157,9 @@ def report(
     is_results = any((target.parent / name).exists() for name in (RESULT, SWEEP_STATE))
     if is_results and target.with_suffix(".html").name == PAGE and {*places} != {target.parent}:
         raise UsmError(f"{out} is the name of that folder's own report. Choose another.")
-    theirs = [(place / name).address for place in places for name in (TABLE, RANKING, REVIEW)]
-    written = write_report(
-        places,
-        Output.file(out, RESULTS, (*options.PAGE_SUFFIXES, *FOR_PAPERS), theirs, force=force),
-    )
-    say(f"Wrote {', '.join(map(str, written))}.")
+    inputs = [(place / name).address for place in places for name in (TABLE, RANKING, REVIEW)]
+    page = Output.file(out, RESULTS, (*options.PAGE_SUFFIXES, *FOR_PAPERS), inputs, force=force)
+    say(f"Wrote {', '.join(map(str, write_report(places, page)))}.")
 
 
 @app.command()
@@ -206,28 +198,29 @@ def _print_dry_run(config: Config, as_json: bool) -> None:
     from usm.experiment.preparation import fitted_to_language, read_sources, reader
 
     sources = read_sources(config.data, reader(ConsoleObserver()))
-    found = dry_run(config := fitted_to_language(config, sources), sources)
+    estimate = dry_run(config := fitted_to_language(config, sources), sources)
     if as_json:
-        print_json(found)
+        print_json(estimate)
         return
-    cost = describe_cost(found["estimated_core_seconds"], found["estimated_memory_bytes"])
-    lines = [*found["notes"], f"Problems: {describe_counts(found['counts'])}", f"{cost}."]
+    cost = describe_cost(estimate["estimated_core_seconds"], estimate["estimated_memory_bytes"])
+    counts = summary.describe_counts(estimate["counts"])
+    lines = [*estimate["notes"], f"Problems: {counts}", f"{cost}."]
     say(to_yaml(config) + "\n".join(f"# {line}" for line in lines))
 
 
 def _print_summary(result: dict[str, Any]) -> None:
-    say(f"\nProblems: {describe_counts(result['counts'])}")
+    say(f"\nProblems: {summary.describe_counts(result['counts'])}")
     if result["rounds"]:
-        print_table(*rounds_table(result))
+        print_table(*summary.rounds_table(result))
     if "proposals" in result:
-        print_table(*proposals_table(result))
-    print_table(*scores_table(result))
-    say(f"\n{verdict(result)}")
+        print_table(*summary.proposals_table(result))
+    print_table(*summary.scores_table(result))
+    say(f"\n{summary.verdict(result)}")
 
 
 def _print_links(out: str, setting: str | None) -> None:
     from usm.tracking.address import sqlite_path, tracking_uri
 
     uri = tracking_uri(setting)
-    say(f"Report: {Location.of(out) / 'report.html'}")
+    say(f"Report: {Location.of(out) / PAGE}")
     say(f"MLflow: {f'mlflow server --backend-store-uri {uri}' if sqlite_path(uri) else uri}")

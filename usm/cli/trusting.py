@@ -1,4 +1,4 @@
-"""The commands that mend a model's confidence, and the labels that it learned from."""
+"""The commands that calibrate a model's confidence, and find wrong labels."""
 
 import json
 from typing import Annotated, Any
@@ -7,7 +7,7 @@ import typer
 
 from usm.cli import options
 from usm.cli.console import ConsoleObserver, say
-from usm.config.start_model import model_folder, names_starter
+from usm.config.start_model import model_description, names_starter
 from usm.errors import UsmError
 from usm.report.summary import percent
 from usm.storage.location import Location
@@ -18,20 +18,18 @@ app = typer.Typer()
 
 
 @app.command()
+@options.with_file_options
 def calibrate(
     model: options.ModelFolder,
     file: str,
     out: Annotated[str, typer.Option(metavar="DIR", help="A new folder for the model.")],
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
 ) -> None:
     """Fit a model's confidence to a labeled file of other problems, without training."""
-    inputs = [file, ((model_folder(model) or Location.of(model)) / "model.json").address]
+    inputs = [file, model_description(model).address]
     target, observer = Output.folder(out, "calibrate", inputs, force=force), ConsoleObserver()
-    if (target / MODEL).exists():  # that one would be opened in place of the new one
+    if (target / MODEL).exists():  # `model_folder` would find the run's model, not the new one
         raise UsmError(f"{out} holds a model of a run. Choose a new folder for --out.")
     (target / "model.json").check()
     from usm.cli.data import print_findings_in_brief
@@ -43,7 +41,6 @@ def calibrate(
     from usm.inference.predictor import Predictor, problems_of
     from usm.inference.recalibration import is_right, recalibrate, usable_rows
 
-    how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
     opened = ModelOnFile(model, file, how)
     parts, dataset = opened.parts._replace(sibling=None), opened.dataset
     require_gold_rows(dataset)
@@ -55,7 +52,10 @@ def calibrate(
             list(zip(part, solve(problems_of(part)), strict=True))
             for part in (rows, probes(parts.language))
         )
-    before = [(parts.rated(row.problem, it).confidence, is_right(row, it)) for row, it in held_out]
+    before = [
+        (parts.rated(row.problem, solution).confidence, is_right(row, solution))
+        for row, solution in held_out
+    ]
     accuracy = sum(right for _, right in before) / len(before)
     error = calibration_error([(confidence, right) for confidence, right in before if confidence])
     parts, _ = recalibrate(parts, held_out, probed)
@@ -69,6 +69,7 @@ def calibrate(
 
 
 @app.command()
+@options.with_file_options
 def doubts(
     model: options.ModelFolder,
     out: options.OutFile,
@@ -77,10 +78,7 @@ def doubts(
         typer.Argument(metavar="[FILE]", help="Answer keys to check. Unset: the run's own labels."),
     ] = None,
     count: Annotated[int, typer.Option("-n", min=1, help="The most rows to list.")] = 100,
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
 ) -> None:
     """List the labels that are likeliest to be wrong, in a sheet to correct them in."""
@@ -90,7 +88,6 @@ def doubts(
     inputs = [file or (folder / DOUBTS).address]
     target = Output.file(out, "doubts", TABLE_SUFFIXES, inputs, force=force)
     if file:
-        how = options.FileOptions(columns, encoding, decimal_mark, keys_are)
         rows, outlook = _doubtful_keys(model, file, how, count)
     elif names_starter(model):
         raise UsmError("The starter has no labels of yours. Name your answer keys as FILE.")

@@ -18,7 +18,7 @@ from usm.inference.promises import UNLIKE_FILE, Threshold, are_unlike
 
 
 class ModelOnFile:
-    """The file is read as the model's own were, and by their column names."""
+    """Reads the file with the reading options and column names of the model's training data."""
 
     def __init__(
         self, model: str | ModelParts, file: str, how: FileOptions, columns: Mapping[str, str] = {}
@@ -38,7 +38,7 @@ class ModelOnFile:
         require_gold_rows(self.dataset)
 
     def warn(self) -> bool | None:
-        """Warn of what the confidence hides. Say whether the file is unlike the training data."""
+        """Warn if the confidence may mislead. Return whether the file is unlike training data."""
         parts = self.parts
         if parts.origin.model_labelled:
             unmeasured = "" if parts.calibration.outcomes else " Its accuracy is unmeasured."
@@ -48,7 +48,7 @@ class ModelOnFile:
         return is_unlike
 
     def threshold(self, precision: float | None, confidence: float | None) -> Threshold:
-        """Also say what to expect of it."""
+        """Return the confidence threshold, and tell the user what a promised precision costs."""
         threshold = Threshold.of(self.parts, precision, confidence)
         if precision:
             tell(threshold.expectation(self.parts.calibration, precision))
