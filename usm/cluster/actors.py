@@ -8,29 +8,27 @@ from typing import Any
 
 import ray
 
-from usm.cluster.capacity import Capacity, next_ready, sets_fitting
+from usm.cluster.calls import explaining, next_ready, remote, this_node
+from usm.cluster.capacity import Capacity, sets_fitting
 from usm.cluster.coordinator import Reservation
-from usm.cluster.failures import explaining
-from usm.cluster.placement import remote
 from usm.cluster.resources import scoring_need
 from usm.config.settings import ComputeSettings
 from usm.training.backend import Outcome, Shard, Start
 from usm.training.runtime import computing, pick_device
 
 _MOST_ACTORS = 16  # unless the user asks for more
-_MOST_AHEAD = 8  # shards for each actor that may be done before an earlier one is
+_MOST_AHEAD = 8  # shards per actor that may be handed out beyond the oldest unfinished one
 
 
 class ScoringActor:
-    """It fetches the weights with its first shard, and so again after a restart."""
+    """The actor loads the weights with its first shard, and so again after a restart."""
 
     def __init__(self, gpus: float | None, reservation: Reservation | None) -> None:
-        if (
-            reservation and gpus
-        ):  # Ray gave it no GPU: it has the reservation's, or none on another node
-            is_there = reservation.node == ray.get_runtime_context().get_node_id()
+        # An actor on a reservation asks Ray for no GPU. It uses the worker's, if on its node.
+        if reservation and gpus:
+            is_there = reservation.node == this_node()
             os.environ["CUDA_VISIBLE_DEVICES"] = reservation.gpu if is_there else ""
-            gpus *= is_there
+            gpus = gpus if is_there else 0
         self._device = pick_device(gpus)
         self._work: Callable[[Any], Any] | None = None
 
@@ -52,9 +50,9 @@ def map_on_actors(
 
     The first actors take the `reservations`, whose resources are held already.
     """
-    one = scoring_need(compute)._replace(number=1)
-    capacity.wait_for(one)
-    most = compute.scoring_actors or min(_MOST_ACTORS, sets_fitting(capacity.nodes, [one]))
+    need = scoring_need(compute)._replace(number=1)
+    capacity.wait_for(need)
+    most = compute.scoring_actors or min(_MOST_ACTORS, sets_fitting(capacity.nodes, [need]))
     remaining = iter(shards)
     first = list(islice(remaining, most))  # no more actors than shards
     actors = [
@@ -64,7 +62,7 @@ def map_on_actors(
     try:
         with explaining("Scoring"):
             yield from _dispatch(
-                actors, ray.put(start), chain(first, remaining), partial(capacity.watch, one)
+                actors, ray.put(start), chain(first, remaining), partial(capacity.watch, need)
             )
     finally:
         for actor in actors if ray.is_initialized() else []:

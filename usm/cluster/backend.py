@@ -1,18 +1,17 @@
 """The backend that computes on Ray."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import ray
 
 from usm.cluster.actors import map_on_actors
+from usm.cluster.calls import SECONDS_BETWEEN_POLLS, GroupFailedError, explaining, remote
 from usm.cluster.capacity import Capacity
 from usm.cluster.coordinator import Submission
-from usm.cluster.failures import GroupFailedError, explaining
-from usm.cluster.mailbox import with_mailbox
-from usm.cluster.placement import remote
+from usm.cluster.mailbox import open_mailbox
 from usm.cluster.resources import training_need
 from usm.config.settings import ComputeSettings
 from usm.storage.location import Location
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 class RayBackend:
     """`compute` has been through `resources.settle`. Nodes may come and go at any time.
 
-    One worker is a task. Several are a group of Ray Train's, which stays until `close`.
+    One worker runs as a Ray task. Several run as a Ray Train group, which stays until `close`.
     """
 
     def __init__(self, compute: ComputeSettings, checkpoints: Location, capacity: Capacity) -> None:
@@ -53,8 +52,7 @@ class RayBackend:
     ) -> Iterator[Outcome]:
         group = self._kept_group()
         compute = self._compute.model_copy(update={"gpus_per_worker": 0} if on_cpu else {})
-        with ExitStack() as stack:
-            reservations = stack.enter_context(group.lending()) if group else []
+        with group.lending() if group else nullcontext(()) as reservations:
             yield from map_on_actors(start, shards, compute, self._capacity, reservations)
 
     def close(self) -> None:
@@ -96,15 +94,18 @@ class RayBackend:
             num_cpus=compute.cpus_per_worker,
             num_gpus=compute.gpus_per_worker,
             max_retries=compute.max_failures,
-            # On a GPU its process ends, and gives the memory back. Otherwise it is kept, since
-            # imports take seconds, and an environment of its own keeps actors from using it up.
+            # On a GPU the process ends, to free the memory. Otherwise it is reused, since imports
+            # take seconds. Its own environment keeps Ray from turning that process into an actor.
             max_calls=1 if compute.gpus_per_worker else 0,
             runtime_env={"env_vars": {"USM_WORKER": "training"}},
         )
-        start = partial(task.remote, name, job, compute, self._checkpoints)
-        watch = partial(self._capacity.watch, need)
-        with explaining("Training"):
-            trained: Trained = with_mailbox(lambda mailbox: ray.get(start(mailbox)), report, watch)
+        with explaining("Training"), open_mailbox(report) as (mailbox, deliver):
+            running = task.remote(name, job, compute, self._checkpoints, mailbox)
+            while not ray.wait([running], timeout=SECONDS_BETWEEN_POLLS)[0]:
+                deliver()
+                self._capacity.watch(need)
+            deliver()
+            trained: Trained = ray.get(running)
         return trained
 
 

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from usm.cluster.placement import remote
+from usm.cluster.calls import remote, this_node
 from usm.errors import ClusterError
 from usm.storage.location import Location
 
-_SECONDS_BETWEEN_LOOKS = 1.0
+_REFRESH_SECONDS = 1.0
 _SECONDS_BETWEEN_LINES = 60
 _MOST_ASKED_FOR = 256  # processes at a time; more are asked for as the nodes come
 
@@ -42,11 +42,11 @@ class Need(NamedTuple):
 def fitting(nodes: Iterable[Node], cpus: float, gpus: float) -> int:
     """Count the processes of this size that fit at once. A fraction cannot span two GPUs."""
 
-    def on_one(node: Node) -> float:
+    def on_node(node: Node) -> float:
         by_gpus = node.gpus * math.floor(1 / gpus + 1e-9) if gpus else math.inf
         return min(node.cpus // cpus, by_gpus)
 
-    return sum(int(on_one(node)) for node in nodes)
+    return sum(int(on_node(node)) for node in nodes)
 
 
 def sets_fitting(nodes: Sequence[Node], needs: Iterable[Need]) -> int:
@@ -64,26 +64,26 @@ class Capacity:
         self._minutes, self._shared = minutes or 0, shared
         self._nodes: dict[str, Node] = {}
         self._short_since: float | None = None
-        self._looked = self._told = -math.inf
-        self._scouts: list[Any] = []
+        self._refreshed = self._told = -math.inf
+        self._demand: list[Any] = []
         self._asked: object = None
 
     @property
     def nodes(self) -> list[Node]:
-        """As of the last look."""
+        """The living nodes, as of the last refresh."""
         return list(self._nodes.values())
 
     def wait_for(self, *needs: Need) -> None:
         try:
             while not self.watch(*needs):
                 self.ask_for(needs, 1)
-                time.sleep(_SECONDS_BETWEEN_LOOKS)
+                time.sleep(_REFRESH_SECONDS)
         finally:
             self.ask_for(needs, 0)
 
     def watch(self, *needs: Need) -> bool:
-        """Say whether the needs fit. Call it while waiting: it tells the user, and gives up."""
-        self._look()
+        """Return whether the needs fit. While they do not, tell the user, and in the end raise."""
+        self._refresh()
         now = time.monotonic()
         lacking = next((need for need in needs if not sets_fitting(self.nodes, [need])), None)
         if lacking is None:
@@ -111,46 +111,46 @@ class Capacity:
         return False
 
     def ask_for(self, needs: Sequence[Need], sets: int, placed: int = 0) -> None:
-        """Show an autoscaler what this many runs lack, beyond the `placed` that it knows of.
+        """Ask an autoscaler for room for `sets` runs. It knows of the `placed` runs already.
 
         The demand is tasks that only a new node can run. They take nothing from the work at hand
         and, unlike `request_resources`, end with the job, however that ends.
         """
-        need = min(needs, key=lambda each: sets_fitting(self.nodes, [each]))
+        need = min(needs, key=lambda need: sets_fitting(self.nodes, [need]))
         held = max(fitting(self.nodes, need.cpus, need.gpus), placed * need.number)
-        more = min(_MOST_ASKED_FOR, max(0, sets * need.number - held)) * self.may_grow
+        more = min(_MOST_ASKED_FOR, max(0, sets * need.number - held)) if self.may_grow else 0
         if (asked := (more, need, set(self._nodes))) == self._asked:
             return
-        for scout in self._scouts if ray.is_initialized() else []:
-            ray.cancel(scout)
+        for waiting in self._demand if ray.is_initialized() else []:
+            ray.cancel(waiting)
         elsewhere = {"ray.io/node-id": f"!in({','.join(self._nodes)})"}
         size: dict[str, Any] = {"num_cpus": need.cpus, "num_gpus": need.gpus}
         task = remote(_nothing, label_selector=elsewhere, max_retries=0, **size)
-        self._asked, self._scouts = asked, [task.remote() for _ in range(more)]
+        self._asked, self._demand = asked, [task.remote() for _ in range(more)]
 
-    def _look(self) -> None:
-        if time.monotonic() - self._looked < _SECONDS_BETWEEN_LOOKS:
+    def _refresh(self) -> None:
+        if time.monotonic() - self._refreshed < _REFRESH_SECONDS:
             return
         alive = {node["NodeID"]: node for node in ray.nodes() if node["Alive"]}
-        self._check_shared([alive[each] for each in alive.keys() - self._nodes.keys()])
+        self._check_shared([alive[name] for name in alive.keys() - self._nodes.keys()])
         self._nodes = {
             name: Node(node["Resources"].get("CPU", 0), node["Resources"].get("GPU", 0))
             for name, node in alive.items()
         }
-        self._looked = time.monotonic()
+        self._refreshed = time.monotonic()
 
     def _check_shared(self, nodes: list[dict[str, Any]]) -> None:
-        """Each node is tried as it appears, so one that is added later is too."""
-        out, own = self._shared, ray.get_runtime_context().get_node_id()
-        nodes = [node for node in nodes if out and not (out.is_local and node["NodeID"] == own)]
+        """Check that each of these new nodes can read a file in the shared folder."""
+        out, here = self._shared, this_node()
+        nodes = [node for node in nodes if out and not (out.is_local and node["NodeID"] == here)]
         if not (out and nodes):
             return
         probe = out / f".probe-{uuid.uuid4().hex}"
         probe.write(b"")
         try:
             tasks = (remote(Location.exists, node=node["NodeID"], num_cpus=0) for node in nodes)
-            for node, look in zip(nodes, [task.remote(probe) for task in tasks], strict=True):
-                if not _reaches(look):
+            for node, check in zip(nodes, [task.remote(probe) for task in tasks], strict=True):
+                if not _reaches(check):
                     raise ClusterError(
                         f"Node {node['NodeManagerAddress']} cannot reach {out}. "
                         "Give a folder on shared storage, or a URI such as s3://BUCKET/runs."
@@ -159,20 +159,13 @@ class Capacity:
             probe.remove()
 
     def _size(self) -> str:
-        cpus, gpus = (sum(each) for each in zip(*self.nodes, strict=True))
+        cpus, gpus = map(sum, zip(*self.nodes, strict=True))
         return f"{cpus:g} CPUs and {gpus:g} GPUs"
 
 
-def next_ready(tasks: list[Any], watch: Callable[[], object]) -> Any:
-    """Wait for one of the tasks, which may have lost the only node that could run them."""
-    while not (ready := ray.wait(tasks, timeout=_SECONDS_BETWEEN_LOOKS)[0]):
-        watch()
-    return ready[0]
-
-
-def _reaches(look: Any) -> bool:
+def _reaches(check: Any) -> bool:
     try:
-        return bool(ray.get(look))
+        return bool(ray.get(check))
     except RayTaskError:  # such as a refusal of the node's credentials
         return False
     except RayError:  # the node has gone, and needs to reach nothing

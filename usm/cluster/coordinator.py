@@ -9,7 +9,8 @@ if TYPE_CHECKING:  # this actor starts without torch
 
 from usm.cluster.mailbox import Mailbox
 
-# A trial may wait for another's stage, and that one for the very room that this group holds.
+# Idle workers leave to end a deadlock: their trial may wait for a stage of another trial, which
+# waits for the resources that they hold.
 _MOST_IDLE_SECONDS = 300
 
 
@@ -29,9 +30,9 @@ class Reservation(NamedTuple):
 
 
 class Assignment(NamedTuple):
-    """Each submission has a new `number`. It is a reference, in a list so that Ray leaves it so."""
+    """`submission` is an object reference, in a list so that Ray does not fetch it."""
 
-    number: int = 0
+    number: int = 0  # rises with each submission
     submission: list[Any] | None = None
     is_closed: bool = False
 
@@ -44,7 +45,7 @@ class Coordinator(Mailbox):
         self._idle_since: float | None = None
 
     def assign(self, submission: list[Any] | None) -> bool:
-        """Keep the workers, with or without a submission. Say whether they are still there."""
+        """Mark the workers as busy, and return whether they are still there."""
         self._idle_since = None
         self._assignment = self._assignment._replace(
             number=self._assignment.number + 1, submission=submission
@@ -52,10 +53,8 @@ class Coordinator(Mailbox):
         return not self._assignment.is_closed
 
     def release(self) -> None:
-        self._idle_since, self._assignment = (
-            time.monotonic(),
-            self._assignment._replace(submission=None),
-        )
+        self._idle_since = time.monotonic()
+        self._assignment = self._assignment._replace(submission=None)
 
     def close(self) -> None:
         self._assignment = self._assignment._replace(is_closed=True)

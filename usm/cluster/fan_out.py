@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from usm.cluster.startup import ray_session
+from usm.cluster.startup import cluster_for
 from usm.config.settings import ComputeSettings
 from usm.errors import ClusterError
 from usm.observer import Observer
@@ -16,15 +16,13 @@ def fanning_out(actors: int | None, solver: str, observer: Observer) -> Iterator
     if actors is None:
         yield InlineBackend(ComputeSettings(gpus_per_worker=0)).map
         return
-    with ray_session(observer, verbose=False) as may_grow:
+    with cluster_for(ComputeSettings(), [solver], observer) as (compute, capacity):
         from usm.cluster.actors import map_on_actors
-        from usm.cluster.capacity import Capacity, sets_fitting
-        from usm.cluster.resources import scoring_need, settle
+        from usm.cluster.capacity import sets_fitting
+        from usm.cluster.resources import scoring_need
 
-        capacity = Capacity(ComputeSettings().wait_minutes if may_grow else None, observer.note)
-        compute = settle(ComputeSettings(), capacity, [solver])
         most = sets_fitting(capacity.nodes, [scoring_need(compute)])
-        if actors > most and not may_grow:
+        if actors > most and not capacity.may_grow:
             raise ClusterError(f"--actors {actors}: this machine fits {most}. Ask for no more.")
         compute = compute.model_copy(update={"scoring_actors": actors})
         yield partial(map_on_actors, compute=compute, capacity=capacity)

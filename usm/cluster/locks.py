@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import ray
 
-from usm.cluster.placement import remote
+from usm.cluster.calls import remote
 
 
 class _Holder:

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import ray
 
-from usm.cluster.capacity import Capacity, Need, Node, fitting, next_ready
-from usm.cluster.failures import explaining
-from usm.cluster.placement import remote
+from usm.cluster.calls import explaining, next_ready, remote
+from usm.cluster.capacity import Capacity, Need, Node, fitting
 from usm.config.settings import PRETRAINED_SOLVERS, ComputeSettings
 from usm.errors import ClusterError
 from usm.training.runtime import gpu_memory, unusable_gpu
@@ -32,7 +31,8 @@ def works_in_place(compute: ComputeSettings) -> bool:
 
 
 def trial_needs(compute: ComputeSettings) -> list[Need]:
-    return [training_need(compute), *([] if works_in_place(compute) else [scoring_need(compute)])]
+    training = training_need(compute)
+    return [training] if works_in_place(compute) else [training, scoring_need(compute)]
 
 
 def settle(
@@ -42,23 +42,24 @@ def settle(
     if ray.cluster_resources().get("CPU") and not ray.available_resources().get("CPU"):
         capacity.tell("Other work holds all of the cluster's CPUs. This waits for its turn.")
     capacity.wait_for(training_need(compute))
-    gpus = _gpus_for(compute, capacity, any(each in PRETRAINED_SOLVERS for each in solvers))
+    gpus = _gpus_for(compute, capacity, any(name in PRETRAINED_SOLVERS for name in solvers))
     # Threads that wait for each other crawl once anything else runs, so leave half the CPUs free.
     roomy = (
-        each
-        for each in range(_MOST_THREADS, 1, -1)
-        if fitting(capacity.nodes, each, gpus) >= compute.train_workers
-        and fitting(capacity.nodes, 2 * each, 0) >= compute.train_workers
+        threads
+        for threads in range(_MOST_THREADS, 1, -1)
+        if fitting(capacity.nodes, threads, gpus) >= compute.train_workers
+        and fitting(capacity.nodes, 2 * threads, 0) >= compute.train_workers
     )
     cpus = compute.cpus_per_worker or next(roomy, 1)
     compute = compute.model_copy(update={"gpus_per_worker": gpus, "cpus_per_worker": cpus})
-    # Where nodes may come, scoring begins on the actors that fit, and the others bring theirs.
-    capacity.wait_for(training_need(compute), *[scoring_need(compute)] * (not capacity.may_grow))
+    capacity.wait_for(training_need(compute))
+    if not capacity.may_grow:  # otherwise scoring begins on the actors that fit, as nodes come
+        capacity.wait_for(scoring_need(compute))
     return compute
 
 
 def gpu_share(nodes: Sequence[Node], memory: float) -> float:
-    """Return so small a share that every CPU gets one, as far as a GPU's memory allows."""
+    """Return a share of a GPU small enough for every CPU to get one, if its memory allows."""
     sharing = max(node.cpus / node.gpus for node in nodes if node.gpus)
     count = max(1, min(math.ceil(sharing), int(memory / _GPU_BYTES)))
     return math.floor(1e4 / count) / 1e4  # Ray's finest

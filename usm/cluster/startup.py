@@ -11,14 +11,19 @@ import shutil
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from usm.config.settings import ComputeSettings
 from usm.errors import ClusterError
 from usm.interrupts import hiding_sigterm, keeping_sigterm
 from usm.observer import Observer
+from usm.storage.location import Location
+
+if TYPE_CHECKING:
+    from usm.cluster.capacity import Capacity
 
 _EVERYWHERE = {
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "900",  # time for a lost node to be replaced
@@ -44,6 +49,24 @@ def check_outlives_job(what: str, place: object) -> None:
             f"{what} lies in the job's temporary folder ({place}) and would vanish with it. "
             "Give an absolute path on shared storage, or a URI such as s3://BUCKET/runs."
         )
+
+
+@contextmanager
+def cluster_for(
+    compute: ComputeSettings,
+    solvers: Iterable[str],
+    observer: Observer,
+    out: Location | None = None,
+    *,
+    verbose: bool = False,
+) -> Iterator[tuple[ComputeSettings, "Capacity"]]:
+    """Connect to Ray, and yield the settings as filled in for its nodes, which must reach `out`."""
+    with ray_session(observer, verbose=verbose) as may_grow:
+        from usm.cluster.capacity import Capacity
+        from usm.cluster.resources import settle
+
+        capacity = Capacity(compute.wait_minutes if may_grow else None, observer.note, out)
+        yield settle(compute, capacity, solvers), capacity
 
 
 @contextmanager
@@ -80,9 +103,11 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[bool]:
 
 
 def _leave_job_folder() -> None:
-    """Work, and import the rest of usm, from a copy.
+    """Leave the job's folder, and import the rest of usm from a copy.
 
-    A second node on this machine deletes and unpacks a job's folder anew, from under its driver.
+    A second node on this machine deletes and unpacks that folder anew, from under the driver. Ray
+    has no public setting for a node's own copy. A package that is imported already ignores
+    `sys.path`, so its `__path__` has to change.
     """
     package, copy = Path(__file__).parent.parent, Path(tempfile.mkdtemp(prefix="usm-job-"))
     atexit.register(shutil.rmtree, copy, ignore_errors=True)

@@ -24,11 +24,11 @@ class Study:
     """Maximises the objective. Where the label ratio is searched, it minimises labels too."""
 
     def __init__(
-        self, settings: SweepSettings, whole: Collection[str], score: Callable[[Trial], float]
+        self, settings: SweepSettings, integers: Collection[str], score: Callable[[Trial], float]
     ) -> None:
-        """`whole` names the settings that take whole numbers."""
+        """`integers` names the settings that take whole numbers."""
         search = settings.search
-        self._space = {key: _distribution(each, key in whole) for key, each in search.items()}
+        self._space = {key: _distribution(search[key], key in integers) for key in search}
         self._counts_labels, self._score = LABEL_RATIO in search, score
         self._sampler, self._random_trials = settings.sampler, min(10, max(4, settings.trials // 3))
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -46,12 +46,12 @@ class Study:
 
     def importances(self, trials: Sequence[Trial]) -> dict[str, float]:
         """Return each searched setting's share in the objective's variation, by PED-ANOVA."""
-        if len(self._space) < 2 or sum(each.has_result for each in trials) < _FEWEST_TO_WEIGH:
+        if len(self._space) < 2 or sum(trial.has_result for trial in trials) < _FEWEST_TO_WEIGH:
             return {}
         with warnings.catch_warnings(action="ignore"):
             evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.3)
             return optuna.importance.get_param_importances(
-                self._study(trials, 0), evaluator=evaluator, target=lambda each: -each.values[0]
+                self._study(trials, 0), evaluator=evaluator, target=lambda trial: -trial.values[0]
             )
 
     def lags(self, trial: Trial, peers: Sequence[Trial]) -> bool:
@@ -59,6 +59,9 @@ class Study:
 
         Trials with fewer labels are meant to lag, so a search over labels stops none. Nor do the
         starting settings stop, which the others are to beat.
+
+        Optuna's `MedianPruner` ignores peers that are running or have ended at an earlier round.
+        Tune's `MedianStoppingRule` knows neither cells nor the trials of an earlier command.
         """
         number = max(trial.curve)
         reached = [
@@ -88,7 +91,7 @@ class Study:
         return study
 
     def _in_sequence(self, cell: str, number: int) -> dict[str, Any]:
-        """The sequence is replayed. Its first trial only shows the sampler the space."""
+        """Replay the quasi-random sequence. Its first trial only shows the sampler the space."""
         sampler = samplers.QMCSampler(scramble=True, seed=derive_seed(cell) % 2**32)
         study = optuna.create_study(sampler=sampler)
         for _ in range(number + 1):
@@ -96,9 +99,9 @@ class Study:
         return dict(trial.params)
 
 
-def _distribution(space: Range, is_whole: bool) -> distributions.BaseDistribution:
+def _distribution(space: Range, is_integer: bool) -> distributions.BaseDistribution:
     if space.low is None or space.high is None:
         return distributions.CategoricalDistribution(space.extremes)
-    if is_whole:
+    if is_integer:
         return distributions.IntDistribution(int(space.low), int(space.high), log=space.log)
     return distributions.FloatDistribution(space.low, space.high, log=space.log)

@@ -1,19 +1,19 @@
 """One `fit` of Ray Train for all of a run's trainings, since each start takes half a minute."""
 
 import contextlib
+import ctypes
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from functools import partial
+from threading import Thread
 
 import ray
 from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.torch import TorchConfig, TorchTrainer
 
+from usm.cluster.calls import SECONDS_BETWEEN_POLLS, GroupFailedError, in_thread, remote, this_node
 from usm.cluster.coordinator import Coordinator, Reservation, Submission
-from usm.cluster.failures import GroupFailedError
-from usm.cluster.mailbox import in_thread, interrupt
-from usm.cluster.placement import remote
 from usm.cluster.training import DONE, serve
 from usm.config.settings import ComputeSettings
 from usm.errors import UsmError
@@ -29,10 +29,8 @@ class TrainGroup:
     def __init__(self, compute: ComputeSettings, scratch: Location) -> None:
         gpus, cpus = compute.gpus_per_worker or 0, compute.cpus_per_worker or 1
         name, (file_system, path) = f"train-{uuid.uuid4().hex[:8]}", scratch.for_ray()
-        self._folder, self._reservations_each = scratch / name, 1 if gpus else cpus
-        self._coordinator = remote(
-            Coordinator, node=ray.get_runtime_context().get_node_id(), num_cpus=0
-        ).remote()
+        self._folder, self._actors_per_worker = scratch / name, 1 if gpus else cpus
+        self._coordinator = remote(Coordinator, node=this_node(), num_cpus=0).remote()
         trainer = TorchTrainer(
             partial(serve, self._coordinator, cpus),
             # NCCL cannot put two workers on one GPU.
@@ -53,7 +51,7 @@ class TrainGroup:
         self._is_training = False
 
     def keep(self) -> bool:
-        """Stop the workers from leaving for want of work. Say whether they are still there."""
+        """Reset the workers' idle timeout, and return whether they are still there."""
         return not self._fit.done() and bool(ray.get(self._coordinator.assign.remote(None)))
 
     def train(self, submission: Submission, report: Report, watch: Callable[[], object]) -> None:
@@ -62,7 +60,7 @@ class TrainGroup:
         ray.get(self._coordinator.collect.remote())  # what is left of an earlier submission
         self._coordinator.assign.remote([ray.put(submission)])
         while True:
-            if wait([self._fit], timeout=0.3).done:
+            if wait([self._fit], timeout=SECONDS_BETWEEN_POLLS).done:
                 try:
                     self._fit.result()
                 except TrainingFailedError as error:
@@ -81,7 +79,7 @@ class TrainGroup:
     def lending(self) -> Iterator[list[Reservation]]:
         """Yield a place for each scoring actor that fits in what the idle workers hold."""
         try:
-            yield ray.get(self._coordinator.reservations.remote()) * self._reservations_each
+            yield ray.get(self._coordinator.reservations.remote()) * self._actors_per_worker
         finally:
             if ray.is_initialized():
                 self._coordinator.release.remote()
@@ -93,7 +91,21 @@ class TrainGroup:
                 ray.get(self._coordinator.close.remote())
                 wait([self._fit], timeout=0 if self._is_training else _SECONDS_TO_LEAVE)
         finally:
-            interrupt(self._thread)
+            _interrupt(self._thread)
             with contextlib.suppress(Exception):
                 ray.kill(self._coordinator)
         self._folder.remove()
+
+
+def _interrupt(thread: Thread) -> None:
+    """End the thread that runs `fit`: a call into Ray during its shutdown aborts the process.
+
+    Ray Train has no public way to cancel a `fit`, but for the Ctrl-C handler that it installs on
+    the main thread, which exits the process. So an exception is raised in the thread. A thread that
+    is blocked in Ray gets it only on waking, and is not waited for long.
+    """
+    raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
+    for _ in range(5):  # a finalizer that happens to be running swallows the exception
+        if thread.is_alive():
+            raise_in(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
+            thread.join(timeout=1)

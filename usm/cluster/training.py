@@ -9,6 +9,7 @@ import torch
 from ray.train.torch import get_device, prepare_model
 from torch import Tensor, nn
 
+from usm.cluster.calls import SECONDS_BETWEEN_POLLS, this_node
 from usm.cluster.coordinator import Reservation, Submission
 from usm.errors import UsmError, traceback_of
 from usm.storage.location import Files
@@ -18,7 +19,6 @@ from usm.training.loop import Worker, train
 from usm.training.runtime import computing, release_memory
 
 DONE = "done"
-_SECONDS_BETWEEN_POLLS = 0.3
 
 
 class RayWorker(Worker):
@@ -28,7 +28,7 @@ class RayWorker(Worker):
         super().__init__(_device(), report if self.rank == 0 else lambda progress: None, file)
 
     def wrap(self, module: nn.Module) -> nn.Module:
-        # A batch of flat equations, for one, never reaches the weights that merge subtrees.
+        # Some weights go unused: a batch of flat equations never merges subtrees.
         options = {"find_unused_parameters": True, "gradient_as_bucket_view": True}
         return prepare_model(module, move_to_device=False, parallel_strategy_kwargs=options)
 
@@ -37,10 +37,10 @@ class RayWorker(Worker):
         return values
 
     def load(self) -> Files | None:
-        """The first worker reads for all: a network's file system may show the others an older."""
-        found = [super().load() if self.rank == 0 else None]
-        torch.distributed.broadcast_object_list(found)
-        return found[0]
+        """Rank 0 reads for all, since a network file system may show others an old checkpoint."""
+        files = [super().load() if self.rank == 0 else None]
+        torch.distributed.broadcast_object_list(files)
+        return files[0]
 
     def save(self, pack: Callable[[], Files]) -> None:
         if self.rank == 0:
@@ -50,14 +50,14 @@ class RayWorker(Worker):
 def serve(coordinator: Any, threads: int) -> None:
     rank, done = ray.train.get_context().get_world_rank(), 0
     gpu = ",".join(map(str, ray.get_gpu_ids()))
-    reservation = Reservation(ray.get_runtime_context().get_node_id(), gpu)
+    reservation = Reservation(this_node(), gpu)
     while not (assignment := ray.get(coordinator.poll.remote(rank, reservation))).is_closed:
         if assignment.submission and assignment.number != done:
             done = assignment.number
             _carry_out(ray.get(assignment.submission[0]), rank, threads, coordinator.post.remote)
             release_memory()
         else:
-            time.sleep(_SECONDS_BETWEEN_POLLS)
+            time.sleep(SECONDS_BETWEEN_POLLS)
 
 
 def _carry_out(submission: Submission, rank: int, threads: int, post: Callable[[Any], Any]) -> None:
@@ -69,7 +69,7 @@ def _carry_out(submission: Submission, rank: int, threads: int, post: Callable[[
         with computing(threads, worker.device):
             train(submission.job, worker)
     except UsmError as error:  # a restart would only meet it again
-        error.add_note(traceback_of(error))  # its own stays behind in this process
+        error.add_note(traceback_of(error))  # the traceback is not sent along
         ray.get(post(error))
     else:
         if rank == 0:

@@ -4,6 +4,7 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
@@ -12,8 +13,9 @@ from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from usm.cluster.calls import SECONDS_BETWEEN_POLLS, in_thread
 from usm.cluster.capacity import Capacity, sets_fitting
-from usm.cluster.mailbox import with_mailbox
+from usm.cluster.mailbox import open_mailbox
 from usm.cluster.resources import trial_needs, works_in_place
 from usm.config.settings import ComputeSettings
 from usm.errors import describe_error, traceback_of
@@ -24,6 +26,8 @@ Report = dict[str, Any]
 
 TrialSteps = Callable[[Any, Callable[[str], None]], Generator[Report, None, None]]
 """Carries out a task, given a function that tells the user a line. Closed, it frees its workers."""
+
+_SECONDS_TO_STOP = 10
 
 
 class Failure(NamedTuple):
@@ -50,12 +54,12 @@ def run_trials(
     scratch: Location,
     capacity: Capacity,
 ) -> None:
-    """As many run at once as fit the nodes of the moment, and the rest ask for more nodes."""
+    """Run as many trials at once as the current nodes fit, and ask for nodes for the rest."""
     # A trial that only waits for its workers must hold no CPU, or it could keep them from starting.
     resources = {"cpu": 0, "memory": 100e6}
     if works_in_place(compute):
         resources = {"cpu": compute.cpus_per_worker or 1, "gpu": compute.gpus_per_worker or 0}
-    os.environ.setdefault("RAY_AIR_NEW_OUTPUT", "0")  # the new one is never silent
+    os.environ.setdefault("RAY_AIR_NEW_OUTPUT", "0")  # Tune's newer output is never silent
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     os.environ.setdefault("TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S", "86400")
     file_system, path = scratch.for_ray()
@@ -63,7 +67,7 @@ def run_trials(
     needs = trial_needs(compute)
     # A trial gets its values when it can start, so that it learns from all that ended before.
     searcher = _DirectedSearch(controller, lambda: sets_fitting(capacity.nodes, needs))
-    told = 0
+    cancellation, told = _Cancellation(), 0
 
     def watch() -> None:
         nonlocal told
@@ -75,7 +79,7 @@ def run_trials(
             capacity.tell(f"{count - searcher.ended} trials to run, {at_once} at a time.")
         told = at_once
 
-    def work(mailbox: Any) -> None:
+    def fit(mailbox: Any) -> None:
         trainable = tune.with_parameters(_Trial, steps=steps, mailbox=mailbox)
         tune.Tuner(
             tune.with_resources(trainable, resources),
@@ -92,18 +96,39 @@ def run_trials(
                 storage_filesystem=file_system,
                 failure_config=tune.FailureConfig(max_failures=compute.max_failures),
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                callbacks=[cancellation],
                 verbose=0,
             ),
         ).fit()
 
     try:
         watch()
-        with_mailbox(work, capacity.tell, watch)
+        with open_mailbox(capacity.tell) as (mailbox, deliver):
+            thread, outcome = in_thread(lambda: fit(mailbox))
+            try:
+                while not wait([outcome], timeout=SECONDS_BETWEEN_POLLS).done:
+                    deliver()
+                    watch()
+            finally:  # a call into Ray during its shutdown would abort the process
+                cancellation.is_requested = True
+                thread.join(_SECONDS_TO_STOP)
+            deliver()
+            outcome.result()
     except _ControllerFailed as failed:
         raise failed.error from None
     finally:
         capacity.ask_for(needs, 0)
     (scratch / name).remove()
+
+
+class _Cancellation(tune.Callback):
+    """Leaves Tune's loop at once. A `Stopper` would wait for each trial to end its round."""
+
+    is_requested = False
+
+    def on_step_begin(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        if self.is_requested:
+            raise SystemExit
 
 
 class _ControllerFailed(BaseException):
