@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from usm.cluster.startup import check_outlives_job, ray_session
+from usm.cluster.startup import check_outlives_job, cluster_for
 from usm.config.dotted import Flat
 from usm.config.loading import inputs_of, load_config
 from usm.config.settings import Config
@@ -18,7 +18,7 @@ from usm.errors import UsmError
 from usm.experiment.experiment import Experiment, stage_runner
 from usm.experiment.notes import audit_notes, notes_on
 from usm.experiment.preparation import corpus_of, prepare, read_sources, reader
-from usm.experiment.request import Request
+from usm.experiment.request import Fingerprint, Request
 from usm.experiment.run_folder import open_run
 from usm.interrupts import first_on_sigterm
 from usm.method.pretraining.stage import pretrain
@@ -40,7 +40,7 @@ from usm.tracking.source import source_tags
 from usm.training.backend import InlineBackend
 
 _KEY = re.compile("[0-9a-f]{16}")
-_OF_A_FINISHED_RUN = (RESULT, PAGE, f"{MODEL}/model.json")
+_RUN_FILES = (RESULT, PAGE, f"{MODEL}/model.json")
 
 
 def launch_run(
@@ -58,7 +58,7 @@ def launch_run(
     output = results_folder(out or _default_folder(request), [config], force=force)
     folder = output.unguarded
     uri = checked_uri(config, folder)
-    if _is_finished(request, folder, _OF_A_FINISHED_RUN, observer):
+    if _is_finished(request, folder, _RUN_FILES, observer):
         return read_result(folder)
     for note in notes_on(prepared):
         observer.note(note)
@@ -114,20 +114,20 @@ def results_folder(
 
 
 def _default_folder(request: Request) -> Location:
-    """Return the one that holds this run, finished, whatever key it had then; or else a new one."""
+    """Return the folder in `runs/` that holds this run, finished, or else a new folder."""
     runs = Location.of("runs")
     named_by_usm = (runs / name for name in sorted(runs.names()) if _KEY.fullmatch(name))
-    finished = (
-        each for each in named_by_usm if _is_finished(request, each, _OF_A_FINISHED_RUN, Observer())
-    )
-    return next(finished, runs / request.key.removeprefix("run-"))
+    finished = (run for run in named_by_usm if _is_finished(request, run, _RUN_FILES, Observer()))
+    return next(finished, runs / request.fingerprint.key.removeprefix("run-"))
 
 
 def _is_finished(
     request: Request, folder: Location, files: Iterable[str], observer: Observer
 ) -> bool:
     record = None if (folder / SWEEP_STATE).exists() else read_record(folder)
-    is_met = record and record.status == "FINISHED" and request.is_met_by(record)
+    if not (record and record.status == "FINISHED"):
+        return False
+    is_met = request.fingerprint.is_met_by(Fingerprint.of_record(record))
     if not (is_met and all((folder / name).exists() for name in files)):
         return False
     observer.note(
@@ -167,7 +167,7 @@ def sole_driver(out: Location) -> Iterator[None]:
 @contextmanager
 def recording_the_end(run_log: RunLog) -> Iterator[None]:
     try:
-        # A scheduler ends a joined cluster too, and Ray then ends its driver on the spot.
+        # A scheduler's SIGTERM reaches the cluster too, and Ray then ends the driver at once.
         with first_on_sigterm(lambda: run_log.end("KILLED")):
             yield
     except BaseException as error:
@@ -184,14 +184,9 @@ def _stages(
     if compute.backend == "inline":
         yield stage_runner(InlineBackend(compute, out / "checkpoints"), store, observer, run_log)
         return
-    with ray_session(observer, verbose=verbose) as may_grow:
+    solvers = solver_names(config)
+    with cluster_for(compute, solvers, observer, out, verbose=verbose) as (compute, capacity):
         from usm.cluster.backend import RayBackend
-        from usm.cluster.capacity import Capacity
-        from usm.cluster.resources import settle
 
-        capacity = Capacity(compute.wait_minutes if may_grow else None, observer.note, out)
-        backend = RayBackend(
-            settle(compute, capacity, solver_names(config)), out / "checkpoints", capacity
-        )
-        with closing(backend):
+        with closing(RayBackend(compute, out / "checkpoints", capacity)) as backend:
             yield stage_runner(backend, store, observer, run_log)

@@ -6,54 +6,44 @@ from collections.abc import Callable, Mapping
 from usm.config.loading import to_yaml
 from usm.data.splits.sources import Sources, audit_of
 from usm.errors import UsmError
-from usm.experiment.request import Request
+from usm.experiment.request import Fingerprint, Request
 from usm.inference.model_files import FILES as MODEL_FILES
 from usm.nn.pretrained.checkpoint import FILES as CHECKPOINT_FILES
+from usm.storage import results
 from usm.storage.location import Files, Location
 from usm.storage.objectives import OUTCOMES
 from usm.storage.output import OWN_FOLDER, Output
-from usm.storage.results import (
-    AUDIT,
-    CONFIG,
-    DOUBTS,
-    EQUATIONS,
-    MODEL,
-    PAGE,
-    RESULT,
-    REVIEW,
-    RIGHT,
-    ROUNDS,
-    TRACEBACK,
-)
+from usm.storage.results import AUDIT, CONFIG, MODEL, RESULT, ROUNDS, TRACEBACK
 from usm.storage.sweep_state import SWEEP_STATE
 from usm.tracking.run_log import RunLog, read_record
 
 _OUTPUTS = (
-    *(CONFIG, AUDIT, PAGE, RESULT, REVIEW, DOUBTS, EQUATIONS, OUTCOMES, RIGHT),
+    *(CONFIG, AUDIT, RESULT, OUTCOMES),
+    *(results.PAGE, results.REVIEW, results.DOUBTS, results.EQUATIONS, results.RIGHT),
     *(f"{MODEL}/{name}" for name in (*MODEL_FILES, *CHECKPOINT_FILES)),
 )
 _DRAFT, _MANIFEST = f"{OWN_FOLDER}/next", "manifest.json"
 
 
 class RunFolder:
-    """`working` takes the files that a run writes as it goes: beside a finished result, a draft.
+    """A run writes its files to `working`: the folder itself, or a draft if it holds a result.
 
-    Making one refuses a folder in which the run would replace someone's work. Without
-    `has_file_hashes`, it keeps a copy of each file instead.
+    The constructor refuses a folder in which the run would replace someone's work. An earlier
+    release stored no hashes to tell that by, so without `has_file_hashes` each file is backed up.
     """
 
     def __init__(self, out: Output, *, has_file_hashes: bool = True) -> None:
         self.out, self._draft = out, out.unguarded / _DRAFT
         for name in self._present():
             (out / name).check() if has_file_hashes else (out / name).adopt()
-        self._move_in()  # in case the last command died while it did so
+        self._move_in()  # in case the last command died half-way through
         self._draft.remove()
         self._has_result = (out / RESULT).exists() or (out / MODEL).exists()
         self.working: Location = self._draft if self._has_result else out
 
     @property
     def working_config(self) -> str:
-        """The running settings' path within the folder."""
+        """The path, within the folder, of the `config.yaml` of the run in progress."""
         return f"{_DRAFT}/{CONFIG}" if self._has_result else CONFIG
 
     def drafted(self, name: str, write: Callable[[Location], None]) -> Files:
@@ -62,16 +52,16 @@ class RunFolder:
         return {name: (self._draft / name).read()}
 
     def publish(self, files: Mapping[str, bytes], rounds: int = 0) -> None:
-        """Make these files, the working ones and as many rounds the folder's result."""
+        """Replace the folder's result by these files and the working files of `rounds` rounds."""
         self._draft.write_files(files)
-        # Written last: from here on the draft is whole, and any later command completes the move.
         labels = [f"{ROUNDS}/{number}.jsonl" for number in range(1, rounds + 1)]
+        # The manifest is written last. Once it exists, any later command completes the move.
         (self._draft / _MANIFEST).write_json([CONFIG, AUDIT, *labels, *files])
         self._move_in()
 
     def _present(self) -> list[str]:
         """Return the files that a run may have written. Any others are left alone."""
-        rounds = [each for each in (self.out / ROUNDS).names() if re.fullmatch(r"\d+\.jsonl", each)]
+        rounds = [name for name in (self.out / ROUNDS).names() if re.fullmatch(r"\d+\.jsonl", name)]
         named = [name for name in _OUTPUTS if (self.out / name).exists()]
         return [*named, *(f"{ROUNDS}/{name}" for name in rounds)]
 
@@ -97,9 +87,10 @@ def open_run(
     earlier = read_record(out)
     folder = RunFolder(out, has_file_hashes=earlier is None or earlier.has_file_hashes)
     ((out.unguarded if earlier else out) / TRACEBACK).remove()
+    is_same = earlier and not request.fingerprint.differences(Fingerprint.of_record(earlier))
     run_log = RunLog(
         out.unguarded,
-        earlier if earlier and request.continues(earlier) else None,
+        earlier if is_same else None,
         name=name,
         given=sorted(request.given),
         params=request.params,

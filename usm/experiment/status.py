@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections import Counter
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from usm.tracking.run_log import RUN_LOG, Record, read_record
 
 _ENDED = {"FINISHED": "finished", "FAILED": "failed", "KILLED": "interrupted"}
 _SILENT_SECONDS = 1800  # without a lock to try, a command this quiet is taken for dead
+_VALID = "valid_answer_accuracy"
 _TRIAL_STATES = ("done", "running", "failed", "interrupted", "waiting")
 
 Status = dict[str, Any]
@@ -34,7 +36,7 @@ def read_status(folder: Location) -> Status:
 
 
 def _state(folder: Location, status: str, updated: float) -> str:
-    """A command that was killed outright could not say so."""
+    """A killed command leaves its record as RUNNING, so check whether it still holds the lock."""
     if status in _ENDED:
         return _ENDED[status]
     is_alive = time.time() - updated < _SILENT_SECONDS
@@ -59,41 +61,36 @@ def _run(folder: Location, record: Record, state: str) -> Status:
         | stage.model_dump(include={"done", "total", "seconds"})
         for name, stage in record.stages.items()
     ]
-    accuracies = record.metrics.get("valid_answer_accuracy", {})
-    best = max(accuracies, key=lambda number: (accuracies[number], number), default=None)
+    accuracies = record.metrics.get(_VALID, {})
+    rounds = [{"round": number, _VALID: accuracies[number]} for number in accuracies]
     return {
         "state": state,
         "seconds_since_update": time.time() - record.updated,
         "seconds_left": _seconds_left(record) if state == "running" else None,
         "stages": stages,
-        "best": None
-        if best is None
-        else {"round": best, "valid_answer_accuracy": accuracies[best]},
+        "best": max(rounds, key=itemgetter(_VALID, "round"), default=None),
         "error": record.tags.get("usm.error"),
         "traceback": _traceback(folder),
     }
 
 
 def _seconds_left(record: Record) -> float | None:
-    """If every round is run, at the pace of the latest training and of the latest scoring."""
+    """Assume that every round is run, at the pace of the latest training and the latest scoring."""
     stages = record.stages
-    whole = {
-        name: each.total / each.rate for name, each in stages.items() if each.rate and each.total
-    }
-    paces = [seconds / record.plan[name] for name, seconds in whole.items() if name in record.plan]
+    durations, left = {}, 0.0
+    for name, stage in stages.items():
+        if stage.rate and stage.total:
+            durations[name] = stage.total / stage.rate
+            left += 0 if stage.is_done else (stage.total - stage.done) / stage.rate
+    paces = [durations[name] / record.plan[name] for name in durations if name in record.plan]
     if not paces:
         return None
-    scoring = [seconds for name, seconds in whole.items() if name.startswith("scores")][-1:]
-    left = sum(
-        ((each.total or 0) - each.done) / each.rate
-        for each in stages.values()
-        if each.rate and not each.is_done
-    )
+    scoring = [seconds for name, seconds in durations.items() if name.startswith("scores")]
     for name, cost in record.plan.items():
-        if name not in whole and not (name in stages and stages[name].is_done):
+        if name not in durations and not (name in stages and stages[name].is_done):
             left += cost * paces[-1]
-            if "student" in name and name.replace("student", "scores") not in stages:
-                left += sum(scoring)
+            if scoring and "student" in name and name.replace("student", "scores") not in stages:
+                left += scoring[-1]
     return left
 
 
@@ -101,11 +98,11 @@ def _sweep(folder: Location, record: Record) -> Status:
     sweep = SweepState.read(folder)
     trials = sweep.current()
     open_records = {
-        trial.name: found
+        trial.name: trial_record
         for trial in trials
-        if trial.status == "running" and (found := read_record(folder / trial.folder))
+        if trial.status == "running" and (trial_record := read_record(folder / trial.folder))
     }
-    updated = max(each.updated for each in (record, *open_records.values()))
+    updated = max(log.updated for log in (record, *open_records.values()))
     state = _state(folder, record.status, updated)
     rows = [_trial(folder, trial, open_records.get(trial.name), state) for trial in trials]
     for trial, row in zip(trials, rows, strict=True):
@@ -128,7 +125,7 @@ def _sweep(folder: Location, record: Record) -> Status:
         and {
             "setting": best.title,
             "repeats": len(best.trials),
-            "valid_answer_accuracy": best.mean(ACCURACY),
+            _VALID: best.mean(ACCURACY),
             "objective": best.mean(METRICS[sweep.objective]),
         },
         "error": record.tags.get("usm.error"),
@@ -140,13 +137,13 @@ def _trial(folder: Location, trial: Trial, record: Record | None, sweep_state: s
     state: str = "done" if trial.has_result else trial.status
     if state == "running" and (sweep_state != "running" or (record and record.status != "RUNNING")):
         state = "interrupted"
-    busy = [name for name, each in record.stages.items() if not each.is_done] if record else []
+    busy = [name for name, stage in record.stages.items() if not stage.is_done] if record else []
     return {
         "name": trial.name,
         "state": state,
         "settings": trial.conditions | trial.params,
         "stage": busy[-1] if busy else None,
-        "valid_answer_accuracy": trial.accuracy if trial.has_result else None,
+        _VALID: trial.accuracy if trial.has_result else None,
         "seconds": time.time() - trial.started if state == "running" else trial.seconds,
         "seconds_left": _seconds_left(record) if record and state == "running" else None,
         "error": trial.error,
@@ -157,16 +154,16 @@ def _trial(folder: Location, trial: Trial, record: Record | None, sweep_state: s
 def _sweep_seconds_left(
     sweep: SweepState, rows: list[Status], counts: Counter[str]
 ) -> float | None:
-    """A waiting trial takes as long as those that ended did, and as those that run will in all."""
+    """Assume that a waiting trial takes the mean duration of the ended and running trials."""
     running = [row for row in rows if row["state"] == "running"]
-    wholes = [trial.seconds for trial in sweep.current() if trial.has_result and trial.seconds]
-    wholes += [row["seconds"] + row["seconds_left"] for row in running if row["seconds_left"]]
-    if not wholes:
+    durations = [trial.seconds for trial in sweep.current() if trial.has_result and trial.seconds]
+    durations += [row["seconds"] + row["seconds_left"] for row in running if row["seconds_left"]]
+    if not durations:
         return None
-    whole = statistics.fmean(wholes)
-    lefts = [row["seconds_left"] or max(0, whole - row["seconds"]) for row in running]
-    work = sum(lefts) + whole * (counts["waiting"] + counts["interrupted"])
-    return max([work / sweep.at_once, *lefts, whole * bool(counts["waiting"])])
+    mean = statistics.fmean(durations)
+    lefts = [row["seconds_left"] or max(0, mean - row["seconds"]) for row in running]
+    work = sum(lefts) + mean * (counts["waiting"] + counts["interrupted"])
+    return max([work / sweep.at_once, *lefts, mean if counts["waiting"] else 0])
 
 
 def _traceback(folder: Location) -> str | None:

@@ -12,13 +12,13 @@ from usm.data.splits.training_data import TrainingData
 from usm.errors import SettingsError
 from usm.experiment.notes import holdings, notes_on
 from usm.experiment.preparation import prepare
-from usm.experiment.request import Request
+from usm.experiment.request import Fingerprint, Request
 from usm.observer import Observer
 from usm.stages.keys import key
 from usm.storage.location import Location
 from usm.storage.sweep_state import SweepState, Trial
 from usm.sweeps.plan import Cell, Plan, source_reader
-from usm.tracking.run_log import Record, read_record
+from usm.tracking.run_log import read_record
 
 Search = dict[str, Range]
 
@@ -27,49 +27,53 @@ _ALPHA = "reward.alpha"
 
 @dataclass(frozen=True)
 class ReadCell:
-    """`requests` are of its own settings, and then of each end of the search."""
+    """`fingerprints` has one for the cell's own settings, then one for each end of the search."""
 
     cell: Cell
     sources: Sources
     search: Search
-    requests: list[Request]
+    fingerprints: list[Fingerprint]
 
     @property
     def name(self) -> str:
-        """The conditions part two cells that differ in their labels alone."""
-        runs = [request.key for request in self.requests]
+        """The conditions count too, since two labels of an axis may have the same settings."""
+        runs = [fingerprint.key for fingerprint in self.fingerprints]
         return key("cell", runs, _stored(self.search), self.cell.conditions).removeprefix("cell-")
 
-    def would_run(self, trial: Trial, record: Record) -> bool:
+    def would_run(self, trial: Trial, finished: Fingerprint) -> bool:
+        """Say whether a finished trial is one that this cell could have run."""
         if trial.params.keys() != self.search.keys():
             return False
         if not all(value in self.search[name] for name, value in trial.params.items()):
             return False
-        request = self.requests[0]
-        # A search's values take a `prepare`, so the cells that plainly differ are passed over.
-        if trial.params and not request.names_other_values_than(record, but=trial.params):
+        asked = self.fingerprints[0]
+        # Preparing the trial's values is slow, so first rule out cells that differ in others.
+        other_differences = asked.differences(finished).intersection(asked.given) - {*trial.params}
+        if trial.params and not other_differences:
             prepared = prepare(self.cell.config(trial.params), self.sources)
-            request = Request.of(prepared, request.given)
-        return request.is_met_by(record)
+            asked = Request.of(prepared, asked.given).fingerprint
+        return asked.is_met_by(finished)
 
 
 def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
     read, cells, holds = source_reader(), [], []
     notes: dict[str, None] = {}
-    ratios = plan.settings.search.get(LABEL_RATIO)
+    search = plan.settings.search
+    ratios = search.get(LABEL_RATIO)
     with observer.task("reading the data", len(plan.cells)) as advance:
         for done, cell in enumerate(plan.cells, start=1):
             sources = read(cell.config().data)
-            requests: list[Request] = []
+            given = [*cell.settings, *search]
+            fingerprints: list[Fingerprint] = []
             held = []
             for params in variants(plan):
                 prepared = prepare(cell.config(params), sources)
                 held.append(checked_holdings(prepared.split.training))
-                # No trial has the file's own label ratio, if that is searched.
-                if params.get(LABEL_RATIO) == min(ratios.extremes) if ratios else not requests:
+                # Give the notes for the cell's own settings, or for the lowest searched ratio.
+                if params.get(LABEL_RATIO) == min(ratios.extremes) if ratios else not fingerprints:
                     notes |= dict.fromkeys(notes_on(prepared))
-                requests.append(Request.of(prepared, [*cell.settings, *plan.settings.search]))
-            cells.append(ReadCell(cell, sources, plan.settings.search, requests))
+                fingerprints.append(Request.of(prepared, given).fingerprint)
+            cells.append(ReadCell(cell, sources, search, fingerprints))
             holds.append(max(held))
             advance(done)
     plan.refuse_idle(holds)
@@ -92,23 +96,25 @@ def enter_cells(cells: Sequence[ReadCell], state: SweepState, out: Location) -> 
 
     A cell keeps its first name, and so its trials, when an axis is widened or usm is upgraded.
     """
-    names, by_name = [each.name for each in cells], {}
+    names, by_name = [cell.name for cell in cells], {}
     stored = dict.fromkeys([*state.cells, *(trial.cell for trial in state.trials)])
-    free = {
+    unclaimed = {
         name: done for name in stored if name not in names and (done := _done(name, state, out))
     }
-    for each, name in zip(cells, names, strict=True):
-        search, conditions = _stored(each.search), each.cell.conditions
+    old_conditions = {trial.cell: trial.conditions for trial in state.trials}
+    for cell, name in zip(cells, names, strict=True):
+        search, conditions = _stored(cell.search), cell.cell.conditions
         if not state.of_cell(name):
-            likeliest_first = sorted(free, key=lambda it: free[it][0][0].conditions != conditions)
+            # Look first among the stored cells that have the same conditions.
+            ordered = sorted(unclaimed, key=lambda old: old_conditions[old] != conditions)
             same = (
-                other
-                for other in likeliest_first
-                if state.searches.get(other, search) == search
-                and all(starmap(each.would_run, free[other]))
+                old
+                for old in ordered
+                if state.searches.get(old, search) == search
+                and all(starmap(cell.would_run, unclaimed[old]))
             )
-            free.pop(name := next(same, name), None)
-        by_name[name], state.searches[name] = each, search
+            unclaimed.pop(name := next(same, name), None)
+        by_name[name], state.searches[name] = cell, search
         for trial in state.of_cell(name):
             trial.conditions = conditions
     state.cells = list(by_name)
@@ -116,17 +122,23 @@ def enter_cells(cells: Sequence[ReadCell], state: SweepState, out: Location) -> 
 
 
 def variants(plan: Plan) -> list[dict[str, Any]]:
-    """Only an alpha of exactly 0 needs no paraphraser, and a search of a range never draws that."""
+    """Return the values to check a cell at: none, and then each end of each searched range.
+
+    A range never draws an alpha of exactly 0, the only one that needs no paraphraser.
+    """
     alpha, variants = plan.settings.search.get(_ALPHA), [{}, *plan.extremes()]
     if alpha and alpha.high:
-        return [{_ALPHA: alpha.high} | each for each in variants if each.get(_ALPHA) != 0]
+        return [{_ALPHA: alpha.high} | params for params in variants if params.get(_ALPHA) != 0]
     return variants
 
 
-def _done(cell: str, state: SweepState, out: Location) -> list[tuple[Trial, Record]]:
-    finished = (trial for trial in state.of_cell(cell) if trial.has_result)
-    return [(trial, record) for trial in finished if (record := read_record(out / trial.folder))]
+def _done(cell: str, state: SweepState, out: Location) -> list[tuple[Trial, Fingerprint]]:
+    return [
+        (trial, Fingerprint.of_record(record))
+        for trial in state.of_cell(cell)
+        if trial.has_result and (record := read_record(out / trial.folder))
+    ]
 
 
 def _stored(search: Search) -> dict[str, Any]:
-    return {name: each.model_dump(exclude_defaults=True) for name, each in search.items()}
+    return {name: space.model_dump(exclude_defaults=True) for name, space in search.items()}

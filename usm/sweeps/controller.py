@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from usm.cluster.resources import works_in_place
 from usm.cluster.study import Study
 from usm.cluster.tuning import Failure
 from usm.config.dotted import flatten
@@ -20,7 +19,7 @@ from usm.storage.sweep_state import SweepState, Trial, describe
 from usm.sweeps.cells import ReadCell
 from usm.sweeps.plan import Plan, stages_of
 from usm.sweeps.trial import Task
-from usm.tracking.run_log import RunLog, end_record
+from usm.tracking.run_log import RunLog, Status, end_record
 
 
 class SweepController:
@@ -32,21 +31,18 @@ class SweepController:
         output: Output,
         run_log: RunLog,
         observer: Observer,
+        compute: ComputeSettings,
+        advance: Advance,
     ) -> None:
         self._plan, self._cells, self.state, self._out = plan, cells, state, output.unguarded
-        self._output = output
-        self._run_log, self._observer = run_log, observer
-        self._compute = plan.common.compute
-        self._advance: Advance = lambda done: None
+        self._force, self._run_log, self._observer = output.force, run_log, observer
+        self._compute, self._advance = compute, advance
         self._running: dict[str, Trial] = {}
-        self._last_reports: dict[str, bool] = {}
+        self._complete: set[str] = set()  # the trials that reported their last round
         self._ended = 0
         self._study, self._began = study_of(plan, state), time.monotonic()
-        # What was interrupted or failed is tried again, with the values it had.
+        # Interrupted and failed trials are run again, with the values that they had.
         self._again = [trial for trial in self.state.current() if not trial.has_result]
-
-    def begin(self, compute: ComputeSettings, advance: Advance) -> None:
-        self._compute, self._advance = compute, advance
         advance(self._ended)  # the first trials count towards the pace too
 
     def next_trial(self) -> tuple[str, Task] | None:
@@ -60,29 +56,33 @@ class SweepController:
         if trial.folder not in self._run_log.record.children:
             self._run_log.record.children.append(trial.folder)
             self._run_log.write()
-        cell, sources = self._cells[trial.cell].cell, self._cells[trial.cell].sources
-        stages = stages_of(self._plan.settings, self._out)
-        in_place, folder = works_in_place(self._compute), self._folder_of(trial)
-        config, given = cell.config(trial.params), [*cell.settings, *trial.params]
-        what = (trial.title, config, given, sources, self.state.objective)
-        return trial.name, Task(*what, self._compute, in_place, self._out, stages, folder)
+        cell = self._cells[trial.cell].cell
+        return trial.name, Task(
+            title=trial.title,
+            config=cell.config(trial.params),
+            given=[*cell.settings, *trial.params],
+            sources=self._cells[trial.cell].sources,
+            objective=self.state.objective,
+            compute=self._compute,
+            checkpoints=self._out / "checkpoints",
+            stages=stages_of(self._plan.settings, self._out),
+            folder=self._folder_of(trial),
+        )
 
     def reported(self, name: str, report: dict[str, Any]) -> bool:
         trial = self._running[name]
         trial.metrics = report["metrics"]
         trial.curve[report["round"]] = self.state.score(trial)
-        self._last_reports[name] = report["done"]
+        if report["done"]:
+            self._complete.add(name)
         peers = self.state.of_cell(trial.cell)
         return not (self._plan.settings.early_stopping and self._study.lags(trial, peers))
 
     def ended(self, name: str, failure: Failure | None) -> None:
         trial, error = self._running.pop(name), failure.error if failure else None
         trial.seconds = time.time() - trial.started
-        is_whole = self._last_reports.pop(name, False)
-        trial.error, trial.status = (
-            error,
-            "failed" if error else "complete" if is_whole else "stopped",
-        )
+        trial.error = error
+        trial.status = "failed" if error else "complete" if name in self._complete else "stopped"
         if trial.has_result:
             trial.outcomes = read_outcomes(self._out / trial.folder)
             write_run_page(self._folder_of(trial))
@@ -105,25 +105,25 @@ class SweepController:
             self._end_record(trial, "KILLED")
 
     def _is_out_of_time(self) -> bool:
-        """Trials that run are left to end, and each command starts at least one."""
+        """Say whether another trial would end too late. Each command starts at least one."""
         hours = self._plan.settings.max_hours
         if hours is None or not (self._running or self._ended):
             return False
-        took = [each.seconds for each in self.state.current() if each.has_result and each.seconds]
+        finished = [trial for trial in self.state.current() if trial.has_result]
+        took = [trial.seconds for trial in finished if trial.seconds]
         return time.monotonic() - self._began + statistics.median(took or [0]) > 3600 * hours
 
     def _folder_of(self, trial: Trial) -> Output:
-        """It holds its own hashes, as a run's does."""
-        return Output.folder(self._out / trial.folder, RESULTS, force=self._output.force)
+        """A trial's folder keeps the hashes of its own files, as a run's folder does."""
+        return Output.folder(self._out / trial.folder, RESULTS, force=self._force)
 
     def _new_trial(self) -> Trial:
         """Take the cells in turn, so that trials at work together are seldom in one search."""
-        cell = min(self._cells, key=lambda each: len(self.state.of_cell(each)))
+        cell = min(self._cells, key=lambda name: len(self.state.of_cell(name)))
         earlier, conditions = self.state.of_cell(cell), self._cells[cell].cell.conditions
         # Seeds try the same values, or there would be no setting to average over them.
-        tried = [
-            each for each in in_other_seeds(self.state, conditions) if each.number == len(earlier)
-        ]
+        peers = in_other_seeds(self.state, conditions)
+        tried = [peer for peer in peers if peer.number == len(earlier)]
         trial = Trial(cell=cell, number=len(earlier), conditions=conditions, params={})
         if tried:
             trial.params, trial.is_start = tried[0].params, tried[0].is_start
@@ -135,21 +135,19 @@ class SweepController:
         self.state.trials.append(trial)
         return trial
 
-    def _end_record(self, trial: Trial, status: Any) -> None:
+    def _end_record(self, trial: Trial, status: Status) -> None:
         tags = {
             "usm.trial": trial.name,
             "usm.status": trial.status,
             "usm.cell": describe(trial.conditions),
         }
-        end_record(
-            self._out / trial.folder,
-            status,
-            tags | ({"usm.error": trial.error} if trial.error else {}),
-        )
+        if trial.error:
+            tags["usm.error"] = trial.error
+        end_record(self._out / trial.folder, status, tags)
 
 
 def study_of(plan: Plan, state: SweepState) -> Study:
-    one_of_each = {key: value for params in plan.extremes() for key, value in params.items()}
-    example = flatten(plan.cells[0].config(one_of_each).model_dump())
-    whole = [key for key, value in example.items() if isinstance(value, int)]
-    return Study(plan.settings, whole, state.score)
+    searched = {key: value for params in plan.extremes() for key, value in params.items()}
+    example = flatten(plan.cells[0].config(searched).model_dump())
+    integers = [key for key, value in example.items() if isinstance(value, int)]
+    return Study(plan.settings, integers, state.score)

@@ -26,7 +26,7 @@ from usm.sweeps.plan import Cell, Plan, source_reader
 
 
 class _Trial(NamedTuple):
-    """A cell at one end of its search. `keys` name its stages, by the kinds of `cost`."""
+    """A cell at one end of its search. `keys` has a stage key for each kind in `cost`."""
 
     counts: dict[str, int]
     judged_on: int
@@ -35,22 +35,22 @@ class _Trial(NamedTuple):
     keys: dict[str, str | None]
 
 
-def dry_run(plan: Plan, observer: Observer) -> dict[str, Any]:
-    cells, each = _trials(plan, observer), plan.trials_per_cell
+def estimate_sweep(plan: Plan, observer: Observer) -> dict[str, Any]:
+    cells, per_cell = _trials(plan, observer), plan.trials_per_cell
     plan.refuse_idle([max(trial.holds for trial in cell) for cell in cells])
     shared: dict[str, dict[str, float]] = defaultdict(dict)
     searched, seconds = set(), 0.0
     for cell in cells:
         for kind in cell[0].cost.seconds:
-            own = fmean(trial.cost.seconds[kind] for trial in cell)
+            mean = fmean(trial.cost.seconds[kind] for trial in cell)
             keys = set(filter(None, (trial.keys.get(kind) for trial in cell)))
             if kind == "rest" or len(keys) > 1:
                 searched.add(kind)
-                seconds += each * own
+                seconds += per_cell * mean
             else:
-                shared[kind] |= dict.fromkeys(keys, own)
+                shared[kind] |= dict.fromkeys(keys, mean)
     seconds += sum(sum(stages.values()) for stages in shared.values())
-    count, compute = len(cells) * each, plan.common.compute
+    count, compute = len(cells) * per_cell, plan.common.compute
     at_once = min(count, plan.settings.concurrent or os.cpu_count() or 1)
     memory = max(trial.cost.memory for cell in cells for trial in cell) * compute.train_workers
     return {
@@ -70,40 +70,41 @@ def dry_run(plan: Plan, observer: Observer) -> dict[str, Any]:
     }
 
 
-def describe_dry_run(plan: Plan, found: dict[str, Any]) -> list[str]:
+def describe_estimate(plan: Plan, estimate: dict[str, Any]) -> list[str]:
     search, compute, at_once = plan.settings.search, plan.common.compute, plan.settings.concurrent
-    lines = [f"{found['trials']} trials: {len(plan.cells)} cells of {plan.trials_per_cell}"]
+    lines = [f"{estimate['trials']} trials: {len(plan.cells)} cells of {plan.trials_per_cell}"]
     lines += [
-        f"  {cell.title or 'the settings as given'}: {describe_counts(its['counts'])}"
-        for cell, its in zip(plan.cells, found["cells"], strict=True)
+        f"  {cell.title or 'the settings as given'}: {describe_counts(planned['counts'])}"
+        for cell, planned in zip(plan.cells, estimate["cells"], strict=True)
     ]
-    lines += ["Searched in each cell:"] * bool(search)
+    if search:
+        lines.append("Searched in each cell:")
     lines += [
         f"  {key}: {describe(space.model_dump(exclude_defaults=True))}"
         for key, space in search.items()
     ]
     lines.append(
-        f"Trials are judged by their {describe_objective(found['objective'])}, on at least "
-        f"{found['validation_problems']:,} problems."
+        f"Trials are judged by their {describe_objective(estimate['objective'])}, on at least "
+        f"{estimate['validation_problems']:,} problems."
     )
     lines.append("Shared stages:")
-    for kind, count in found["shared_stages"].items():
+    for kind, count in estimate["shared_stages"].items():
         depends = "depend on the searched settings, so up to one for each trial"
         lines.append(f"  {kind}: {depends if count is None else f'{count} for all trials'}")
-    gpus = compute.gpus_per_worker
+    cost = describe_cost(estimate["estimated_core_seconds"], estimate["estimated_memory_bytes"])
+    gpus, gigabytes = compute.gpus_per_worker, estimate["estimated_memory_bytes_per_trial"] / 1e9
     return [
         *lines,
         f"Resources of a trial: {compute.train_workers} training worker(s) with "
         f"{compute.cpus_per_worker} CPU, then {compute.scoring_actors} scoring actor(s) with 1 "
         f"CPU; each with {'its share of any GPUs' if gpus is None else f'{gpus:g} GPU'}",
         f"Trials at a time: as many as fit{f', up to {at_once}' if at_once else ''}",
-        f"{describe_cost(found['estimated_core_seconds'], found['estimated_memory_bytes'])}, of "
-        f"which each trial at work takes {found['estimated_memory_bytes_per_trial'] / 1e9:.1f}.",
+        f"{cost}, of which each trial at work takes {gigabytes:.1f}.",
     ]
 
 
 def _trials(plan: Plan, observer: Observer) -> list[list[_Trial]]:
-    """Seeds give splits of one size, so the first stands for all."""
+    """Return each cell's variants. Seeds give splits of one size, so each is made only once."""
     read, estimator = source_reader(), Estimator()
     splits: dict[str, Split] = {}
     notes: dict[str, None] = {}
@@ -118,13 +119,13 @@ def _trials(plan: Plan, observer: Observer) -> list[list[_Trial]]:
         parts, objective = splits[name], plan.objective
         data, holds = parts.training, checked_holdings(parts.training)
         is_crossed = objective.startswith(CROSS_VALIDATED) and fold_count(config, data, objective)
-        judged_on = len(data.valid) + len(data.held_out_in_turn) * bool(is_crossed)
+        judged_on = len(data.valid) + (len(data.held_out_in_turn) if is_crossed else 0)
         cost = estimator.cost(config, parts, objective)
         return _Trial(parts.counts, judged_on, holds, cost, _keys(config, parts))
 
     def of_cell(cell: Cell) -> list[_Trial]:
         start = plan.start_of(cell)
-        return [trial(cell.config(start | each)) for each in variants(plan)]
+        return [trial(cell.config(start | params)) for params in variants(plan)]
 
     cells = list(map(of_cell, plan.cells))
     for note in notes:

@@ -63,7 +63,7 @@ def write_findings(
     write_report([out], out / PAGE)
     for trial, row in zip(state.current(), rows, strict=True):
         marks = {"best": trial is best} | {name: row[name] for name in ("chosen", "tied_with_best")}
-        tags = {f"usm.{name}": str(each).lower() for name, each in marks.items()}
+        tags = {f"usm.{name}": str(mark).lower() for name, mark in marks.items()}
         amend_record(out.unguarded / trial.folder, tags, MODEL if trial is best else None)
     run_log.record.artifacts += [BEST, RANKING, PAGE]
     run_log.record.model = f"{best.folder}/{MODEL}"

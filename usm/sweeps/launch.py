@@ -3,7 +3,7 @@
 import json
 from contextlib import ExitStack
 
-from usm.cluster.startup import check_outlives_job, ray_session
+from usm.cluster.startup import check_outlives_job, cluster_for
 from usm.config.students import solver_names
 from usm.credentials import without_credentials
 from usm.errors import UsmError
@@ -43,7 +43,7 @@ def launch_sweep(
         state.stages = without_credentials(stages.address) if plan.settings.stages else None
         state.write(out)
         for trial in (trial for trial in state.trials if trial.status == "running"):
-            end_record(out / trial.folder, "KILLED", {})  # its command had no time to say so
+            end_record(out / trial.folder, "KILLED", {})  # the last command was killed outright
         # Tags, not parameters: a sweep may be widened and resumed, and a parameter cannot change.
         section = without_credentials(plan.settings.model_dump(mode="json", exclude_none=True))
         tags = source_tags("usm sweep") | {
@@ -73,7 +73,7 @@ def _claim(out: Output) -> Record | None:
 
 
 def _objective(plan: Plan, state: SweepState, out: Location) -> str:
-    """A sweep that is resumed keeps its own, by which its finished trials were measured."""
+    """A resumed sweep keeps the objective that its finished trials were measured by."""
     finished = [trial for trial in state.current() if trial.has_result]
     if not finished:
         return plan.objective
@@ -99,23 +99,18 @@ def _run_trials(
     if not count:
         return
     out = output.unguarded
-    # The trials are marked only once Ray has ended them, or they could write that they still run.
-    with ExitStack() as afterwards, ray_session(observer, verbose=verbose) as may_grow:
-        from usm.cluster.capacity import Capacity
-        from usm.cluster.resources import settle
+    solvers = [name for cell in plan.cells for name in solver_names(cell.config())]
+    cluster = cluster_for(plan.common.compute, solvers, observer, out, verbose=verbose)
+    # Interrupted trials are marked after Ray has ended them, or they could overwrite the mark.
+    with ExitStack() as after_ray, cluster as (compute, capacity):
         from usm.cluster.tuning import run_trials
         from usm.sweeps.controller import SweepController
         from usm.sweeps.trial import run_trial
 
-        asked = plan.common.compute
-        capacity = Capacity(asked.wait_minutes if may_grow else None, observer.note, out)
-        solvers = [name for cell in plan.cells for name in solver_names(cell.config())]
-        compute, most = (
-            settle(asked, capacity, solvers),
-            min(count, plan.settings.concurrent or count),
-        )
-        controller = SweepController(plan, cells, state, output, run_log, observer)
-        afterwards.callback(controller.abandon)
         with observer.task("trials", count) as advance:
-            controller.begin(compute, advance)
+            controller = SweepController(
+                plan, cells, state, output, run_log, observer, compute, advance
+            )
+            after_ray.callback(controller.abandon)
+            most = min(count, plan.settings.concurrent or count)
             run_trials(controller, run_trial, count, most, compute, out / "checkpoints", capacity)

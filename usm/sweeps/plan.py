@@ -9,7 +9,15 @@ from typing import Any
 
 from usm.config.dotted import Flat, flatten, parse_overrides, setting_keys, unknown_key, validate
 from usm.config.idle import Holds, why_idle
-from usm.config.loading import Settings, is_setting, load_config, overridden, read_yaml
+from usm.config.loading import (
+    DATA_FILES,
+    DATA_LISTS,
+    Settings,
+    is_setting,
+    load_config,
+    overridden,
+    read_settings_file,
+)
 from usm.config.search_space import SweepSettings
 from usm.config.settings import Config, DataSettings, Section
 from usm.credentials import without_credentials
@@ -22,16 +30,7 @@ from usm.storage.location import Location
 from usm.storage.sweep_state import describe
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_FILE_KEYS = {
-    "train",
-    "valid",
-    "test",
-    "unlabeled",
-    "added",
-    "auxiliary",
-    "proposed",
-    *READING_KEYS,
-}
+_FILE_KEYS = {key.removeprefix("data.") for key in (*DATA_FILES, *DATA_LISTS)} | READING_KEYS
 _FOR_ALL_TRIALS = ("compute.", "tracking.")
 # Many small trials at once use a cluster better than a few wide ones.
 _TRIAL_DEFAULTS: Flat = {"compute.cpus_per_worker": 1, "compute.scoring_actors": 1}
@@ -78,25 +77,24 @@ class Plan:
         return self.settings.objective or default
 
     def start_of(self, cell: Cell) -> Flat:
-        """Return its own values of the searched settings, or the nearest within their ranges."""
-        own, search = flatten(cell.config().model_dump()), self.settings.search
-        return {key: space.nearest(own.get(key)) for key, space in search.items()}
+        """Return the cell's values of the searched settings, or the nearest in each range."""
+        values, search = flatten(cell.config().model_dump()), self.settings.search
+        return {key: space.nearest(values.get(key)) for key, space in search.items()}
 
     def refuse_idle(self, holds: Sequence[Holds]) -> None:
-        """A varied setting must act in some cell. `holds` is of each cell's data."""
+        """A varied setting must act in some cell. `holds` describes each cell's data."""
         axes = [name for name, axis in self.settings.grid.items() if isinstance(axis, list)]
         varied = [name for name in axes if is_setting(name) and len(self.settings.grid[name]) > 1]
         for key in (*varied, *self.settings.search):
             tried = itertools.product(zip(self.cells, holds, strict=True), self.extremes() or [{}])
-            causes = (why_idle(key, cell.config(params), its) for (cell, its), params in tried)
+            causes = (why_idle(key, cell.config(params), held) for (cell, held), params in tried)
             if (first := next(causes)) and all(causes):
                 raise SettingsError(f"The sweep varies {key}, which has no effect {first}.")
 
     def extremes(self) -> list[Flat]:
         """Return each searched setting alone at each end of its range, or at each choice."""
-        return [
-            {key: value} for key, each in self.settings.search.items() for value in each.extremes
-        ]
+        search = self.settings.search
+        return [{key: value} for key, space in search.items() for value in space.extremes]
 
 
 def stages_of(settings: SweepSettings, out: Location) -> Location:
@@ -111,7 +109,7 @@ def load_plan(source: Settings, overrides: Sequence[str] = ()) -> Plan:
         content |= {"sweep": content.get("sweep", {})} if dotted else {}
         source = "The configuration"
     else:
-        content, dotted = read_yaml(source), {}
+        content, dotted = read_settings_file(source), {}
     if not isinstance(content.get("sweep"), dict):
         raise SettingsError(f"{source} has no `sweep` section. For a single run, use `usm run`.")
     whole_grid = copy.deepcopy(content["sweep"].get("grid") or {})
@@ -122,7 +120,7 @@ def load_plan(source: Settings, overrides: Sequence[str] = ()) -> Plan:
     base = flatten(content)
     _check_keys(settings, base | fixed, [*whole_grid, *settings.grid])
     axes = [[(name, label) for label in axis] for name, axis in settings.grid.items()]
-    cells = [_cell(dict(each), settings, base, fixed) for each in itertools.product(*axes)]
+    cells = [_cell(dict(labels), settings, base, fixed) for labels in itertools.product(*axes)]
     plan = Plan(settings, cells, _baseline(settings, whole_grid))
     for cell, params in itertools.product(plan.cells, [{}, *plan.extremes()]):
         try:
@@ -159,8 +157,8 @@ def _apply_overrides(section: dict[str, Any], overrides: Flat) -> tuple[dict[str
         raise SettingsError("sweep.grid and sweep.search must each map names to values.")
     grid = parts["grid"]
     search = {
-        key: {"choices": each} if isinstance(each, list) else each
-        for key, each in parts["search"].items()
+        key: {"choices": space} if isinstance(space, list) else space
+        for key, space in parts["search"].items()
     }
     fixed: Flat = {}
     for key, value in overrides.items():
@@ -196,7 +194,7 @@ def _narrowed(name: str, axis: Any, values: list[Any]) -> Any:
 
 
 def _baseline(settings: SweepSettings, whole_grid: Mapping[str, Any]) -> dict[str, Any]:
-    """Return its label on each axis. An override may have narrowed that label out of the grid."""
+    """Return the baseline's label on each axis. `whole_grid` is as it was before overrides."""
     if settings.baseline is None:
         return {}
     places = {
@@ -232,12 +230,8 @@ def _check_keys(settings: SweepSettings, base: Flat, axes: Collection[str]) -> N
         if isinstance(axis, dict)
         for group in axis.values()
     ]
-    used = set(
-        _PLACEHOLDER.findall(
-            str([base, groups, [each for each in settings.grid.values() if isinstance(each, list)]])
-        )
-    )
-    listed = [name for name, axis in settings.grid.items() if isinstance(axis, list)]
+    listed = {name: axis for name, axis in settings.grid.items() if isinstance(axis, list)}
+    used = set(_PLACEHOLDER.findall(str([base, groups, *listed.values()])))
     for key in [*(name for name in listed if name not in used), *settings.search]:
         if not is_setting(key):
             raise SettingsError(f"In the sweep: {unknown_key(key, setting_keys(Config))}")
@@ -263,8 +257,8 @@ def _cell(conditions: dict[str, Any], sweep: SweepSettings, base: Flat, fixed: F
         elif is_setting(name):
             changes[name] = label
     base, changes = (
-        {key: _filled(value, conditions) for key, value in each.items()}
-        for each in (base, changes | fixed)
+        {key: _filled(value, conditions) for key, value in layer.items()}
+        for layer in (base, changes | fixed)
     )
     varied = {name: label for name, label in conditions.items() if len(sweep.grid[name]) > 1}
     return Cell(without_credentials(varied), overridden(base, changes))
@@ -273,7 +267,7 @@ def _cell(conditions: dict[str, Any], sweep: SweepSettings, base: Flat, fixed: F
 def _filled(value: Any, conditions: Mapping[str, Any]) -> Any:
     """Fill in placeholders. The options of a URI move behind the path that is appended to it."""
     if isinstance(value, list):
-        return [_filled(each, conditions) for each in value]
+        return [_filled(item, conditions) for item in value]
     if not isinstance(value, str):
         return value
     options = []
