@@ -1,33 +1,33 @@
 """SIGTERM ends a command as Ctrl-C does."""
 
+import signal
+
 import pytest
 
 from tests.processes import start_usm
 from tests.served import ENGLISH
-from tests.support import overrides
+from usm.experiment.launch import recording_the_end
+from usm.interrupts import keeping_sigterm
 from usm.storage.location import Location
-from usm.tracking.run_log import read_record
-
-pytestmark = pytest.mark.slow
+from usm.tracking.run_log import RunLog, read_record
 
 
-def terminate(command):
-    command.process.terminate()
-    assert "Traceback" not in command.finish(code=130)
+def test_a_run_is_recorded_as_killed_before_anything_else_handles_the_signal(tmp_path):
+    out, seen = Location.of(tmp_path), []
+    run_log = RunLog(out, None, name="", given=[], params={}, tags={}, uri=None, experiment="")
+    with keeping_sigterm():
+        signal.signal(signal.SIGTERM, lambda *_: seen.append(read_record(out).status))
+        with recording_the_end(run_log):
+            signal.raise_signal(signal.SIGTERM)
+    assert seen == ["KILLED"]
 
 
-def test_a_run_is_recorded_as_killed(tiny, tmp_path):
-    settings = overrides(tiny | {"training.epochs": 10_000})
-    with start_usm(tmp_path, "run", *settings, "--out", run := tmp_path / "run") as command:
-        command.until(lambda: (record := read_record(Location.of(run))) and record.metrics)
-        terminate(command)
-    assert read_record(Location.of(run)).status == "KILLED"
-
-
+@pytest.mark.slow
 def test_a_prediction_leaves_no_partial_file(tmp_path):
     (tmp_path / "in.txt").write_text("Add 2 to 3.\n" * 200_000)
     arguments = (ENGLISH, tmp_path / "in.txt", "--out", tmp_path / "out" / "answers.jsonl")
     with start_usm(tmp_path, "predict", *arguments) as command:
         command.until(lambda: list(tmp_path.glob("out/*.partial")))
-        terminate(command)
+        command.process.terminate()
+        assert "Traceback" not in command.finish(code=130)
     assert not list((tmp_path / "out").iterdir())

@@ -146,6 +146,18 @@ def a_cluster_that_cannot_grow_refuses_at_once_what_it_cannot_meet():
             settle(ComputeSettings(**{asked: 3}), Capacity(None, print))
 
 
+def a_request_that_no_node_comes_to_meet_is_given_up():
+    from usm.cluster.startup import cluster_for
+
+    said, compute = [], ComputeSettings(gpus_per_worker=0.5, wait_minutes=0.01)
+    with (
+        pytest.raises(ClusterError, match=r"not met within compute\.wait_minutes=0\.01"),
+        cluster_for(compute, [], SimpleNamespace(note=said.append)),
+    ):
+        pass
+    assert "for the cluster to add nodes: it has 2 CPUs and 0 GPUs" in said[-1]
+
+
 if __name__ == "__main__":
     import sys
 
@@ -154,4 +166,5 @@ if __name__ == "__main__":
         tune_stops_a_trial_when_told_and_retries_one_that_dies(sys.argv[1])
         the_lock_admits_one_and_dies_with_its_holder()
         a_cluster_that_cannot_grow_refuses_at_once_what_it_cannot_meet()
+        a_request_that_no_node_comes_to_meet_is_given_up()
         an_error_in_recording_a_trial_ends_the_sweep_as_itself(sys.argv[1])

@@ -117,17 +117,6 @@ def test_two_actors_find_the_equations_and_answers_of_one_process(on_cluster, ti
     assert read_lines(tmp_path / "shared.jsonl") == read_lines(tmp_path / "alone.jsonl")
 
 
-def test_a_request_that_no_node_comes_to_meet_is_given_up(on_cluster, tiny, tmp_path):
-    settings = {
-        "compute.backend": "ray",
-        "compute.gpus_per_worker": 0.5,
-        "compute.wait_minutes": 0.05,
-    }
-    said = on_cluster("run", *overrides(tiny | settings), "--out", tmp_path / "run", code=2)
-    assert "for the cluster to add nodes: it has 2 CPUs and 0 GPUs" in said
-    assert "not met within compute.wait_minutes=0.05" in said
-
-
 def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, tmp_path):
     _, environment, dashboard = cluster
     out, to_dashboard = tmp_path / "sweep", environment | {"RAY_ADDRESS": dashboard}

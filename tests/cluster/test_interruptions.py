@@ -107,6 +107,7 @@ def test_a_run_resumes(tiny, tmp_path):
     assert steps == list(range(1, 41))
 
 
+@pytest.mark.long
 def test_a_run_that_ends_with_its_cluster_is_recorded_as_killed(tiny, tmp_path):
     out = Location.of(tmp_path / "run")
     settings = overrides(tiny | {"compute.backend": "ray", "training.epochs": 10_000})
