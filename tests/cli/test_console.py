@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+from rich.console import Console
+
 from usm.cli import console
 
 
@@ -13,6 +15,16 @@ def test_the_time_left_follows_the_whole_task_though_trials_end_in_pairs(monkeyp
             now = seconds
             advance(done)
     assert "trials: 5 of 10, about 0:30:00 left" in capsys.readouterr().err
+
+
+def test_a_terminal_gets_a_bar(monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(console, "messages", Console(stderr=True, force_terminal=True))
+    with console.ConsoleObserver().task("trials", 10) as advance:
+        advance(1)
+        advance(5)
+    shown = capsys.readouterr().err
+    assert "50%" in shown and "about 0:00:00 left" in shown
 
 
 def test_a_wide_table_keeps_its_words_whole(capsys):

@@ -99,8 +99,10 @@ def test_a_setting_may_be_searched_if_it_acts_anywhere_and_the_data_decides_too(
     search = {"selection.beta_scale": [1, 2], "selection.strategy": ["agreement", "uncertainty"]}
     plan = load_plan({"sweep.grid.rounds": [0, 1], "sweep": {"search": search}})
     assert plan.start_of(plan.cells[0]) == {key: each[0] for key, each in search.items()}
-    refused = usm_command("sweep", CONFIGS / "smoke.yaml", "data.label_ratio=1", "--dry-run")
-    assert (refused.code, "no effect without a pool" in refused.errors) == (2, True)
+    for flags in (["--dry-run"], ["--out", tmp_path]):
+        refused = usm_command("sweep", CONFIGS / "smoke.yaml", "data.label_ratio=1", *flags)
+        assert (refused.code, "no effect without a pool" in refused.errors) == (2, True)
+    assert not (tmp_path / "sweep.json").exists()
     said = usm_command("run", "selection.beta_scale=1", "--dry-run").out
     assert "selection.beta_scale has no effect under selection.strategy=agreement" in said
 
@@ -130,9 +132,8 @@ def test_a_dry_run_tells_trials_shared_stages_and_resources():
         "sweep", CONFIGS / "smoke.yaml", "sweep.search.training.epochs=[1,2]", "--dry-run"
     ).out
     assert "teachers: depend on the searched settings" in plan
-    plan = usm_command(
-        "sweep", CONFIGS / "smoke.yaml", "selection.approximate=true", "--dry-run"
-    ).out
+    ending_early = ("selection.approximate=true", "selection.measure=variance")
+    plan = usm_command("sweep", CONFIGS / "smoke.yaml", *ending_early, "--dry-run").out
     assert "first-round scores: depend on the searched settings" in plan
 
 

@@ -7,7 +7,7 @@ import typer
 
 from usm.cli import options
 from usm.cli.console import ConsoleObserver, say
-from usm.config.start_model import model_description, names_starter
+from usm.config.start_model import model_json, names_starter
 from usm.errors import UsmError
 from usm.report.summary import percent
 from usm.storage.location import Location
@@ -27,7 +27,7 @@ def calibrate(
     force: options.Force = False,
 ) -> None:
     """Fit a model's confidence to a labeled file of other problems, without training."""
-    inputs = [file, model_description(model).address]
+    inputs = [file, model_json(model).address]
     target, observer = Output.folder(out, "calibrate", inputs, force=force), ConsoleObserver()
     if (target / MODEL).exists():  # `model_folder` would find the run's model, not the new one
         raise UsmError(f"{out} holds a model of a run. Choose a new folder for --out.")

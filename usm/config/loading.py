@@ -11,13 +11,7 @@ from usm.config.dotted import Flat, flatten, nest, parse_overrides, setting_keys
 from usm.config.presets import PRESET_KEYS, PRESETS, preset_values
 from usm.config.registry import REWARDS, SOLVERS, STRATEGIES
 from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, STARTER, Config
-from usm.config.start_model import (
-    SHAPE,
-    default_start,
-    model_description,
-    names_starter,
-    start_shape,
-)
+from usm.config.start_model import SHAPE, default_start, model_json, names_starter, start_shape
 from usm.config.students import checked_student, student_config
 from usm.credentials import without_credentials
 from usm.errors import SettingsError
@@ -111,7 +105,7 @@ def inputs_of(config: Config) -> list[str]:
     paths = [settings.get(key) for key in (*DATA_FILES, *_ENCODERS)]
     paths += [path for key in DATA_LISTS for path in settings[key]]
     if (start := config.training.start_from) and start != STARTER:
-        paths += [(Location.of(start) / "model").address, model_description(start).address]
+        paths += [(Location.of(start) / "model").address, model_json(start).address]
     return list(filter(None, paths))
 
 

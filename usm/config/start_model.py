@@ -30,7 +30,7 @@ def model_folder(folder: str | os.PathLike[str], marker: str = "model.json") -> 
     return next((place for place in places if (place / marker).exists()), None)
 
 
-def model_description(folder: str | os.PathLike[str]) -> Location:
+def model_json(folder: str | os.PathLike[str]) -> Location:
     """Return the `model.json` of a run's folder or a model's, which need not exist."""
     return (model_folder(folder) or Location.of(folder)) / "model.json"
 
@@ -54,7 +54,7 @@ def start_shape(start: str) -> dict[str, Any]:
     """Return the `SHAPE` settings of the model to start from."""
     if start == STARTER:
         return shape_of(SolverSettings(**nest(STARTER_SHAPE)["solver"]))
-    if (description := model_description(start)).exists():
+    if (description := model_json(start)).exists():
         with suppress(KeyError, TypeError):
             solver = current_model(description.read_json())["solver"]
             return {key: solver[key] for key in SHAPE if key in solver}

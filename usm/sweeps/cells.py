@@ -33,6 +33,7 @@ class ReadCell:
     sources: Sources
     search: Search
     fingerprints: list[Fingerprint]
+    holds: Holds
 
     @property
     def name(self) -> str:
@@ -56,7 +57,7 @@ class ReadCell:
 
 
 def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
-    read, cells, holds = source_reader(), [], []
+    read, cells = source_reader(), []
     notes: dict[str, None] = {}
     search = plan.settings.search
     ratios = search.get(LABEL_RATIO)
@@ -73,10 +74,8 @@ def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
                 if params.get(LABEL_RATIO) == min(ratios.extremes) if ratios else not fingerprints:
                     notes |= dict.fromkeys(notes_on(prepared))
                 fingerprints.append(Request.of(prepared, given).fingerprint)
-            cells.append(ReadCell(cell, sources, search, fingerprints))
-            holds.append(max(held))
+            cells.append(ReadCell(cell, sources, search, fingerprints, max(held)))
             advance(done)
-    plan.refuse_idle(holds)
     for note in notes:
         observer.note(note)
     return cells

@@ -38,6 +38,8 @@ def launch_sweep(
         state = SweepState.read(out)
         cells = enter_cells(read, state, out)
         state.description, state.trials_per_cell = plan.settings.description, plan.trials_per_cell
+        if _trials_to_run(state):  # a finished sweep stands, even if its setting no longer acts
+            plan.refuse_idle([cell.holds for cell in read])
         state.repeats, state.baseline = plan.settings.repeats, plan.baseline
         state.objective, state.at_once = _objective(plan, state, out), 1
         state.stages = without_credentials(stages.address) if plan.settings.stages else None
@@ -86,6 +88,10 @@ def _objective(plan: Plan, state: SweepState, out: Location) -> str:
     return objective
 
 
+def _trials_to_run(state: SweepState) -> int:
+    return state.unstarted() + sum(not trial.has_result for trial in state.current())
+
+
 def _run_trials(
     plan: Plan,
     cells: dict[str, ReadCell],
@@ -95,8 +101,7 @@ def _run_trials(
     observer: Observer,
     verbose: bool,
 ) -> None:
-    count = state.unstarted() + sum(not trial.has_result for trial in state.current())
-    if not count:
+    if not (count := _trials_to_run(state)):
         return
     out = output.unguarded
     solvers = [name for cell in plan.cells for name in solver_names(cell.config())]
