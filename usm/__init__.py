@@ -44,7 +44,7 @@ def run(
     from usm.config.loading import given_settings
     from usm.experiment.launch import launch_run
 
-    return launch_run(given_settings(config), out, force=force)
+    return dict(launch_run(given_settings(config), out, force=force))
 
 
 def sweep(

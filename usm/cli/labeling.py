@@ -29,6 +29,7 @@ def _with_settings_as_options(command: Callable[..., None]) -> Callable[..., Non
 
 
 @app.command()
+@options.with_file_options
 @_with_settings_as_options
 def label(
     *,
@@ -53,10 +54,7 @@ def label(
         bool, Option("--yes", help="Without a limit, spend without asking first.")
     ] = False,
     as_json: options.AsJson = False,
-    columns: options.ColumnMapping = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkName = None,
-    keys_are: options.KeysAre = None,
+    how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
     **setting_values: Any,
 ) -> None:
@@ -73,7 +71,7 @@ def label(
         raise SettingsError("--pilot-only needs labeled problems. Add --pilot FILE.")
     settings = LabelSettings(**setting_values)
 
-    read = partial(open_file, how=options.FileOptions(columns, encoding, decimal_mark, keys_are))
+    read = partial(open_file, how=how)
     inputs = JobInputs(
         read(file), read(examples) if examples else None, read(pilot) if pilot else None, solver
     )

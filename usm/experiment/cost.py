@@ -11,6 +11,7 @@ from typing import NamedTuple
 import torch
 
 from usm.config.settings import PRETRAINED_SOLVERS, Config
+from usm.config.start_model import model_folder
 from usm.config.students import student_config
 from usm.data.splits.training_data import Split, TrainingData
 from usm.data.text.problem import Example
@@ -19,7 +20,6 @@ from usm.experiment.workload import trainings
 from usm.method.cross_fit import fold_count
 from usm.method.labels import training_examples
 from usm.method.untrained import teacher_spec
-from usm.storage.location import Location
 from usm.training.batches import share_of
 from usm.training.loop import Loss
 from usm.training.optimizer import make_optimizer
@@ -186,8 +186,8 @@ def _is_pretrained(config: Config) -> bool:
 def _encoder_shape(config: Config) -> dict[str, int]:
     """An encoder that would have to be downloaded is assumed to be of base size."""
     name = config.solver.features or config.solver.pretrained or "auto"
-    files = (Location.of(name) / path for path in ("config.json", "model/config.json"))
-    stated: dict[str, int] = next((file.read_json() for file in files if file.exists()), {})
+    folder = model_folder(name, "config.json")
+    stated = (folder / "config.json").read_json() if folder else {}
     return {key: stated.get(key, value) for key, value in _BASE_ENCODER.items()}
 
 

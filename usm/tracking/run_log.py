@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from usm.credentials import without_credentials
 from usm.errors import UsmError, describe_error, traceback_of
-from usm.observer import Advance, Observer
+from usm.observer import Advance, Observer, Pace
 from usm.storage.location import Location
 from usm.storage.migrations import RECORD_VERSION, current_record
 from usm.storage.results import TRACEBACK
@@ -140,15 +140,12 @@ class LoggedProgress(Observer):
         stage = self._stages[name] = StageProgress(total=total)
         self._run_log.write()
         started = time.monotonic()
-        first: tuple[float, int] | None = None  # the first report, so start-up is not timed
+        pace = Pace()
 
         with self._observer.task(name, total) as pass_on:
 
             def advance(done: int) -> None:
-                nonlocal first
-                first, stage.done = first or (time.monotonic(), done), done
-                if done > first[1] and (elapsed := time.monotonic() - first[0]):
-                    stage.rate = (done - first[1]) / elapsed
+                stage.done, stage.rate = done, pace.rate(done) or stage.rate
                 self._run_log.log({})
                 pass_on(done)
 

@@ -14,6 +14,7 @@ from typing import Any
 import safetensors.torch
 import torch
 
+from usm.config.start_model import model_folder
 from usm.data.text.problem import Language, Problem
 from usm.errors import SettingsError
 from usm.hashing import fingerprint
@@ -98,13 +99,12 @@ def configuration(extras: dict[str, Any]) -> Any:
 def fetch_pretrained(name: str | None, language: Language, *, causal: bool = False) -> Pretrained:
     """`name` is a hub name, or the folder or URI of a model or of `usm pretrain`."""
     name = name or (CAUSAL_DEFAULTS if causal else DEFAULTS)[language]
-    for folder in (Location.of(name) / "model", Location.of(name)):
-        if (folder / FILES[0]).exists():
-            if not folder.is_local:
-                return _download(name, folder, causal)
-            changed = max(file.stat().st_mtime_ns for file in Path(folder).iterdir())
-            return _load(folder.address, changed, causal)
-    return _load(name, 0, causal)
+    if not (folder := model_folder(name, FILES[0])):
+        return _load(name, 0, causal)
+    if not folder.is_local:
+        return _download(name, folder, causal)
+    changed = max(file.stat().st_mtime_ns for file in Path(folder).iterdir())
+    return _load(folder.address, changed, causal)
 
 
 @lru_cache(maxsize=2)
