@@ -8,7 +8,6 @@ DEMO = {"rounds": 1, "solver.hidden_size": 64, "training.epochs": 30, "calibrati
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_on_the_demo_corpus_the_student_beats_its_teacher_and_its_control(tmp_path):
     result = usm.run(DEMO | {"seed": 0, "control": True, "compute.backend": "inline"}, out=tmp_path)
     (first,) = result["rounds"]

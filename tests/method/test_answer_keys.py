@@ -221,7 +221,7 @@ def test_the_papers_recipe_names_the_setting_that_it_lacks(school):
     assert (said.code, "data.use_answers=true" in said.errors) == (2, True)
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_the_gains_from_keys_and_from_texts_are_told_apart(tiny, tmp_path):
     own = {"data.equation_ratio": 0.04, "data.label_ratio": 0.75, "control": True, "rounds": 1}
     said = usm_command(

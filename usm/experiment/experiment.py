@@ -154,7 +154,7 @@ class Experiment:
             "format_version": RESULT_VERSION,
             "usm_version": __version__,
             "counts": prepared.split.counts,
-            **assess(models, evaluator),
+            **assess(models, evaluator),  # type: ignore[typeddict-item]  # for the optional keys
             "best_round": models["final"].round,
             "rounds": self._summaries,
             "paraphraser": None,

@@ -59,8 +59,8 @@ class Fingerprint(NamedTuple):
         return key("run", given | self.contents)
 
     def differences(self, other: "Fingerprint") -> set[str]:
-        ours, others = self.settings | self.contents, other.settings | other.contents
-        return {name for name, _ in ours.items() ^ others.items()}
+        values, others = self.settings | self.contents, other.settings | other.contents
+        return {name for name, _ in values.items() ^ others.items()}
 
     def is_met_by(self, finished: "Fingerprint") -> bool:
         """Finished work stands, even if a default that neither command named has changed."""
