@@ -47,7 +47,7 @@ def two_workers_give_the_gradient_that_one_gives(storage, encoder, language_mode
     from usm.cluster.training import RayWorker
 
     jobs = {}
-    for name in SOLVERS.own:
+    for name in SOLVERS.built_in:
         pretrained = {"bert": encoder, "unilm": encoder, "lm": language_model}.get(name)
         solver = {
             "solver.name": name,

@@ -143,7 +143,7 @@ def test_a_saved_model_takes_on_operators_and_keeps_its_own_weights(start):
     assert new.log_prob([Problem.from_text("Bo has 4 pens.")], [equation]).isfinite()
 
 
-@pytest.mark.parametrize("name", SOLVERS.own)
+@pytest.mark.parametrize("name", SOLVERS.built_in)
 def test_every_solver_trains_on_keys(name, encoder, language_model, tmp_path):
     rows = [*keys_of(generated(30)), *bank_of({BOXES: lambda a, b: -(-a // b)}, 30)]
     settings = KEYS | {"solver.name": name, "training.epochs": 2, "training.batch_size": 16}

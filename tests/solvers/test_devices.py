@@ -125,7 +125,7 @@ def test_every_stage_runs_on_a_gpu(settings_of, variant, gpu, work, tmp_path):
     assert [solved.equation for solved in on_gpu] == [solved.equation for solved in on_cpu]
 
 
-@pytest.mark.parametrize("name", SOLVERS.own)
+@pytest.mark.parametrize("name", SOLVERS.built_in)
 def test_a_beam_search_waits_for_the_gpu_once_a_step(settings_of, name, gpu, monkeypatch):
     job, steps, topk = job_of(settings_of(name)), [], torch.Tensor.topk
     solver = job.build().to("cuda").eval()
@@ -177,7 +177,7 @@ def test_the_gpu_benchmark_runs_on_a_cpu_without_ray_mlflow_or_spacy(tmp_path):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     checked = {line.partition(":")[0] for line in done.stdout.splitlines()}
-    assert checked > {*SOLVERS.own, "a whole run", "speed on cpu"}
+    assert checked > {*SOLVERS.built_in, "a whole run", "speed on cpu"}
 
 
 class Resuming(Worker):

@@ -28,7 +28,7 @@ from usm.training.loop import Worker, train
 
 pytestmark = pytest.mark.slow
 
-VARIANTS = {name: {"solver.name": name} for name in SOLVERS.own} | {
+VARIANTS = {name: {"solver.name": name} for name in SOLVERS.built_in} | {
     # Its operand head has half the width, and at 16 units it can fail to part two quantities.
     "s_aligned": {
         "solver.name": "s_aligned",

@@ -116,4 +116,4 @@ def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...]
     on_solver = f"on solver.name={solver.name}"
     yield _OWN_EMBEDDINGS, solver.name in PRETRAINED_SOLVERS, on_solver
     for key, solvers in _SOLVERS_OF.items():
-        yield key, solver.name in SOLVERS.own and solver.name not in solvers, on_solver
+        yield key, solver.name in SOLVERS.built_in and solver.name not in solvers, on_solver

@@ -208,7 +208,7 @@ def _with_options(config: Config) -> Config:
         part, key = registry.setting.split(".")
         section = getattr(config, part)
         name = getattr(section, key)
-        schema = None if name in registry.own else registry.load(name).Options
+        schema = None if name in registry.built_in else registry.load(name).Options
         if schema and schema.model_fields:
             options = validate(schema, section.options, f"{group}.").model_dump(mode="json")
             config = config.model_copy(

@@ -20,27 +20,31 @@ from usm.errors import SettingsError, describe_error
 
 @dataclass(frozen=True, eq=False)
 class Registry:
-    """`own` gives usm's classes as `module:Class`. Plug-ins are the entry points in `group`."""
+    """`built_in` has classes as `module:Class`. Plug-ins are the entry points in `group`."""
 
     setting: str
     group: str
     base: str
-    own: Mapping[str, str]
+    built_in: Mapping[str, str]
 
     def __contains__(self, name: str) -> bool:
-        return name in self.own or name in _entry_points(self.group).names
+        return name in self.built_in or name in _entry_points(self.group).names
 
     def load(self, name: str) -> Any:
-        return pkgutil.resolve_name(self.own[name]) if name in self.own else _load(self, name)
+        return (
+            pkgutil.resolve_name(self.built_in[name])
+            if name in self.built_in
+            else _load(self, name)
+        )
 
     def package(self, name: str) -> dict[str, str] | None:
         """Return the name and version of the package that a plug-in comes from."""
-        package = None if name in self.own else self.entry_point(name).dist
+        package = None if name in self.built_in else self.entry_point(name).dist
         return {"name": package.name, "version": package.version} if package else None
 
     def source_hash(self, name: str) -> str | None:
         """A plug-in is edited between runs, so work is keyed by the file that defines its class."""
-        if name in self.own:
+        if name in self.built_in:
             return None
         return hashlib.sha256(Path(inspect.getfile(self.load(name))).read_bytes()).hexdigest()
 
@@ -48,7 +52,7 @@ class Registry:
         installed = _entry_points(self.group)
         entries = list(installed.select(name=name))
         if not entries:
-            known = ", ".join([*self.own, *sorted(installed.names - set(self.own))])
+            known = ", ".join([*self.built_in, *sorted(installed.names - set(self.built_in))])
             raise SettingsError(
                 f"{self.setting}={name!r}: use one of {known}. "
                 "If it is a plug-in, install its package on every machine that does the work."
