@@ -164,4 +164,4 @@ def test_a_run_reads_its_files_and_its_pool_with_their_settings(tmp_path):
     (label,) = read_lines(tmp_path / "run" / "rounds" / "1.jsonl")
     assert label["text"] == "Łucja has 1.1250 kg and 1250 kg. How many?"
     description = json.loads((tmp_path / "run" / "model" / "model.json").read_text())
-    assert description["reader_revision"] == 3
+    assert description["reader_revision"] == 4

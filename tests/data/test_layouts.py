@@ -137,17 +137,36 @@ def test_the_columns_that_mark_a_models_labels_are_not_taken_for_labels():
     assert not Dataset(content, "f").notes
 
 
+def fault_in(sample, expected):
+    """Describe the first difference. Texts are compared without their spacing."""
+    try:
+        rows = read_dataset(sample).rows
+    except DataError as refusal:
+        return str(refusal)
+    if len(rows) != len(expected):
+        return f"{len(rows)} rows, not {len(expected)}"
+    for row, wanted in zip(rows, expected, strict=True):
+        if row.reason:
+            return f"{row.place}: {row.reason}"
+        if "text" in wanted and row.text.split() != wanted["text"].split():
+            return f"{row.place}: the text is {row.text!r}"
+        if (values := list(map(float, row.problem.values))) != wanted["quantities"]:
+            return f"{row.place}: the quantities are {values}"
+        answer = None if row.answer is None else float(row.answer)
+        is_dropped = wanted.get("or_no_key") and answer is None and row.warning
+        if answer != pytest.approx(wanted["answer"]) and not is_dropped:
+            return f"{row.place}: the answer is {answer}"
+    return None
+
+
 def test_the_shared_samples_have_their_values():
     folder = SHARED.parent / "inputs"
     if not folder.exists():
         pytest.skip("the samples are not in ../shared/inputs")
     expected = json.loads((folder / "expected.json").read_text())
-    for name in expected:
-        rows = [
-            {"quantities": list(map(float, values)), "answer": answer}
-            for values, answer in read(read_dataset(folder / name))
-        ]
-        assert rows == expected[name], name
+    faults = {name: fault_in(folder / name, rows) for name, rows in expected.items()}
+    report = "\n".join(f"{name}: {fault}" for name, fault in faults.items() if fault)
+    assert not report, report
 
 
 @pytest.mark.slow

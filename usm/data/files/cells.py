@@ -4,9 +4,10 @@ import datetime
 import math
 import re
 from decimal import Decimal
+from itertools import zip_longest
 from typing import Any
 
-from usm.data.files.formats.records import Formula
+from usm.data.files.formats.records import Formula, is_list_of
 from usm.errors import DataError
 
 _NOTHING = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "none", "null", "#n/a"])
@@ -19,7 +20,7 @@ _DATE = re.compile(
     r"|[0-9]{1,2}月[0-9]{1,2}日|[0-9]{1,2}:[0-9]{2}:00",
     re.I,
 )
-_BECAME_DATE = (
+BECAME_DATE = (
     "a spreadsheet turned it into a date or time; format the column as text and type it again"
 )
 
@@ -33,6 +34,27 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, float) and math.isfinite(cell):
         return format(Decimal(repr(cell)).normalize(), "f")
     return str(cell).strip()
+
+
+def is_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text))
+
+
+def with_table(text: str, table: Any) -> str:
+    """Put a table before a problem's text. It may be written out, or be lists or records."""
+    if isinstance(table, dict):
+        columns = (cells if isinstance(cells, list) else [cells] for cells in table.values())
+        table = [list(table), *map(list, zip_longest(*columns))]
+    elif is_list_of(table, dict):
+        table = [list(table[0]), *(list(record.values()) for record in table)]
+    if isinstance(table, list):
+        rows = (row if isinstance(row, list) else [row] for row in table)
+        table = "\n".join(" | ".join(map(cell_text, row)) for row in rows)
+    written = cell_text(table)
+    if not re.search(r"[\n\t|<]|[0-9][,;] ", written):
+        return text  # only a table's name or number
+    # Without a bar between them, cells of 3 and 1/2 would be one number.
+    return re.sub(r"(?<=[0-9])(?=[\n\t]\s*-?[0-9])", " |", f"{written}\n{text}")
 
 
 def quoted(cell: Any) -> str:
@@ -50,10 +72,10 @@ def label_text(cell: Any) -> str:
             raise DataError("it lists several, as for a system of equations; give one")
         cell = cell[0] if cell else None
     if isinstance(cell, datetime.date | datetime.time | datetime.timedelta):
-        raise DataError(_BECAME_DATE)
+        raise DataError(BECAME_DATE)
     text = cell_text(cell)
-    if _DATE.fullmatch(text):
-        raise DataError(_BECAME_DATE)
+    if is_date(text):
+        raise DataError(BECAME_DATE)
     if text.lower() in _NOTHING:
         return ""
     if re.fullmatch(r"#[A-Z/0]+[!?]|#{3,}", text):

@@ -16,6 +16,7 @@ _NAMES = {
         *("segmentedtext", "front", "term"),
     ),
     "body": ("body",),
+    "table": ("table", "datatable", "tabledata", "表格"),
     "equation": (
         *("equation", "lequations", "formula", "equations", "expression", "算式", "方程"),
         *("annotatedformula", "linearformula", "goldequation", "solutionequation", "expr", "eq"),
@@ -26,13 +27,16 @@ _NAMES = {
         *("correctanswer", "goldanswer", "expectedanswer", "numericanswer", "answernumber"),
         *("answerkey", "groundtruth", "correctoption", "correct", "gold", "target", "result"),
         *("正确答案", "参考答案", "标准答案", "结果", "得数", "label"),
-        *("answerindex", "answeridx", "correctindex", "correctanswers"),
+        *("answerindex", "answeridx", "correctindex", "correctanswers", "answervalue"),
     ),
     "solution": (
         *("solution", "solutions", "workedsolution", "steps", "working", "rationale"),
         *("explanation", "response", "completion", "output", "解答", "解析", "back", "definition"),
     ),
-    "options": ("options", "choices", "answerchoices", "answeroptions", "选项", "選項"),
+    "options": (
+        *("options", "choices", "answerchoices", "answeroptions", "选项", "選項"),
+        *("optionlist", "choicelist", "answeroptionlist"),
+    ),
     "id": ("id", "iindex", "编号", "序号", "questionnumber", "problemnumber", "questionid"),
     "numbers": ("numbers",),
 }
@@ -49,7 +53,7 @@ class NoProblemsError(DataError):
 
 @dataclass(frozen=True)
 class Layout:
-    """The column for each role. `body` comes before `text`; `numbers` fills its placeholders.
+    """The column for each role. `table` and `body` precede `text`; `numbers` fills placeholders.
 
     `solution` is a worked solution in prose. Answer options are either all in the column `options`,
     or one in each of `option_columns`. `doubts` are notes for the user.
@@ -57,6 +61,7 @@ class Layout:
 
     text: str | None = None
     body: str | None = None
+    table: str | None = None
     equation: str | None = None
     answer: str | None = None
     solution: str | None = None
@@ -70,6 +75,8 @@ class Layout:
     def roles(self) -> dict[str, str]:
         """The role of each column that has one."""
         named = {getattr(self, role): role for role in _NAMES if getattr(self, role)}
+        if self.table:
+            named[self.table] = "body"
         return named | dict.fromkeys(self.option_columns, "options")
 
 

@@ -1,29 +1,25 @@
 """Reads one record into a row."""
 
-import json
 import re
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from usm.data.files.cells import cell_text, quoted
+from usm.data.files.cells import BECAME_DATE, cell_text, is_date, quoted, with_table
 from usm.data.files.columns import Layout
 from usm.data.files.formats.quizzes import NO_SINGLE_ANSWER
 from usm.data.files.formats.records import RawRow
 from usm.data.rows.answers import matching_option, option_value
 from usm.data.rows.labels import Conventions, LabelReader
+from usm.data.rows.option_cells import read_options
 from usm.data.rows.option_keys import SMALL_KEY, keyed_option
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
-from usm.data.text.decimal_marks import EITHER_WAY, SETTING, with_points
+from usm.data.text.decimal_marks import EITHER_WAY, SETTING
 from usm.data.text.decorations.options import (
     AnswerOption,
-    AnswerOptions,
-    lettered,
-    listed_options,
     may_have_options,
 )
-from usm.data.text.decorations.removal import undecorated, without_markup
+from usm.data.text.decorations.removal import undecorated
 from usm.data.text.problem import MAX_CHARACTERS, Problem
 from usm.data.text.reading_options import ReadingOptions
 from usm.errors import DataError
@@ -38,7 +34,7 @@ def has_options(record: RawRow, layout: Layout, reading: ReadingOptions) -> bool
         return True
     text = text_of(record, layout)[:MAX_CHARACTERS]
     try:
-        return ("<" in text or may_have_options(text)) and bool(undecorated(text, reading.kept)[1])
+        return ("<" in text or may_have_options(text)) and bool(undecorated(text, reading)[1])
     except DataError:
         return False
 
@@ -77,7 +73,7 @@ def _read(
     row.text = text_of(record, layout)
     if row.reason:
         return row
-    placeholders = None
+    placeholders, answer, has_dates = None, cell(layout.answer), False
     try:
         if isinstance(cell(layout.text), list | dict | bool):
             raise DataError("the text is not a string")
@@ -89,15 +85,20 @@ def _read(
         problem = Problem.from_text(placeholders.text, row.id, reading)
         if layout.options or layout.option_columns:
             listed = cell(layout.options) or list(map(cell, layout.option_columns))
-            problem = replace(problem, options=_options(listed, conventions) or problem.options)
+            options, marked = read_options(listed, conventions.decimal)
+            has_dates = any(is_date(option.text) for option in options)
+            problem = replace(problem, options=() if has_dates else options or problem.options)
+            if marked and not cell_text(answer):
+                answer = marked
         row.problem, row.text = problem, problem.text
     except DataError as error:
         row.reason = str(error)
     if conventions.in_doubt and row.problem and (either := EITHER_WAY.search(row.text)):
         row.warn(f"{either[0]!r} was read with a decimal point; if it has none, set {SETTING}")
-    answer = cell(layout.answer)
     key, chosen = cell_text(answer), None
     try:
+        if has_dates and re.match(r"(?i)\W*(?:[a-h]\b|[0-9](?:\.0)?\W*$|option|choice)", key):
+            raise DataError(f"an option cannot be read, since {BECAME_DATE}")
         if row.problem and row.problem.options:
             chosen = keyed_option(key, row.problem.options, conventions.keys_are)
         elif cell_text(cell(layout.options)).strip("[]{}") and SMALL_KEY.fullmatch(key):
@@ -112,28 +113,5 @@ def _read(
 
 def text_of(record: RawRow, layout: Layout) -> str:
     parts = (cell_text(record.fields[name]) for name in (layout.body, layout.text) if name)
-    return " ".join(parts).strip()
-
-
-def _options(cell: Any, conventions: Conventions) -> AnswerOptions:
-    """Read a list, a mapping from letters, or a text such as `a ) 3 , b ) 4`."""
-    if len(str(cell)) > MAX_CHARACTERS:
-        raise DataError(f"the options are over the limit of {MAX_CHARACTERS:,} characters")
-
-    def plain(item: Any) -> str:
-        text = without_markup(cell_text(item))
-        return with_points(text, conventions.decimal) if isinstance(item, str) else text
-
-    if isinstance(cell, str) and cell.startswith("{"):  # as usm's own sheets hold them
-        with suppress(ValueError, RecursionError):
-            cell = json.loads(cell)
-    if isinstance(cell, dict):
-        labels, texts = cell.get("label"), cell.get("text")
-        is_parallel = isinstance(labels, list) and isinstance(texts, list)
-        pairs = zip(cell["label"], cell["text"], strict=False) if is_parallel else cell.items()
-        return tuple(AnswerOption(str(label), plain(text)) for label, text in pairs)
-    if isinstance(cell, list):
-        return tuple(option for option in lettered(list(map(plain, cell))) if option.text)
-    text = plain(cell)
-    items = [item.strip("'\" ") for item in re.split(r", |[;|\n]", text.strip("[]"))]
-    return listed_options(text) or (lettered(items) if len(items) > 1 else ())
+    text = " ".join(parts).strip()
+    return with_table(text, record.fields[layout.table]) if layout.table and text else text

@@ -1,6 +1,7 @@
 """One pass over a file's records, for what no single row shows: its columns and conventions."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -141,7 +142,8 @@ def _unused_labels(sample: Sequence[RawRow], roles: Mapping[str, str]) -> Iterat
             continue
         role = _role_by_cells([record.fields.get(name) for record in sample])
         if _LABEL_NAME.search(name.lower()) or (role and role not in roles.values()):
-            mapping = f"{role or 'answer'}={name}"
+            typed = shlex.quote(name) if re.search(r"[^\w.-]", name) else name
+            mapping = f"{role or 'answer'}={typed}"
             yield (
                 f"the column {name!r} looks like labels and was not used. To use it: "
                 f"--column {mapping}, or data.columns.{mapping} in a run"

@@ -10,10 +10,9 @@ from usm.equations.numerals import DECIMAL, decimal_value
 from usm.errors import DataError
 
 # Each character maps to one character, so offsets do not change.
-_SIMPLIFIED = str.maketrans(
-    "兩萬億點個歲張隻塊條輛週鐘噸幾這級後時顆種〇雙對",
-    "两万亿点个岁张只块条辆周钟吨几这级后时颗种零双对",
-)
+_TRADITIONAL = "兩萬億點個歲張隻塊條輛週鐘噸幾這級後時顆種〇雙對"
+_SIMPLIFIED = str.maketrans(_TRADITIONAL, "两万亿点个岁张只块条辆周钟吨几这级后时颗种零双对")
+_HAS_TRADITIONAL = re.compile(f"[{_TRADITIONAL}]")
 _DIGIT = "[一二三四五六七八九]"
 # 千米 and 千克 are units, so their 千 is no part of the number.
 _SCALE = "(?:[十万亿]|百(?!分|货|科)|千(?![米克瓦卡焦帕]))"
@@ -53,16 +52,73 @@ _POINTS_BACK = re.compile(r"(?:[这那前后另乙丙丁哪几]|[A-Za-z]|、.{1,
 _ASKS_IN_LARGE_UNITS = re.compile(r"(?:多少|几|[(（]\s*[)）])[万亿]")
 _ASKS_FOR_NO_UNIT = re.compile("分之几|率|几倍|多少倍|几成|几折|百分比|(?:多少|=)[?？．。]?$")
 _ORDINARY_NUMBER = re.compile(r"(?<![0-9./(])[0-9.]{3,}(?![0-9./%年]| ?[万亿])")
+_ONE_DIGIT = "[1-9一二两三四五六七八九]"
+# A last digit without a unit must end the amount: in 5元3个 it begins something else.
+_AMOUNT_ENDS = rf"(?=[，。；！？]|[,.．](?![0-9])|$|[的钱长高宽深重每了]|一(?:{_MEASURES}))"
+_CENTS = rf"{_ONE_DIGIT}(?:分(?![钟之给成])|{_AMOUNT_ENDS})"
+_AMOUNT = re.compile(
+    rf"(?<![第0-9.])(?P<whole>{_WORDS}|[0-9]+)(?P<rest>"
+    rf"[块元](?:{_ONE_DIGIT}[毛角](?![形板尺巾线衣])(?:{_CENTS})?|零{_CENTS}|{_ONE_DIGIT}分(?![钟之给成]))"
+    rf"|斤{_ONE_DIGIT}两|[毛角]{_ONE_DIGIT}分"
+    rf"|(?:[块元米](?:[零0]?{_ONE_DIGIT}|{_DIGIT}{{2}}|[0-9]{{2}})|[斤毛角]{_ONE_DIGIT}){_AMOUNT_ENDS})"
+    rf"|(?P<mixed>{_WORDS}(?<=[百千万亿])(?:零?[0-9]{{1,4}}{_LARGE})*(?:零?[0-9]{{1,4}}(?![0-9./%:]))?"
+    r"(?<![一二两三四五六七八九十][百千万亿]))"
+    rf"|(?<![0-9.])(?P<rate>0\.[0-9]+)(?=折)"
+    rf"|(?:(?<=零下)|(?<=零上)|(?<=零下摄氏)|(?<=[^担欺背肩辜正抱][负負])|(?<=^[负負]))"
+    rf"(?P<signed>{_POINT}|{_WORDS})(?![又分场局]|{_SCALE}|{_DIGIT})"
+)
+_MAY_HAVE_AMOUNT = re.compile(
+    "[块元米斤毛角百千万亿零负負折](?:(?<=[0-9一二两三四五六七八九十百千万].)[0-9零一二两三四五六七八九]"
+    r"|(?<=零)[上下]|(?<=[负負])|(?<=0\.[0-9]折)|(?<=0\.[0-9]{2}折))"
+)
+_CONVERTS = re.compile("(?:多少|几)[角毛分]|=|换算|改写|化[成为]")
+_BETWEEN_WORDS = re.compile("(?<=[\u4e00-\u9fff]) +| +(?=[\u4e00-\u9fff，。．？；！])")
+
+
+def without_spaces(text: str) -> tuple[str, list[int]]:
+    """Join a text that was cut into words. Also return where each character stood."""
+    gaps = {place for gap in _BETWEEN_WORDS.finditer(text) for place in range(*gap.span())}
+    places = [place for place in range(len(text)) if place not in gaps]
+    return _BETWEEN_WORDS.sub("", text), places
+
+
+def spoken_amounts(text: str) -> Iterator[Quantity]:
+    """Yield 八块五毛, 一米七五, 六千7, the rate in 0.8折, and the number in 零下七度."""
+    text = _simplified(text)
+    for match in _AMOUNT.finditer(text) if _MAY_HAVE_AMOUNT.search(text) else ():
+        if match["whole"]:
+            if match[0].endswith(("角", "毛", "分")) and _CONVERTS.search(text):
+                continue  # 7元5角=多少元 asks for just this reading
+            digits = re.findall(f"[零0]|{_ONE_DIGIT}", match["rest"].removesuffix("两"))
+            if re.fullmatch("[块元].分", match["rest"]):
+                digits.insert(0, "0")
+            tail = (_value(digit) / 10**place for place, digit in enumerate(digits, start=1))
+            whole = _value(match["whole"])
+            yield Quantity(sum(tail, whole), *match.span(), in_words=not match["whole"].isascii())
+        elif match["mixed"]:
+            yield Quantity(_value(_in_words(match[0])), *match.span(), in_words=True)
+        else:
+            yield Quantity(_value(match[0]), *match.span(), in_words=bool(match["signed"]))
+
+
+def _in_words(numeral: str) -> str:
+    import cn2an
+
+    return re.sub("[0-9]+", lambda digits: cn2an.an2cn(digits[0]), numeral)
+
+
+def _simplified(text: str) -> str:
+    return text.translate(_SIMPLIFIED) if _HAS_TRADITIONAL.search(text) else text
 
 
 def asks_in_large_units(text: str) -> bool:
     """Say whether the question is 多少万, so that its answer counts in ten thousands."""
-    return bool(_ASKS_IN_LARGE_UNITS.search(text.translate(_SIMPLIFIED)))
+    return bool(_ASKS_IN_LARGE_UNITS.search(_simplified(text).replace(" ", "")))
 
 
 def chinese_quantities(text: str) -> Iterator[Quantity]:
     has_digits = bool(re.search("[0-9\x00]", text))  # digits that were read already are \x00 by now
-    text = text.translate(_SIMPLIFIED)
+    text = _simplified(text)
     if has_digits and not _MAY_HAVE_PHRASE.search(text):
         return
     matches = [match for match in _PHRASE.finditer(text) if not match["no_number"]]

@@ -44,6 +44,16 @@ _ABOUT_TIME = re.compile(
     re.I,
 )
 _ABOUT_RATIOS = re.compile(r"\b(?:ratio|proportion|scale|odds|score)|比[是为例值]|之比", re.I)
+_MIXES = re.compile(
+    r"\b(?:mix|blend|dilut|concentrat|thinn|shar[ei]|split|divid|maps?\b|model|drawn|parts\b)"
+    r"|按|配[制成]|稀释|勾兑|混合",
+    re.I,
+)
+_SCHEDULES = re.compile(
+    r"\b(?:start|beg[aiu]n|finish|end(?:s|ed)?\b|stop|until|till|clock|what time|from [0-9]+:)"
+    r"|[上中下]午|[早晚]上|早晨|开始|出发|[到至]|按时",
+    re.I,
+)
 
 
 def dates(text: str) -> Iterator[tuple[int, int]]:
@@ -60,6 +70,23 @@ def dates(text: str) -> Iterator[tuple[int, int]]:
         is_introduced = _ON.search(text, max(0, date.start() - 8), date.start())
         if is_introduced or re.search(f"{_YEAR}年|{_ORDINAL}.*{_YEAR}|, {_YEAR}", date[0]):
             yield date.span()
+
+
+def with_ratio_signs(text: str) -> str:
+    """Put ∶ for the colon in "mixed at 1:20", so that this is not read as a time of day."""
+    if not ((":" in text or "：" in text) and _MIXES.search(text)):
+        return text
+
+    def respelled(time: re.Match[str]) -> str:
+        before = re.split(r"[.?!] |[。．？；]", text[: time.start()])[-1]
+        is_mixed = _MIXES.search(before) or re.match(
+            " ?(?:mix|dilut|的比|配|稀释)", text[time.end() :]
+        )
+        is_time = _SCHEDULES.search(before) or _AFTER_TIME.match(text, time.end())
+        is_ratio = is_mixed and not (is_time or time[2].startswith("0"))
+        return re.sub("[:：]", "∶", time[0]) if is_ratio else time[0]
+
+    return _TIME.sub(respelled, text)
 
 
 def clock_times(text: str) -> Iterator[NumberSpan]:

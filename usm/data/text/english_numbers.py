@@ -14,7 +14,7 @@ _VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), start=2)
 }
 SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-_DENOMINATORS = {word: value for value, word in enumerate(_ORDINALS.split(), start=3)} | {
+DENOMINATORS = {word: value for value, word in enumerate(_ORDINALS.split(), start=3)} | {
     "half": 2,
     "quarter": 4,
     "hundredth": 100,
@@ -46,7 +46,7 @@ _ENGLISH = re.compile(
     r"|(?P<multiple>twice|thrice|half)\b)",
     re.I,
 )
-_ANY_WORD = frozenset([*_VALUES, *SCALES, *_DENOMINATORS, *_MULTIPLES, "quarters"])
+_ANY_WORD = frozenset([*_VALUES, *SCALES, *DENOMINATORS, *_MULTIPLES, "quarters"])
 _PRONOUN_BEFORE = re.compile(
     r"\b(?:each|every|which|the|this|that|no|any|another|other|new|old|first|second|last) $", re.I
 )
@@ -68,7 +68,7 @@ def english_numbers(text: str) -> Iterator[NumberSpan]:
 def part_value(words: str) -> Fraction:
     """Return the value of a match of `PART`, such as `two-thirds`."""
     count, name = re.split("[- ]", words.lower())
-    return Fraction(_VALUES.get(count, 1), _DENOMINATORS[name.removesuffix("s")])
+    return Fraction(_VALUES.get(count, 1), DENOMINATORS[name.removesuffix("s")])
 
 
 def _english_value(match: re.Match[str]) -> Fraction:

@@ -15,7 +15,7 @@ from usm.data.text.decimal_marks import with_points
 from usm.data.text.decorations.options import AnswerOptions
 from usm.data.text.decorations.removal import tidy, undecorated
 from usm.data.text.first_revision import first_quantities
-from usm.data.text.quantities import find_quantities
+from usm.data.text.quantities import find_quantities, second_quantities
 from usm.data.text.quantity import Quantity
 from usm.data.text.reading_options import DEFAULT_READING, REVISION, ReadingOptions
 from usm.equations.notation import slot_token
@@ -27,7 +27,8 @@ Language = Literal["en", "zh"]
 MAX_CHARACTERS = 5_000
 MAX_QUANTITIES = 100
 
-_HAN = re.compile("[\u4e00-\u9fff]")
+_EARLIER_READERS = {1: first_quantities, 2: second_quantities, 3: second_quantities}
+_HAN = re.compile("[\u4e00-\u9fff]+")
 _ENGLISH_WORD = re.compile(r"n't|\w+?(?=n't)|'(?:s|d|ll|re|ve|m)\b|\w+|\S")
 
 
@@ -81,7 +82,7 @@ class Problem:
                 "or name its encoding: --encoding, or data.encoding in a run"
             )
         language: Language = "zh" if is_chinese(text) else "en"
-        find = first_quantities if revision == 1 else find_quantities
+        find = _EARLIER_READERS.get(revision, find_quantities)
         quantities = find(text, chinese=language == "zh")
         if len(quantities) > MAX_QUANTITIES:
             raise DataError(f"the text is over the limit of {MAX_QUANTITIES} quantities")
@@ -143,7 +144,7 @@ def split_words(text: str, language: Language) -> list[str]:
 
 
 def _plain(text: str, reading: ReadingOptions) -> tuple[str, AnswerOptions]:
-    text, options = undecorated(text, reading.kept)
+    text, options = undecorated(text, reading)
     if mark := reading.decimal_mark:
         options = tuple(option._replace(text=with_points(option.text, mark)) for option in options)
         text = with_points(text, mark)
@@ -158,4 +159,6 @@ def _check_length(text: str) -> None:
 
 def is_chinese(text: str) -> bool:
     """A Chinese name in an English sentence does not make it Chinese."""
-    return not text.isascii() and len(_HAN.findall(text)) > len(re.findall("[A-Za-z]{3,}", text))
+    if text.isascii():
+        return False
+    return sum(map(len, _HAN.findall(text))) > len(re.findall("[A-Za-z]{3,}", text))

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 
-from usm.data.text.chinese_numbers import chinese_quantities
-from usm.data.text.dates import clock_times, dates
+from usm.data.text.chinese_numbers import chinese_quantities, spoken_amounts, without_spaces
+from usm.data.text.dates import clock_times, dates, with_ratio_signs
 from usm.data.text.decimal_marks import POINTS_IN_THOUSANDS, SETTING
 from usm.data.text.english_numbers import PART, SCALES, NumberSpan, english_numbers, part_value
 from usm.data.text.idioms import LARGER_SCALES, currency_codes, idioms, with_halves
+from usm.data.text.modifiers import with_chinese_sign, with_modifiers
 from usm.data.text.quantity import PERCENT, Quantity
+from usm.data.text.scripts import with_ascii_digits
 from usm.equations.numerals import DECIMAL, MIXED, RATIO, decimal_value, fraction_parts, narrow
 from usm.errors import DataError
 
@@ -59,7 +61,34 @@ _SUFFIXES = Suffixes(SCALES | LARGER_SCALES | {"lakhs": 10**5, "crores": 10**7})
 
 def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
     """Return the quantities in text order, or raise `DataError` where one is ambiguous."""
-    text = narrow(text)
+    text = with_ratio_signs(with_ascii_digits(narrow(text)))
+    if not chinese:
+        return tuple(with_modifiers(text, _plain_quantities(text, chinese)))
+    if " " not in text:
+        return _in_chinese(text)
+    joined, places = without_spaces(text)
+    return tuple(
+        replace(quantity, start=places[quantity.start], end=places[quantity.end - 1] + 1)
+        for quantity in _in_chinese(joined)
+    )
+
+
+def _in_chinese(text: str) -> tuple[Quantity, ...]:
+    found = _plain_quantities(text, chinese=True)
+    if amounts := list(spoken_amounts(text)):
+        apart = [quantity for quantity in found if not any(map(quantity.overlaps, amounts))]
+        found = tuple(sorted([*apart, *amounts], key=lambda quantity: quantity.start))
+    if "零下" in text or "负" in text or "負" in text:
+        return tuple(with_chinese_sign(text, quantity) for quantity in found)
+    return found
+
+
+def second_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
+    """Read as revisions 2 and 3 do. The weights of their models depend on it."""
+    return _plain_quantities(narrow(text), chinese)
+
+
+def _plain_quantities(text: str, chinese: bool) -> tuple[Quantity, ...]:
     phrases, rest = _take_phrases(text, chinese)
     if not chinese:
         refuse_ambiguous(rest)

@@ -39,6 +39,9 @@ class Quantity:
         parts = (self.value, scale, 1 / scale)
         return replace(self, value=self.value * scale, scale=scale, parts=parts)
 
+    def overlaps(self, other: "Quantity") -> bool:
+        return self.start < other.end and other.start < self.end
+
     @property
     def is_percent(self) -> bool:
         return self.scale == PERCENT

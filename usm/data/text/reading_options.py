@@ -12,7 +12,7 @@ DecimalMark = Literal["point", "comma"]
 KeysAre = Literal["values", "places_from_0", "places_from_1"]
 Decoration = Literal["html", "latex", "markdown", "options", "lists", "numbering"]
 
-REVISION = 3
+REVISION = 4
 """Raise it when a text comes to give other quantities or words than it did."""
 
 

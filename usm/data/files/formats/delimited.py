@@ -3,10 +3,13 @@
 import csv
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice, takewhile
 
 from usm.data.files.columns import Columns, NoProblemsError
 from usm.data.files.formats.headerless import NO_HEADER, infer_header, is_problem
+from usm.data.files.formats.learning_platforms import is_blackboard, read_blackboard
+from usm.data.files.formats.quizzes import is_aiken
 from usm.data.files.formats.records import OnDemand, RawRow, RawTable
 from usm.data.files.formats.table import HEADER_SEARCH_ROWS, cell_namer, find_header, title_notes
 
@@ -17,14 +20,50 @@ _LABEL_AT_END = re.compile(
     r"""|[?？]"?\s*(?:[,;|\t=]|- |::)[^?？]*[0-9][^?？]*$"""
 )
 _ANKI = re.compile(r"#(separator|html|tags|columns|deck|notetype|if matches|\w+ column):(.*)")
+_SOUND = re.compile(r"\[sound:[^\]\n]*\]")
+_CLOZE = re.compile(r"\{\{c[0-9]+::(.*?)(?:::.*?)?\}\}")
 _SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "colon": ":", "space": " "}
 _MAX_LINES_IN_ROW = 100  # bounds the search for a closing quote
 _OPEN_QUOTE = 'it has a stray quote; close it, or double a quote inside a cell ("")'
 
 
+def is_table(text: str, columns: Columns, suffix: str) -> bool:
+    """Say whether the suffix, a header, or tabs in every line show that the file is a table."""
+    if suffix in _TABLE_SUFFIXES or _ANKI.match(text):
+        return True
+    if text.lstrip().startswith("<"):
+        return False  # a line of XML, such as <question>, would pass for a header
+    lines = text.split("\n", HEADER_SEARCH_ROWS)[:HEADER_SEARCH_ROWS]
+    if found := _find_dialect(lines, columns):
+        _, header_line, header = found
+        if columns.recognised(header) > 1 or (header_line == 0 and len(max(header, key=len)) < 30):
+            return True
+    return _has_tab_columns(lines) and not is_aiken(text)
+
+
 def read_delimited(text: str, columns: Columns, suffix: str) -> RawTable:
-    lines = text.split("\n")
-    if _ANKI.match(text):
+    """Any table may come from Anki, whose sounds and cloze deletions are no part of a problem."""
+    table = _read_lines(_SOUND.sub("", text).split("\n"), columns, suffix)
+    if not _CLOZE.search(text):
+        return table
+    rows = table.rows
+    return replace(table, rows=OnDemand(lambda: (_with_blank(row, columns) for row in rows)))
+
+
+def _with_blank(row: RawRow, columns: Columns) -> RawRow:
+    """Take what a cloze deletion hides as the row's answer."""
+    layout = columns.layout(row.fields)
+    text = row.fields.get(layout.text or "") or ""
+    if not (layout.text and (hidden := _CLOZE.findall(text))):
+        return row
+    if len(hidden) > 1:
+        return replace(row, fault="it has several cloze deletions; keep one")
+    cells = {layout.text: _CLOZE.sub("_____", text), layout.answer or "answer": hidden[0]}
+    return replace(row, fields=row.fields | cells)
+
+
+def _read_lines(lines: list[str], columns: Columns, suffix: str) -> RawTable:
+    if _ANKI.match(lines[0]):
         return _from_anki(lines, columns)
     found = _find_dialect(lines, columns)
     if found is None:
@@ -77,14 +116,17 @@ def _without_header(lines: list[str], columns: Columns, suffix: str) -> RawTable
     """Read a table by what its columns hold, or else one problem a line."""
     for delimiter in "\t;|,":
         sample = _first_rows(lines, delimiter)
+        if is_blackboard(sample):
+            table = read_blackboard(_split_rows(lines, delimiter, first_number=1))
+            return replace(table, has_semicolons=delimiter == ";")
         header = infer_header(sample, columns, is_table=delimiter == "\t")
         is_csv = suffix in _TABLE_SUFFIXES and delimiter == ","
         if header and (len(header) > 1 or (is_csv and all(len(cells) < 2 for cells in sample))):
             rows = _named_rows(lines, delimiter, header, first_number=1)
             return RawTable(rows, [NO_HEADER], has_semicolons=delimiter == ";")
     first = next(filter(str.strip, lines), "")
-    is_table = suffix in _TABLE_SUFFIXES and not is_problem(first)
-    if is_table or columns.is_mapped or _has_tab_columns(lines) or _end_in_labels(lines):
+    has_columns = suffix in _TABLE_SUFFIXES and not is_problem(first)
+    if has_columns or columns.is_mapped or _has_tab_columns(lines) or _end_in_labels(lines):
         raise NoProblemsError(columns.missing_text([first[:80]]))
     return RawTable(_one_a_line(lines, "text", start=0))
 

@@ -56,9 +56,16 @@ def infer_header(
     width = max(lengths) if is_table else lengths.most_common(1)[0][0]
     kinds = [_column_kind(filled, place) for place in range(width)]
     header = [f"column {place + 1}" for place in range(width)]
-    if columns.is_mapped:
-        return header if columns.recognised(header) else None
     texts = [place for place, kind in enumerate(kinds) if kind == "text"]
+    choices = _choice_columns(filled, texts[0], width) if len(texts) == 1 else {}
+    if columns.is_mapped:
+        mapped = columns.layout(header).roles
+        header = [
+            name if name in mapped else choices.get(at, name) for at, name in enumerate(header)
+        ]
+        if len(texts) == 1 and "text" not in mapped.values() and header[texts[0]] not in mapped:
+            header[texts[0]] = "text"
+        return header if mapped and columns.recognised(header) else None
     if len(texts) == 2 and [_asks(filled, place) for place in texts] == [True, False]:
         kinds[texts[1]] = "solution"  # the back of a flash card
     if kinds.count("text") != 1:
@@ -73,11 +80,28 @@ def infer_header(
     header[text] = "text"
     if text and kinds[0] in ("number", "name"):
         header[0] = "id"
+    if choices:
+        return [choices.get(place, name) for place, name in enumerate(header)]
     for kind, role in {"equation": "equation", "number": "answer", "solution": "solution"}.items():
         places = [at for at, held in enumerate(kinds) if held == kind and header[at] != "id"]
         if len(places) == 1:  # with several such columns, the label could be any of them
             header[places[0]] = role
     return header
+
+
+def _choice_columns(rows: Sequence[Sequence[Any]], text: int, width: int) -> dict[int, str]:
+    """Name a column of letters as the key, and those between it and the text as the options.
+
+    If the key comes straight after the text, the options follow it.
+    """
+    for key in range(text + 1, width):
+        cells = [cell for row in rows if key < len(row) and (cell := cell_text(row[key]))]
+        options = range(text + 1, key) if key > text + 1 else range(key + 1, width)
+        letters = dict(zip(options, "abcdefgh", strict=False))
+        keys = sum(cell.strip("().").lower() in letters.values() for cell in cells)
+        if len(options) == len(letters) > 1 and keys > 0.8 * len(cells):
+            return {key: "answer"} | {at: f"option {letter}" for at, letter in letters.items()}
+    return {}
 
 
 def _asks(rows: Sequence[Sequence[Any]], place: int) -> bool:

@@ -1,21 +1,27 @@
-"""Moodle's three formats for question banks: Moodle XML, GIFT and Aiken."""
+"""Moodle's formats for question banks (Moodle XML, GIFT, Aiken), and starred text quizzes."""
 
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import dropwhile, pairwise
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from usm.data.files.formats.records import RawRow, RawTable
 
 NO_SINGLE_ANSWER = "it has no single right answer"
+FULL_CREDIT = Fraction(100)
 
 _NUMBER = re.compile(r"-?(?:[0-9]{1,30}\.?|[0-9]{0,30}\.[0-9]{1,30})(?:[eE]-?[0-9]{1,2})?")
 _MOST_SEARCHED = 100_000  # characters, to recognise a format
 _GIFT = re.compile(r"(?<![\\A-Za-z_^}])\{\s*(?:[=~#]\s*[^}\s]|(?:T|F|TRUE|FALSE)\s*[}#])")
-_AIKEN_OPTION = re.compile(r"([A-Z])[.)]\s+(.*)")
+_AIKEN_OPTION = re.compile(
+    r"(?P<star>\* ?)?\(?(?P<letter>[A-Za-z])(?:\)\s*|\.\s+)(?P<inner>\*(?!.*\*))?"
+    r"(?P<text>.*?)(?P<tick>\s*(?:[✓✔]|\((?i:correct)\))|\s*\*)?"
+)
+_HEADING = re.compile(r"(?![0-9]+[.)] ).*(?<![.?!:。．？：])")  # above a numbered question
 _AIKEN_KEY = re.compile(r"(?i)ANSWER\s*:\s*([A-Z])")
-_AIKEN = re.compile(r"(?m)^[B-Z][.)] .*\n+(?i:ANSWER) *: *[A-Za-z] *$")
+_AIKEN = re.compile(r"(?m)^[B-Zb-z][.)] .*\n+(?i:ANSWER) *: *[A-Za-z] *$")
 # GIFT's escaped signs are moved to private-use code points while a question is parsed.
 _ESCAPED, _ASIDE = re.compile(r"\\([~=#{}:n\\])"), 0xF0000
 _GIFT_QUESTION = re.compile(
@@ -25,10 +31,10 @@ _GIFT_QUESTION = re.compile(
 _GIFT_ANSWER = re.compile(r"([=~])\s*(?:%(-?[0-9.]+)%)?(?:\[[a-z]+\])?([^=~#]*)(?:#[^=~]*)?")
 
 
-class _Answer(NamedTuple):
+class QuizAnswer(NamedTuple):
     text: str
     credit: Fraction  # in percent
-    tolerance: Fraction
+    tolerance: Fraction = Fraction(0)
 
 
 def is_gift(text: str) -> bool:
@@ -36,7 +42,16 @@ def is_gift(text: str) -> bool:
 
 
 def is_aiken(text: str) -> bool:
-    return bool(_AIKEN.search(text, 0, _MOST_SEARCHED))
+    """A star marks the right option only beside options that have none: bullets are stars too."""
+    lines = filter(None, map(str.strip, text[:_MOST_SEARCHED].split("\n")))
+    return bool(_AIKEN.search(text, 0, _MOST_SEARCHED)) or any(
+        first and second and _is_starred(first) != _is_starred(second)
+        for first, second in pairwise(map(_AIKEN_OPTION.fullmatch, lines))
+    )
+
+
+def _is_starred(option: re.Match[str]) -> bool:
+    return bool(option["star"] or option["inner"] or option["tick"])
 
 
 def read_moodle(quiz: Any) -> RawTable:
@@ -45,15 +60,15 @@ def read_moodle(quiz: Any) -> RawTable:
     rows = []
     for number, question in enumerate(questions, start=1):
         answers = [
-            _Answer(
+            QuizAnswer(
                 answer.findtext("text", "").strip(),
-                _number(answer.get("fraction", "0")),
-                _number(answer.findtext("tolerance", "0")),
+                number_or_zero(answer.get("fraction", "0")),
+                number_or_zero(answer.findtext("tolerance", "0")),
             )
             for answer in question.findall("answer")
         ]
         name, text = (question.findtext(f"{tag}/text", "") for tag in ("name", "questiontext"))
-        rows.append(_record(number, name, text, question.get("type", "unknown"), answers))
+        rows.append(question_row(number, name, text, question.get("type", "unknown"), answers))
     return RawTable(rows)
 
 
@@ -71,19 +86,25 @@ def read_gift(text: str) -> RawTable:
         if parts["answers"] is not None and not parts["closed"]:
             rows.append(RawRow(number, {}, fault="its { is never closed", raw=_unescaped(block)))
         else:
-            rows.append(_record(number, _unescaped(parts["name"] or ""), stem, kind, answers))
+            rows.append(question_row(number, _unescaped(parts["name"] or ""), stem, kind, answers))
     return RawTable(rows)
 
 
 def read_aiken(text: str) -> RawTable:
+    """Read questions whose options are followed by `ANSWER: B`, or have a star on the right one."""
     rows: list[RawRow] = []
     stem: list[tuple[int, str]] = []
     options: dict[str, str] = {}
+    starred: list[str] = []
 
     def close(key: str | None, number: int) -> None:
         fields = {"text": "\n".join(line for _, line in stem), "options": dict(options)}
         number = stem[0][0] if stem else number
-        rows.append(RawRow(number, fields | {"answer": key}, question="" if key else None))
+        fault = NO_SINGLE_ANSWER if len(starred) > 1 and not key else None
+        key = key or next(iter(starred), None)
+        question = "" if key else None
+        rows.append(RawRow(number, fields | {"answer": key}, fault=fault, question=question))
+        starred.clear()
         stem.clear()
         options.clear()
 
@@ -91,10 +112,14 @@ def read_aiken(text: str) -> RawTable:
         if key := _AIKEN_KEY.fullmatch(line):
             close(key[1], number)
         elif stem and (option := _AIKEN_OPTION.fullmatch(line)):
-            options[option[1]] = option[2]
+            options[option["letter"]] = option["text"]
+            if _is_starred(option):
+                starred.append(option["letter"])
         elif line:
-            if options:  # the question before has no key
+            if options:  # the question before has no line with its key
                 close(None, number)
+            if re.match(r"(?i)(?:q|question )?[0-9]+[.):] .*[.?。？]", line):
+                stem[:] = dropwhile(lambda above: _HEADING.fullmatch(above[1]), stem)
             stem.append((number, line))
     if stem:
         close(None, 0)
@@ -112,7 +137,7 @@ def _gift_blocks(text: str) -> Iterator[tuple[int, str]]:
             lines = []
 
 
-def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
+def _gift_answers(written: str | None) -> tuple[str, list[QuizAnswer]]:
     """Return the question's type, by Moodle's name for it, and its answers."""
     if written is None:
         return "description", []
@@ -125,7 +150,9 @@ def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
     for sign, weight, text in found:
         value, _, tolerance = text.partition(":") if is_numerical else (text, "", "")
         credit = weight or ("100" if sign == "=" else "0")
-        answers.append(_Answer(_unescaped(value), _number(credit), _number(tolerance)))
+        answers.append(
+            QuizAnswer(_unescaped(value), number_or_zero(credit), number_or_zero(tolerance))
+        )
     if is_numerical:
         is_range = any(".." in answer.text for answer in _right(answers))
         return "range" if is_range else "numerical", answers
@@ -134,7 +161,9 @@ def _gift_answers(written: str | None) -> tuple[str, list[_Answer]]:
     return "matching" if "->" in listed else "shortanswer", answers
 
 
-def _record(number: int, name: str, text: str, kind: str, answers: Sequence[_Answer]) -> RawRow:
+def question_row(
+    number: int, name: str, text: str, kind: str, answers: Sequence[QuizAnswer]
+) -> RawRow:
     fields: dict[str, Any] = {"name": name.strip(), "text": text.strip()}
     right = sorted(_right(answers), key=lambda answer: "%" in answer.text)  # prefer 50 to 50%
     is_known = kind in ("multichoice", "numerical", "shortanswer")
@@ -156,11 +185,11 @@ def _record(number: int, name: str, text: str, kind: str, answers: Sequence[_Ans
     )
 
 
-def _right(answers: Sequence[_Answer]) -> list[_Answer]:
-    return [answer for answer in answers if answer.credit >= 100]
+def _right(answers: Sequence[QuizAnswer]) -> list[QuizAnswer]:
+    return [answer for answer in answers if answer.credit >= FULL_CREDIT]
 
 
-def _number(text: str) -> Fraction:
+def number_or_zero(text: str) -> Fraction:
     return Fraction(text if _NUMBER.fullmatch(text.strip()) else 0)
 
 

@@ -8,6 +8,7 @@ from usm.data.files.columns import Columns
 from usm.data.files.formats.records import RawRow
 
 HEADER_SEARCH_ROWS = 50
+NOT_A_TABLE = "Put the problems in a spreadsheet, one a row"
 
 
 def find_header(rows: Sequence[Sequence[Any]], columns: Columns) -> tuple[int, int] | None:

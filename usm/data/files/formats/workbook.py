@@ -15,6 +15,7 @@ from usm.data.files.formats.headerless import NO_HEADER, infer_header
 from usm.data.files.formats.records import Formula, RawRow, RawTable
 from usm.data.files.formats.table import (
     HEADER_SEARCH_ROWS,
+    NOT_A_TABLE,
     cell_namer,
     find_header,
     is_blank,
@@ -62,6 +63,9 @@ def read_workbook(content: bytes, columns: Columns) -> RawTable:
 
 def _load(content: bytes) -> dict[str, Sheet]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for folder, program in (("word/", "Word"), ("ppt/", "PowerPoint")):
+            if any(name.startswith(folder) for name in archive.namelist()):
+                raise DataError(f"it is a {program} document. {NOT_A_TABLE}")
         Allowance(len(content)).spend(sum(member.file_size for member in archive.infolist()))
     sheets = dict(_sheets(content, computed=False))
     if any(_is_formula(cell) for rows in sheets.values() for _, row in rows for cell in row):

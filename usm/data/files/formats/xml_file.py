@@ -1,10 +1,11 @@
-"""Moodle XML, or ASDiv's: a `Problem` element for each row, with a child for each field."""
+"""Moodle XML, QTI, or ASDiv's XML: a `Problem` element for each row, with a child a field."""
 
 from xml.etree.ElementTree import ParseError
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
+from usm.data.files.formats.learning_platforms import read_qti
 from usm.data.files.formats.quizzes import read_moodle
 from usm.data.files.formats.records import RawRow, RawTable
 from usm.errors import DataError
@@ -19,6 +20,8 @@ def read_xml(text: str) -> RawTable:
         raise DataError(f"it is not valid XML ({error}). Mend it there") from error
     if root.tag == "quiz" and root.find("question[@type]") is not None:
         return read_moodle(root)
+    if _name(root.tag) == "questestinterop":
+        return read_qti(root)
     problems = [node for node in root.iter() if _name(node.tag).lower() == "problem" and len(node)]
     rows = []
     for number, problem in enumerate(problems or root, start=1):

@@ -45,6 +45,7 @@ def _converted(text: str) -> str:
     if _REPEATING.search(text):
         raise DataError("its LaTeX has a repeating decimal; write it as a fraction")
     parsing, printing, converter = _converter()
+    text = re.sub(r"\\textbackslash(?:\{\})? ?(?=\\?%)", "", text)  # a sign that was escaped twice
     text = re.sub(r"\\\\|\\[()\[\]]", lambda sign: "\n" if sign[0] == "\\\\" else "", text)
     text = re.sub(r"(?<!\\)[$%&#]", r"\\\g<0>", text)  # people leave them unescaped
     text = re.sub(r"\^\s*(?:\{\\circ\}|\\circ)", "°", text)

@@ -18,6 +18,12 @@ _MARKER = re.compile(
     rf"|(?:(?<![A-Za-z])|(?<=[0-9]))({_LETTER})(?: ?[)）]|[.:．、：](?![a-z]\.))"
     r"|(?<=\s)([1-8])[)）]|(?<=\n)([A-H])(?=\s)|(?<=[?0-9%] )([A-H])(?= [-$€£]?[0-9])"
 )
+# Markers after a bullet, with a dash, or of a numbered list: "- A) 47", "A - 47", "1. 47".
+_LIST_MARKER = re.compile(
+    rf"(?<!\S)[-*+•–] +(?:\[ ?\] )?(?:[(（]?({_LETTER}|[1-8])(?:[)）]|[.:]\s)|({_LETTER}) ?[-–—] )"
+    rf"|(?<!\S)({_LETTER})(?: ?[-–—] |[-–—](?=[$€£]?[0-9]))|(?<=\n) *([1-8])(?:[.:]| [-–—]) "
+)
+_MAY_HAVE_LIST = re.compile(r"[\nBb](?:(?<=\n)| ?[-–—]|(?<=[-*+•–] .)|(?<=[-*+•–] \(.))")
 _HEADING = re.compile(
     r"(?:\b(?:answer )?(?:options|choices)(?: are)?|\bchoose (?:one|from)|选项|選項)\s*[:：]?$",
     re.I,
@@ -57,7 +63,7 @@ AnswerOptions = tuple[AnswerOption, ...]
 
 
 def may_have_options(text: str) -> bool:
-    return bool(_SECOND.search(text) or _LIST_BEGINS.search(text))
+    return bool(_SECOND.search(text) or _LIST_BEGINS.search(text) or _MAY_HAVE_LIST.search(text))
 
 
 def split_options(text: str, *, any_list: bool = True) -> tuple[str, AnswerOptions]:
@@ -77,6 +83,26 @@ def split_options(text: str, *, any_list: bool = True) -> tuple[str, AnswerOptio
             is_plain = is_asked and len(run) > 2
         else:
             is_plain = is_asked or len(run) > 2 or whole[: run[0].start()].endswith("\n")
+        if stem.strip() and is_plain and all(_is_answer(option.text) for option in options):
+            return _EMPTY_BRACKETS.sub("", stem.rstrip()).rstrip(), options
+    return text, ()
+
+
+def split_list(text: str) -> tuple[str, AnswerOptions]:
+    """Like `split_options`, for the markers that lists of data and of steps have too."""
+    if not _MAY_HAVE_LIST.search(text):
+        return text, ()
+    whole = _PROMPT.sub("", text)
+    for run in _runs(whole, _LIST_MARKER):
+        before, options = whole[: run[0].start()].rstrip(" "), _options(whole, run)
+        stem, headed = _HEADING.subn("", before.rstrip())
+        is_asked = bool(headed) or stem.endswith(("?", "？"))
+        if options[0].label == "1":
+            numbers = sum(bool(re.match(r"\W*\d", option.text)) for option in options)
+            is_plain = is_asked and _is_whole(stem) and numbers >= max(2, len(options) - 1)
+        else:
+            is_data = not _is_whole(stem) or re.search(rf"\b{options[1].label}\b", stem)
+            is_plain = (is_asked or before.endswith("\n")) and bool(run[0][1] or not is_data)
         if stem.strip() and is_plain and all(_is_answer(option.text) for option in options):
             return _EMPTY_BRACKETS.sub("", stem.rstrip()).rstrip(), options
     return text, ()
@@ -134,9 +160,9 @@ def _is_whole(stem: str) -> bool:
     return bool(_A_NUMBER.search(stem) and not _POINTS_TO_A_LIST.search(stem))
 
 
-def _runs(text: str) -> list[list[re.Match[str]]]:
+def _runs(text: str, pattern: re.Pattern[str] = _MARKER) -> list[list[re.Match[str]]]:
     """Return each series' last run of markers, such as A, B, C."""
-    markers, runs = list(_MARKER.finditer(text)), []
+    markers, runs = list(pattern.finditer(text)), []
     for series in _SERIES:
         run: list[re.Match[str]] = []
         for marker in markers:

@@ -8,8 +8,9 @@ from usm.data.text.decorations.html import without_html
 from usm.data.text.decorations.latex import without_latex
 from usm.data.text.decorations.markdown import without_markdown
 from usm.data.text.decorations.numbering import without_numbering
-from usm.data.text.decorations.options import AnswerOptions, split_options
-from usm.data.text.reading_options import Decoration
+from usm.data.text.decorations.options import AnswerOptions, split_list, split_options
+from usm.data.text.decorations.wrapping import unwrapped
+from usm.data.text.reading_options import Decoration, ReadingOptions
 from usm.errors import DataError
 
 _MOST_LAYERS = 8
@@ -34,11 +35,15 @@ def without_markup(text: str, kept: Collection[Decoration] = ()) -> str:
     return text if "markdown" in kept else without_markdown(text)
 
 
-def undecorated(text: str, kept: Collection[Decoration] = ()) -> tuple[str, AnswerOptions]:
+def undecorated(text: str, reading: ReadingOptions) -> tuple[str, AnswerOptions]:
     """Return the tidy text and its options. Layers come off in turn: HTML may hide LaTeX."""
+    kept = reading.kept
     options: AnswerOptions = ()
     for _ in range(_MOST_LAYERS):
         bare = without_markup(_visible(text), kept).strip()
+        if reading.revision >= 4:
+            bare, found = split_list(unwrapped(bare))
+            options = options or found
         if "options" not in kept:
             bare, found = split_options(bare, any_list="lists" not in kept)
             options = options or found
