@@ -33,6 +33,7 @@ UNCHANGED = [
     "Cut it into 5 fifths in 4 quarters of a game.",
     "In the first half a million people came.",
     "She starts mixing at 1:20 and bakes for 30 minutes.",
+    "They split up at 3:30 and met at 4:15. How many minutes passed?",
     "What is 458 %5?",
     "一块三角形菜地，5元3个，10元2斤。",
     "7元5角=多少元？",

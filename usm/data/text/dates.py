@@ -49,8 +49,9 @@ _MIXES = re.compile(
     r"|按|配[制成]|稀释|勾兑|混合",
     re.I,
 )
+_DURATION = re.compile(r"(?i)\b(?:hours?|minutes?|what time|how long (?:did|does|will))\b")
 _SCHEDULES = re.compile(
-    r"\b(?:start|beg[aiu]n|finish|end(?:s|ed)?\b|stop|until|till|clock|what time|from [0-9]+:)"
+    r"\b(?:start|beg[aiu]n|finish|end(?:s|ed)?\b|stop|until|till|clock|from [0-9]+:)"
     r"|[上中下]午|[早晚]上|早晨|开始|出发|[到至]|按时",
     re.I,
 )
@@ -74,7 +75,7 @@ def dates(text: str) -> Iterator[tuple[int, int]]:
 
 def with_ratio_signs(text: str) -> str:
     """Put ∶ for the colon in "mixed at 1:20", so that this is not read as a time of day."""
-    if not ((":" in text or "：" in text) and _MIXES.search(text)):
+    if not ((":" in text or "：" in text) and _MIXES.search(text)) or _DURATION.search(text):
         return text
 
     def respelled(time: re.Match[str]) -> str:

@@ -17,13 +17,14 @@ from usm.equations.numerals import DECIMAL, MIXED, RATIO, decimal_value, fractio
 from usm.errors import DataError
 
 _DIGITS = re.compile(
+    r"(?=[0-9A-Za-z^(.¼½¾⅐-⅞])(?:"  # looking at the first character alone is much faster
     # Digits that are no quantity: MP3, cm^2, 2nd.
     r"(?P<name>(?<![0-9A-Za-z])(?!(?:Rs|USD|EUR|GBP|RM|x)[0-9])[A-Za-z]{1,4}[0-9]+(?![0-9]|\.[0-9])"
     r"|(?<=[A-Za-z米])\^[0-9]|(?<=m)[23]\b|[0-9]+(?:st|nd|rd|th)\b)"
     rf"|(?P<fraction>{MIXED}|[0-9]+ and {RATIO}|\({RATIO}\)|(?<!/){RATIO})"
     rf"|(?P<list>[0-9]{{1,3}}(?=(?:,[0-9]{{1,3}})*,(?:[0-9]{{1,2}}|[0-9]{{4,}})(?![0-9])(?!,[0-9]{{3}}\b)))"
     rf"|(?P<decimal>(?<![A-Za-z.)\u4e00-\u9fff]){DECIMAL}|(?=[0-9]){DECIMAL})"
-    rf"(?: and (?P<extra>{PART}))?"
+    rf"(?: and (?P<extra>{PART}))?)"
 )
 _MINUS = re.compile(r"(?:^|(?<=[^0-9A-Za-z)%\s-])|(?<=[^0-9%)]\s))(?:-[$€£]?|–|negative )$", re.I)
 _AFTER_UNIT = re.compile(r"[0-9)][\u4e00-\u9fff]{1,2}(?<![到至和或是为])-$")  # 20米-4米 subtracts

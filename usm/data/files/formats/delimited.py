@@ -119,6 +119,9 @@ def _without_header(lines: list[str], columns: Columns, suffix: str) -> RawTable
         if is_blackboard(sample):
             table = read_blackboard(_split_rows(lines, delimiter, first_number=1))
             return replace(table, has_semicolons=delimiter == ";")
+        is_rare = sum(len(cells) > 1 for cells in sample) < sum(map(any, sample)) / 2
+        if suffix == ".csv" and delimiter == "\t" and is_rare:
+            continue  # a stray tab in a cell
         header = infer_header(sample, columns, is_table=delimiter == "\t")
         is_csv = suffix in _TABLE_SUFFIXES and delimiter == ","
         if header and (len(header) > 1 or (is_csv and all(len(cells) < 2 for cells in sample))):

@@ -53,7 +53,7 @@ def _read_text(text: str, columns: Columns, suffix: str) -> RawTable:
         return read_gift(text)
     if looks_like_json(text) or suffix in (".json", ".jsonl"):
         return flattened(read_json(text, columns), columns)
-    if re.match(r"\s*<(?:\?xml|quiz|questestinterop)", text) or (
+    if re.match(r"\s*<(?:\?xml|!DOCTYPE|quiz|questestinterop)", text) or (
         suffix == ".xml" and _XML.match(text)
     ):
         return read_xml(text)

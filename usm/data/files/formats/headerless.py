@@ -11,7 +11,7 @@ from usm.data.files.formats.records import Formula
 
 NO_HEADER = "it has no header, so its columns were named by what they hold"
 
-_WORDS = re.compile(r"(?:\S+ +){3}\S|[\u4e00-\u9fff]{4}")
+_WORDS = re.compile(r"(?:\S+[ \xa0]+){3}\S|[\u4e00-\u9fff]{4}")
 _ASKS = re.compile(r"[0-9?？]|[.。．]\W*$")
 _NUMBER = re.compile(r"[-$€£(]*[0-9][0-9.,]*(?:/[0-9]+)?\)? ?%?(?: \(?[A-Za-z ]{1,20}\)?)?|[A-E]")
 _SUM = re.compile(
