@@ -54,6 +54,10 @@ _NAMED = re.compile(
         for name in _NAMES
     )
 )
+_ASKED = re.compile(
+    rf"(?:how many(?: more| fewer)?|[(,] ?in|answer in|多少|几) ?"
+    rf"({_NAMED.pattern})s?+(?! per |/|每)"
+)
 _LARGEST_FACTOR = 10_000
 
 
@@ -71,6 +75,23 @@ def require_like_units(text: str) -> None:
         mixed = sorted(units.intersection(sizes))
         if len({sizes[unit] for unit in mixed}) > 1:
             raise EquationError(f"it adds unlike units ({', '.join(mixed)}); write the conversion")
+
+
+def factor_to_asked_unit(unit: str, text: str) -> Fraction:
+    """Return the factor from an answer's unit to the one that a lower-case text asks for.
+
+    A text that asks for no unit and has only dollars wants cents in dollars too.
+    """
+    unit = unit.lower().replace("¢", "cent").removesuffix("s")
+    if not (measures := [sizes for sizes in _SIZES if unit in sizes]):
+        return Fraction(1)
+    asked = _ASKED.findall(text)
+    if not asked and unit == "cent" and not re.search(r"\bcents?\b|¢", text):
+        asked = re.findall(r"\$|dollar", text)
+    for sizes in measures:
+        if asked and asked[-1] in sizes:
+            return Fraction(sizes[unit], sizes[asked[-1]])
+    return Fraction(1)
 
 
 def conversion_factors(text: str) -> list[Fraction]:

@@ -1,57 +1,36 @@
 """Reads an answer as it is written, and compares answers."""
 
 import re
-from contextlib import suppress
 from fractions import Fraction
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
+from usm.data.rows.answer_cell import AnswerCell, Reading
 from usm.data.text.decimal_marks import SETTING
 from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.decorations.removal import tidy
-from usm.data.text.quantities import find_quantities
-from usm.equations.numerals import narrow
-from usm.equations.tree import evaluate
-from usm.equations.written import parse_equation
-from usm.errors import DataError, EquationError
+from usm.data.text.problem import Problem
+from usm.equations.numerals import in_ascii
+from usm.errors import DataError
 
 MAX_CHARACTERS = 500
 
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _WITH_POINT = re.compile(r"(?<![0-9,.])[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9,.])")
 _WITH_COMMA = re.compile(r"(?<![0-9,.])([0-9]+(?:\.[0-9]{3})*),([0-9]+)(?![0-9,.])")
-_UNIT_IN_BRACKETS = re.compile(r"(?<=\S)\s*\((?![a-fi-kn-rt-z]\))[^\W\d][^()]*\)\.?$")
+# These cells have no word, so they mean the same beside any problem.
+_WORDLESS = re.compile(r"[-0-9./()%]+")
 _MONEY = r"(?:[$€£¥￥₹] ?)?"
 _AMOUNT = rf"{_MONEY}[0-9][0-9,.]*(?<![,.])(?: ?[%€])?"
-_ACCOUNTING = re.compile(rf"{_MONEY}\( ?({_AMOUNT}) ?\)|({_AMOUNT}) ?[-−]")
-_RANGE = "it is a bound or a range, not one number"
-_NOT_NUMBERS = {
-    "it has π, a root or a power that is no plain number; write its value": re.compile(
-        r"[√π∞]|\\[a-z]|(?<![A-Za-z])(?:pi|sqrt|root)\b"
-        r"|[²³](?<![a-z米][²³])|[0-9]!|[0-9] (?:squared|cubed)"
-    ),
-    _RANGE: re.compile(
-        r"[<>≤≥≠±]|\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|up to|between|not?|"
-        r"or (?:more|less|fewer|so))\b|[大小多少]于|不|以[上下]"
-        r"|[0-9] ?[-–~] ?[0-9.]+ [a-z]|[0-9]\+$",
-        re.I,
-    ),
-    "it is a time of day, not a number": re.compile(
-        r"\b[0-9]{1,2}:[0-5][0-9]\b|[0-9] ?(?:[ap]\.?m\b|o.clock)", re.I
-    ),
-}
-# What may stand before the number: nothing, a currency, or words that lead up to a result.
-_LEADS_TO_RESULT = re.compile(
-    r"(?:^|[=:：≈~]|\b(?:answer|ans|is|are|was|were|be|has|have|had|about|approx|approximately|"
-    r"around|exactly|only|(?:equal|get|need|cost|make|take|earn|weigh|save|spend|sell|buy|give|use|"
-    r"fill|hold|owe)s?|pays?|paid"
-    r"|made|spent|got|sold|took|bought|total(?: of)?|left with|needed)\b\.?"
-    r"|[是有剩下为共要用约了需得答])"
-    r"\s*(?:[$€£¥￥₹]|rs ?\.?|inr|usd|eur|gbp|us\$)?\s*\(?$",
-    re.I,
-)
-_MINUS = re.compile(r"\bminus\s+|[负負]|(?<![\w)])- (?=[0-9])", re.I)
-_NO_UNIT = re.compile(r"\s*[-+*/^=×÷](?![A-Za-z]{2}|[-=]?\s*$)|[a-fi-kn-rt-z]\b| [xyzn]\b")
+_ACCOUNTING = re.compile(rf"{_MONEY}\( ?({_AMOUNT}) ?\)|({_AMOUNT})-")
 _DECIMALS = re.compile(r"[^0-9]*[0-9,]*\.([0-9]*[1-9][0-9]*) ?(%?)[^0-9]*|[^0-9]*[0-9]+() ?(%)")
+
+
+class StatedAnswer(NamedTuple):
+    """`tolerance` is how far the value may have been rounded."""
+
+    value: Fraction
+    tolerance: Fraction
 
 
 def same_answer(first: Fraction, second: Fraction) -> bool:
@@ -104,16 +83,32 @@ def matching_option(options: AnswerOptions, value: Fraction) -> AnswerOption | N
 
 
 def parse_answer(written: str, expected: Fraction | None, *, commas_in_doubt: bool) -> Fraction:
-    """Return the value of `7`, `((7)/(15))`, `40%`, `13 (pens)` or `seven`.
+    """Return the value of an answer that is read without its problem."""
+    return read_answer(written, expected, None, commas_in_doubt=commas_in_doubt).value
+
+
+def read_answer(
+    written: str, expected: Fraction | None, problem: Problem | None, *, commas_in_doubt: bool
+) -> StatedAnswer:
+    """Read `7`, `((7)/(15))`, `40%`, `13 (pens)` or `seven`.
 
     A comma that may be a decimal one is settled by `expected`, the equation's value, or refused.
     `commas_in_doubt` puts `1,250` and `1.250` in doubt too: files with semicolons often have
     decimal commas, and points between thousands.
     """
+
+    def read(text: str) -> StatedAnswer:
+        if _WORDLESS.fullmatch(text):
+            return _read_wordless(text)
+        return _read(text, expected, problem)
+
     if len(written) > MAX_CHARACTERS:
         raise DataError(
             "it is a long text with no final answer; end it with '#### ' and the number"
         )
+    if not commas_in_doubt and _PLAIN.fullmatch(written):
+        return StatedAnswer(Fraction(written), rounding_tolerance(written))
+    written = in_ascii(tidy(written))
     if amount := _ACCOUNTING.fullmatch(written):
         return _as_accountants_mean(amount[1] or amount[2], written, expected, commas_in_doubt)
     if commas_in_doubt and (point := _WITH_POINT.search(written)):
@@ -122,57 +117,53 @@ def parse_answer(written: str, expected: Fraction | None, *, commas_in_doubt: bo
             raise DataError(
                 f"its point may group thousands; write {whole} or {point[0]}0, or set {SETTING}"
             )
-        grouped = _value(written.replace(point[0], whole))
-        return grouped if same_answer(grouped, expected) else _value(written)
-    if _PLAIN.fullmatch(written):
-        return Fraction(written)
+        grouped = read(written.replace(point[0], whole))
+        return grouped if same_answer(grouped.value, expected) else read(written)
     comma = _WITH_COMMA.search(written)
     if comma is None:
-        return _value(written)
+        return read(written)
     groups_thousands = re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", comma[0])
     as_decimal = written.replace(comma[0], f"{comma[1].replace('.', '')}.{comma[2]}")
-    for reading in [written, as_decimal] if groups_thousands else [as_decimal]:
-        if expected is not None and same_answer(_value(reading), expected):
-            return _value(reading)
+    for spelling in [written, as_decimal] if groups_thousands else [as_decimal]:
+        if expected is not None and same_answer(read(spelling).value, expected):
+            return read(spelling)
     if groups_thousands and not commas_in_doubt:
-        return _value(written)
+        return read(written)
     raise DataError(f"it may have a decimal comma; write decimals with a point, or set {SETTING}")
 
 
 def _as_accountants_mean(
     amount: str, written: str, expected: Fraction | None, commas_in_doubt: bool
-) -> Fraction:
+) -> StatedAnswer:
     """Read `($125.00)` and `12.5-` as negative. A bare `(125)` needs `expected` to decide."""
-    value = parse_answer(amount, expected and abs(expected), commas_in_doubt=commas_in_doubt)
+    size = expected and abs(expected)
+    value, tolerance = read_answer(amount, size, None, commas_in_doubt=commas_in_doubt)
     if expected is not None and same_answer(abs(expected), value):
-        return -value if expected < 0 else value
+        return StatedAnswer(-value if expected < 0 else value, tolerance)
     if re.fullmatch(r"\( ?[0-9]+(?:\.[0-9]|\.[0-9]{3,})? ?\)", written):
         raise DataError(f"its brackets may make it negative; write {amount} or -{amount}")
-    return -value
+    return StatedAnswer(-value, tolerance)
 
 
-def _value(written: str) -> Fraction:
-    text = _MINUS.sub("-", narrow(tidy(written)))
-    for reason, pattern in _NOT_NUMBERS.items():
-        if pattern.search(text):
-            raise DataError(reason)
-    if (ends := re.fullmatch("([0-9]+) ?[-–~] ?([0-9]+)", text)) and int(ends[1]) < int(ends[2]):
-        raise DataError(_RANGE)
-    text = _UNIT_IN_BRACKETS.sub("", text)
-    quantities = find_quantities(text, chinese=bool(re.search("[\u4e00-\u9fff]", text)))
-    if len(quantities) == 1:
-        (only,) = quantities
-        unit = re.sub(r"[a-z米] ?\^? ?[23]\b", "", text[only.end :])  # cm^2 has no second number
-        is_unit = not (re.search("[0-9]", unit) or _NO_UNIT.match(text, only.end))
-        if is_unit and _LEADS_TO_RESULT.search(text[: only.start]):
-            return only.value
-    with suppress(EquationError):
-        equation = parse_equation(text)
-        is_arithmetic = not re.search(r"[^\W\d]", text.partition("=")[2] or text) or (
-            len(quantities) > 1 and not re.search(r"[^\W\d].*[0-9]", text.removeprefix("x="))
-        )
-        if is_arithmetic and equation.remainder is None:
-            return evaluate(equation.expression) if equation.result is None else equation.result
-    if len(quantities) == 1:
-        raise DataError("the words around its number may change its meaning; give the number alone")
-    raise DataError("it is not one number")
+@lru_cache(maxsize=4096)
+def _read_wordless(text: str) -> StatedAnswer:
+    return (
+        _stated(Reading(Fraction(text), text))
+        if _PLAIN.fullmatch(text)
+        else _read(text, None, None)
+    )
+
+
+def _read(text: str, expected: Fraction | None, problem: Problem | None) -> StatedAnswer:
+    """The value keeps its own scale and unit where the equation gives it so."""
+    cell = AnswerCell(text, problem)
+    answer = _stated(cell.as_written)
+    for note in map(_stated, cell.notes):
+        if not is_within(note.value, answer.value, max(note.tolerance, answer.tolerance)):
+            raise DataError("it has two numbers that differ; give the answer alone")
+    is_confirmed = expected is not None and is_within(expected, *answer)
+    return answer if is_confirmed else _stated(cell.as_asked())
+
+
+def _stated(reading: Reading) -> StatedAnswer:
+    return StatedAnswer(reading.value, rounding_tolerance(reading.digits))

@@ -6,7 +6,7 @@ from fractions import Fraction
 from usm.data.text.problem import Problem
 from usm.equations.functions import InexpressibleError, nested
 from usm.equations.lexer import check_length
-from usm.equations.numerals import DECIMAL, decimal_value
+from usm.equations.numerals import DECIMAL, decimal_value, in_ascii
 from usm.equations.rearrange import UNKNOWN, solve
 from usm.equations.steps import join_steps
 from usm.equations.tree import Expression, Number, Operation, evaluate
@@ -19,6 +19,7 @@ _PROPORTION = re.compile(
     " ?[:：∶] ?".join([f"({DECIMAL})", f"({DECIMAL}) ?= ?({DECIMAL})", f"({DECIMAL})"])
 )
 _RATIO_OF_SUMS = re.compile("[-+*/0-9.() ]+[:：∶][-+*/0-9.() ]+")
+_CLOCK_TIME = r"(?<![0-9:.])[0-2]?[0-9]:[0-5][0-9](?![0-9:.])"
 _PROGRAM = re.compile(r"[a-z_]+\([^()]*\)\||[a-z_]+\([^()]*\bn[0-9]")
 _HYPHENED = re.compile("[0-9]+-[0-9]+/[0-9]+")
 _DERIVED = re.compile(r"[a-z]\([^()]*[,(]|[A-Z][(\[]|\bconst_| % |=[^=]*(?:[:：∶]|[0-9] ?r ?0)")
@@ -35,6 +36,9 @@ def is_derived(text: str) -> bool:
 def read_equation(text: str, problem: Problem, answer: Fraction | None) -> WrittenEquation:
     """Raises `InexpressibleError` for a sound equation that no solver could write."""
     check_length(text)
+    text = in_ascii(text)
+    if ":" in text and _has_clock_times(text, problem):
+        raise InexpressibleError("it works with times of day; write them in hours or minutes")
     if _PROGRAM.match(text):
         text = nested(text, re.findall(DECIMAL, problem.text))
     if _HYPHENED.search(text):  # a mixed number of the text, such as "2-1/2", is no subtraction
@@ -48,6 +52,13 @@ def read_equation(text: str, problem: Problem, answer: Fraction | None) -> Writt
     if all(map(_RATIO_OF_SUMS.fullmatch, sides := steps[0].split("="))) and len(sides) == 2:
         raise InexpressibleError("it is a proportion whose terms the text does not give")
     return _as_asked(parse_equation(steps[0]), answer)
+
+
+def _has_clock_times(text: str, problem: Problem) -> bool:
+    """The colons of `10:50 - 7:30` are no divisions, nor is that of a time which the text gives."""
+    given = {problem.text[quantity.start : quantity.end] for quantity in problem.quantities}
+    is_span = re.search(f"{_CLOCK_TIME} ?[-+–] ?{_CLOCK_TIME}", text)
+    return bool(is_span or given.intersection(re.findall(_CLOCK_TIME, text)))
 
 
 def _split(text: str) -> list[str]:

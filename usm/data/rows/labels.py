@@ -4,30 +4,32 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
-from usm.data.files.cells import equation_text, label_text, quoted
+from usm.data.files.cells import cell_text, equation_text, label_text, quoted
 from usm.data.rows.alignment import align
-from usm.data.rows.answers import parse_answer, rounding_tolerance, same_answer
+from usm.data.rows.answers import StatedAnswer, read_answer, rounding_tolerance, same_answer
 from usm.data.rows.equation_cell import is_derived, read_equation
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
 from usm.data.rows.worked_solutions import (
     ANNOTATION,
     MAX_CHARACTERS,
+    conclusion,
     final_answer,
     join_sums,
     sums_in,
     uses_known_numbers,
     without_asides,
+    without_undoing,
 )
-from usm.data.text.chinese_numbers import asks_in_large_units
 from usm.data.text.decimal_marks import label_with_points
 from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import DecimalMark, KeysAre
 from usm.equations.functions import InexpressibleError
+from usm.equations.numerals import in_ascii
 from usm.equations.tree import evaluate
 from usm.errors import DataError
 
@@ -35,6 +37,8 @@ _LETTER = re.compile(
     r"(?:(?:option|choice|选)\s*)?[(（\[]? ?([A-Z①-⑧]) ?(?:[)）\].:、]\s*(.*))?", re.I
 )
 _ARITHMETIC = re.compile(r"(?:x ?= ?)?[-0-9.,() ]+(?:[-+*/×÷^][-0-9.,()% ]+)+(?:=[-0-9./ ]+)?")
+# A sum with no unknown to solve for, or what a spreadsheet makes of one: an error or a date.
+_MISTYPED = re.compile(r"(?:[xX] ?=)?[-+*/×÷^=%0-9.:()\[\]… ]*|#.*|[0-9]*[- .]*[A-Za-z]{3}[- 0-9]*")
 _ANSWER_ALONE = "the row has its answer alone"
 _STEPS_DISAGREE = f"its steps or formula do not give the stated answer, so {_ANSWER_ALONE}"
 
@@ -49,11 +53,6 @@ class Conventions:
     decimal: DecimalMark | None = None
     in_doubt: bool = False
     keys_are: KeysAre = "values"
-
-
-class _Answer(NamedTuple):
-    value: Fraction
-    tolerance: Fraction
 
 
 class LabelReader:
@@ -84,7 +83,7 @@ class LabelReader:
             try:
                 must_agree = self._read_equation(problem, equation, prose, stated)
             except DataError as error:
-                row.reason = f"the equation {quoted(equation)} cannot be read: {error}"
+                self._pass_over_equation(equation, error, has_key=stated is not None)
         if written:
             self._settle(written, stated)
         if row.value is not None and row.answer is not None and same_answer(row.value, row.answer):
@@ -95,27 +94,39 @@ class LabelReader:
         if problem and not (row.equation or row.reason or row.answer is None) and "=" in prose:
             self._read_prose(problem, prose)
 
+    def _pass_over_equation(self, cell: Any, error: DataError, has_key: bool) -> None:
+        """A key is kept, unless the equation is a mistyped sum: that shows a damaged row."""
+        is_unusable = isinstance(error, InexpressibleError)
+        if has_key and (is_unusable or not _MISTYPED.fullmatch(cell_text(cell))):
+            self._row.value = None
+            self._row.warn(f"the equation {quoted(cell)} was not used: {error}; {_ANSWER_ALONE}")
+        else:
+            cure = "; give the answer, in a column of its own" if is_unusable else ""
+            self._row.reason = f"the equation {quoted(cell)} cannot be read: {error}{cure}"
+
     def _answer_and_prose(self, answer: Any, solution: Any) -> tuple[str, str]:
         """Return the answer as it is written and the worked solution. Either cell may hold both."""
         written = prose = ""
+        given = self._row.problem.quantities if self._row.problem else ()
         for cell in (solution, answer):
             try:
                 if text := self._with_points(cell, label_text(cell)):
-                    text = without_asides(text) if len(text) > 12 else text
+                    if len(text) > 12:
+                        text = without_undoing(without_asides(text), given)
                     final = final_answer(text) if len(text) > 5 else None
                     is_prose = final is not None or "=" in text or cell is solution
                     prose = text if is_prose and (not prose or "<<" in text) else prose
-                    written = final or _conclusion(text)
+                    written = final or conclusion(text)
             except DataError as error:
                 self._row.pass_over_answer(quoted(cell), error)
         return written, prose
 
     def _with_points(self, cell: Any, text: str) -> str:
         is_number = isinstance(cell, int | float)  # a sheet's own numbers have no decimal comma
-        return text if is_number else label_with_points(text, self._conventions.decimal)
+        return text if is_number else label_with_points(in_ascii(text), self._conventions.decimal)
 
     def _read_equation(
-        self, problem: Problem, cell: Any, prose: str, stated: _Answer | None
+        self, problem: Problem, cell: Any, prose: str, stated: StatedAnswer | None
     ) -> bool:
         """Return whether the equation is to be kept only if it gives the answer."""
         row, text = self._row, self._with_points(cell, equation_text(cell))
@@ -128,13 +139,7 @@ class LabelReader:
         text = without_markup(text)
         # The answer shows what a proportion or a remainder asks for. Both have an = past any `x=`.
         asked = stated.value if stated and "=" in text[2:] else None
-        try:
-            written = read_equation(text, problem, asked)
-        except InexpressibleError as error:
-            if stated is None:
-                raise DataError(f"{error}; give the answer, in a column of its own") from error
-            row.warn(f"the equation {quoted(cell)} was not used: {error}; {_ANSWER_ALONE}")
-            return False
+        written = read_equation(text, problem, asked)
         assert self._placeholders
         resolved = self._placeholders.resolve(written.expression, problem.quantities)
         row.value = row.answer = evaluate(resolved, problem.values)
@@ -143,7 +148,7 @@ class LabelReader:
             row.answer, row.tolerance = written.result, rounding_tolerance(text.rpartition("=")[2])
         return is_derived(text)
 
-    def _settle(self, written: str, stated: _Answer | None) -> None:
+    def _settle(self, written: str, stated: StatedAnswer | None) -> None:
         """Give the row its answer. The equation's value decides one such as `1,250` or `(125)`."""
         row = self._row
         try:
@@ -172,33 +177,21 @@ class LabelReader:
         elif every:
             row.warn(_STEPS_DISAGREE)
 
-    def _parse_answer(self, written: str, expected: Fraction | None) -> _Answer:
+    def _parse_answer(self, written: str, expected: Fraction | None) -> StatedAnswer:
         row, text = self._row, without_markup(written).strip()
         is_option = False
         if row.problem and (option := self._chosen or _lettered(text, row.problem.options)):
             text, is_option = option.text, True
         elif re.fullmatch(r"\(?[A-Ha-h]\)?", text):
             raise DataError("it is a letter, and the row has no such option")
-        if not text.isascii() and re.search("[万亿萬億]", text) and asks_in_large_units(row.text):
-            text = re.sub(
-                "(?<=[0-9]) ?[万亿萬億](?![0-9])", "", text
-            )  # the quantities count in 万 too
-        value = parse_answer(text, expected, commas_in_doubt=self._conventions.in_doubt)
+        stated = read_answer(
+            text, expected, row.problem, commas_in_doubt=self._conventions.in_doubt
+        )
+        value = stated.value
         if is_option and "%" in text and expected is not None and abs(expected) > 50 * abs(value):
             # The equation gives the percentage: 30 for "30%".
-            return _Answer(value * 100, rounding_tolerance(text.replace("%", "")))
-        return _Answer(value, rounding_tolerance(text))
-
-
-def _conclusion(text: str) -> str:
-    """Return the end of a solution that marks no answer: its last sentence or its last result."""
-    if len(text) < 12 and "=" not in text:
-        return text
-    last = re.split(r"\n|(?<=[a-z0-9]{2}[.。]) +(?=[A-Z])|。(?=.)", text.strip())[-1]
-    is_sum = re.search(r"[0-9)] ?[-+*/×÷x] ?[$0-9(][^=]*=", last[-300:])
-    if len(last) < len(text.strip()) and "=" not in text:
-        return text  # several lines of answers, not of work
-    return re.sub("^.*>>", "", last.rpartition("=")[2]).strip() if is_sum else last
+            return StatedAnswer(value * 100, rounding_tolerance(text.replace("%", "")))
+        return stated
 
 
 def _lettered(text: str, options: AnswerOptions) -> AnswerOption | None:

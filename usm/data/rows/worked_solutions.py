@@ -6,8 +6,11 @@ from contextlib import suppress
 from fractions import Fraction
 
 from usm.data.rows.alignment import align
+from usm.data.rows.answers import option_value
+from usm.data.text.decorations.options import AnswerOption
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
+from usm.data.text.quantity import Quantity
 from usm.equations.numerals import DECIMAL, decimal_value
 from usm.equations.steps import join_steps
 from usm.equations.tree import Expression, Number, Operation, Slot, walk
@@ -15,12 +18,14 @@ from usm.equations.written import parse_equation
 from usm.errors import DataError, EquationError
 
 MAX_CHARACTERS = 20_000
+_MOST_CHECKS = 4  # closing sentences that may be a check
 
 _BOXED = re.compile(r"\\(?:boxed|fbox)\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _ANNOUNCED = re.compile(
     r"(?:\banswer(?: is\b|\W{0,3}[:=])|答案?[是为：:])[ :：*]*\n?(.+?)(?=\. +[A-Z]|[。\n]|$)", re.I
 )
 _TAGGED = re.compile(r"<answer>([^<]*)</answer>")
+_HASHED = re.compile(r"^####[ \t]*(-?[$€£]?[0-9][0-9,./]*(?<!\.)%?) *$", re.M)
 _NUMBER_OR_LETTER = re.compile(r"[0-9]|^\W*[A-Z]\W*$")
 _CHECK = re.compile(
     r"(?:^|(?<=[.。!])|(?<=[0-9] ))[ (*#]*(?:(?:let's|let (?:us|me)|we can|now|to|as a|quick) )*"
@@ -29,9 +34,11 @@ _CHECK = re.compile(
     re.I | re.M,
 )
 _WITHDRAWAL = re.compile(
-    r"(?is)(?:\b(?:wait|oops|actually|correction|mistake|(?:is|was|'s) (?:wrong|incorrect))\b|不对)"
-    r".{0,500}?[0-9]"
+    r"(?is)(?:\b(?:wait|oops|actually|correction|(?<!no )mistake|(?:is|was|'s) (?:wrong|incorrect)"
+    r"|no(?=[.,!]))\b|不对).{0,500}?[0-9]"
 )
+_SENTENCE_GAP = re.compile(r"\n|(?<=[a-z0-9]{2}[.。]) +(?=[A-Z])|(?<=。)(?=.)")
+_CONCLUDES = re.compile(r"(?:so|therefore|thus|hence)\b[^=]*[0-9][^=]*|(?:所以|因此)[^=]+", re.I)
 ANNOTATION = re.compile("<<([^<>]*)>>")
 _NUMBER = r"[$€£]?(?:[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?|\.[0-9]+)%?"
 _TERM = rf"\(*{_NUMBER}(?: [A-Za-z]{{2,}}(?:/[a-z]+)?){{0,3}}\)*"
@@ -57,12 +64,49 @@ def without_asides(solution: str) -> str:
     if not check or not re.search("[0-9]", before := solution[: check.start()].rstrip()):
         return solution
     rest = solution[check.end() :]
-    is_answered_anew = "####" in rest or any(re.search("[0-9]", mark[1]) for mark in _marked(rest))
+    is_marked = "####" in rest or any(re.search("[0-9]", mark[1]) for mark in _marked(rest))
+    is_answered_anew = is_marked or _WITHDRAWAL.search(rest)
     return f"{before}\n{rest}" if is_answered_anew else before
 
 
+def without_undoing(solution: str, quantities: Sequence[Quantity]) -> str:
+    """Leave out closing sums that lead back to a quantity: they are a check, in whatever words.
+
+    Such a sum follows a concluding sentence, or has the very numbers of an earlier sum.
+    """
+    if len(solution) > MAX_CHARACTERS or "=" not in solution.rpartition("\n")[2]:
+        return solution
+    given = [quantity.value for quantity in quantities]
+    for gap in reversed(list(_SENTENCE_GAP.finditer(solution))[-_MOST_CHECKS:]):
+        before, closing = solution[: gap.start()].rstrip(), solution[gap.end() :]
+        sums = sums_in(closing)
+        if not (sums and _numbers(_RESULT, sums[-1]) & {*given}) or _WITHDRAWAL.search(closing):
+            break
+        numbers = _numbers(DECIMAL, sums[0])
+        is_undoing = len(numbers) > 2 and all(given.count(number) < 2 for number in numbers)
+        if is_undoing and numbers in [_numbers(DECIMAL, step) for step in sums_in(before)]:
+            return before
+        if _CONCLUDES.fullmatch(_SENTENCE_GAP.split(before)[-1]):
+            return before
+    return solution
+
+
+def conclusion(text: str) -> str:
+    """Return the end of a solution that marks no answer: its last sentence or its last result."""
+    if len(text) < 12 and "=" not in text:
+        return text
+    last = _SENTENCE_GAP.split(text.strip())[-1]
+    if len(last) < len(text.strip()) and "=" not in text:
+        return text  # several lines of answers, not of work
+    is_sum = re.search(r"[0-9)][^=0-9(]{0,40}[-+*/×÷x] ?[$0-9(][^=]*=[^)]*(?:\(.*)?$", last[-300:])
+    return re.sub("^.*>>", "", last.rpartition("=")[2]).strip() if is_sum else last
+
+
 def final_answer(solution: str) -> str | None:
-    """Return the last thing that the solution marks as its answer, unless it takes that back."""
+    """Return what the solution marks as its answer, unless it takes that back.
+
+    A later mark replaces an earlier one only if it is called final, or a withdrawal lies between.
+    """
     if len(solution) > MAX_CHARACTERS:
         raise DataError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
     if marked := re.findall(r"(?<!#)####[ \t]*(.+)(?:\nThe answer is.*)?\s*\Z", solution):
@@ -70,12 +114,26 @@ def final_answer(solution: str) -> str | None:
     if not (found := _marked(solution)):
         return None
     last = max(found, key=lambda match: (bool(_NUMBER_OR_LETTER.search(match[1])), match.start(1)))
-    return None if _WITHDRAWAL.search(solution, last.end()) else last[1].strip(' *"\n').rstrip(".")
+    if _WITHDRAWAL.search(solution, last.end()):
+        return None
+    is_final = last.re is _HASHED or re.search(
+        r"(?i)final\W+answer|最终", solution[: last.start(1)][-60:]
+    )
+    standing = [mark for mark in found if not _WITHDRAWAL.search(solution, mark.end(), last.end())]
+    if not is_final and len(standing) > 1 and len({*map(_marked_value, standing)} - {None}) > 1:
+        raise DataError("it states two answers and withdraws neither; end it with '#### ' and one")
+    return last[1].strip(' *"\n').rstrip(".")
+
+
+def _marked_value(mark: re.Match[str]) -> Fraction | None:
+    return option_value(AnswerOption("", without_markup(mark[1].strip(' *"'))))
 
 
 def _marked(solution: str) -> list[re.Match[str]]:
     return [
-        match for pattern in (_BOXED, _TAGGED, _ANNOUNCED) for match in pattern.finditer(solution)
+        match
+        for pattern in (_BOXED, _TAGGED, _ANNOUNCED, _HASHED)
+        for match in pattern.finditer(solution)
     ]
 
 
