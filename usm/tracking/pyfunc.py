@@ -15,7 +15,7 @@ _NEEDED = (
     *("fsspec", "mlflow", "numpy", "pandas", "pyarrow", "pydantic", "rjieba", "safetensors"),
     *("scipy", "spacy", "spacy-pkuseg", "tokenizers", "torch", "transformers"),
     *("beautifulsoup4", "charset-normalizer", "cn2an", "defusedxml", "ftfy"),
-    *("markdown-it-py", "peft", "py3langid", "pylatexenc"),
+    *("lark", "markdown-it-py", "peft", "py3langid", "pylatexenc"),
 )
 
 

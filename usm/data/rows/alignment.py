@@ -51,7 +51,7 @@ class _Aligner:
     def _align_number(self, number: Number) -> Expression:
         if equal := self._with_value(number.value):
             return self._take(equal)
-        if number.value < 0 and (opposite := self._with_value(-number.value)):
+        if number.value and (opposite := self._with_value(-number.value)):
             return Operation("-", Number(Fraction(0)), self._take(opposite))
         # If the text has both "20万" and "20%", a bare 20 stands for the former.
         for index in sorted(self._compound, key=lambda at: self._quantities[at].is_percent):

@@ -111,11 +111,6 @@ def _simplified(text: str) -> str:
     return text.translate(_SIMPLIFIED) if _HAS_TRADITIONAL.search(text) else text
 
 
-def asks_in_large_units(text: str) -> bool:
-    """Say whether the question is 多少万, so that its answer counts in ten thousands."""
-    return bool(_ASKS_IN_LARGE_UNITS.search(_simplified(text).replace(" ", "")))
-
-
 def chinese_quantities(text: str) -> Iterator[Quantity]:
     has_digits = bool(re.search("[0-9\x00]", text))  # digits that were read already are \x00 by now
     text = _simplified(text)
