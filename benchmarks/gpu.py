@@ -147,7 +147,7 @@ def checks(folder, device, quick):
     file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     data, encoder = {"data.train": str(file)}, tiny_model(folder / "bert")
     models = {"bert": encoder, "unilm": encoder, "lm": tiny_model(folder / "llama", "llama")}
-    for name in SOLVERS.own:
+    for name in SOLVERS.built_in:
         own = {"solver.name": name, "solver.pretrained": models.get(name)}
         yield name, partial(check_solver, data | own, device)
     yield "gts with features", partial(check_solver, data | {"solver.features": encoder}, device)

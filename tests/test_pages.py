@@ -165,7 +165,7 @@ def test_the_comparison_lists_what_changed_and_warns_of_unfamiliar_problems(brow
     Select(one(browser, "select")).select_by_visible_text("1")
     changed = found["by"]["grade"]["1"]["fixed"] + found["by"]["grade"]["1"]["broken"]
     assert len(visible(browser, ".listing tbody tr")) == changed > 0
-    assert any("New model: These problems are unlike" in it for it in visible(browser, ".warning"))
+    assert any("New model: Most of these problems" in it for it in visible(browser, ".warning"))
     assert fits_a_phone(browser)
     assert_nothing_ran_or_failed(browser)
 

@@ -150,7 +150,7 @@ def test_a_run_reads_its_files_and_its_pool_with_their_settings(tmp_path):
     rows = [row | {"text": f"{place}. {row['text']}"} for place, row in enumerate(generated(60))]
     files = {
         "train": rows,
-        "unlabeled": [{"text": "Łucja has 1,125 kg and 1.250 kg. How many? A) 3 B) 4"}],
+        "unlabeled": [{"text": "Łucja has 1,125 kg and 1.250 kg. How many? A) 3 B) 4"}] * 9,
         "test": [{"text": TEXT, "answer": "2,55"}],
     }
     settings = TINY | {"data.label_ratio": 1, "training.epochs": 1, "selection.strategy": "all"}
@@ -161,7 +161,7 @@ def test_a_run_reads_its_files_and_its_pool_with_their_settings(tmp_path):
     result = usm.run(settings, out=tmp_path / "run")
     assert "equation from 'equation'; encoding cp1250" in "".join(result["notes"])
     assert result["final"]["rounded_answer_accuracy"] == 0
-    (label,) = read_lines(tmp_path / "run" / "rounds" / "1.jsonl")
+    label, *_ = read_lines(tmp_path / "run" / "rounds" / "1.jsonl")
     assert label["text"] == "Łucja has 1.1250 kg and 1250 kg. How many?"
     description = json.loads((tmp_path / "run" / "model" / "model.json").read_text())
     assert description["reader_revision"] == 4

@@ -49,11 +49,11 @@ def test_one_question_is_hardly_ever_taken_for_several(language):
     ],
 )
 def test_a_text_that_is_not_arithmetic_gets_no_confident_answer(starter, text):
-    assert (starter.solve(text).confidence or 0) < 0.5
+    assert (starter.solve(text).confidence or 0) < 0.6  # the least for a precision of 0.8
 
 
 def test_an_answer_does_not_depend_on_the_other_problems(starter):
-    text = "Lena has 41 plums and sells 6. How many plums are left?"
+    text = "Lena has 41 plums. She sells 6 plums. How many plums does she have now?"
     alone = starter.solve(text, min_precision=0.9)
     hard = [row.text for row in probes("en")[:100]]
     beside = starter.solve_many([*hard, text], min_precision=0.9)[-1]

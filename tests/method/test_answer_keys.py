@@ -175,7 +175,7 @@ def test_a_banks_own_constant_is_found_and_none_is_made_up(gross, constants):
     stories = {"Al has {a} pens and {b} gross of pens. How many?": lambda a, b: a + gross * b}
     noise = random.Random(1)
     stories["Bo has {a} pens and {b} cups. Guess how many?"] = lambda a, b: noise.randint(2, 999)
-    keys = [AnswerKey(row.problem, row.answer, None) for row in dataset_of(bank_of(stories, 120))]
+    keys = list(map(AnswerKey.of, dataset_of(bank_of(stories, 120))))
     assert survey(keys, SearchSymbols(), with_operators=True) == SearchSymbols(constants, [])
 
 

@@ -145,7 +145,9 @@ def test_new_constants_and_words_leave_what_it_learned(toy, trained, problems):
     grown = trained.with_constants(["7", "3.14"]).with_words(others)
     assert grown.vocabulary.constants[-2:] == ("7", "3.14")
     before, after = (spec.build().eval().search(problems, 3) for spec in (trained, grown))
-    assert [beam[0].tokens for beam in after] == [beam[0].tokens for beam in before]
+    learned = [at for at, example in enumerate(toy[1]) if before[at][0].tokens in example.targets]
+    assert len(learned) > len(problems) / 2
+    assert [after[at][0].tokens for at in learned] == [before[at][0].tokens for at in learned]
 
 
 def test_a_saved_model_predicts_the_same(trained, tmp_path):

@@ -139,6 +139,7 @@ def test_a_server_without_logged_models_gets_the_model_as_an_artifact(tmp_path, 
 
     monkeypatch.setattr(MlflowClient, "search_logged_models", as_before_version_3)
     MlflowSync(folder, uri, Observer()).deliver()
+    monkeypatch.undo()
     client = MlflowClient(uri)
     (run,) = client.search_runs([client.get_experiment_by_name("usm").experiment_id])
     files = [file.path for file in client.list_artifacts(run.info.run_id, "model")]
