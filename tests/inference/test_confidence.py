@@ -1,6 +1,7 @@
 """The starter's confidence falls on what it cannot do, and depends on each problem alone."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ import usm
 from usm.data.corpora.story_corpus import probes, questions
 from usm.data.text.problem import Problem
 from usm.data.text.question import asks_for_several
+from usm.inference.calibration import Calibration
 from usm.inference.confidence import chance, fit_weights
 
 
@@ -61,11 +63,19 @@ def test_an_answer_does_not_depend_on_the_other_problems(starter):
     assert beside.confidence == pytest.approx(alone.confidence, abs=1e-4)
 
 
+def test_a_promise_allows_for_problems_as_hard_as_the_probes():
+    easy = Calibration.fit([(raw / 100, True) for raw in range(40, 100)] * 3)
+    assert easy(0.5) > easy.threshold(0.9).confidence
+    wary = replace(easy, on_probes=(1.0, 0.0))
+    assert wary(0.79) < wary.threshold(0.9).confidence < wary(0.81)
+    assert wary.threshold(0.9).coverage == pytest.approx(1 / 3, abs=0.02)
+
+
 def test_probes_teach_what_the_labels_cannot_show():
     generator = random.Random(0)
     own = [({"bias": 4.0}, generator.random() < 0.9) for _ in range(200)]
     odd = [({"bias": 4.0, "long": 4.0}, generator.random() < 0.1) for _ in range(200)]
     weights, crossed = fit_weights(own, odd)
     assert chance(odd[0][0], weights) < 0.2 < 0.8 < chance(own[0][0], weights)
-    assert len(crossed) == 200 and len(set(crossed)) == 5  # one model for each fold
+    assert len(crossed) == 400 and len(set(crossed[:200])) == 5  # one model for each fold
     assert fit_weights(own, []) is None

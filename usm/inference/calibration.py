@@ -32,6 +32,7 @@ class Calibration:
     `outcomes` are held-out problems' raw confidence and whether each was right, surest first. A
     problem without a solution has confidence 0. `sequential` thresholds are tested in turn.
     `edge` bounds the log-odds: a raw 0.99999 is hardly more often right than a raw 0.999.
+    `on_probes` are the slope and shift that fit the model's answers to probes.
     """
 
     slope: float = 1.0
@@ -39,6 +40,7 @@ class Calibration:
     outcomes: Sequence[tuple[float, bool]] = ()
     sequential: bool = True
     edge: float = _EDGE
+    on_probes: Sequence[float] = ()
 
     @classmethod
     def fit(
@@ -69,7 +71,8 @@ class Calibration:
         """Return the lowest threshold at which the outcomes bear this precision out.
 
         A mean over easy problems would let in hopeless ones, and then fail on a harder mix. So
-        no answer may have over twice the chance of error that the precision allows.
+        no answer may have over twice the chance of error that the precision allows, even if its
+        problem is as hard as the probes.
         """
         if not 0 < precision < 1:
             raise UsmError(
@@ -77,7 +80,11 @@ class Calibration:
             )
         if not (count := self._answerable(precision)):
             raise UsmError(self._why_not(precision))
-        least = max(self(self.outcomes[count - 1][0]), 2 * precision - 1)
+        least = max(self(self.outcomes[count - 1][0]), floor := 2 * precision - 1)
+        if self.on_probes and floor > 0:
+            slope, shift = self.on_probes
+            raw = 0.5 + math.tanh((log_odds(floor) - shift) / slope / 2) / 2
+            least = max(least, self(raw))
         answered = sum(self(raw) >= least for raw, _ in self.outcomes[:count])
         return Promise(least, answered / len(self.outcomes))
 

@@ -57,7 +57,7 @@ def fit_weights(
 ) -> tuple[Signs, list[float]] | None:
     """Learn from right and wrong answers to held-out labels and to probes, which count alike.
 
-    Also return each own answer's chance by weights that were fitted without it, since promises
+    Also return every answer's chance by weights that were fitted without it, since promises
     rest on those. Return None if too few answers are right, or too few wrong.
     """
     from sklearn.feature_extraction import DictVectorizer
@@ -81,4 +81,4 @@ def fit_weights(
     weights = {
         name: round(float(weight), 4) for name, weight in found if abs(weight) >= _LEAST_WEIGHT
     }
-    return weights, crossed[: len(held_out), 1].tolist()
+    return weights, crossed[:, 1].tolist()
