@@ -21,7 +21,7 @@ from usm.method.stages.tables import StoredTable
 from usm.method.strategies import ScoredPool
 from usm.training.runtime import computing
 
-SCALES = (0.002, 0.02, 0.2, 1, 2, 8, 30, 100)
+SCALES = (0.0001, 0.002, 0.02, 0.2, 1, 2, 8, 50)
 
 
 def main():

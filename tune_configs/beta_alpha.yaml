@@ -17,5 +17,5 @@ sweep:
     data_dir: [data]  # elsewhere: usm sweep FILE data_dir=s3://BUCKET/data
     fold: [0]         # more of them: usm sweep FILE fold=[0,1,2]
   search:
-    selection.beta_scale: {low: 0.0005, high: 30.0, log: true}
+    selection.beta_scale: {low: 0.0001, high: 50.0, log: true}  # from about a tenth of the pool to all
     reward.alpha: {low: 0.0, high: 1.0}
