@@ -1,29 +1,18 @@
-"""Writes the README's picture: the report of the trial whose test accuracy is a sweep's median.
+"""Writes the README's picture, which is the top of a run's report. It needs Chromium.
 
-python docs/picture.py runs/mawps
+python docs/picture.py RUN
 
-That folder comes from `tune_configs/results_mawps.yaml`. It needs Chromium.
+The README shows the fold of `tune_configs/results_mawps.yaml` whose test accuracy is the median.
 """
 
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from usm.storage.location import Location
-from usm.storage.sweep_state import SweepState, describe
-
-sweep = Location.of(sys.argv[1])
-trials = SweepState.read(sweep).current()
-trials.sort(key=lambda each: each.metrics["test_answer_accuracy"])
-median, picture = trials[len(trials) // 2], Path(__file__).resolve().with_name("report.png")
+picture = Path(__file__).resolve().with_name("report.png")
 with tempfile.TemporaryDirectory() as scratch:
-    name = f"{sweep.name}, {describe(median.conditions)}"
-    run, page = (
-        shutil.copytree(sweep / median.folder, Path(scratch, name)),
-        Path(scratch, "it.html"),
-    )
-    subprocess.run([sys.executable, "-m", "usm", "report", run, "--out", page], check=True)
-    options = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1150,1480"]
+    page = Path(scratch, "report.html")
+    subprocess.run([sys.executable, "-m", "usm", "report", sys.argv[1], "--out", page], check=True)
+    options = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1150,1540"]
     subprocess.run(["chromium", *options, f"--screenshot={picture}", page.as_uri()], check=True)
