@@ -11,6 +11,7 @@ from pathlib import Path
 
 import usm
 from usm.data.rows.dataset import read_dataset
+from usm.inference.model_files import STARTERS
 from usm.training.runtime import computing
 
 UNTIMED = 8  # problems, since an encoder is loaded at its first use
@@ -25,7 +26,8 @@ def main(file, folders):
             started = time.process_time()
             model.solve_many(texts)
         rate = len(texts) / (time.process_time() - started)
-        size = sum(each.stat().st_size for each in Path(folder).rglob("*") if each.is_file())
+        files = (STARTERS / "en" if folder == "starter" else Path(folder)).rglob("*")
+        size = sum(file.stat().st_size for file in files if file.is_file())
         print(f"{folder}: {rate:.1f} problems a second, {size / 1e6:.1f} MB")
 
 

@@ -3,9 +3,12 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.backends import mkldnn
 
 from usm.nn.precision import uses_cpu_bfloat16
 from usm.nn.vocabulary import PADDING, UNKNOWN
+
+_ONEDNN_ROWS = 128  # fewer do not repay converting them
 
 
 def padded(rows: list[list[int]], device: torch.device, fill: int = PADDING) -> Tensor:
@@ -74,12 +77,23 @@ class Dropout(nn.Module):
         return inputs * kept.to(inputs.dtype).div_(1 - self.rate)
 
 
+def affine(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`nn.functional.linear`. For answering it uses oneDNN, which is twice as fast on AMD CPUs."""
+    is_large = (count := inputs.shape[:-1].numel()) >= _ONEDNN_ROWS
+    if torch.is_grad_enabled() or inputs.is_cuda or not (is_large and mkldnn.is_available()):
+        return nn.functional.linear(inputs, weight, bias)
+    # oneDNN compiles a kernel for each shape, so the rows are padded to one of a few counts.
+    rows = nn.functional.pad(inputs.flatten(0, -2), (0, 0, 0, -count % _ONEDNN_ROWS)).to_mkldnn()
+    products: Tensor = nn.functional.linear(rows, weight.contiguous(), bias).to_dense()
+    return products[:count].unflatten(0, inputs.shape[:-1])
+
+
 class Linear(nn.Linear):
     """Multiplies in bfloat16 where `mixed_products` says so. The outputs are always float32."""
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not uses_cpu_bfloat16(inputs):
-            return super().forward(inputs)
+            return affine(inputs, self.weight, self.bias)
         products = nn.functional.linear(inputs.bfloat16(), self.weight.bfloat16()).float()
         return products if self.bias is None else products + self.bias
 
@@ -109,7 +123,11 @@ class Gate(nn.Module):
         self.linear = Linear(input_size, 2 * output_size)
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        gate, value = self.linear(self.dropout(torch.cat(inputs, dim=-1))).chunk(2, dim=-1)
+        return self.gated(self.linear(self.dropout(torch.cat(inputs, dim=-1))))
+
+    @staticmethod
+    def gated(products: Tensor) -> Tensor:
+        gate, value = products.chunk(2, dim=-1)
         return torch.sigmoid(gate) * torch.tanh(value)
 
 

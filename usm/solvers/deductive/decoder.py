@@ -19,7 +19,7 @@ from usm.equations.notation import Tokens
 from usm.equations.tree import ARITHMETIC
 from usm.nn.encoder_decoder import Decoder
 from usm.nn.encoders.words import Encoding
-from usm.nn.layers import Dropout, Gate, attend, padded
+from usm.nn.layers import Dropout, Gate, affine, attend, padded
 from usm.nn.vocabulary import Symbols, Vocabulary
 
 _BASIC = (*ARITHMETIC, KEEP)  # any school operators follow these
@@ -94,9 +94,10 @@ class DeductiveDecoder(Decoder):
     def choose(self, known: _Known) -> Tensor:
         """Return the next step's distribution: [rows, operators * items * items]."""
         items = self.dropout(known.items)
-        sides = self.sides(items).unflatten(2, (2, len(_BASIC), -1))
+        sides = affine(items, self.sides.weight, self.sides.bias).unflatten(2, (2, len(_BASIC), -1))
         if self.school_sides:
-            more = self.school_sides(items).unflatten(2, (-1, 2, sides.shape[4]))
+            more = affine(items, self.school_sides.weight, self.school_sides.bias)
+            more = more.unflatten(2, (-1, 2, sides.shape[4]))
             sides = torch.cat([sides, more.transpose(2, 3)], dim=3)
         left, right = sides.permute(2, 0, 3, 1, 4)  # each [rows, operators, items, size]
         scores: Tensor = left @ right.transpose(2, 3) / left.shape[3] ** 0.5
@@ -114,8 +115,7 @@ class DeductiveDecoder(Decoder):
         left, right = known.items.take_along_dim(operands.unsqueeze(2), dim=1).unbind(1)
         result = self.norm(self.result(left, right, left * right, self.operators(operators)))
         roles = torch.arange(count, device=choices.device).unsqueeze(1) == operands.unsqueeze(1)
-        news = result.unsqueeze(1) + self.roles(roles.to(result.dtype))
-        items = self.norm(known.items + self.update(known.items, news))
+        items = self.norm(known.items + self._update(known.items, result, roles.to(result.dtype)))
         length = known.lengths.gather(1, operands).sum(dim=1, keepdim=True) + 1
         after = _Known(
             torch.cat([items, result.unsqueeze(1)], dim=1),
@@ -129,6 +129,18 @@ class DeductiveDecoder(Decoder):
         go_on, stop = self.ending(torch.cat([result, known.goal, rest], dim=1)).unbind(1)
         is_last = (operators == _KEEP) | (2 * after.steps + 3 > self.max_length)
         return after, torch.stack([go_on.masked_fill(is_last, -torch.inf), stop], 1).log_softmax(1)
+
+    def _update(self, items: Tensor, result: Tensor, roles: Tensor) -> Tensor:
+        """items [rows, items, hidden], result [rows, hidden], roles [rows, items, 2]."""
+        if self.training:
+            update: Tensor = self.update(items, result.unsqueeze(1) + self.roles(roles))
+            return update
+        # Without dropout, the result is multiplied once for its row, and not for every item.
+        of_items, of_news = self.update.linear.weight.chunk(2, dim=1)
+        products = affine(items, of_items, self.update.linear.bias)
+        products += affine(result, of_news).unsqueeze(1)
+        products.flatten(0, 1).addmm_(roles.flatten(0, 1), (of_news @ self.roles.weight).T)
+        return Gate.gated(products)
 
     def _read(self, encoding: Encoding) -> _Known:
         """A recurrent encoder leaves a quantity knowing little of the question, so it looks."""
