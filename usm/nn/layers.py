@@ -85,7 +85,7 @@ def affine(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     # oneDNN compiles a kernel for each shape, so the rows are padded to one of a few counts.
     rows = nn.functional.pad(inputs.flatten(0, -2), (0, 0, 0, -count % _ONEDNN_ROWS)).to_mkldnn()
     products: Tensor = nn.functional.linear(rows, weight.contiguous(), bias).to_dense()
-    return products[:count].unflatten(0, inputs.shape[:-1])
+    return products[:count].view(*inputs.shape[:-1], -1)
 
 
 class Linear(nn.Linear):
