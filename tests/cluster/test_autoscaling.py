@@ -28,7 +28,7 @@ def cluster(tmp_path_factory):
 def test_a_sweep_brings_its_nodes_and_a_lost_one_costs_no_finished_work(cluster, tiny, tmp_path):
     nodes, environment, uri = cluster
     out = tmp_path / "sweep"
-    settings = tiny | {"training.student_epochs": 32, "sweep": {"grid": {"seed": [0, 1]}}}
+    settings = tiny | {"training.student_epochs": 64, "sweep": {"grid": {"seed": [0, 1]}}}
     settings |= {"compute.backend": "ray", "compute.gpus_per_worker": 0}
     (tmp_path / "sweep.yaml").write_text(yaml.dump(settings))
     command = ("jobs/sweep.sh", tmp_path / "sweep.yaml", "--out", out)
@@ -53,7 +53,7 @@ def test_a_sweep_brings_its_nodes_and_a_lost_one_costs_no_finished_work(cluster,
         result = json.loads((out / "trials" / trial["trial"] / "result.json").read_text())
         run = mlflow.get_run(result["mlflow_run_id"])
         assert (run.info.status, run.data.tags["usm.device"]) == ("FINISHED", "cpu")
-        assert len(mlflow.get_metric_history(run.info.run_id, "student_1/loss")) == 32
+        assert len(mlflow.get_metric_history(run.info.run_id, "student_1/loss")) == 64
 
 
 @pytest.mark.long

@@ -48,7 +48,7 @@ def test_a_run_resumes(tiny, tmp_path):
     settings = (
         tiny
         | EVERY_STAGE
-        | {"compute.backend": "ray", "training.student_epochs": 40, "tracking.uri": uri}
+        | {"compute.backend": "ray", "training.student_epochs": 240, "tracking.uri": uri}
     )
     arguments = ("run", *overrides(settings), "--out", out)
 
@@ -104,7 +104,7 @@ def test_a_run_resumes(tiny, tmp_path):
     steps = sorted(
         each.step for each in client.get_metric_history(run.info.run_id, "student_1/loss")
     )
-    assert steps == list(range(1, 41))
+    assert steps == list(range(1, 241))
 
 
 @pytest.mark.long
