@@ -65,7 +65,7 @@ class Calibration:
     def __call__(self, raw: float) -> float:
         if (self.slope, self.shift) == (1, 0):
             return raw
-        return 0.5 + math.tanh((self.slope * log_odds(raw, self.edge) + self.shift) / 2) / 2
+        return sigmoid(self.slope * log_odds(raw, self.edge) + self.shift)
 
     def threshold(self, precision: float) -> Promise:
         """Return the lowest threshold at which the outcomes bear this precision out.
@@ -83,8 +83,7 @@ class Calibration:
         least = max(self(self.outcomes[count - 1][0]), floor := 2 * precision - 1)
         if self.on_probes and floor > 0:
             slope, shift = self.on_probes
-            raw = 0.5 + math.tanh((log_odds(floor) - shift) / slope / 2) / 2
-            least = max(least, self(raw))
+            least = max(least, self(sigmoid((log_odds(floor) - shift) / slope)))
         answered = sum(self(raw) >= least for raw, _ in self.outcomes[:count])
         return Promise(least, answered / len(self.outcomes))
 
@@ -153,6 +152,10 @@ def calibration_error(outcomes: Sequence[tuple[float, bool]]) -> float | None:
 def _fewest(precision: float) -> int:
     """How many answers it takes to bear a precision out, if all are right."""
     return math.ceil(math.log(1 - _ASSURANCE) / math.log(precision))
+
+
+def sigmoid(score: float) -> float:
+    return 0.5 + math.tanh(score / 2) / 2
 
 
 def log_odds(chance: float, edge: float = _EDGE) -> float:

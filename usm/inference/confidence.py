@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from usm.data.text.problem import Problem, is_quantity
 from usm.data.text.question import has_question
 from usm.equations.tree import Operation, walk
-from usm.inference.calibration import log_odds
+from usm.inference.calibration import log_odds, sigmoid
 from usm.inference.decoding import EvaluatedBeam
 from usm.inference.plausibility import Traits
 
@@ -48,8 +48,7 @@ def with_novelty(signs: Signs, novelty: float) -> Signs:
 
 
 def chance(signs: Signs, weights: Signs) -> float:
-    score = sum(value * weights.get(name, 0) for name, value in signs.items())
-    return 0.5 + math.tanh(score / 2) / 2
+    return sigmoid(sum(value * weights.get(name, 0) for name, value in signs.items()))
 
 
 def fit_weights(

@@ -67,15 +67,14 @@ def recalibrate(
         parts.sign_weights,
         [chance(signs, parts.sign_weights) for signs, _ in evidence.values()],
     )
+    chances, of_probes = chances[: len(evidence)], chances[len(evidence) :]
     rated = list(held_out)
-    for place, probability in zip(evidence, chances, strict=False) if weights else ():
+    for place, probability in zip(evidence, chances, strict=True) if weights else ():
         rated[place] = (rated[place][0], replace(rated[place][1], confidence=probability))
     outcomes = [(solution.confidence or 0.0, is_right(row, solution)) for row, solution in rated]
     calibration = Calibration.fit(outcomes, borrowed)
-    if on_probes := list(
-        zip(chances[len(evidence) :], (right for _, right in probes), strict=False)
-    ):
-        fitted = Calibration.fit(on_probes)
+    if of_probes:
+        fitted = Calibration.fit(list(zip(of_probes, (right for _, right in probes), strict=True)))
         calibration = replace(calibration, on_probes=(fitted.slope, fitted.shift))
     return parts._replace(sign_weights=weights, familiar=familiar, calibration=calibration), rated
 

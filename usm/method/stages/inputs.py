@@ -125,7 +125,7 @@ class Inputs:
         keyed = self.data.keyed
         return found_equations(keyed, self.symbols, self.runner) if keyed else []
 
-    @property
+    @cached_property
     def key_labels(self) -> list[Label]:
         return list(map(Label.of_key, (row.problem for row in self.data.keyed), self.found))
 
