@@ -3,7 +3,7 @@
 from contextlib import suppress
 from fractions import Fraction
 
-from usm.data.rows.answers import same_answer
+from usm.equations.answer import same_answer
 from usm.equations.notation import to_text
 from usm.equations.tree import Operation, Slot, evaluate, fill
 from usm.errors import DataError

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from usm.config.settings import SelectionSettings
-from usm.data.rows.answers import are_near
 from usm.data.rows.dataset import read_dataset
+from usm.equations.answer import are_near
 from usm.inference.model_files import read_model
 from usm.method.pseudo_labels import SCHEMA
 from usm.method.scoring import ScoringJob, make_shards

@@ -116,7 +116,7 @@ class SolverSettings(Section):
     beam_size: int = Field(default=10, ge=1, le=100)
     """How many equations the beam search keeps. It is K in the paper's Eq. 8."""
     max_length: int = Field(default=30, ge=3, le=200)
-    """Most tokens in an equation."""
+    """Most tokens in an equation. A system of equations may have twice as many."""
     min_word_count: int = Field(default=5, ge=1)
     """Rarer words are read as unknown. With `cues`, a word counts once in a problem."""
     min_constant_count: int = Field(default=2, ge=1)

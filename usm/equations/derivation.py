@@ -7,7 +7,7 @@ from typing import NamedTuple
 from usm.equations.notation import Tokens
 from usm.equations.tree import OPERATORS
 
-KEEP = "="
+KEEP = "keep"
 """The one step of an equation that is a bare number. Both of its operands are that number."""
 
 Operand = str | int

@@ -1,15 +1,15 @@
-"""Formulas written as calls, such as `gcd(12, 16)` or MathQA's `divide(add(3, n1), const_2)`."""
+"""The functions that an equation may call, such as `gcd(12, 16)` or MathQA's `divide(3, n1)`."""
 
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 
-from usm.equations.lexer import SCHOOL_SIGNS, check_length
-from usm.equations.notation import MAX_NESTING
-from usm.equations.numerals import DECIMAL
+from usm.equations.tree import Expression, Number, Operation, Unknown
 from usm.errors import EquationError
 
-_PI = "3.141592653589793"
-_DEFINITIONS = {
+PI = "3.141592653589793"
+_FIRST, _SECOND, _ONE = Unknown("a"), Unknown("b"), Number(Fraction(1))
+DEFINITIONS: dict[str, str | Expression] = {
     "add": "a+b",
     "subtract": "a-b",
     "multiply": "a*b",
@@ -31,55 +31,39 @@ _DEFINITIONS = {
     "triangle_area": "a*b/2",
     "triangle_perimeter": "a+b+c",
     "quadrilateral_area": "a*(b+c)/2",
-    "circle_area": f"{_PI}*a^2",
-    "circumface": f"2*{_PI}*a",
+    "circle_area": f"{PI}*a^2",
+    "circumface": f"2*{PI}*a",
     "volume_cube": "a^3",
     "surface_cube": "6*a^2",
     "volume_rectangular_prism": "a*b*c",
     "surface_rectangular_prism": "2*(a*b+b*c+a*c)",
-    "volume_cylinder": f"{_PI}*a^2*b",
-    "surface_cylinder": f"2*{_PI}*a*(a+b)",
-    "volume_cone": f"{_PI}*a^2*b/3",
-    "volume_sphere": f"4*{_PI}*a^3/3",
-    "surface_sphere": f"4*{_PI}*a^2",
+    "volume_cylinder": f"{PI}*a^2*b",
+    "surface_cylinder": f"2*{PI}*a*(a+b)",
+    "volume_cone": f"{PI}*a^2*b/3",
+    "volume_sphere": f"4*{PI}*a^3/3",
+    "surface_sphere": f"4*{PI}*a^2",
+    "floor": Operation("floor", _FIRST, _ONE),
+    "mround": Operation("round", _FIRST, _SECOND),
+    "divmod": Operation("divmod", _FIRST, _SECOND),
+    "clock": Operation("clock", _FIRST, _SECOND),
 }
-_DEFINITIONS |= dict.fromkeys(["mod", "remainder", "reminder"], f"a{SCHOOL_SIGNS['mod']}b")
-_DEFINITIONS |= dict.fromkeys(["ceil", "ceiling"], f"a{SCHOOL_SIGNS['ceil']}1")
-_DEFINITIONS["floor"] = f"a{SCHOOL_SIGNS['floor']}1"
-# These take two arguments or more.
-_CHAINED = {name: SCHOOL_SIGNS[name] for name in ("gcd", "lcm", "max", "min")}
-_CHAINED |= dict.fromkeys(["gcf", "hcf"], SCHOOL_SIGNS["gcd"])
+DEFINITIONS |= dict.fromkeys(["mod", "remainder", "reminder"], Operation("mod", _FIRST, _SECOND))
+DEFINITIONS |= dict.fromkeys(["ceil", "ceiling"], Operation("ceil", _FIRST, _ONE))
+CHAINED = {name: name for name in ("gcd", "lcm", "max", "min", "ratio")}
+"""The operators of the functions that take two arguments or more."""
+CHAINED |= dict.fromkeys(["gcf", "hcf"], "gcd")
 _OTHERS = (
     "round|int|abs|log|ln|sine?|cos(?:ine)?|tan(?:gent)?|factorial|choose|permutation|sum|average"
     "|mean|[a-z]+(?:_[a-z]+)+"
 )
-_CALL = re.compile(
-    rf"(?<![A-Za-z_])({'|'.join([*_DEFINITIONS, *_CHAINED])}|{_OTHERS}) ?[(\[](?![a-z /]+\))", re.I
-)
-_BETWEEN_NUMBERS = re.compile(
-    rf"(?:x ?=)?\s*({DECIMAL}) ?(mod|//| % ) ?({DECIMAL})\s*(?==|$)", re.I
-)
-_THOUSANDS = re.compile("(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
-_CONSTANT = re.compile(r"\bconst_(pi|[0-9]+(?:[_.][0-9]+)?)\b", re.I)
+CALL = rf"(?i:{'|'.join([*DEFINITIONS, *CHAINED])}|{_OTHERS})(?= ?[(\[](?![a-w /]+\)))"
+"""A function's name, unless the brackets after it hold a unit."""
+
+_LONGEST_STEP = 2_000  # characters
 
 
 class InexpressibleError(EquationError):
     """The equation is sound, but needs an operation that no solver has."""
-
-
-def without_calls(text: str) -> str:
-    """Return the formula as infix."""
-    if len(_CALL.findall(text)) > 3 * MAX_NESTING:
-        raise EquationError(f"it is over the limit of {3 * MAX_NESTING} calls")
-    if plain := _BETWEEN_NUMBERS.match(text):
-        sign = SCHOOL_SIGNS["floor" if plain[2] == "//" else "mod"]
-        return f"{plain[1]}{sign}{plain[3]}{text[plain.end() :]}"
-    while calls := list(_CALL.finditer(text)):
-        call = calls[-1]  # the last one has no call inside it
-        arguments, end = _arguments(text, call.end())
-        text = f"{text[: call.start()]}({_applied(call[1], arguments)}){text[end:]}"
-        check_length(text)
-    return _CONSTANT.sub(lambda match: match[1].lower().replace("pi", _PI).replace("_", "."), text)
 
 
 def nested(program: str, numbers: Sequence[str]) -> str:
@@ -94,42 +78,6 @@ def nested(program: str, numbers: Sequence[str]) -> str:
 
     for step in filter(str.strip, program.split("|")):
         steps.append(re.sub(r"(#|\bn)([0-9]{1,3})\b", referent, step))
-        check_length(steps[-1])
+        if len(steps[-1]) > _LONGEST_STEP:
+            raise EquationError(f"it is over the limit of {_LONGEST_STEP:,} characters")
     return steps[-1]
-
-
-def _arguments(text: str, start: int) -> tuple[list[str], int]:
-    """Return the arguments of the call whose bracket opens before `start`, and where it ends."""
-    depth, arguments = 1, [""]
-    for position in range(start, len(text)):
-        sign = text[position]
-        depth += (sign in "([") - (sign in ")]")
-        if not depth:
-            if any(argument.startswith(" ") for argument in arguments[1:]):
-                # If a space follows the commas between arguments, any other comma groups thousands.
-                arguments = _THOUSANDS.sub("", ",".join(arguments)).split(",")
-            return [argument.strip() for argument in arguments], position + 1
-        if sign == "," and depth == 1:
-            arguments.append("")
-        else:
-            arguments[-1] += sign
-    raise EquationError("a bracket is opened but never closed")
-
-
-def _applied(name: str, arguments: list[str]) -> str:
-    if name.lower() in _CHAINED:
-        if len(arguments) < 2:
-            raise InexpressibleError(f"{name!r} has too few arguments")
-        return _CHAINED[name.lower()].join(f"({argument})" for argument in arguments)
-    definition = _DEFINITIONS.get(name.lower())
-    if definition is None:
-        raise InexpressibleError(f"it uses the function {name!r}, which no solver writes")
-    parameters = sorted(set(re.findall("[abc]", definition)))
-    if len(arguments) != len(parameters):
-        raise EquationError(f"{name!r} has too many or too few arguments")
-    bound = {
-        parameter: argument if re.fullmatch(r"[\w.]+", argument) else f"({argument})"
-        for parameter, argument in zip(parameters, arguments, strict=True)
-    }
-    # Spaces keep "2*(1/3)" and "1/3" from being taken for mixed numbers.
-    return re.sub("[abc]", lambda parameter: f" {bound[parameter[0]]} ", definition)

@@ -1,8 +1,10 @@
 """Cuts an equation, as someone wrote it, into numbers, names and signs."""
 
 import re
+from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from usm.equations.functions import CALL, PI
 from usm.equations.numerals import (
     DECIMAL,
     MIXED,
@@ -11,15 +13,13 @@ from usm.equations.numerals import (
     fraction_parts,
     narrow,
 )
-from usm.equations.tree import SCHOOL_OPERATORS
 from usm.errors import EquationError
 
 MAX_CHARACTERS = 2_000
-SCHOOL_SIGNS = {name: chr(0xFDD0 + place) for place, name in enumerate(SCHOOL_OPERATORS)}
-"""Unassigned characters that stand for the operators, whose names would be dropped as units."""
-_SCHOOL_NAMES = {sign: name for name, sign in SCHOOL_SIGNS.items()}
+LIST_OF_NUMBERS = "it is a list of numbers, not a sum; give an equation, or leave it empty"
+CLOCK_TIME = r"(?<![0-9:.])([0-2]?[0-9]):([0-5][0-9])(?![0-9:.])"
 
-_SIGNS = str.maketrans("[]{}【】［］×✕·⋅∙∗＊÷:：∶＝＾–—．ｘＸ？", "()()()()*******////=^--.xX?")
+_SIGNS = str.maketrans("[]{}【】［］×✕·⋅∙∗＊÷：∶＝＾–—．ｘＸ？；", "()()()()*******/::=^--.xX?;")
 _SPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in {
@@ -32,15 +32,24 @@ _SPELLINGS = [
         r"\\div": "/",
         "≈": "=",
         r"√(\([^()]*\)|[0-9.]+)": r"(\1^0.5)",
-        # Between two operands, x is a times sign: 3 x 4.
-        r"(?<=[0-9)%])\s*[xX]\s*(?=[0-9(]|\.[0-9])": "*",
+        "，": ", ",
+        r"(?i)(?<=[;,]) *find\b": "",
+        r"(?i)\bconst_pi\b": PI,
+        r"(?i)\bconst_([0-9]+)[_.]([0-9]+)\b": r"\1.\2",
+        r"(?i)\bconst_(?=[0-9])": "",
     }.items()
 ]
+# Between two operands, x is a times sign: 3 x 4. Where x is worked with, 3x(x+1) has an unknown.
+_TIMES = re.compile(r"(?<=[0-9)%])\s*[xX]\s*(?=[0-9(]|\.[0-9])")
+_X_IN_A_SUM = re.compile(r"[-+*/^(0-9] ?[xX]\b|\b[xX] ?[-+*/^(]")
+_IN_CALL = re.compile(rf"(?<![A-Za-z_]){CALL}.*")
 _LEXEME = re.compile(
     rf"(?:(?P<mixed>{MIXED})|(?P<decimal>[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{{3,}}|{DECIMAL}))"
-    r"(?P<percent>\s*(?:%|percent\b))?"
+    r"(?P<percent>\s*(?:%(?!(?<= %) [0-9])|percent\b))?"
+    rf"|(?P<function>{CALL})"
+    r"|(?P<division>//|(?i:mod)(?![A-Za-z_])|(?<= )%(?= [0-9]))"
     r"|(?P<name>[^\W\d]\w*(?: [A-Za-z]{2,}\b)*|[?□])"
-    rf"|(?P<sign>[-+*/^()=%{''.join(_SCHOOL_NAMES)}])|(?P<other>\S)"
+    r"|(?P<sign>[-+*/:^()=%;]|,(?![0-9]))|(?P<other>\S)"
 )
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {"trillion": 10**12, "k": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
@@ -54,7 +63,7 @@ _NO_PLAIN_NUMBER = re.compile(r"π|\\pi|(?<![A-Za-z_])(?:pi|squared|cubed)\b")
 
 
 class Lexeme(NamedTuple):
-    kind: Literal["number", "name", "sign"]
+    kind: Literal["number", "name", "function", "sign"]
     text: str
 
 
@@ -76,22 +85,40 @@ def spell_scales(written: str) -> str:
     return _SCALED.sub(in_digits, written)
 
 
-def lex(written: str) -> list[Lexeme]:
-    """Return the lexemes, with each number spelled as a constant token."""
+def lex(written: str, *, has_times: bool = False) -> list[Lexeme]:
+    """Return the lexemes, with each number spelled as a constant token.
+
+    With `has_times`, `9:30` is 9.5 hours. Otherwise a colon divides.
+    """
     check_length(written)
     if symbol := _NO_PLAIN_NUMBER.search(written):
         raise EquationError(f"it has {symbol[0]!r}; write it in digits and signs, as 3.14 or ^2")
     text = narrow(written).translate(_SIGNS).strip().rstrip(".。;")
     for pattern, replacement in _SPELLINGS:
         text = pattern.sub(replacement, text)
-    return [_lexeme(match, text) for match in _LEXEME.finditer(text)]
+    if not _X_IN_A_SUM.search(with_times := _TIMES.sub("*", text)):
+        text = with_times
+    if "," in text and ", " not in text:
+        # If no comma has a space after it, those in a call part its arguments: gcd(12,160).
+        text = _IN_CALL.sub(lambda call: call[0].replace(",", ", "), text)
+    lexemes = []
+    # The split gives text, hours, minutes, text, and so on.
+    pieces = re.split(CLOCK_TIME, text) if has_times else [text]
+    for place in range(0, len(pieces), 3):
+        if place:
+            hours = int(pieces[place - 2]) + Fraction(int(pieces[place - 1]), 60)
+            lexemes.append(Lexeme("number", format_number(hours)))
+        lexemes += [_lexeme(match, pieces[place]) for match in _LEXEME.finditer(pieces[place])]
+    return lexemes
 
 
 def _lexeme(match: re.Match[str], text: str) -> Lexeme:
     if match["sign"]:
-        return Lexeme("sign", _SCHOOL_NAMES.get(match[0], match[0]))
-    if match["name"]:
-        return Lexeme("name", match[0].casefold())
+        return Lexeme("sign", "/" if match[0] == ":" else match[0])
+    if match["division"]:
+        return Lexeme("sign", "floor" if match[0] == "//" else "mod")
+    if match["name"] or match["function"]:
+        return Lexeme("name" if match["name"] else "function", match[0].casefold())
     if match["other"]:
         raise EquationError(_complaint(match, text))
     if match["mixed"]:
@@ -105,15 +132,11 @@ def _lexeme(match: re.Match[str], text: str) -> Lexeme:
 def _complaint(match: re.Match[str], text: str) -> str:
     if re.search("[<>≤≥]", text):
         return "it is a comparison, not a sum; give an equation, or leave it empty"
-    if match[0] in ",;，；":
-        before, after = text[: match.start()], text[match.end() :]
-        if "=" in before and "=" in after:
-            return "it is a system of equations; give one equation in one unknown"
-        if re.fullmatch(r"[-0-9./% ]+(?:[,;][-0-9./% ]+){2,}|[0-9.]+, [0-9.]+", text):
-            return "it is a list of numbers, not a sum; give an equation, or leave it empty"
-        if match[0] == "," and before[-1:].isdigit() and after[:1].isdigit():
-            return (
-                "it seems to have a decimal comma; write decimals with a point, "
-                "or set --decimal-mark comma, or data.decimal_mark=comma in a run"
-            )
+    if match[0] == ",":
+        if re.fullmatch(r"[-0-9./% ]+(?:,[-0-9./% ]+){2,}", text):
+            return LIST_OF_NUMBERS
+        return (
+            "it seems to have a decimal comma; write decimals with a point, "
+            "or set --decimal-mark comma, or data.decimal_mark=comma in a run"
+        )
     return f"{match[0]!r} has no meaning in an equation"

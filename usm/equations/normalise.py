@@ -4,9 +4,22 @@ import random
 from collections.abc import Hashable, Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
+from itertools import permutations
 
 from usm.equations.notation import to_tokens
-from usm.equations.tree import Expression, Operation, Slot, evaluate, walk
+from usm.equations.tree import (
+    UNKNOWNS,
+    Expression,
+    Operation,
+    Slot,
+    Unknown,
+    chain_of,
+    evaluate,
+    substitute,
+    system_parts,
+    unknowns_in,
+    walk,
+)
 from usm.errors import EquationError
 
 _CHAINS = {"+": "+-", "-": "+-", "*": "*/", "/": "*/"}
@@ -20,6 +33,40 @@ def normalise_all(equations: Sequence[Expression]) -> list[Expression]:
     for meaning, equation in zip(meanings, map(ordered, equations), strict=True):
         shortest[meaning] = min(equation, shortest.get(meaning, equation), key=_length_then_text)
     return [shortest[meaning] for meaning in meanings]
+
+
+def canonical(expression: Expression) -> Expression:
+    """Give a system one form, whatever its unknowns are called and however its parts are ordered.
+
+    Its equations follow the text, by their first quantities. Any other expression stays as it is.
+    """
+    equations, asked = system_parts(expression)
+    if not equations:
+        return expression
+    names = sorted(unknowns_in(expression))
+    if set(asked) == set(map(Unknown, names)):
+        asked = []
+
+    def form(order: Sequence[str]) -> Expression:
+        renamed = dict(zip(map(Unknown, order), map(Unknown, UNKNOWNS), strict=False))
+        tidied = [
+            _with_sides_in_order(ordered(substitute(equation, renamed))) for equation in equations
+        ]
+        tidied.sort(key=lambda equation: (_first_slot(equation), _length_then_text(equation)))
+        wanted = [ordered(substitute(part, renamed)) for part in asked]
+        return chain_of([*tidied, *sorted(wanted, key=_length_then_text)], ";")
+
+    return min(map(form, permutations(names)), key=_length_then_text)
+
+
+def _with_sides_in_order(equation: Expression) -> Expression:
+    """A side with an unknown comes first, and of two such, the one that the text begins with."""
+    assert isinstance(equation, Operation)
+
+    def rank(side: Expression) -> tuple[bool, int, object]:
+        return not unknowns_in(side), min(_slots(side), default=-1), _length_then_text(side)
+
+    return Operation("=", *sorted([equation.left, equation.right], key=rank))
 
 
 def ordered(expression: Expression) -> Expression:

@@ -8,25 +8,32 @@ from typing import Literal
 
 from usm.equations.numerals import format_number
 from usm.equations.tree import (
+    CALLS,
     PRECEDENCE,
-    SCHOOL_OPERATORS,
+    UNKNOWNS,
     Expression,
     Number,
     Operation,
     Slot,
+    Unknown,
+    operands_of,
+    system_parts,
     walk,
 )
 from usm.errors import EquationError
 
 Notation = Literal["prefix", "infix", "postfix"]
 Tokens = tuple[str, ...]
-"""Operators, brackets, slots (`N0`) and constants (`3.14`, `-1`, `1/3`)."""
+"""Operators, brackets, slots (`N0`), unknowns (`x`) and constants (`3.14`, `-1`, `1/3`)."""
 
 MAX_OPERATORS = 150
 MAX_NESTING = 50
 
 _SLOT = re.compile(r"N([0-9]+)")
 _CONSTANT = re.compile(r"-?[0-9]+(?:\.[0-9]+|/[1-9][0-9]*)?")
+_DECIMAL_PLACES: dict[Expression, int] = {
+    Number(Fraction(10) ** -places): places for places in range(-15, 16)
+}
 
 
 def slot_token(index: int) -> str:
@@ -34,10 +41,12 @@ def slot_token(index: int) -> str:
 
 
 @lru_cache(maxsize=65_536)
-def leaf_of(token: str) -> Number | Slot | None:
+def leaf_of(token: str) -> Number | Slot | Unknown | None:
     """Return the leaf that a token stands for, or None for any other token."""
     if slot := _SLOT.fullmatch(token):
         return Slot(int(slot[1]))
+    if token in UNKNOWNS:
+        return Unknown(token)
     return Number(Fraction(token)) if _CONSTANT.fullmatch(token) else None
 
 
@@ -73,15 +82,33 @@ def from_tokens(tokens: Sequence[str], notation: Notation) -> Expression:
     return stack[0]
 
 
+def check_size(expression: Expression) -> Expression:
+    """A tree that reuses its parts can double with each step, so stop counting at the limit."""
+    if any(size > 2 * MAX_OPERATORS for size, _ in enumerate(walk(expression))):
+        raise EquationError(f"it is over the limit of {MAX_OPERATORS} operators")
+    return expression
+
+
 def to_text(expression: Expression) -> str:
-    """Write infix for people to read: `(8 - 2) * (1/3)`, `ceil(130 / 40)`, `gcd(12, 16)`."""
+    """Write infix for people to read: `(8 - 2) * (1/3)`, `ceil(130 / 40)`, `x + 3 = 2 * x`."""
     if not isinstance(expression, Operation):
         return _token(expression)
     operator, left, right = expression.operator, expression.left, expression.right
     if operator in ("floor", "ceil"):
         return f"{operator}({to_text(Operation('/', left, right))})"
-    if operator in SCHOOL_OPERATORS:
-        return f"{operator}({to_text(left)}, {to_text(right)})"
+    if operator == "round":
+        if (places := _DECIMAL_PLACES.get(right)) is not None:
+            return f"round({to_text(left)}, {places})"
+        return f"mround({to_text(left)}, {to_text(right)})"
+    if operator in CALLS:
+        operands = operands_of(expression, "ratio") if operator == "ratio" else [left, right]
+        return f"{operator}({', '.join(map(to_text, operands))})"
+    if operator == ";":
+        equations, asked = system_parts(expression)
+        parts = list(map(to_text, equations))
+        if asked:
+            parts.append(("find " if equations else "") + ", ".join(map(to_text, asked)))
+        return "; ".join(parts)
 
     def operand(child: Expression, *, on_left: bool) -> str:
         text = to_text(child)
@@ -95,6 +122,8 @@ def to_text(expression: Expression) -> str:
 def _token(node: Expression) -> str:
     if isinstance(node, Operation):
         return node.operator
+    if isinstance(node, Unknown):
+        return node.name
     return slot_token(node.index) if isinstance(node, Slot) else format_number(node.value)
 
 

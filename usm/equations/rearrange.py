@@ -1,50 +1,68 @@
 """Rearranges an equation in one unknown into an expression for that unknown."""
 
+from contextlib import suppress
 from fractions import Fraction
 
-from usm.equations.tree import Expression, Number, Operation, Slot, evaluate, walk
+from usm.equations.tree import Expression, Number, Operation, Slot, Unknown, evaluate, walk
 from usm.errors import EquationError
 
-UNKNOWN = Slot(-1)
-
 _INVERSE = {"+": "-", "-": "+", "*": "/", "/": "*"}
-_NON_LINEAR = "it is non-linear in its unknown; write it as x = an expression"
 _ZERO, _ONE = Number(Fraction(0)), Number(Fraction(1))
 
 
-def solve(left: Expression, right: Expression) -> Expression:
-    """Return an expression, in the equation's own numbers, whose value is the unknown's."""
-    if not count_unknowns(left):
+class _NotLinearError(EquationError):
+    pass
+
+
+def rearranged(equation: Operation) -> Expression | None:
+    """Return an expression for the unknown that has each of the equation's numbers once, if any.
+
+    Multiplying out `3 * (x + 2) = 2 * (x + 5)` would repeat some, and hide what the text says.
+    """
+    left, right = equation.left, equation.right
+    if not _count_unknowns(left):
         left, right = right, left
-    if count_unknowns(left) + count_unknowns(right) == 1:
-        return _isolate(left, right)
-    left_slope, left_offset = _linear_form(left)
-    right_slope, right_offset = _linear_form(right)
-    slope = _combine("-", left_slope, right_slope)
-    if evaluate(slope) == 0:
-        raise EquationError("its unknown cancels out")
-    return _combine("/", _combine("-", right_offset, left_offset), slope)
-
-
-def count_unknowns(expression: Expression) -> int:
-    return sum(node == UNKNOWN for node in walk(expression))
+    with suppress(_NotLinearError):
+        if _count_unknowns(equation) == 1:
+            return _isolate(left, right, next(filter(_is_unknown, walk(left))))
+        (slope, offset), (other_slope, other_offset) = _linear_form(left), _linear_form(right)
+        if evaluate(slope) == evaluate(other_slope):
+            raise EquationError("its unknown cancels out")
+        if evaluate(slope) < evaluate(other_slope):
+            slope, offset, other_slope, other_offset = other_slope, other_offset, slope, offset
+        difference = _combine("-", other_offset, offset)
+        expression = _combine("/", difference, _combine("-", slope, other_slope))
+        if _count_numbers(expression) <= _count_numbers(equation):
+            return expression
+    return None
 
 
 def inverted(equation: Expression, slot: Slot, answer: Expression) -> Expression | None:
     """Solve `equation = answer` for the slot, if it occurs once and only under + - * /."""
-    if list(walk(equation)).count(slot) != 1:
-        return None
-    try:
-        return _isolate(equation, answer, slot)
-    except EquationError:
-        return None
+    with suppress(_NotLinearError):
+        if list(walk(equation)).count(slot) == 1:
+            return _isolate(equation, answer, slot)
+    return None
 
 
-def _isolate(side: Expression, opposite: Expression, unknown: Expression = UNKNOWN) -> Expression:
+def _is_unknown(node: Expression) -> bool:
+    return isinstance(node, Unknown)
+
+
+def _count_unknowns(expression: Expression) -> int:
+    return sum(map(_is_unknown, walk(expression)))
+
+
+def _count_numbers(expression: Expression) -> int:
+    leaves = (node for node in walk(expression) if isinstance(node, Number | Slot))
+    return sum(leaf is not _ZERO and leaf is not _ONE for leaf in leaves)
+
+
+def _isolate(side: Expression, opposite: Expression, unknown: Expression) -> Expression:
     """Undo, from the outside in, each operation around the unknown's only occurrence."""
     while isinstance(side, Operation):
         if side.operator not in _INVERSE:
-            raise EquationError(_NON_LINEAR)
+            raise _NotLinearError
         operator, left, right = side.operator, side.left, side.right
         if unknown in walk(left):
             side, opposite = left, Operation(_INVERSE[operator], opposite, right)
@@ -57,18 +75,18 @@ def _isolate(side: Expression, opposite: Expression, unknown: Expression = UNKNO
 
 def _linear_form(expression: Expression) -> tuple[Expression, Expression]:
     """Return (slope, offset) such that the expression is slope * unknown + offset."""
-    if not count_unknowns(expression):
+    if not _count_unknowns(expression):
         return _ZERO, expression
     if not isinstance(expression, Operation):
         return _ONE, _ZERO
     operator, left, right = expression.operator, expression.left, expression.right
-    if operator in "+-":
+    if operator in ("+", "-"):
         (left_slope, left_offset), (slope, offset) = _linear_form(left), _linear_form(right)
         return _combine(operator, left_slope, slope), _combine(operator, left_offset, offset)
-    if operator == "*" and count_unknowns(right):
+    if operator == "*" and _count_unknowns(right):
         left, right = right, left
-    if operator not in _INVERSE or count_unknowns(right):
-        raise EquationError(_NON_LINEAR)
+    if operator not in _INVERSE or _count_unknowns(right):
+        raise _NotLinearError
     slope, offset = _linear_form(left)
     return _combine(operator, slope, right), _combine(operator, offset, right)
 
@@ -81,4 +99,18 @@ def _combine(operator: str, left: Expression, right: Expression) -> Expression:
         return right
     if operator in "*/" and left is _ZERO:
         return _ZERO
+    if negated := _negated(right):
+        if operator in "+-":
+            return _combine(_INVERSE[operator], left, negated)
+        return _combine(operator, _combine("-", _ZERO, left), negated)
+    if negated := _negated(left):
+        if operator == "+":
+            return Operation("-", right, negated)
+        return Operation("-", _ZERO, _combine("+" if operator == "-" else operator, negated, right))
     return Operation(operator, left, right)
+
+
+def _negated(node: Expression) -> Expression | None:
+    """Return the b of `0 - b`, where rearranging brought in that zero."""
+    is_negation = isinstance(node, Operation) and node.operator == "-" and node.left is _ZERO
+    return node.right if isinstance(node, Operation) and is_negation else None

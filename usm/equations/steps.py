@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from usm.equations.notation import MAX_OPERATORS
-from usm.equations.tree import Expression, Number, Operation, evaluate, walk
+from usm.equations.notation import check_size
+from usm.equations.tree import Expression, Number, Operation, evaluate
 from usm.equations.written import WrittenEquation
-from usm.errors import EquationError
 
 
 @dataclass
@@ -44,12 +43,10 @@ def join_steps(steps: Sequence[WrittenEquation], givens: Iterable[Fraction]) -> 
     for step in steps:
         if not isinstance(step.expression, Operation):
             continue  # "5=5" only restates
-        last = joined(step.expression)
-        # The size can double with each step, so stop counting nodes at the limit.
-        if any(size > 2 * MAX_OPERATORS for size, _ in enumerate(walk(last))):
-            raise EquationError(f"it is over the limit of {MAX_OPERATORS} operators")
-        stated = evaluate(step.expression) if step.result is None else step.result
-        results.setdefault(stated, []).append(_Result(last))
+        last = check_size(joined(step.expression))
+        if step is not steps[-1]:
+            stated = evaluate(step.expression) if step.result is None else step.result
+            results.setdefault(stated, []).append(_Result(last))
     return last
 
 

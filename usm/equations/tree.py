@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from typing import NamedTuple
 
 from usm.errors import EquationError
@@ -13,8 +14,13 @@ from usm.errors import EquationError
 ARITHMETIC = ("+", "-", "*", "/", "^")
 SCHOOL_OPERATORS = ("mod", "floor", "ceil", "gcd", "lcm", "max", "min")
 """Each has two operands. `floor` and `ceil` divide, and round the quotient down or up."""
-PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3} | dict.fromkeys(SCHOOL_OPERATORS, 4)
+COMPOUND_OPERATORS = ("divmod", "ratio", "clock", "=", ";")
+"""These give more than a plain number, so only `solving.answer_of` works them out."""
+CALLS = (*SCHOOL_OPERATORS, "round", "divmod", "ratio", "clock")
+"""`round` goes to the nearest multiple of its second operand. That of `clock` is 12 or 24."""
+PRECEDENCE = {"+": 3, "-": 3, "*": 4, "/": 4, "^": 5} | dict.fromkeys(CALLS, 6) | {"=": 2, ";": 1}
 OPERATORS = tuple(PRECEDENCE)
+UNKNOWNS = ("x", "y", "z")
 
 MAX_EXPONENT = 100
 MAX_BITS = 20_000  # of a numerator or denominator: keeps every step of an evaluation quick
@@ -34,13 +40,18 @@ class Slot:
 
 
 @dataclass(frozen=True, slots=True)
+class Unknown:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
 class Operation:
     operator: str
     left: Expression
     right: Expression
 
 
-Expression = Number | Slot | Operation
+Expression = Number | Slot | Unknown | Operation
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
@@ -58,7 +69,36 @@ def fill(expression: Expression, quantities: Sequence[Fraction]) -> Expression:
     if isinstance(expression, Operation):
         left, right = fill(expression.left, quantities), fill(expression.right, quantities)
         return Operation(expression.operator, left, right)
-    return Number(evaluate(expression, quantities))
+    return Number(evaluate(expression, quantities)) if isinstance(expression, Slot) else expression
+
+
+def substitute(expression: Expression, changes: Mapping[Unknown, Expression]) -> Expression:
+    if isinstance(expression, Operation):
+        left, right = substitute(expression.left, changes), substitute(expression.right, changes)
+        return Operation(expression.operator, left, right)
+    return changes.get(expression, expression) if isinstance(expression, Unknown) else expression
+
+
+def unknowns_in(expression: Expression) -> set[str]:
+    return {node.name for node in walk(expression) if isinstance(node, Unknown)}
+
+
+def operands_of(expression: Expression, operator: str) -> list[Expression]:
+    """Return the operands of a chain of one operator: a, b and c for `a ; b ; c`."""
+    if not (isinstance(expression, Operation) and expression.operator == operator):
+        return [expression]
+    return operands_of(expression.left, operator) + operands_of(expression.right, operator)
+
+
+def chain_of(operands: Sequence[Expression], operator: str) -> Expression:
+    return reduce(lambda left, right: Operation(operator, left, right), operands)
+
+
+def system_parts(expression: Expression) -> tuple[list[Operation], list[Expression]]:
+    """Return the equations, if it has any, and the expressions that are asked for."""
+    parts = operands_of(expression, ";")
+    equations = [part for part in parts if isinstance(part, Operation) and part.operator == "="]
+    return equations, [part for part in parts if part not in equations]
 
 
 class Step(NamedTuple):
@@ -85,6 +125,8 @@ def evaluate(
                 f"it uses quantity {expression.index + 1}, and the problem has {len(quantities)}"
             )
         return quantities[expression.index]
+    if isinstance(expression, Unknown):
+        raise EquationError("it has a word or an unknown but no equation for it")
     left = evaluate(expression.left, quantities, steps)
     right = evaluate(expression.right, quantities, steps)
     value = _apply(expression.operator, left, right)
@@ -111,8 +153,13 @@ def _apply(operator: str, left: Fraction, right: Fraction) -> Fraction:
             raise EquationError(f"{operator} takes whole numbers")
         common = math.gcd if operator == "gcd" else math.lcm
         return Fraction(common(left.numerator, right.numerator))
+    if operator in COMPOUND_OPERATORS:
+        raise EquationError(f"{operator!r} stands where one number should")
     if right == 0:
         raise EquationError("it divides by zero")
+    if operator == "round":  # a half goes away from zero, as at school
+        size = math.floor(abs(left / right) + Fraction(1, 2)) * abs(right)
+        return -size if left < 0 else size
     if operator in ("floor", "ceil"):
         return Fraction(left // right if operator == "floor" else -(-left // right))
     return left % right if operator == "mod" else left / right

@@ -1,8 +1,9 @@
 """Units inside an equation, as in `5 kg + 3 kg`, and the factors between the units of a text."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from usm.errors import EquationError
 
@@ -58,6 +59,7 @@ _ASKED = re.compile(
     rf"(?:how many(?: more| fewer)?|[(,] ?in|answer in|多少|几) ?"
     rf"({_NAMED.pattern})s?+(?! per |/|每)"
 )
+_SHORT_NAMES = {"h": "hour", "s": "second", "in": "inch", "时": "小时"}
 _LARGEST_FACTOR = 10_000
 
 
@@ -92,6 +94,18 @@ def factor_to_asked_unit(unit: str, text: str) -> Fraction:
         if asked and asked[-1] in sizes:
             return Fraction(sizes[unit], sizes[asked[-1]])
     return Fraction(1)
+
+
+def sizes_of(units: Sequence[str]) -> list[tuple[str, int]]:
+    """Return each unit's name and size, if they are ever smaller ones of one measure."""
+    names = [_SHORT_NAMES.get(unit, unit.removesuffix("s")) for unit in units]
+    if "分" in names:  # a minute, or a hundredth of a yuan
+        names[names.index("分")] = "cent" if {"元", "角"} & {*names} else "分钟"
+    for sizes in _SIZES:
+        if all(name in sizes for name in names):
+            is_falling = all(sizes[high] > sizes[low] for high, low in pairwise(names))
+            return [(name, sizes[name]) for name in names] if is_falling else []
+    return []
 
 
 def conversion_factors(text: str) -> list[Fraction]:

@@ -3,26 +3,37 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 
-from usm.equations.functions import without_calls
-from usm.equations.lexer import Lexeme, check_length, lex, spell_scales
-from usm.equations.notation import from_tokens, leaf_of, slot_token
+from usm.equations.lexer import LIST_OF_NUMBERS, Lexeme, check_length, lex, spell_scales
+from usm.equations.notation import from_tokens
 from usm.equations.numerals import MAX_DIGITS
-from usm.equations.rearrange import UNKNOWN, count_unknowns, solve
-from usm.equations.tree import OPERATORS, Expression, Number, Operation, Slot, evaluate, walk
+from usm.equations.parser import PLACEHOLDER, parse
+from usm.equations.rearrange import rearranged
+from usm.equations.tree import (
+    OPERATORS,
+    UNKNOWNS,
+    Expression,
+    Number,
+    Operation,
+    Slot,
+    Unknown,
+    chain_of,
+    evaluate,
+    unknowns_in,
+    walk,
+)
 from usm.equations.units import require_like_units, without_units
 from usm.errors import EquationError
 
-_PLACEHOLDER = re.compile(r"number([0-9]{1,3})$")
 _REMAINDER = re.compile(
     r"(?<=[0-9)\u4e00-\u9fff])[\s,]{0,2}"
     r"(?:r|rem|(?:with (?:a )?)?remainder(?: of)?|余|[…·]{2,6}|…|\.{3,6})"
     r"\.?\s?([0-9]{1,60})(?: ?\(?[^\W\d]+\)?)?\s*$",
     re.I,
 )
-_WORD = re.compile(r"(?![xX](?:\s*=|\s*$))[^\W\d]|°|//| % ")  # not the x of "x=" or "=x"
+_WORD = re.compile(r"(?![xX](?:\s*=|\s*$))[^\W\d]|°")  # not the x of "x=" or "=x"
 _UNIT_LETTERS = frozenset("mglsht")
-_UNKNOWN_TOKEN = slot_token(9999)  # beyond any placeholder
 _EQUALS, _OPEN, _CLOSE = (Lexeme("sign", sign) for sign in "=()")
 
 
@@ -39,7 +50,7 @@ class WrittenEquation:
     remainder: int | None = None
 
     def readings(self) -> list["WrittenEquation"]:
-        """Return the equation or, for a division with a remainder, its ceiling, floor and mod."""
+        """Return the equation or, for a division with a remainder, each thing that it may mean."""
         division = self.expression
         if not (self.remainder and isinstance(division, Operation) and division.operator == "/"):
             return [] if self.remainder else [self]
@@ -47,59 +58,53 @@ class WrittenEquation:
         return [WrittenEquation(Operation(name, *operands)) for name in ("ceil", "floor", "mod")]
 
 
-def parse_equation(written: str) -> WrittenEquation:
-    """Parse an equation, or raise `EquationError` with a reason that starts in lower case."""
+def parse_equation(written: str, *, has_times: bool = False) -> WrittenEquation:
+    """Parse an equation or a system, or raise `EquationError` with a reason in lower case.
+
+    With `has_times`, `9:30` is a time of day. A system's unknowns keep their names.
+    """
     check_length(written)
     if prefix := _as_prefix(written):
         return WrittenEquation(prefix)
     if "=" in written and (rest := _REMAINDER.search(written)):
-        division = _parse_with_units(written[: rest.start()])
+        division = _parse_with_units(written[: rest.start()], has_times)
         result = None if int(rest[1]) else division.result
         return WrittenEquation(division.expression, result, int(rest[1]))
-    return _parse_with_units(written)
+    return _parse_with_units(written, has_times)
 
 
-def _parse_with_units(written: str) -> WrittenEquation:
+def _parse_with_units(written: str, has_times: bool) -> WrittenEquation:
     """A word after a number is a unit, as in `5 pens + 3 pens`, or the unknown: `3 pens = 18`."""
     if not _WORD.search(written):
-        return _parse(written)
-    text = without_calls(spell_scales(written))
-    if (bare := without_units(text)) != text:
+        return _parse(written, has_times)
+    text = spell_scales(written)
+    if ";" not in text and (bare := without_units(text)) != text:
         require_like_units(text)
         try:
-            equation = _parse(bare)
+            equation = _parse(bare, has_times)
         except EquationError:
-            return _parse(text)
+            return _parse(text, has_times)
         if equation.result is None or equation.result == evaluate(equation.expression):
             return equation
         words = re.findall(r"[^\W\d]+", text)
         if len(words) > 1 or not re.search(r"[0-9] ?[^\W\d].*=", text):
             return equation
-    return _parse(text)
+    return _parse(text, has_times)
 
 
-def _parse(text: str) -> WrittenEquation:
-    lexemes = _without_unit(lex(text))
-    unknowns = {name for kind, name in lexemes if kind == "name" and not _PLACEHOLDER.match(name)}
-    if len(unknowns) > 1:
-        names = ", ".join(sorted(unknowns)[:4])
-        if any(len(name) > 1 for name in unknowns):
-            raise EquationError(f"it has words ({names}) that are neither units nor one unknown")
-        raise EquationError(f"it has several unknowns ({names}), as a system does; give one")
-    sides = [_parse_side(side) for side in _split_sides(lexemes)]
-    if unknowns:
-        return _solve_for_unknown(sides)
-    return _from_equal_sides(sides)
-
-
-def _split_sides(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
-    sides: list[list[Lexeme]] = [[]]
-    for lexeme in lexemes:
-        if lexeme == _EQUALS:
-            sides.append([])
-        else:
-            sides[-1].append(lexeme)
-    return [side for side in sides if side] or [[]]
+def _parse(text: str, has_times: bool) -> WrittenEquation:
+    lexemes = lex(text, has_times=has_times)
+    statements = parse(_with_products(lexemes if ";" in text else _without_unit(lexemes)))
+    if any(kind == "name" for kind, _ in lexemes):
+        names = {name for sides in statements for side in sides for name in unknowns_in(side)}
+        if names:
+            return _as_system(statements, names)
+    if len(statements) == 1:
+        return _from_equal_sides(statements[0])
+    parts = [_from_equal_sides(sides).expression for sides in statements]
+    if all(isinstance(part, Number) for part in parts):
+        raise EquationError(LIST_OF_NUMBERS)
+    return WrittenEquation(chain_of(parts, ";"))
 
 
 def _without_unit(lexemes: list[Lexeme]) -> list[Lexeme]:
@@ -112,7 +117,7 @@ def _without_unit(lexemes: list[Lexeme]) -> list[Lexeme]:
     body, unit = lexemes[:end], lexemes[end:]
     names = [text for kind, text in unit if kind == "name"]
     follows_value = bool(body) and (body[-1].kind == "number" or body[-1] == _CLOSE)
-    if not names or not follows_value or unit[0].text == "/" or _PLACEHOLDER.match(names[0]):
+    if not names or not follows_value or unit[0].text == "/" or PLACEHOLDER.match(names[0]):
         return lexemes
     if unit.count(_OPEN) != unit.count(_CLOSE):
         return lexemes
@@ -130,85 +135,41 @@ def _as_prefix(text: str) -> Expression | None:
     if any(len(word) > MAX_DIGITS or word.startswith("N") for word in words):
         return None
     try:
-        return from_tokens([_PLACEHOLDER.sub(r"N\1", word) for word in words], "prefix")
+        return from_tokens([PLACEHOLDER.sub(r"N\1", word) for word in words], "prefix")
     except EquationError:
         return None
 
 
-def _parse_side(lexemes: list[Lexeme]) -> Expression:
-    tokens = _explicit_infix([_token(lexeme) for lexeme in lexemes])
-    return _with_rounded_divisions(from_tokens(tokens, "infix"))
-
-
-def _with_rounded_divisions(node: Expression) -> Expression:
-    """Merge `floor(a/b)`, which is parsed as `(a/b) floor 1`, into the one step `a floor b`."""
-    if not isinstance(node, Operation):
-        return node
-    left, right = map(_with_rounded_divisions, (node.left, node.right))
-    is_rounding = node.operator in ("floor", "ceil") and right == Number(Fraction(1))
-    if is_rounding and isinstance(left, Operation) and left.operator == "/":
-        return Operation(node.operator, left.left, left.right)
-    return Operation(node.operator, left, right)
-
-
-def _token(lexeme: Lexeme) -> str:
-    if lexeme.kind != "name":
-        return lexeme.text
-    placeholder = _PLACEHOLDER.fullmatch(lexeme.text)
-    return slot_token(int(placeholder[1])) if placeholder else _UNKNOWN_TOKEN
-
-
-def _explicit_infix(tokens: list[str]) -> list[str]:
-    """Spell out what written infix leaves implicit: signs, `2(3+4)`, `2x` and `(1+2)%`."""
-    explicit: list[str] = []
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
-        previous = explicit[-1] if explicit else "("
-        after_value = previous == ")" or leaf_of(previous) is not None
-        if token == "+" and previous == "(":
-            continue
-        if token == "%" and previous == ")":
-            explicit += ["/", "100"]
-        elif token == "-" and not after_value:
-            explicit.append("negate")
-        elif previous == "negate" and isinstance(leaf_of(token), Number) and following != "^":
-            explicit[-1] = f"-{token}"
-        elif after_value and token in ("(", _UNKNOWN_TOKEN):
-            explicit += ["*", token]
-        else:
-            explicit.append(token)
-    while "negate" in explicit:
-        start = len(explicit) - 1 - explicit[::-1].index("negate")
-        end = _end_of_power(explicit, start + 1)
-        explicit[start:end] = ["(", "0", "-", *explicit[start + 1 : end], ")"]
-    return explicit
-
-
-def _end_of_power(tokens: list[str], start: int) -> int:
-    """Return where the operand at `start` ends, with its exponents: -2^2 is -(2^2)."""
-    depth = 0
-    for position in range(start, len(tokens)):
-        depth += {"(": 1, ")": -1}.get(tokens[position], 0)
-        if depth <= 0 and "^" not in tokens[position : position + 2]:
-            return position + 1
-    return len(tokens)
-
-
-def _solve_for_unknown(parsed: list[Expression]) -> WrittenEquation:
-    sides = [_mark_unknown(side) for side in parsed]
-    if len(sides) == 1:
+def _as_system(statements: list[list[Expression]], names: set[str]) -> WrittenEquation:
+    if any(len(name) > 1 for name in names) and len(names) > len(statements):
+        words = ", ".join(sorted(names)[:4])
+        raise EquationError(f"it has words ({words}) that are neither units nor unknowns")
+    if len(names) > len(UNKNOWNS):
+        raise EquationError(f"it is over the limit of {len(UNKNOWNS)} unknowns")
+    equations = [
+        Operation("=", left, right) for sides in statements for left, right in pairwise(sides)
+    ]
+    if not equations:
         raise EquationError("it has a word or an unknown but no equation for it")
-    known = [side for side in sides if not count_unknowns(side)]
-    if len(known) == len(sides) - 1 and UNKNOWN in sides:
-        return _from_equal_sides(known)
-    if len(sides) > 2:
-        raise EquationError("it is a system of equations; give one equation in one unknown")
-    return WrittenEquation(solve(*sides))
+    asked = [sides[0] for sides in statements if len(sides) == 1]
+    if len(statements[0]) > 1 and len(names) == 1 and asked in ([], [Unknown(*names)]):
+        sides = statements[0]
+        known = [side for side in sides if not unknowns_in(side)]
+        if len(known) == len(sides) - 1 == len(equations) and Unknown(*names) in sides:
+            return _from_equal_sides(known)  # x = 2 * (3 + 4) = 14
+        if len(equations) == 1 and (expression := rearranged(equations[0])):
+            return WrittenEquation(expression)
+    return WrittenEquation(chain_of([*equations, *asked], ";"))
 
 
-def _mark_unknown(node: Expression) -> Expression:
-    if isinstance(node, Operation):
-        return Operation(node.operator, _mark_unknown(node.left), _mark_unknown(node.right))
-    return UNKNOWN if node == leaf_of(_UNKNOWN_TOKEN) else node
+def _with_products(lexemes: list[Lexeme]) -> list[Lexeme]:
+    """`xy` is a product, where `x` and `y` also stand alone."""
+    letters = {text for kind, text in lexemes if kind == "name" and len(text) == 1}
+    return [
+        Lexeme(kind, part)
+        for kind, text in lexemes
+        for part in (text if kind == "name" and letters.issuperset(text) else [text])
+    ]
 
 
 def _from_equal_sides(sides: list[Expression]) -> WrittenEquation:

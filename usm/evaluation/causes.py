@@ -7,11 +7,11 @@ from enum import Enum
 from fractions import Fraction
 from typing import NamedTuple
 
-from usm.data.rows.answers import same_answer
 from usm.data.rows.row import Row
 from usm.data.text.english_numbers import english_numbers
 from usm.data.text.first_revision import chinese_numbers
 from usm.data.text.problem import Problem
+from usm.equations.answer import same_answer
 from usm.equations.numerals import format_number, narrow
 from usm.equations.tree import Expression, Number, Operation, fill, walk
 from usm.inference.decoding import Solution

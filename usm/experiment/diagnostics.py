@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from usm.config.settings import SelectionSettings
-from usm.data.rows.answers import are_near
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.splits.split import NEARLY_ALL
 from usm.data.splits.training_data import Split, TrainingData
 from usm.data.text.problem import Problem
+from usm.equations.answer import Answer, from_code, same_answer
 from usm.equations.notation import to_text
 from usm.equations.tree import fill
 from usm.method.algorithm import Round
 from usm.method.proposals import overruling
+from usm.method.pseudo_labels import answers_in
 from usm.method.selection import risks
 from usm.method.strategies import Numbers, ScoredPool
 from usm.method.weighing import LEVELS, Accepted, Trust
@@ -24,24 +24,26 @@ from usm.storage.results import AgreementLevel, ProposalsSummary, RoundSummary
 
 _CURVE_POINTS = 20
 _SMALLEST_SAMPLE = 30
-_SHOWN = ("equation", "answer", "confidence", "reason", "mean", "variance")
+_SHOWN = ("equation", "answer", "answer_text", "confidence", "reason", "mean", "variance")
 
 
 def describe_round(current: Round, parts: Split, settings: SelectionSettings) -> RoundSummary:
     """Return the round's entry in `result.json`. Each `checked` is the size of a sample."""
     scores, selection = current.scores, current.selection
     assert scores is not None and selection is not None
-    hidden = _numbers(answer.as_py() for answer in parts.hidden)
-    found = scores.pool.numbers("answer").copy()
-    right, proposed = _outcomes(found, hidden), overruling(selection.accepted)
-    found[list(proposed)] = [float(proposal.votes.answer) for proposal in proposed.values()]
-    valid_answers = _numbers(row.answer for row in parts.training.valid if row.problem)
-    valid_right = _outcomes(scores.valid.numbers("answer"), valid_answers)
+    hidden = [code and from_code(code) for code in parts.hidden.to_pylist()]
+    right, proposed = _outcomes(answers_in(scores.pool), hidden), overruling(selection.accepted)
+    learned = right.copy()
+    learned[list(proposed)] = _outcomes(
+        (proposal.votes.answer for proposal in proposed.values()), map(hidden.__getitem__, proposed)
+    )
+    valid_answers = (row.answer for row in parts.training.valid if row.problem)
+    valid_right = _outcomes(answers_in(scores.valid), valid_answers)
     texts = [problem.text for problem in parts.training.valid_problems]
     valid = ScoredPool(scores.valid, lambda: texts, current.number, settings.measure)
     valid_risks = risks(valid, settings, seed=0)
     valid_selected = valid_right[valid_risks <= selection.cutoff]
-    selected = _outcomes(found, hidden)[selection.chosen]
+    selected = learned[selection.chosen]
     is_measured = _is_enough(right)
     curve = _curve(right, selection.risks) if is_measured else []
     summary: RoundSummary = {
@@ -97,15 +99,13 @@ def _proposal_cells(text: str, accepted: Accepted | None) -> dict[str, Any]:
     return {"proposal": equation, "proposal_chance": chance, LABEL_SOURCE: MODEL_LABELLED}
 
 
-def _numbers(answers: Iterable[Fraction | str | None]) -> Numbers:
-    return np.fromiter(
-        (math.nan if answer is None else Fraction(answer) for answer in answers), float
-    )
-
-
-def _outcomes(found: Numbers, known: Numbers) -> Numbers:
+def _outcomes(found: Iterable[Answer | None], known: Iterable[Answer | None]) -> Numbers:
     """Return 1 for a right answer, 0 for a wrong one, and NaN where the right one is unknown."""
-    return np.where(np.isnan(known), np.nan, are_near(found, known))
+    outcomes = (
+        math.nan if key is None else answer is not None and same_answer(answer, key)
+        for answer, key in zip(found, known, strict=True)
+    )
+    return np.fromiter(outcomes, float)
 
 
 def _checked(outcomes: Numbers) -> int:

@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.rows.row import Row
 from usm.data.rows.writing import write_rows
-from usm.equations.numerals import plain_number
-from usm.equations.tree import ARITHMETIC, evaluate, fill
+from usm.equations.solving import answer_of
+from usm.equations.tree import ARITHMETIC, fill
 from usm.inference.decoding import Solution
 from usm.method.answer_keys.choosing import Choice, choose_equations
-from usm.method.answer_keys.stage import found_equations
-from usm.method.labels import Label
 from usm.method.stages.inputs import Inputs
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Location
@@ -24,9 +23,9 @@ def describe_keys(inputs: Inputs) -> KeysSummary:
     vocabulary = inputs.solver.vocabulary
     return {
         "searched": len(inputs.data.keyed),
-        "with_equation": sum(map(bool, inputs.found)),
-        "left_out_as_wrong": [inputs.data.keyed[place].id for place in inputs.wrong_keys],
-        "constants": vocabulary.constants,
+        "with_equation": sum(bool(label.candidates) for label in inputs.keys.labels),
+        "left_out_as_wrong": [inputs.data.keyed[place].id for place in inputs.keys.wrong],
+        "constants": vocabulary.numbers,
         "school_operators": vocabulary.operators[len(ARITHMETIC) :],
     }
 
@@ -36,8 +35,7 @@ def write_found_equations(
 ) -> None:
     """Write the keys that were trained on and those that were held out, in their rows' order."""
     others = [row for row in held_out if row.is_key and row.problem]
-    found = found_equations(others, inputs.symbols, inputs.runner) if others else []
-    labels = [*inputs.key_labels, *map(Label.of_key, (row.problem for row in others), found)]
+    labels = [*inputs.keys.labels, *inputs.read_keys(others).labels]
     chosen = zip([*inputs.data.keyed, *others], choose_equations(inputs, spec, labels), strict=True)
     in_order = sorted(chosen, key=lambda pair: (pair[0].record.origin, pair[0].record.number))
     write_rows(target, _sheet(in_order), _COLUMNS)
@@ -49,11 +47,11 @@ def _sheet(chosen: list[tuple[Row, Choice]]) -> Iterator[dict[str, Any]]:
         solution = Solution()
         if choice.equation:
             equation = fill(choice.equation, row.problem.values)
-            solution = Solution.of(equation, evaluate(equation), choice.confidence)
+            solution = Solution.of(equation, answer_of(equation), choice.confidence)
         yield {
             "id": row.id,
             "text": row.text,
-            "answer": plain_number(row.answer),
+            "answer": answer_cell(row.answer),
             "equation": solution.equation,
             "steps": "; ".join(solution.steps) or None,
             "confidence": solution.confidence and round(solution.confidence, 4),

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from usm.data.corpora.story_corpus import probes
+from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.row import Row
 from usm.data.rows.writing import canonical
 from usm.data.splits.training_data import TrainingData
@@ -121,7 +122,7 @@ def doubt_cells(row: Row, solution: Solution) -> dict[str, Any]:
         "current_equation": (label := canonical(row))["equation"],
         "current_answer": label["answer"],
         "guess": solution.equation,
-        "guess_answer": solution.answer,
+        "guess_answer": answer_cell(solution.exact[1]) if solution.exact else None,
         "confidence": solution.confidence,
         "place": row.place,
     } | ({"options": label["options"]} if "options" in label else {})

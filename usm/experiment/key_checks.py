@@ -12,15 +12,16 @@ from usm.data.rows.dataset import Dataset
 from usm.data.rows.row import Row
 from usm.data.splits.sources import Source
 from usm.data.text.twins import twin_keys
-from usm.equations.search import FoundEquation, search
-from usm.equations.tree import ARITHMETIC
+from usm.equations.search import FoundEquation
+from usm.equations.tree import SCHOOL_OPERATORS
 from usm.errors import DataError, UsmError
 from usm.experiment.held_out import learned_keys
 from usm.experiment.preparation import Prepared, prepare, read_sources, reader
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
 from usm.method.answer_keys.doubts import Check, check, contradicts
-from usm.method.answer_keys.symbols import MOST_CONSTANTS, AnswerKey, SearchSymbols, task_of
+from usm.method.answer_keys.forms import equations_for
+from usm.method.answer_keys.symbols import MOST_CONSTANTS, AnswerKey, SearchSymbols
 from usm.method.cross_fit import FOLDS, cross_fit
 from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
@@ -76,10 +77,9 @@ def _equations_for(row: Row, solution: Solution, model: ModelParts) -> list[Foun
     if not contradicts(row, solution):
         return []
     vocabulary = model.spec.vocabulary
-    operators = vocabulary.operators[len(ARITHMETIC) :]
-    return search(
-        task_of(AnswerKey.of(row), SearchSymbols(vocabulary.constants[:MOST_CONSTANTS], operators))
-    )
+    operators = [operator for operator in vocabulary.operators if operator in SCHOOL_OPERATORS]
+    symbols = SearchSymbols(vocabulary.numbers[:MOST_CONSTANTS], operators)
+    return equations_for(AnswerKey.of(row), symbols)
 
 
 def _run_of(folder: Location) -> Location | None:

@@ -1,47 +1,83 @@
 """From beams to a solution. Pseudo-labels, scores and users' predictions all decode here."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from usm.data.rows.answers import are_all_read, matching_option, same_answer
+from usm.data.rows.answer_text import answer_text
+from usm.data.rows.answers import are_all_read, matching_option
+from usm.data.text.asked import asks_for_time
 from usm.data.text.decorations.options import AnswerOptions
 from usm.data.text.problem import Problem
+from usm.data.text.question import asks_for_no_number, asks_for_several
+from usm.equations.answer import Answer, Solved, as_asked, as_number, kind_of, same_answer
 from usm.equations.notation import Notation, from_tokens, to_text
 from usm.equations.numerals import plain_number
-from usm.equations.tree import Expression, Number, Operation, Step, evaluate, fill
+from usm.equations.solving import answer_of, asked_for
+from usm.equations.tree import Expression, Number, Operation, Step, evaluate, fill, operands_of
 from usm.errors import EquationError
 from usm.inference.plausibility import Prior, Traits
 from usm.nn.solver import Candidate
 
 _parsed = lru_cache(maxsize=16_384)(from_tokens)  # a few equations recur in most beams
+# Solving a system is slow beside a sum, so one that is next to impossible is passed over.
+_LEAST_ODDS_OF_SYSTEM = math.log(1e-4)
+SEVERAL_QUESTIONS = "the text asks several questions; ask one at a time"
+NO_NUMBER_ASKED = "the question asks for something other than a number"
+
+
+class EvaluatedBeam(NamedTuple):
+    """A beam that has a value, and its probability once the prior is weighed in."""
+
+    place: int  # among the beams
+    equation: Expression
+    value: Answer
+    probability: float
 
 
 @dataclass(frozen=True)
 class Solution:
     """`equation` is infix with the real numbers, and `confidence` the chance that it is right.
 
-    Where there is no solution, those are None and `reason` says why.
+    `answer_text` is the answer as a teacher would write it, and `answer` is the same as a number,
+    if it is one. Where there is no solution, all those are None and `reason` says why.
     """
 
     equation: str | None = None
     answer: int | float | None = None
     confidence: float | None = None
     reason: str | None = None
+    answer_text: str | None = None
     # The rest is private.
-    exact: tuple[Expression, Fraction] | None = field(default=None, repr=False)
+    exact: tuple[Expression, Answer] | None = field(default=None, repr=False)
     options: AnswerOptions = field(default=(), repr=False)
-    beams: Sequence[tuple[Fraction, float]] = field(default=(), repr=False, compare=False)
+    beams: Sequence[EvaluatedBeam] = field(default=(), repr=False, compare=False)
     signs: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)
     bears_promise: bool = field(default=True, repr=False, compare=False)
 
     @classmethod
-    def of(cls, equation: Expression, value: Fraction, confidence: float) -> "Solution":
+    def of(
+        cls, equation: Expression, value: Answer, confidence: float, problem: Problem | None = None
+    ) -> "Solution":
         """Private. `equation` has numbers in place of slots."""
-        return cls(to_text(equation), plain_number(value), confidence, exact=(equation, value))
+        number, text = as_number(value), answer_text(value, problem)
+        answer = None if number is None else plain_number(number)
+        return cls(to_text(equation), answer, confidence, None, text, (equation, value))
+
+    @property
+    def unknowns(self) -> list[dict[str, int | float]]:
+        """Each unknown's value, if the equation has any. A quadratic may have two solutions."""
+        if not (self.exact and isinstance(solved := self.exact[1], Solved)):
+            return []
+        return [dict(zip(solved.names, map(plain_number, row), strict=True)) for row in solved.kept]
+
+    @property
+    def asked(self) -> list[str]:
+        """The unknowns, or the expressions in them, that the answer gives."""
+        return list(map(to_text, asked_for(self.exact[0]))) if self.exact and self.unknowns else []
 
     @property
     def option(self) -> str | None:
@@ -51,10 +87,26 @@ class Solution:
 
     @property
     def steps(self) -> list[str]:
-        """The operations in the order in which they are done: `8 - 2 = 6`, `6 * 3 = 18`."""
+        """The operations in the order in which they are done: `8 - 2 = 6`, `6 * 3 = 18`.
+
+        For a system, they are its solutions.
+        """
+        if not self.exact:
+            return []
+        equation, answer = self.exact
+        if isinstance(answer, Solved):
+            left_out = (
+                f"{_assignments(answer.names, row)} is left out, since it makes an amount "
+                "zero or negative"
+                for row in answer.dropped
+            )
+            return [*(_assignments(answer.names, row) for row in answer.kept), *left_out]
         steps: list[Step] = []
-        if self.exact:
-            evaluate(self.exact[0], steps=steps)
+        parts = [equation]
+        if isinstance(equation, Operation) and not isinstance(answer, Fraction):
+            parts = operands_of(equation, equation.operator)
+        for part in parts:
+            evaluate(part, steps=steps)
         worked = (
             (Operation(operator, Number(left), Number(right)), Number(value))
             for left, operator, right, value in steps
@@ -63,32 +115,29 @@ class Solution:
 
     def to_dict(self) -> dict[str, Any]:
         """`option` is left out if none matches, and an option that could not be read might."""
-        names = ["equation", "answer", "steps", "confidence", "reason"]
+        names = ["equation", "answer", "answer_text", "steps", "confidence", "reason"]
+        if self.unknowns:
+            names += ["unknowns", "asked"]
         is_known = self.option or not self.exact or are_all_read(self.options)
         if self.options and is_known:
             names.append("option")
         return {name: getattr(self, name) for name in names}
 
-    def gives(self, answer: Fraction) -> bool:
+    def gives(self, answer: Answer) -> bool:
         """Private. The strict comparison, by which answers are scored."""
         return self.exact is not None and same_answer(self.exact[1], answer)
 
-    def probability_of(self, answer: Fraction | None) -> float:
+    def probability_of(self, answer: Answer | None) -> float:
         """Private. Summed over the beams that give it, and not calibrated."""
         if answer is None:
             return 0.0
-        return min(
-            1.0, sum(probability for value, probability in self.beams if same_answer(value, answer))
-        )
+        giving = (beam for beam in self.beams if same_answer(beam.value, answer))
+        return min(1.0, sum(beam.probability for beam in giving))
 
 
-class EvaluatedBeam(NamedTuple):
-    """A beam that has a value, and its probability once the prior is weighed in."""
-
-    place: int  # among the beams
-    equation: Expression
-    value: Fraction
-    probability: float
+def _assignments(names: Sequence[str], values: Sequence[Fraction]) -> str:
+    pairs = zip(names, map(answer_text, values), strict=True)
+    return ", ".join(f"{name} = {value}" for name, value in pairs)
 
 
 def evaluate_beams(
@@ -96,11 +145,14 @@ def evaluate_beams(
 ) -> list[EvaluatedBeam]:
     """The prior moves probability between the beams, and leaves their total as it is."""
     values, traits = problem.values, Traits(problem) if prior.weights else None
-    found, scores = [], []
+    found: list[EvaluatedBeam] = []
+    scores = []
     for beam, (tokens, log_prob) in enumerate(candidates):
+        if found and "=" in tokens and log_prob < candidates[0].log_prob + _LEAST_ODDS_OF_SYSTEM:
+            continue
         try:
             equation = _parsed(tuple(tokens), notation)
-            value = evaluate(equation, values)
+            value = answer_of(equation, values)
         except EquationError:
             continue
         found.append(EvaluatedBeam(beam, equation, value, math.exp(log_prob)))
@@ -124,7 +176,15 @@ def decode(
     """
     if not (beams := evaluate_beams(problem, candidates, notation, prior)):
         return Solution(reason="no equation that the model found has a value"), None
-    values = [beam.value.as_integer_ratio() for beam in beams]  # pairs hash faster than fractions
+    if asks_for_several(problem):
+        beams = [beam for beam in beams if not isinstance(beam.value, Fraction)]
+        if not beams:
+            return Solution(reason=SEVERAL_QUESTIONS), None
+    elif asks_for_time(problem) and asks_for_no_number(problem):
+        beams = [beam for beam in beams if kind_of(beam.value) == "clock"]
+        if not beams:
+            return Solution(reason=NO_NUMBER_ASKED), None
+    values = [_grouped_by(beam.value) for beam in beams]
     totals = dict.fromkeys(values, 0.0)
     for value, beam in zip(values, beams, strict=True):
         totals[value] += beam.probability
@@ -132,5 +192,11 @@ def decode(
     if prior.weights:
         place = max(range(len(beams)), key=lambda at: (totals[values[at]], beams[at].probability))
     best = beams[place]._replace(probability=min(1.0, totals[values[place]]))
-    solution = Solution.of(fill(best.equation, problem.values), best.value, best.probability)
-    return replace(solution, beams=[(beam.value, beam.probability) for beam in beams]), best
+    equation = fill(best.equation, problem.values)
+    return replace(Solution.of(equation, best.value, best.probability, problem), beams=beams), best
+
+
+def _grouped_by(answer: Answer) -> Hashable:
+    if isinstance(asked := as_asked(answer), Fraction):
+        return asked.as_integer_ratio()  # pairs hash faster than fractions
+    return frozenset(asked.values) if asked.kind == "several" else asked

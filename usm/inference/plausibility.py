@@ -11,6 +11,7 @@ from fractions import Fraction
 
 from usm.data.text.problem import Problem, is_quantity
 from usm.data.text.question import question_span
+from usm.equations.answer import Answer, Solved, kind_of, values_of
 from usm.equations.tree import Expression, Slot, walk
 
 
@@ -25,13 +26,29 @@ class Traits:
         self._largest = max(self._values, default=0)
         question = problem.words[question_span(problem)]
         asking = sorted({word for word in question if word.isalpha() and not is_quantity(word)})
-        self._asking = {
-            kind: [f"{kind} for {word}" for word in asking] for kind in ("whole", "part", "broken")
-        }
+        self._question, self._by_kind = asking, dict[str, list[str]]()
         self._given = {value.as_integer_ratio() for value in self._values}
         self._uses: dict[tuple[int, ...], list[str]] = {}
 
-    def of(self, equation: Expression, value: Fraction) -> list[str]:
+    def of(self, equation: Expression, answer: Answer) -> list[str]:
+        """Any other answer than a number has traits of its own, by the oddest number in it."""
+        if isinstance(answer, Fraction):
+            traits, kind = self._of_number(equation, answer)
+            return [*traits, *self._asking(kind)]
+        values, family = values_of(answer), "compound"
+        if isinstance(answer, Solved):
+            values, family = values + answer.kept[0], "system"
+        oddest = max(values, key=lambda value: (value <= 0, value.denominator, value))
+        traits, kind = self._of_number(equation, oddest)
+        asking = self._asking(kind if kind_of(answer) == "number" else kind_of(answer))
+        return [*(f"{family}: {trait}" for trait in traits), *asking]
+
+    def _asking(self, kind: str) -> list[str]:
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [f"{kind} for {word}" for word in self._question]
+        return self._by_kind[kind]
+
+    def _of_number(self, equation: Expression, value: Fraction) -> tuple[list[str], str]:
         sign, form = _sign(value), _form(value)
         traits = [
             f"sign {sign}",
@@ -49,7 +66,7 @@ class Traits:
         slots = tuple(sorted(node.index for node in walk(equation) if isinstance(node, Slot)))
         if slots not in self._uses:
             self._uses[slots] = self._use(slots)
-        return [*traits, *self._uses[slots], *self._asking[kind]]
+        return [*traits, *self._uses[slots]], kind
 
     def _use(self, slots: tuple[int, ...]) -> list[str]:
         used = [self._values[slot] for slot in slots]

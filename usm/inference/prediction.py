@@ -75,7 +75,7 @@ def predict(dataset: Dataset, solved: Solved, target: Location, origin: Origin) 
     def rows() -> Iterator[dict[str, Any]]:
         for row, solution in solved:
             cells: dict[str, Any] = dict.fromkeys(last) | solution.to_dict()
-            written.answered += (is_answered := solution.answer is not None)
+            written.answered += (is_answered := solution.exact is not None)
             if has_labels and row.is_scored:
                 is_right = row.answer is not None and solution.gives(row.answer)
                 is_withheld = not is_answered and solution.confidence is not None
@@ -86,6 +86,7 @@ def predict(dataset: Dataset, solved: Solved, target: Location, origin: Origin) 
                 score.right += is_right
             if target.suffix != ".jsonl":
                 cells["steps"] = "; ".join(cells["steps"]) or None
+                cells = {name: cells[name] for name in last}  # the steps show a system's unknowns
             given = {renamed[name]: cell for name, cell in row.record.fields.items()}
             yield dict.fromkeys(first, row.record.part) | given | cells
 

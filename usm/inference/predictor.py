@@ -10,13 +10,14 @@ from typing import NamedTuple
 import torch
 
 from usm.data.rows.row import Row
+from usm.data.text.asked import asks_for_time
 from usm.data.text.languages import language_obstacle
 from usm.data.text.problem import Language, Problem
-from usm.data.text.question import asks_for_no_number, asks_for_several
+from usm.data.text.question import asks_for_no_number, asks_for_several, holds_several_problems
 from usm.data.text.reading_options import REVISION, ReadingOptions, reading_for
 from usm.inference.calibration import Calibration
 from usm.inference.confidence import Signs, chance, signs_of, with_novelty
-from usm.inference.decoding import Solution, decode
+from usm.inference.decoding import NO_NUMBER_ASKED, SEVERAL_QUESTIONS, Solution, decode
 from usm.inference.familiarity import Familiarity
 from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
@@ -123,7 +124,7 @@ class Predictor:
         """Return a refusal, or a written-out sum's value."""
         if isinstance(problem, str):
             return Solution(reason=problem)
-        if solution := computed(problem.text):
+        if solution := computed(problem):
             return solution
         return Solution(reason=reason) if (reason := self.obstacle(problem)) else None
 
@@ -135,10 +136,11 @@ class Predictor:
             return foreign
         if not problem.quantities:
             return "the text has no quantity"
-        if asks_for_no_number(problem):
-            return "the question asks for something other than a number"
-        if asks_for_several(problem):
-            return "the text asks several questions; ask one at a time"
+        operators = solver.vocabulary.operators
+        if asks_for_no_number(problem) and not ("clock" in operators and asks_for_time(problem)):
+            return NO_NUMBER_ASKED
+        if holds_several_problems(problem) if ";" in operators else asks_for_several(problem):
+            return SEVERAL_QUESTIONS
         return solver.refusal(solver.settings, solver.vocabulary, problem)
 
     def search(

@@ -5,8 +5,8 @@ from typing import Any
 
 from usm.data.files.cells import cell_text
 from usm.data.files.columns import Columns
+from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.row import Row
-from usm.equations.numerals import plain_number
 from usm.inference.decoding import Solution
 
 REJECTED = "rejected because"
@@ -52,9 +52,9 @@ def _our_cells(row: Row, solution: Solution, columns: Columns) -> dict[str, Any]
         "text": row.text,
         "equation": None,
         "guess": solution.equation,
-        "guess_answer": solution.answer,
+        "guess_answer": answer_cell(solution.exact[1]) if solution.exact else None,
         "confidence": solution.confidence,
-        "answer": None if row.answer is None else plain_number(row.answer),
+        "answer": answer_cell(row.answer),
         REJECTED: (row.reason or row.warning) if had_label else None,
     }
 

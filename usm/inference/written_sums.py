@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
+from usm.data.text.problem import Problem
 from usm.equations.numerals import narrow
-from usm.equations.tree import Operation, evaluate
+from usm.equations.tree import COMPOUND_OPERATORS, Operation, evaluate
 from usm.equations.written import parse_equation
 from usm.errors import EquationError
-from usm.inference.decoding import Solution
+from usm.inference.decoding import EvaluatedBeam, Solution
 
 _LEAD = (
     r"(?:what is|what's|how much is|find|calculate|compute|evaluate|simplify|solve|work out)"
@@ -23,9 +24,9 @@ _SUM = re.compile(
 _FRACTION = re.compile(r"(?<![0-9./])(?:[0-9]+ )?[0-9]+/[0-9]+(?![0-9./^])")
 
 
-def computed(text: str) -> Solution | None:
+def computed(problem: Problem) -> Solution | None:
     """Return None unless the whole text asks for the value of one sum."""
-    if not (match := _SUM.fullmatch(narrow(text))):
+    if not (match := _SUM.fullmatch(narrow(problem.text))):
         return None
     written = match["sum"]
     if re.search("÷| / ", written):  # beside such a sign, 3/4 is one number
@@ -34,10 +35,11 @@ def computed(text: str) -> Solution | None:
         equation = parse_equation(written).expression
     except EquationError:
         return None
-    if not isinstance(equation, Operation):
+    if not isinstance(equation, Operation) or equation.operator in COMPOUND_OPERATORS:
         return None
     try:
         value = evaluate(equation)
     except EquationError as error:
         return Solution(reason=f"the sum has no value: {error}")
-    return replace(Solution.of(equation, value, 1.0), beams=[(value, 1.0)])
+    beams = [EvaluatedBeam(0, equation, value, 1.0)]
+    return replace(Solution.of(equation, value, 1.0, problem), beams=beams)

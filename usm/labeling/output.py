@@ -6,12 +6,12 @@ from typing import Any
 
 from usm.data.files.columns import Columns
 from usm.data.files.formats.chat import is_chat
+from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.rows.row import Row
 from usm.data.rows.writing import write_rows
 from usm.data.text.decorations.options import AnswerOptions
-from usm.equations.numerals import plain_number
 from usm.labeling.replies import equation_text
 from usm.labeling.teacher import Teacher
 from usm.observer import Observer
@@ -55,7 +55,9 @@ def write_labels(
                 if row.problem and (options := row.problem.options):
                     cells["options"] = _in_one_cell(options) if is_sheet else dict(options)
                 if is_sheet:
-                    cells["proposals"] = "; ".join(cells["proposals"]) or None
+                    # Semicolons part the proposals, so commas must part a system's equations.
+                    proposals = (text.replace(";", ",") for text in cells["proposals"])
+                    cells["proposals"] = "; ".join(proposals) or None
                 # A chat cell is dropped: reading the output would take its reply for a label.
                 yield cells | {
                     kept[name]: cell
@@ -75,7 +77,7 @@ def _label(row: Row, teacher: Teacher) -> tuple[dict[str, Any], bool]:
     cells["proposals"] = [equation_text(proposal, row.problem) for proposal in vote.proposals]
     if winner := vote.winner:
         cells["equation"] = equation_text(winner, row.problem)
-        cells["answer"] = plain_number(winner.answer)
+        cells["answer"] = answer_cell(winner.answer)
     else:
         cells["reason"] = vote.reason or teacher.journal.failure(row.text) or _NOT_ASKED
     return cells, vote.is_finished

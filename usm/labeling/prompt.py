@@ -11,7 +11,9 @@ from usm.hashing import derive_seed
 
 INSTRUCTION = (
     "Solve the math word problem. End with one line, 'Equation: ' and a single expression for the "
-    "answer, made of the problem's own numbers, + - * / ^ and brackets. Do not work it out."
+    "answer, made of the problem's own numbers, + - * / ^ and brackets. Do not work it out. "
+    "Only if that takes algebra, give equations in x, y and z and then what is asked for, as in "
+    "'Equation: x + y = 40; x = 3 * y; find x'."
 )
 
 # What a server's chat template may add.
@@ -45,7 +47,7 @@ class Prompt:
 def choose_examples(
     rows: Iterable[Row], count: int, pool: Container[int]
 ) -> tuple[tuple[str, str], ...]:
-    """Take labeled rows, one for message pattern of operators in turn, the commonest first.
+    """Take labeled rows, one for each pattern of operators in turn, the commonest first.
 
     `pool` holds the exact twin keys of the problems to label, whose labels the model must not see.
     """

@@ -12,8 +12,10 @@ from usm.data.rows.proposals import Proposal
 from usm.data.rows.worked_solutions import sums_in, without_asides
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
+from usm.equations.answer import as_asked
 from usm.equations.notation import to_text
 from usm.equations.numerals import format_number
+from usm.equations.solving import answer_of
 from usm.equations.steps import join_steps
 from usm.equations.tree import Expression, Number, Operation, Slot, evaluate, fill, walk
 from usm.equations.written import WrittenEquation
@@ -41,6 +43,7 @@ _REMARK = re.compile(
     r"(?<=[0-9)])(?:[.,;] +[A-Za-z]{2,} | +(?:#|//|--|[-–—]) +[A-Za-z]{2}"
     r"| +\([A-Za-z]+ [A-Za-z][^()]*\)\.?$)[^=+*/×÷]*$"
 )
+_WITH_UNKNOWN = re.compile(r"[-+*/0-9] ?[xyz]\b(?! ?[0-9(])|\b[xyz] ?[-+*/^]")
 _BOLD = re.compile(r"(?:^|(?<=\s))\*\*(?=\S)|(?<=\S)\*\*(?=\.?$)")
 
 
@@ -64,7 +67,7 @@ def read_reply(reply: Reply, problem: Problem) -> Proposal:
     for node in nodes:
         if isinstance(node, Number) and not (abs(node.value) in _CONSTANTS or node.value in scales):
             raise DataError(f"it uses {format_number(node.value)}, which the text does not give")
-    return Proposal(evaluate(equation, problem.values), equation)
+    return Proposal(as_asked(answer_of(equation, problem.values)), equation)
 
 
 def equation_text(proposal: Proposal, problem: Problem) -> str:
@@ -106,7 +109,14 @@ def _joined(lines: list[str], following: list[str], problem: Problem) -> Express
 
     A later line that goes on from its result is a step too, unless that line is only a check.
     """
+    equations = [_bare(line) for line in (lines[-1], *following) if "=" in line]
+    if len(equations) > 1 and all(map(_WITH_UNKNOWN.search, equations)):
+        with suppress(DataError):  # a system may have a line for each equation
+            answer_of(system := read_equation("\n".join(equations), problem, None).expression)
+            return system
     steps = [read_equation(_bare(lines[-1]), problem, None)]
+    if not isinstance(answer_of(steps[0].expression), Fraction):
+        return steps[0].expression
     for line in reversed(lines[:-1]):
         if (step := _step(line, problem)) and _result(step) in _numbers(steps) - {*problem.values}:
             steps.insert(0, step)
@@ -129,6 +139,7 @@ def _step(line: str, problem: Problem) -> WrittenEquation | None:
     with suppress(DataError):
         if re.match(r"(?:[a-z] ?= ?)?[-$(0-9]", bare := _bare(_LEAD.sub("", line), labelled=False)):
             step = read_equation(bare, problem, None)
+            evaluate(step.expression)
             return step if isinstance(step.expression, Operation) else None
     return None
 

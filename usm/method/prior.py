@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from usm.data.text.problem import Example
-from usm.equations.tree import Expression, Operation, Slot, evaluate, walk
+from usm.equations.answer import as_asked
+from usm.equations.solving import answer_of
+from usm.equations.tree import Expression, Operation, Slot, walk
 from usm.errors import EquationError
 from usm.inference.plausibility import Prior, Traits
 
@@ -45,13 +47,13 @@ def _candidates(
     near = [_near_miss(example.equation, len(values), generator) for _ in range(_NEGATIVES // 2)]
     for equation in (example.equation, *near, *generator.choices(others, k=_NEGATIVES // 2)):
         try:
-            value = evaluate(equation, values)
+            value = answer_of(equation, values)
         except EquationError:
             if equation is example.equation:
                 return
             continue
-        if value not in seen:
-            seen.add(value)
+        if as_asked(value) not in seen:
+            seen.add(as_asked(value))
             yield traits.of(equation, value)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from usm.data.rows.answers import same_answer
 from usm.data.splits.pool import Pool
+from usm.equations.answer import same_answer
 from usm.inference.decoding import evaluate_beams
 from usm.inference.plausibility import Prior
 from usm.method.pseudo_labels import Scores, scores_at

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow
 
+from usm.equations.answer import Answer, from_code
 from usm.equations.notation import Notation, Tokens
 from usm.method.stages.tables import StoredTable
 
@@ -18,9 +19,11 @@ class PseudoLabel:
     equations: list[Tokens] = field(default_factory=list)
     log_probs: list[float] = field(default_factory=list)
     paraphrase_rewards: list[float] = field(default_factory=list)
-    best: int = 0  # the beam that decoding chose, which the next four describe
+    best: int = 0  # the beam that decoding chose, which the next six describe
     equation: str | None = None
     answer: float | None = None
+    answer_text: str | None = None
+    answer_code: str | None = None  # exact, for `from_code`
     confidence: float | None = None
     reason: str | None = None
     mean: float | None = None  # Eqs. 2 and 3 of that beam, where dropout passes were run
@@ -43,13 +46,17 @@ SCHEMA = pyarrow.schema(
     {"equations": pyarrow.list_(pyarrow.list_(_TEXT)), "passes": pyarrow.list_(pyarrow.float32())}
     | dict.fromkeys(("log_probs", "paraphrase_rewards"), pyarrow.list_(_NUMBER))
     | dict.fromkeys(("best", "quantity_count"), pyarrow.int32())
-    | dict.fromkeys(("equation", "reason"), _TEXT)
+    | dict.fromkeys(("equation", "answer_text", "answer_code", "reason"), _TEXT)
     | dict.fromkeys(("answer", "confidence", "mean", "variance"), _NUMBER)
 )
 
 
 def score_batch(scores: Sequence[PseudoLabel]) -> pyarrow.RecordBatch:
     return pyarrow.RecordBatch.from_pylist([vars(score) for score in scores], SCHEMA)
+
+
+def answers_in(scores: StoredTable) -> Iterator[Answer | None]:
+    return (code and from_code(code) for code in scores.columns(["answer_code"])[0].to_pylist())
 
 
 def scores_at(table: StoredTable, places: Sequence[int]) -> Iterator[PseudoLabel]:

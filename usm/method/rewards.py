@@ -9,9 +9,10 @@ from typing import Any, ClassVar, NamedTuple
 from usm.config.registry import REWARDS
 from usm.config.settings import Options, RewardSettings
 from usm.data.text.problem import Problem
+from usm.equations.answer import Answer, as_number
 from usm.equations.grammar import follows_paper_rules, is_grammatical
 from usm.equations.notation import Notation, Tokens, from_tokens
-from usm.equations.tree import evaluate
+from usm.equations.solving import answer_of
 from usm.errors import EquationError, SettingsError
 from usm.method.pseudo_labels import PseudoLabel
 from usm.training.job import TrainingExample
@@ -27,11 +28,16 @@ class Beam(NamedTuple):
     paraphrase_reward: float  # private
 
     @property
-    def value(self) -> Fraction | None:
+    def answer(self) -> Answer | None:
         try:
-            return evaluate(from_tokens(self.tokens, self.notation), self.problem.values)
+            return answer_of(from_tokens(self.tokens, self.notation), self.problem.values)
         except EquationError:
             return None
+
+    @property
+    def value(self) -> Fraction | None:
+        """The answer, if it is one number."""
+        return None if (answer := self.answer) is None else as_number(answer)
 
 
 class Reward(ABC):
@@ -56,7 +62,7 @@ def grammar_reward(beam: Beam, rule: str) -> float:
         return float(follows_paper_rules(beam.tokens, beam.notation))
     if rule == "parses":
         return float(is_grammatical(beam.tokens, beam.notation, len(beam.problem.quantities)))
-    return float(rule == "none" or beam.value is not None)
+    return float(rule == "none" or beam.answer is not None)
 
 
 class _Term(NamedTuple):

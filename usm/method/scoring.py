@@ -18,6 +18,7 @@ from usm.config.settings import SelectionSettings
 from usm.data.splits.pool import in_batches
 from usm.data.text.phrases import ParsedProblem, Phrases
 from usm.data.text.problem import Problem, Vectors
+from usm.equations.answer import to_code
 from usm.hashing import derive_seed
 from usm.inference.decoding import decode
 from usm.inference.predictor import Beams, ModelParts, Predictor
@@ -152,7 +153,9 @@ class Scorer:
             paraphrase_rewards=[0.0] * len(candidates),
             best=best.place if best else 0,
             equation=solution.equation,
-            answer=float(best.value) if best else None,
+            answer=None if solution.answer is None else float(solution.answer),
+            answer_text=solution.answer_text,
+            answer_code=to_code(best.value) if best else None,
             confidence=solution.confidence,
             reason=solution.reason,
             quantity_count=len(problem.quantities),

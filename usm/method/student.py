@@ -7,7 +7,7 @@ import numpy as np
 
 from usm.data.splits.streams import variants_of
 from usm.equations.notation import Notation, from_tokens
-from usm.equations.tree import evaluate
+from usm.equations.solving import answer_of
 from usm.errors import EquationError
 from usm.hashing import derive_seed
 from usm.method.labels import Label, learnable_examples
@@ -53,7 +53,7 @@ def train_student(
     pseudo_labeled = pseudo_examples(scored, scores.notation, config.reward)
     # The teacher may have learned symbols from proposals, and its labels use them.
     known = teacher.parts.spec.vocabulary
-    start = start.with_constants(known.constants).with_operators(known.operators)
+    start = start.with_operators(known.operators).with_constants(known.constants)
     labeled = [example.source for example in inputs.labeled]
     start = start.with_words([*labeled, *problems.values()], config.training.student_word_count)
     proposed_labels = [
@@ -94,7 +94,7 @@ def _as_label(example: TrainingExample, notation: Notation) -> Label:
     candidates = []
     for tokens, weight in zip(example.targets, example.weights, strict=True):
         with suppress(EquationError):
-            evaluate(equation := from_tokens(tokens, notation), example.source.values)
+            answer_of(equation := from_tokens(tokens, notation), example.source.values)
             candidates.append((equation, weight))
     return Label(example.source, candidates, "teacher")
 

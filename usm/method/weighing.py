@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from usm.data.rows.answers import are_near
 from usm.data.rows.proposals import Votes
+from usm.equations.answer import same_answer
 from usm.inference.calibration import Calibration
+from usm.method.pseudo_labels import answers_in
 from usm.method.stages.tables import StoredTable
 from usm.method.strategies import Numbers
 
@@ -56,7 +57,7 @@ class Evidence:
         cls, proposals: Mapping[int, Sequence[Votes]], scores: StoredTable, calibration: Calibration
     ) -> "Evidence":
         """`calibration` turns the solver's confidence into the chance that it is right."""
-        answers, raw = scores.numbers("answer"), scores.numbers("confidence")
+        answers, raw = list(answers_in(scores)), scores.numbers("confidence")
         # A problem that the solver cannot read, it cannot learn either.
         readable = {place: ballot for place, ballot in proposals.items() if np.isfinite(raw[place])}
         votes = [vote for ballot in readable.values() for vote in ballot]
@@ -64,8 +65,10 @@ class Evidence:
             [place for place, ballot in readable.items() for _ in ballot], dtype=np.int64
         )
         levels = [_level(vote, ballot) for ballot in readable.values() for vote in ballot]
-        proposed = np.array([float(vote.answer) for vote in votes])
-        agrees = are_near(answers[places], proposed)
+        pairs = zip((answers[place] for place in places), votes, strict=True)
+        agrees = np.array(
+            [found is not None and same_answer(found, vote.answer) for found, vote in pairs], bool
+        )
         sure = np.array([min(calibration(confidence), _SUREST) for confidence in raw[places]])
         support = np.where(agrees, sure, (1 - sure) * _COINCIDENCE)
         return cls(votes, places, np.array(levels, dtype=np.int64), agrees, support)

@@ -12,7 +12,7 @@ from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import MAX_QUANTITIES, Example, Problem
 from usm.equations.notation import leaf_of, to_tokens
-from usm.equations.tree import OPERATORS, Number
+from usm.equations.tree import OPERATORS, UNKNOWNS, Number
 from usm.errors import SettingsError
 from usm.nn.encoders.cues import word_cues
 from usm.nn.pretrained.checkpoint import Pretrained
@@ -67,6 +67,8 @@ class SolverSpec:
     def with_constants(self, constants: Iterable[str]) -> "SolverSpec":
         """Add these constants to the vocabulary. Any weights get rows of zeros for them."""
         known = self.vocabulary.constants
+        if not self.vocabulary.has_systems:
+            constants = [constant for constant in constants if constant not in UNKNOWNS]
         vocabulary = replace(self.vocabulary, constants=tuple(dict.fromkeys((*known, *constants))))
         grown = replace(self, vocabulary=vocabulary, weights=None)
         if self.weights is None or vocabulary.constants == known:
@@ -92,13 +94,13 @@ class SolverSpec:
         if combined == known or not self.kind.writes_school_operators:
             return self
         grown = replace(self, vocabulary=replace(self.vocabulary, operators=combined), weights=None)
-        if self.weights is None:
-            return grown
-        state = safetensors.torch.load(self.weights)
-        for name, new in self._reshaped_in(grown).items():
-            old = state.get(name, new[:0])
-            state[name] = torch.cat([old, new[len(old) :]])
-        return replace(grown, weights=safetensors.torch.save(state))
+        if self.weights is not None:
+            state = safetensors.torch.load(self.weights)
+            for name, new in self._reshaped_in(grown).items():
+                old = state.get(name, new[:0])
+                state[name] = torch.cat([old, new[len(old) :]])
+            grown = replace(grown, weights=safetensors.torch.save(state))
+        return grown.with_constants(UNKNOWNS)
 
     def _reshaped_in(self, grown: "SolverSpec") -> dict[str, torch.Tensor]:
         """Return the tensors that are new or larger in `grown`, freshly initialised."""
@@ -121,14 +123,15 @@ class SolverSpec:
         tokens = to_tokens(example.equation, self.kind.notation)
         if not example.problem.quantities:
             return "the text has no quantity"
-        if len(tokens) > self.settings.max_length:
+        needed = set(tokens).intersection(OPERATORS).difference(self.vocabulary.operators)
+        if needed and not self.kind.writes_school_operators:
+            return f"solver.name={self.settings.name} writes only + - * / ^, and no unknowns"
+        if len(tokens) > self.settings.max_length * (2 if "=" in tokens else 1):
             return "the equation is longer than solver.max_length"
         constants = {token for token in tokens if isinstance(leaf_of(token), Number)}
         if not constants <= set(self.vocabulary.constants):
             return "the equation has a constant rarer than solver.min_constant_count"
-        if set(tokens).intersection(OPERATORS).difference(self.vocabulary.operators):
-            if not self.kind.writes_school_operators:
-                return f"solver.name={self.settings.name} writes only + - * / ^"
+        if needed:
             return "the equation has an operator rarer than solver.min_constant_count"
         return self.kind.refusal(self.settings, self.vocabulary, example.problem)
 

@@ -11,7 +11,7 @@ from typing import Any
 from usm.data.text.problem import Example
 from usm.equations.notation import Tokens, leaf_of, slot_token
 from usm.equations.numerals import format_number
-from usm.equations.tree import ARITHMETIC, Number, Operation, Slot, walk
+from usm.equations.tree import ARITHMETIC, UNKNOWNS, Number, Operation, Slot, walk
 
 PADDING, UNKNOWN = 0, 1
 END = "<end>"
@@ -23,7 +23,20 @@ class Vocabulary:
     cues: tuple[str, ...] = ("<padding>",)
     constants: tuple[str, ...] = ()
     extras: dict[str, Any] = field(default_factory=dict)  # see `Solver.extras`
-    operators: tuple[str, ...] = ARITHMETIC  # and then the school operators that were taught
+    operators: tuple[str, ...] = ARITHMETIC  # and then the others that were taught
+
+    @property
+    def has_systems(self) -> bool:
+        """If so, `constants` also has the unknowns, which a decoder treats as it does constants."""
+        return "=" in self.operators
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        return tuple(constant for constant in self.constants if constant not in UNKNOWNS)
+
+    def longest(self, max_length: int) -> int:
+        """Return the most tokens in an equation. Systems need twice as many as expressions."""
+        return 2 * max_length if self.has_systems else max_length
 
     def with_words(self, texts: Iterable[Iterable[str]], min_count: int) -> Vocabulary:
         """Append the new words that are frequent enough. Known words keep their ids."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.row import Row
 from usm.equations.notation import to_text
-from usm.equations.numerals import plain_number
 from usm.equations.tree import fill
 from usm.evaluation.coverage import Cut
 from usm.evaluation.groups import value_in
@@ -34,9 +34,9 @@ def warnings_on(parts: ModelParts, rows: Sequence[Row]) -> Iterator[str]:
         yield UNKNOWN_ORIGIN
 
 
-def _label_of(row: Row) -> tuple[str | None, int | float | None]:
+def _label_of(row: Row) -> tuple[str | None, int | float | str | None]:
     gold = fill(row.equation, row.problem.values) if row.problem and row.equation else None
-    return to_text(gold) if gold else None, None if row.answer is None else plain_number(row.answer)
+    return to_text(gold) if gold else None, answer_cell(row.answer)
 
 
 def _thinned(curve: Sequence[Cut]) -> list[Cut]:

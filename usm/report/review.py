@@ -36,7 +36,7 @@ def review_page(
     `by` names the columns to give accuracy by. Without it, those with few values are taken.
     `remark` follows the score.
     """
-    grades, constants = grade_all(rows, solutions), parts.spec.vocabulary.constants
+    grades, constants = grade_all(rows, solutions), parts.spec.vocabulary.numbers
     mistakes = [
         Mistake(row, solution, diagnose(row, solution, constants))
         for row, solution, grade in zip(rows, solutions, grades, strict=True)

@@ -33,11 +33,16 @@ class SolveRequest(BaseModel):
 
 class Solution(BaseModel):
     equation: str | None
-    answer: int | float | None
+    answer: int | float | None = Field(description="The answer, if it is one number.")
+    answer_text: str | None = Field(description="Any answer, as a teacher would write it.")
     steps: list[str]
     confidence: float | None = Field(description="The chance that the answer is right.")
     reason: str | None = Field(description="Why there is no answer.")
     option: str | None = Field(None, description="Only for a problem with answer options.")
+    unknowns: list[dict[str, int | float]] | None = Field(
+        None, description="Only for equations with unknowns: their values, in each solution."
+    )
+    asked: list[str] | None = Field(None, description="Which of them the answer gives.")
 
 
 class SolveReply(BaseModel):

@@ -15,7 +15,7 @@ _NEEDED = (
     *("fsspec", "mlflow", "numpy", "pandas", "pyarrow", "pydantic", "rjieba", "safetensors"),
     *("scipy", "spacy", "spacy-pkuseg", "tokenizers", "torch", "transformers"),
     *("beautifulsoup4", "charset-normalizer", "cn2an", "defusedxml", "ftfy"),
-    *("lark", "markdown-it-py", "peft", "py3langid", "pylatexenc"),
+    *("lark", "markdown-it-py", "peft", "py3langid", "pylatexenc", "sympy"),
 )
 
 
@@ -25,7 +25,7 @@ def save_pyfunc(model: Location, target: Path, **ids: Any) -> None:
     from mlflow.models import Model, ModelSignature
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-    outputs = {"equation": "string", "answer": "double", "steps": "string"}
+    outputs = {"equation": "string", "answer": "double", "answer_text": "string", "steps": "string"}
     outputs |= {"confidence": "double", "reason": "string", "option": "string"}
     signature = ModelSignature(
         None,  # under a schema, MLflow refuses {"text": [...]} or a list before the model sees it

@@ -28,6 +28,9 @@ class ServedModel(PythonModel):
         solutions = self._model.solve_many(texts.tolist(), **options)
         blank = {"option": None} if any(solution.options for solution in solutions) else {}
         rows = [solution.to_dict() | {"steps": "; ".join(solution.steps)} for solution in solutions]
+        for row in rows:  # the steps show a system's unknowns
+            row.pop("unknowns", None)
+            row.pop("asked", None)
         rows = [row if "option" in row else row | blank for row in rows]
         # As objects, so that a missing answer is sent as null and not as NaN, which is no JSON.
         return pandas.DataFrame(rows, index=texts.index, dtype=object)

@@ -15,7 +15,8 @@ from usm.data.rows.alignment import align
 from usm.data.text.problem import Example, Language, Problem
 from usm.equations.numerals import format_number
 from usm.equations.rearrange import inverted
-from usm.equations.tree import Expression, Number, Slot, evaluate, fill, walk
+from usm.equations.solving import answer_of
+from usm.equations.tree import Expression, Number, Slot, fill, walk
 from usm.errors import DataError
 from usm.hashing import derive_seed
 
@@ -104,7 +105,9 @@ def with_distraction(example: Example, generator: random.Random) -> Example | No
 def other_question(example: Example, generator: random.Random) -> Example | None:
     """State the answer, and ask for one of the quantities instead."""
     problem, values = example.problem, list(example.problem.values)
-    answer, slot = evaluate(example.equation, values), generator.randrange(len(values) or 1)
+    answer, slot = answer_of(example.equation, values), generator.randrange(len(values) or 1)
+    if not isinstance(answer, Fraction):
+        return None
     is_plain = answer > 0 and 100 % answer.denominator == 0
     equation = inverted(example.equation, Slot(slot), Number(answer))
     if not (equation and is_plain and len({answer, *values}) > len(values)):

@@ -12,7 +12,9 @@ from usm.data.files.formats.records import RawRow
 from usm.data.rows.alignment import align
 from usm.data.rows.row import Row
 from usm.data.text.problem import Example, Language, Problem
-from usm.equations.tree import evaluate
+from usm.equations.answer import as_asked
+from usm.equations.solving import answer_of
+from usm.equations.tree import Expression
 from usm.equations.written import parse_equation
 from usm.hashing import derive_seed
 
@@ -35,9 +37,13 @@ class StoryQuestion(NamedTuple):
         """The starter is validated and calibrated on these, so nothing trains on them."""
         return self.story % _HELD_OUT_ONE_IN == 0
 
+    @property
+    def expression(self) -> Expression:
+        return parse_equation(self.equation, has_times=True).expression
+
     def example(self) -> Example:
         problem = Problem.from_plain(self.text, self.id)
-        return Example(problem, align(parse_equation(self.equation).expression, problem.quantities))
+        return Example(problem, align(self.expression, problem.quantities))
 
 
 @cache
@@ -66,8 +72,9 @@ def probe_questions(language: Language) -> list[StoryQuestion]:
 def probes(language: Language) -> list[Row]:
     """Return hard problems and texts without an answer, which only train a model's confidence."""
     rows = []
-    for number, (id, _, text, equation) in enumerate(probe_questions(language), start=1):
-        answer = None if equation == "none" else evaluate(parse_equation(equation).expression)
+    for number, question in enumerate(probe_questions(language), start=1):
+        id, _, text, equation = question
+        answer = None if equation == "none" else as_asked(answer_of(question.expression))
         rows.append(Row(RawRow(number, {}), id, text, Problem.from_plain(text), answer=answer))
     return rows
 

@@ -68,9 +68,7 @@ def label_text(cell: Any) -> str:
     if cell is None:
         return ""
     if isinstance(cell, list):
-        if len(cell) > 1:
-            raise DataError("it lists several, as for a system of equations; give one")
-        cell = cell[0] if cell else None
+        return "; ".join(filter(None, map(label_text, cell)))
     if isinstance(cell, datetime.date | datetime.time | datetime.timedelta):
         raise DataError(BECAME_DATE)
     text = cell_text(cell)

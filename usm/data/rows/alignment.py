@@ -5,18 +5,20 @@ from contextlib import suppress
 from fractions import Fraction
 
 from usm.data.text.quantity import Quantity
-from usm.equations.tree import Expression, Number, Operation, Slot, evaluate
+from usm.equations.normalise import canonical
+from usm.equations.solving import answer_of
+from usm.equations.tree import Expression, Number, Operation, Slot, Unknown, evaluate
 from usm.errors import EquationError
 
 
 def align(equation: Expression, quantities: Sequence[Quantity]) -> Expression:
     """Return an equation of the same value. A number that the text lacks stays, as a constant."""
-    aligned = _Aligner(quantities).align(equation)
+    aligned = canonical(_Aligner(quantities).align(equation))
     if any(quantity.scale and quantity.scale >= 1000 for quantity in quantities):
         # An equation may leave out a scale that cancels: 28/2 for "28万 / 2万".
         values, bare = [quantity.value for quantity in quantities], _unscaled(aligned, quantities)
         with suppress(EquationError):
-            return bare if evaluate(bare, values) == evaluate(aligned, values) else aligned
+            return bare if answer_of(bare, values) == answer_of(aligned, values) else aligned
     return aligned
 
 
@@ -37,7 +39,7 @@ class _Aligner:
         self._used: set[int] = set()
 
     def align(self, node: Expression) -> Expression:
-        if isinstance(node, Slot):
+        if isinstance(node, Slot | Unknown):
             return node
         if isinstance(node, Number):
             return self._align_number(node)

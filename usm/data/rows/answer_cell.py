@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from usm.data.rows.answer_grammar import CLOCK, NOT_ONE_NUMBER, RANGE, UNSURE, parse_cell
+from usm.data.text.asked import asks_for_ratio
 from usm.data.text.problem import Problem
 from usm.equations.tree import evaluate
 from usm.equations.units import factor_to_asked_unit
@@ -27,9 +28,6 @@ _ASKED_SCALE = re.compile(
     rf"(?:how many(?: more)?|[(,] ?in|answer in|多少|[几幾]|[(（] *[)）]) ?{_SCALE.pattern}(?!分之)"
 )
 _ASKS_HOW_COLD = re.compile(r"how (?:many degrees|far) below|零下 ?(?:多少|几)")
-_ASKS_FOR_RATIO = re.compile(
-    r"^(?!.*what time).*(?:\b(?:ratio|odds|scale)\b|比[是为例值]|[之的]比)"
-)
 _CLOCK_TIME = re.compile(r"[0-9]{1,2}[:：][0-5][0-9]")
 
 
@@ -101,7 +99,7 @@ class AnswerCell:
             raise DataError(RANGE)
         if kinds.count("COLON") > 1 + kinds.count("EQUALS"):
             raise DataError(NOT_ONE_NUMBER)
-        if _CLOCK_TIME.search(source) and not _ASKS_FOR_RATIO.search(self._question):
+        if _CLOCK_TIME.search(source) and not (self._problem and asks_for_ratio(self._problem)):
             raise DataError(CLOCK)
         equation = parse_equation(" ".join(map(self._in_digits, tokens)))
         worked = evaluate(equation.expression)

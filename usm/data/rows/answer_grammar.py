@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from usm.data.text.problem import Problem
 from usm.data.text.quantities import find_quantities
@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from lark import Lark, ParseTree
 
 RANGE = "it is a bound, a range or a choice, not one number"
-CLOCK = "it is a time of day, not a number"
+CLOCK = "it may be a time of day or a duration; add a.m. or p.m., or give a duration's unit"
 UNSURE = "the words around its number may change its meaning; give the number alone"
 NOT_ONE_NUMBER = "it is not one number"
 _REFUSALS = {
     "BOUND": RANGE,
+    "OR": RANGE,
+    "PLUS_OR_MINUS": RANGE,
     "CLOCK": CLOCK,
     "SYMBOL": "it has π, a root or a power that is no plain number; write its value",
     "REMAINDER": "it has a remainder; give the one number that the question asks for",
@@ -39,7 +41,10 @@ _term: MINUS? (CURRENCY MINUS?)? (NUMBER | OPEN value CLOSE)
 unit: SCALE? (_word | CURRENCY | BELOW_ZERO | PREPOSITION ECHO | NUMBER PRECISION | note)*
 note: OPEN (_word | SCALE)* (value (_word | PRECISION)* | CURRENCY | "%")? CLOSE
 _word: WORD | JOINER | LINK | MARKS | PREPOSITION | STOP
-refused: BOUND | CLOCK | SYMBOL | REMAINDER
+compound: lead CURRENCY? item item+
+item: MINUS? NUMBER (_word | _joint | UNKNOWN | EQUALS | CURRENCY | OPEN _word+ CLOSE)*
+_joint: COLON | REMAINDER | PLUS_OR_MINUS | OR
+refused: BOUND | CLOCK | SYMBOL
 
 NUMBER: /\x02*\x01/
 ECHO: /\x02*\x03/
@@ -63,9 +68,11 @@ LINK.2: /(answer|ans|is|are|was|were|be|ha(s|ve|d)|about|approx(imately)?|around
     | /(so|therefore|thus|hence|altogether)\b|[~是有剩下为共要用约了需得答]/i
 WORD: /{_LETTER}+((?<=[dimnst])(\^?[23]\b|[²³]))?|米(\^[23]|[²³])|[\u4e00-\u9fff°℃℉¢'’&]/
 JOINER.3: /[-\/](?={_LETTER}{{2}}|[ghlms]²?\b|[\u4e00-\u9fff])|(?<={_LETTER})-(?={_LETTER})/
-STOP: /\.(?![\x01\x02])|[,;!。，；！．।"“”]/
+STOP: /\.(?![\x01\x02])|[,;!。，；！．।、"“”]/
 
-BOUND.3: /[<>≤≥≠±]|(n?or|not?|never|cannot|\w+n['’]t|below|up to|at (least|most)|plus)\b/i
+OR.4: /or\b(?! (more|less|fewer))|或者?/i
+PLUS_OR_MINUS.4: /±|\+\/?-/
+BOUND.3: /[<>≤≥≠]|(n?or|not?|never|cannot|\w+n['’]t|below|up to|at (least|most)|plus)\b/i
     | /((more|less|fewer|greater) than|and (up|over|above|under|more))\b/i
     | /[大小多少]于|[不或]|以[上下内]|(?<=\x01)多/
 CLOCK.3: /(?<=[\x01 ])([ap]\.?m\b|o.clock)|(?<=\x01)点[钟半]/i
@@ -79,7 +86,9 @@ _HIDDEN = re.compile(r"[:：∶负負]|零下|\b(?:minus|negative|below (?:zero|
 _BRACKETED_FRACTION = re.compile(r"(?<![0-9.])([0-9]+[ 又]?)?\(([0-9]+)/([0-9]+)\)")
 
 
-def parse_cell(text: str, problem: Problem | None) -> tuple[ParseTree, dict[int, Fraction]]:
+def parse_cell(
+    text: str, problem: Problem | None, start: Literal["cell", "compound"] = "cell"
+) -> tuple[ParseTree, dict[int, Fraction]]:
     """Return the cell's tree, and the value of each of its numbers by where that starts."""
     from lark import UnexpectedInput
 
@@ -93,9 +102,9 @@ def parse_cell(text: str, problem: Problem | None) -> tuple[ParseTree, dict[int,
         last = "\x03" if number in echoes else "\x01"
         masked[number.start : number.end] = last.rjust(number.end - number.start, "\x02")
     try:
-        parser = _parser().parse_interactive("".join(masked), start="cell")
+        parser = _parser().parse_interactive("".join(masked), start=start)
         for token in parser.iter_parse():
-            if token.type in _REFUSALS:
+            if start == "cell" and token.type in _REFUSALS:
                 raise DataError(_REFUSALS[token.type])
         return parser.feed_eof(), {number.start: number.value for number in numbers}
     except UnexpectedInput as error:
@@ -125,4 +134,4 @@ def _parser() -> Lark:
     from lark import Lark
 
     # The basic lexer keeps a word such as "or" reserved wherever it stands.
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", start=["cell", "refused"])
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", start=["cell", "compound", "refused"])

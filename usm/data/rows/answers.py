@@ -1,15 +1,17 @@
-"""Reads an answer as it is written, and compares answers."""
+"""Reads an answer as it is written, and finds it among a question's options."""
 
 import re
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from usm.data.rows.answer_cell import AnswerCell, Reading
+from usm.data.rows.compound_cell import read_compound
 from usm.data.text.decimal_marks import SETTING
 from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.decorations.removal import tidy
 from usm.data.text.problem import Problem
+from usm.equations.answer import Answer, Compound, as_number, same_answer
 from usm.equations.numerals import in_ascii
 from usm.errors import DataError
 
@@ -20,6 +22,7 @@ _WITH_POINT = re.compile(r"(?<![0-9,.])[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9,.])")
 _WITH_COMMA = re.compile(r"(?<![0-9,.])([0-9]+(?:\.[0-9]{3})*),([0-9]+)(?![0-9,.])")
 # These cells have no word, so they mean the same beside any problem.
 _WORDLESS = re.compile(r"[-0-9./()%]+")
+_MAY_BE_COMPOUND = re.compile(r"[0-9]\.?[^0-9.][^0-9]*[0-9]|[ap]\.?m\b|o.clock|[时点]| and ", re.I)
 _MONEY = r"(?:[$€£¥￥₹] ?)?"
 _AMOUNT = rf"{_MONEY}[0-9][0-9,.]*(?<![,.])(?: ?[%€])?"
 _ACCOUNTING = re.compile(rf"{_MONEY}\( ?({_AMOUNT}) ?\)|({_AMOUNT})-")
@@ -29,22 +32,8 @@ _DECIMALS = re.compile(r"[^0-9]*[0-9,]*\.([0-9]*[1-9][0-9]*) ?(%?)[^0-9]*|[^0-9]
 class StatedAnswer(NamedTuple):
     """`tolerance` is how far the value may have been rounded."""
 
-    value: Fraction
+    value: Fraction | Compound
     tolerance: Fraction
-
-
-def same_answer(first: Fraction, second: Fraction) -> bool:
-    return first == second or bool(are_near(first, second))
-
-
-def are_near(first: Any, second: Any) -> Any:
-    """Compare numbers or arrays: within 0.0001, as in published scores, and also within 1%."""
-    gap = abs(first - second)
-    return (10_000 * gap < 1) & (100 * gap <= abs(second))
-
-
-def is_within(value: Fraction, answer: Fraction, tolerance: Fraction) -> bool:
-    return abs(value - answer) <= tolerance or same_answer(value, answer)
 
 
 def rounding_tolerance(written: str) -> Fraction:
@@ -56,9 +45,10 @@ def rounding_tolerance(written: str) -> Fraction:
     return Fraction(1, 2 * 10**places)
 
 
-def option_value(option: AnswerOption) -> Fraction | None:
+def option_value(option: AnswerOption, like: Answer | None = None) -> Fraction | Compound | None:
+    """`like` is an answer of the kind that the option should have: it tells a time from a ratio."""
     try:
-        return parse_answer(option.text, None, commas_in_doubt=False)
+        return parse_answer(option.text, like, commas_in_doubt=False)
     except DataError:
         return None
 
@@ -67,30 +57,37 @@ def are_all_read(options: AnswerOptions) -> bool:
     return all(option_value(option) is not None for option in options)
 
 
-def matching_option(options: AnswerOptions, value: Fraction) -> AnswerOption | None:
+def matching_option(options: AnswerOptions, answer: Answer) -> AnswerOption | None:
     """Return the option that is this value, else the nearest that is this value rounded.
 
     An option of `30%` is also met by 30, which is what an equation for a percentage may give.
     """
-    matches = []
+    value, matches = as_number(answer), []
     for option in options:
-        if (offered := option_value(option)) is None:
+        offer = option_value(option, None if isinstance(answer, Fraction) else answer)
+        if offer is None:
+            continue
+        if value is None or (offered := as_number(offer)) is None:
+            if same_answer(answer, offer):
+                return option
             continue
         for rank, meant in enumerate([value, value / 100] if "%" in option.text else [value]):
-            if is_within(meant, offered, rounding_tolerance(option.text)):
+            if same_answer(meant, offered, rounding_tolerance(option.text)):
                 matches.append((rank, abs(meant - offered), option))
     return min(matches)[2] if matches else None
 
 
-def parse_answer(written: str, expected: Fraction | None, *, commas_in_doubt: bool) -> Fraction:
+def parse_answer(
+    written: str, expected: Answer | None, *, commas_in_doubt: bool
+) -> Fraction | Compound:
     """Return the value of an answer that is read without its problem."""
     return read_answer(written, expected, None, commas_in_doubt=commas_in_doubt).value
 
 
 def read_answer(
-    written: str, expected: Fraction | None, problem: Problem | None, *, commas_in_doubt: bool
+    written: str, expected: Answer | None, problem: Problem | None, *, commas_in_doubt: bool
 ) -> StatedAnswer:
-    """Read `7`, `((7)/(15))`, `40%`, `13 (pens)` or `seven`.
+    """Read `7`, `((7)/(15))`, `40%`, `13 (pens)`, `seven`, `6 r 2` or `30, 10`.
 
     A comma that may be a decimal one is settled by `expected`, the equation's value, or refused.
     `commas_in_doubt` puts `1,250` and `1.250` in doubt too: files with semicolons often have
@@ -110,7 +107,8 @@ def read_answer(
         return StatedAnswer(Fraction(written), rounding_tolerance(written))
     written = in_ascii(tidy(written))
     if amount := _ACCOUNTING.fullmatch(written):
-        return _as_accountants_mean(amount[1] or amount[2], written, expected, commas_in_doubt)
+        number = None if expected is None else as_number(expected)
+        return _as_accountants_mean(amount[1] or amount[2], written, number, commas_in_doubt)
     if commas_in_doubt and (point := _WITH_POINT.search(written)):
         whole = point[0].replace(".", "")
         if expected is None:
@@ -118,14 +116,14 @@ def read_answer(
                 f"its point may group thousands; write {whole} or {point[0]}0, or set {SETTING}"
             )
         grouped = read(written.replace(point[0], whole))
-        return grouped if same_answer(grouped.value, expected) else read(written)
+        return grouped if same_answer(expected, grouped.value) else read(written)
     comma = _WITH_COMMA.search(written)
     if comma is None:
         return read(written)
     groups_thousands = re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", comma[0])
     as_decimal = written.replace(comma[0], f"{comma[1].replace('.', '')}.{comma[2]}")
     for spelling in [written, as_decimal] if groups_thousands else [as_decimal]:
-        if expected is not None and same_answer(read(spelling).value, expected):
+        if expected is not None and same_answer(expected, read(spelling).value):
             return read(spelling)
     if groups_thousands and not commas_in_doubt:
         return read(written)
@@ -138,6 +136,7 @@ def _as_accountants_mean(
     """Read `($125.00)` and `12.5-` as negative. A bare `(125)` needs `expected` to decide."""
     size = expected and abs(expected)
     value, tolerance = read_answer(amount, size, None, commas_in_doubt=commas_in_doubt)
+    assert isinstance(value, Fraction)
     if expected is not None and same_answer(abs(expected), value):
         return StatedAnswer(-value if expected < 0 else value, tolerance)
     if re.fullmatch(r"\( ?[0-9]+(?:\.[0-9]|\.[0-9]{3,})? ?\)", written):
@@ -154,14 +153,21 @@ def _read_wordless(text: str) -> StatedAnswer:
     )
 
 
-def _read(text: str, expected: Fraction | None, problem: Problem | None) -> StatedAnswer:
+def _read(text: str, expected: Answer | None, problem: Problem | None) -> StatedAnswer:
+    if compound := _MAY_BE_COMPOUND.search(text) and read_compound(text, expected, problem):
+        tolerance = max(map(rounding_tolerance, compound.digits), default=Fraction(0))
+        return StatedAnswer(compound.answer, tolerance)
+    return _read_number(text, expected, problem)
+
+
+def _read_number(text: str, expected: Answer | None, problem: Problem | None) -> StatedAnswer:
     """The value keeps its own scale and unit where the equation gives it so."""
     cell = AnswerCell(text, problem)
     answer = _stated(cell.as_written)
     for note in map(_stated, cell.notes):
-        if not is_within(note.value, answer.value, max(note.tolerance, answer.tolerance)):
+        if not same_answer(note.value, answer.value, max(note.tolerance, answer.tolerance)):
             raise DataError("it has two numbers that differ; give the answer alone")
-    is_confirmed = expected is not None and is_within(expected, *answer)
+    is_confirmed = expected is not None and same_answer(expected, *answer)
     return answer if is_confirmed else _stated(cell.as_asked())
 
 

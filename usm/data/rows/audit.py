@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.rejections import by_cause, cause_of
 from usm.data.rows.row import Row
 from usm.data.text.twins import TwinKeys, twin_keys
 from usm.equations.notation import to_text
-from usm.equations.numerals import format_number, plain_number
+from usm.equations.numerals import format_number
 from usm.equations.tree import Number, fill, walk
 
 Audit = dict[str, Any]
@@ -143,7 +144,7 @@ def _disagreement(row: Row) -> str | None:
         return None
     assert row.problem and row.equation and row.value is not None and row.answer is not None
     equation = to_text(fill(row.equation, row.problem.values))
-    return f"{equation} is {plain_number(row.value)}, but the answer is {plain_number(row.answer)}"
+    return f"{equation} is {answer_cell(row.value)}, but the answer is {answer_cell(row.answer)}"
 
 
 def _twins(tallies: Sequence[Tally]) -> list[Audit]:

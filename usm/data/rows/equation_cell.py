@@ -1,26 +1,52 @@
-"""Reads an equation cell. Steps, programs and proportions need the problem or its answer."""
+"""Reads an equation cell. Steps, programs and systems need the problem or its answer."""
 
 import re
+from contextlib import suppress
 from fractions import Fraction
 
 from usm.data.text.problem import Problem
+from usm.data.text.question import asks_for_several
+from usm.equations.answer import (
+    Answer,
+    Compound,
+    Solved,
+    as_number,
+    kind_of,
+    same_answer,
+    values_of,
+)
 from usm.equations.functions import InexpressibleError, nested
-from usm.equations.lexer import check_length
+from usm.equations.lexer import CLOCK_TIME, check_length
 from usm.equations.numerals import DECIMAL, decimal_value, in_ascii
-from usm.equations.rearrange import UNKNOWN, solve
+from usm.equations.rearrange import rearranged
+from usm.equations.solving import answer_of
 from usm.equations.steps import join_steps
-from usm.equations.tree import Expression, Number, Operation, evaluate
+from usm.equations.tree import (
+    Expression,
+    Number,
+    Operation,
+    Unknown,
+    chain_of,
+    evaluate,
+    system_parts,
+    unknowns_in,
+)
 from usm.equations.written import WrittenEquation, parse_equation
 from usm.errors import EquationError
 
-_BETWEEN_STEPS = re.compile(r"[;；\n]|→|=>|(?<==)([^=,，]+)(?:, (?:then |so )?|，)(?=[^=]+=)")
+_BETWEEN_STEPS = re.compile(
+    r"[;；\n]|→|=>"
+    r"|(?<==)([^=,，]+)(?:,? and |, (?:then |so )?|，|,(?![0-9]{3}\b)(?=[0-9]*[a-z]))(?=[^=]+=)"
+)
 _LEGEND = re.compile(r"\s*[A-Za-z] ?: ?[A-Za-z][^=]{2,}")  # "x: the larger number"
 _PROPORTION = re.compile(
     " ?[:：∶] ?".join([f"({DECIMAL})", f"({DECIMAL}) ?= ?({DECIMAL})", f"({DECIMAL})"])
 )
 _RATIO_OF_SUMS = re.compile("[-+*/0-9.() ]+[:：∶][-+*/0-9.() ]+")
-_CLOCK_TIME = r"(?<![0-9:.])[0-2]?[0-9]:[0-5][0-9](?![0-9:.])"
+_SPAN = re.compile(rf"{CLOCK_TIME} ?[-–] ?{CLOCK_TIME}|clock ?\(")
+_BRACED = re.compile(r"\s*(?:\{([^{}]*)\}?|\\begin\{cases\}(.*)\\end\{cases\})\s*", re.S)
 _PROGRAM = re.compile(r"[a-z_]+\([^()]*\)\||[a-z_]+\([^()]*\bn[0-9]")
+_ROUNDED = Fraction(1, 200)  # a key may give an unknown to two decimals
 _HYPHENED = re.compile("[0-9]+-[0-9]+/[0-9]+")
 _DERIVED = re.compile(r"[a-z]\([^()]*[,(]|[A-Z][(\[]|\bconst_| % |=[^=]*(?:[:：∶]|[0-9] ?r ?0)")
 _UNKNOWN_LETTER = re.compile(
@@ -30,15 +56,19 @@ _UNKNOWN_LETTER = re.compile(
 
 def is_derived(text: str) -> bool:
     """Say whether the equation is built from steps, calls or ratios, and so may be misread."""
-    return bool(_DERIVED.search(text)) or len(_split(text)) > 1
+    return bool(_DERIVED.search(text) or _SPAN.search(text)) or len(_split(text)) > 1
 
 
-def read_equation(text: str, problem: Problem, answer: Fraction | None) -> WrittenEquation:
+def read_equation(text: str, problem: Problem, answer: Answer | None) -> WrittenEquation:
     """Raises `InexpressibleError` for a sound equation that no solver could write."""
     check_length(text)
     text = in_ascii(text)
+    if ":" in text and _SPAN.search(text):
+        return parse_equation(text, has_times=True)
     if ":" in text and _has_clock_times(text, problem):
-        raise InexpressibleError("it works with times of day; write them in hours or minutes")
+        raise InexpressibleError("it adds to a time of day; write it as clock(9:30 + 45/60, 12)")
+    if text.count("=") > 1 and (braced := _BRACED.fullmatch(text)):
+        text = braced[1] or braced[2] or ""
     if _PROGRAM.match(text):
         text = nested(text, re.findall(DECIMAL, problem.text))
     if _HYPHENED.search(text):  # a mixed number of the text, such as "2-1/2", is no subtraction
@@ -46,19 +76,42 @@ def read_equation(text: str, problem: Problem, answer: Fraction | None) -> Writt
         text = _HYPHENED.sub(lambda hit: hit[0].replace("-", " " if hit[0] in mixed else "-"), text)
     steps = [step for step in _split(text) if not _LEGEND.fullmatch(step)] or [text]
     if len(steps) > 1:
-        return _from_steps(steps, problem, answer)
+        return _from_statements(steps, problem, answer)
     if proportion := _PROPORTION.fullmatch(steps[0]):
-        return _from_proportion(list(map(decimal_value, proportion.groups())), problem, answer)
+        number = None if answer is None else as_number(answer)
+        return _from_proportion(list(map(decimal_value, proportion.groups())), problem, number)
     if all(map(_RATIO_OF_SUMS.fullmatch, sides := steps[0].split("="))) and len(sides) == 2:
         raise InexpressibleError("it is a proportion whose terms the text does not give")
-    return _as_asked(parse_equation(steps[0]), answer)
+    return _as_asked(parse_equation(steps[0]), problem, answer)
+
+
+def in_form_of(key: Answer, equation: Expression) -> Expression:
+    """Make `50 / 8` give the key `6 r 2`, hours give a time, and a system the unknown meant."""
+    operator = equation.operator if isinstance(equation, Operation) else None
+    if isinstance(key, Compound) and key.kind == "clock" and operator != "clock":
+        return Operation("clock", equation, Number(Fraction(24 if key.values[0] >= 13 else 12)))
+    if not isinstance(equation, Operation):
+        return equation
+    if kind_of(key) == "remainder" and operator in ("/", "floor"):
+        return Operation("divmod", equation.left, equation.right)
+    if operator == ";" and not system_parts(equation)[1]:
+        with suppress(EquationError):
+            solved = answer_of(equation)
+            assert isinstance(solved, Solved)
+            asked = [
+                Unknown(name)
+                for name, value in zip(solved.names, solved.kept[0], strict=True)
+                if any(same_answer(value, wanted, _ROUNDED) for wanted in values_of(key))
+            ]
+            return chain_of([equation, *asked[: len(values_of(key))]], ";")
+    return equation
 
 
 def _has_clock_times(text: str, problem: Problem) -> bool:
-    """The colons of `10:50 - 7:30` are no divisions, nor is that of a time which the text gives."""
+    """The colons of `10:50 + 1:30` are no divisions, nor is that of a time which the text gives."""
     given = {problem.text[quantity.start : quantity.end] for quantity in problem.quantities}
-    is_span = re.search(f"{_CLOCK_TIME} ?[-+–] ?{_CLOCK_TIME}", text)
-    return bool(is_span or given.intersection(re.findall(_CLOCK_TIME, text)))
+    is_sum = re.search(rf"{CLOCK_TIME} ?\+ ?{CLOCK_TIME}", text)
+    return bool(is_sum or given.intersection(time[0] for time in re.finditer(CLOCK_TIME, text)))
 
 
 def _split(text: str) -> list[str]:
@@ -68,7 +121,21 @@ def _split(text: str) -> list[str]:
     return list(filter(None, map(str.strip, lines.split("\n"))))
 
 
-def _from_steps(written: list[str], problem: Problem, answer: Fraction | None) -> WrittenEquation:
+def _from_statements(
+    written: list[str], problem: Problem, answer: Answer | None
+) -> WrittenEquation:
+    """They are worked steps if each can be worked out in its turn, and otherwise a system."""
+    are_several = answer is not None and kind_of(answer) == "several"
+    if not (are_several or written[-1].lower().startswith("find")):
+        try:
+            return _from_steps(written, problem, answer)
+        except EquationError:
+            if not any(re.search("[A-Za-z].*=|=.*[A-Za-z]", step) for step in written):
+                raise
+    return parse_equation("; ".join(written))
+
+
+def _from_steps(written: list[str], problem: Problem, answer: Answer | None) -> WrittenEquation:
     steps: list[WrittenEquation] = []
     named: dict[str, str] = {}
     for place, step in enumerate(written, start=1):
@@ -77,21 +144,26 @@ def _from_steps(written: list[str], problem: Problem, answer: Fraction | None) -
         body = definition if is_named else step
         body = re.sub(r"(?<![\w.])[A-Za-z]\w*", lambda word: named.get(word[0], word[0]), body)
         if _UNKNOWN_LETTER.search(body):
-            raise EquationError("it is a system of equations; give one equation in one unknown")
+            raise EquationError("a step has an unknown")
         if re.search("[0-9] ?: ?[0-9].*=.*:|hh:mm", body):
             raise InexpressibleError("a step is a proportion or a time of day, not a sum")
-        parsed = parse_equation(body)
-        steps += parsed.readings() if place < len(written) else [_as_asked(parsed, answer)]
+        if unknowns_in((parsed := parse_equation(body)).expression):
+            raise EquationError("a step has an unknown")
+        steps += parsed.readings() if place < len(written) else [_as_asked(parsed, problem, answer)]
         if is_named and not parsed.remainder:
             value = evaluate(steps[-1].expression)
             named[name.strip()] = f"({value.numerator})" if value.denominator == 1 else f"({value})"
     return WrittenEquation(join_steps(steps, problem.values), steps[-1].result)
 
 
-def _as_asked(equation: WrittenEquation, answer: Fraction | None) -> WrittenEquation:
-    """Only the answer says what `50/8=6 r2` asks for: 6, 7 or 2."""
+def _as_asked(
+    equation: WrittenEquation, problem: Problem, answer: Answer | None
+) -> WrittenEquation:
+    """Only the answer says what `50/8=6 r2` asks for: 6, 7, 2, or both the 6 and the 2."""
     if not equation.remainder:
         return equation
+    if kind_of(answer) == "remainder" if answer is not None else asks_for_several(problem):
+        return WrittenEquation(in_form_of(Compound("remainder", ()), equation.expression))
     fitting = [reading for reading in equation.readings() if evaluate(reading.expression) == answer]
     if len(fitting) != 1:
         raise InexpressibleError("it does not say whether the quotient or the remainder is meant")
@@ -120,7 +192,6 @@ def _from_proportion(
     if not asked:
         raise InexpressibleError("it is a proportion whose terms the text does not give")
     leaves: list[Expression] = [Number(term) for term in terms]
-    leaves[asked[-1]] = UNKNOWN
-    return WrittenEquation(
-        solve(Operation("*", leaves[0], leaves[3]), Operation("*", leaves[1], leaves[2]))
-    )
+    leaves[asked[-1]] = Unknown("x")
+    products = Operation("*", leaves[0], leaves[3]), Operation("*", leaves[1], leaves[2])
+    return WrittenEquation(rearranged(equation := Operation("=", *products)) or equation)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from usm.data.files.cells import BECAME_DATE, cell_text, is_date, quoted, with_table
@@ -22,6 +23,7 @@ from usm.data.text.decorations.options import (
 from usm.data.text.decorations.removal import undecorated
 from usm.data.text.problem import MAX_CHARACTERS, Problem
 from usm.data.text.reading_options import ReadingOptions
+from usm.equations.answer import Compound
 from usm.errors import DataError
 
 
@@ -43,7 +45,8 @@ def read_row(
     record: RawRow, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
 ) -> Row:
     row = _read(record, layout, place, reading, conventions)
-    row.tolerance = max(row.tolerance, record.tolerance)
+    if record.tolerance and isinstance(row.answer, Fraction):
+        row.answer = Compound("within", (row.answer, record.tolerance))
     is_question = record.question is not None and (row.reason is None or record.fault)
     if is_question and (cause := record.fault or _why_skipped(row)):
         reason = f"the question {quoted(record.question or row.text)} is skipped: {cause}"

@@ -8,8 +8,8 @@ from typing import Any
 
 from usm.data.files.cells import cell_text, equation_text, label_text, quoted
 from usm.data.rows.alignment import align
-from usm.data.rows.answers import StatedAnswer, read_answer, rounding_tolerance, same_answer
-from usm.data.rows.equation_cell import is_derived, read_equation
+from usm.data.rows.answers import StatedAnswer, read_answer, rounding_tolerance
+from usm.data.rows.equation_cell import in_form_of, is_derived, read_equation
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
 from usm.data.rows.worked_solutions import (
@@ -28,9 +28,10 @@ from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import DecimalMark, KeysAre
+from usm.equations.answer import Answer, as_asked, same_answer
 from usm.equations.functions import InexpressibleError
 from usm.equations.numerals import in_ascii
-from usm.equations.tree import evaluate
+from usm.equations.solving import answer_of
 from usm.errors import DataError
 
 _LETTER = re.compile(
@@ -98,7 +99,7 @@ class LabelReader:
         """A key is kept, unless the equation is a mistyped sum: that shows a damaged row."""
         is_unusable = isinstance(error, InexpressibleError)
         if has_key and (is_unusable or not _MISTYPED.fullmatch(cell_text(cell))):
-            self._row.value = None
+            self._row.value = self._row.equation = None
             self._row.warn(f"the equation {quoted(cell)} was not used: {error}; {_ANSWER_ALONE}")
         else:
             cure = "; give the answer, in a column of its own" if is_unusable else ""
@@ -138,13 +139,15 @@ class LabelReader:
             return False
         text = without_markup(text)
         # The answer shows what a proportion or a remainder asks for. Both have an = past any `x=`.
-        asked = stated.value if stated and "=" in text[2:] else None
-        written = read_equation(text, problem, asked)
+        key = stated.value if stated else None
+        written = read_equation(text, problem, key if "=" in text[2:] else None)
         assert self._placeholders
         resolved = self._placeholders.resolve(written.expression, problem.quantities)
-        row.value = row.answer = evaluate(resolved, problem.values)
+        resolved = resolved if key is None else in_form_of(key, resolved)
+        row.value = answer_of(resolved, problem.values)
+        row.answer = as_asked(row.value)
         row.equation = align(resolved, problem.quantities)
-        if written.result is not None:
+        if written.result is not None and isinstance(row.value, Fraction):
             row.answer, row.tolerance = written.result, rounding_tolerance(text.rpartition("=")[2])
         return is_derived(text)
 
@@ -166,7 +169,7 @@ class LabelReader:
             with suppress(DataError):
                 if (joined := join_sums(sums, problem)) is None:
                     continue
-                value = evaluate(joined, problem.values)
+                value = answer_of(joined, problem.values)
                 reaches_answer |= row.accepts(value)
                 if row.accepts(value) and uses_known_numbers(joined, problem, prose):
                     row.equation, row.value = joined, value
@@ -177,7 +180,7 @@ class LabelReader:
         elif every:
             row.warn(_STEPS_DISAGREE)
 
-    def _parse_answer(self, written: str, expected: Fraction | None) -> StatedAnswer:
+    def _parse_answer(self, written: str, expected: Answer | None) -> StatedAnswer:
         row, text = self._row, without_markup(written).strip()
         is_option = False
         if row.problem and (option := self._chosen or _lettered(text, row.problem.options)):
@@ -188,7 +191,9 @@ class LabelReader:
             text, expected, row.problem, commas_in_doubt=self._conventions.in_doubt
         )
         value = stated.value
-        if is_option and "%" in text and expected is not None and abs(expected) > 50 * abs(value):
+        if not (is_option and isinstance(expected, Fraction) and isinstance(value, Fraction)):
+            return stated
+        if "%" in text and abs(expected) > 50 * abs(value):
             # The equation gives the percentage: 30 for "30%".
             return StatedAnswer(value * 100, rounding_tolerance(text.replace("%", "")))
         return stated

@@ -7,9 +7,10 @@ from fractions import Fraction
 from string import ascii_uppercase
 from typing import get_args
 
-from usm.data.rows.answers import option_value, same_answer
+from usm.data.rows.answers import option_value
 from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.reading_options import KeysAre
+from usm.equations.answer import Answer, same_answer
 from usm.errors import DataError
 
 SMALL_KEY = re.compile(r"\(?([0-9])(?:\)|\.0?)?")
@@ -19,12 +20,12 @@ _NAMED_PLACE = re.compile(r"(?i)(?:option|choice|answer|选项|#) ?_?([1-9])")
 _MOST_MISFITS = 0.05  # of the rows: any bank has a few wrong keys
 
 
-def settle_keys(rows: Iterable[tuple[str, AnswerOptions, Fraction | None]]) -> KeysAre:
+def settle_keys(rows: Iterable[tuple[str, AnswerOptions, Answer | None]]) -> KeysAre:
     """Decide whether a table's keys are values or places, or raise if the rows do not show it.
 
     Each row is a key, its options, and the value of its equation if it has one.
     """
-    meant: dict[KeysAre, list[Fraction | str | None]] = {kind: [] for kind in get_args(KeysAre)}
+    meant: dict[KeysAre, list[Answer | str | None]] = {kind: [] for kind in get_args(KeysAre)}
     small = 0
     for key, options, value in rows:
         if options and re.search("[0-9]", key) and not _NAMED_PLACE.fullmatch(key):
@@ -72,10 +73,10 @@ def _at(options: AnswerOptions, place: int) -> AnswerOption | None:
 
 
 def _answer_under(
-    kind: KeysAre, key: str, options: AnswerOptions, expected: Fraction | None
-) -> Fraction | str | None:
+    kind: KeysAre, key: str, options: AnswerOptions, expected: Answer | None
+) -> Answer | str | None:
     """Return the answer that the key gives if keys are of this kind, or None if it cannot be."""
-    value: Fraction | None = None
+    value: Answer | None = None
     if kind == "values":
         key_value = option_value(AnswerOption("", key))
         value = key_value if key_value in map(option_value, options) else None

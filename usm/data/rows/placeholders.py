@@ -12,7 +12,7 @@ from usm.data.text.problem import MAX_CHARACTERS
 from usm.data.text.quantity import Quantity
 from usm.data.text.reading_options import DecimalMark
 from usm.equations.numerals import DECIMAL, decimal_value, format_number
-from usm.equations.tree import Expression, Number, Operation, Slot, evaluate
+from usm.equations.tree import Expression, Number, Operation, Slot, Unknown, evaluate
 from usm.errors import DataError
 
 _PLACEHOLDER = re.compile(r"\bnumber([0-9]{1,3})\b")
@@ -44,7 +44,7 @@ class Placeholders:
 
     def resolve(self, equation: Expression, quantities: Sequence[Quantity]) -> Expression:
         """Point each placeholder at the quantity in its place, which tells equal values apart."""
-        if isinstance(equation, Number):
+        if isinstance(equation, Number | Unknown):
             return equation
         if isinstance(equation, Operation):
             left = self.resolve(equation.left, quantities)

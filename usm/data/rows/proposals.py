@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from usm.data.files.cells import cell_text
 from usm.data.files.columns import Layout
-from usm.data.rows.answers import same_answer
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.labels import Conventions, LabelReader
 from usm.data.rows.placeholders import Placeholders
 from usm.data.rows.row import Row
+from usm.equations.answer import Compound, as_asked, same_answer
 from usm.equations.tree import Expression, Operation
 from usm.errors import DataError
 
@@ -26,7 +26,7 @@ _NUMBERED = re.compile(r"(equation|answer|proposal)[ _-]?[0-9]{1,3}", re.I)
 class Proposal(NamedTuple):
     """`equation` has slots. It is None where just an answer was proposed."""
 
-    answer: Fraction
+    answer: Fraction | Compound
     equation: Expression | None
 
 
@@ -34,7 +34,7 @@ class Votes(NamedTuple):
     """The proposals that give one answer: how many, and their commonest equation."""
 
     size: int
-    answer: Fraction
+    answer: Fraction | Compound
     equation: Expression | None
 
 
@@ -104,7 +104,7 @@ def _proposal(row: Row) -> Proposal:
     """An equation's value overrides a result written after it. A bare number is an answer."""
     answer = row.answer if row.value is None else row.value
     assert answer is not None
-    return Proposal(answer, row.equation if isinstance(row.equation, Operation) else None)
+    return Proposal(as_asked(answer), row.equation if isinstance(row.equation, Operation) else None)
 
 
 def _several(fields: dict[str, Any], layout: Layout) -> list[tuple[Any, bool]]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from usm.data.files.formats.records import RawRow
-from usm.data.rows.answers import is_within, rounding_tolerance, same_answer
+from usm.data.rows.answers import rounding_tolerance
 from usm.data.text.problem import Problem
+from usm.equations.answer import Answer, Compound, same_answer, values_of
 from usm.equations.numerals import format_number
 from usm.equations.tree import Expression
 
@@ -15,7 +16,7 @@ class Row:
     """What could be read of one record.
 
     `equation` has slots, `value` is what it comes to, and `answer` is the stated answer or,
-    failing that, `value`. `tolerance` is a quiz's own, or that of an answer that may be rounded.
+    failing that, `value`. `tolerance` is how far a stated answer may have been rounded.
     A rejected row has a `reason`, and keeps whatever else was sound. `has_unusable_answer` says
     that an answer was stated and is no number that could be read, such as a name. A skipped row
     is a quiz's question of another kind.
@@ -26,8 +27,8 @@ class Row:
     text: str = ""
     problem: Problem | None = None
     equation: Expression | None = None
-    value: Fraction | None = None
-    answer: Fraction | None = None
+    value: Answer | None = None
+    answer: Fraction | Compound | None = None
     reason: str | None = None
     warning: str | None = None
     tolerance: Fraction = Fraction(0)
@@ -60,14 +61,15 @@ class Row:
             return False
         return self.accepts(self.value) and not same_answer(self.value, self.answer)
 
-    def accepts(self, value: Fraction) -> bool:
+    def accepts(self, value: Answer) -> bool:
         """Say whether the value is the answer, at the precision to which that is stated."""
-        return self.answer is not None and is_within(value, self.answer, self.tolerance)
+        return self.answer is not None and same_answer(value, self.answer, self.tolerance)
 
     def as_key(self) -> "Row":
         """Return the row with only its answer, as in a question bank without equations."""
         assert self.answer is not None
-        tolerance = self.tolerance or rounding_tolerance(format_number(self.answer))
+        digits = map(format_number, values_of(self.answer))
+        tolerance = self.tolerance or max(map(rounding_tolerance, digits))
         record = replace(self.record, fields={})
         return Row(
             record, self.id, self.text, self.problem, answer=self.answer, tolerance=tolerance

@@ -5,7 +5,6 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -19,6 +18,7 @@ from usm.data.rows.option_keys import SMALL_KEY, settle_keys
 from usm.data.text.decimal_marks import MarkCounts
 from usm.data.text.decorations.options import AnswerOptions
 from usm.data.text.reading_options import ReadingOptions
+from usm.equations.answer import Answer
 from usm.errors import DataError
 
 _SAMPLE_ROWS = 50
@@ -112,7 +112,7 @@ class Survey:
 
     def _keyed_rows(
         self, table: RawTable, conventions: Conventions
-    ) -> Iterator[tuple[str, AnswerOptions, Fraction | None]]:
+    ) -> Iterator[tuple[str, AnswerOptions, Answer | None]]:
         """Yield each row's key, its options, and the answer that its other labels give."""
         for record in table.rows:
             layout = self._columns.layout(record.fields)

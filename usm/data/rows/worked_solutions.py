@@ -11,6 +11,7 @@ from usm.data.text.decorations.options import AnswerOption
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
 from usm.data.text.quantity import Quantity
+from usm.equations.answer import Answer
 from usm.equations.numerals import DECIMAL, decimal_value
 from usm.equations.steps import join_steps
 from usm.equations.tree import Expression, Number, Operation, Slot, walk
@@ -125,7 +126,7 @@ def final_answer(solution: str) -> str | None:
     return last[1].strip(' *"\n').rstrip(".")
 
 
-def _marked_value(mark: re.Match[str]) -> Fraction | None:
+def _marked_value(mark: re.Match[str]) -> Answer | None:
     return option_value(AnswerOption("", without_markup(mark[1].strip(' *"'))))
 
 

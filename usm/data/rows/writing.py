@@ -9,13 +9,14 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from fractions import Fraction
 from typing import IO, Any
 
 from usm.data.files.formats.records import Formula
+from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.answers import matching_option
 from usm.data.rows.row import Row
 from usm.data.text.decorations.options import AnswerOptions
+from usm.equations.answer import Answer
 from usm.equations.notation import to_text
 from usm.equations.numerals import plain_number
 from usm.equations.tree import fill
@@ -37,11 +38,11 @@ def canonical(row: Row) -> dict[str, Any]:
         "text": row.text,
         "quantities": [plain_number(value) for value in values],
         "equation": None if row.equation is None else to_text(fill(row.equation, values)),
-        "answer": None if row.answer is None else plain_number(row.answer),
+        "answer": answer_cell(row.answer),
     } | _option_cells(row.problem.options, row.answer)
 
 
-def _option_cells(options: AnswerOptions, answer: Fraction | None) -> dict[str, Any]:
+def _option_cells(options: AnswerOptions, answer: Answer | None) -> dict[str, Any]:
     if not options:
         return {}
     chosen = None if answer is None else matching_option(options, answer)

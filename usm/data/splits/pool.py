@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from usm.data.rows.row import Row
 from usm.data.text.problem import Problem
 from usm.data.text.twins import TwinKeys, twin_keys
+from usm.equations.answer import to_code
 from usm.hashing import fingerprint
 
 Item = TypeVar("Item")
@@ -37,7 +38,7 @@ def pack(rows: Iterable[tuple[Row, TwinKeys | None]]) -> pyarrow.Table:
         {"id": _encodable(row.id), "text": row.text}
         | {"language": row.problem.language if row.problem.has_words else None}
         | keys._asdict()
-        | {"answer": None if row.answer is None else str(row.answer)}
+        | {"answer": None if row.answer is None else to_code(row.answer)}
         | {"answer_only": row.is_key}
         for row, keys in rows
         if row.problem and keys

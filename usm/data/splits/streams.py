@@ -11,7 +11,7 @@ from usm.data.rows.row import Row
 from usm.data.splits.sources import Sources, in_role
 from usm.data.text.problem import Example, Language
 from usm.data.text.twins import twin_keys
-from usm.equations.tree import Operation, walk
+from usm.equations.tree import Operation, unknowns_in, walk
 from usm.errors import DataError
 from usm.hashing import derive_seed, fingerprint
 
@@ -107,7 +107,7 @@ def _cause(row: Row, barred: Barred, language: Language, settings: DataSettings)
     if row.disagrees:
         return "whose equation misses their answer"
     operators = sum(isinstance(node, Operation) for node in walk(row.equation))
-    if operators > settings.auxiliary_operators:
+    if operators > settings.auxiliary_operators and not unknowns_in(row.equation):
         return f"with more than data.auxiliary_operators={settings.auxiliary_operators}"
     return None
 

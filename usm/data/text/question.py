@@ -101,3 +101,16 @@ def asks_for_several(problem: Problem) -> bool:
         return len(_ASKS_IN_CHINESE.findall(text)) > 1 or bool(asks_for_each)
     asked = list(filter(_ASKS.search, _SENTENCE.findall(text)))
     return len(asked) > 1 or any(map(_SECOND_PART.search, asked))
+
+
+def holds_several_problems(problem: Problem) -> bool:
+    """Say whether it asks again after new quantities, as two problems pasted as one do."""
+    if not asks_for_several(problem):
+        return False
+    words = problem.words
+    first = next((place for place, word in enumerate(words) if _asks(word)), 0)
+    end = next(
+        (place for place in range(first, len(words)) if words[place] in "?？.。．"), len(words)
+    )
+    told = sum(position < end for position in problem.quantity_positions)
+    return not set(problem.values[told:]) <= set(problem.values[:told])

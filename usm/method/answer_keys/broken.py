@@ -7,6 +7,7 @@ neighbouring rows show how often that happens by chance.
 import random
 from collections import Counter
 from collections.abc import Sequence
+from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
@@ -32,12 +33,12 @@ _ANY_SYMBOL = SearchSymbols(("1", "2", "100", "3.14"), SCHOOL_OPERATORS)
 
 def why_broken(rows: Sequence[Row]) -> str | None:
     """Return the likely cause, the rows and the cure. `rows` are one file's, in its order."""
-    rows = [row for row in rows if row.problem and row.answer is not None]
+    rows = [row for row in rows if row.problem and isinstance(row.answer, Fraction)]
     if len(rows) < _LEAST_KEYS:
         return None
     keys = list(map(AnswerKey.of, rows))
     explained = _explained(keys)
-    ((commonest, count),) = Counter(key.answer for key in keys).most_common(1)
+    ((commonest, count),) = Counter(key.number for key in keys).most_common(1)
     if count >= _NEARLY_ALL * len(keys) and explained[0].mean() < 0.5:
         first = next(row for row in rows if row.answer == commonest)
         return (
@@ -66,7 +67,7 @@ def why_broken(rows: Sequence[Row]) -> str | None:
 
 def _explained(keys: Sequence[AnswerKey]) -> NDArray[np.float64]:
     """Return 1 where a problem explains the key so many rows below it: [shifts, problems]."""
-    answers = np.array([float(key.answer) for key in keys])
+    answers = np.array([float(key.number) for key in keys])
     shifted = np.stack([np.roll(answers, -shift) for shift in _SHIFTS])
     values = np.full((len(keys), _QUANTITIES), np.nan)
     for line, key in zip(values, keys, strict=True):

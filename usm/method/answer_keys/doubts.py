@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 from scipy import optimize, special
 
 from usm.data.rows.row import Row
+from usm.equations.answer import Answer, values_of
 from usm.equations.search import OPERATOR_COST, FoundEquation
 from usm.inference.decoding import Solution
 
@@ -52,7 +52,7 @@ def check(row: Row, solution: Solution, found: Sequence[FoundEquation]) -> Check
         return Check(row, solution, None)
     assert row.problem and row.answer is not None and solution.exact
     for_guess = solution.probability_of(solution.exact[1])
-    for_key = sum(probability for value, probability in solution.beams if row.accepts(value))
+    for_key = sum(beam.probability for beam in solution.beams if row.accepts(beam.value))
     # How much more the cheapest equation for the key costs than one with each quantity once.
     plain = OPERATOR_COST * (len(row.problem.quantities) - 1)
     oddness = min(_ODDEST, found[0].cost - plain) if found else _ODDEST
@@ -123,9 +123,12 @@ def what_to_expect(checks: Sequence[Check], listed: int) -> str:
     )
 
 
-def is_slip(meant: Fraction, written: Fraction) -> bool:
+def is_slip(meant: Answer, written: Answer) -> bool:
     """Say whether one sign was changed, dropped or added, or two neighbours were exchanged."""
-    texts = (f"{float(value):.4f}".rstrip("0").rstrip(".") for value in (meant, written))
+    texts = (
+        " ".join(f"{float(value):.4f}".rstrip("0").rstrip(".") for value in values_of(answer))
+        for answer in (meant, written)
+    )
     short, long = sorted(texts, key=len)
     for at in range(len(long)):
         before, sign, after = long[:at], long[at], long[at + 1 :]

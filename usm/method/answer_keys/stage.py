@@ -5,18 +5,22 @@ import json
 import random
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import pyarrow
 
 from usm.data.rows.row import Row
 from usm.data.splits.pool import in_batches
 from usm.data.splits.training_data import TrainingData
+from usm.equations.normalise import ordered
 from usm.equations.notation import from_tokens, to_tokens
-from usm.equations.search import FoundEquation, search
+from usm.equations.search import FoundEquation
 from usm.equations.tree import SCHOOL_OPERATORS, Expression
 from usm.inference.predictor import ModelParts
 from usm.method.answer_keys.doubts import check, rank, wrong_shares
-from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols, survey, task_of
+from usm.method.answer_keys.forms import equations_for
+from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols, survey
+from usm.method.labels import Label
 from usm.method.stages.runner import StageRunner
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import frequent_constants, frequent_operators
@@ -69,36 +73,57 @@ def found_equations(
     ]
 
 
-def wrong_keys(
-    rows: Sequence[Row],
-    found: Sequence[Sequence[FoundEquation]],
-    start: ModelParts,
-    runner: StageRunner,
-) -> list[int]:
-    """Return the places of the keys that, by the model that training starts from, are wrong."""
+class ReadKeys(NamedTuple):
+    """A label for each key, and the places of the keys that look wrong."""
+
+    labels: list[Label]
+    wrong: list[int]
+
+
+def read_keys(
+    rows: Sequence[Row], symbols: SearchSymbols, model: ModelParts | None, runner: StageRunner
+) -> ReadKeys:
+    """Take the search's equations for each key, and those of the model's beams that give it.
+
+    The beams reach what the search cannot: systems, and sums of over four steps.
+    """
+    found = found_equations(rows, symbols, runner)
+    if model is None:
+        return ReadKeys(list(map(Label.of_key, (row.problem for row in rows), found)), [])
 
     def build() -> Files:
-        solutions = runner.solve("checking the keys", start, rows)
+        solutions = runner.solve("checking the keys", model, rows)
         checks = [
             checked for checked in map(check, rows, solutions, found) if checked.solution.exact
         ]
         # A right key that the model contradicts teaches it most, so this is the lowest estimate.
         doubts = rank(checks, wrong_shares(checks).least) if checks else []
         wrong = {id(doubt.row) for doubt in doubts if doubt.chance > 0.5}
-        return {"places.json": json_file([at for at, row in enumerate(rows) if id(row) in wrong])}
+        places = [place for place, row in enumerate(rows) if id(row) in wrong]
+        beams = [
+            [_prefix(beam.equation) for beam in solution.beams if row.accepts(beam.value)]
+            for row, solution in zip(rows, solutions, strict=True)
+        ]
+        return {"keys.json": json_file([places, beams])}
 
-    model = (hashlib.sha256(start.spec.weights or b"").hexdigest(), start.calibration.shift)
-    stage = key(
-        "wrong_keys",
-        _contents(rows),
-        [equations[0].cost for equations in found if equations],
-        model,
-    )
-    return list(json.loads(runner.store.get(stage, build)["places.json"]))
+    weights = hashlib.sha256(model.spec.weights or b"").hexdigest()
+    stage = key("wrong_keys", _contents(rows), symbols, weights, model.calibration.shift)
+    places, beams = json.loads(runner.store.get(stage, build)["keys.json"])
+    labels = []
+    for row, searched, written in zip(rows, found, beams, strict=True):
+        cheapest, known = searched[0].cost if searched else 0.0, dict(searched)
+        new = [equation for equation in map(_parsed, written) if ordered(equation) not in known]
+        equations = [*(FoundEquation(equation, cheapest) for equation in new), *searched]
+        labels.append(Label.of_key(row.problem, equations))
+    return ReadKeys(labels, places)
 
 
 def _contents(rows: Sequence[Row]) -> list[object]:
     return [(row.text, row.answer, row.tolerance) for row in rows]
+
+
+def _prefix(equation: Expression) -> str:
+    return " ".join(to_tokens(equation, "prefix"))
 
 
 @lru_cache(maxsize=65_536)
@@ -112,12 +137,10 @@ def _start_searching(
     def search_all(keys: list[AnswerKey]) -> pyarrow.RecordBatch:
         rows = [
             {
-                "equations": [
-                    " ".join(to_tokens(candidate.equation, "prefix")) for candidate in found
-                ],
+                "equations": [_prefix(candidate.equation) for candidate in found],
                 "costs": [candidate.cost for candidate in found],
             }
-            for found in (search(task_of(answer_key, symbols)) for answer_key in keys)
+            for found in (equations_for(answer_key, symbols) for answer_key in keys)
         ]
         return pyarrow.RecordBatch.from_pylist(rows, _SCHEMA)
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from usm.data.rows.row import Row
 from usm.data.text.problem import Problem
 from usm.data.text.question import split_question
+from usm.equations.answer import Compound
 from usm.equations.numerals import format_number
 from usm.equations.search import OPERATOR_COST, FoundEquation, SearchTask, missing_numbers, search
 from usm.equations.tree import SCHOOL_OPERATORS, Operation, walk
@@ -36,13 +37,19 @@ class AnswerKey(NamedTuple):
     """A problem's answer key, and how far from it a right value may lie."""
 
     problem: Problem
-    answer: Fraction
+    answer: Fraction | Compound
     tolerance: Fraction
 
     @classmethod
     def of(cls, row: Row) -> "AnswerKey":
         assert row.problem and row.answer is not None
         return cls(row.problem, row.answer, row.tolerance)
+
+    @property
+    def number(self) -> Fraction:
+        """The search reaches only plain numbers, so `forms.py` takes any other key apart."""
+        assert isinstance(self.answer, Fraction)
+        return self.answer
 
 
 class SearchSymbols(NamedTuple):
@@ -60,7 +67,7 @@ def task_of(key: AnswerKey, symbols: SearchSymbols) -> SearchTask:
         factors.append(Fraction(100))
     # The larger of two quantities would otherwise explain every quantity that is left out.
     barred = () if _COMPARES.search(question) else ("max", "min")
-    near = min(1e-4, abs(float(key.answer)) / 100)  # as answers are scored
+    near = min(1e-4, abs(float(key.number)) / 100)  # as answers are scored
     return SearchTask(
         values,
         [
@@ -69,7 +76,7 @@ def task_of(key: AnswerKey, symbols: SearchSymbols) -> SearchTask:
             else 1.0
             for quantity in problem.quantities
         ],
-        key.answer,
+        key.number,
         max(float(key.tolerance), near) if key.tolerance else 0.0,
         list(dict.fromkeys([*map(Fraction, symbols.constants), *factors])),
         [operator for operator in symbols.operators if operator not in barred],
@@ -80,8 +87,9 @@ def survey(
     keys: Iterable[AnswerKey], known: SearchSymbols, *, with_operators: bool
 ) -> SearchSymbols:
     """Add to the known symbols those that the keys call for."""
+    plain = (key for key in keys if isinstance(key.answer, Fraction))
     # One sum in many wordings is one coincidence.
-    distinct = list({(frozenset(key.problem.values), key.answer): key for key in keys}.values())
+    distinct = list({(frozenset(key.problem.values), key.answer): key for key in plain}.values())
     unexplained = _unexplained(distinct, known)
     if with_operators:
         excess = _excess(*_explanations(unexplained, _explaining_operators))
@@ -131,10 +139,10 @@ def _decoy(key: AnswerKey) -> AnswerKey:
 
     It grows by 2: a quotient that was rounded down, plus 1, is one that was rounded up.
     """
-    step = 2 * key.tolerance or Fraction(1, key.answer.denominator)
-    while key.answer and key.answer % (10 * step) == 0:
+    step = 2 * key.tolerance or Fraction(1, key.number.denominator)
+    while key.number and key.number % (10 * step) == 0:
         step *= 10
-    return key._replace(answer=key.answer + 2 * step)
+    return key._replace(answer=key.number + 2 * step)
 
 
 def _explanations(

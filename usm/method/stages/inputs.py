@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from usm.config.settings import Config
+from usm.data.rows.row import Row
 from usm.data.splits.pool import Pool
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import ParsedProblem, Phrases, phrase_source
 from usm.data.text.problem import Example, Problem, Vectors
-from usm.equations.search import FoundEquation
 from usm.errors import DataError
 from usm.hashing import derive_seed
 from usm.inference.plausibility import Prior
-from usm.method.answer_keys.stage import found_equations, symbols_for, wrong_keys
+from usm.method.answer_keys.stage import ReadKeys, read_keys, symbols_for
 from usm.method.answer_keys.symbols import SearchSymbols
 from usm.method.labels import Label, learnable_examples
 from usm.method.pretraining.stage import pretrain
@@ -102,11 +102,11 @@ class Inputs:
     @cached_property
     def labels(self) -> list[Label]:
         """Those of the rows with an equation, and then those of the rows with a key."""
-        return [*map(Label.of_equation, self.data.labeled), *self.key_labels]
+        return [*map(Label.of_equation, self.data.labeled), *self.keys.labels]
 
     @cached_property
     def labeled(self) -> list[TrainingExample]:
-        wrong = {len(self.data.labeled) + place for place in self.wrong_keys}
+        wrong = {len(self.data.labeled) + place for place in self.keys.wrong}
         trusted = [label for place, label in enumerate(self.labels) if place not in wrong]
         if examples := self.examples(trusted, self.solver):
             return examples
@@ -119,23 +119,17 @@ class Inputs:
     def symbols(self) -> SearchSymbols:
         return symbols_for(self.data, self.untrained, self.runner)
 
-    @cached_property
-    def found(self) -> list[list[FoundEquation]]:
-        """The equations that give each key."""
-        keyed = self.data.keyed
-        return found_equations(keyed, self.symbols, self.runner) if keyed else []
+    def read_keys(self, rows: Sequence[Row]) -> ReadKeys:
+        if not rows:
+            return ReadKeys([], [])
+        start = start_model(self.config)
+        model = start.for_language(self.data.language) if start else None
+        return read_keys(rows, self.symbols, model, self.runner)
 
     @cached_property
-    def key_labels(self) -> list[Label]:
-        return list(map(Label.of_key, (row.problem for row in self.data.keyed), self.found))
-
-    @cached_property
-    def wrong_keys(self) -> list[int]:
-        """The places of the keys that look wrong, and so are not learned."""
-        if not (self.data.keyed and (start := start_model(self.config))):
-            return []
-        model = start.for_language(self.data.language)
-        return wrong_keys(self.data.keyed, self.found, model, self.runner)
+    def keys(self) -> ReadKeys:
+        """The keys that look wrong are not learned."""
+        return self.read_keys(self.data.keyed)
 
     @cached_property
     def taught(self) -> list[Example]:

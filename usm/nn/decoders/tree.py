@@ -41,7 +41,7 @@ class TreeDecoder(Decoder):
         embedding, dropout = settings.embedding_size, settings.dropout
         self.symbols = Symbols([*vocabulary.operators, *vocabulary.constants])
         self.first_leaf = len(vocabulary.operators)
-        self.max_length = settings.max_length
+        self.max_length = vocabulary.longest(settings.max_length)
         self.dropout = Dropout(dropout)
         self.constants = nn.Parameter(torch.randn(len(vocabulary.constants), hidden))
         self.operators = nn.Embedding(self.first_leaf, embedding)

@@ -32,6 +32,10 @@ class Encoding:
     def quantity_mask(self) -> Tensor:
         return self.quantity_positions >= 0
 
+    def select(self, problems: Tensor) -> "Encoding":
+        rows = problems.to(self.mask.device)
+        return Encoding(*(tensor.index_select(0, rows) for tensor in vars(self).values()))
+
     def leaves(self, constants: Tensor) -> tuple[Tensor, Tensor]:
         """Return the constants' and quantities' vectors [problems, leaves, hidden], and a mask."""
         quantities = self.states.take_along_dim(

@@ -1,0 +1,82 @@
+"""What form of answer a problem asks for, as far as its words say."""
+
+import re
+from fractions import Fraction
+
+from usm.data.text.problem import Problem
+from usm.data.text.question import asks_for_several, question_span
+
+_TIME = re.compile(
+    r"\bwhat time\b|\bwhen (?:did|does|do|will|should|must|is|was)\b|几[点时]|什么时[候刻间]|何时"
+)
+_RATIO = re.compile(r"\b(?:ratio|odds|scale)\b|比[是为例值]|[之的]比")
+_REMAINDER = re.compile(r"\bremainder\b|\bdivided?\b|÷|余数|除以")
+_PLURAL = re.compile(
+    r"\b(?:each|both|and|are|were|them|numbers|integers|ages|dimensions|angles|sides|speeds|parts)\b"
+    r"|各|分别|[和与、两]|[二三] ?个"
+)
+_FRACTION = re.compile(r"\bfraction|几分之几")
+_PLACES = {"thousand": 1000, "hundred": 100, "ten": 10, "whole": 1, "dollar": 1, "integer": 1}
+_PLACES |= {"万": 10_000, "千": 1000, "百": 100, "十": 10, "整": 1, "个": 1}
+_DECIMALS = {
+    "tenth": 1,
+    "hundredth": 2,
+    "cent": 2,
+    "thousandth": 3,
+    "十分": 1,
+    "百分": 2,
+    "千分": 3,
+}
+_COUNTS = {
+    "1": 1,
+    "one": 1,
+    "一": 1,
+    "2": 2,
+    "two": 2,
+    "两": 2,
+    "二": 2,
+    "3": 3,
+    "three": 3,
+    "三": 3,
+}
+_ROUNDING = re.compile(
+    rf"({'|'.join(_COUNTS)}) ?(?:decimal place|d\.p\b|位 ?小数)"
+    r"|(?:nearest|精确 ?到|保留) ?"
+    rf"(?:({'|'.join(_DECIMALS)})|({'|'.join(_PLACES)})|([0-9.]*[0-9])|)"
+)
+
+
+def asks_for_time(problem: Problem) -> bool:
+    return bool(_TIME.search(problem.text.lower()))
+
+
+def asks_for_ratio(problem: Problem) -> bool:
+    return bool(_RATIO.search(problem.text.lower())) and not asks_for_time(problem)
+
+
+def asks_for_fraction(problem: Problem) -> bool:
+    return bool(_FRACTION.search(problem.text.lower()))
+
+
+def may_ask_for_remainder(problem: Problem) -> bool:
+    """Say whether a quotient and its remainder may both be wanted, and not just one of them."""
+    is_only_rest = re.search(r"(?:is|find) the remainder", problem.text.lower())
+    names_division = _REMAINDER.search(problem.text.lower()) and not is_only_rest
+    return asks_for_several(problem) or bool(names_division)
+
+
+def may_ask_for_several(problem: Problem) -> bool:
+    question = " ".join(problem.words[question_span(problem).start :])
+    return asks_for_several(problem) or bool(_PLURAL.search(question))
+
+
+def rounding_step(problem: Problem) -> Fraction | None:
+    """Return what the answer is to be a multiple of: 100 for "to the nearest hundred"."""
+    if not (match := _ROUNDING.search(problem.text.lower())):
+        return None
+    count, decimals, place, digits = match.groups()
+    if count or decimals:
+        return Fraction(1, 10 ** (_COUNTS.get(count) or _DECIMALS[decimals]))
+    if digits and re.fullmatch(r"[0-9]{1,9}(?:\.[0-9]{1,9})?", digits):
+        return Fraction(digits) or None
+    return Fraction(_PLACES.get(place, 1))  # "the nearest metre" too
