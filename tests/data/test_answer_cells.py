@@ -80,7 +80,6 @@ def test_one_token_more_or_changed_is_never_passed_over():
         "3.33 (10/3)": Fraction("3.33"),
         "5 degrees below zero": -5,
         "(-5)": -5,
-        "2:5": Fraction(2, 5),
         "So there are 12 jars in 3 crates.": 12,
         "So 3 crates hold 12 jars.": 12,
     }.items(),
@@ -97,10 +96,10 @@ def test_a_note_or_a_phrase_of_the_problem_leaves_the_value(cell, value):
         "7 r2": "remainder",
         "7……2": "remainder",
         "5:12": "time of day",
-        "1:2:3": "not one number",
         "2.5-3.5": "range",
         "13 (or 14)": "choice",
-        "3 hours 15 minutes": "not one number",
+        "3 hours 15 jars": "not one number",
+        "12, 13": "not one number",
         "2 in 3 crates": "not one number",
         "3 quarters": "coins",
         "(12) jars": "negative",
@@ -126,7 +125,9 @@ def test_an_unsure_key_is_dropped_with_its_cause(cell, cause):
         ("Bo walks 40 minutes on 3 days. How many minutes?", "2 hours", 120),
         ("Bo runs 20 m in 2 s. How many meters per second?", "36 km per hour", 36),
         ("It was 3 and fell 8. How many degrees below zero is it?", "5 degrees below zero", 5),
-        ("There are 5 goats and 12 sheep. What is their ratio?", "5:12", Fraction(5, 12)),
+        ("Bo walks 65 minutes on 3 days. How many minutes?", "3 hours 15 minutes", 195),
+        ("Bo walks 65 minutes on 3 days. How many hours?", "3 h 15 min", 3.25),
+        ("每支7角，5支共多少元？", "3元5角", 3.5),
     ],
 )
 def test_a_key_is_on_the_scale_that_is_asked_for(text, cell, value):
@@ -158,7 +159,7 @@ def test_two_stated_answers_are_no_label():
     assert row.answer is None and "two answers" in row.warning
 
 
-@pytest.mark.parametrize("equation", ["x^2=144", "x+y=17; x-y=7", ["x=y", "y=12"], "10:50 - 7:30"])
+@pytest.mark.parametrize("equation", ["2^x=4096", "x+y=17; x+y=7", ["x=y", "z=12"], "10:50 + 7:30"])
 def test_a_key_beside_an_unusable_equation_is_a_key(equation):
     row = row_of(12, equation=equation)
     assert row.is_key and row.answer == 12 and "answer alone" in row.warning

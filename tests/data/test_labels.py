@@ -45,7 +45,7 @@ def test_steps_and_formulas_become_one_equation(labels):
         ({"answer": "He has 53 things, so <<53*2=106>>106.\n#### 106"}, 106, "no step or text"),
         ({"answer": "Then y - 1 = 9, so <<9*2=18>>18.\n#### 18"}, 18, "no step or text"),
         ({"equation": "47/6=7 r5", "answer": "9 (cups)"}, 9, "remainder"),
-        ({"equation": "round(9/4)=2", "answer": 2}, 2, "'round'"),
+        ({"equation": "int(9/4)=2", "answer": 2}, 2, "'int'"),
         ({"equation": "(7-3):10=20:50", "answer": 50}, 50, "proportion"),
     ],
 )

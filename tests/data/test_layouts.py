@@ -16,6 +16,7 @@ from tests.support import SHARED, as_lines
 from usm.data.files.formats import archives
 from usm.data.rows.dataset import Dataset, read_dataset
 from usm.data.text.reading_options import ReadingOptions
+from usm.equations.answer import as_number
 from usm.errors import DataError, SettingsError
 
 ROWS = [
@@ -152,7 +153,7 @@ def fault_in(sample, expected):
             return f"{row.place}: the text is {row.text!r}"
         if (values := list(map(float, row.problem.values))) != wanted["quantities"]:
             return f"{row.place}: the quantities are {values}"
-        answer = None if row.answer is None else float(row.answer)
+        answer = None if row.answer is None else float(as_number(row.answer))
         is_dropped = wanted.get("or_no_key") and answer is None and row.warning
         if answer != pytest.approx(wanted["answer"]) and not is_dropped:
             return f"{row.place}: the answer is {answer}"

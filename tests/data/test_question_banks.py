@@ -5,9 +5,11 @@ from fractions import Fraction
 import pytest
 
 from tests.support import as_lines, dataset_of, usm_command
+from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.dataset import Dataset
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import ReadingOptions, reading_for
+from usm.equations.answer import same_answer
 from usm.equations.tree import Number
 from usm.errors import DataError
 from usm.inference.decoding import Solution
@@ -55,7 +57,7 @@ def test_moodle_xml_gives_the_answer_with_full_credit_and_names_what_it_skips():
     {
         f"::Q 7::[html]{FIGS} {{\n~3#No, 2 more\n=4#Yes\n~%50%5\n####See page 9\n}}": (24, 6, 4),
         f"{FIGS} {{~%100%4 ~2}}": (24, 6, 4),
-        f"{FIGS}\n// was 25\n{{#\n=%50%5:1\n=4:0.5#Good\n}}": (24, 6, 4),
+        f"{FIGS}\n// was 25\n{{#\n=%50%5:1\n=4:0#Good\n}}": (24, 6, 4),
         f"{FIGS} {{=4 =four}}": (24, 6, 4),
         "Of 24 figs in a ratio of 1\\:5, Ada gets {#4} figs.": (24, 1, 5, 4),
         f"{FIGS} {{#3..5}}": "range",
@@ -90,7 +92,8 @@ def test_forms_of_one_value_are_one_key(forms):
 )
 def test_a_stated_tolerance_is_kept(content):
     (row,) = Dataset(content.encode(), "f")
-    assert row.answer == 33
+    assert answer_cell(row.answer) == "33 ± 0.5"
+    assert same_answer(Fraction(100, 3), row.answer)  # so it also counts in scores
     assert row.accepts(Fraction(100, 3)) and row.accepts(Fraction("32.5"))
     assert not row.accepts(Fraction("33.6"))
 

@@ -11,6 +11,7 @@ import pytest
 from tests.data.test_layouts import zipped
 from tests.support import as_lines
 from usm.data.rows.dataset import Dataset
+from usm.equations.answer import as_number
 from usm.errors import DataError
 
 
@@ -92,7 +93,7 @@ LINES = {
 
 
 def assert_reads_back(dataset, questions):
-    read = [(row.problem.values, row.answer, row.warning) for row in dataset]
+    read = [(row.problem.values, as_number(row.answer), row.warning) for row in dataset]
     assert read == [(question.values, question.answer, None) for question in questions]
 
 
@@ -137,7 +138,7 @@ def test_a_canvas_export_reads_back():
     }
     *rows, skipped = Dataset(zipped(files), "f", suffix=".zip")
     assert_reads_back(rows, [choice, number])
-    assert rows[1].tolerance == 2 and skipped.is_skipped
+    assert rows[1].answer.values[1] == 2 and skipped.is_skipped
 
 
 def test_two_stars_give_no_key():

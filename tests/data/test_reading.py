@@ -221,12 +221,14 @@ def test_a_bad_row_is_named_and_costs_no_other(line, reason):
 
 def test_bad_json_lines_and_bytes_cost_only_their_rows():
     lines = as_lines(RECORDS).encode().splitlines()
-    system = json.dumps({"text": "Find 2.", "equation": ["x+y=3", "x-y=1"]}).encode()
+    system = json.dumps({"text": "Find 2.", "equation": ["x+y=3", "x+y=1"]}).encode()
     content = b"\n".join([lines[0], b'{"text": "cut', b'{"text": "3 \xff"}', system, *lines[1:]])
     rows = Dataset(content, "f", reading=ReadingOptions(encoding="utf-8")).rows
     reasons = {row.record.number: row.reason for row in rows if row.reason}
     assert list(reasons) == [2, 3, 4]
-    assert ("JSON" in reasons[2], "damaged" in reasons[3], "system" in reasons[4]) == (True,) * 3
+    assert ("JSON" in reasons[2], "damaged" in reasons[3], "no solution" in reasons[4]) == (
+        True,
+    ) * 3
     assert len(rows) == 7
 
 

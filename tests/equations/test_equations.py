@@ -7,9 +7,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from usm.equations.answer import as_number, values_of
 from usm.equations.grammar import follows_paper_rules, is_grammatical
 from usm.equations.normalise import normalise_all, ordered
 from usm.equations.notation import from_tokens, to_text, to_tokens
+from usm.equations.solving import answer_of
 from usm.equations.tree import Number, Operation, Slot, evaluate
 from usm.equations.written import parse_equation
 from usm.errors import EquationError
@@ -89,10 +91,10 @@ def test_values_agree_with_an_independent_oracle(text):
     assert value_or_none(parse_equation(text).expression) == expected
 
 
-@given(st.text() | st.text("0123456789+-*/^()=x%.,:½ rn[]", max_size=25))
+@given(st.text() | st.text("0123456789+-*/^()=xy;%.,:½ rn[]", max_size=25))
 def test_any_text_gives_a_value_or_our_own_error(text):
     try:
-        assert isinstance(evaluate(parse_equation(text).expression), Fraction)
+        assert values_of(answer_of(parse_equation(text).expression))
     except EquationError as error:
         assert str(error)
 
@@ -123,6 +125,9 @@ def test_any_text_gives_a_value_or_our_own_error(text):
         "3(x+1)=12": "12 / 3 - 1",
         "2x+3x=10": "10 / (2 + 3)",
         "0.5*x=3+x*0.25": "3 / (0.5 - 0.25)",
+        "5x-8=2x+13": "(13 + 8) / (5 - 2)",
+        "30-2x=3x": "30 / (3 + 2)",
+        "( 458 % 5 )": "mod(458, 5)",
         "* -2.0 + 3 4": "(-2) * (3 + 4)",
     }.items(),
 )
@@ -133,18 +138,17 @@ def test_written_forms(written, expected):
 @given(st.integers(1, 9), st.integers(-9, 9), st.integers(1, 9), st.integers(-9, 9))
 def test_a_rearranged_equation_is_solved(a, b, c, d):
     assume(a * c != 1)
-    x = evaluate(parse_equation(f"{a}*(x+({b}))=({d})+x/{c}").expression)
+    x = as_number(answer_of(parse_equation(f"{a}*(x+({b}))=({d})+x/{c}").expression))
     assert a * (x + b) == d + x / c
 
 
 @pytest.mark.parametrize(
     ("written", "reason"),
     {
-        "x+y=3": "system",
-        "x+y=3, x-y=1": "system",
-        "x=2y": "system",
-        "x*x=4": "non-linear",
-        "x^2=9": "non-linear",
+        "x+y=3": "no single solution",
+        "x=2y": "no single solution",
+        "x+3": "no equation",
+        "2x=x+x": "cancels",
         "2,5+1": "decimal comma",
         "3++": "number",
         "(677+1": "never closed",
@@ -161,7 +165,7 @@ def test_a_rearranged_equation_is_solved(a, b, c, d):
 )
 def test_refusals_give_their_reason(written, reason):
     with pytest.raises(EquationError, match=reason):
-        evaluate(parse_equation(written).expression)
+        answer_of(parse_equation(written).expression)
 
 
 def test_the_grammar_is_a_real_parse_and_the_papers_rules_are_not():

@@ -48,7 +48,7 @@ def test_calls_and_units_have_their_value(written, value):
         "2 kg + 500 g": "unlike units",
         "add(1, 2, 3)": "arguments",
         "add(1, 2": "never closed",
-        "round(7/2)": "'round'",
+        "log(7/2)": "'log'",
         "8/6 (Bo's) > 1": "comparison",
         "surface_rectangular_prism(1,1," * 20 + "1" + ")" * 20: "limit",
     }.items(),

@@ -137,7 +137,7 @@ def test_a_suggested_sheet_keeps_the_users_columns_and_reads_back(tmp_path, suff
 def test_evaluate_predict_and_the_ceiling_have_one_denominator(file):
     odd = [
         {"text": "Who has more, Bo with 4 or Jo with 3?", "answer": "Bo"},
-        {"text": "Round a third of 20.", "equation": "round(20/3)", "answer": 7},
+        {"text": "Round a third of 20.", "equation": "int(22/3)", "answer": 7},
         {"text": "Add 2 to 3."},
     ]
     file.write_text(as_lines([*ROWS, *odd]))

@@ -6,6 +6,7 @@ import pytest
 
 import usm
 from tests.support import STORED
+from usm.data.text.problem import Problem
 from usm.inference.written_sums import computed
 
 
@@ -29,7 +30,7 @@ from usm.inference.written_sums import computed
     ],
 )
 def test_a_sum_has_its_exact_value(text, value):
-    solution = computed(text)
+    solution = computed(Problem.from_plain(text))
     assert (solution.exact[1], solution.confidence) == (value, 1)
 
 
@@ -49,11 +50,11 @@ def test_a_sum_has_its_exact_value(text, value):
     ],
 )
 def test_any_other_text_is_left_to_the_solver(text):
-    assert computed(text) is None
+    assert computed(Problem.from_plain(text)) is None
 
 
 def test_a_division_by_zero_has_no_answer():
-    solution = computed("What is 5 / (3 - 3)?")
+    solution = computed(Problem.from_plain("What is 5 / (3 - 3)?"))
     assert solution.answer is None and "no value" in solution.reason
 
 

@@ -42,14 +42,15 @@ _SPELLINGS = [
 # Between two operands, x is a times sign: 3 x 4. Where x is worked with, 3x(x+1) has an unknown.
 _TIMES = re.compile(r"(?<=[0-9)%])\s*[xX]\s*(?=[0-9(]|\.[0-9])")
 _X_IN_A_SUM = re.compile(r"[-+*/^(0-9] ?[xX]\b|\b[xX] ?[-+*/^(]")
-_IN_CALL = re.compile(rf"(?<![A-Za-z_]){CALL}.*")
+_FROM_FIRST_CALL = re.compile(rf"(?<![A-Za-z_]){CALL}.*")
+_INNERMOST_CALL = re.compile(rf"(?<![A-Za-z_]){CALL} ?\([^()]*\)")
 _LEXEME = re.compile(
     rf"(?:(?P<mixed>{MIXED})|(?P<decimal>[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{{3,}}|{DECIMAL}))"
     r"(?P<percent>\s*(?:%(?!(?<= %) [0-9])|percent\b))?"
     rf"|(?P<function>{CALL})"
     r"|(?P<division>//|(?i:mod)(?![A-Za-z_])|(?<= )%(?= [0-9]))"
     r"|(?P<name>[^\W\d]\w*(?: [A-Za-z]{2,}\b)*|[?□])"
-    r"|(?P<sign>[-+*/:^()=%;]|,(?![0-9]))|(?P<other>\S)"
+    r"|(?P<sign>[-+*/:^()=%;]|,(?![0-9])|(?<![0-9]),)|(?P<other>\S)"
 )
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {"trillion": 10**12, "k": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
@@ -98,9 +99,12 @@ def lex(written: str, *, has_times: bool = False) -> list[Lexeme]:
         text = pattern.sub(replacement, text)
     if not _X_IN_A_SUM.search(with_times := _TIMES.sub("*", text)):
         text = with_times
-    if "," in text and ", " not in text:
-        # If no comma has a space after it, those in a call part its arguments: gcd(12,160).
-        text = _IN_CALL.sub(lambda call: call[0].replace(",", ", "), text)
+    if "," in text:
+        # If no comma of a call has a space after it, they all part its arguments: gcd(12,160).
+        calls = _INNERMOST_CALL if ", " in text else _FROM_FIRST_CALL
+        text = calls.sub(
+            lambda call: call[0] if ", " in call[0] else call[0].replace(",", ", "), text
+        )
     lexemes = []
     # The split gives text, hours, minutes, text, and so on.
     pieces = re.split(CLOCK_TIME, text) if has_times else [text]

@@ -13,7 +13,7 @@ INSTRUCTION = (
     "Solve the math word problem. End with one line, 'Equation: ' and a single expression for the "
     "answer, made of the problem's own numbers, + - * / ^ and brackets. Do not work it out. "
     "Only if that takes algebra, give equations in x, y and z and then what is asked for, as in "
-    "'Equation: x + y = 40; x = 3 * y; find x'."
+    "'Equation: x + y = ...; x = ... * y; find x'."
 )
 
 # What a server's chat template may add.

@@ -82,7 +82,7 @@ SPACE.3: /\s|^\+/
 %ignore SPACE
 """
 # The grammar reads signs and colons itself, so they are hidden while the numbers are found.
-_HIDDEN = re.compile(r"[:：∶负負]|零下|\b(?:minus|negative|below (?:zero|0))\b", re.I)
+_HIDDEN = re.compile(r"[:：∶负負]|零下|\b(?:minus|negative|below (?:zero|0))\b|r(?=[0-9])", re.I)
 _BRACKETED_FRACTION = re.compile(r"(?<![0-9.])([0-9]+[ 又]?)?\(([0-9]+)/([0-9]+)\)")
 
 
