@@ -14,8 +14,8 @@ from usm.equations.notation import to_text
 from usm.equations.solving import answer_of
 from usm.equations.tree import fill
 from usm.equations.written import parse_equation
-from usm.method.answer_keys.forms import equations_for
-from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols
+from usm.inference.answer_keys.forms import equations_for
+from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols
 
 EGGS = "50 eggs go in boxes of 8. How many boxes are full, and how many eggs are left?"
 GOATS = "A farm has 10 goats and 24 sheep. What is the ratio of goats to sheep?"

@@ -34,10 +34,10 @@ from usm.equations.notation import to_text
 from usm.equations.search import search
 from usm.equations.tree import ARITHMETIC, fill
 from usm.experiment.held_out import doubt_cells
+from usm.inference.answer_keys.evidence import is_slip
+from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols, survey, task_of
 from usm.inference.decoding import Solution
 from usm.inference.model_files import read_model
-from usm.method.answer_keys.doubts import is_slip
-from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols, survey, task_of
 from usm.method.stages.training import epochs_for
 from usm.report.summary import verdict
 from usm.storage.location import Location

@@ -11,9 +11,10 @@ from tests.support import as_lines, dataset_of, usm_command
 from usm.data.corpora.story_corpus import questions
 from usm.data.rows.dataset import read_dataset
 from usm.data.rows.writing import canonical
+from usm.inference.answer_keys.evidence import Check
 from usm.inference.decoding import Solution
 from usm.method.answer_keys.broken import why_broken
-from usm.method.answer_keys.doubts import Check, what_to_expect, wrong_shares
+from usm.method.answer_keys.doubts import what_to_expect, wrong_shares
 
 
 @pytest.fixture(scope="module")

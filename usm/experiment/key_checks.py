@@ -12,16 +12,11 @@ from usm.data.rows.dataset import Dataset
 from usm.data.rows.row import Row
 from usm.data.splits.sources import Source
 from usm.data.text.twins import twin_keys
-from usm.equations.search import FoundEquation
-from usm.equations.tree import SCHOOL_OPERATORS
 from usm.errors import DataError, UsmError
 from usm.experiment.held_out import learned_keys
 from usm.experiment.preparation import Prepared, prepare, read_sources, reader
-from usm.inference.decoding import Solution
+from usm.inference.answer_keys.evidence import Check, check, model_equations
 from usm.inference.predictor import ModelParts
-from usm.method.answer_keys.doubts import Check, check, contradicts
-from usm.method.answer_keys.forms import equations_for
-from usm.method.answer_keys.symbols import MOST_CONSTANTS, AnswerKey, SearchSymbols
 from usm.method.cross_fit import FOLDS, cross_fit
 from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
@@ -67,19 +62,10 @@ def check_keys(
                 # A fold's model was never calibrated, and is much like the one that was.
                 rated = solution if model is parts else parts.rated(row.problem, solution)
                 if rated.exact:
-                    checks.append(check(row, rated, _equations_for(row, rated, model)))
+                    checks.append(check(row, rated, model_equations(row, rated, model)))
     if unchecked := len(rows) - len(checks):
         observer.note(f"{unchecked:,} keys are not checked: no model without them has an answer.")
     return checks
-
-
-def _equations_for(row: Row, solution: Solution, model: ModelParts) -> list[FoundEquation]:
-    if not contradicts(row, solution):
-        return []
-    vocabulary = model.spec.vocabulary
-    operators = [operator for operator in vocabulary.operators if operator in SCHOOL_OPERATORS]
-    symbols = SearchSymbols(vocabulary.numbers[:MOST_CONSTANTS], operators)
-    return equations_for(AnswerKey.of(row), symbols)
 
 
 def _run_of(folder: Location) -> Location | None:

@@ -17,7 +17,7 @@ from usm.data.rows.row import Row
 from usm.equations.numerals import format_number
 from usm.equations.search import search
 from usm.equations.tree import SCHOOL_OPERATORS
-from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols, is_plain, task_of
+from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols, is_plain, task_of
 
 _LEAST_KEYS = 20
 _SHIFTS = np.array([0, *range(1, 6), *range(-1, -6, -1)])

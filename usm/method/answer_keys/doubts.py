@@ -9,23 +9,11 @@ import numpy as np
 from scipy import optimize, special
 
 from usm.data.rows.row import Row
-from usm.equations.answer import Answer, values_of
-from usm.equations.search import OPERATOR_COST, FoundEquation
+from usm.inference.answer_keys.evidence import Check
 from usm.inference.decoding import Solution
 
-# The log-odds of a wrong key, by logistic regression on a spoiled training file of MAWPS.
-_CONFIDENCE, _KEY_PROBABILITY, _SLIP, _ODD_EQUATION = 0.5, -0.2, 0.9, 0.55
-_ODDEST = 3.0
 # On another bank than its own, a solver errs so many times as often as its confidence says.
 _FEWEST_ERRORS, _USUAL_ERRORS, _MOST_ERRORS = 0.25, 1.5, 4.0
-
-
-class Check(NamedTuple):
-    """`evidence` is None where the solution bears the key out."""
-
-    row: Row
-    solution: Solution
-    evidence: float | None
 
 
 class Doubt(NamedTuple):
@@ -40,29 +28,6 @@ class Shares(NamedTuple):
     least: float
     likeliest: float
     most: float
-
-
-def contradicts(row: Row, solution: Solution) -> bool:
-    return solution.exact is not None and not row.accepts(solution.exact[1])
-
-
-def check(row: Row, solution: Solution, found: Sequence[FoundEquation]) -> Check:
-    """`found` are the equations that give the key. They count only if the solution does not."""
-    if not contradicts(row, solution):
-        return Check(row, solution, None)
-    assert row.problem and row.answer is not None and solution.exact
-    for_guess = solution.probability_of(solution.exact[1])
-    for_key = sum(beam.probability for beam in solution.beams if row.accepts(beam.value))
-    # How much more the cheapest equation for the key costs than one with each quantity once.
-    plain = OPERATOR_COST * (len(row.problem.quantities) - 1)
-    oddness = min(_ODDEST, found[0].cost - plain) if found else _ODDEST
-    evidence = (
-        _CONFIDENCE * math.log((for_guess + 1e-4) / (1 - for_guess + 1e-4))
-        + _KEY_PROBABILITY * math.log(for_key + 1e-5)
-        + _SLIP * is_slip(solution.exact[1], row.answer)
-        + _ODD_EQUATION * oddness
-    )
-    return Check(row, solution, evidence)
 
 
 def wrong_shares(checks: Sequence[Check]) -> Shares:
@@ -121,18 +86,3 @@ def what_to_expect(checks: Sequence[Check], listed: int) -> str:
         f"{wrong} This model cannot tell how many rows of the sheet are false alarms: it may be "
         f"from {math.floor(fewest):,} to {min(listed, math.ceil(most)):,}."
     )
-
-
-def is_slip(meant: Answer, written: Answer) -> bool:
-    """Say whether one sign was changed, dropped or added, or two neighbours were exchanged."""
-    texts = (
-        " ".join(f"{float(value):.4f}".rstrip("0").rstrip(".") for value in values_of(answer))
-        for answer in (meant, written)
-    )
-    short, long = sorted(texts, key=len)
-    for at in range(len(long)):
-        before, sign, after = long[:at], long[at], long[at + 1 :]
-        changed = before + short[at : at + 1] + after
-        if short in (before + after, changed, before + after[:1] + sign + after[1:]):
-            return True
-    return False

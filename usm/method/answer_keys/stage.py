@@ -16,10 +16,11 @@ from usm.equations.normalise import ordered
 from usm.equations.notation import from_tokens, to_tokens
 from usm.equations.search import FoundEquation
 from usm.equations.tree import SCHOOL_OPERATORS, Expression
+from usm.inference.answer_keys.evidence import check
+from usm.inference.answer_keys.forms import equations_for
+from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols, survey
 from usm.inference.predictor import ModelParts
-from usm.method.answer_keys.doubts import check, rank, wrong_shares
-from usm.method.answer_keys.forms import equations_for
-from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols, survey
+from usm.method.answer_keys.doubts import rank, wrong_shares
 from usm.method.labels import Label
 from usm.method.stages.runner import StageRunner
 from usm.nn.spec import SolverSpec

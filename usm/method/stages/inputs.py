@@ -18,9 +18,9 @@ from usm.data.text.phrases import ParsedProblem, Phrases, phrase_source
 from usm.data.text.problem import Example, Problem, Vectors
 from usm.errors import DataError
 from usm.hashing import derive_seed
+from usm.inference.answer_keys.symbols import SearchSymbols
 from usm.inference.plausibility import Prior
 from usm.method.answer_keys.stage import ReadKeys, read_keys, symbols_for
-from usm.method.answer_keys.symbols import SearchSymbols
 from usm.method.labels import Label, learnable_examples
 from usm.method.pretraining.stage import pretrain
 from usm.method.prior import learn_prior

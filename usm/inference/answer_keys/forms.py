@@ -13,7 +13,7 @@ from usm.equations.search import MOST_EQUATIONS, FoundEquation, search
 from usm.equations.solving import answer_of
 from usm.equations.tree import Number, Operation, chain_of
 from usm.errors import EquationError
-from usm.method.answer_keys.symbols import AnswerKey, SearchSymbols, task_of
+from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols, task_of
 
 _MOST_NUMBERS, _EQUATIONS_PER_NUMBER = 3, 3  # of a key that has several
 _OTHER_FORM_COST = 1.0  # of 5 / 12 for a ratio, or of 10 / 3 where 3.33 is asked for

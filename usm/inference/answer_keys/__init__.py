@@ -1,0 +1,1 @@
+"""Checking an answer key: the equations that give it, and the evidence against it."""
