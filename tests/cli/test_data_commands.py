@@ -15,7 +15,7 @@ FIRST = [
     {"text": "A radius is 2.", "equation": "3.14*2*2"},
     {"text": "Halve 9.", "equation": "9/"},
     {"text": "Double 4.", "answer": 8},
-    {"text": "Triple 4."},
+    {"text": "Square 4."},
 ]
 SECOND = [{"text": "bo has 8 pens, and gets 5"}, {"text": "Double 7."}, {"text": "New: 1."}]
 

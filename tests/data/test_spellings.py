@@ -25,6 +25,11 @@ CHANGED = {
     "有五块零五分，用去2元3角4分。": "101/20 117/50",
     "有两万5千个、三千500个和一万零8个。": "25000 3500 10008",
     "Fiyat 80 lira, %25 indirim var.": "80 1/4",
+    "Triple a number, doubled, is a third more than 8 and grows fivefold.": "3 2 1/3 8 5",
+    "It doubles each day, and is double what 7 is.": "2 2 7",
+    "She invested P25,000 in 40 m ^ 2.": "25000 40",
+    "《 十万个 为什么 》 卖 了 1 500 元 ， 是 定价 的 1 半 。": "1500 1/2",
+    "面积是7644米2，每2米^ 2以对折出售。": "7644 2 1/2",
 }
 UNCHANGED = [
     "What is 10 minus 6, or a number minus 6?",
@@ -35,6 +40,7 @@ UNCHANGED = [
     "She starts mixing at 1:20 and bakes for 30 minutes.",
     "They split up at 3:30 and met at 4:15. How many minutes passed?",
     "What is 458 %5?",
+    "A double-decker takes 18 double beds to a triple room, where 4 play doubles.",
     "一块三角形菜地，5元3个，10元2斤。",
     "7元5角=多少元？",
     "某队胜3场负2场，共得9分。",
@@ -42,7 +48,7 @@ UNCHANGED = [
     "(2000+15)×3",
     '"Add 3" and then "add 4"',
     "What do 2 of A and 3 of B cost?\nA - 13\nB - 40",
-    "I think of 7. What do I get?\n1. Add 5\n2. Double it\n3. Subtract 3",
+    "I think of 7. What do I get?\n1. Add 5\n2. Square it\n3. Subtract 3",
 ]
 
 

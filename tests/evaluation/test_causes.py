@@ -11,7 +11,7 @@ from usm.evaluation.coverage import coverage_at_precisions, cuts
 from usm.evaluation.intervals import share_interval
 from usm.inference.decoding import Solution
 
-TEXT = "Bo came 3rd with 8 plums, 2 pears and 5 figs, and doubled the 7 kiwis."
+TEXT = "Bo came 3rd with 8 plums, 2 pears and 5 figs, and halved the 7 kiwis."
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_each_cause(label, found, cause, detail):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("Bo doubled his 8 plums.", "quantity not read"),
+        ("Bo halved his 8 plums.", "quantity not read"),
         ("Bo has 8 plums, and Al has 8 as well.", "constant missing"),
         ("Bo repairs 8 clocks in seconds.", "constant missing"),
     ],

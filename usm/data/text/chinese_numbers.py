@@ -63,13 +63,15 @@ _AMOUNT = re.compile(
     rf"|(?:[块元米](?:[零0]?{_ONE_DIGIT}|{_DIGIT}{{2}}|[0-9]{{2}})|[斤毛角]{_ONE_DIGIT}){_AMOUNT_ENDS})"
     rf"|(?P<mixed>{_WORDS}(?<=[百千万亿])(?:零?[0-9]{{1,4}}{_LARGE})*(?:零?[0-9]{{1,4}}(?![0-9./%:]))?"
     r"(?<![一二两三四五六七八九十][百千万亿]))"
+    r"|(?P<half>(?<![0-9./])1半(?![径圆导岛球成])|对(?=折(?:[出销]售|优惠)))"
+    r"|(?<![0-9] )(?P<grouped>[1-9][0-9]{0,2}(?: [0-9]{3})+)(?=(?![万亿])[\u4e00-\u9fff])"
     rf"|(?<![0-9.])(?P<rate>0\.[0-9]+)(?=折)"
     rf"|(?:(?<=零下)|(?<=零上)|(?<=零下摄氏)|(?<=[^担欺背肩辜正抱][负負])|(?<=^[负負]))"
     rf"(?P<signed>{_POINT}|{_WORDS})(?![又分场局]|{_SCALE}|{_DIGIT})"
 )
 _MAY_HAVE_AMOUNT = re.compile(
     "[块元米斤毛角百千万亿零负負折](?:(?<=[0-9一二两三四五六七八九十百千万].)[0-9零一二两三四五六七八九]"
-    r"|(?<=零)[上下]|(?<=[负負])|(?<=0\.[0-9]折)|(?<=0\.[0-9]{2}折))"
+    r"|(?<=零)[上下]|(?<=[负負])|(?<=0\.[0-9]折)|(?<=0\.[0-9]{2}折)|(?<=对折))"
 )
 _CONVERTS = re.compile("(?:多少|几)[角毛分]|=|换算|改写|化[成为]")
 _BETWEEN_WORDS = re.compile("(?<=[\u4e00-\u9fff]) +| +(?=[\u4e00-\u9fff，。．？；！])")
@@ -83,9 +85,10 @@ def without_spaces(text: str) -> tuple[str, list[int]]:
 
 
 def spoken_amounts(text: str) -> Iterator[Quantity]:
-    """Yield 八块五毛, 一米七五, 六千7, the rate in 0.8折, and the number in 零下七度."""
+    """Yield 八块五毛, 一米七五, 六千7, 1 500元, the rate in 0.8折, and the number in 零下七度."""
     text = _simplified(text)
-    for match in _AMOUNT.finditer(text) if _MAY_HAVE_AMOUNT.search(text) else ():
+    may_have_amount = " " in text or "1半" in text or _MAY_HAVE_AMOUNT.search(text)
+    for match in _AMOUNT.finditer(text) if may_have_amount else ():
         if match["whole"]:
             if match[0].endswith(("角", "毛", "分")) and _CONVERTS.search(text):
                 continue  # 7元5角=多少元 asks for just this reading
@@ -95,6 +98,10 @@ def spoken_amounts(text: str) -> Iterator[Quantity]:
             tail = (_value(digit) / 10**place for place, digit in enumerate(digits, start=1))
             whole = _value(match["whole"])
             yield Quantity(sum(tail, whole), *match.span(), in_words=not match["whole"].isascii())
+        elif match["half"]:
+            yield Quantity.from_words(Fraction(1, 2), *match.span())
+        elif match["grouped"]:
+            yield Quantity(decimal_value(match[0]), *match.span())
         elif match["mixed"]:
             yield Quantity(_value(_in_words(match[0])), *match.span(), in_words=True)
         else:

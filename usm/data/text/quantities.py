@@ -1,7 +1,7 @@
 """Finds the quantities in a problem's text, before it is cut into words."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -11,6 +11,7 @@ from usm.data.text.decimal_marks import POINTS_IN_THOUSANDS, SETTING
 from usm.data.text.english_numbers import PART, SCALES, NumberSpan, english_numbers, part_value
 from usm.data.text.idioms import LARGER_SCALES, currency_codes, idioms, with_halves
 from usm.data.text.modifiers import with_chinese_sign, with_modifiers
+from usm.data.text.multiples import multiples
 from usm.data.text.quantity import PERCENT, Quantity
 from usm.data.text.scripts import with_ascii_digits
 from usm.equations.numerals import DECIMAL, MIXED, RATIO, decimal_value, fraction_parts, narrow
@@ -35,6 +36,13 @@ _DECIMAL_COMMA = re.compile(
     r"(?![0-9]|, ?[0-9]|\.[0-9]|,? (?:and|or) [0-9]+(?![0-9]|,[0-9])|\))"
 )
 _SPACED_THOUSANDS = re.compile(r"(?<![0-9.,/])[1-9][0-9]{0,2}(?: [0-9]{3})+(?![0-9/-])")
+_POWER = r"\^(?:(?<=[A-Za-z米]\^)|(?<=[A-Za-z] \^)) ?[0-9](?![0-9]|\.[0-9])"
+# A power of a unit, and a currency's letter, without which `P25,000` would be a name like `MP3`.
+_NO_QUANTITY = re.compile(rf"{_POWER}|[A-Z](?<![A-Za-z].)(?=[0-9]{{1,3}},[0-9]{{3}}\b)")
+# A power of a unit, and a book's title.
+_NO_QUANTITY_IN_CHINESE = re.compile(
+    rf"{_POWER}|米(?<=[0-9]{{3}}米)[23](?![0-9])(?=[，。．,]|$)|《[^《》，。．？]{{1,20}}》"
+)
 
 
 class Suffixes:
@@ -64,7 +72,9 @@ def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
     """Return the quantities in text order, or raise `DataError` where one is ambiguous."""
     text = with_ratio_signs(with_ascii_digits(narrow(text)))
     if not chinese:
-        return tuple(with_modifiers(text, _plain_quantities(text, chinese)))
+        text = _blanked(_NO_QUANTITY, text)
+        found = with_modifiers(text, _plain_quantities(text, chinese))
+        return _merged(list(multiples(text)), found)
     if " " not in text:
         return _in_chinese(text)
     joined, places = without_spaces(text)
@@ -75,13 +85,22 @@ def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
 
 
 def _in_chinese(text: str) -> tuple[Quantity, ...]:
+    text = _blanked(_NO_QUANTITY_IN_CHINESE, text)
     found = _plain_quantities(text, chinese=True)
     if amounts := list(spoken_amounts(text)):
-        apart = [quantity for quantity in found if not any(map(quantity.overlaps, amounts))]
-        found = tuple(sorted([*apart, *amounts], key=lambda quantity: quantity.start))
+        found = _merged(found, amounts)
     if "零下" in text or "负" in text or "負" in text:
         return tuple(with_chinese_sign(text, quantity) for quantity in found)
     return found
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda match: "\x01" * len(match[0]), text)
+
+
+def _merged(found: Sequence[Quantity], preferred: Sequence[Quantity]) -> tuple[Quantity, ...]:
+    apart = [quantity for quantity in found if not any(map(quantity.overlaps, preferred))]
+    return tuple(sorted([*apart, *preferred], key=lambda quantity: quantity.start))
 
 
 def second_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
