@@ -1,6 +1,6 @@
-"""How much of ASDiv, with every type of problem, is learned from its answer keys alone.
+"""How much of a bank, such as all of ASDiv or HAWP, is learned from its answer keys alone.
 
-python benchmarks/school.py ASDiv.xml OUT [KEY=VALUE ...] [--seed 0]
+python benchmarks/school.py BANK OUT [KEY=VALUE ...] [--seed 0]
 
 A random fifth is the test part. A row whose answer is no number stays in it, and counts as wrong.
 """
@@ -13,16 +13,23 @@ import usm
 from usm.config.dotted import parse_overrides
 from usm.data.rows.dataset import read_dataset
 from usm.data.rows.writing import write_table
+from usm.equations.numerals import format_number
 from usm.report.summary import scores_table
 from usm.storage.location import Location
 
-KEPT = ("Body", "Question", "Answer", "Solution-Type")
+KEPT = ("Body", "Question", "Problem", "Answer", "Solution-Type")
+
+
+def keyed(row):
+    """A bank without answers gets its equations' values as keys."""
+    record = {name: cell for name, cell in row.record.fields.items() if name in KEPT}
+    return {"Answer": "none" if row.answer is None else format_number(row.answer)} | record
 
 
 def write_parts(bank, folder, seed):
     rows = read_dataset(bank).rows
     shuffled = random.Random(seed).sample(rows, len(rows))
-    records = [{name: row.record.fields[name] for name in KEPT} for row in shuffled]
+    records = list(map(keyed, shuffled))
     parts = {"test": records[: len(rows) // 5], "train": records[len(rows) // 5 :]}
     for role, part in parts.items():
         write_table(Location.of(folder / f"{role}.jsonl"), part)

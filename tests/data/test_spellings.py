@@ -10,7 +10,7 @@ import pytest
 
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import ReadingOptions
-from usm.data.text.scripts import with_ascii_digits
+from usm.equations.numerals import with_ascii_digits
 
 ZEROS = [code for code in range(0x20000) if unicodedata.decimal(chr(code), None) == 0]
 STORY = "Lena has 41 plums and sells 6. How many are left?"
@@ -78,7 +78,7 @@ def test_digits_of_every_script_have_their_value():
 def test_every_percent_sign_is_known():
     names = ((chr(code), unicodedata.name(chr(code), "")) for code in range(sys.maxunicode // 17))
     signs = {sign for sign, name in names if name.endswith("PERCENT SIGN")}
-    assert set(with_ascii_digits("".join(signs))) == {"%", "％"}
+    assert set(with_ascii_digits("".join(signs))) == {"%"}
 
 
 def test_a_number_below_zero_is_negative():

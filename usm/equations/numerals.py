@@ -26,7 +26,9 @@ MIXED = (
 # in Chinese text they end a sentence or a clause, even between digits.
 _NARROW = str.maketrans("０１２３４５６７８９％（）／⁄∕－−﹣＋＄", "0123456789%()///---+$")
 _WIDE_POINT = re.compile("(?<=[０-９])．(?=[０-９])")
-_SIGNS_BY_NAME = {"PERCENT SIGN": "%", "DECIMAL SEPARATOR": ".", "THOUSANDS SEPARATOR": "\u202f"}
+# The percent signs are all that Unicode names so. Arabic has marks of its own within numbers.
+_SIGNS = {"٪": "%", "﹪": "%", "٫": ".", "٬": "\u202f"}
+_FOREIGN = re.compile(rf"[\d{''.join(_SIGNS)}](?<![0-9])")
 _PERCENT_FIRST = re.compile(r"(?<![0-9A-Za-z)])(?<![0-9)] )%([0-9]+(?:[.,][0-9]+)?)")
 
 
@@ -35,18 +37,17 @@ def narrow(text: str) -> str:
     return text if text.isascii() else _WIDE_POINT.sub(".", text).translate(_NARROW)
 
 
+def with_ascii_digits(text: str) -> str:
+    """Return the text with the digits and percent signs of any script as ASCII, at its length."""
+    if text.isascii():
+        return text
+    return _FOREIGN.sub(lambda sign: _SIGNS.get(sign[0]) or str(int(sign[0])), narrow(text))
+
+
 def in_ascii(label: str) -> str:
     """Return a label with the digits and percent signs of any script as ASCII: `٪٢٠` is `20%`."""
-    if not label.isascii():
-        label = "".join(map(_ascii_sign, narrow(label)))
+    label = with_ascii_digits(label)
     return _PERCENT_FIRST.sub(r"\1%", label) if "%" in label else label
-
-
-def _ascii_sign(sign: str) -> str:
-    if sign.isdecimal():
-        return str(unicodedata.decimal(sign))
-    name = unicodedata.name(sign, "")
-    return next((plain for end, plain in _SIGNS_BY_NAME.items() if name.endswith(end)), sign)
 
 
 @lru_cache(maxsize=65_536)

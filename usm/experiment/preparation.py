@@ -14,7 +14,7 @@ from usm.data.splits.labels import has_labels
 from usm.data.splits.sources import Source, Sources
 from usm.data.splits.split import split, unlabeled_corpus
 from usm.data.splits.training_data import Split
-from usm.data.text.languages import other_language
+from usm.data.text.languages import third_language
 from usm.data.text.phrases import phrase_source
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import ReadingOptions
@@ -30,7 +30,6 @@ from usm.storage.location import Location
 READING_KEYS = {"columns", "encoding", "decimal_mark", "keys_are"}
 
 _ROLES = ("train", "valid", "test", "unlabeled")
-_ENOUGH_TO_TELL_THE_LANGUAGE = 50  # problems
 
 Read = Callable[[str, DataSettings, str], Source]
 """Takes a file, the settings that say how it is read, and its role."""
@@ -86,9 +85,7 @@ def is_in_another_language(sources: Sources) -> bool:
     """Say whether most training problems are in neither English nor Chinese."""
     train = sources.get("train")
     rows = [*train.rows, *train.without_equation] if train else []
-    sample = rows[:: len(rows) // _ENOUGH_TO_TELL_THE_LANGUAGE + 1]
-    others = [other_language(row.text, row.problem.language) for row in sample if row.problem]
-    return 2 * others.count(None) < len(others)
+    return bool(third_language([row.problem for row in rows if row.problem]))
 
 
 def fitted_to_language(config: Config, sources: Sources) -> Config:

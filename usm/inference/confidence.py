@@ -6,8 +6,9 @@ The traits' names are keys in saved models, so they cannot change.
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from usm.data.text.problem import Problem, is_quantity
+from usm.data.text.problem import Problem
 from usm.data.text.question import has_question
+from usm.data.text.scripts import is_word
 from usm.equations.tree import Operation, walk
 from usm.inference.calibration import log_odds, sigmoid
 from usm.inference.decoding import EvaluatedBeam
@@ -28,7 +29,7 @@ def signs_of(
     problem: Problem, best: EvaluatedBeam, knows: Callable[[str], bool]
 ) -> dict[str, float]:
     """`knows` tests the model's words. The novelty of the wording is added by `with_novelty`."""
-    words = [word for word in problem.words if word.isalpha() and not is_quantity(word)]
+    words = [word for word in problem.words if is_word(word)]
     operators = sum(isinstance(node, Operation) for node in walk(best.equation))
     measures = {
         "unknown words": sum(not knows(word) for word in words) / max(1, len(words)),

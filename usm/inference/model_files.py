@@ -10,7 +10,9 @@ from pathlib import Path
 from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
 from usm.config.start_model import model_folder, names_starter
+from usm.data.text.languages import USUAL_WRITINGS, Writing
 from usm.data.text.reading_options import REVISION
+from usm.data.text.scripts import HAN
 from usm.errors import ModelError, UsmError
 from usm.hashing import fingerprint
 from usm.inference.calibration import Calibration
@@ -33,7 +35,8 @@ def pack_model(parts: ModelParts) -> Files:
     assert spec.weights is not None
     description = {
         "format_version": MODEL_VERSION,
-        "language": parts.language,
+        "language": parts.writing.language,
+        "script": parts.writing.script,
         "reader_revision": parts.reader_revision,
         "solver": spec.settings.model_dump(),
         "plugin": SOLVERS.package(spec.settings.name),
@@ -104,14 +107,17 @@ def _unpack(files: Files) -> ModelParts:
     features, frozen = vocabulary.extras.get("features"), files.get(_FROZEN, b"")
     if features and hashlib.sha256(frozen).hexdigest() != features["sha256"]:
         raise ValueError(f"{_FROZEN} does not match its checksum")
+    language = description["language"]
+    writing = Writing(language, description.get("script") or USUAL_WRITINGS[language].script)
     settings = SolverSettings.model_validate(solver)
     return ModelParts(
         SolverSpec(settings, vocabulary, files[_WEIGHTS], frozen=frozen if features else None),
-        description["language"],
+        "zh" if writing.script == HAN else "en",
         Prior(description["prior"]),
         Calibration(**description["calibration"]),
         revision,
         Familiarity(**familiar) if (familiar := description["familiar"]) else None,
         Origin(**description["origin"]),
         description["sign_weights"],
+        third_language=None if writing in USUAL_WRITINGS.values() else writing,
     )

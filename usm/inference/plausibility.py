@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from usm.data.text.problem import Problem, is_quantity
+from usm.data.text.problem import Problem
 from usm.data.text.question import question_span
+from usm.data.text.scripts import is_word
 from usm.equations.tree import Expression, Slot, walk
 
 
@@ -24,7 +25,7 @@ class Traits:
         )
         self._largest = max(self._values, default=0)
         question = problem.words[question_span(problem)]
-        asking = sorted({word for word in question if word.isalpha() and not is_quantity(word)})
+        asking = sorted({word for word in question if is_word(word)})
         self._asking = {
             kind: [f"{kind} for {word}" for word in asking] for kind in ("whole", "part", "broken")
         }

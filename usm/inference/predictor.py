@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 
 from usm.data.rows.row import Row
-from usm.data.text.languages import language_obstacle
+from usm.data.text.languages import USUAL_WRITINGS, Writing, language_obstacle
 from usm.data.text.problem import Language, Problem
 from usm.data.text.question import asks_for_no_number, asks_for_several
 from usm.data.text.reading_options import REVISION, ReadingOptions, reading_for
@@ -45,6 +45,11 @@ class ModelParts(NamedTuple):
     origin: Origin = Origin()
     sign_weights: Signs = {}  # noqa: RUF012 (a tuple's fields are never changed)
     sibling: "ModelParts | None" = None
+    third_language: Writing | None = None
+
+    @property
+    def writing(self) -> Writing:
+        return self.third_language or USUAL_WRITINGS[self.language]
 
     @property
     def uncalibrated(self) -> "ModelParts":
@@ -129,9 +134,9 @@ class Predictor:
 
     def obstacle(self, problem: Problem) -> str | None:
         """Say why the model could only guess at the problem, if so."""
-        solver, language = self.solver, self._parts.language
+        solver = self.solver
         # The language comes first: it may be why no quantity was found.
-        if foreign := language_obstacle(problem, language, self._knows):
+        if foreign := language_obstacle(problem, self._parts.writing, self._knows):
             return foreign
         if not problem.quantities:
             return "the text has no quantity"

@@ -40,7 +40,8 @@ def create_app(parts: ModelParts, floor: Threshold = NO_THRESHOLD, threads: int 
     answerer = Answerer(parts, threads)
     batcher = Batcher(answerer, BATCH_SIZE, MOST_WAITING)
     threshold_of = lru_cache(partial(Threshold.of, parts))
-    page = page_html(list(parts.by_language), answerer.sample)
+    writings = [model.writing for model in parts.by_language.values()]
+    page = page_html(writings, "" if parts.third_language else answerer.sample)
     app = FastAPI(
         title="usm",
         version=__version__,
@@ -79,7 +80,8 @@ def create_app(parts: ModelParts, floor: Threshold = NO_THRESHOLD, threads: int 
     @app.get("/health")
     async def health() -> Health:
         """The model is loaded. This does not wait in its queue."""
-        solver, language = parts.spec.settings.name, ", ".join(parts.by_language)
+        solver = parts.spec.settings.name
+        language = ", ".join(writing.language for writing in writings)
         return Health(
             version=__version__, solver=solver, language=language, waiting=batcher.waiting
         )

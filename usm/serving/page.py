@@ -3,17 +3,16 @@
 from typing import Any
 
 from usm.data.text.decimal_marks import SETTING
-from usm.data.text.problem import Language, Problem
+from usm.data.text.languages import Writing
+from usm.data.text.problem import Problem
 from usm.equations.numerals import format_number
 from usm.inference.decoding import Solution
 from usm.inference.wording import worded
 from usm.report.templates import render
 
-_LANGUAGES = {"en": "English", "zh": "Chinese"}
 
-
-def page_html(languages: list[Language], sample: str) -> str:
-    names = " or ".join(_LANGUAGES[language] for language in languages)
+def page_html(writings: list[Writing], sample: str) -> str:
+    names = " or ".join(writing.name for writing in writings)
     return render("usm.serving", "page.html", "page.js", language=names, sample=sample)
 
 

@@ -48,7 +48,7 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
     version: str = Field(description="usm's.")
     solver: str
-    language: str = Field(description="`en` or `zh`, and for the starter `en, zh`.")
+    language: str = Field(description="An ISO 639 code, and for the starter `en, zh`.")
     waiting: int = Field(description="How many texts are in the queue.")
 
 

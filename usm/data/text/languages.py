@@ -1,11 +1,13 @@
 """Tells when a text is in a language that a model does not read."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from statistics import mode
+from typing import Any, NamedTuple
 
-from usm.data.text.problem import Language, Problem, is_quantity
+from usm.data.text.problem import Language, Problem
+from usm.data.text.scripts import HAN, LATIN, is_word
 
 _NAMES = {
     "en": "English",
@@ -21,6 +23,8 @@ _NAMES = {
     "ko": "Korean",
     "ar": "Arabic",
     "hi": "Hindi",
+    "bn": "Bengali",
+    "th": "Thai",
     "tr": "Turkish",
     "pl": "Polish",
 }
@@ -34,23 +38,63 @@ _UNLIKELY = ("zxx", "la", "eo", "vo")  # codes that bare sums, such as "5 plus 2
 _LEAST_BYTES = 12  # of letters: "12 + 5 = x" is in no language
 _LEAST_KNOWN = 0.7  # an English encoder knows about half of a Spanish text's words whole
 _LEAST_ODDS = 8  # against English: short texts and foreign names mislead the identifier
+_ENOUGH_TO_TELL = 50  # problems
+
+
+class Writing(NamedTuple):
+    """A language, by its ISO 639 code, and its script."""
+
+    language: str
+    script: str
+
+    @property
+    def name(self) -> str:
+        return _NAMES.get(self.language, f"{self.language!r} in {self.script} script")
+
+
+USUAL_WRITINGS = {"en": Writing("en", LATIN), "zh": Writing("zh", HAN)}
+
+
+def third_language(problems: Sequence[Problem]) -> Writing | None:
+    """Return how most of the problems are written, unless that is English or Chinese."""
+    sample = problems[:: len(problems) // _ENOUGH_TO_TELL + 1]
+    others = [
+        Writing(code or "und", problem.script or LATIN)
+        for problem in sample
+        if (code := other_language(problem.text, problem.language))
+        or problem.script not in (LATIN, HAN)
+    ]
+    return mode(others) if 2 * len(others) > len(sample) else None
 
 
 def language_obstacle(
-    problem: Problem, language: Language, knows: Callable[[str], bool]
+    problem: Problem, writing: Writing, knows: Callable[[str], bool]
 ) -> str | None:
     """Say why a model of this language should abstain, or return None.
 
-    `knows` says whether a word is in the model's vocabulary. A model that was trained on a third
-    language is stored as English or Chinese, so a text whose words it knows is accepted.
+    `knows` says whether a word is in the model's vocabulary. Before format 5, a model of a third
+    language was stored as English or Chinese, so a text whose words it knows is accepted.
     """
     if not problem.has_words:
         return None
     foreign = other_language(problem.text, problem.language)
-    if problem.language == language and (foreign is None or _was_learned(problem, knows)):
-        return None
+    if problem.script not in (None, writing.script):
+        is_read = False
+    elif writing.language in USUAL_WRITINGS:
+        is_read = problem.language == writing.language
+        is_read = is_read and (foreign is None or _was_learned(problem, knows))
+    else:
+        # The identifier confuses close languages, such as Hindi and Marathi.
+        seems = "en" if english_words(problem.text) > 1 else foreign or writing.language
+        is_read = seems == writing.language or _known_share(problem, knows) > 0.5
     seeming = f" (it looks like {_NAMES[foreign]})" if foreign in _NAMES else ""
-    return f"the model reads {_NAMES[language]}, and the text is not in that language{seeming}"
+    reason = f"the model reads {writing.name}, and the text is not in that language{seeming}"
+    return None if is_read else reason
+
+
+def english_words(text: str) -> int:
+    """Count the different words that show the text to be English."""
+    return len(set(_ENGLISH.findall(text.lower())))
 
 
 def other_language(text: str, script: Language) -> str | None:
@@ -58,10 +102,8 @@ def other_language(text: str, script: Language) -> str | None:
 
     The identifier takes a second to load, so plain English and Chinese never reach it.
     """
-    if script == "zh":
-        is_plain = len(_KANA_OR_HANGUL.findall(text)) < 3
-    else:
-        is_plain = len(set(_ENGLISH.findall(text.lower()))) > 1
+    is_chinese = script == "zh" and len(_KANA_OR_HANGUL.findall(text)) < 3
+    is_plain = is_chinese or (script == "en" and english_words(text) > 1)
     if is_plain or len("".join(filter(str.isalpha, text)).encode()) < _LEAST_BYTES:
         return None
     ranking = _identifier().rank(text)
@@ -71,12 +113,14 @@ def other_language(text: str, script: Language) -> str | None:
 
 
 def _was_learned(problem: Problem, knows: Callable[[str], bool]) -> bool:
-    words = {word for word in problem.words if word.isalpha() and not is_quantity(word)}
-    known = [word for word in words if knows(word)]
     is_english_model = sum(map(knows, ("the", "how", "many", "what", "and"))) > 1
-    if problem.language == "en" and not is_english_model:
-        return bool(known)
-    return len(known) > _LEAST_KNOWN * len(words)
+    is_third = problem.language == "en" and not is_english_model
+    return _known_share(problem, knows) > (0 if is_third else _LEAST_KNOWN)
+
+
+def _known_share(problem: Problem, knows: Callable[[str], bool]) -> float:
+    words = set(filter(is_word, problem.words))
+    return sum(map(knows, words)) / max(1, len(words))
 
 
 @lru_cache(maxsize=1)

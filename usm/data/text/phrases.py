@@ -7,8 +7,9 @@ from importlib import metadata
 from itertools import takewhile
 from typing import Any
 
-from usm.data.text.problem import Language, Problem, is_quantity, split_words
+from usm.data.text.problem import Language, Problem, is_quantity
 from usm.data.text.question import Words
+from usm.data.text.scripts import is_word
 from usm.errors import SettingsError, UsmError
 
 Phrases = tuple[Words, ...]
@@ -34,6 +35,7 @@ class ParsedProblem(Problem):
             problem.language,
             problem.quantities,
             phrases,
+            script=problem.script,
             options=problem.options,
             vectors=problem.vectors,
         )
@@ -64,7 +66,7 @@ def find_phrases(problems: Sequence[Problem], source: str) -> Iterator[Phrases]:
             document.char_span(quantity.start, quantity.end, alignment_mode="expand")
             for quantity in problem.quantities
         )
-        parsed = (split_words(_noun_phrase(span), problem.language) for span in spans)
+        parsed = (problem.split(_noun_phrase(span)) for span in spans)
         yield tuple(
             tuple(words) or near for words, near in zip(parsed, _neighbours(problem), strict=True)
         )
@@ -91,7 +93,7 @@ def _neighbours(problem: Problem) -> Phrases:
 
 
 def _is_word(word: str) -> bool:
-    return not is_quantity(word) and (word.isalnum() or word == "%")
+    return not is_quantity(word) and (word.isalnum() or is_word(word) or word == "%")
 
 
 def _noun_phrase(number: Any) -> str:

@@ -15,14 +15,18 @@ from usm.data.text.decimal_marks import with_points
 from usm.data.text.decorations.options import AnswerOptions
 from usm.data.text.decorations.removal import tidy, undecorated
 from usm.data.text.first_revision import first_quantities
+from usm.data.text.lexicons import lexicon_of
+from usm.data.text.number_words import with_lexicon
 from usm.data.text.quantities import find_quantities, second_quantities
 from usm.data.text.quantity import Quantity
 from usm.data.text.reading_options import DEFAULT_READING, REVISION, ReadingOptions
+from usm.data.text.scripts import HAN, LATIN, main_script, segments
 from usm.equations.notation import slot_token
 from usm.equations.tree import Expression
 from usm.errors import DataError
 
 Language = Literal["en", "zh"]
+"""Whose rules and resources serve a text. Any language but Chinese takes those of English."""
 
 MAX_CHARACTERS = 5_000
 MAX_QUANTITIES = 100
@@ -30,6 +34,9 @@ MAX_QUANTITIES = 100
 _EARLIER_READERS = {1: first_quantities, 2: second_quantities, 3: second_quantities}
 _HAN = re.compile("[\u4e00-\u9fff]+")
 _ENGLISH_WORD = re.compile(r"n't|\w+?(?=n't)|'(?:s|d|ll|re|ve|m)\b|\w+|\S")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+# The marks that end clauses in other scripts, as those that solvers know.
+_CLAUSE_ENDS = str.maketrans("।॥۔።؟،؛", "....?,;")
 
 
 class Vectors(Protocol):
@@ -46,12 +53,14 @@ class Problem:
     `text` is plain: it has no decorations and no decimal commas, so `from_plain` reads it again
     without its file. `options` are the answers that a multiple-choice question offered; solvers
     never see them. `vectors` are a frozen encoder's for its words, once they have been read.
+    Readers before revision 4 know no `script`.
     """
 
     id: str
     text: str
     language: Language
     quantities: tuple[Quantity, ...]
+    script: str | None = field(default=None, kw_only=True, compare=False, repr=False)
     options: AnswerOptions = field(default=(), kw_only=True, compare=False, repr=False)
     vectors: Vectors | None = field(default=None, kw_only=True, compare=False, repr=False)
 
@@ -84,9 +93,12 @@ class Problem:
         language: Language = "zh" if is_chinese(text) else "en"
         find = _EARLIER_READERS.get(revision, find_quantities)
         quantities = find(text, chinese=language == "zh")
+        script = None if revision in _EARLIER_READERS else _script(text, language)
+        if script and (lexicon := lexicon_of(text, script)):
+            quantities = with_lexicon(text, quantities, lexicon)
         if len(quantities) > MAX_QUANTITIES:
             raise DataError(f"the text is over the limit of {MAX_QUANTITIES} quantities")
-        return cls(id, text, language, quantities, options=options)
+        return cls(id, text, language, quantities, script=script, options=options)
 
     @property
     def values(self) -> tuple[Fraction, ...]:
@@ -95,7 +107,8 @@ class Problem:
     @property
     def has_words(self) -> bool:
         """Bare arithmetic is in no language, whatever `language` says."""
-        return self.language == "zh" or bool(re.search(r"[^\W\d_]{2}", self.text))
+        is_latin = self.language == "en" and self.script in (None, LATIN)
+        return not is_latin or bool(re.search(r"[^\W\d_]{2}", self.text))
 
     def between_quantities(self) -> list[str]:
         """Return the text before each quantity, and then the text after the last."""
@@ -103,16 +116,28 @@ class Problem:
         ends = [*(quantity.start for quantity in self.quantities), len(self.text)]
         return [self.text[start:end] for start, end in zip(starts, ends, strict=True)]
 
+    def split(self, piece: str) -> list[str]:
+        """Cut a piece of the text into lower-case words."""
+        piece = piece.lower().replace("’", "'")
+        if self.language == "zh":
+            import rjieba
+
+            return [word for word in rjieba.cut(piece) if word.strip()]
+        if self.script not in (None, LATIN):
+            return [word for word in segments(piece.translate(_CLAUSE_ENDS)) if word.strip()]
+        # An accent that joins no letter, such as the dot that "İ" leaves, would cut its word.
+        return _ENGLISH_WORD.findall(_ACCENTS.sub("", piece) if self.script else piece)
+
     @cached_property
     def words(self) -> tuple[str, ...]:
         """The lower-case words, with each quantity as its slot: `N0`, `N1`."""
         first, *pieces = self.between_quantities()
-        words = split_words(first, self.language)
+        words = self.split(first)
         for index, (quantity, piece) in enumerate(zip(self.quantities, pieces, strict=True)):
             words.append(slot_token(index))
             if quantity.is_percent:
                 words.append("%")
-            words += split_words(piece, self.language)
+            words += self.split(piece)
         return tuple(words)
 
     @cached_property
@@ -134,13 +159,8 @@ def is_quantity(word: str) -> bool:
     return word.startswith("N")
 
 
-def split_words(text: str, language: Language) -> list[str]:
-    text = text.lower().replace("’", "'")
-    if language == "en":
-        return _ENGLISH_WORD.findall(text)
-    import rjieba
-
-    return [word for word in rjieba.cut(text) if word.strip()]
+def _script(text: str, language: Language) -> str:
+    return HAN if language == "zh" else main_script(text)
 
 
 def _plain(text: str, reading: ReadingOptions) -> tuple[str, AnswerOptions]:

@@ -13,8 +13,15 @@ from usm.data.text.idioms import LARGER_SCALES, currency_codes, idioms, with_hal
 from usm.data.text.modifiers import with_chinese_sign, with_modifiers
 from usm.data.text.multiples import multiples
 from usm.data.text.quantity import PERCENT, Quantity
-from usm.data.text.scripts import with_ascii_digits
-from usm.equations.numerals import DECIMAL, MIXED, RATIO, decimal_value, fraction_parts, narrow
+from usm.equations.numerals import (
+    DECIMAL,
+    MIXED,
+    RATIO,
+    decimal_value,
+    fraction_parts,
+    narrow,
+    with_ascii_digits,
+)
 from usm.errors import DataError
 
 _DIGITS = re.compile(
@@ -70,7 +77,7 @@ _SUFFIXES = Suffixes(SCALES | LARGER_SCALES | {"lakhs": 10**5, "crores": 10**7})
 
 def find_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
     """Return the quantities in text order, or raise `DataError` where one is ambiguous."""
-    text = with_ratio_signs(with_ascii_digits(narrow(text)))
+    text = with_ratio_signs(with_ascii_digits(text))
     if not chinese:
         text = _blanked(_NO_QUANTITY, text)
         found = with_modifiers(text, _plain_quantities(text, chinese))

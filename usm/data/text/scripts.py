@@ -1,15 +1,40 @@
-"""Digits and percent signs of any script, as ASCII."""
+"""Writing systems: which one a text is in, and where its words end."""
 
-import re
 import unicodedata
+from collections import Counter
+from functools import cache
 
-# The percent signs are all that Unicode names so. Arabic has marks of its own within numbers.
-_FOREIGN = re.compile(r"[^\D0-9]|[٪﹪٫٬]")
-_MARKS = {"٪": "%", "﹪": "%", "٫": ".", "٬": ","}
+LATIN, HAN = "Latin", "Han"
 
 
-def with_ascii_digits(text: str) -> str:
-    """Return the text at the same length, so that offsets hold."""
+def main_script(text: str) -> str:
+    """Return the script of most letters, such as `Devanagari`. One in doubt counts as Latin."""
     if text.isascii():
-        return text
-    return _FOREIGN.sub(lambda sign: _MARKS.get(sign[0]) or str(unicodedata.digit(sign[0])), text)
+        return LATIN
+    letters = Counter(filter(None, map(_script, text)))
+    script, count = letters.most_common(1)[0] if letters else (LATIN, 0)
+    return script if count > 2 else LATIN  # 2π is not Greek
+
+
+@cache
+def _script(character: str) -> str | None:
+    """Unicode's name for a letter begins with its script."""
+    if unicodedata.category(character) not in ("Lu", "Ll", "Lo", "Mn", "Mc"):
+        return None
+    plain = unicodedata.normalize("NFKC", character)[0]
+    return unicodedata.name(plain, LATIN).split()[0].title()
+
+
+def segments(text: str) -> list[str]:
+    """Cut the text at Unicode's word boundaries. ICU has dictionaries for Thai and its like."""
+    from icu4py.breakers import WordBreaker
+
+    return list(WordBreaker(text, ""))
+
+
+def is_word(word: str) -> bool:
+    """Like `str.isalpha`, which is false for a word with a vowel sign, as most are in Hindi."""
+    if word.isalpha() or word.isascii():
+        return word.isalpha()
+    categories = map(unicodedata.category, word)
+    return word[0].isalpha() and all(kind[0] in "LM" or kind == "Cf" for kind in categories)

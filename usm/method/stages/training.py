@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from usm.config.settings import TrainingSettings
+from usm.data.text.languages import third_language
 from usm.evaluation.metrics import accuracies, grade_all, share
 from usm.hashing import derive_seed
 from usm.inference.predictor import ModelParts
@@ -96,6 +97,7 @@ def train_solver(
     )
     weights = runner.train(stage, title, job)["weights.safetensors"]
     parts = ModelParts(start.trained(weights), data.language, inputs.prior)
+    parts = parts._replace(third_language=third_language(data.problems))
 
     def validate() -> Files:
         solutions = runner.solve(f"validating: {title}", parts, data.valid)

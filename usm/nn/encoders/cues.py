@@ -5,8 +5,9 @@ The cues' names are keys in saved models, so they cannot change.
 
 from collections import Counter
 
-from usm.data.text.problem import Problem, is_quantity
+from usm.data.text.problem import Problem
 from usm.data.text.question import question_span
+from usm.data.text.scripts import is_word
 
 _SIZES = ((1, "one"), (9, "units"), (99, "tens"))
 
@@ -18,7 +19,7 @@ def word_cues(problem: Problem) -> list[list[str]]:
     counts = Counter(words)
     cues: list[list[str]] = [[] for _ in words]
     for word, found in zip(words, cues, strict=True):
-        if word.isalpha() and not is_quantity(word):
+        if is_word(word):
             if word in asked and word in told:
                 found.append("asked and told")
             elif counts[word] > 1:
@@ -39,7 +40,7 @@ def word_cues(problem: Problem) -> list[list[str]]:
             "in words" if quantity.in_words else "in digits": True,
             "value repeated": values.count(value) > 1,
             "unit repeated": bool(unit) and units.count(unit) > 1,
-            "unit asked": is_told and any(word.isalpha() and word in asked for word in unit),
+            "unit asked": is_told and any(is_word(word) and word in asked for word in unit),
         }
         cues[place] += [fact for fact, holds in facts.items() if holds]
     for found in cues[span]:

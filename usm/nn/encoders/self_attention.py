@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
 from usm.data.text.question import clause_numbers
+from usm.data.text.scripts import is_word
 from usm.nn.layers import Dropout, Linear, Packing, attend, padded
 
 # Each head's initial bias towards words with the same stem, in the same clause, and nearby.
@@ -85,7 +86,7 @@ def _groups(problem: Problem) -> tuple[list[int], list[int]]:
     """Number each word's stem and clause. A mark or a quantity has a stem of its own."""
     numbers: dict[str, int] = {}
     stems = [
-        numbers.setdefault(word.rstrip("s")[:_STEM], place) if word.isalpha() else place
+        numbers.setdefault(word.rstrip("s")[:_STEM], place) if is_word(word) else place
         for place, word in enumerate(problem.words)
     ]
     return stems, clause_numbers(problem)
