@@ -8,7 +8,7 @@ from typing import Any
 from usm.data.files.cells import cell_text
 from usm.data.files.formats.records import is_list_of
 from usm.data.text.decimal_marks import with_points
-from usm.data.text.decorations.options import AnswerOption, AnswerOptions, lettered, listed_options
+from usm.data.text.decorations.options import AnswerOption, AnswerOptions, listed_options
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import MAX_CHARACTERS
 from usm.data.text.reading_options import DecimalMark
@@ -46,10 +46,10 @@ def read_options(cell: Any, mark: DecimalMark | None) -> tuple[AnswerOptions, li
         pairs = zip(cell["label"], cell["text"], strict=False) if is_parallel else cell.items()
         return tuple(AnswerOption(str(label), plain(text)) for label, text in pairs), right
     if isinstance(cell, list):
-        return tuple(option for option in lettered(list(map(plain, cell))) if option.text), right
-    text = plain(cell)
-    items = [item.strip("'\" ") for item in re.split(r", |[;|\n]", text.strip("[]"))]
-    return listed_options(text) or (lettered(items) if len(items) > 1 else ()), right
+        return tuple(
+            option for option in listed_options(list(map(plain, cell))) if option.text
+        ), right
+    return listed_options(plain(cell)), right
 
 
 def _from_record(record: dict[str, Any], place: int) -> tuple[str, Any, bool]:

@@ -1,29 +1,24 @@
 """The answer options of a multiple-choice question."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
-_MOST_CHARACTERS = 60
+from usm.data.text.decorations.option_grammar import ANY_LETTER, Marker, cell_values, find_markers
+
+_MOST_CHARACTERS, _MOST_OPTIONS = 60, 8
 _SERIES = (
     *map(list, ("ABCDEFGH", "abcdefgh", "12345678", "①②③④⑤⑥⑦⑧", "ＡＢＣＤＥＦＧＨ")),
     ["i", "ii", "iii", "iv", "v"],
 )
-_LETTER = "[A-Ha-hＡ-Ｈ]"
-# Finds a second option's marker. A pattern that starts with one set of characters is fastest.
+_ALPHABETS = (ascii_uppercase, ascii_uppercase.replace("I", "").replace("O", ""))
+# These spare most texts the parser. A pattern that starts with one set of characters is fastest.
+_FIRST = re.compile("[AaＡ①i]|1 ?[)）\\]]")
 _SECOND = re.compile(r"[BbＢ2②i](?:(?<=[BbＢ]) ?[)）\].:．、：]|(?<=[2i])[)）]|(?<=②)|(?<=\sB)\s)")
-_MARKER = re.compile(
-    rf"[(（\[] ?({_LETTER}|[1-8]|i{{1,3}}|i?v) ?[)）\]][.:]?|([①-⑧])"
-    rf"|(?:(?<![A-Za-z])|(?<=[0-9]))({_LETTER})(?: ?[)）]|[.:．、：](?![a-z]\.))"
-    r"|(?<=\s)([1-8])[)）]|(?<=\n)([A-H])(?=\s)|(?<=[?0-9%] )([A-H])(?= [-$€£]?[0-9])"
+_LIST = re.compile(
+    r"[\n•?？:：Bb](?:(?<=[\n•])|(?<![Bb])\s*[(\[]?[A-Za-z][)\].:]|(?<=[Bb]) ?[-–—])"
 )
-# Markers after a bullet, with a dash, or of a numbered list: "- A) 47", "A - 47", "1. 47".
-_LIST_MARKER = re.compile(
-    rf"(?<!\S)[-*+•–] +(?:\[ ?\] )?(?:[(（]?({_LETTER}|[1-8])(?:[)）]|[.:]\s)|({_LETTER}) ?[-–—] )"
-    rf"|(?<!\S)({_LETTER})(?: ?[-–—] |[-–—](?=[$€£]?[0-9]))|(?<=\n) *([1-8])(?:[.:]| [-–—]) "
-)
-_MAY_HAVE_LIST = re.compile(r"[\nBb](?:(?<=\n)| ?[-–—]|(?<=[-*+•–] .)|(?<=[-*+•–] \(.))")
 _HEADING = re.compile(
     r"(?:\b(?:answer )?(?:options|choices)(?: are)?|\bchoose (?:one|from)|选项|選項)\s*[:：]?$",
     re.I,
@@ -40,10 +35,6 @@ _MORE_THAN_AN_ANSWER = re.compile(
     r"[?？]|[.。．]\s*(?:[A-Z][a-z]+ |[\u4e00-\u9fff]{3})|多少|求"
     r"|\b(?i:how|what|find|calculate|work out)\b"
 )
-_MOST_OPTIONS = 8
-_LIST_BEGINS = re.compile(r"\n|[?？:：]\s*(?:•|[(\[]?[A-Za-z][)\].:])")
-_ANY_LETTER = re.compile(r"(?<![^\s?？])[(\[]?([A-Za-z])[)\].:](?![a-z]\.)")
-_ALPHABETS = (ascii_uppercase, ascii_uppercase.replace("I", "").replace("O", ""))
 _ASKED = re.compile(r"(?s)(.*[?？])\s*(?:(?i:options|choices) ?:)?[ \t]*([\n•][^?？]*)")
 _BULLET = re.compile(r"^(?:[-*+–]\s+)?(?:[◦○●▪■□☐‣·◯]|\[ ?\]|\( ?\))?\s*")
 _A_NUMBER = re.compile(
@@ -63,96 +54,101 @@ AnswerOptions = tuple[AnswerOption, ...]
 
 
 def may_have_options(text: str) -> bool:
-    return bool(_SECOND.search(text) or _LIST_BEGINS.search(text) or _MAY_HAVE_LIST.search(text))
+    return bool((_SECOND.search(text) and _FIRST.search(text)) or _LIST.search(text))
 
 
-def split_options(text: str, *, any_list: bool = True) -> tuple[str, AnswerOptions]:
-    """Return the text without the options at its end, and those options."""
-    if any_list and _LIST_BEGINS.search(text):
-        whole = _PROMPT.sub("", text)
-        if found := _with_other_letters(whole) or _unlettered(whole):
-            return found
-    if not _SECOND.search(text):
+def split_options(text: str, *, lists: bool, bullets: bool) -> tuple[str, AnswerOptions]:
+    """Return the text without the options at its end, and those options.
+
+    Revision 3 added `lists` without the usual letters, and revision 4 `bullets` and dashes.
+    """
+    if not may_have_options(text):
         return text, ()
-    whole = _PROMPT.sub("", text)
-    for run in _runs(whole):
-        stem, options = whole[: run[0].start()].rstrip(), _options(whole, run)
-        stem, headed = _HEADING.subn("", stem)
-        is_asked = bool(headed) or stem.rstrip(" )）(（").endswith(("?", "？"))
-        if run[0][0].strip("(（[ ")[0] in "1①i":
-            is_plain = is_asked and len(run) > 2
-        else:
-            is_plain = is_asked or len(run) > 2 or whole[: run[0].start()].endswith("\n")
-        if stem.strip() and is_plain and all(_is_answer(option.text) for option in options):
-            return _EMPTY_BRACKETS.sub("", stem.rstrip()).rstrip(), options
+    markers = find_markers(whole := _PROMPT.sub("", text))
+    readings = [*_bulleted(whole, markers)] if bullets else []
+    readings += [*_with_other_letters(whole, markers), *_unlettered(whole)] if lists else []
+    readings += _in_series(whole, markers) if _SECOND.search(text) else []
+    for stem, options in readings:
+        if stem and all(_is_answer(option.text) for option in options):
+            return stem, options
     return text, ()
 
 
-def split_list(text: str) -> tuple[str, AnswerOptions]:
-    """Like `split_options`, for the markers that lists of data and of steps have too."""
-    if not _MAY_HAVE_LIST.search(text):
-        return text, ()
-    whole = _PROMPT.sub("", text)
-    for run in _runs(whole, _LIST_MARKER):
-        before, options = whole[: run[0].start()].rstrip(" "), _options(whole, run)
+def listed_options(cell: str | Sequence[str]) -> AnswerOptions:
+    """Read options that stand alone: `a ) 3 , b ) 4`, `3; 4`, or a list with or without letters."""
+    text = cell if isinstance(cell, str) else "\n".join(cell)
+    for run in _runs(_usual(text, find_markers(text))):
+        is_whole = isinstance(cell, str) or len(run) == len(cell)
+        if is_whole and not text[: run[0].start].strip("[]'\" "):
+            return _options(text, run)
+    if isinstance(cell, str) and len(cell := cell_values(cell)) < 2:
+        return ()
+    return tuple(AnswerOption(chr(ord("A") + place), text) for place, text in enumerate(cell))
+
+
+def _in_series(text: str, markers: list[Marker]) -> Iterator[tuple[str, AnswerOptions]]:
+    for run in _runs(_usual(text, markers)):
+        before = text[: run[0].start]
         stem, headed = _HEADING.subn("", before.rstrip())
-        is_asked = bool(headed) or stem.endswith(("?", "？"))
-        if options[0].label == "1":
+        is_asked = headed or stem.rstrip(" )）(（").endswith(("?", "？"))
+        is_numbered, is_long = run[0].label in "1①i", len(run) > 2
+        if (is_asked and is_long) if is_numbered else (is_asked or is_long or before[-1:] == "\n"):
+            yield _EMPTY_BRACKETS.sub("", stem.rstrip()).rstrip(), _options(text, run)
+
+
+def _bulleted(text: str, markers: list[Marker]) -> Iterator[tuple[str, AnswerOptions]]:
+    """Lists of data and of steps have such markers too, so more must speak for options."""
+    listed = [
+        marker._replace(start=marker.opening)
+        for marker in markers
+        if marker.opening < marker.start or marker.kind in ("DASHED", "NUMBERED")
+    ]
+    for run in _runs(listed):
+        before, options = text[: run[0].start].rstrip(" "), _options(text, run)
+        stem, headed = _HEADING.subn("", before.rstrip())
+        is_asked = headed or stem.endswith(("?", "？"))
+        if run[0].label == "1":
             numbers = sum(bool(re.match(r"\W*\d", option.text)) for option in options)
             is_plain = is_asked and _is_whole(stem) and numbers >= max(2, len(options) - 1)
         else:
-            is_data = not _is_whole(stem) or re.search(rf"\b{options[1].label}\b", stem)
-            is_plain = (is_asked or before.endswith("\n")) and bool(run[0][1] or not is_data)
-        if stem.strip() and is_plain and all(_is_answer(option.text) for option in options):
-            return _EMPTY_BRACKETS.sub("", stem.rstrip()).rstrip(), options
-    return text, ()
+            is_data = not _is_whole(stem) or re.search(rf"\b{run[1].label}\b", stem)
+            is_plain = (is_asked or before[-1:] == "\n") and not (
+                run[0].kind == "DASHED" and is_data
+            )
+        if is_plain:
+            yield _EMPTY_BRACKETS.sub("", stem.rstrip()).rstrip(), options
 
 
-def listed_options(text: str) -> AnswerOptions:
-    """Read a text that holds options alone: `a ) 3 , b ) 4`."""
-    runs = [run for run in _runs(text) if not text[: run[0].start()].strip("[]'\" ")]
-    return _options(text, runs[0]) if runs else ()
-
-
-def lettered(texts: Sequence[str]) -> AnswerOptions:
-    """Letter a list of options, unless they bring their letters."""
-    listed = listed_options("\n".join(texts))
-    if len(listed) == len(texts):
-        return listed
-    return tuple(AnswerOption(chr(ord("A") + place), text) for place, text in enumerate(texts))
-
-
-def _with_other_letters(text: str) -> tuple[str, AnswerOptions] | None:
-    """Split off options with unusual letters, such as F, G, H, J, or out of order: A, C, B, D."""
-    markers = list(_ANY_LETTER.finditer(text))[-_MOST_OPTIONS:]
-    for run in (markers[first:] for first in range(len(markers) - 2)):
-        letters, before = "".join(map(_label, run)), text[: run[0].start()].rstrip(" \t")
-        in_order = "".join(sorted(letters.upper()))
+def _with_other_letters(text: str, markers: list[Marker]) -> Iterator[tuple[str, AnswerOptions]]:
+    """Find letters that start elsewhere, such as F, G, H, J, or are out of order: A, C, B, D."""
+    lettered = [marker for marker in markers if ANY_LETTER.match(text, marker.start)][
+        -_MOST_OPTIONS:
+    ]
+    for run in (lettered[first:] for first in range(len(lettered) - 2)):
+        letters = "".join(marker.label for marker in run)
+        in_order, before = "".join(sorted(letters.upper())), text[: run[0].start].rstrip(" \t")
+        if letters.upper() == in_order and ascii_uppercase.startswith(in_order):
+            return  # the usual series
         is_a_run = any(in_order in alphabet for alphabet in _ALPHABETS)
-        if not (is_a_run and (letters.isupper() or letters.islower())):
-            continue
-        if in_order == letters.upper() and in_order[0] == "A":
-            return None  # the usual series
-        options = tuple(sorted(_options(text, run)))
         stem = _HEADING.sub("", before.rstrip()).rstrip()
         is_listed = before.endswith(("\n", "?", "？")) and (in_order[0] == "A" or _is_whole(stem))
-        if stem and is_listed and all(_is_answer(option.text) for option in options):
-            return stem, options
-    return None
+        if is_a_run and is_listed and (letters.isupper() or letters.islower()):
+            yield stem, tuple(sorted(_options(text, run)))
 
 
-def _unlettered(text: str) -> tuple[str, AnswerOptions] | None:
-    """Split off bullets or lines after the question that differ only in their numbers."""
-    if not (asked := _ASKED.fullmatch(text)) or not _is_whole(stem := asked[1]):
-        return None
-    lines = [_BULLET.sub("", line.strip()) for line in re.split("[\n\t•]", asked[2])]
-    items = [line for line in lines if line]
-    numbers = [item for item in items if re.search("[0-9]", item)]
-    units = {re.sub(r"[-−0-9.,/ ]|s\b", "", item) for item in numbers}
-    is_alike = len(units) == 1 and len(numbers) >= max(2, len(items) - 1)
-    if not (is_alike and len(items) <= _MOST_OPTIONS and all(map(_is_answer, items))):
-        return None
-    return stem, tuple(AnswerOption(chr(ord("A") + at), item) for at, item in enumerate(items))
+def _unlettered(text: str) -> Iterator[tuple[str, AnswerOptions]]:
+    """Find bullets or lines after the question that differ only in their numbers."""
+    if (asked := _ASKED.fullmatch(text)) and _is_whole(asked[1]):
+        lines = [_BULLET.sub("", line.strip()) for line in re.split("[\n\t•]", asked[2])]
+        items = [line for line in lines if line]
+        numbers = [item for item in items if re.search("[0-9]", item)]
+        units = {re.sub(r"[-−0-9.,/ ]|s\b", "", item) for item in numbers}
+        if (
+            len(units) == 1
+            and max(2, len(items) - 1) <= len(numbers)
+            and len(items) <= _MOST_OPTIONS
+        ):
+            yield asked[1], tuple(map(AnswerOption, ascii_uppercase, items))
 
 
 def _is_whole(stem: str) -> bool:
@@ -160,33 +156,36 @@ def _is_whole(stem: str) -> bool:
     return bool(_A_NUMBER.search(stem) and not _POINTS_TO_A_LIST.search(stem))
 
 
-def _runs(text: str, pattern: re.Pattern[str] = _MARKER) -> list[list[re.Match[str]]]:
-    """Return each series' last run of markers, such as A, B, C."""
-    markers, runs = list(pattern.finditer(text)), []
+def _usual(text: str, markers: list[Marker]) -> list[Marker]:
+    return [
+        marker
+        for marker in markers
+        if marker.kind in ("BRACKETED", "CLOSED", "BARE")
+        or (marker.kind == "DASHED" and re.match(r"\n[A-H] ", text[marker.start - 1 : marker.end]))
+    ]
+
+
+def _runs(markers: list[Marker]) -> Iterator[list[Marker]]:
+    """Yield each series' last run of markers, such as A, B, C."""
     for series in _SERIES:
-        run: list[re.Match[str]] = []
+        run: list[Marker] = []
         for marker in markers:
-            if _label(marker) == series[0]:
+            if marker.label == series[0]:
                 run = [marker]
-            elif run and _label(marker) in series[len(run) : len(run) + 1]:
+            elif run and marker.label in series[len(run) : len(run) + 1]:
                 run.append(marker)
         if len(run) > 1:
-            runs.append(run)
-    return runs
+            yield run
 
 
-def _label(marker: re.Match[str]) -> str:
-    return marker[marker.lastindex or 0]
-
-
-def _options(text: str, run: list[re.Match[str]]) -> AnswerOptions:
-    ends = [*(marker.start() for marker in run[1:]), len(text)]
+def _options(text: str, run: list[Marker]) -> AnswerOptions:
     options = []
-    for marker, end in zip(run, ends, strict=True):
+    for marker, end in zip(run, [*(marker.start for marker in run[1:]), len(text)], strict=True):
         # Some data sets print a marker twice.
-        written = " ".join(text[marker.end() : end].split()).removeprefix(marker[0])
+        written = " ".join(text[marker.end : end].split())
+        written = written.removeprefix(text[marker.start : marker.end])
         written = written.rstrip(" ,;，；.。．'\"]").removesuffix(" or").rstrip(" ,")
-        options.append(AnswerOption(_label(marker), written.strip()))
+        options.append(AnswerOption(marker.label, written.strip()))
     return tuple(options)
 
 

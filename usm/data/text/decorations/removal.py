@@ -8,7 +8,7 @@ from usm.data.text.decorations.html import without_html
 from usm.data.text.decorations.latex import without_latex
 from usm.data.text.decorations.markdown import without_markdown
 from usm.data.text.decorations.numbering import without_numbering
-from usm.data.text.decorations.options import AnswerOptions, split_list, split_options
+from usm.data.text.decorations.options import AnswerOptions, split_options
 from usm.data.text.decorations.wrapping import unwrapped
 from usm.data.text.reading_options import Decoration, ReadingOptions
 from usm.errors import DataError
@@ -37,15 +37,13 @@ def without_markup(text: str, kept: Collection[Decoration] = ()) -> str:
 
 def undecorated(text: str, reading: ReadingOptions) -> tuple[str, AnswerOptions]:
     """Return the tidy text and its options. Layers come off in turn: HTML may hide LaTeX."""
-    kept = reading.kept
+    kept, is_new = reading.kept, reading.revision >= 4
     options: AnswerOptions = ()
     for _ in range(_MOST_LAYERS):
         bare = without_markup(_visible(text), kept).strip()
-        if reading.revision >= 4:
-            bare, found = split_list(unwrapped(bare))
-            options = options or found
+        bare = unwrapped(bare) if is_new else bare
         if "options" not in kept:
-            bare, found = split_options(bare, any_list="lists" not in kept)
+            bare, found = split_options(bare, lists="lists" not in kept, bullets=is_new)
             options = options or found
         bare = bare if "numbering" in kept else without_numbering(bare)
         # Line breaks show where options begin, so they are removed last.
