@@ -153,6 +153,24 @@ def test_a_stated_answer_stands_until_it_is_withdrawn(solution):
     assert row_of(solution).answer == 12
 
 
+@pytest.mark.parametrize(
+    "statement",
+    ["Answer: 12", "#### 12", "\\boxed{12}", "So 12 jars remain.", "There are 12 jars left."],
+)
+def test_a_later_line_leaves_the_stated_answer_or_a_warning(statement):
+    remarks = ["Had he sold 6, it would be 17 - 6 = 11.", "Note that 12 = 2 x 6.", "Well done!"]
+    for remark in remarks:
+        assert row_of(f"17 - 5 = 12\n{statement}\n{remark}").answer == 12
+    for line in ["A common mistake is 17 + 5 = 22.", "Actually he may add 12 + 1 = 13", "Mark: 9"]:
+        row = row_of(f"17 - 5 = 12\n{statement}\n{line}")
+        assert row.answer == 12 or (row.answer is None and row.warning)
+    assert row_of(f"17 - 5 = 12\n{statement}\nWait, he sold 6: 17 - 6 = 11").answer == 11
+
+
+def test_calling_a_second_answer_final_withdraws_nothing():
+    assert row_of("The answer is 12.\nNext: 9 - 2 = 7. Final answer: 7").answer is None
+
+
 def test_two_stated_answers_are_no_label():
     row = row_of("The answer is 12.\nHad he sold 6, the answer is 11.")
     assert row.answer is None and "two answers" in row.warning

@@ -140,6 +140,52 @@ def test_a_canvas_export_reads_back():
     assert rows[1].tolerance == 2 and skipped.is_skipped
 
 
+def qti_2_item(body, right):
+    return (
+        "<assessmentItem xmlns='urn:qti2' title='Figs'><responseDeclaration><correctResponse>"
+        f"<value>{right}</value></correctResponse></responseDeclaration><itemBody>{body}"
+        "<feedbackBlock>See page 12.</feedbackBlock></itemBody></assessmentItem>"
+    )
+
+
+def test_a_qti_2_package_reads_back():
+    choice, number, essay, _ = bank(0)
+    options = "".join(
+        f"<simpleChoice identifier='{letter}'><p>{value}</p></simpleChoice>"
+        for letter, value in choice.options.items()
+    )
+    asked = f"<choiceInteraction><prompt>{choice.text}</prompt>{options}</choiceInteraction>"
+    files = {
+        "imsmanifest.xml": "<manifest><resources/></manifest>",
+        "a.xml": qti_2_item(asked, choice.key),
+        "b.xml": qti_2_item(f"<p>{number.text} <textEntryInteraction/></p>", number.answer),
+        "c.xml": qti_2_item(f"{essay.text}<extendedTextInteraction/>", 5),
+    }
+    *rows, skipped = Dataset(zipped(files), "f", suffix=".zip")
+    assert_reads_back(rows, [choice, number])
+    assert [row.text for row in rows] == [choice.text, number.text] and skipped.is_skipped
+
+
+@pytest.mark.parametrize("name", LINES)
+def test_a_changed_number_changes_its_own_row_alone(name):
+    draw, questions = random.Random(name), list(bank(name))
+    for _ in range(5):
+        place, size = draw.randrange(4), draw.randrange(41, 900)
+        text = questions[place].text.replace(str(questions[place].values[0]), str(size), 1)
+        values = (size, questions[place].values[1])
+        questions[place] = questions[place]._replace(text=text, values=values)
+        lines = list(map(LINES[name], questions))
+        lines.insert(draw.randrange(5), "")
+        content = draw.choice(["\n", "\r\n"]).join(lines).encode(draw.choice(["utf-8", "utf-16"]))
+        assert_reads_back(Dataset(content, "f", suffix=".txt"), questions)
+
+
+@pytest.mark.parametrize("cell", ['["a"]', '{""x', "<quiz>", "{=5 ~6}"])
+def test_the_suffix_decides_the_format_before_the_first_cell_does(cell):
+    content = f"{cell}\tAdd 2 to 3 in your head.\t5\nb\tAdd 4 to 3 in your head.\t7\n"
+    assert [row.answer for row in Dataset(content.encode(), "f", suffix=".tsv")] == [5, 7]
+
+
 def test_two_stars_give_no_key():
     (row,) = Dataset(b"Add 2 to 3. What is it?\n*a) 5\n*b) 6\nc) 7\n", "f")
     assert "no single right answer" in row.reason
@@ -191,8 +237,9 @@ def test_the_printed_cure_for_a_table_without_a_header_works():
         (b"\xd0\xcf\x11\xe0" + "WordDocument".encode("utf-16-le"), "Word"),
         (b"{\\rtf1 Add 2 to 3.}", "RTF"),
         (b"%PDF-1.7", "PDF"),
+        (b"\x89PNG\r\n", "picture"),
     ],
-    ids=["docx", "doc", "rtf", "pdf"],
+    ids=["docx", "doc", "rtf", "pdf", "png"],
 )
 def test_a_document_is_named_for_what_it_is(content, name):
     with pytest.raises(DataError, match=name):

@@ -1,5 +1,6 @@
 """A known number reads back the same in each of its spellings, and older readers do not change."""
 
+import json
 import random
 import sys
 import unicodedata
@@ -8,6 +9,8 @@ from fractions import Fraction
 import cn2an
 import pytest
 
+from tests.support import dataset_of
+from usm.data.rows.option_cells import read_options
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import ReadingOptions
 from usm.equations.numerals import with_ascii_digits
@@ -141,3 +144,68 @@ def test_listed_options_are_no_quantities(marker):
 )
 def test_quotes_and_tags_come_off(wrapping):
     assert Problem.from_text(wrapping.format(STORY)).text == STORY
+
+
+@pytest.mark.parametrize(
+    ("text", "unread"),
+    {
+        "What is 12² less the 5?": "12²",
+        "What is the sum of √16 and 5?": "√16",
+        "The town has 2 millions, and 5 leave. How many stay?": "2 millions",
+        "She has12 pens and 5 cups. How many?": "has12",
+        "The pen costs R50. How much do 5 cost?": "R50",
+        "Take 7 thirtieths of the 60.": "7 thirtieths",
+        "She has 60 and spends a third. How much is left?": "a third",
+        "税率是5‰，2000元交税多少元？": "5‰",
+        "甲数是12，乙数是五，和是多少？": "五",
+        "产量是40吨，翻两番是多少吨？": "翻两番",
+        "राम के पास साढ़े 3 किलो आम हैं। कितने हैं?": "साढ़े",
+        "Ana tiene 2 kilos y medio. ¿Cuántos gramos son?": "y medio",
+        "Eine Stadt hat 5 Millionen Einwohner. Wie viele bleiben, wenn 7 gehen?": "Millionen",
+        "У Анны пять яблок, и она покупает ещё 3. Сколько яблок у неё теперь?": "пять",
+    }.items(),
+)
+def test_a_number_that_is_not_read_gets_a_warning(text, unread):
+    (row,) = dataset_of([{"text": text}])
+    assert row.warning.startswith(repr(unread))
+
+
+def test_an_inserted_token_gives_its_value_or_a_warning_or_is_known_to_be_none():
+    numbers = {"7": 7, "७": 7, "seven": 7, "½": 0.5, "7%": 0.07, "triple": 3, "7 million": 7e6}
+    doubtful = ["7²", "√7", "7‰", "7 millions", "R70", "fourty", "7 point 5", "±7", "፯"]
+    others = ["7th", "MP3", "cm²", "m^2", "third", "red", "(", "—"]
+    for token in [*numbers, *doubtful, *others]:
+        for place in random.Random(token).sample([1, 4, 5, 7, 10], 3):
+            words = STORY.split()
+            words.insert(place, token)
+            (row,) = dataset_of([{"text": " ".join(words)}])
+            assert bool(row.warning) == (token in doubtful), row.text
+            expected = [41, 6, numbers[token]] if token in numbers else [41, 6]
+            assert row.warning or sorted(map(float, row.problem.values)) == sorted(expected)
+
+
+def test_a_changed_marker_loses_no_option_in_silence():
+    draw = random.Random(0)
+    for _ in range(200):
+        form, gap = draw.choice(["{}) ", "({}) ", "{}. ", "- {}) ", "{} - "]), draw.choice(" \n")
+        labels, offered = list("ABCD"), draw.sample(range(50, 99), 4)
+        labels[draw.randrange(4)] = draw.choice("ABCDEZb2")
+        listed = gap.join(
+            f"{form.format(label)}{n}" for label, n in zip(labels, offered, strict=True)
+        )
+        problem = Problem.from_text(STORY + gap + listed)
+        kept = problem.text + str(problem.options)
+        assert problem.values[:2] == (41, 6) and all(str(number) in kept for number in offered)
+
+
+@pytest.mark.parametrize(
+    "write", [str, json.dumps, "; ".join, "|".join, "\n".join, ", ".join, list]
+)
+def test_a_cell_of_options_reads_back(write):
+    offered = ["1,250", "-4", "3 1/2", "$2.50", "40%"]
+    for listed in (
+        offered,
+        [f"{label}) {text}" for label, text in zip("ABCDE", offered, strict=True)],
+    ):
+        options, _ = read_options(write(listed), None)
+        assert list(options) == list(zip("ABCDE", offered, strict=True))

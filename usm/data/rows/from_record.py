@@ -22,6 +22,7 @@ from usm.data.text.decorations.options import (
 from usm.data.text.decorations.removal import undecorated
 from usm.data.text.problem import MAX_CHARACTERS, Problem
 from usm.data.text.reading_options import ReadingOptions
+from usm.data.text.unread import unread_number
 from usm.errors import DataError
 
 
@@ -91,6 +92,8 @@ def _read(
             if marked and not cell_text(answer):
                 answer = marked
         row.problem, row.text = problem, problem.text
+        if unread := unread_number(problem):
+            row.warn(unread)
     except DataError as error:
         row.reason = str(error)
     if conventions.in_doubt and row.problem and (either := EITHER_WAY.search(row.text)):

@@ -34,11 +34,16 @@ _CHECK = re.compile(
     re.I | re.M,
 )
 _WITHDRAWAL = re.compile(
-    r"(?is)(?:\b(?:wait|oops|actually|correction|(?<!no )mistake|(?:is|was|'s) (?:wrong|incorrect)"
-    r"|no(?=[.,!]))\b|不对).{0,500}?[0-9]"
+    r"(?is)(?:\b(?:wait|oops|correction|(?:my|made a) mistake|(?:is|was|'s) (?:wrong|incorrect)"
+    r"|(?:no|actually)(?=[.,!]))\b|不对).{0,500}?[0-9]"
 )
 _SENTENCE_GAP = re.compile(r"\n|(?<=[a-z0-9]{2}[.。]) +(?=[A-Z])|(?<=。)(?=.)")
 _CONCLUDES = re.compile(r"(?:so|therefore|thus|hence)\b[^=]*[0-9][^=]*|(?:所以|因此)[^=]+", re.I)
+_ASIDE = re.compile(
+    r"(?i)\W*(?:(?:if|had|suppose)\b[^.]*\b(?:would|were|instead)|note|bonus|tip|alternatively)\b"
+)
+_PARTIAL = re.compile(r"(?i)\b(?:step|part) \w+ $")
+_TWO_ANSWERS = "it states two answers and withdraws neither; end it with '#### ' and one"
 ANNOTATION = re.compile("<<([^<>]*)>>")
 _NUMBER = r"[$€£]?(?:[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?|\.[0-9]+)%?"
 _TERM = rf"\(*{_NUMBER}(?: [A-Za-z]{{2,}}(?:/[a-z]+)?){{0,3}}\)*"
@@ -70,13 +75,19 @@ def without_asides(solution: str) -> str:
 
 
 def without_undoing(solution: str, quantities: Sequence[Quantity]) -> str:
-    """Leave out closing sums that lead back to a quantity: they are a check, in whatever words.
+    """Leave out what follows the answer: a remark, or a check in whatever words.
 
-    Such a sum follows a concluding sentence, or has the very numbers of an earlier sum.
+    A check leads back to a quantity. It follows a conclusion, or has an earlier sum's numbers.
     """
-    if len(solution) > MAX_CHARACTERS or "=" not in solution.rpartition("\n")[2]:
-        return solution
     given = [quantity.value for quantity in quantities]
+    if len(solution) > MAX_CHARACTERS or "####" in solution.rpartition("\n")[2]:
+        return solution
+    return _up_to_statement(_without_check(solution, given), given)
+
+
+def _without_check(solution: str, given: list[Fraction]) -> str:
+    if "=" not in solution.rpartition("\n")[2]:
+        return solution
     for gap in reversed(list(_SENTENCE_GAP.finditer(solution))[-_MOST_CHECKS:]):
         before, closing = solution[: gap.start()].rstrip(), solution[gap.end() :]
         sums = sums_in(closing)
@@ -88,6 +99,26 @@ def without_undoing(solution: str, quantities: Sequence[Quantity]) -> str:
             return before
         if _CONCLUDES.fullmatch(_SENTENCE_GAP.split(before)[-1]):
             return before
+    return solution
+
+
+def _up_to_statement(solution: str, given: list[Fraction]) -> str:
+    """A sentence that repeats a result states the answer, unless a new quantity is used later."""
+    if "=" not in solution or _marked(solution):
+        return solution
+    for gap in list(_SENTENCE_GAP.finditer(solution))[-_MOST_CHECKS:]:
+        before, rest = solution[: gap.start()].rstrip(), solution[gap.end() :]
+        sentence, results = _SENTENCE_GAP.split(before)[-1], _RESULT.findall(before)
+        unused = {*given} - _numbers(DECIMAL, before)
+        if "=" in sentence or not results or unused & _numbers(DECIMAL, rest):
+            continue
+        stated, later = _numbers(DECIMAL, results[-1]), _numbers(DECIMAL, conclusion(rest))
+        if not stated <= _numbers(DECIMAL, sentence) or _WITHDRAWAL.search(rest):
+            continue
+        if _ASIDE.match(rest) or not re.search("[0-9]", rest):
+            return before
+        if not stated <= later:
+            raise DataError(_TWO_ANSWERS)
     return solution
 
 
@@ -105,7 +136,7 @@ def conclusion(text: str) -> str:
 def final_answer(solution: str) -> str | None:
     """Return what the solution marks as its answer, unless it takes that back.
 
-    A later mark replaces an earlier one only if it is called final, or a withdrawal lies between.
+    A later mark replaces only a step's answer, or one that was withdrawn. `####` always stands.
     """
     if len(solution) > MAX_CHARACTERS:
         raise DataError(f"it is over the limit of {MAX_CHARACTERS:,} characters")
@@ -116,12 +147,15 @@ def final_answer(solution: str) -> str | None:
     last = max(found, key=lambda match: (bool(_NUMBER_OR_LETTER.search(match[1])), match.start(1)))
     if _WITHDRAWAL.search(solution, last.end()):
         return None
-    is_final = last.re is _HASHED or re.search(
-        r"(?i)final\W+answer|最终", solution[: last.start(1)][-60:]
-    )
-    standing = [mark for mark in found if not _WITHDRAWAL.search(solution, mark.end(), last.end())]
-    if not is_final and len(standing) > 1 and len({*map(_marked_value, standing)} - {None}) > 1:
-        raise DataError("it states two answers and withdraws neither; end it with '#### ' and one")
+    standing = [
+        mark
+        for mark in found
+        if not _WITHDRAWAL.search(solution, mark.end(), last.end())
+        and not _PARTIAL.search(solution, max(0, mark.start() - 20), mark.start())
+    ]
+    is_contested = len(standing) > 1 and len({*map(_marked_value, standing)} - {None}) > 1
+    if is_contested and last.re is not _HASHED:
+        raise DataError(_TWO_ANSWERS)
     return last[1].strip(' *"\n').rstrip(".")
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import IO, Any
 
+from usm.data.files.formats.table import NOT_A_TABLE
 from usm.errors import DataError
 
 MAX_UNPACKED_BYTES = 512 * 2**20
@@ -107,7 +108,7 @@ def _members(name: str, content: bytes, allowance: Allowance) -> list[Member] | 
         if "[Content_Types].xml" in archive.namelist():
             return None  # a workbook
         if "mimetype" in archive.namelist():
-            raise DataError("it is an OpenDocument file. Save it as XLSX or CSV")
+            raise DataError(f"it is an OpenDocument file. {NOT_A_TABLE}, saved as XLSX or CSV")
         files = [file for file in archive.infolist() if not file.is_dir()]
         files = [file for file in files if not is_hidden(file.filename)]
         check_count(len(files))

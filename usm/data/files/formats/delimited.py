@@ -14,7 +14,7 @@ from usm.data.files.formats.records import OnDemand, RawRow, RawTable
 from usm.data.files.formats.table import HEADER_SEARCH_ROWS, cell_namer, find_header, title_notes
 
 _DELIMITERS = ",\t;|，"
-_TABLE_SUFFIXES = (".csv", ".tsv")
+TABLE_SUFFIXES = (".csv", ".tsv")
 _LABEL_AT_END = re.compile(
     r"""[?？."]\s*[,;|\t]\s*[-0-9(x][-+*/=0-9.,;() ]*$"""
     r"""|[?？]"?\s*(?:[,;|\t=]|- |::)[^?？]*[0-9][^?？]*$"""
@@ -29,7 +29,7 @@ _OPEN_QUOTE = 'it has a stray quote; close it, or double a quote inside a cell (
 
 def is_table(text: str, columns: Columns, suffix: str) -> bool:
     """Say whether the suffix, a header, or tabs in every line show that the file is a table."""
-    if suffix in _TABLE_SUFFIXES or _ANKI.match(text):
+    if suffix in TABLE_SUFFIXES or _ANKI.match(text):
         return True
     if text.lstrip().startswith("<"):
         return False  # a line of XML, such as <question>, would pass for a header
@@ -123,12 +123,12 @@ def _without_header(lines: list[str], columns: Columns, suffix: str) -> RawTable
         if suffix == ".csv" and delimiter == "\t" and is_rare:
             continue  # a stray tab in a cell
         header = infer_header(sample, columns, is_table=delimiter == "\t")
-        is_csv = suffix in _TABLE_SUFFIXES and delimiter == ","
+        is_csv = suffix in TABLE_SUFFIXES and delimiter == ","
         if header and (len(header) > 1 or (is_csv and all(len(cells) < 2 for cells in sample))):
             rows = _named_rows(lines, delimiter, header, first_number=1)
             return RawTable(rows, [NO_HEADER], has_semicolons=delimiter == ";")
     first = next(filter(str.strip, lines), "")
-    has_columns = suffix in _TABLE_SUFFIXES and not is_problem(first)
+    has_columns = suffix in TABLE_SUFFIXES and not is_problem(first)
     if has_columns or columns.is_mapped or _has_tab_columns(lines) or _end_in_labels(lines):
         raise NoProblemsError(columns.missing_text([first[:80]]))
     return RawTable(_one_a_line(lines, "text", start=0))

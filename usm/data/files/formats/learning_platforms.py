@@ -1,8 +1,10 @@
-"""Question banks of Canvas (QTI 1.2) and Blackboard (its upload format)."""
+"""Question banks of Canvas and others (QTI 1.2 and 2), and of Blackboard (its upload format)."""
 
+import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
+from xml.etree.ElementTree import tostring
 
 from usm.data.files.formats.quizzes import FULL_CREDIT, QuizAnswer, number_or_zero, question_row
 from usm.data.files.formats.records import RawRow, RawTable
@@ -15,6 +17,9 @@ _CANVAS = {
     "numerical_question": "numerical",
     "short_answer_question": "shortanswer",
 }
+_INTERACTIONS = {"choiceInteraction": "multichoice", "textEntryInteraction": "shortanswer"}
+_HIDDEN = re.compile(r"(?s)<(simpleChoice|feedback\w+|rubricBlock)\b.*?</\1>")
+_QTI_TAG = re.compile(r"</?(?:itemBody|simpleChoice|prompt|\w+Interaction)\b[^>]*>")
 
 
 def is_blackboard(rows: Sequence[Sequence[str]]) -> bool:
@@ -54,6 +59,27 @@ def read_qti(root: Any) -> RawTable:
     """Read the root element, `questestinterop`."""
     items = enumerate(root.iterfind(".//{*}item"), start=1)
     return RawTable([_qti_row(number, item) for number, item in items])
+
+
+def read_qti_item(item: Any) -> RawTable:
+    """Read `assessmentItem`, the root element of QTI 2, which has a file for each question."""
+    for element in item.iter():
+        element.tag = element.tag.rpartition("}")[2]  # so that HTML and MathML are recognised
+    right = [(value.text or "").strip() for value in item.iterfind(".//correctResponse/value")]
+    answers = [
+        QuizAnswer(_html(option), FULL_CREDIT * (option.get("identifier") in right))
+        for option in item.iter("simpleChoice")
+    ] or [QuizAnswer(value, FULL_CREDIT) for value in right]
+    kinds = [element.tag for element in item.iter() if element.tag.endswith("Interaction")]
+    kind = _INTERACTIONS.get(kinds[0], kinds[0]) if len(kinds) == 1 else "not one question"
+    text = "".join(map(_html, item.iter("itemBody")))
+    return RawTable([question_row(1, item.get("title", ""), text, kind, answers)])
+
+
+def _html(element: Any) -> str:
+    """Return what the element shows, without the options and the feedback within it."""
+    html = _HIDDEN.sub("", tostring(element, encoding="unicode").partition(">")[2])
+    return f"<div>{_QTI_TAG.sub(' ', html)}</div>"
 
 
 def _qti_row(number: int, item: Any) -> RawRow:

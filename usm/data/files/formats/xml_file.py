@@ -5,7 +5,7 @@ from xml.etree.ElementTree import ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from usm.data.files.formats.learning_platforms import read_qti
+from usm.data.files.formats.learning_platforms import read_qti, read_qti_item
 from usm.data.files.formats.quizzes import read_moodle
 from usm.data.files.formats.records import RawRow, RawTable
 from usm.errors import DataError
@@ -22,6 +22,8 @@ def read_xml(text: str) -> RawTable:
         return read_moodle(root)
     if _name(root.tag) == "questestinterop":
         return read_qti(root)
+    if _name(root.tag) == "assessmentItem":
+        return read_qti_item(root)
     problems = [node for node in root.iter() if _name(node.tag).lower() == "problem" and len(node)]
     rows = []
     for number, problem in enumerate(problems or root, start=1):

@@ -184,7 +184,7 @@ def _options(text: str, run: list[Marker]) -> AnswerOptions:
         # Some data sets print a marker twice.
         written = " ".join(text[marker.end : end].split())
         written = written.removeprefix(text[marker.start : marker.end])
-        written = written.rstrip(" ,;，；.。．'\"]").removesuffix(" or").rstrip(" ,")
+        written = written.rstrip(" ,;|，；.。．'\"]").removesuffix(" or").rstrip(" ,")
         options.append(AnswerOption(marker.label, written.strip()))
     return tuple(options)
 
