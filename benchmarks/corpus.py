@@ -22,7 +22,7 @@ from usm.data.corpora.story_corpus import FOLDER, probe_questions, questions
 from usm.data.rows.dataset import read_dataset
 from usm.data.rows.writing import write_table
 from usm.data.text.problem import Problem, is_quantity
-from usm.equations.tree import evaluate
+from usm.equations.solving import answer_of
 from usm.experiment.starter import starter_settings
 from usm.storage.location import Location
 from usm.storage.output import Output
@@ -35,11 +35,13 @@ TEST_FILES = {
         "ASDiv": "asdiv/ASDiv.xml",
         "GSM8K": "gsm8k/test.jsonl",
         "DRAW-1K": "draw1k/testset.json",
+        "DRAW-1K, validation": "draw1k/validset.json",
     },
     "zh": {
         "Math23K": "math23k/test.jsonl",
         "Math23K, validation": "math23k/valid.jsonl",
         "HMWP": "hmwp/testset.json",
+        "HMWP, validation": "hmwp/validset.json",
     },
 }
 SMALL = ["solver.hidden_size=128", "solver.attention_layers=1", "training.epochs=4"]
@@ -100,7 +102,7 @@ def doubts(language, out):
         solutions = usm.load(run).solve_many([question.text for question in unseen])
         for question, solution in zip(unseen, solutions, strict=True):
             example = question.example()
-            label = evaluate(example.equation, example.problem.values)
+            label = answer_of(example.equation, example.problem.values)
             if (solution.confidence or 0) >= SURE and not solution.gives(label):
                 doubted.append(question)
     groups = {"doubted": doubted, "sample": random.Random(0).sample(corpus, SAMPLE)}

@@ -1,5 +1,7 @@
 """`gts` and `deductive` write systems with the decoders that they have. Others say they cannot."""
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 
@@ -28,7 +30,9 @@ def field(longer, area):
 
 
 def eggs(count, size):
-    text = f"{count} eggs go in boxes of {size}. How many boxes are full, and how many eggs are left?"
+    text = (
+        f"{count} eggs go in boxes of {size}. How many boxes are full, and how many eggs are left?"
+    )
     return {"text": text, "equation": f"divmod({count}, {size})"}
 
 
@@ -56,7 +60,11 @@ def test_a_solution_shows_the_equations_the_unknowns_and_what_was_asked(toy):
     model = Model(ModelParts(toy[1], "en"))
     texts = [row["text"] for row in (numbers(60, 4), field(5, 84), eggs(59, 9), ROWS[0])]
     both, width, boxes, plain = model.solve_many(texts)
-    assert (both.equation, both.answer, both.answer_text) == ("x + y = 60; x = 4 * y", None, "48, 12")
+    assert (both.equation, both.answer, both.answer_text) == (
+        "x + y = 60; x = 4 * y",
+        None,
+        "48, 12",
+    )
     assert (both.unknowns, both.asked) == ([{"x": 48, "y": 12}], ["x", "y"])
     assert (width.answer, width.asked, width.unknowns) == (7, ["y"], [{"x": 12, "y": 7}])
     assert "x = -7, y = -12 is left out" in width.steps[-1]
@@ -68,7 +76,7 @@ def test_a_solution_shows_the_equations_the_unknowns_and_what_was_asked(toy):
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_beam_scores_equal_log_prob(toy, device):
     *specs, problems = toy
-    with pretend_gpu():
+    with pretend_gpu() if device == "cuda" else nullcontext():
         for solver in (spec.build().to(device).eval() for spec in specs):
             for problem, beam in zip(problems[3:7], solver.search(problems[3:7], 8), strict=True):
                 equations, scores = zip(*beam, strict=True)

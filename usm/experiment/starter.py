@@ -45,6 +45,8 @@ def starter_settings(language: Language, overrides: Sequence[str], folder: Outpu
             {"id": question.id, "text": question.text, "equation": question.equation}
             for question in questions(language)
             if question.is_held_out == is_held_out
+            # Systems are few and take longer to learn, so each is in an epoch twice.
+            for _ in range(2 if "=" in question.equation and not is_held_out else 1)
         ]
         write_table(folder / f"{role}.jsonl", rows)
         files[f"data.{role}"] = (folder / f"{role}.jsonl").address
