@@ -13,7 +13,7 @@ from usm.config.loading import load_config
 from usm.data.corpora.demo import generate_problem
 from usm.data.rows.dataset import Dataset
 from usm.data.splits.sources import Source
-from usm.data.splits.split import split
+from usm.data.splits.split import Split
 from usm.equations.tree import Operation, Slot
 from usm.method.labels import training_examples
 from usm.method.untrained import teacher_spec
@@ -112,8 +112,11 @@ def dataset_of(rows):
 
 
 def split_of(settings, seed=0, **files):
-    sources = {role: Source.read(dataset_of(rows), role) for role, rows in files.items()}
-    return split(sources, settings, seed)
+    sources = {
+        name: Source(dataset_of(rows), name.partition(".")[0], settings.use_answers)
+        for name, rows in files.items()
+    }
+    return Split(sources, settings, seed)
 
 
 def read_lines(path):

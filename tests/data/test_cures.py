@@ -101,4 +101,4 @@ def test_the_printed_flag_and_setting_work_as_printed(name, tmp_path):
     setting = setting if "=" in setting else f"{setting}={flag[1]}"
     config = load_config({"data.train": file} | parse_overrides([setting]))
     source = reader(Observer())(str(file), config.data, "train")
-    assert len(source.packed) == checked["usable"]
+    assert len(source.rows) + len(source.packed) == checked["usable"]

@@ -71,9 +71,10 @@ def test_without_gold_the_best_agreed_proposals_teach_and_none_validates():
         {"text": f"Take {n} and 2.", "proposals": [f"{n}+2", f"{n}{'+' if n < 13 else '*'}2"]}
         for n in range(10, 19)
     ]
-    data = split_of(DataSettings(), **{"proposed.1": rows}).training
+    parts = split_of(DataSettings(), **{"proposed.1": rows})
+    data = parts.training
     assert sorted(row.answer for row in data.rows) == [12, 13, 14]
-    assert (data.has_gold, data.valid, len(data.pool)) == (False, [], 6)
+    assert (parts.standing_in, data.valid, len(data.pool)) == (3, [], 6)
 
 
 def test_a_file_that_proposes_nothing_is_refused():

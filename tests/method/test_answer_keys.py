@@ -33,7 +33,7 @@ from usm.data.text.problem import Problem
 from usm.equations.notation import to_text
 from usm.equations.search import search
 from usm.equations.tree import ARITHMETIC, fill
-from usm.experiment.held_out import doubt_cells
+from usm.experiment.doubts import doubt_cells
 from usm.inference.answer_keys.evidence import is_slip
 from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols, survey, task_of
 from usm.inference.decoding import Solution

@@ -193,8 +193,7 @@ def _is_dry(dry_run: bool, as_json: bool) -> bool:
 
 def _print_dry_run(config: Config, as_json: bool) -> None:
     from usm.config.loading import to_yaml
-    from usm.experiment.cost import describe_cost
-    from usm.experiment.dry_run import dry_run
+    from usm.experiment.cost import describe_cost, dry_run
     from usm.experiment.preparation import fitted_to_language, read_sources, reader
 
     sources = read_sources(config.data, reader(ConsoleObserver()))

@@ -122,21 +122,17 @@ def _doubtful_keys(
     """Return the sheet's rows, and what to expect of the first `count`."""
     from usm.cli.data import print_findings_in_brief
     from usm.cli.with_model import ModelOnFile
-    from usm.experiment.held_out import doubt_cells
-    from usm.experiment.key_checks import check_keys
+    from usm.experiment.doubts import check_file, doubt_sheet
     from usm.method.answer_keys.broken import why_broken
-    from usm.method.answer_keys.doubts import rank, what_to_expect, wrong_shares
+    from usm.method.answer_keys.doubts import what_to_expect
 
     opened = ModelOnFile(model, file, how)
     if cause := why_broken(opened.dataset.rows):
         say(f"The keys of {opened.dataset.source} look broken: {cause}.")
     print_findings_in_brief(opened.dataset)
     opened.warn()
-    checks = check_keys(Location.of(model), opened.parts, opened.dataset, ConsoleObserver())
+    checks = check_file(Location.of(model), opened.parts, opened.dataset, ConsoleObserver())
     if not checks:
         raise UsmError(f"The model has no answer to any problem of {file}, so it checked no key.")
-    rows = [
-        doubt_cells(row, solution) | {"chance_wrong": round(chance, 4)}
-        for row, solution, chance in rank(checks, wrong_shares(checks).likeliest)
-    ]
+    rows = doubt_sheet(checks)
     return rows, what_to_expect(checks, min(count, len(rows)))

@@ -8,8 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from usm.data.rows.row import Row
-from usm.data.splits.training_data import Split
-from usm.data.text.twins import twin_keys
+from usm.data.splits.split import Split
 from usm.evaluation.analysis import analyse
 from usm.evaluation.intervals import paired_interval
 from usm.evaluation.metrics import Grade, accuracies, grade_all, rounded_accuracy
@@ -100,9 +99,9 @@ def _right_once(name: str, model: TrainedModel, evaluator: Evaluator) -> dict[st
 
 
 def _twin_free(parts: Split) -> list[bool]:
-    labeled = np.array([twin_keys(problem).masked for problem in parts.training.problems])
+    labeled = np.array([row.twin_keys.masked for row in parts.training.rows])
     seen = np.concatenate([labeled, parts.training.pool.table["masked"].to_numpy()])
-    keys = [twin_keys(row.problem).masked if row.problem else 0 for row in parts.test]
+    keys = [row.twin_keys.masked for row in parts.test]
     return list(~np.isin(np.array(keys, dtype=np.int64), seen))
 
 

@@ -1,23 +1,24 @@
-"""Estimates a run's time on one core, and its memory, from a few timed steps of its solver."""
+"""A dry run: checks a run without a download, and prices its schedule by a few timed steps."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, reduce
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
 from usm.config.settings import PRETRAINED_SOLVERS, Config
 from usm.config.start_model import model_folder
-from usm.config.students import student_config
-from usm.data.splits.training_data import Split, TrainingData
+from usm.data.splits.sources import Sources
+from usm.data.splits.split import Split
+from usm.data.splits.training_data import TrainingData
 from usm.data.text.problem import Example
 from usm.equations.tree import Expression, Operation, Slot
-from usm.experiment.workload import trainings
-from usm.method.cross_fit import fold_count
+from usm.experiment.notes import notes_on
+from usm.experiment.preparation import Prepared, as_followed, prepare
+from usm.experiment.schedule import trainings
 from usm.method.labels import training_examples
 from usm.method.untrained import teacher_spec
 from usm.training.batches import share_of
@@ -25,7 +26,8 @@ from usm.training.loop import Loss
 from usm.training.optimizer import make_optimizer
 from usm.training.runtime import computing
 
-_FEW, _MANY = 8, 40  # examples in the timed steps
+_FEW, _MANY = 4, 24  # examples in the timed steps
+_BRIEF = 0.2  # seconds
 # In training examples: a beam of a search, a dropout pass, a beam's paraphrase, and a key.
 _BEAM, _PASS, _PARAPHRASE, _KEY = 0.5, 0.3, 0.5, 2.0
 _SECONDS_TO_START, _SECONDS_A_TRAINING, _SECONDS_A_LABEL = 15, 2, 0.004
@@ -40,77 +42,100 @@ class Cost(NamedTuple):
     memory: float  # of the process that trains, in bytes
 
 
-class _Pace(NamedTuple):
-    step: float  # seconds, whatever its size
+class _Speed(NamedTuple):
+    """A solver's seconds for one of each thing, and its bytes."""
+
+    step: float  # whatever its size
     example: float
-    weights: int
+    answer: float
+    score: float  # of a problem of the pool
+    reading: float  # of a text, by its pretrained encoder
+    paraphraser_example: float
+    memory: float
+    memory_an_example: float
 
 
 class Estimator:
     """Times each solver once. It downloads nothing: an encoder's cost follows from its size."""
 
     def __init__(self) -> None:
-        self._paces: dict[str, _Pace] = {}
+        self._timed: dict[str, tuple[float, float, int]] = {}
 
     def cost(self, config: Config, parts: Split, objective: str | None = None) -> Cost:
-        if not (config.student and config.rounds):
-            return self._cost(config, parts, objective)
-        student = self._cost(student_config(config), parts, objective)
-        if not parts.training.has_pool:
-            return student
-        seconds, memory = self._cost(config, parts, objective)
-        seconds["encoder features"] += student.seconds["encoder features"]
-        return Cost(seconds | {"rest": student.seconds["rest"]}, max(memory, student.memory))
+        """Price each of the run's trainings, with the scoring before it and the answers after."""
+        data = parts.training
+        planned = trainings(as_followed(config, data), parts, objective)
+        kinds = ("teachers", "paraphrasers", "first-round scores", "encoder features", "rest")
+        seconds, memory = dict.fromkeys(kinds, 0.0), 0.0
+        for work in planned:
+            speed, labels = self._speed(work.config, data), work.branch.data
+            keys = len(labels.keyed) / len(labels.rows) * work.config.training.batch_size
+            needed = work.steps * (speed.step + (work.examples + keys * (_KEY - 1)) * speed.example)
+            needed += _SECONDS_A_TRAINING + _SECONDS_A_LABEL * len(labels.rows)
+            seconds["rest" if work.round else "teachers"] += needed + speed.answer * len(
+                labels.valid
+            )
+            memory = max(memory, speed.memory + work.examples * speed.memory_an_example)
+            if work.scorer:
+                scorer = self._speed(work.scorer, data)
+                kind = "first-round scores" if work.round == 1 else "rest"
+                seconds[kind] += scorer.score * len(labels.pool)
+                if work.round == 1 and config.reward.needs_paraphraser:
+                    passes = config.paraphraser.epochs * min(len(labels.rows), 6000)
+                    seconds["paraphrasers"] += passes * scorer.paraphraser_example
 
-    def _cost(self, config: Config, parts: Split, objective: str | None) -> Cost:
-        data, solver, training = parts.training, config.solver, config.training
-        words = fmean(len(problem.words) for problem in data.problems[:500])
-        pace, encoder = self._pace(config, data), _encoder_weights(config)
+        texts = len(data.rows) * (1 + config.data.variants) + len(data.valid) + len(parts.test)
+        texts += config.data.generated + len(data.streams.get("auxiliary", ()))
+        texts += len(data.pool) if config.rounds else 0
+        speeds = {work.config.solver.features: self._speed(work.config, data) for work in planned}
+        teacher = self._speed(planned[0].config, data)
+        reading = sum(speed.reading for features, speed in speeds.items() if features)
+        seconds["encoder features"] += reading * texts
+        seconds["teachers"] += 3 * teacher.reading * config.pretraining.epochs * texts
+        seconds["rest"] += _SECONDS_TO_START + 2 * teacher.answer * len(parts.test)
+        return Cost(seconds, memory + _PROCESS + _A_LABEL * len(data.rows))
+
+    def _speed(self, config: Config, data: TrainingData) -> _Speed:
+        solver, sample = config.solver, data.problems[:50]
+        words = fmean(len(problem.words) for problem in sample)
+        name = f"{solver!r} {config.training.start_from} {data.language}"
+        if name not in self._timed:
+            with computing(threads=1), torch.random.fork_rng(devices=[]):
+                self._timed[name] = _timed_steps(_without_encoder(config), data)
+        (step, small, weights), encoder = self._timed[name], _encoder_weights(config)
         reading = 2 * 1.2 * words * encoder / _operations_a_second() if encoder else 0
         # A frozen encoder reads each text once. A fine-tuned one reads it at every use.
-        once, at_every_use = (reading, 0) if solver.features else (0, reading)
-        example = pace.example + 3 * at_every_use
-        answer = _BEAM * solver.beam_size * pace.example + at_every_use
-        outside = config.data.generated + len(data.streams.get("auxiliary", ()))
-        texts = len(data.rows) * (1 + config.data.variants) + len(data.valid) + len(parts.test)
-        texts += outside + (len(data.pool) if config.rounds else 0)
-
-        seconds = dict.fromkeys(("teachers", "paraphrasers", "first-round scores"), 0.0)
-        seconds["encoder features"] = once * texts
-        seconds["teachers"] += 3 * reading * config.pretraining.epochs * texts
-        seconds["rest"] = _SECONDS_TO_START + 2 * answer * len(parts.test)
-        keys = len(data.keyed) / len(data.rows) * training.batch_size * (_KEY - 1)
+        at_every_use, tuned = (0, 0) if solver.features else (reading, encoder)
+        example = small + 3 * at_every_use
+        answer = _BEAM * solver.beam_size * small + at_every_use
         score = answer + _PASS * config.selection.passes_needed * example
         if config.reward.needs_paraphraser:
-            score += _PARAPHRASE * solver.beam_size * pace.example
-            passes = config.paraphraser.epochs * max(1, fold_count(config, data, objective))
-            seconds["paraphrasers"] = passes * min(len(data.rows), 6000) * 1.5 * pace.example
-        planned = trainings(config, data, objective)
-        for work in planned:
-            needed = work.steps * (pace.step + (work.examples + keys) * example)
-            needed += _SECONDS_A_TRAINING + _SECONDS_A_LABEL * len(data.rows)
-            needed += answer * len(data.valid)
-            seconds["teachers" if work.kind == "teacher" else "rest"] += needed
-            if work.kind == "student":
-                kind = "first-round scores" if work.round == 1 else "rest"
-                seconds[kind] += score * len(data.pool)
-
-        batch = max(work.examples for work in planned) * words
-        memory = _PROCESS + _A_LABEL * len(data.rows) + 16 * (pace.weights + encoder)
-        memory += batch * 200 * solver.hidden_size
-        if not solver.features:
-            memory += batch * encoder / 100
-        return Cost(seconds, memory)
-
-    def _pace(self, config: Config, data: TrainingData) -> _Pace:
-        name = f"{config.solver!r} {config.training.start_from} {data.language}"
-        if name not in self._paces:
-            with computing(threads=1), torch.random.fork_rng(devices=[]):
-                self._paces[name] = _timed_pace(without_encoder(config), data)
-        return self._paces[name]
+            score += _PARAPHRASE * solver.beam_size * small
+        memory = 16 * (weights + encoder), words * (200 * solver.hidden_size + tuned / 100)
+        return _Speed(step, example, answer, score, reading, 1.5 * small, *memory)
 
 
-def without_encoder(config: Config) -> Config:
+def dry_run(config: Config, sources: Sources) -> dict[str, Any]:
+    prepared = prepare_quickly(config, sources)
+    cost, compute = Estimator().cost(config, prepared.split), config.compute
+    workers = [cost.memory] * compute.train_workers
+    return {
+        "counts": prepared.split.counts,
+        "validation_problems": prepared.split.counts["valid"],
+        "estimated_core_seconds": round(sum(cost.seconds.values())),
+        "estimated_memory_bytes": round(memory_of(workers, with_ray=compute.backend == "ray")),
+        "notes": notes_on(prepared),
+    }
+
+
+def prepare_quickly(config: Config, sources: Sources) -> Prepared:
+    """Prepare the run without its encoder, generated problems and variants, which are slow."""
+    data = config.data.model_copy(update={"generated": 0, "variants": 0})
+    light = _without_encoder(config).model_copy(update={"data": data})
+    return replace(prepare(light, sources), config=config)
+
+
+def _without_encoder(config: Config) -> Config:
     """Return settings that need no download: a pretrained solver becomes GTS."""
     training = config.training.model_copy(update={"word_vectors": None})
     config = config.model_copy(update={"student": {}, "training": training})
@@ -133,9 +158,12 @@ def describe_cost(seconds: float, memory: float) -> str:
     )
 
 
-def _timed_pace(config: Config, data: TrainingData) -> _Pace:
-    """A key's equations are not found yet, so a sum of its quantities stands in."""
-    sample = replace(data, rows=data.rows[: 3 * _MANY], streams={})
+def _timed_steps(config: Config, data: TrainingData) -> tuple[float, float, int]:
+    """Return the seconds of a step whatever its size, those of an example, and the weights.
+
+    A key's equations are not found yet, so a sum of its quantities stands in.
+    """
+    sample = replace(data, rows=data.rows[: 5 * _MANY], streams={})
     spec = teacher_spec(sample, config)
     examples = [
         Example(row.problem, row.equation or _sum_of(len(row.problem.quantities)))
@@ -153,7 +181,7 @@ def _timed_pace(config: Config, data: TrainingData) -> _Pace:
     few, many = _seconds(lambda: step(_FEW)), _seconds(lambda: step(_MANY))
     example = max((many - few) / (_MANY - _FEW), many / _MANY / 3)
     weights = sum(weight.numel() for weight in objective.parameters())
-    return _Pace(max(0, many - _MANY * example), example, weights)
+    return max(0, many - _MANY * example), example, weights
 
 
 def _sum_of(quantities: int) -> Expression:
@@ -162,13 +190,13 @@ def _sum_of(quantities: int) -> Expression:
 
 
 def _seconds(work: Callable[[], object]) -> float:
-    """Return the lesser CPU time of two calls, since the first is slow."""
-    least = math.inf
-    for _ in range(2):
+    """Return the CPU time of a call. A brief one is repeated, since it is mostly warming up."""
+    times: list[float] = []
+    while len(times) < 2 and sum(times) < _BRIEF:
         started = time.thread_time()
         work()
-        least = min(least, time.thread_time() - started)
-    return least
+        times.append(time.thread_time() - started)
+    return min(times)
 
 
 @cache

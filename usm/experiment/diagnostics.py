@@ -8,8 +8,7 @@ import numpy as np
 
 from usm.config.settings import SelectionSettings
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
-from usm.data.splits.split import NEARLY_ALL
-from usm.data.splits.training_data import Split, TrainingData
+from usm.data.splits.split import NEARLY_ALL, Split
 from usm.data.text.problem import Problem
 from usm.equations.answer import Answer, from_code, same_answer
 from usm.equations.notation import to_text
@@ -66,8 +65,7 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
     return summary
 
 
-def describe_proposals(data: TrainingData, trust: Trust | None) -> ProposalsSummary:
-    standing_in = 0 if data.has_gold else len(data.labeled)
+def describe_proposals(standing_in: int, trust: Trust | None) -> ProposalsSummary:
     levels: list[AgreementLevel] = [
         {"agreement": name, "answers": int(count), "estimated_accuracy": float(accuracy)}
         for name, accuracy, count in (zip(LEVELS, *trust, strict=True) if trust else ())

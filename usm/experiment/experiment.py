@@ -8,20 +8,20 @@ from typing import Final
 from usm.data.rows.writing import write_rows
 from usm.data.splits.sources import fingerprints_of
 from usm.experiment.assessment import Evaluator, assess, right_by_problem
-from usm.experiment.comparisons import comparisons
 from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
-from usm.experiment.found_equations import describe_keys, write_found_equations
-from usm.experiment.held_out import doubts, finished_model, outcomes_of
+from usm.experiment.doubts import check_labels, doubt_sheet
+from usm.experiment.found_equations import describe_keys, equations_file
+from usm.experiment.held_out import finished_model, outcomes_of
 from usm.experiment.notes import notes_on
 from usm.experiment.preparation import Prepared
 from usm.experiment.run_folder import RunFolder
-from usm.experiment.workload import planned_examples
+from usm.experiment.schedule import comparisons, trainings
 from usm.inference.calibration import Calibration
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
 from usm.inference.recalibration import Answered
 from usm.method.algorithm import Round
-from usm.method.cross_fit import HeldOut, cross_fit, fold_count, fold_recipe, teachers_calibration
+from usm.method.cross_fit import HeldOut, cross_fit, run_folds, teachers_calibration, train_branch
 from usm.method.pipeline import Pipeline
 from usm.method.rounds import train_rounds
 from usm.method.stages.inputs import Inputs
@@ -36,7 +36,6 @@ from usm.storage.objectives import METRICS, OBJECTIVE, OUTCOMES, objective_metri
 from usm.storage.results import (
     CONFIG,
     DOUBTS,
-    EQUATIONS,
     MODEL,
     PAGE,
     RESULT,
@@ -77,10 +76,10 @@ class Experiment:
         self._prepared, self._folder, self._run_log = prepared, folder, run_log
         self._inputs, self._objective = Inputs(config, data, prepared.untrained, runner), objective
         self._most_rounds = config.rounds if data.has_pool else 0
-        self._fold_count = fold_count(config, data, objective)
         self._rounds: list[Round] = []
         self._summaries: list[RoundSummary] = []
-        run_log.record.plan = planned_examples(config, data, objective)
+        planned = trainings(config, prepared.split, objective)
+        run_log.record.plan = {training.title: training.relative_cost for training in planned}
 
     def rounds(self) -> Iterator[Round]:
         """Yield each round once it is recorded. The caller may stop after any."""
@@ -106,14 +105,9 @@ class Experiment:
         config, data, best = prepared.config, prepared.split.training, last.best
         models, objective = {"teacher": self._pipeline.teacher, "final": best}, self._objective
         if last.is_last and (data.valid or prepared.split.test):
-            models |= comparisons(self._pipeline, prepared.split, self._rounds)
-        folds = list(
-            cross_fit(
-                self._pipeline,
-                self._fold_count,
-                *fold_recipe(self._inputs.config, best.round, objective),
-            )
-        )
+            models |= self._to_compare_with()
+        branches = run_folds(self._inputs.config, data, best.round, objective)
+        folds = list(cross_fit(self._pipeline, branches))
         model, held_out = finished_model(self._inputs, best, folds, prepared.parent)
         evaluator = Evaluator(prepared.split, self._inputs.runner, model.origin)
         result, metrics = self._result(models, evaluator), {}
@@ -127,14 +121,10 @@ class Experiment:
         if config.calibration_folds or not objective:
             files |= self._review(model, evaluator.answers("final", best), held_out)
             if folds:
-                files[DOUBTS] = "".join(f"{json.dumps(row)}\n" for row in doubts(held_out)).encode()
-        if data.keyed and not objective:
-            sheet = (
-                self._pipeline.inputs_of(best),
-                best.parts.spec,
-                [*data.valid, *prepared.split.copies],
-            )
-            files |= self._folder.drafted(EQUATIONS, lambda to: write_found_equations(to, *sheet))
+                doubts = doubt_sheet(check_labels(held_out, model))
+                files[DOUBTS] = "".join(f"{json.dumps(row)}\n" for row in doubts).encode()
+        if not objective:
+            files |= equations_file(self._pipeline, best, prepared.split, self._folder)
         self._folder.publish(files | {RESULT: json_file(result)}, last.number)
         record.tags["usm.device"] = ", ".join(sorted(set(result["devices"].values())))
         record.artifacts = [CONFIG, RESULT, PAGE, REVIEW, TRACEBACK]
@@ -147,6 +137,20 @@ class Experiment:
         return Pipeline(
             self._inputs, teachers_calibration(self._inputs) if is_weighing else Calibration()
         )
+
+    def _to_compare_with(self) -> dict[str, TrainedModel]:
+        pipeline, config, last, models = self._pipeline, self._inputs.config, self._rounds[-1], {}
+        students = [step.best for step in self._rounds[1:] if step.model is step.best]
+        if last.model and last.model is not last.best:
+            models["rejected_student"] = last.model
+            students = students or [last.model]
+        if config.control and students:
+            models["control"] = pipeline.control(students)
+        teacher_steps = pipeline.teacher.epochs * self._inputs.steps_per_epoch
+        for branch in comparisons(config, self._prepared.split, teacher_steps):
+            if model := train_branch(pipeline, branch):
+                models[branch.name.replace(" ", "_")] = model
+        return models
 
     def _result(self, models: dict[str, TrainedModel], evaluator: Evaluator) -> Result:
         prepared, data, pipeline = self._prepared, self._inputs.data, self._pipeline
@@ -169,9 +173,9 @@ class Experiment:
                 "prefers_gold": paraphrasing.prefers_gold,
                 "samples": paraphrasing.samples,
             }
-        if data.proposals or not data.has_gold:
+        if data.proposals or prepared.split.standing_in:
             trust = pipeline.trust if data.proposals and self._summaries else None
-            result["proposals"] = describe_proposals(data, trust)
+            result["proposals"] = describe_proposals(prepared.split.standing_in, trust)
         if data.keyed:
             result["keys"] = describe_keys(self._inputs)
         return result

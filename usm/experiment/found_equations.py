@@ -1,20 +1,23 @@
 """What a run tells of its answer keys, and the sheet with the equation that it found for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.rows.row import Row
 from usm.data.rows.writing import write_rows
+from usm.data.splits.split import Split
 from usm.equations.solving import answer_of
 from usm.equations.tree import ARITHMETIC, fill
+from usm.experiment.run_folder import RunFolder
 from usm.inference.decoding import Solution
 from usm.method.answer_keys.choosing import Choice, choose_equations
+from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
-from usm.nn.spec import SolverSpec
-from usm.storage.location import Location
-from usm.storage.results import KeysSummary
+from usm.method.stages.training import TrainedModel
+from usm.storage.location import Files
+from usm.storage.results import EQUATIONS, KeysSummary
 
 _COLUMNS = ("id", "text", "answer", "equation", "steps", "confidence", LABEL_SOURCE, "place")
 
@@ -30,15 +33,19 @@ def describe_keys(inputs: Inputs) -> KeysSummary:
     }
 
 
-def write_found_equations(
-    target: Location, inputs: Inputs, spec: SolverSpec, held_out: Sequence[Row]
-) -> None:
-    """Write the keys that were trained on and those that were held out, in their rows' order."""
-    others = [row for row in held_out if row.is_key and row.problem]
+def equations_file(
+    pipeline: Pipeline, model: TrainedModel, parts: Split, folder: RunFolder
+) -> Files:
+    """The keys that were trained on and those that were held out, in their rows' order."""
+    inputs = pipeline.inputs_of(model)
+    if not inputs.data.keyed:
+        return {}
+    others = [row for row in (*inputs.data.valid, *parts.copies) if row.is_key]
     labels = [*inputs.keys.labels, *inputs.read_keys(others).labels]
-    chosen = zip([*inputs.data.keyed, *others], choose_equations(inputs, spec, labels), strict=True)
+    choices = choose_equations(inputs, model.parts.spec, labels)
+    chosen = zip([*inputs.data.keyed, *others], choices, strict=True)
     in_order = sorted(chosen, key=lambda pair: (pair[0].record.origin, pair[0].record.number))
-    write_rows(target, _sheet(in_order), _COLUMNS)
+    return folder.drafted(EQUATIONS, lambda file: write_rows(file, _sheet(in_order), _COLUMNS))
 
 
 def _sheet(chosen: list[tuple[Row, Choice]]) -> Iterator[dict[str, Any]]:

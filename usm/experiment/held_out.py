@@ -4,16 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 from usm.data.corpora.story_corpus import probes
-from usm.data.rows.answer_text import answer_cell
-from usm.data.rows.row import Row
-from usm.data.rows.writing import canonical
+from usm.data.splits.pool import keys_in
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.twins import twin_keys
 from usm.hashing import fingerprint
-from usm.inference.decoding import Solution
 from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts
 from usm.inference.recalibration import Answered, recalibrate
@@ -64,9 +60,7 @@ def finished_model(
     scaled = [
         (
             row,
-            replace(solution, confidence=calibration(solution.confidence))
-            if solution.confidence
-            else solution,
+            replace(solution, confidence=solution.confidence and calibration(solution.confidence)),
         )
         for row, solution in held_out
     ]
@@ -85,10 +79,10 @@ def outcomes_of(valid: HeldOut, folds: Sequence[HeldOut]) -> list[Outcome]:
 
 def learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:
     """A student has also learned from the pool's proposals."""
-    problems = chain(data.problems, (example.problem for example in chain(*data.streams.values())))
-    keys = [twin_keys(problem).exact for problem in problems]
+    keys = [row.twin_keys.exact for row in data.rows]
+    keys += [twin_keys(example.problem).exact for example in chain(*data.streams.values())]
     if is_student:
-        keys += [data.pool.table["exact"][place].as_py() for place in data.proposals]
+        keys += keys_in(data.pool.table)[list(data.proposals)].tolist()
     return keys
 
 
@@ -99,36 +93,3 @@ def _answers(runner: StageRunner, title: str, held_out: Sequence[HeldOut]) -> An
         for model, rows in held_out
         for answered in zip(rows, runner.solve(title, model.parts, rows), strict=True)
     ]
-
-
-def doubts(answered: Answered) -> list[dict[str, Any]]:
-    """Return the rows whose label a model contradicts, those that it is surest of first."""
-    contradicted = [
-        (row, solution)
-        for row, solution in answered
-        if solution.exact and row.answer is not None and not _bears_out(solution, row)
-    ]
-    contradicted.sort(key=lambda pair: -(pair[1].confidence or 0))
-    return [doubt_cells(row, solution) for row, solution in contradicted]
-
-
-def doubt_cells(row: Row, solution: Solution) -> dict[str, Any]:
-    """A row of the sheet, in which the user fills in `equation` or `answer`, or an option."""
-    return {
-        "id": row.id,
-        "text": row.text,
-        "equation": None,
-        "answer": None,
-        "current_equation": (label := canonical(row))["equation"],
-        "current_answer": label["answer"],
-        "guess": solution.equation,
-        "guess_answer": answer_cell(solution.exact[1]) if solution.exact else None,
-        "confidence": solution.confidence,
-        "place": row.place,
-    } | ({"options": label["options"]} if "options" in label else {})
-
-
-def _bears_out(solution: Solution, row: Row) -> bool:
-    """Compare with the row's equation if it has one, since that is what training learns."""
-    assert solution.exact
-    return solution.gives(row.value) if row.value is not None else row.accepts(solution.exact[1])

@@ -7,10 +7,10 @@ from usm.config.idle import Holds, idle_settings
 from usm.config.settings import Config
 from usm.config.students import student_config
 from usm.data.rows.audit import cause_lines, count_line, reading_line
+from usm.data.splits.pool import exact_keys
 from usm.data.splits.sources import Sources, audit_of
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import NEIGHBOURS, PIPELINES
-from usm.data.text.twins import twin_keys
 from usm.experiment.preparation import Prepared, is_in_another_language
 from usm.inference.origin import Origin
 
@@ -82,16 +82,11 @@ def _on_the_labels(prepared: Prepared) -> Iterator[str]:
             f"The model of training.start_from has learned {count:,} of the labeled problems. "
             "They are trained on, and neither validate nor calibrate."
         )
-    origin = Origin().learning(twin_keys(problem).exact for problem in data.problems)
+    origin = Origin().learning(exact_keys(data.rows))
     if copies := sum(origin.has_learned(row.problem) for row in prepared.split.test):
         yield (
             f"{copies:,} test problems are copies of labeled ones. The test score leaves them out. "
             "The score with learned rows counts them, as published benchmarks do."
-        )
-    if not data.has_gold:
-        yield (
-            "There are no gold labels to learn from, so the teacher learns the "
-            f"{len(data.labeled):,} model-labelled problems whose proposals agree best."
         )
 
 

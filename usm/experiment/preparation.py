@@ -5,20 +5,21 @@ from dataclasses import dataclass
 from statistics import mode
 from typing import Any
 
-from usm.config.loading import from_random_weights
+from usm.config.loading import DATA_FILES, DATA_LISTS, from_random_weights
 from usm.config.settings import STARTER, Config, DataSettings
 from usm.config.students import student_config
 from usm.data.corpora.demo import demo_datasets
 from usm.data.rows.dataset import read_dataset
-from usm.data.splits.labels import has_labels
-from usm.data.splits.sources import Source, Sources
-from usm.data.splits.split import split, unlabeled_corpus
-from usm.data.splits.training_data import Split
+from usm.data.rows.row import Row
+from usm.data.splits.sources import Source, Sources, rows_in
+from usm.data.splits.split import Split, unlabeled_corpus
+from usm.data.splits.training_data import TrainingData
 from usm.data.text.languages import third_language
 from usm.data.text.phrases import phrase_source
-from usm.data.text.problem import Problem
+from usm.data.text.problem import Example, Problem
 from usm.data.text.reading_options import ReadingOptions
 from usm.errors import DataError
+from usm.hashing import fingerprint
 from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts
 from usm.method.answer_keys.broken import why_broken
@@ -28,6 +29,7 @@ from usm.observer import Observer
 from usm.storage.location import Location
 
 READING_KEYS = {"columns", "encoding", "decimal_mark", "keys_are"}
+FILE_KEYS = {key.removeprefix("data.") for key in (*DATA_FILES, *DATA_LISTS)} | READING_KEYS
 
 _ROLES = ("train", "valid", "test", "unlabeled")
 
@@ -58,33 +60,53 @@ def reader(observer: Observer) -> Read:
         columns: Mapping[Any, str] = settings.columns
         dataset = read_dataset(Location.of(path), columns, reading)
         with observer.task(f"reading data.{role}", dataset.count) as advance:
-            return Source.read(dataset, role, advance)
+            return Source(dataset, role, settings.use_answers, advance)
 
     return read
 
 
 def read_sources(settings: DataSettings, read: Read) -> Sources:
-    paths = {role: getattr(settings, role) for role in _ROLES if getattr(settings, role)}
-    paths |= {f"added.{number}": path for number, path in enumerate(settings.added, start=1)}
-    paths |= {f"proposed.{number}": path for number, path in enumerate(settings.proposed, start=1)}
-    files = {role: read(path, settings, role) for role, path in paths.items()} or {
-        role: Source.read(dataset, role) for role, dataset in demo_datasets().items()
+    files = {
+        role: read(path, settings, role) for role in _ROLES if (path := getattr(settings, role))
     }
+    for role in ("added", "proposed"):
+        for number, path in enumerate(getattr(settings, role), start=1):
+            files[f"{role}.{number}"] = read(path, settings, role)
+    files = files or {role: Source(dataset, role) for role, dataset in demo_datasets().items()}
     for source in files.values():
-        keys = source.keys(settings) or [row for row in source.rows if row.is_key]
-        if cause := why_broken(keys):
+        if cause := why_broken([row for row in source.rows if row.is_key]):
             raise DataError(f"The keys of {source.name} look broken: {cause}.")
     # They come from elsewhere, so the user's encoding and decimal mark say nothing of them.
-    foreign = DataSettings(columns=settings.columns)
+    foreign = DataSettings(columns=settings.columns, use_answers=False)
     for number, path in enumerate(settings.auxiliary, start=1):
-        files[f"auxiliary.{number}"] = read(path, foreign, f"auxiliary.{number}")
+        files[f"auxiliary.{number}"] = read(path, foreign, "auxiliary")
     return files
+
+
+def cached_reader() -> Callable[[DataSettings], Sources]:
+    """Return a `read_sources` that reads and audits each file, or set of files, only once."""
+    files: dict[str, Source] = {}
+    sources: dict[str, Sources] = {}
+
+    def read_file(path: str, settings: DataSettings, role: str) -> Source:
+        key = fingerprint(path, role, settings.model_dump(include={*READING_KEYS, "use_answers"}))
+        if key not in files:
+            files[key] = reader(Observer())(path, settings, role)
+        return files[key]
+
+    def read(settings: DataSettings) -> Sources:
+        key = fingerprint(settings.model_dump(include={*FILE_KEYS, "use_answers"}))
+        if key not in sources:
+            sources[key] = read_sources(settings, read_file)
+        return sources[key]
+
+    return read
 
 
 def is_in_another_language(sources: Sources) -> bool:
     """Say whether most training problems are in neither English nor Chinese."""
     train = sources.get("train")
-    rows = [*train.rows, *train.without_equation] if train else []
+    rows = [*train.rows, *train.unusable] if train else []
     return bool(third_language([row.problem for row in rows if row.problem]))
 
 
@@ -94,32 +116,41 @@ def fitted_to_language(config: Config, sources: Sources) -> Config:
     return config
 
 
+def as_followed(config: Config, data: TrainingData) -> Config:
+    """With nothing for a teacher to label, the students' solver learns from the labels alone."""
+    return student_config(config) if config.rounds and not data.has_pool else config
+
+
 def prepare(config: Config, sources: Sources) -> Prepared:
     config = fitted_to_language(config, sources)
     start = start_model(config)
-    parts = split(sources, config.data, config.seed, (start or Origin()).has_learned)
+    parts = Split(sources, config.data, config.seed, (start or Origin()).has_learned)
     data = parts.training
     parent = start.for_language(data.language) if start else None
-    # With nothing for a teacher to label, the students' solver learns from the labels alone.
-    effective_config = student_config(config) if config.rounds and not data.has_pool else config
+    effective_config = as_followed(config, data)
     untrained = teacher_spec(data, effective_config)
     if effective_config.student and effective_config.rounds:
         teacher_spec(data, student_config(effective_config))  # an encoder that it lacks shows now
-    keyed = [row.problem for row in data.keyed if row.problem]
-    causes = list(map(untrained.obstacle, data.labeled))
-    causes += [None if problem.quantities else "the text has no quantity" for problem in keyed]
-    if all(causes):
-        raise DataError(f"No labeled problem can be learned from: {mode(causes)}.")
+    if all(_obstacle(row, untrained) for row in data.rows):
+        cause = mode(_obstacle(row, untrained) for row in data.rows)
+        raise DataError(f"No labeled problem can be learned from: {cause}.")
     phrases = untrained.vocabulary.extras.get("phrases")
     if config.rounds and data.has_pool and config.reward.needs_paraphraser:
         phrases = phrase_source(config.data.phrases, data.language)
     return Prepared(config, sources, parts, untrained, phrases, parent, effective_config)
 
 
+def _obstacle(row: Row, solver: SolverSpec) -> str | None:
+    assert row.problem
+    if row.equation:
+        return solver.obstacle(Example(row.problem, row.equation))
+    return None if row.problem.quantities else "the text has no quantity"
+
+
 def corpus_of(config: Config, sources: Sources) -> list[Problem]:
     """Return the texts that a run with these settings would pretrain on. It takes no labels."""
-    if has_labels(sources, config.data):
-        return split(sources, config.data, config.seed).training.corpus
+    if rows_in(sources, "train"):
+        return Split(sources, config.data, config.seed).training.corpus
     if corpus := unlabeled_corpus(sources):
         return corpus
     raise DataError("There is no text to pretrain on. Name a file of problems as data.unlabeled.")

@@ -11,13 +11,13 @@ from usm.data.splits.sources import Sources
 from usm.data.splits.training_data import TrainingData
 from usm.errors import SettingsError
 from usm.experiment.notes import holdings, notes_on
-from usm.experiment.preparation import prepare
+from usm.experiment.preparation import cached_reader, prepare
 from usm.experiment.request import Fingerprint, Request
 from usm.observer import Observer
 from usm.stages.keys import key
 from usm.storage.location import Location
 from usm.storage.sweep_state import SweepState, Trial
-from usm.sweeps.plan import Cell, Plan, source_reader
+from usm.sweeps.plan import Cell, Plan
 from usm.tracking.run_log import read_record
 
 Search = dict[str, Range]
@@ -57,7 +57,7 @@ class ReadCell:
 
 
 def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:
-    read, cells = source_reader(), []
+    read, cells = cached_reader(), []
     notes: dict[str, None] = {}
     search = plan.settings.search
     ratios = search.get(LABEL_RATIO)

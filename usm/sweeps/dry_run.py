@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from usm.config.idle import Holds
 from usm.config.settings import Config
-from usm.data.splits.training_data import Split
-from usm.experiment.cost import Cost, Estimator, describe_cost, memory_of
-from usm.experiment.dry_run import prepare_quickly
+from usm.data.splits.split import Split
+from usm.experiment.cost import Cost, Estimator, describe_cost, memory_of, prepare_quickly
 from usm.experiment.notes import notes_on
-from usm.experiment.preparation import fitted_to_language
+from usm.experiment.preparation import cached_reader, fitted_to_language
 from usm.hashing import fingerprint
 from usm.method.cross_fit import fold_count
 from usm.method.stage_keys import shared_keys
@@ -22,7 +21,7 @@ from usm.report.summary import describe_counts
 from usm.storage.objectives import CROSS_VALIDATED, describe_objective
 from usm.storage.sweep_state import describe
 from usm.sweeps.cells import checked_holdings, variants
-from usm.sweeps.plan import Cell, Plan, source_reader
+from usm.sweeps.plan import Cell, Plan
 
 
 class _Trial(NamedTuple):
@@ -105,7 +104,7 @@ def describe_estimate(plan: Plan, estimate: dict[str, Any]) -> list[str]:
 
 def _trials(plan: Plan, observer: Observer) -> list[list[_Trial]]:
     """Return each cell's variants. Seeds give splits of one size, so each is made only once."""
-    read, estimator = source_reader(), Estimator()
+    read, estimator = cached_reader(), Estimator()
     splits: dict[str, Split] = {}
     notes: dict[str, None] = {}
 

@@ -3,15 +3,13 @@
 import copy
 import itertools
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from usm.config.dotted import Flat, flatten, parse_overrides, setting_keys, unknown_key, validate
 from usm.config.idle import Holds, why_idle
 from usm.config.loading import (
-    DATA_FILES,
-    DATA_LISTS,
     Settings,
     is_setting,
     load_config,
@@ -19,18 +17,14 @@ from usm.config.loading import (
     read_settings_file,
 )
 from usm.config.search_space import SweepSettings
-from usm.config.settings import Config, DataSettings, Section
+from usm.config.settings import Config, Section
 from usm.credentials import without_credentials
-from usm.data.splits.sources import Source, Sources
 from usm.errors import SettingsError
-from usm.experiment.preparation import READING_KEYS, read_sources, reader
-from usm.hashing import fingerprint
-from usm.observer import Observer
+from usm.experiment.preparation import FILE_KEYS
 from usm.storage.location import Location
 from usm.storage.sweep_state import describe
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_FILE_KEYS = {key.removeprefix("data.") for key in (*DATA_FILES, *DATA_LISTS)} | READING_KEYS
 _FOR_ALL_TRIALS = ("compute.", "tracking.")
 # Many small trials at once use a cluster better than a few wide ones.
 _TRIAL_DEFAULTS: Flat = {"compute.cpus_per_worker": 1, "compute.scoring_actors": 1}
@@ -132,24 +126,6 @@ def load_plan(source: Settings, overrides: Sequence[str] = ()) -> Plan:
     return plan
 
 
-def source_reader() -> Callable[[DataSettings], Sources]:
-    """Return a function that reads and audits each file, or set of files, only once."""
-    files: dict[str, Source] = {}
-    sources: dict[str, Sources] = {}
-
-    def read_file(path: str, settings: DataSettings, role: str) -> Source:
-        if (key := fingerprint(path, settings.model_dump(include=READING_KEYS), role)) not in files:
-            files[key] = reader(Observer())(path, settings, role)
-        return files[key]
-
-    def read(settings: DataSettings) -> Sources:
-        if (key := fingerprint(settings.model_dump(include=_FILE_KEYS))) not in sources:
-            sources[key] = read_sources(settings, read_file)
-        return sources[key]
-
-    return read
-
-
 def _apply_overrides(section: dict[str, Any], overrides: Flat) -> tuple[dict[str, Any], Flat]:
     """Return the sweep's section with its own overrides applied, and the other overrides."""
     parts = {name: section.get(name) or {} for name in ("grid", "search")}
@@ -242,7 +218,7 @@ def _check_keys(settings: SweepSettings, base: Flat, axes: Collection[str]) -> N
         if key.startswith(_FOR_ALL_TRIALS):
             raise SettingsError(f"{key} is the same for all trials. Move it out of `sweep`.")
     for key in settings.search:
-        if key in conditions or key == "seed" or key.removeprefix("data.") in _FILE_KEYS:
+        if key in conditions or key == "seed" or key.removeprefix("data.") in FILE_KEYS:
             raise SettingsError(
                 f"{key} is a condition, and cannot be searched. Keep it in sweep.grid."
             )

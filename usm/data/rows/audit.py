@@ -12,7 +12,6 @@ from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.rejections import by_cause, cause_of
 from usm.data.rows.row import Row
-from usm.data.text.twins import TwinKeys, twin_keys
 from usm.equations.notation import to_text
 from usm.equations.numerals import format_number
 from usm.equations.tree import Number, fill, walk
@@ -36,8 +35,7 @@ class Tally:
         self.lists: dict[str, list[Audit]] = {name: [] for name in _LISTS}
         self.keys = {kind: array("q") for kind in ("exact", "masked")}
 
-    def add(self, row: Row) -> TwinKeys | None:
-        """Count the row. Return the hashes by which its twins are found, if its text was read."""
+    def add(self, row: Row) -> None:
         self.counts["read"] += 1
         self.counts["scored"] += row.is_scored
         if row.reason is None:
@@ -53,12 +51,9 @@ class Tally:
                 where = {"file": self.source, "row": row.record.number, "place": row.place}
                 cause = _DISAGREES if name == "disagreements" else cause_of(reason)
                 self.lists[name].append(where | {"id": row.id, "reason": reason, "cause": cause})
-        if row.problem is None:
-            return None
-        keys = twin_keys(row.problem)
-        self.keys["exact"].append(keys.exact)
-        self.keys["masked"].append(keys.masked)
-        return keys
+        if row.problem:
+            self.keys["exact"].append(row.twin_keys.exact)
+            self.keys["masked"].append(row.twin_keys.masked)
 
 
 def audit(

@@ -1,11 +1,12 @@
 """One record of a file, as far as it could be read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from usm.data.files.formats.records import RawRow
 from usm.data.rows.answers import rounding_tolerance
 from usm.data.text.problem import Problem
+from usm.data.text.twins import TwinKeys, twin_keys
 from usm.equations.answer import Answer, Compound, same_answer, values_of
 from usm.equations.numerals import format_number
 from usm.equations.tree import Expression
@@ -34,6 +35,14 @@ class Row:
     tolerance: Fraction = Fraction(0)
     has_unusable_answer: bool = False
     is_skipped: bool = False
+    _twin_keys: TwinKeys | None = field(default=None, init=False, repr=False, compare=False)
+
+    @property
+    def twin_keys(self) -> TwinKeys:
+        """They are zero if the text was not read."""
+        if self.problem and not self._twin_keys:
+            self._twin_keys = twin_keys(self.problem)
+        return self._twin_keys or TwinKeys(0, 0)
 
     @property
     def is_scored(self) -> bool:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from usm.data.rows.row import Row
 from usm.data.text.problem import Problem
-from usm.data.text.twins import TwinKeys, twin_keys
 from usm.equations.answer import to_code
 from usm.hashing import fingerprint
 
@@ -21,8 +20,7 @@ Item = TypeVar("Item")
 _ROWS_AT_ONCE = 4096
 _TEXT, _KEY = pyarrow.large_string(), pyarrow.int64()
 _PACKED = pyarrow.schema(
-    {"id": _TEXT, "text": _TEXT, "language": _TEXT, "masked": _KEY, "exact": _KEY}
-    | {"answer": _TEXT, "answer_only": pyarrow.bool_()}
+    {"id": _TEXT, "text": _TEXT, "language": _TEXT, "masked": _KEY, "exact": _KEY, "answer": _TEXT}
 )
 
 
@@ -32,16 +30,15 @@ def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield batch
 
 
-def pack(rows: Iterable[tuple[Row, TwinKeys | None]]) -> pyarrow.Table:
+def pack(rows: Iterable[Row]) -> pyarrow.Table:
     """Keep what a pool needs of the rows whose text was read. Answers are exact, as text."""
     packed = (
         {"id": _encodable(row.id), "text": row.text}
         | {"language": row.problem.language if row.problem.has_words else None}
-        | keys._asdict()
+        | row.twin_keys._asdict()
         | {"answer": None if row.answer is None else to_code(row.answer)}
-        | {"answer_only": row.is_key}
-        for row, keys in rows
-        if row.problem and keys
+        for row in rows
+        if row.problem
     )
     batches = in_batches(packed, _ROWS_AT_ONCE)
     return pyarrow.Table.from_batches(
@@ -49,26 +46,22 @@ def pack(rows: Iterable[tuple[Row, TwinKeys | None]]) -> pyarrow.Table:
     )
 
 
-def pack_rows(rows: Iterable[Row]) -> pyarrow.Table:
-    return pack((row, twin_keys(row.problem)) for row in rows if row.problem)
+def exact_keys(rows: Iterable[Row]) -> set[int]:
+    """Copies of a problem have the same key."""
+    return {row.twin_keys.exact for row in rows if row.problem}
 
 
-def is_copy(packed: pyarrow.Table, others: pyarrow.Table) -> NDArray[np.bool_]:
-    return np.isin(packed["exact"].to_numpy(), others["exact"].to_numpy())
+def keys_in(packed: pyarrow.Table) -> NDArray[np.int64]:
+    return np.asarray(packed["exact"])
 
 
-def without(packed: pyarrow.Table, others: pyarrow.Table) -> pyarrow.Table:
-    """Leave out the exact copies of the others."""
-    is_left_out = is_copy(packed, others)
+def is_copy(packed: pyarrow.Table, keys: Iterable[int]) -> NDArray[np.bool_]:
+    return np.isin(keys_in(packed), np.fromiter(keys, np.int64))
+
+
+def without(packed: pyarrow.Table, keys: Iterable[int]) -> pyarrow.Table:
+    is_left_out = is_copy(packed, keys)
     return packed.filter(~is_left_out) if is_left_out.any() else packed
-
-
-def copies_note(packed: pyarrow.Table, held_out: pyarrow.Table, place: str) -> list[str]:
-    if not len(copies := packed["id"].filter(is_copy(packed, held_out))):
-        return []
-    ids = ", ".join(copies[:10].to_pylist()) + (", ..." if len(copies) > 10 else "")
-    note = f"{len(copies):,} copies of validation or test problems were kept out of {place}"
-    return [f"{note} (ids {ids})."]
 
 
 @dataclass(frozen=True)

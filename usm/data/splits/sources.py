@@ -1,81 +1,85 @@
-"""A file as a run keeps it: read once, audited on the way, with the pool's rows packed."""
+"""A file as a run keeps it: read once, audited on the way, and sorted into labels and pool rows."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 
-import pyarrow
-
-from usm.config.settings import DataSettings
 from usm.data.rows.audit import Audit, Tally, combine
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.proposals import Proposal, require_gold, take_proposals
 from usm.data.rows.row import Row
 from usm.data.splits.pool import pack
-from usm.data.text.twins import TwinKeys
 
 
-@dataclass(frozen=True)
 class Source:
-    """`rows` are kept whole: those of `valid` and `test`, and a labeled file's with an equation.
+    """`role` is the `data.*` setting that names the file.
 
-    `without_equation` are in `packed` too: the rows with an answer key alone, and those of the
-    training file with a label that could not be used.
+    `rows` are kept whole, to learn from or to score on, and all others are `packed` for the pool.
+    `unusable` are those of the packed training rows whose label cannot be learned, and can still
+    be scored on. `proposals` are by exact twin key.
     """
 
-    name: str
-    fingerprint: str
-    rows: list[Row]
-    packed: pyarrow.Table
-    tally: Tally
-    proposals: dict[int, list[Proposal]]  # by exact twin key
-    without_equation: list[Row]
+    def __init__(
+        self,
+        dataset: Dataset,
+        role: str,
+        use_answers: bool = True,
+        advance: Callable[[int], None] = lambda done: None,
+    ) -> None:
+        self.name, self.fingerprint, self.role = dataset.source, dataset.fingerprint, role
+        self.tally = Tally(dataset)
+        self.rows: list[Row] = []
+        self.unusable: list[Row] = []
+        self.proposals: dict[int, list[Proposal]] = defaultdict(list)
+        self.packed = pack(self._pool_rows(dataset, use_answers, advance))
 
-    @classmethod
-    def read(
-        cls, dataset: Dataset, role: str, advance: Callable[[int], None] = lambda done: None
-    ) -> "Source":
-        tally, whole = Tally(dataset), []
-        proposals: dict[int, list[Proposal]] = {}
-        others: list[Row] = []
+    def _pool_rows(
+        self, dataset: Dataset, use_answers: bool, advance: Callable[[int], None]
+    ) -> Iterator[Row]:
+        for done, row in enumerate(dataset):
+            if done % 1000 == 0:
+                advance(done)
+            if self.role == "proposed":
+                yield self._without_proposals(row, dataset)
+                continue
+            self.tally.add(row)
+            if self.role != "auxiliary":
+                require_gold(self.name, row)
+            if self._keeps(row, use_answers):
+                self.rows.append(row)
+                continue
+            if self.role == "train" and row.problem and row.is_scored:
+                self.unusable.append(row)
+            yield row
 
-        def for_the_pool() -> Iterator[tuple[Row, TwinKeys | None]]:
-            for done, row in enumerate(dataset):
-                is_proposed = role.startswith("proposed")
-                row_proposals = take_proposals(row, dataset) if is_proposed else []
-                keys = tally.add(row)
-                if not (is_proposed or role.startswith("auxiliary")):
-                    require_gold(dataset.source, row)
-                if is_proposed:
-                    if keys and row_proposals:
-                        proposals.setdefault(keys.exact, []).extend(row_proposals)
-                    yield Row(row.record, row.id, row.text, row.problem), keys
-                elif role in ("valid", "test") or (role != "unlabeled" and row.equation):
-                    whole.append(row)
-                else:
-                    if row.problem and (row.is_scored if role == "train" else row.is_key):
-                        others.append(row)
-                    yield row, keys
-                if done % 1000 == 0:
-                    advance(done)
+    def _keeps(self, row: Row, use_answers: bool) -> bool:
+        """The one place that decides what counts as a label."""
+        if self.role in ("valid", "test"):
+            return True
+        if row.equation:
+            return self.role != "unlabeled"  # there it is hidden, to check pseudo-labels by
+        return row.is_key and use_answers
 
-        packed = pack(for_the_pool())
-        return cls(dataset.source, dataset.fingerprint, whole, packed, tally, proposals, others)
-
-    def keys(self, settings: DataSettings) -> list[Row]:
-        """Return the rows whose answer key is learned."""
-        return [row for row in self.without_equation if row.is_key and settings.use_answers]
+    def _without_proposals(self, row: Row, dataset: Dataset) -> Row:
+        if proposals := take_proposals(row, dataset):
+            self.proposals[row.twin_keys.exact] += proposals
+        self.tally.add(row)
+        return Row(row.record, row.id, row.text, row.problem)
 
 
 Sources = Mapping[str, Source]
-"""A run's files by role, such as `train`, `valid` and `added.1`."""
+"""A run's files by the names that results give them, such as `train`, `valid` and `added.1`."""
 
 
-def in_role(sources: Sources, kind: str) -> list[Source]:
-    return [source for role, source in sources.items() if role.startswith(kind)]
+def in_role(sources: Sources, *roles: str) -> list[Source]:
+    return [source for source in sources.values() if source.role in roles]
+
+
+def rows_in(sources: Sources, *roles: str) -> list[Row]:
+    return [row for source in in_role(sources, *roles) for row in source.rows]
 
 
 def fingerprints_of(sources: Sources) -> dict[str, str]:
-    return {role: source.fingerprint for role, source in sources.items()}
+    return {name: source.fingerprint for name, source in sources.items()}
 
 
 def audit_of(sources: Sources) -> Audit:

@@ -1,14 +1,15 @@
 """What is learned from besides the user's labels and pool. None of it is ever scored on."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 from usm.config.settings import DataSettings
 from usm.data.augmentation.variants import variants
 from usm.data.corpora.story_corpus import story_examples
 from usm.data.rows.row import Row
+from usm.data.splits.pool import exact_keys
 from usm.data.splits.sources import Sources, in_role
+from usm.data.splits.training_data import examples_of
 from usm.data.text.problem import Example, Language
 from usm.data.text.twins import twin_keys
 from usm.equations.tree import Operation, unknowns_in, walk
@@ -16,35 +17,33 @@ from usm.errors import DataError
 from usm.hashing import derive_seed, fingerprint
 
 Streams = dict[str, list[Example]]
-"""By name: `auxiliary`, `generated` and `variant`."""
 
 _TWINS = "twins of validation or test problems"
-_HIDDEN_TWINS = "twins of problems whose labels data.label_ratio hides"
 
 
-class Barred(NamedTuple):
-    """The twin keys of the problems whose labels a file from elsewhere must not give away.
+def barred_rows(held_out: list[Row], hidden: list[Row], crossed: list[Row]) -> dict[int, str]:
+    """Return the twin keys of the problems whose labels no stream may give away, each with why.
 
-    `held_out` are masked keys of the validation and test problems, and `hidden` of those whose
-    labels `data.label_ratio` hides. `labeled` are exact keys of those that calibration holds out.
+    A fold holds out the `crossed` rows, so only their exact copies are barred.
     """
-
-    held_out: Collection[int]
-    hidden: Collection[int]
-    labeled: Collection[int]
+    barred = dict.fromkeys(exact_keys(crossed), "copies of your labeled problems")
+    causes = ("twins of problems whose labels data.label_ratio hides", _TWINS)
+    for rows, cause in zip((hidden, held_out), causes, strict=True):
+        barred |= {row.twin_keys.masked: cause for row in rows if row.problem}
+    return barred
 
 
 def gather_streams(
     sources: Sources,
-    labeled: Sequence[Example],
-    barred: Barred,
+    rows: list[Row],
+    barred: Mapping[int, str],
     language: Language,
     settings: DataSettings,
     seed: int,
 ) -> tuple[Streams, list[str]]:
     """Return the streams that have problems, and notes."""
     streams: Streams = {}
-    notes = []
+    notes, labeled = [], examples_of(rows)
     for source in in_role(sources, "auxiliary"):
         causes = [_cause(row, barred, language, settings) for row in source.rows]
         kept = [
@@ -69,7 +68,7 @@ def gather_streams(
         kept = [
             example
             for example in examples
-            if twin_keys(example.problem).masked not in barred.held_out
+            if barred.get(twin_keys(example.problem).masked) != _TWINS
         ]
         if kept:
             streams[name] = kept
@@ -92,16 +91,13 @@ def streams_fingerprint(streams: Streams) -> str | None:
     return fingerprint(contents) if contents else None
 
 
-def _cause(row: Row, barred: Barred, language: Language, settings: DataSettings) -> str | None:
+def _cause(
+    row: Row, barred: Mapping[int, str], language: Language, settings: DataSettings
+) -> str | None:
     """Say why an auxiliary row is left out, if it is."""
     assert row.problem and row.equation
-    keys = twin_keys(row.problem)
-    if keys.masked in barred.held_out:
-        return _TWINS
-    if keys.masked in barred.hidden:
-        return _HIDDEN_TWINS
-    if keys.exact in barred.labeled:
-        return "copies of your labeled problems"
+    if cause := barred.get(row.twin_keys.masked) or barred.get(row.twin_keys.exact):
+        return cause
     if row.problem.language != language:
         return "in another language"
     if row.disagrees:

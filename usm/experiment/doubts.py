@@ -1,0 +1,187 @@
+"""The labels that look wrong to models that have not learned them: a run's own, or a file's."""
+
+import multiprocessing
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent import futures
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from usm.config.dotted import Flat, flatten
+from usm.config.loading import load_config, read_yaml
+from usm.config.settings import ComputeSettings
+from usm.data.rows.answer_text import answer_cell
+from usm.data.rows.dataset import Dataset
+from usm.data.rows.row import Row
+from usm.data.rows.writing import canonical
+from usm.data.splits.pool import exact_keys
+from usm.data.splits.sources import Source
+from usm.equations.answer import as_asked
+from usm.errors import DataError, UsmError
+from usm.experiment.held_out import learned_keys
+from usm.experiment.preparation import Prepared, prepare, read_sources, reader
+from usm.inference.answer_keys.evidence import Check, check, contradicts, model_equations
+from usm.inference.decoding import Solution
+from usm.inference.predictor import ModelParts
+from usm.inference.recalibration import Answered
+from usm.method.answer_keys.doubts import rank, wrong_shares
+from usm.method.cross_fit import FOLDS, Branch, cross_fit, fold_branches, train_branch
+from usm.method.pipeline import Pipeline
+from usm.method.stages.inputs import Inputs
+from usm.method.stages.runner import StageRunner
+from usm.method.untrained import teacher_spec
+from usm.observer import Observer
+from usm.stages.store import StageStore
+from usm.storage.location import Location
+from usm.storage.results import CONFIG, MODEL, RESULT
+from usm.training.backend import InlineBackend
+from usm.training.runtime import pick_device
+
+_TEACHERS_ALONE: Flat = {"rounds": 0, "compute.train_workers": 1}
+
+
+def check_labels(answered: Answered, model: ModelParts) -> list[Check]:
+    """A row whose equation misses its answer has two labels, and either may be the wrong one."""
+    checks = []
+    for row, solution in answered:
+        if solution.exact and row.answer is not None:
+            label = row
+            if row.value is not None and row.disagrees and not contradicts(row, solution):
+                label = replace(row, answer=as_asked(row.value))
+            checked = check(label, solution, model_equations(label, solution, model))
+            checks.append(checked._replace(row=row))
+    return checks
+
+
+def doubt_sheet(checks: Sequence[Check]) -> list[dict[str, Any]]:
+    """Return the rows whose label is contradicted, the likeliest wrong first."""
+    doubts = rank(checks, wrong_shares(checks).likeliest) if checks else []
+    return [
+        doubt_cells(row, solution) | {"chance_wrong": round(chance, 4)}
+        for row, solution, chance in doubts
+    ]
+
+
+def doubt_cells(row: Row, solution: Solution) -> dict[str, Any]:
+    """A row of the sheet, in which the user fills in `equation` or `answer`, or an option."""
+    return {
+        "id": row.id,
+        "text": row.text,
+        "equation": None,
+        "answer": None,
+        "current_equation": (label := canonical(row))["equation"],
+        "current_answer": label["answer"],
+        "guess": solution.equation,
+        "guess_answer": answer_cell(solution.exact[1]) if solution.exact else None,
+        "confidence": solution.confidence,
+        "place": row.place,
+    } | ({"options": label["options"]} if "options" in label else {})
+
+
+def check_file(
+    folder: Location, parts: ModelParts, dataset: Dataset, observer: Observer
+) -> list[Check]:
+    """`folder` is the model's or its run's. New models stay among its stages, if it is writable."""
+    rows = [row for row in dataset if row.problem and row.answer is not None]
+    if not rows:
+        raise DataError(f"{dataset.source} has no answer to check. Add a column named answer.")
+    new: list[Row] = []
+    learned: list[Row] = []
+    for row in rows:
+        (new if parts.origin.is_known and not parts.has_learned(row.problem) else learned).append(
+            row
+        )
+    run = _run_of(folder)
+    with ExitStack() as stack:
+        root = Location.of(stack.enter_context(tempfile.TemporaryDirectory()))
+        if run and (not run.is_local or os.access(run, os.W_OK)):
+            root = run
+        runner, judges = _runner(root / "stages", observer), [(parts, new)]
+        if learned:
+            observer.note(
+                f"The model may have learned {len(learned):,} of these keys. They are checked by "
+                f"{FOLDS} models, each trained without a share of the labels."
+            )
+            judges += _fold_models(learned, _prepared(run, parts, dataset, observer), runner)
+        checks = []
+        for model, judged in judges:
+            answered = list(
+                zip(judged, runner.solve("checking the keys", model, judged), strict=True)
+            )
+            if model is not parts:  # it was never calibrated, and is much like the one that was
+                answered = [(row, parts.rated(row.problem, solution)) for row, solution in answered]
+            checks += check_labels(answered, model)
+    if unchecked := len(rows) - len(checks):
+        observer.note(f"{unchecked:,} keys are not checked: no model without them has an answer.")
+    return checks
+
+
+def _runner(stages: Location, observer: Observer) -> StageRunner:
+    backend = InlineBackend(ComputeSettings())
+    return StageRunner(backend, StageStore(stages), observer, lambda metrics, step: None)
+
+
+def _run_of(folder: Location) -> Location | None:
+    places = (folder, folder.parent) if folder.name == MODEL else (folder,)
+    runs = (place for place in places if (place / CONFIG).exists() and (place / RESULT).exists())
+    return next(runs, None)
+
+
+def _prepared(
+    run: Location | None, parts: ModelParts, dataset: Dataset, observer: Observer
+) -> Prepared:
+    """Return the run as it was or, without it, the default recipe with its solver on the file."""
+    if run:
+        try:
+            config = load_config(flatten(read_yaml(run / CONFIG)) | _TEACHERS_ALONE)
+            return prepare(config, read_sources(config.data, reader(observer)))
+        except UsmError as error:
+            observer.note(f"The run's own data cannot be used, so this file is: {error}")
+    settings = {"solver": parts.spec.settings.model_dump(), "data.train": dataset.source}
+    return prepare(load_config(settings | _TEACHERS_ALONE), {"train": Source(dataset, "train")})
+
+
+def _fold_models(
+    rows: list[Row], prepared: Prepared, runner: StageRunner
+) -> Iterator[tuple[ModelParts, list[Row]]]:
+    """Yield each fold's model with the rows that it is the first to lack."""
+    data, parent = prepared.split.training, prepared.parent
+    trained = set(learned_keys(data, is_student=False))
+    rows = [row for row in rows if not (parent and parent.origin.has_learned(row.problem))]
+    pipeline = Pipeline(Inputs(prepared.config, data, prepared.untrained, runner))
+    branches = fold_branches(prepared.config, data, FOLDS)
+    with _training_elsewhere(branches[1:], pipeline.inputs) as elsewhere:
+        for model, held_out in cross_fit(pipeline, branches):
+            futures.wait(elsewhere)
+            known = trained - exact_keys(held_out)
+            yield model.parts, [row for row in rows if row.twin_keys.exact not in known]
+            rows = [row for row in rows if row.twin_keys.exact in known]
+
+
+@contextmanager
+def _training_elsewhere(
+    branches: Sequence[Branch], inputs: Inputs
+) -> Iterator[list[futures.Future[None]]]:
+    """Have a process for each branch put its model into the stage store, if there are cores.
+
+    A process that fails leaves nothing there, so this one trains that model, and meets any error.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    is_large = inputs.untrained.kind.is_pretrained or inputs.untrained.frozen is not None
+    if cores == 1 or not branches or is_large or pick_device(None).type != "cpu":
+        yield []
+        return
+    others = set(multiprocessing.active_children())
+    with futures.ProcessPoolExecutor(len(branches), multiprocessing.get_context("spawn")) as pool:
+        try:
+            yield [pool.submit(_train, branch, inputs.runner.store.root) for branch in branches]
+        finally:  # after Ctrl-C the pool would wait for its trainings
+            for process in set(multiprocessing.active_children()) - others:
+                process.terminate()
+
+
+def _train(branch: Branch, stages: Location) -> None:
+    untrained, runner = teacher_spec(branch.data, branch.config), _runner(stages, Observer())
+    train_branch(Pipeline(Inputs(branch.config, branch.data, untrained, runner)), branch)
