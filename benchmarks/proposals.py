@@ -12,7 +12,7 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from slips import slips
+from doubts import slips
 
 import usm
 from usm.data.rows.dataset import read_dataset

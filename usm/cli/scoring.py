@@ -8,7 +8,7 @@ import typer
 from usm.cli import options
 from usm.cli.console import print_json, print_table, say, tell
 from usm.errors import DataError
-from usm.report.summary import about_learned, analysis_table, percent
+from usm.report.summary import analysis_table, percent
 from usm.storage.location import Location
 from usm.storage.output import Output
 from usm.storage.results import MODEL
@@ -146,6 +146,13 @@ def compare(
     if require and result["verdict"] not in _PASSING[require]:
         tell(f"The new model does not meet --require {require}.")
         raise typer.Exit(1)
+
+
+def about_learned(count: int, right: int) -> str:
+    return (
+        f"That leaves out {count:,} rows that the model has learned, "
+        f"of which {percent(right / count)}% are right."
+    )
 
 
 def _names_of(*models: str) -> list[str]:

@@ -6,8 +6,9 @@ import typer
 
 from usm.cli import options
 from usm.cli.console import print_json, say
+from usm.cli.scoring import about_learned
 from usm.errors import DataError
-from usm.report.summary import about_learned, percent
+from usm.report.summary import percent
 from usm.storage.output import Output
 
 if TYPE_CHECKING:

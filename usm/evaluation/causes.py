@@ -3,17 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from enum import Enum
 from fractions import Fraction
 from typing import NamedTuple
 
 from usm.data.rows.row import Row
+from usm.data.text.chinese_numbers import chinese_quantities
 from usm.data.text.english_numbers import english_numbers
-from usm.data.text.first_revision import chinese_numbers
 from usm.data.text.problem import Problem
 from usm.equations.answer import same_answer
 from usm.equations.numerals import format_number, narrow
 from usm.equations.tree import Expression, Number, Operation, fill, walk
+from usm.errors import DataError
 from usm.inference.decoding import Solution
 
 
@@ -110,7 +112,9 @@ def _stands_unread(number: Fraction, problem: Problem) -> bool:
     """Say whether the number stands between the quantities, or within one, as 30 in `4:30`."""
     text, rest = narrow(problem.text), " | ".join(problem.between_quantities())
     written = {Fraction(digits) for digits in re.findall(r"[0-9]{1,30}(?:\.[0-9]{1,30})?", text)}
-    written |= {value for *_, value in (*english_numbers(rest), *chinese_numbers(rest))}
+    written |= {value for *_, value in english_numbers(rest)}
+    with suppress(DataError):  # such as a numeral that is not well formed
+        written |= {quantity.value for quantity in chinese_quantities(rest)}
     for value, words in _NUMBER_WORDS.items():
         if re.search(f"(?<![a-z])(?:{words})", rest.lower()):
             written.add(Fraction(value))

@@ -243,10 +243,3 @@ def models_of(result: Result) -> dict[str, Scores]:
 
 def _points(gain: Gain) -> str:
     return f"{spread(Interval(**gain), '+')} points"
-
-
-def about_learned(count: int, right: int) -> str:
-    return (
-        f"That leaves out {count:,} rows that the model has learned, "
-        f"of which {percent(right / count)}% are right."
-    )

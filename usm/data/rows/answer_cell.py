@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from usm.data.rows.answer_grammar import CLOCK, NOT_ONE_NUMBER, RANGE, UNSURE, parse_cell
 from usm.data.text.asked import asks_for_ratio
+from usm.data.text.english_numbers import DENOMINATORS, SCALES
 from usm.data.text.problem import Problem
 from usm.equations.tree import evaluate
 from usm.equations.units import factor_to_asked_unit
@@ -17,11 +18,9 @@ from usm.errors import DataError
 if TYPE_CHECKING:
     from lark import ParseTree, Token
 
-_PARTS = "halves third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-_SCALES = {name: Fraction(1, size) for size, name in enumerate(_PARTS.split(), start=2)}
-_SCALES |= {"quarter": Fraction(1, 4), "hundredth": Fraction(1, 100), "tens": Fraction(10)}
-_SCALES |= {"dozen": Fraction(12), "hundred": Fraction(100), "thousand": Fraction(1000)}
-_SCALES |= {"million": Fraction(10**6), "billion": Fraction(10**9)}
+_SCALES = {name: Fraction(1, size) for name, size in DENOMINATORS.items() if name != "half"}
+_SCALES |= {name: Fraction(size) for name, size in SCALES.items()}
+_SCALES |= {"halves": Fraction(1, 2), "tens": Fraction(10)}
 _SCALES |= dict.fromkeys("万萬", Fraction(10**4)) | dict.fromkeys("亿億", Fraction(10**8))
 _SCALE = re.compile(rf"({'|'.join(_SCALES)})s?(?![a-z])")
 _ASKED_SCALE = re.compile(

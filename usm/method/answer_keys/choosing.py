@@ -1,6 +1,7 @@
 """Which of the equations that give a key a trained solver takes the text to mean."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,18 +25,19 @@ class Choice(NamedTuple):
 
 
 def choose_equations(inputs: Inputs, spec: SolverSpec, labels: Sequence[Label]) -> list[Choice]:
-    examples = inputs.examples(labels, spec)
+    # A label whose equations the solver cannot write, as with too rare a constant, has no example.
+    choices = [Choice(label.likeliest.equation if label.candidates else None) for label in labels]
+    numbered = [
+        label._replace(problem=replace(label.problem, id=str(place)))
+        for place, label in enumerate(labels)
+    ]
+    examples = inputs.examples(numbered, spec)
     weighed = inputs.runner.log_probs("choosing among the equations", spec, examples)
-    scored, choices = zip(examples, weighed, strict=True), []
-    for label in labels:
-        if not label.writable_by(spec).candidates:  # such as those with too rare a constant
-            choices.append(Choice(label.likeliest.equation if label.candidates else None))
-            continue
-        example, log_probs = next(scored)
+    for example, log_probs in zip(examples, weighed, strict=True):
         scores = np.add(log_probs, example.log_priors)
         equation = from_tokens(example.targets[scores.argmax()], spec.kind.notation)
         share = np.exp(scores.max() - np.logaddexp.reduce(scores))
         total = min(1.0, np.exp(log_probs).sum())
         is_among = total / (total + _NOT_FOUND * (1 - total))
-        choices.append(Choice(equation, float(share * is_among)))
+        choices[int(example.source.id)] = Choice(equation, float(share * is_among))
     return choices
