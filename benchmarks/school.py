@@ -11,9 +11,9 @@ from pathlib import Path
 
 import usm
 from usm.config.dotted import parse_overrides
+from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.dataset import read_dataset
 from usm.data.rows.writing import write_table
-from usm.equations.numerals import format_number
 from usm.report.summary import scores_table
 from usm.storage.location import Location
 
@@ -23,7 +23,7 @@ KEPT = ("Body", "Question", "Problem", "Answer", "Solution-Type")
 def keyed(row):
     """A bank without answers gets its equations' values as keys."""
     record = {name: cell for name, cell in row.record.fields.items() if name in KEPT}
-    return {"Answer": "none" if row.answer is None else format_number(row.answer)} | record
+    return {"Answer": "none" if row.answer is None else answer_cell(row.answer)} | record
 
 
 def write_parts(bank, folder, seed):
