@@ -2,8 +2,8 @@
 
 python benchmarks/algebra.py FILE MODEL...
 
-The published rule is Kushman et al.'s (2014), which DRAW-1K's and HMWP's papers follow: every number
-of the key is among the solved values, in any order. It does not ask which unknown was wanted.
+The published rule is Kushman et al.'s (2014), which DRAW-1K's and HMWP's papers follow: every
+number of the key is among the solved values, in any order. It ignores what was asked for.
 """
 
 import argparse
@@ -46,9 +46,7 @@ def main():
         pairs = list(zip(rows, Predictor(read_model(name)).solve(problems_of(rows)), strict=True))
         published = [meets_published_rule(*pair) for pair in pairs]
         strict = [row.answer is not None and solution.gives(row.answer) for row, solution in pairs]
-        print(
-            f"{name}: {with_interval(published)} as published, {with_interval(strict)} by usm's rule"
-        )
+        print(f"{name}: published rule {with_interval(published)}, usm's {with_interval(strict)}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 import ast
 import itertools
 import operator
+import re
 from fractions import Fraction
 
 import pytest
@@ -89,6 +90,23 @@ def test_values_agree_with_an_independent_oracle(text):
     except ZeroDivisionError:
         expected = None
     assert value_or_none(parse_equation(text).expression) == expected
+
+
+@given(trees(decimals, "+-*/"), st.data())
+def test_one_token_more_or_changed_is_read_as_python_reads_it_or_refused(tree, data):
+    tokens = to_text(tree).replace("(", "( ").replace(")", " )").split()
+    place = data.draw(st.integers(0, len(tokens) - 1))
+    new = data.draw(st.sampled_from(["7", "0.5", "+", "-", "*", "/", "(", ")", "&", "@", "!", "_"]))
+    tokens[place : place + data.draw(st.integers(0, 1))] = [new]
+    text = " ".join(tokens)
+    try:
+        value = evaluate(parse_equation(text).expression)
+    except EquationError:
+        return
+    # Python knows neither "2 (3)" nor a unary plus, and a name at the end is a unit.
+    spelled = re.sub(r"(?<=[0-9)]) (?=\()", " * ", text.removesuffix(" _"))
+    spelled = re.sub(r"(^|[-+*/(] )\+ ", r"\1", spelled)
+    assert value == pythons_value(ast.parse(spelled, mode="eval").body), text
 
 
 @given(st.text() | st.text("0123456789+-*/^()=xy;%.,:½ rn[]", max_size=25))

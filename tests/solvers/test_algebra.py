@@ -9,6 +9,8 @@ import usm
 from tests.solvers.pretend_gpu import pretend_gpu
 from tests.support import as_lines, generated, read_lines, split_of
 from usm.config.loading import load_config
+from usm.equations.notation import from_tokens
+from usm.equations.tree import evaluate
 from usm.inference.model import Model
 from usm.inference.predictor import ModelParts
 from usm.method.labels import training_examples
@@ -92,6 +94,15 @@ def test_another_solver_says_that_it_cannot(tiny):
         None,
         "solver.name=dns writes only + - * / ^, and no unknowns",
     }
+
+
+def test_another_solver_learns_a_linear_equation_rearranged(tiny):
+    text = "Taking 5 from a number and multiplying by 4 is like adding 7 and multiplying by 3."
+    spec, labeled, _ = untrained(tiny, "dns", [{"text": text, "equation": "4(x-5)=3(x+7)"}])
+    (example,) = training_examples(labeled, spec)
+    assert (
+        evaluate(from_tokens(example.targets[0], spec.kind.notation), example.source.values) == 41
+    )
 
 
 def test_self_training_and_keys_work_on_systems(tiny, tmp_path):

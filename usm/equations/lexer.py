@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from usm.equations.functions import CALL, PI
@@ -39,6 +40,7 @@ _SPELLINGS = [
         r"(?i)\bconst_(?=[0-9])": "",
     }.items()
 ]
+_PLAIN = re.compile(r"(?:x=)?(?:[-+/^()=%.0-9 ]|\*(?!\*))*")  # has none of those spellings
 # Between two operands, x is a times sign: 3 x 4. Where x is worked with, 3x(x+1) has an unknown.
 _TIMES = re.compile(r"(?<=[0-9)%])\s*[xX]\s*(?=[0-9(]|\.[0-9])")
 _X_IN_A_SUM = re.compile(r"[-+*/^(0-9] ?[xX]\b|\b[xX] ?[-+*/^(]")
@@ -47,10 +49,11 @@ _INNERMOST_CALL = re.compile(rf"(?<![A-Za-z_]){CALL} ?\([^()]*\)")
 _LEXEME = re.compile(
     rf"(?:(?P<mixed>{MIXED})|(?P<decimal>[0-9]+(?:\.[0-9]+)?[eE][-+]?[0-9]{{3,}}|{DECIMAL}))"
     r"(?P<percent>\s*(?:%(?!(?<= %) [0-9])|percent\b))?"
+    r"|(?P<sign>[-+*:^()=;]|/(?!/)|%(?!(?<= %) [0-9])|,(?![0-9])|(?<![0-9]),)"
     rf"|(?P<function>{CALL})"
-    r"|(?P<division>//|(?i:mod)(?![A-Za-z_])|(?<= )%(?= [0-9]))"
+    r"|(?P<division>//|(?i:mod)(?![A-Za-z_])|%)"
     r"|(?P<name>[^\W\d]\w*(?: [A-Za-z]{2,}\b)*|[?□])"
-    r"|(?P<sign>[-+*/:^()=%;]|,(?![0-9])|(?<![0-9]),)|(?P<other>\S)"
+    r"|(?P<other>\S)"
 )
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {"trillion": 10**12, "k": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
@@ -95,10 +98,11 @@ def lex(written: str, *, has_times: bool = False) -> list[Lexeme]:
     if symbol := _NO_PLAIN_NUMBER.search(written):
         raise EquationError(f"it has {symbol[0]!r}; write it in digits and signs, as 3.14 or ^2")
     text = narrow(written).translate(_SIGNS).strip().rstrip(".。;")
-    for pattern, replacement in _SPELLINGS:
-        text = pattern.sub(replacement, text)
-    if not _X_IN_A_SUM.search(with_times := _TIMES.sub("*", text)):
-        text = with_times
+    if not _PLAIN.fullmatch(text):
+        for pattern, replacement in _SPELLINGS:
+            text = pattern.sub(replacement, text)
+        if not _X_IN_A_SUM.search(with_times := _TIMES.sub("*", text)):
+            text = with_times
     if "," in text:
         # If no comma of a call has a space after it, they all part its arguments: gcd(12,160).
         calls = _INNERMOST_CALL if ", " in text else _FROM_FIRST_CALL
@@ -125,12 +129,17 @@ def _lexeme(match: re.Match[str], text: str) -> Lexeme:
         return Lexeme("name" if match["name"] else "function", match[0].casefold())
     if match["other"]:
         raise EquationError(_complaint(match, text))
-    if match["mixed"]:
-        whole, numerator, denominator = fraction_parts(match["mixed"])
+    return _number(*match.group("mixed", "decimal", "percent"))
+
+
+@lru_cache(maxsize=65_536)
+def _number(mixed: str | None, decimal: str, percent: str | None) -> Lexeme:
+    if mixed:
+        whole, numerator, denominator = fraction_parts(mixed)
         value = whole + numerator / denominator
     else:
-        value = decimal_value(match["decimal"])
-    return Lexeme("number", format_number(value / 100 if match["percent"] else value))
+        value = decimal_value(decimal)
+    return Lexeme("number", format_number(value / 100 if percent else value))
 
 
 def _complaint(match: re.Match[str], text: str) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from usm.equations.functions import CHAINED, DEFINITIONS, InexpressibleError
 from usm.equations.lexer import Lexeme, lex
@@ -24,7 +24,7 @@ from usm.equations.tree import (
 from usm.errors import EquationError
 
 if TYPE_CHECKING:
-    from lark import Lark, Token
+    from lark import Lark, ParseTree
 
 PLACEHOLDER = re.compile(r"number([0-9]{1,3})$")
 
@@ -44,43 +44,69 @@ sides: sum? (_EQUALS sum?)* -> listed
 ?factor: NAME -> name | _OPEN sum _CLOSE | FUNCTION _OPEN sum (_COMMA sum)* _CLOSE -> call
 %declare NUMBER NAME FUNCTION OPERATOR PLUS MINUS POWER _PERCENT _EQUALS _COMMA _OPEN _CLOSE
 """
+_UNFINISHED = "it ends where a number should stand"
 _SIGNS = {"+": "PLUS", "-": "MINUS", "^": "POWER", "%": "_PERCENT", "=": "_EQUALS"}
 _SIGNS |= {",": "_COMMA", ";": "_COMMA", "(": "_OPEN", ")": "_CLOSE"}
 
 
 def parse(lexemes: Sequence[Lexeme]) -> list[list[Expression]]:
     """Return the sides of each statement. Names become unknowns, and `number0` a slot."""
-    from lark import Token, UnexpectedToken
+    shape = tuple(
+        _SIGNS.get(text, "OPERATOR") if kind == "sign" else kind.upper() for kind, text in lexemes
+    )
+    parsed, texts = _parsed(shape), [text for _, text in lexemes]
+    if isinstance(parsed, _Fault):
+        raise EquationError(parsed.complaint.format(repr(texts[parsed.place]) if texts else ""))
 
-    parser, depth = _parser().parse_interactive(), 0
-    if sum(kind == "sign" and text not in "()" for kind, text in lexemes) > MAX_OPERATORS:
-        raise EquationError(f"it is over the limit of {MAX_OPERATORS} operators")
-    try:
-        for kind, text in lexemes:
-            depth += (text == "(") - (text == ")")
-            if depth > MAX_NESTING:
-                raise EquationError(f"its brackets nest deeper than the limit of {MAX_NESTING}")
-            name = _SIGNS.get(text, "OPERATOR") if kind == "sign" else kind.upper()
-            parser.feed_token(Token(name, text))
-        statements: list[list[Expression]] = parser.feed_eof()
-    except UnexpectedToken as error:
-        raise EquationError(_complaint(error.token, error.expected, depth)) from error
-    if not (statements := list(filter(None, statements))):
-        raise EquationError("it ends where a number should stand")
+    def built(node: Any) -> Any:
+        if isinstance(node, str):
+            return texts[int(node)]
+        return getattr(_TREES, node.data)(list(map(built, node.children)))
+
+    if not (statements := list(filter(None, built(parsed)))):
+        raise EquationError(_UNFINISHED)
     return statements
 
 
-def _complaint(token: Token, expected: set[str], depth: int) -> str:
-    wants_number = "NUMBER" in expected
-    if token.type == "$END" or token == "=":
-        if depth and not wants_number:
-            return "a bracket is opened but never closed"
-        return "it ends where a number should stand"
+class _Fault(NamedTuple):
+    complaint: str  # with {} for the lexeme at `place`
+    place: int = 0
+
+
+@lru_cache(maxsize=16_384)
+def _parsed(shape: tuple[str, ...]) -> ParseTree | _Fault:
+    """Equations of one shape share a parse tree, whose tokens hold their places."""
+    from lark import Token, UnexpectedToken
+
+    if (
+        sum(
+            map(
+                shape.count, ("PLUS", "MINUS", "POWER", "OPERATOR", "_COMMA", "_EQUALS", "_PERCENT")
+            )
+        )
+        > MAX_OPERATORS
+    ):
+        return _Fault(f"it is over the limit of {MAX_OPERATORS} operators")
+    parser, depth, place = _parser().parse_interactive(), 0, 0
+    try:
+        for place, name in enumerate(shape):
+            depth += (name == "_OPEN") - (name == "_CLOSE")
+            if depth > MAX_NESTING:
+                return _Fault(f"its brackets nest deeper than the limit of {MAX_NESTING}")
+            parser.feed_token(Token(name, str(place)))
+        return cast("ParseTree", parser.feed_eof())
+    except UnexpectedToken as error:
+        return _Fault(_complaint(error.token.type, "NUMBER" in error.expected, depth), place)
+
+
+def _complaint(found: str, wants_number: bool, depth: int) -> str:
+    if found in ("$END", "_EQUALS"):
+        return "a bracket is opened but never closed" if depth and not wants_number else _UNFINISHED
     if wants_number:
-        return f"{token.value!r} stands where a number should"
-    if depth < 0:
-        return "a bracket is closed but never opened"
-    return f"an operator is missing before {token.value!r}"
+        return "{} stands where a number should"
+    return (
+        "a bracket is closed but never opened" if depth < 0 else "an operator is missing before {}"
+    )
 
 
 class _Trees:
@@ -91,7 +117,7 @@ class _Trees:
 
     def operation(self, parts: list[Any]) -> Expression:
         left, operator, right = parts
-        return Operation(operator.value, left, right)
+        return Operation(operator, left, right)
 
     def times(self, parts: list[Expression]) -> Expression:
         return Operation("*", *parts)
@@ -107,15 +133,18 @@ class _Trees:
             return Number(-operand.value)
         return Operation("-", Number(Fraction(0)), operand)
 
-    def leaf(self, parts: list[Token]) -> Expression | None:
-        return leaf_of(parts[0].value)
+    def leaf(self, parts: list[str]) -> Expression | None:
+        return leaf_of(parts[0])
 
-    def name(self, parts: list[Token]) -> Expression:
+    def name(self, parts: list[str]) -> Expression:
         placeholder = PLACEHOLDER.fullmatch(parts[0])
-        return Slot(int(placeholder[1])) if placeholder else Unknown(parts[0].value)
+        return Slot(int(placeholder[1])) if placeholder else Unknown(parts[0])
 
     def call(self, parts: list[Any]) -> Expression:
-        return check_size(_applied(parts[0].value, parts[1:]))
+        return check_size(_applied(parts[0], parts[1:]))
+
+
+_TREES = _Trees()
 
 
 def _applied(name: str, arguments: list[Expression]) -> Expression:
@@ -153,4 +182,4 @@ def _definition(name: str) -> Expression:
 def _parser() -> Lark:
     from lark import Lark
 
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Trees())
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic")

@@ -1,5 +1,6 @@
 """Rearranges an equation in one unknown into an expression for that unknown."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 
@@ -14,7 +15,9 @@ class _NotLinearError(EquationError):
     pass
 
 
-def rearranged(equation: Operation) -> Expression | None:
+def rearranged(
+    equation: Operation, quantities: Sequence[Fraction] = (), *, may_repeat: bool = False
+) -> Expression | None:
     """Return an expression for the unknown that has each of the equation's numbers once, if any.
 
     Multiplying out `3 * (x + 2) = 2 * (x + 5)` would repeat some, and hide what the text says.
@@ -26,13 +29,13 @@ def rearranged(equation: Operation) -> Expression | None:
         if _count_unknowns(equation) == 1:
             return _isolate(left, right, next(filter(_is_unknown, walk(left))))
         (slope, offset), (other_slope, other_offset) = _linear_form(left), _linear_form(right)
-        if evaluate(slope) == evaluate(other_slope):
+        if not (lead := evaluate(slope, quantities) - evaluate(other_slope, quantities)):
             raise EquationError("its unknown cancels out")
-        if evaluate(slope) < evaluate(other_slope):
+        if lead < 0:
             slope, offset, other_slope, other_offset = other_slope, other_offset, slope, offset
         difference = _combine("-", other_offset, offset)
         expression = _combine("/", difference, _combine("-", slope, other_slope))
-        if _count_numbers(expression) <= _count_numbers(equation):
+        if may_repeat or _count_numbers(expression) <= _count_numbers(equation):
             return expression
     return None
 

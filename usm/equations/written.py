@@ -94,11 +94,15 @@ def _parse_with_units(written: str, has_times: bool) -> WrittenEquation:
 
 def _parse(text: str, has_times: bool) -> WrittenEquation:
     lexemes = lex(text, has_times=has_times)
-    statements = parse(_with_products(lexemes if ";" in text else _without_unit(lexemes)))
-    if any(kind == "name" for kind, _ in lexemes):
-        names = {name for sides in statements for side in sides for name in unknowns_in(side)}
-        if names:
-            return _as_system(statements, names)
+    if lexemes[1:2] == [_EQUALS] and [kind for kind, _ in lexemes].count("name") == 1:
+        # The commonest case, "x = ...", needs no solving.
+        is_named = lexemes[0].kind == "name" and not PLACEHOLDER.match(lexemes[0].text)
+        lexemes = lexemes[2:] if is_named else lexemes
+    lexemes = _with_products(lexemes if ";" in text else _without_unit(lexemes))
+    statements = parse(lexemes)
+    names = {text for kind, text in lexemes if kind == "name" and not PLACEHOLDER.match(text)}
+    if names:
+        return _as_system(statements, names)
     if len(statements) == 1:
         return _from_equal_sides(statements[0])
     parts = [_from_equal_sides(sides).expression for sides in statements]
@@ -164,7 +168,8 @@ def _as_system(statements: list[list[Expression]], names: set[str]) -> WrittenEq
 
 def _with_products(lexemes: list[Lexeme]) -> list[Lexeme]:
     """`xy` is a product, where `x` and `y` also stand alone."""
-    letters = {text for kind, text in lexemes if kind == "name" and len(text) == 1}
+    if not (letters := {text for kind, text in lexemes if kind == "name" and len(text) == 1}):
+        return lexemes
     return [
         Lexeme(kind, part)
         for kind, text in lexemes

@@ -38,7 +38,7 @@ class Label(NamedTuple):
 
     def writable_by(self, spec: SolverSpec) -> "Label":
         candidates = [
-            (equation, weight)
+            (spec.wording_of(Example(self.problem, equation)), weight)
             for equation, weight in self.candidates
             if not spec.obstacle(Example(self.problem, equation))
         ]

@@ -1,6 +1,7 @@
 """All that is needed to build a solver again, here or in another process."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -12,8 +13,9 @@ from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import MAX_QUANTITIES, Example, Problem
 from usm.equations.notation import leaf_of, to_tokens
-from usm.equations.tree import OPERATORS, UNKNOWNS, Number
-from usm.errors import SettingsError
+from usm.equations.rearrange import rearranged
+from usm.equations.tree import OPERATORS, UNKNOWNS, Expression, Number, Operation, unknowns_in
+from usm.errors import EquationError, SettingsError
 from usm.nn.encoders.cues import word_cues
 from usm.nn.pretrained.checkpoint import Pretrained
 from usm.nn.pretrained.features import FeatureProjection
@@ -118,9 +120,18 @@ class SolverSpec:
         """The spec without the frozen encoder, for a worker whose problems carry its vectors."""
         return replace(self, frozen=None)
 
+    def wording_of(self, example: Example) -> Expression:
+        """A solver without unknowns learns a linear equation in one of them as an expression."""
+        equation = example.equation
+        if isinstance(equation, Operation) and equation.operator == "=":
+            with suppress(EquationError):  # a teacher's beam may have no solution
+                if not self.vocabulary.has_systems and len(unknowns_in(equation)) == 1:
+                    return rearranged(equation, example.problem.values, may_repeat=True) or equation
+        return equation
+
     def obstacle(self, example: Example) -> str | None:
         """Say why this solver could never write the example's equation, if it could not."""
-        tokens = to_tokens(example.equation, self.kind.notation)
+        tokens = to_tokens(self.wording_of(example), self.kind.notation)
         if not example.problem.quantities:
             return "the text has no quantity"
         needed = set(tokens).intersection(OPERATORS).difference(self.vocabulary.operators)
