@@ -2,12 +2,14 @@
 
 python benchmarks/row_path.py
 
-It traces an inline run from its start to its first loss. A file is on the way if one of its
-functions takes or returns the row, in any form, alone or in a list or another object.
+It traces an inline run from its start to its first loss. A file sees the row if one of its
+functions takes or returns it, in any form, alone or within another object. It hands the row on if
+it is on the call stack when the row first appears in another class, or reaches the solver.
 """
 
 import sys
 import tempfile
+import traceback
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -39,7 +41,7 @@ def holds_row(value, holders, depth=0):
 
 
 def trace(settings, out):
-    files, holders, calls = {}, {}, Counter()
+    seeing, handing_on, holders, calls = {}, {}, {}, Counter()
 
     def look(frame, event, returned):
         code = frame.f_code
@@ -48,8 +50,12 @@ def trace(settings, out):
         calls[code, event] += 1
         if calls[code, event] <= CALLS_LOOKED_AT and code.co_name != "<module>":
             arguments = [frame.f_locals.get(name) for name in code.co_varnames[: code.co_argcount]]
+            known = len(holders)
             if holds_row([returned, *arguments], holders):
-                files[Path(code.co_filename).relative_to(ROOT)] = None
+                seeing[code.co_filename] = None
+            if len(holders) > known or code.co_name == "log_prob":
+                stack = [caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame)]
+                handing_on.update(dict.fromkeys(reversed(stack)))
         if event == "return" and code.co_qualname == "Loss.forward":
             raise ReachedLossError
 
@@ -57,8 +63,18 @@ def trace(settings, out):
     try:
         usm.run(settings, out=out)
     except ReachedLossError:
-        return list(files), list(holders)
+        return seeing, handing_on, holders
     raise SystemExit("The run reached no loss.")
+
+
+def show(title, paths):
+    files = [Path(path).relative_to(ROOT) for path in paths if path.startswith(str(ROOT))]
+    by_package = defaultdict(list)
+    for file in files:
+        by_package["/".join(file.parts[: 2 if file.parts[0] == "data" else 1])].append(file.stem)
+    print(f"{len(files)} files {title}")
+    for package, names in by_package.items():
+        print(f"  {package} ({len(names)}): {', '.join(names)}")
 
 
 def main():
@@ -69,13 +85,10 @@ def main():
             rows = [f"{name} has {n} figs and eats 2. How many are left?,{n}-2" for n in (7, 8, 9)]
             settings[f"data.{role}"] = file = Path(folder, f"{role}.csv")
             file.write_text("\n".join(["text,equation", *rows]))
-        files, holders = trace(settings, Path(folder, "run"))
-    by_package = defaultdict(list)
-    for file in files:
-        by_package["/".join(file.parts[: 2 if file.parts[0] == "data" else 1])].append(file.stem)
-    for package, names in by_package.items():
-        print(f"{package} ({len(names)}): {', '.join(names)}")
-    print(f"{len(files)} files\n{len(holders)} classes: {', '.join(holders)}")
+        seeing, handing_on, holders = trace(settings, Path(folder, "run"))
+    show("see the row", seeing)
+    show("hand it on", handing_on)
+    print(f"{len(holders)} classes hold it: {', '.join(holders)}")
 
 
 if __name__ == "__main__":

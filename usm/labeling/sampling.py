@@ -12,9 +12,9 @@ from usm.errors import UsmError
 from usm.hashing import derive_seed
 from usm.labeling.endpoint import Endpoint
 from usm.labeling.failures import Failure
-from usm.labeling.pace import Pace
 from usm.labeling.replies import CUT_OFF, Reply
 from usm.labeling.teacher import Teacher
+from usm.labeling.throttle import Throttle
 from usm.labeling.usage import Usage
 from usm.labeling.vote import Vote
 from usm.observer import Advance, Observer
@@ -43,7 +43,7 @@ class _Sampler:
         self._settings, self._budget = teacher.settings, teacher.budget
         self._open: dict[asyncio.Task[None], Usage] = {}  # with the most that each can cost
         self._stopping = asyncio.Event()
-        self._pace = Pace(FIRST_BACKOFF)
+        self._throttle = Throttle(FIRST_BACKOFF)
         self._ended = self._replies = self._usable = self._cut_off = self._failed = 0
         self._is_slowed = False
         self._last_failure: str | None = None
@@ -121,7 +121,7 @@ class _Sampler:
             result, used = await self._endpoint.ask(client, messages, seed, cap)
             if isinstance(result, Reply):
                 self._budget.settle(reservation, used, result)
-                self._pace.answered(sent)
+                self._throttle.answered(sent)
                 if result.is_cut_off and (longer := self._budget.longer_cap(cap)):
                     least_cap = longer
                     continue
@@ -141,14 +141,18 @@ class _Sampler:
 
     def _stop_or_slow_down(self, failure: Failure, sent: float) -> None:
         if failure.action == "slow":
-            self._pace.refused(sent)
+            self._throttle.refused(sent)
         if failure.action == "stop":
             self._stop(failure.reason)
-        elif self._pace.refusals > self._settings.retries + _MORE_TRIES_WHEN_LIMITED:
+        elif self._throttle.refusals > self._settings.retries + _MORE_TRIES_WHEN_LIMITED:
             self._stop(f"{failure.reason}. That goes on, so check the account's limits and credit")
         elif failure.wait and failure.wait > _LONGEST_WAIT:
             self._stop(f"{failure.reason}. Wait the {failure.wait / 60:,.0f} minutes that it asks")
-        elif failure.wait and self._pace.hold(failure.wait) and failure.wait >= _WAIT_WORTH_A_NOTE:
+        elif (
+            failure.wait
+            and self._throttle.hold(failure.wait)
+            and failure.wait >= _WAIT_WORTH_A_NOTE
+        ):
             self._observer.note(f"Waiting {failure.wait:.0f} s, as the server asks.")
         elif failure.action == "slow" and not self._is_slowed:
             self._is_slowed = True
@@ -164,7 +168,7 @@ class _Sampler:
             self._stop(self._last_failure)
 
     async def _may_send(self) -> bool:
-        while not self._stopping.is_set() and (wait := self._pace.wait()) > 0:
+        while not self._stopping.is_set() and (wait := self._throttle.wait()) > 0:
             await self._sleep(min(wait, FIRST_BACKOFF))  # a reply may end the pause
         return not self._stopping.is_set()
 

@@ -8,7 +8,7 @@ _FEWEST_TO_MEASURE = 5  # replies from which to measure the server's rate
 _GAP_DECAY = 0.99  # for each reply, in case the limit has eased
 
 
-class Pace:
+class Throttle:
     """A refusal pauses all requests, and single ones then try again at doubling intervals.
 
     Once one gets through, requests are spaced at the rate that the server has accepted so far.
