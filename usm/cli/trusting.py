@@ -122,7 +122,7 @@ def _doubtful_keys(
     """Return the sheet's rows, and what to expect of the first `count`."""
     from usm.cli.data import print_findings_in_brief
     from usm.cli.with_model import ModelOnFile
-    from usm.experiment.doubts import check_file, doubt_sheet
+    from usm.experiment.doubts import check_file, doubt_cells, doubts_in
     from usm.method.answer_keys.broken import why_broken
     from usm.method.answer_keys.doubts import what_to_expect
 
@@ -134,5 +134,8 @@ def _doubtful_keys(
     checks = check_file(Location.of(model), opened.parts, opened.dataset, ConsoleObserver())
     if not checks:
         raise UsmError(f"The model has no answer to any problem of {file}, so it checked no key.")
-    rows = doubt_sheet(checks)
+    rows = [
+        doubt_cells(row, solution) | {"chance_wrong": round(chance, 4)}
+        for row, solution, chance in doubts_in(checks)
+    ]
     return rows, what_to_expect(checks, min(count, len(rows)))

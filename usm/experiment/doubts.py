@@ -26,7 +26,7 @@ from usm.inference.answer_keys.evidence import Check, check, contradicts, model_
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
 from usm.inference.recalibration import Answered
-from usm.method.answer_keys.doubts import rank, wrong_shares
+from usm.method.answer_keys.doubts import Doubt, rank, wrong_shares
 from usm.method.cross_fit import FOLDS, Branch, cross_fit, fold_branches, train_branch
 from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
@@ -55,13 +55,9 @@ def check_labels(answered: Answered, model: ModelParts) -> list[Check]:
     return checks
 
 
-def doubt_sheet(checks: Sequence[Check]) -> list[dict[str, Any]]:
-    """Return the rows whose label is contradicted, the likeliest wrong first."""
-    doubts = rank(checks, wrong_shares(checks).likeliest) if checks else []
-    return [
-        doubt_cells(row, solution) | {"chance_wrong": round(chance, 4)}
-        for row, solution, chance in doubts
-    ]
+def doubts_in(checks: Sequence[Check]) -> list[Doubt]:
+    """Return the labels that are contradicted, the likeliest wrong first."""
+    return rank(checks, wrong_shares(checks).likeliest) if checks else []
 
 
 def doubt_cells(row: Row, solution: Solution) -> dict[str, Any]:

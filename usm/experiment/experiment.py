@@ -9,7 +9,7 @@ from usm.data.rows.writing import write_rows
 from usm.data.splits.sources import fingerprints_of
 from usm.experiment.assessment import Evaluator, assess, right_by_problem
 from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
-from usm.experiment.doubts import check_labels, doubt_sheet
+from usm.experiment.doubts import check_labels, doubt_cells, doubts_in
 from usm.experiment.found_equations import describe_keys, equations_file
 from usm.experiment.held_out import finished_model, outcomes_of
 from usm.experiment.notes import notes_on
@@ -121,8 +121,9 @@ class Experiment:
         if config.calibration_folds or not objective:
             files |= self._review(model, evaluator.answers("final", best), held_out)
             if folds:
-                doubts = doubt_sheet(check_labels(held_out, model))
-                files[DOUBTS] = "".join(f"{json.dumps(row)}\n" for row in doubts).encode()
+                doubts = doubts_in(check_labels(held_out, model))
+                sheet = (doubt_cells(doubt.row, doubt.solution) for doubt in doubts)
+                files[DOUBTS] = "".join(f"{json.dumps(row)}\n" for row in sheet).encode()
         if not objective:
             files |= equations_file(self._pipeline, best, prepared.split, self._folder)
         self._folder.publish(files | {RESULT: json_file(result)}, last.number)
