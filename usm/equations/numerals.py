@@ -24,7 +24,8 @@ MIXED = (
 
 # Each character maps to one, so offsets hold. The full-width stop and comma are left alone:
 # in Chinese text they end a sentence or a clause, even between digits.
-_NARROW = str.maketrans("０１２３４５６７８９％（）／⁄∕－−﹣＋＄", "0123456789%()///---+$")
+_WIDE = "０１２３４５６７８９％（）／⁄∕－−﹣＋＄"
+_NARROW, _HAS_WIDE = str.maketrans(_WIDE, "0123456789%()///---+$"), re.compile(f"[{_WIDE}]")
 _WIDE_POINT = re.compile("(?<=[０-９])．(?=[０-９])")
 # The percent signs are all that Unicode names so. Arabic has marks of its own within numbers.
 _SIGNS = {"٪": "%", "﹪": "%", "٫": ".", "٬": "\u202f"}
@@ -34,7 +35,7 @@ _PERCENT_FIRST = re.compile(r"(?<![0-9A-Za-z)])(?<![0-9)] )%([0-9]+(?:[.,][0-9]+
 
 def narrow(text: str) -> str:
     """Return the text with full-width digits and signs as ASCII, at the same length."""
-    return text if text.isascii() else _WIDE_POINT.sub(".", text).translate(_NARROW)
+    return _WIDE_POINT.sub(".", text).translate(_NARROW) if _HAS_WIDE.search(text) else text
 
 
 def with_ascii_digits(text: str) -> str:

@@ -66,6 +66,8 @@ class Suffixes:
         if suffix := self._pattern.match(text, quantity.end):
             scale = PERCENT if suffix["percent"] else self._scales.get(suffix["scale"].lower(), 1)
             quantity = replace(quantity.scaled(Fraction(scale)), end=suffix.end())
+        if text[quantity.start - 1] not in "-–$€£ ":  # so no minus sign ends here
+            return quantity
         before = (max(0, quantity.start - 9), quantity.start)
         if (minus := _MINUS.search(text, *before)) and not _AFTER_UNIT.search(text, *before):
             quantity = replace(quantity, value=-quantity.value, start=minus.start())
@@ -196,8 +198,9 @@ def from_digits(text: str, chinese: bool) -> Iterator[Quantity]:
                 yield Quantity.from_fraction(match["fraction"], *match.span())
         else:
             value = decimal_value(match["list"] or match["decimal"])
-            extra = part_value(match["extra"]) if match["extra"] else 0
-            yield Quantity(value + extra, *match.span())
+            if match["extra"]:
+                value += part_value(match["extra"])
+            yield Quantity(value, *match.span())
 
 
 def _from_words(text: str, start: int, end: int, value: Fraction) -> Quantity:
