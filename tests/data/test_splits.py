@@ -33,7 +33,7 @@ def test_the_pools_type_has_no_label():
     pool = hiding.training.pool
     assert pool.table.column_names == ["id", "text", "language", "masked", "exact"]
     names = {field.name for field in dataclasses.fields(pool.take([0])[0])}
-    assert names == {"id", "text", "language", "quantities", "options", "vectors"}
+    assert names == {"id", "text", "language", "script", "quantities", "options", "vectors"}
 
 
 def test_copies_of_held_out_problems_stay_out_of_the_pool_and_of_pretraining():
