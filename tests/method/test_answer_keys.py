@@ -33,7 +33,7 @@ from usm.data.text.problem import Problem
 from usm.equations.notation import to_text
 from usm.equations.search import search
 from usm.equations.tree import ARITHMETIC, fill
-from usm.experiment.doubts import doubt_cells
+from usm.experiment.doubts import doubt_cells, trains_side_by_side
 from usm.inference.answer_keys.evidence import is_slip
 from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols, survey, task_of
 from usm.inference.decoding import Solution
@@ -300,7 +300,10 @@ def test_a_model_without_its_run_checks_learned_keys_by_training_on_the_file(sch
     rows = [row for row in read_lines(school[0]["data.train"]) if "pens" in row["text"]][:30]
     rows[7]["answer"] += 10
     file, sheet = written(tmp_path / "some.jsonl", rows), tmp_path / "out.jsonl"
-    assert usm_command("doubts", tmp_path / "alone", file, "--out", sheet).code == 0
+    said = usm_command("doubts", tmp_path / "alone", file, "--out", sheet)
+    assert said.code == 0
+    # With cores to spare, other processes have trained the later folds meanwhile.
+    assert ("fold 3 teacher is already trained" in said.errors) == trains_side_by_side()
     assert read_lines(sheet)[0]["id"] == "8"
     assert not (tmp_path / "alone" / "stages").exists()
 

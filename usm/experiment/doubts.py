@@ -156,17 +156,21 @@ def _fold_models(
             rows = [row for row in rows if row.twin_keys.exact in known]
 
 
+def trains_side_by_side() -> bool:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return cores != 1 and pick_device(None).type == "cpu"
+
+
 @contextmanager
 def _training_elsewhere(
     branches: Sequence[Branch], inputs: Inputs
 ) -> Iterator[list[futures.Future[None]]]:
-    """Have a process for each branch put its model into the stage store, if there are cores.
+    """Have a process for each branch put its model into the stage store, if that is quicker.
 
     A process that fails leaves nothing there, so this one trains that model, and meets any error.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     is_large = inputs.untrained.kind.is_pretrained or inputs.untrained.frozen is not None
-    if cores == 1 or not branches or is_large or pick_device(None).type != "cpu":
+    if is_large or not (branches and trains_side_by_side()):
         yield []
         return
     others = set(multiprocessing.active_children())
