@@ -77,7 +77,7 @@ def read_sources(settings: DataSettings, read: Read) -> Sources:
         if cause := why_broken([row for row in source.rows if row.is_key]):
             raise DataError(f"The keys of {source.name} look broken: {cause}.")
     # They come from elsewhere, so the user's encoding and decimal mark say nothing of them.
-    foreign = DataSettings(columns=settings.columns, use_answers=False)
+    foreign = DataSettings(columns=settings.columns)
     for number, path in enumerate(settings.auxiliary, start=1):
         files[f"auxiliary.{number}"] = read(path, foreign, "auxiliary")
     return files

@@ -57,7 +57,7 @@ class Source:
             return True
         if row.equation:
             return self.role != "unlabeled"  # there it is hidden, to check pseudo-labels by
-        return row.is_key and use_answers
+        return row.is_key and use_answers and self.role != "auxiliary"
 
     def _without_proposals(self, row: Row, dataset: Dataset) -> Row:
         if proposals := take_proposals(row, dataset):
