@@ -37,7 +37,7 @@ def saved(path, rows):
 
 def test_solve_names_the_option_and_takes_the_decimal_mark():
     assert "That is option B." in usm_command("solve", MODEL, WITH_OPTIONS).out
-    assert "That is no option." in usm_command("solve", MODEL, f"{TEXT} A) 1 B) 2").out
+    assert "None of the options matches." in usm_command("solve", MODEL, f"{TEXT} A) 1 B) 2").out
     assert "option" not in usm_command("solve", MODEL, TEXT, "--json").json()
     assert "--decimal-mark" in usm_command("solve", MODEL, WITH_COMMA).errors
     assert "27 - 15 = 12" in usm_command("solve", MODEL, WITH_COMMA, "--decimal-mark", "comma").out
@@ -128,7 +128,7 @@ def test_a_served_model_names_options_and_takes_the_decimal_mark(tmp_path, monke
 def test_rejected_rows_are_grouped_mended_and_read_back(tmp_path):
     file, sheet = tmp_path / "in.csv", tmp_path / "rejected.xlsx"
     file.write_text(
-        "Task;equation\nAdd 2,5 and 1.250.;2,5+\nAdd 4 and 6.;round(4/6)\nAdd 8 and 6.;log(8/6)\n"
+        "Task;equation\nAdd 2,5 and 1.250.;2,5+\nAdd 4 and 6.;int(4/6)\nAdd 8 and 6.;log(8/6)\n"
         "=Add 1 and 2.;1+2+\nAdd 3 and 4.;3+4\n"
     )
     flags = ("--column", "text=Task", "--rejected", sheet, "--json")

@@ -6,7 +6,8 @@ import pytest
 
 from usm.data.corpora.story_corpus import questions, read_questions, story_examples
 from usm.equations.notation import to_text
-from usm.equations.tree import evaluate, fill
+from usm.equations.solving import answer_of
+from usm.equations.tree import fill
 
 
 def test_each_question_is_joined_to_its_story_and_held_out_with_it(tmp_path):
@@ -35,7 +36,7 @@ def test_every_question_is_distinct_and_read_with_an_equation_that_has_a_value(l
     for question in corpus:
         example = question.example()
         assert example.problem.language == language and example.problem.quantities, question
-        evaluate(example.equation, example.problem.values)
+        answer_of(example.equation, example.problem.values)
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

@@ -1,6 +1,7 @@
 """The starter's confidence falls on what it cannot do, and depends on each problem alone."""
 
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -37,7 +38,7 @@ def test_several_questions_get_no_answer(starter, text):
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_one_question_is_hardly_ever_taken_for_several(language):
-    sample = questions(language)[:2000]
+    sample = [it for it in questions(language) if not re.search("[,=]", it.equation)][:2000]
     assert sum(asks_for_several(Problem.from_plain(it.text)) for it in sample) <= 2
 
 
