@@ -54,6 +54,7 @@ class Solution:
     # The rest is private.
     exact: tuple[Expression, Answer] | None = field(default=None, repr=False)
     options: AnswerOptions = field(default=(), repr=False)
+    problem: Problem | None = field(default=None, repr=False, compare=False)  # if it has options
     beams: Sequence[EvaluatedBeam] = field(default=(), repr=False, compare=False)
     signs: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)
     bears_promise: bool = field(default=True, repr=False, compare=False)
@@ -65,7 +66,8 @@ class Solution:
         """Private. `equation` has numbers in place of slots."""
         number, text = as_number(value), answer_text(value, problem)
         answer = None if number is None else plain_number(number)
-        return cls(to_text(equation), answer, confidence, None, text, (equation, value))
+        solution = cls(to_text(equation), answer, confidence, None, text, (equation, value))
+        return replace(solution, problem=problem) if problem and problem.options else solution
 
     @property
     def unknowns(self) -> list[dict[str, int | float]]:
@@ -82,7 +84,7 @@ class Solution:
     @property
     def option(self) -> str | None:
         """The letter of the answer option that the answer matches, if the problem has one."""
-        chosen = matching_option(self.options, self.exact[1]) if self.exact else None
+        chosen = matching_option(self.options, self.exact[1], self.problem) if self.exact else None
         return chosen.label if chosen else None
 
     @property

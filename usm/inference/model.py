@@ -6,6 +6,7 @@ from dataclasses import replace
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import DecimalMark, ReadingOptions
 from usm.errors import DataError, UsmError
+from usm.inference.answer_keys.checking import KeyCheck, check_key, keyed_row
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts, Predictor
 from usm.inference.promises import Threshold
@@ -53,6 +54,14 @@ class Model:
         reading = replace(self._reading, decimal_mark=decimal_mark)
         solutions = self._predictor.solve([read_problem(text, reading) for text in texts])
         return list(map(threshold.applied, solutions))
+
+    def check(
+        self, text: str, answer: str | float, *, decimal_mark: DecimalMark | None = None
+    ) -> KeyCheck:
+        """Say whether the answer, such as `35`, `"6 r 2"` or `"B"`, follows from the text."""
+        problem = read_problem(text, replace(self._reading, decimal_mark=decimal_mark))
+        (solution,) = self._predictor.solve([problem])
+        return check_key(keyed_row(problem, answer, decimal_mark), solution, self._parts)
 
 
 def read_problem(text: str, reading: ReadingOptions) -> Problem | str:

@@ -57,24 +57,31 @@ def are_all_read(options: AnswerOptions) -> bool:
     return all(option_value(option) is not None for option in options)
 
 
-def matching_option(options: AnswerOptions, answer: Answer) -> AnswerOption | None:
+def matching_option(
+    options: AnswerOptions, answer: Answer, problem: Problem | None = None
+) -> AnswerOption | None:
     """Return the option that is this value, else the nearest that is this value rounded.
 
     An option of `30%` is also met by 30, which is what an equation for a percentage may give.
+    `problem` shows the answer's unit, so that `5¢` is not met by five dollars.
     """
     value, matches = as_number(answer), []
+    like = None if isinstance(answer, Fraction) else answer
+    has_dollars = problem is None or bool(re.search(r"(?i)\$|dollar", problem.text))
     for option in options:
-        offer = option_value(option, None if isinstance(answer, Fraction) else answer)
-        if offer is None:
+        try:
+            offer, tolerance = read_answer(option.text, like, problem, commas_in_doubt=False)
+        except DataError:
             continue
         if value is None or (offered := as_number(offer)) is None:
             if same_answer(answer, offer):
                 return option
             continue
         for rank, meant in enumerate([value, value / 100] if "%" in option.text else [value]):
-            if same_answer(meant, offered, rounding_tolerance(option.text)):
-                matches.append((rank, abs(meant - offered), option))
-    return min(matches)[2] if matches else None
+            if same_answer(meant, offered, tolerance):
+                is_other_unit = "$" in option.text and not has_dollars  # $75 beside 75¢
+                matches.append((rank, abs(meant - offered), is_other_unit, option))
+    return min(matches)[-1] if matches else None
 
 
 def parse_answer(

@@ -15,7 +15,7 @@ from usm.data.files.formats.records import Formula
 from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.answers import matching_option
 from usm.data.rows.row import Row
-from usm.data.text.decorations.options import AnswerOptions
+from usm.data.text.problem import Problem
 from usm.equations.answer import Answer
 from usm.equations.notation import to_text
 from usm.equations.numerals import plain_number
@@ -39,13 +39,13 @@ def canonical(row: Row) -> dict[str, Any]:
         "quantities": [plain_number(value) for value in values],
         "equation": None if row.equation is None else to_text(fill(row.equation, values)),
         "answer": answer_cell(row.answer),
-    } | _option_cells(row.problem.options, row.answer)
+    } | _option_cells(row.problem, row.answer)
 
 
-def _option_cells(options: AnswerOptions, answer: Answer | None) -> dict[str, Any]:
-    if not options:
+def _option_cells(problem: Problem, answer: Answer | None) -> dict[str, Any]:
+    if not (options := problem.options):
         return {}
-    chosen = None if answer is None else matching_option(options, answer)
+    chosen = None if answer is None else matching_option(options, answer, problem)
     return {"options": dict(options), "option": chosen.label if chosen else None}
 
 
@@ -80,7 +80,7 @@ def _grid(rows: Rows, names: Sequence[str]) -> Iterator[list[Any]]:
     yield from ([flat(row.get(name)) for name in names] for row in rows)
 
 
-def _csv(stream: IO[bytes], rows: Rows, names: Sequence[str]) -> None:
+def write_csv(stream: IO[bytes], rows: Rows, names: Sequence[str]) -> None:
     def inert(cell: Any) -> Any:
         """A spreadsheet would run text that begins like a formula."""
         is_risky = isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?![0-9.]*$)", cell)
@@ -126,5 +126,5 @@ def _workbook(stream: IO[bytes], rows: Rows, names: Sequence[str]) -> None:
     stream.write(packed.getbuffer())
 
 
-_ENCODERS = {".jsonl": _json_lines, ".csv": _csv, ".xlsx": _workbook}
+_ENCODERS = {".jsonl": _json_lines, ".csv": write_csv, ".xlsx": _workbook}
 TABLE_SUFFIXES = tuple(_ENCODERS)
