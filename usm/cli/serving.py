@@ -22,7 +22,7 @@ def serve(
     min_confidence: options.MinConfidence = None,
     threads: Annotated[int, typer.Option(min=1, max=256, help="How many cores solve a batch.")] = 1,
 ) -> None:
-    """Answer over HTTP: POST /solve, GET /health, /openapi.json and a page at /."""
+    """Answer over HTTP: POST /solve and /check, GET /health, /openapi.json and a page at /."""
     if not host:  # a socket would take it for every address
         raise UsmError("--host is empty. Name an address, such as 127.0.0.1 or 0.0.0.0.")
     from usm.inference.model_files import read_model

@@ -20,27 +20,38 @@ app = typer.Typer()
 def solve(
     model: options.ModelFolder,
     text: str,
+    key: Annotated[
+        str | None, typer.Option("--answer", metavar="KEY", help="An answer to check.")
+    ] = None,
     as_json: options.AsJson = False,
     min_precision: options.MinPrecision = None,
     min_confidence: options.MinConfidence = None,
     decimal_mark: options.DecimalMarkName = None,
 ) -> None:
-    """Solve one problem."""
+    """Solve one problem, and check its answer key if you give one."""
     from usm.inference.model import Model
     from usm.inference.model_files import read_model
-    from usm.inference.wording import worded
+    from usm.inference.promises import Threshold
+    from usm.inference.wording import key_verdict, worded
 
     mark = options.FileOptions(decimal_mark=decimal_mark).reading().decimal_mark
-    solution = Model(read_model(model)).solve(
-        text, min_precision=min_precision, min_confidence=min_confidence, decimal_mark=mark
-    )
+    parts, verdict = read_model(model), ""
+    threshold = Threshold.of(parts, min_precision, min_confidence)
+    if key is None:
+        solution = threshold.applied(Model(parts).solve(text, decimal_mark=mark))
+        found, failure = solution.to_dict(), solution.reason and f"solve it: {solution.reason}"
+    else:
+        checked = Model(parts).check(text, key, decimal_mark=mark).withheld_below(threshold)
+        found, failure = checked.to_dict(), checked.reason and f"check it: {checked.reason}"
+        solution, verdict = checked.solution, key_verdict(checked, key)
     if as_json:
-        print_json(solution.to_dict())
-    if solution.reason:
-        raise DataError(f"Cannot solve it: {solution.reason}.")
+        print_json(found)
+    if failure:
+        raise DataError(f"Cannot {failure}.")
     if not as_json:
         answer, confidence, steps, option = worded(solution)
-        lines = [f"{answer}  ({confidence})", *(f"  {step}" for step in steps), option]
+        answer = answer or f"No answer: {solution.reason}."
+        lines = [f"{answer}  ({confidence})", *(f"  {step}" for step in steps), option, verdict]
         say("\n".join(filter(None, lines)))
 
 

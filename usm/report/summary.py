@@ -28,6 +28,10 @@ def percent(share: float | None) -> str:
     return NOTHING if share is None else f"{100 * share:.1f}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def spread(interval: Interval, sign: str = "") -> str:
     margin = f" ± {100 * interval.margin:.1f}" if interval.margin else ""
     return f"{100 * interval.mean:{sign}.1f}{margin}"

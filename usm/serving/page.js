@@ -1,74 +1,130 @@
 "use strict";
 
 const element = (id) => document.getElementById(id);
-const make = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 const form = document.querySelector("form");
-let asking = new AbortController();
+const main = document.querySelector("main");
+const box = element("text");
+// A proxy may serve the page at /maths as well as at /maths/.
+const base = location.origin + location.pathname.replace(/\/?$/, "/");
+const sheets = new Map(); // the server's reply for each section, the oldest first
 
-async function ask(signal) {
-  const seconds = form.dataset.seconds;
+function tell(message, hasFailed = false) {
+  element("status").textContent = message;
+  element("status").classList.toggle("failed", hasFailed);
+}
+
+// The refusal may be usm's, or a proxy's in JSON of any shape or in HTML.
+function refusal(reply, body) {
+  if (reply.status === 413) return "That is too long for the server. Send it in parts.";
+  if (reply.ok) return "Something other than usm replied. Reload the page, and sign in if asked.";
+  if (reply.status === 422 && typeof body?.detail === "string") return body.detail;
+  const said = [body?.detail, body?.message, body?.error?.message, body?.error];
+  const cause = said.find((text) => typeof text === "string") ?? reply.statusText;
+  const opening = reply.status < 500 ? "The request was refused" : "The server is not available";
+  return `${opening} (status ${reply.status})${cause ? `: ${cause.slice(0, 300)}` : "."}`;
+}
+
+async function ask(content, name) {
+  const query = new URLSearchParams(name ? { name } : {});
+  if (element("comma").checked) query.set("decimal_mark", "comma");
+  const waiting = new AbortController();
+  const timer = setTimeout(() => waiting.abort(), 1000 * form.dataset.seconds);
   try {
-    const reply = await fetch("page", {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({
-        texts: [element("text").value],
-        decimal_mark: element("comma").checked ? "comma" : null,
-      }),
-      signal: AbortSignal.any([signal, AbortSignal.timeout(1000 * seconds)]),
-    });
-    if (reply.status === 413) return { reason: "the text is too long" };
-    const body = await reply.json();
-    return reply.ok ? body[0] : { reason: body.detail };
-  } catch (error) {
-    const wait = error.name === "TimeoutError" ? ` within ${seconds} seconds` : "";
-    return { reason: `the server did not reply${wait}; try again` };
+    const options = { method: "POST", body: content, signal: waiting.signal };
+    const reply = await fetch(`${base}worksheet?${query}`, options);
+    const body = await reply.json().catch(() => null);
+    return reply.ok && body?.html ? body : { failure: refusal(reply, body) };
+  } catch {
+    const wait = waiting.signal.aborted ? ` within ${form.dataset.seconds} seconds` : "";
+    return { failure: `The server did not reply${wait}. Try again.` };
+  } finally {
+    clearTimeout(timer);
   }
 }
 
-function marked([text, value]) {
-  if (value === null) return text;
-  const mark = make("mark", text);
-  if (value !== text) mark.dataset.value = value;
-  return mark;
+function show(sheet) {
+  main.insertAdjacentHTML("afterbegin", sheet.html); // the server has escaped every text in it
+  sheets.set(main.firstElementChild, sheet);
 }
 
-function doubtAt(chance) {
-  if (chance < 0.5) return "This is a guess. It is more likely wrong than right.";
-  return chance < 0.8 ? "The model is not sure of this. Check it." : "";
+// The storage may be full or forbidden. The answers then last until the page is reloaded.
+function withStorage(action) {
+  try {
+    action(sessionStorage);
+  } catch {}
 }
 
-function show({ status, reason, answer, confidence, chance, option, steps = [], read = [] }) {
-  const texts = { status, answer, confidence, option };
-  texts.reason = reason && `No answer: ${reason}.`.replace(/\.\.$/, ".");
-  texts.doubt = answer && doubtAt(chance);
-  for (const [id, text] of Object.entries(texts)) element(id).textContent = text ?? "";
-  element("result").classList.toggle("doubtful", chance < 0.5);
-  element("steps").replaceChildren(...steps.map((step) => make("li", step)));
-  element("sureness").hidden = !confidence;
-  element("meter").value = chance ?? 0;
-  element("reading").hidden = !read.length;
-  element("read").replaceChildren(...read.map(marked));
+const remember = () => withStorage((storage) => storage.setItem(base, JSON.stringify([...sheets.values()])));
+
+async function solve(content, name) {
+  if (element("solve").disabled) return;
+  element("solve").disabled = element("upload").disabled = true;
+  tell("Solving…");
+  const sheet = await ask(content, name);
+  element("solve").disabled = element("upload").disabled = false;
+  tell(sheet.failure ?? "", Boolean(sheet.failure));
+  if (sheet.failure) return element("status").scrollIntoView({ block: "nearest" });
+  show(sheet);
+  remember();
+  box.scrollTop = 0;
+  main.firstElementChild.scrollIntoView({ block: "nearest" });
 }
 
-// When the problem changes, clear the old answer and drop any that is still on its way.
-function withdraw(status) {
-  asking.abort();
-  asking = new AbortController();
-  show({ status });
-  return asking.signal;
-}
+const actions = {
+  // `navigator.clipboard` exists only under HTTPS, which a school's own server may lack.
+  copy(section, button) {
+    document.oncopy = (event) => {
+      event.clipboardData.setData("text/plain", sheets.get(section).text);
+      event.preventDefault();
+    };
+    getSelection().selectAllChildren(section); // Safari copies nothing without a selection
+    button.textContent = document.execCommand("copy") ? "Copied" : "Not copied";
+    getSelection().removeAllRanges();
+    document.oncopy = null;
+    setTimeout(() => (button.textContent = "Copy"), 2000);
+  },
+  download(section) {
+    const href = URL.createObjectURL(new Blob([sheets.get(section).csv], { type: "text/csv" }));
+    Object.assign(document.createElement("a"), { href, download: "answers.csv" }).click();
+  },
+  print(section) {
+    for (const other of sheets.keys()) other.classList.toggle("printing", other === section);
+    print();
+  },
+  remove(section) {
+    sheets.delete(section);
+    section.remove();
+    remember();
+  },
+};
 
-form.addEventListener("input", () => withdraw(""));
-form.addEventListener("submit", async (event) => {
+main.addEventListener("click", ({ target }) => {
+  actions[target.dataset.do]?.(target.closest(".sheet"), target);
+});
+main.addEventListener("change", ({ target }) => {
+  const list = target.closest(".sheet").querySelector(".items");
+  const order = target.checked ? "place" : "rank";
+  list.append(...[...list.children].sort((first, second) => first.dataset[order] - second.dataset[order]));
+});
+addEventListener("afterprint", () => main.querySelector(".printing")?.classList.remove("printing"));
+
+form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const signal = withdraw("Solving…");
-  const reply = await ask(signal);
-  if (signal.aborted) return;
-  show(reply);
-  element("outcome").scrollIntoView({ block: "nearest" });
+  solve(box.value);
+});
+element("upload").addEventListener("click", () => element("file").click());
+element("file").addEventListener("change", async ({ target }) => {
+  if (target.files.length) await solve(target.files[0], target.files[0].name);
+  target.value = ""; // so that the same file can be opened again, once it is corrected
+});
+box.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) element("solve").click();
+});
+// The box grows with its text, so that the start of a problem stays in sight.
+box.addEventListener("input", () => {
+  if (box.scrollHeight > box.clientHeight) box.style.height = `${box.scrollHeight + 2}px`;
+  if (!box.value) box.style.height = "";
 });
 
-element("text").addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-});
+element("openapi").href = `${base}openapi.json`;
+withStorage((storage) => JSON.parse(storage.getItem(base) ?? "[]").forEach(show));

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, model_validator
 
 from usm.data.text.reading_options import DecimalMark
 
@@ -31,6 +31,16 @@ class SolveRequest(BaseModel):
     decimal_mark: DecimalMark | None = Field(None, description="With comma, 2,5 is 2.5.")
 
 
+class CheckRequest(SolveRequest):
+    answers: list[SkipValidation[str | float]] = Field(description="One for each text.")
+
+    @model_validator(mode="after")
+    def _has_an_answer_for_each_text(self) -> "CheckRequest":
+        if len(self.answers) != len(self.texts):
+            raise ValueError("give as many answers as texts")
+        return self
+
+
 class Solution(BaseModel):
     equation: str | None
     answer: int | float | None = Field(description="The answer, if it is one number.")
@@ -47,6 +57,19 @@ class Solution(BaseModel):
 
 class SolveReply(BaseModel):
     solutions: list[Solution] = Field(description="One for each text, in order.")
+
+
+class Check(Solution):
+    """The model's own solution, and what it makes of the given answer."""
+
+    reason: str | None = Field(description="Why there is no chance, or else no solution.")
+    chance_right: float | None = Field(description="That the given answer is right.")
+    key_equation: str | None = Field(description="An equation that gives it.")
+    likelier_answer: str | None = Field(description="The model's answer, if that is likelier.")
+
+
+class CheckReply(BaseModel):
+    checks: list[Check] = Field(description="One for each text, in order.")
 
 
 class Health(BaseModel):

@@ -7,6 +7,7 @@ from statistics import mode
 from typing import Any, NamedTuple
 
 from usm.data.text.problem import Language, Problem
+from usm.data.text.question import asks_for_no_number
 from usm.data.text.scripts import HAN, LATIN, is_word
 
 _NAMES = {
@@ -77,12 +78,16 @@ def language_obstacle(
     """
     if not problem.has_words:
         return None
-    foreign = other_language(problem.text, problem.language)
+    # It is refused either way, so less evidence will do: "Was ist 3 + 4?" is no yes-or-no question.
+    is_refused = not english_words(problem.text) and (
+        not problem.quantities or (problem.language == "en" and asks_for_no_number(problem))
+    )
+    foreign = other_language(problem.text, problem.language, 0 if is_refused else _LEAST_BYTES)
     if problem.script not in (None, writing.script):
         is_read = False
     elif writing.language in USUAL_WRITINGS:
         is_read = problem.language == writing.language
-        is_read = is_read and (foreign is None or _was_learned(problem, knows))
+        is_read = is_read and (foreign is None or _was_learned(problem, knows, is_refused))
     else:
         # The identifier confuses close languages, such as Hindi and Marathi.
         seems = "en" if english_words(problem.text) > 1 else foreign or writing.language
@@ -97,14 +102,14 @@ def english_words(text: str) -> int:
     return len(set(_ENGLISH.findall(text.lower())))
 
 
-def other_language(text: str, script: Language) -> str | None:
+def other_language(text: str, script: Language, least_bytes: int = _LEAST_BYTES) -> str | None:
     """Return the code of the text's language, if that is surely not the usual one of its script.
 
     The identifier takes a second to load, so plain English and Chinese never reach it.
     """
     is_chinese = script == "zh" and len(_KANA_OR_HANGUL.findall(text)) < 3
     is_plain = is_chinese or (script == "en" and english_words(text) > 1)
-    if is_plain or len("".join(filter(str.isalpha, text)).encode()) < _LEAST_BYTES:
+    if is_plain or len("".join(filter(str.isalpha, text)).encode()) < least_bytes:
         return None
     ranking = _identifier().rank(text)
     likeliest, probability = ranking[0]
@@ -112,10 +117,12 @@ def other_language(text: str, script: Language) -> str | None:
     return str(likeliest) if is_sure and likeliest not in _UNLIKELY else None
 
 
-def _was_learned(problem: Problem, knows: Callable[[str], bool]) -> bool:
+def _was_learned(problem: Problem, knows: Callable[[str], bool], is_refused: bool) -> bool:
     is_english_model = sum(map(knows, ("the", "how", "many", "what", "and"))) > 1
     is_third = problem.language == "en" and not is_english_model
-    return _known_share(problem, knows) > (0 if is_third else _LEAST_KNOWN)
+    if is_third:
+        return _known_share(problem, knows) > 0
+    return not is_refused and _known_share(problem, knows) > _LEAST_KNOWN
 
 
 def _known_share(problem: Problem, knows: Callable[[str], bool]) -> float:

@@ -93,6 +93,12 @@ def has_question(problem: Problem) -> bool:
     return any(map(_asks, problem.words))
 
 
+def is_question(sentence: str) -> bool:
+    """Stricter than `has_question`, which "a box which holds 5" would meet."""
+    is_marked = re.search("[?？؟]|(?:^|，)求", sentence)
+    return bool(is_marked or _ASKS.search(sentence.lower()) or _ASKS_IN_CHINESE.search(sentence))
+
+
 def asks_for_several(problem: Problem) -> bool:
     """Say whether it holds two questions, or one with two parts."""
     text = problem.text.lower()

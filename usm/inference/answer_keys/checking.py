@@ -20,10 +20,13 @@ from usm.inference.calibration import log_odds
 from usm.inference.confidence import Signs, chance
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
+from usm.inference.promises import Threshold
 
 # The log-odds of a right key, where half of all keys are wrong. `benchmarks/check.py` fits them.
-_WEIGHTS = {"agrees": 3.41, "confidence": 0.61, "differs": 2.2, "evidence": -0.96}
-_SHARES = np.linspace(0.005, 0.995, 100)[:, None]  # of wrong keys that a worksheet may have
+_WEIGHTS = {"agrees": 3.33, "confidence": 0.65, "differs": 1.78, "evidence": -0.77}
+# The shares of wrong keys that a worksheet may have. Their prior is Beta(0.5, 2).
+_SHARES = np.linspace(0.005, 0.995, 100)[:, None]
+_LOG_PRIOR = np.log(_SHARES**-0.5 * (1 - _SHARES))[:, 0]
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,10 @@ class KeyCheck:
         assert self.chance_right is not None and self.solution.confidence is not None
         for_solution = (1 - self.chance_right) * self.solution.confidence
         return self.solution if for_solution > self.chance_right else None
+
+    def withheld_below(self, threshold: Threshold) -> "KeyCheck":
+        """Private. A threshold withholds the model's own answer, and leaves the key's chance."""
+        return replace(self, solution=threshold.applied(self.solution))
 
     def to_dict(self) -> dict[str, Any]:
         return self.solution.to_dict() | {
@@ -99,13 +106,13 @@ def signs_of(checked: Check) -> Signs:
 def checked_together(checks: Sequence[KeyCheck]) -> list[KeyCheck]:
     """Allow for how many keys of one worksheet seem wrong, by Bayes' rule over that share.
 
-    Among sound keys, a disagreement is likelier the model's fault. A lone key keeps its chance.
+    Among sound keys, a disagreement is likelier the model's fault.
     """
     places = [place for place, checked in enumerate(checks) if checked.chance_right is not None]
     alone = np.array([checks[place].chance_right for place in places])
     right = (1 - _SHARES) * alone  # [shares, keys]
     either = right + _SHARES * (1 - alone)
-    fit = np.log(either).sum(axis=1)
-    together = np.average(right / either, axis=0, weights=np.exp(fit - fit.max()))
+    posterior = _LOG_PRIOR + np.log(either).sum(axis=1)
+    together = np.average(right / either, axis=0, weights=np.exp(posterior - posterior.max()))
     chances = dict(zip(places, together.tolist(), strict=True))
     return [replace(checked, chance_right=chances.get(at)) for at, checked in enumerate(checks)]

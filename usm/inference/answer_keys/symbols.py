@@ -59,11 +59,15 @@ class SearchSymbols(NamedTuple):
     operators: Sequence[str] = ()
 
 
+def asks_for_percent(problem: Problem) -> bool:
+    return bool(_ASKS_FOR_PERCENT.search(" ".join(split_question(problem)[1])))
+
+
 def task_of(key: AnswerKey, symbols: SearchSymbols) -> SearchTask:
     problem, values = key.problem, key.problem.values
     question = " ".join(split_question(problem)[1])
     factors = conversion_factors(problem.text)[:_MOST_FACTORS]
-    if _ASKS_FOR_PERCENT.search(question):
+    if asks_for_percent(problem):
         factors.append(Fraction(100))
     # The larger of two quantities would otherwise explain every quantity that is left out.
     barred = () if _COMPARES.search(question) else ("max", "min")

@@ -29,6 +29,11 @@ _WORTH = r"[(（\[【] ?[0-9]{1,2} ?(?:marks?|points?|pts?|分)\.? ?[)）\]】]"
 _MARKS = re.compile(rf"^{_WORTH}\s*(?=\S)|(?<=[?？.。．])\s*{_WORTH}$", re.I)
 
 
+def numbering_at(text: str, place: int) -> str:
+    """Return the question's number that stands at this place, with its signs, if one does."""
+    return number[0] if (number := _NUMBERING.match(text, place)) else ""
+
+
 def without_numbering(text: str) -> str:
     while number := _NUMBERING.match(text):
         text = text[number.end() :]

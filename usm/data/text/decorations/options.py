@@ -35,7 +35,7 @@ _MORE_THAN_AN_ANSWER = re.compile(
     r"[?？]|[.。．]\s*(?:[A-Z][a-z]+ |[\u4e00-\u9fff]{3})|多少|求"
     r"|\b(?i:how|what|find|calculate|work out)\b"
 )
-_ASKED = re.compile(r"(?s)(.*[?？])\s*(?:(?i:options|choices) ?:)?[ \t]*([\n•][^?？]*)")
+_ASKED = re.compile(r"(?s)(.*[?？])\s*(?:[^\W\d_][^\d\n?？:：]{0,40}[:：])?[ \t]*([\n•][^?？]*)")
 _BULLET = re.compile(r"^(?:[-*+–]\s+)?(?:[◦○●▪■□☐‣·◯]|\[ ?\]|\( ?\))?\s*")
 _A_NUMBER = re.compile(
     r"(?i)[0-9二两三四五六七八九十]|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|\w+ty)\b"

@@ -1,0 +1,1 @@
+"""From what a teacher pastes or uploads to rows of problems and keys."""
