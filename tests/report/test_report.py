@@ -249,7 +249,7 @@ def test_folds_seeds_and_copies_of_a_file_are_averaged(make_run, tmp_path):
     [
         ({"compute.train_workers": 2}, {}, "compute.train_workers=2"),
         ({}, {"usm_version": "9.0"}, "usm=9.0"),
-        ({}, {}, "run same (2)"),
+        ({}, {}, "run b/same"),
     ],
 )
 def test_a_rerun_that_scored_otherwise_is_not_dropped(make_run, tmp_path, settings, result, said):
@@ -361,3 +361,13 @@ def test_runs_on_different_folds_get_different_tables(make_run, tmp_path):
     assert usm_command("report", *runs, "--out", tmp_path / "page.html").code == 0
     titles = re.findall("(?m)^## MAWPS.*", (tmp_path / "page.md").read_text())
     assert titles == [f"## MAWPS, test accuracy on fold{fold}" for fold in range(2)]
+
+
+@pytest.mark.parametrize(("student", "is_explained"), [(0.4, True), (0.5, False)])
+def test_a_student_that_is_kept_with_a_lower_score_is_explained(
+    make_run, tmp_path, student, is_explained
+):
+    result = json.loads((make_run(tmp_path / "run", 0.5, 0.6) / "result.json").read_text())
+    result["teacher"]["valid"]["answer_accuracy"] = 0.5
+    result["rounds"][0]["valid_answer_accuracy"] = student
+    assert ("Round 1 was kept although" in verdict(result)) == is_explained

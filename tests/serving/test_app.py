@@ -83,6 +83,39 @@ def test_it_answers_as_the_model_does_and_as_its_description_says(client, model)
     assert client.get("/docs").status == client.get("/redoc").status == 404
 
 
+def test_it_checks_keys_as_the_model_does_and_as_its_description_says(client, model):
+    right = model.solve(TEXTS[0]).answer
+    texts, answers = [TEXTS[0]] * 6 + [""], [right, f"{right} of them", 98765, "x", None, {}, 1]
+    reply = client.request(
+        "POST", "/check", json.dumps({"texts": texts, "answers": answers})
+    ).json()
+    expected = [model.check(*keyed).to_dict() for keyed in zip(texts, answers, strict=True)]
+    for checked in expected:
+        checked |= {
+            key: pytest.approx(checked[key], abs=1e-4)
+            for key in ("confidence", "chance_right")
+            if checked[key]
+        }
+    assert reply["checks"] == expected
+    assert [checked["chance_right"] is None for checked in expected] == [False] * 3 + [True] * 4
+    description = client.get("/openapi.json").json()
+    declared = description["paths"]["/check"]["post"]["responses"]["200"]["content"]
+    jsonschema.validate(reply, declared["application/json"]["schema"] | description)
+    for body in ({"texts": texts}, {"texts": texts, "answers": [1]}):
+        refusal = client.request("POST", "/check", json.dumps(body))
+        assert refusal.status == 422 and '"answers": [' in refusal.json()["detail"]
+
+
+def test_the_servers_threshold_holds_for_checks_and_worksheets():
+    with served(create_app(read_model(ENGLISH), Threshold(1.0))) as client:
+        body = json.dumps({"texts": TEXTS[:1], "answers": [98765]})
+        (checked,) = client.request("POST", "/check", body).json()["checks"]
+        sheet = client.request("POST", "/worksheet", f"{TEXTS[0]} (98765)").json()
+    assert checked["chance_right"] < 0.5 and checked["answer"] is checked["likelier_answer"] is None
+    assert "not sure enough" in sheet["text"] and "likelier" not in sheet["text"]
+    assert 'class="answer"' not in sheet["html"]
+
+
 def test_waiting_requests_are_one_batch_and_each_keeps_its_own_options(client, model, held):
     choices = [{}, {"min_precision": 0.9}, {"decimal_mark": "comma"}]
     asked = [(text, choices[place % 3]) for place, text in enumerate(TEXTS[:29])]

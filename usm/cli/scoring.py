@@ -1,6 +1,5 @@
 """The commands that score saved models on a labeled file."""
 
-from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 import typer
@@ -8,8 +7,8 @@ import typer
 from usm.cli import options
 from usm.cli.console import print_json, print_table, say, tell
 from usm.errors import DataError
-from usm.report.summary import about_learned, analysis_table, percent
-from usm.storage.location import Location
+from usm.report.summary import about_learned, analysis_table, counted, percent
+from usm.storage.location import Location, distinct_names
 from usm.storage.output import Output
 from usm.storage.results import MODEL
 
@@ -83,7 +82,7 @@ def review(
     rows, solutions = unseen if unseen.rows else learned
     title = f"{_names_of(model)[0]} on {Location.of(file).name}"
     target.write(review_page(rows, solutions, parts, title=title, by=groups, remark=remark))
-    say(f"Wrote the review of {len(rows):,} labeled problems to {out}. {remark}".strip())
+    say(f"Wrote the review of {counted(len(rows), 'labeled problem')} to {out}. {remark}".strip())
 
 
 @app.command()
@@ -133,13 +132,16 @@ def compare(
     result: dict[str, Any] = paired_models.compare(pairs, groups) | left_out
     for side, is_unlike in zip(("old", "new"), unlike, strict=True):
         result[side]["unlike_training_data"] = is_unlike
+    names = _names_of(old, new)
     if target:
-        title = f"{' against '.join(_names_of(new, old))} on {Location.of(file).name}"
-        target.write(two_models.comparison_page(pairs, result, models, title))
+        target.write(
+            two_models.comparison_page(pairs, result, models, names, Location.of(file).name)
+        )
         tell(f"Wrote {out}.")
     if as_json:
         print_json(result)
     else:
+        say(f"The old model is {names[0]}, and the new one is {names[1]}.")
         say(" ".join(two_models.conclusion(result)))
         for table in (two_models.scores_table(result), *two_models.group_tables(result).values()):
             print_table(*table)
@@ -149,14 +151,9 @@ def compare(
 
 
 def _names_of(*models: str) -> list[str]:
-    """Name models by their runs' folders, with the fewest path parts that tell them apart."""
-    folders = [PurePosixPath(str(Location.of(model)).partition("?")[0]) for model in models]
-    paths = [(folder.parent if folder.name == MODEL else folder).parts for folder in folders]
-    for length in range(1, max(map(len, paths)) + 1):
-        names = ["/".join(path[-length:]) for path in paths]
-        if len(set(names)) == len(names):
-            return names
-    return ["/".join(path[-1:]) for path in paths]
+    """Name models by their runs' folders."""
+    folders = map(Location.of, models)
+    return distinct_names([folder.parent if folder.name == MODEL else folder for folder in folders])
 
 
 def _print_scores(scores: dict[str, Any], *, is_withholding: bool) -> None:
@@ -164,7 +161,7 @@ def _print_scores(scores: dict[str, Any], *, is_withholding: bool) -> None:
 
     if count := scores["count"]:
         which = " that are new to the model" if scores["learned"] else ""
-        say(f"Scores on {count:,} labeled rows{which}:")
+        say(f"Scores on {counted(count, 'labeled row')}{which}:")
         shown = ["answer_accuracy", "equation_accuracy", "calibration_error"]
         if is_withholding:
             shown += ["precision", "coverage"]

@@ -7,7 +7,7 @@ import typer
 from usm.cli import options
 from usm.cli.console import print_json, say
 from usm.errors import DataError
-from usm.report.summary import about_learned, percent
+from usm.report.summary import about_learned, counted, percent
 from usm.storage.output import Output
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def predict(
         answers = ((row, threshold.applied(solution)) for row, solution in solved)
         written = prediction.predict(dataset, answers, target, opened.parts.origin)
     say(
-        f"Wrote {dataset.count:,} rows to {out}; "
+        f"Wrote {counted(dataset.count, 'row')} to {out}; "
         f"{dataset.count - written.answered:,} have a reason in place of an answer."
     )
     _print_accuracy(written, is_withholding=threshold.confidence > 0)
@@ -113,7 +113,8 @@ def suggest(
         raise DataError(f"{file} has no unlabeled problem that the model can read.")
     write_table(target, sheet)
     why_fewer = " (all that are unlabeled, readable and no twin of another)"
-    say(f"Wrote {len(sheet):,} problems{why_fewer if len(sheet) < count else ''} to {out}.")
+    problems = counted(len(sheet), "problem")
+    say(f"Wrote {problems}{why_fewer if len(sheet) < count else ''} to {out}.")
     if rejected := sum(bool(row.get(REJECTED)) for row in sheet):
         say(f"{rejected:,} of them had a label that could not be used: see {REJECTED!r}.")
     say(f"Fill in their equations, then add to your run: data.added={out}")
@@ -123,7 +124,7 @@ def _print_accuracy(written: "Written", *, is_withholding: bool) -> None:
     unseen, learned = written.unseen, written.learned
     if unseen.count:
         share = percent(unseen.right / unseen.count)
-        say(f"Of {unseen.count:,} labeled rows, {unseen.right:,} are right ({share}%).")
+        say(f"Of {counted(unseen.count, 'labeled row')}, {unseen.right:,} are right ({share}%).")
     elif learned.count:
         say("The model has learned every labeled row, so there is no score on unseen ones.")
     if is_withholding and unseen.answered:

@@ -47,13 +47,20 @@ def find_columns(dataset: Dataset, asked: Sequence[str]) -> list[str]:
 
 def grouping_columns(rows: Sequence[Row]) -> list[str]:
     """Return the columns that hold neither problem nor label, and whose few values recur."""
+    return [name for name, count in _recurring(rows).items() if count <= _MOST_GROUPS_UNASKED]
+
+
+def crowded_columns(rows: Sequence[Row]) -> dict[str, int]:
+    """Return the columns that have too many values to group by unasked, with their counts."""
+    counts = _recurring(rows).items()
+    return {name: count for name, count in counts if _MOST_GROUPS_UNASKED < count <= _MOST_GROUPS}
+
+
+def _recurring(rows: Sequence[Row]) -> dict[str, int]:
     names = list(dict.fromkeys(name for row in rows for name in row.record.fields))
-    roles, most = Columns().layout(names).roles, min(_MOST_GROUPS_UNASKED, len(rows) // 2)
-    return [
-        name
-        for name in dict.fromkeys([*names, _SHEET])
-        if name not in roles and 1 < _count_values(name, rows) <= most
-    ]
+    roles = Columns().layout(names).roles
+    counts = {name: _count_values(name, rows) for name in (*names, _SHEET) if name not in roles}
+    return {name: count for name, count in counts.items() if 1 < count <= len(rows) // 2}
 
 
 def accuracy_by(

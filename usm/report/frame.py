@@ -13,7 +13,7 @@ from usm.config.loading import implied_settings, read_yaml
 from usm.errors import UsmError
 from usm.evaluation.ranking import chosen_trials
 from usm.report.names import changed_settings, dataset_name, method_name
-from usm.storage.location import Location
+from usm.storage.location import Location, distinct_names
 from usm.storage.migrations import current_settings, without_secrets
 from usm.storage.results import CONFIG, Result, read_result
 from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
@@ -55,10 +55,9 @@ def read_runs(folders: Sequence[Location]) -> tuple[DataFrame, list[Trial]]:
             rows.append(run._replace(description=state.description))
     if not rows:
         raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
+    names = distinct_names([run.folder for run in rows])
+    rows = [run._replace(name=name) for run, name in zip(rows, names, strict=True)]
     runs = DataFrame(rows, dtype=object).astype({"is_trial": bool, "chosen": bool})
-    # Folders that share a name are numbered, in the order in which they were given.
-    numbers = (runs.groupby("name").cumcount() + 1).map(" ({})".format)
-    runs["name"] += numbers.where(runs["name"].duplicated(keep=False), "").astype(object)
     return runs, missing
 
 

@@ -3,9 +3,8 @@
 import base64
 import itertools
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
-import jinja2
 from pandas import DataFrame
 
 from usm.data.rows.writing import write_table
@@ -18,7 +17,7 @@ from usm.report.frame import Run, read_runs, shared_settings
 from usm.report.names import joined
 from usm.report.outcomes import outcomes_table
 from usm.report.plots import plots
-from usm.report.runs import differences_table, link, runs_table
+from usm.report.runs import differences_table, findings, link, runs_table
 from usm.report.search_plots import search_plots
 from usm.report.searches import conclusions, search_tables
 from usm.report.summary import (
@@ -33,8 +32,9 @@ from usm.report.summary import (
     scores_table,
     verdict,
 )
+from usm.report.templates import template
 from usm.report.text_formats import latex, markdown
-from usm.storage.location import Location
+from usm.storage.location import Location, distinct_names
 from usm.storage.output import Output
 from usm.storage.results import PAGE, REVIEW
 from usm.storage.sweep_state import SWEEP_STATE, SweepState
@@ -70,16 +70,16 @@ class _Report:
         self.figures = figures(self.runs)
         self.only_run: Run | None = next(self.runs.itertuples()) if len(self.runs) == 1 else None
         self.title = self.only_run.name if self.only_run else joined(*self.runs["dataset"].unique())
-        names = [folder.name for folder in self.folders]
         self.sweeps = {
-            str(folder) if names.count(folder.name) > 1 else folder.name: state
-            for folder in self.folders
+            name: state
+            for name, folder in zip(distinct_names(self.folders), self.folders, strict=True)
             if ranking(state := SweepState.read(folder))
         }
 
     @cached_property
     def opening(self) -> list[str]:
         told = list(filter(None, self.runs["description"]))
+        told += findings(self.runs[~self.runs["is_trial"]])
         for name, state in self.sweeps.items():
             if len(state.current()) > 1:
                 prefix = f"{name}: " if len(self.sweeps) > 1 else ""
@@ -160,14 +160,11 @@ def _html(report: _Report, review: str | None = None) -> str:
         rows = [[trial.name, trial.status, trial.error or NOTHING] for trial in report.missing]
         closing["Trials without a result"] = Table(["trial", "status", "error"], rows)
     sweeps = [folder for folder in report.folders if (folder / SWEEP_STATE).exists()]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("usm.report", "."), autoescape=True
-    )
-    return environment.get_template("page.html").render(
+    return template("usm.report", "page.html").render(
         title=report.title,
         lead=lead,
         review=review,
-        links=[link(folder.name, folder, report.page) for folder in sweeps],
+        links=list(map(partial(link, page=report.page), distinct_names(sweeps), sweeps)),
         descriptions=report.opening,
         tables=tables,
         reading=_HOW_TO_READ,

@@ -13,7 +13,7 @@ from usm.inference.calibration import calibration_error
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
 from usm.report.groups import coverage_table
-from usm.report.problems import problems_page, warnings_on
+from usm.report.problems import on_other_columns, problems_page, warnings_on
 
 
 class Mistake(NamedTuple):
@@ -57,6 +57,7 @@ def review_page(
         calibration_error=calibration_error(outcomes),
         causes=dict(sorted(causes.items(), key=lambda item: -len(item[1]))),
         groups={name: accuracy_by(name, rows, grades) for name in columns},
+        notes=on_other_columns(rows, columns),
         curve=curve,
         coverage=coverage_table(coverage_at_precisions(curve, len(rows))),
     )

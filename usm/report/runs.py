@@ -3,20 +3,25 @@
 import os
 from operator import gt
 from pathlib import PurePath
+from typing import NamedTuple
 from urllib.parse import quote
 
 from pandas import DataFrame
 
-from usm.evaluation.intervals import paired_interval
+from usm.evaluation.intervals import Interval, paired_interval
 from usm.report.frame import shared_settings
 from usm.report.names import joined, method_name, spelled
 from usm.report.provenance import data_differences, scored_files
-from usm.report.summary import NOTHING, Table, percent, spread
+from usm.report.summary import NOTHING, Table, counted, has_helped, percent, spread
 from usm.storage.location import Location
 from usm.storage.results import PAGE, Result, read_right
 from usm.storage.sweep_state import describe_value
 
 _ENOUGH_SHARED = 0.5  # of the smaller set. Folds share a few problems, where a data set has copies.
+_TO_COMPARE = (
+    "To list the problems that only one of them gets right, give the two folders and a labeled "
+    "file to `usm compare OLD NEW FILE --out changes.html`."
+)
 
 _Right = dict[str, bool] | None  # whether a run got each problem right, if it has a record
 
@@ -53,6 +58,7 @@ def runs_table(runs: DataFrame, page: Location) -> Table:
                 "method": method,
                 "settings that differ": unshared or NOTHING,
                 "labeled problems": f"{run.result['counts']['labeled']:,}",
+                "labeled by an answer key alone": f"{_count_keys(run.result):,}",
                 "seed": str(run.settings["seed"]),
             }
             | {key: describe_value(run.settings.get(key)) for key in searched}
@@ -73,24 +79,81 @@ def _scores(result: Result) -> dict[str, str]:
     }
 
 
+class _Difference(NamedTuple):
+    """How a run's final model differs from that of the run `other`, on the problems of both."""
+
+    other: str
+    gain: Interval
+    fixed: int
+    broken: int
+
+
 def differences_table(runs: DataFrame) -> Table:
     """Pair each run's final model with that of the first earlier run that has its problems."""
-    right = [(run.name, read_right(run.folder)) for run in runs.itertuples()]
-    rows = [[name, *_paired(answers, right[:at])] for at, (name, answers) in enumerate(right) if at]
+    rows = []
+    for name, found in _differences(runs).items():
+        if isinstance(found, str):
+            rows.append(
+                [name, NOTHING, f"not paired with the runs before it: {found}", *[NOTHING] * 3]
+            )
+        else:
+            counts = (f"{count:,}" for count in (found.gain.size, found.fixed, found.broken))
+            rows.append([name, found.other, spread(found.gain, "+"), *counts])
     header = ["run", "compared with", "difference (points)", "shared problems", "fixed", "broken"]
     return Table(header, rows)
 
 
-def _paired(right: _Right, earlier: list[tuple[str, _Right]]) -> list[str]:
+def findings(runs: DataFrame) -> list[str]:
+    """Say of two runs which is better, which learned from keys, and how to see what changed."""
+    if len(runs) != 2:
+        return []
+    old, new = runs.itertuples()
+    if isinstance(found := _differences(runs)[new.name], str):
+        verdict = f"Which run is better cannot be told from this report: {found}."
+    else:
+        leader, other = (new, old) if found.gain.mean > 0 else (old, new)
+        verdict = "Neither run is clearly better."
+        if has_helped([found.gain]) in ("yes", "worse"):
+            verdict = f"{leader.name} is better than {other.name}."
+        verdict += (
+            f" On {counted(found.gain.size, 'problem')}, the accuracy of {new.name} differs from "
+            f"that of {old.name} by {spread(found.gain, '+')} points (paired 95% interval). "
+            f"It fixes {found.fixed:,} and breaks {found.broken:,}."
+        )
+    sentences = [verdict]
+    if any(map(_count_keys, runs["result"])):
+        sentences.append(
+            " ".join(f"{run.name} learned from {_labels(run.result)}." for run in (old, new))
+        )
+    return [*sentences, _TO_COMPARE]
+
+
+def _count_keys(result: Result) -> int:
+    return result["counts"].get("answer_only", 0)
+
+
+def _labels(result: Result) -> str:
+    keys = _count_keys(result)
+    counts = {"equation": result["counts"]["labeled"] - keys, "answer key": keys}
+    return (
+        " and ".join(counted(count, kind) for kind, count in counts.items() if count) or "no labels"
+    )
+
+
+def _differences(runs: DataFrame) -> dict[str, _Difference | str]:
+    """A string says why the run is paired with none."""
+    right = [(run.name, read_right(run.folder)) for run in runs.itertuples()]
+    return {name: _paired(answers, right[:at]) for at, (name, answers) in enumerate(right) if at}
+
+
+def _paired(right: _Right, earlier: list[tuple[str, _Right]]) -> _Difference | str:
     recorded = [(name, other) for name, other in earlier if other]
-    cause = "a run has no record of its answers; use `usm compare` on their models"
-    if right and recorded:
-        cause = "they were scored on different problems, so their scores cannot be compared"
-        for name, other in recorded:
-            shared = right.keys() & other.keys()
-            if len(shared) >= _ENOUGH_SHARED * min(len(right), len(other)):
-                new, old = ([side[problem] for problem in shared] for side in (right, other))
-                fixed, broken = sum(map(gt, new, old)), sum(map(gt, old, new))
-                counts = (f"{count:,}" for count in (len(shared), fixed, broken))
-                return [name, spread(paired_interval(new, old), "+"), *counts]
-    return [NOTHING, f"not paired with the runs before it: {cause}", *[NOTHING] * 3]
+    if not (right and recorded):
+        return "a run has no record of its answers; use usm compare on their models"
+    for name, other in recorded:
+        shared = right.keys() & other.keys()
+        if len(shared) >= _ENOUGH_SHARED * min(len(right), len(other)):
+            new, old = ([side[problem] for problem in shared] for side in (right, other))
+            fixed, broken = sum(map(gt, new, old)), sum(map(gt, old, new))
+            return _Difference(name, paired_interval(new, old), fixed, broken)
+    return "they were scored on different problems, so their scores cannot be compared"

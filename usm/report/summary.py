@@ -86,12 +86,13 @@ def scores_table(result: Result) -> Table:
         rows.append([name.replace("_", " "), *map(percent, shares)])
     header = ["equation accuracy (%)", "answer accuracy (%)"]
     if not tested:
-        return Table([f"on {result['counts']['valid']:,} validation problems", *header], rows)
+        problems = counted(result["counts"]["valid"], "validation problem")
+        return Table([f"on {problems}", *header], rows)
     twin_free = result["final"]["twin_free"]["count"]
     header.append(f"on the {twin_free:,} without a twin in training (%)")
     if learned:
         header.append(f"with the {learned:,} that it has learned (%)")
-    return Table([f"on {tested:,} test problems", *header], rows)
+    return Table([f"on {counted(tested, 'test problem')}", *header], rows)
 
 
 def analysis_table(columns: Mapping[str, Mapping[str, Any]]) -> Table:
@@ -102,7 +103,8 @@ def analysis_table(columns: Mapping[str, Mapping[str, Any]]) -> Table:
         rows.append([f"macro {name} of equation tokens (%)", *cells])
     for key, unit in {"by_operator_count": "operators", "by_text_length": "words"}.items():
         for size, group in models[0][key].items():
-            title = f"accuracy on the {group['count']:,} problems with {size} {unit} (%)"
+            problems = counted(group["count"], "problem")
+            title = f"accuracy on the {problems} with {size} {unit} (%)"
             cells = [percent(scores[key][size]["answer_accuracy"]) for scores in models]
             rows.append([title, *cells])
     errors = {"same_length": "the right length", "same_tokens": "the right tokens in a wrong order"}
@@ -124,10 +126,11 @@ def verdict(result: Result) -> str:
             "accuracy is unmeasured and its confidence uncalibrated: name some as data.valid."
         )
     data = "test" if result["counts"]["test"] else "validation"
-    sentences = [*_on_keys(result, data), _self_training(result, data), *_on_selection(result)]
+    sentences = [*_on_keys(result, data), _self_training(result, data)]
+    sentences += [*_on_promotion(result), *_on_selection(result)]
     if learned := result["counts"].get("learned"):
         sentences.append(
-            f"The scores leave out {learned:,} test problems that the model of "
+            f"The scores leave out {counted(learned, 'test problem')} that the model of "
             "training.start_from had learned."
         )
     if gain := result.get("gain_from_proposals"):
@@ -176,10 +179,12 @@ def paraphrases_table(result: Result) -> Table:
 def _on_keys(result: Result, data: str) -> Iterator[str]:
     if not (keys := result.get("keys")):
         return
-    yield f"Equations were found for {keys['with_equation']:,} of {keys['searched']:,} answer keys."
+    searched = counted(keys["searched"], "answer key")
+    yield f"Equations were found for {keys['with_equation']:,} of {searched}."
     if wrong := keys.get("left_out_as_wrong"):
         ids = ", ".join(wrong[:10]) + (", ..." if len(wrong) > 10 else "")
-        yield f"{len(wrong):,} keys look wrong and were not learned (ids {ids}). See `usm doubts`."
+        left_out = counted(len(wrong), "key")
+        yield f"The run left out {left_out} that looked wrong (ids {ids}). See `usm doubts`."
     if gain := result.get("gain_from_keys"):
         yield (
             f"On {data} data the keys gave {_points(gain)} over the equations alone, with as many "
@@ -187,6 +192,18 @@ def _on_keys(result: Result, data: str) -> Iterator[str]:
         )
     elif result["counts"]["labeled"] > keys["searched"]:
         yield "Set control=true to measure what they add to the equations."
+
+
+def _on_promotion(result: Result) -> Iterator[str]:
+    scores = [result["teacher"]["valid"]["answer_accuracy"]]
+    scores += [summary["valid_answer_accuracy"] for summary in result["rounds"]]
+    kept = result["best_round"]
+    if (scores[kept] or 0) < max(score or 0 for score in scores[: kept + 1]):
+        yield (
+            f"Round {kept} was kept although an earlier model has a higher validation accuracy: a "
+            "student replaces its teacher unless the setting `promotion` rejects it, and by "
+            "default that takes a loss too large to be chance."
+        )
 
 
 def _on_selection(result: Result) -> Iterator[str]:
@@ -251,6 +268,6 @@ def _points(gain: Gain) -> str:
 
 def about_learned(count: int, right: int) -> str:
     return (
-        f"That leaves out {count:,} rows that the model has learned, "
+        f"That leaves out {counted(count, 'row')} that the model has learned, "
         f"of which {percent(right / count)}% are right."
     )

@@ -8,8 +8,8 @@ from usm.evaluation.intervals import Interval
 from usm.evaluation.paired_models import Pair
 from usm.inference.predictor import ModelParts
 from usm.report.groups import EMPTY, NOT_REACHED
-from usm.report.problems import problems_page, warnings_on
-from usm.report.summary import Table, percent, spread
+from usm.report.problems import on_other_columns, problems_page, warnings_on
+from usm.report.summary import Table, counted, percent, spread
 
 Comparison = Mapping[str, Any]
 
@@ -27,14 +27,18 @@ _CHANGES = {
 def conclusion(found: Comparison) -> list[str]:
     sentences = [
         _VERDICTS[found["verdict"]],
-        f"On {found['count']:,} labeled problems, the new one's accuracy differs by "
+        f"On {counted(found['count'], 'labeled problem')}, the new one's accuracy differs by "
         f"{_points(found)} points (paired 95% interval). "
-        f"It fixes {found['fixed']:,} problems and breaks {found['broken']:,}.",
+        f"It fixes {counted(found['fixed'], 'problem')} and breaks {found['broken']:,}.",
     ]
     if found["learned"]:
-        sentences.append(f"That leaves out {found['learned']:,} rows that a model has learned.")
+        sentences.append(
+            f"That leaves out {counted(found['learned'], 'row')} that a model has learned."
+        )
     if found["copies"]:
-        sentences.append(f"Each problem counts once, so {found['copies']:,} copies are left out.")
+        sentences.append(
+            f"Each problem counts once, which leaves out {counted(found['copies'], 'row')}."
+        )
     return sentences
 
 
@@ -67,7 +71,11 @@ def group_tables(found: Comparison) -> dict[str, Table]:
 
 
 def comparison_page(
-    pairs: Sequence[Pair], found: Comparison, models: Sequence[ModelParts], title: str
+    pairs: Sequence[Pair],
+    found: Comparison,
+    models: Sequence[ModelParts],
+    names: Sequence[str],
+    file: str,
 ) -> str:
     curves, warnings = {}, []
     for side, attempts, parts in zip(Pair._fields, zip(*pairs, strict=True), models, strict=True):
@@ -77,7 +85,9 @@ def comparison_page(
     surest_first = sorted(pairs, key=lambda pair: -(pair.new.solution.confidence or 0))
     return problems_page(
         "two_models.html",
-        title=title,
+        title=f"From {names[0]} to {names[1]}, on {file}",
+        names=names,
+        notes=on_other_columns([pair.new.row for pair in pairs], found.get("by", {})),
         warnings=warnings,
         conclusion=conclusion(found),
         count=len(pairs),

@@ -8,7 +8,8 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -231,3 +232,16 @@ def _escaped(address: str) -> str:
     base, mark, options = address.partition("?")
     escaped = quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", base), safe="%/:@[]")
     return f"{escaped}{mark}{options}"
+
+
+def distinct_names(folders: Sequence[Location]) -> list[str]:
+    """Name each folder by the fewest last parts of its path that no other folder ends in."""
+    paths = [
+        tuple(re.split(r"[/\\]+", str(folder).partition("?")[0].rstrip("/"))) for folder in folders
+    ]
+    endings = Counter(path[start:] for path in set(paths) for start in range(len(path)))
+    shortest = (
+        next((path[-size:] for size in range(1, len(path)) if endings[path[-size:]] == 1), path)
+        for path in paths
+    )
+    return list(map("/".join, shortest))

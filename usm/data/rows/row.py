@@ -34,6 +34,7 @@ class Row:
     tolerance: Fraction = Fraction(0)
     has_unusable_answer: bool = False
     is_skipped: bool = False
+    unusable_answer: str = ""  # in quotation marks
 
     @property
     def is_scored(self) -> bool:
@@ -76,7 +77,7 @@ class Row:
         )
 
     def pass_over_answer(self, quoted: str, cause: object) -> None:
-        self.has_unusable_answer = True
+        self.has_unusable_answer, self.unusable_answer = True, quoted
         self.warn(f"the answer {quoted} was not used: {cause}")
 
     def warn(self, warning: str) -> None:

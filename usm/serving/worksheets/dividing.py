@@ -76,12 +76,12 @@ def divide(text: str) -> Division:
 def _unnumbered(text: str) -> tuple[list[_Draft], list[str]]:
     """Return the problems and the headings.
 
-    A problem goes on until it has asked something, unless the others each have a line or a
-    paragraph: not every way of asking is recognised.
+    A problem goes on until it has asked something, unless the others each have a paragraph: not
+    every way of asking is recognised. A text that asks nothing has one problem a line.
     """
     text = _WRAPPED.sub(" ", text)
     paragraphs = [paragraph.split("\n") for paragraph in re.split(r"\n\s*\n", text)]
-    ends_with_line = not asks(text) or _are_problems(text.split("\n"))
+    ends_with_line = not asks(text)
     ends_with_paragraph = ends_with_line or _are_problems(list(map("\n".join, paragraphs)))
     drafts: list[_Draft] = []
     headings = []

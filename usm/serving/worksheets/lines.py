@@ -16,7 +16,7 @@ _TASK = re.compile(
 )
 _ASKING_CLAUSE = re.compile(
     r"(?i)(?:^|, )\s*(?:find|calculate|determine|work out|what is|how (?:many|much)) "
-    r"|多少[．。]|=[．。]"
+    r"|多少(?!分[配红]|法)|=[．。]"
 )
 _SUM = re.compile(r"[-(0-9][-0-9.,()%/ ]*[-+*/×÷x−^] ?[(0-9][^a-wyzA-Z]*")
 _BLANK = re.compile(r"__|[(（]\s*[)）]|□")
@@ -26,7 +26,7 @@ _INSTRUCTION = re.compile(
 )
 _TITLE_WORD = re.compile(
     r"(?i)\b(?:(?:grade|year|page|unit|lesson|week|part|section|chapter|test|quiz|exercise|set) "
-    r"[0-9]|worksheet|homework|problems)|练习|单元|[用答算决]问?题|^[一二三四五六七八九十]、"
+    r"(?:[0-9]|[a-z]\b)|worksheet|homework|problems)|练习|单元|[用答算决]问?题|^[一二三四五六七八九十]、"
 )
 _MOST_TITLE_WORDS = 5  # a longer line may be the broken start of a problem
 _ADDITION = re.compile(
@@ -69,7 +69,7 @@ def is_heading(line: str) -> bool:
         return True
     if re.search(r"[?!？！，=]|[.。．](?![0-9])", line) or _SUM.fullmatch(line):
         return False
-    is_short = len(line.split()) <= _MOST_TITLE_WORDS
+    is_short = len(line.split()) <= _MOST_TITLE_WORDS and line[-1] not in ":："
     return bool(_TITLE_WORD.search(line)) or (
         is_short and not (count_quantities(line) or asks(line))
     )
