@@ -215,7 +215,7 @@ def test_two_trained_runs_get_a_verdict_in_words(browser, tiny, tmp_path):
         browser.get((tmp_path / "page.html").as_uri())
         text = one(browser, "body").text
         assert "tuesday/run is better than monday/run." in text and "`" not in text
-    assert f"It fixes {found['broken']} and breaks {found['fixed']}." in text
+        assert f"{found['fixed']} of them, and monday/run alone solves {found['broken']}." in text
     assert re.search(r"tuesday/run learned from \d+ equations. monday/run .* \d+ answer keys", text)
     assert visible(browser, "code")[0].startswith("usm compare") and fits_a_phone(browser)
     assert not cut_off_on_a_wide_screen(browser)

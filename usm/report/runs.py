@@ -111,14 +111,15 @@ def findings(runs: DataFrame) -> list[str]:
     if isinstance(found := _differences(runs)[new.name], str):
         verdict = f"Which run is better cannot be told from this report: {found}."
     else:
-        leader, other = (new, old) if found.gain.mean > 0 else (old, new)
-        verdict = "Neither run is clearly better."
-        if has_helped([found.gain]) in ("yes", "worse"):
-            verdict = f"{leader.name} is better than {other.name}."
+        sides = sorted([(found.fixed, new.name), (found.broken, old.name)], reverse=True)
+        (won, leader), (lost, other) = sides
+        is_clear = has_helped([found.gain]) in ("yes", "worse")
+        lead = spread(found.gain._replace(mean=abs(found.gain.mean)))
+        verdict = f"{leader} is better than {other}." if is_clear else "Neither is clearly better."
         verdict += (
-            f" On {counted(found.gain.size, 'problem')}, the accuracy of {new.name} differs from "
-            f"that of {old.name} by {spread(found.gain, '+')} points (paired 95% interval). "
-            f"It fixes {found.fixed:,} and breaks {found.broken:,}."
+            f" On {counted(found.gain.size, 'problem')}, their accuracies differ by {lead} points "
+            f"(paired 95% interval). {leader} alone solves {won:,} of them, "
+            f"and {other} alone solves {lost:,}."
         )
     sentences = [verdict]
     if any(map(_count_keys, runs["result"])):

@@ -27,14 +27,16 @@ class Item(NamedTuple):
 
     @property
     def read(self) -> list[tuple[str, str | None]]:
-        """The text in pieces, each with its value if it is a quantity."""
+        """The text in pieces. A quantity has its value, which is empty if it is in plain digits."""
         if not (problem := self.row.problem):
             return [(self.row.text or self.row.record.raw or "", None)]
         *before, last = problem.between_quantities()
         pieces: list[tuple[str, str | None]] = []
         for text, quantity in zip(before, problem.quantities, strict=True):
             written = problem.text[quantity.start : quantity.end]
-            pieces += [(text, None), (written, format_number(quantity.value))]
+            value = format_number(quantity.value)
+            is_plain = written == value or re.fullmatch("[0-9,.]+", written)
+            pieces += [(text, None), (written, "" if is_plain else value)]
         return [*pieces, (last, None)]
 
     @property

@@ -98,9 +98,16 @@ def check_key(row: Row, solution: Solution, parts: ModelParts) -> KeyCheck:
 
 
 def signs_of(checked: Check) -> Signs:
-    if checked.evidence is None:
-        return {"agrees": 1, "confidence": log_odds(checked.solution.confidence or 0)}
-    return {"differs": 1, "evidence": checked.evidence}
+    """The evidence comes from the beams, and counts for less where the model is out of its depth."""
+    confidence, evidence = checked.solution.confidence or 0, checked.evidence
+    if evidence is None:
+        return {"agrees": 1, "log-odds of the confidence": log_odds(confidence)}
+    return {
+        "differs": 1,
+        "confidence": confidence,
+        "evidence": evidence,
+        "evidence by confidence": evidence * confidence,
+    }
 
 
 def checked_together(checks: Sequence[KeyCheck]) -> list[KeyCheck]:

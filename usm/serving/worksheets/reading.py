@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
@@ -22,7 +23,8 @@ from usm.serving.worksheets.keys import STATED_KEY
 _PLAIN = ("", ".txt", ".md")
 SUFFIXES = (*_PLAIN[1:], ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".xml", ".gift")
 
-_MOST_UNPACKED_BYTES, _MOST_LINES = 2**24, 10 * MOST_TEXTS
+_MOST_UNPACKED_BYTES = 2**24
+_MOST_BREAKS = 30 * MOST_TEXTS  # places at which a problem may end, each of which takes time
 _TOO_MANY = f"That is over {MOST_TEXTS:,} problems. Send them in parts."
 _LONGEST_KEY = 40  # characters. A worked solution is shown by its result.
 
@@ -52,8 +54,8 @@ def read_worksheet(content: bytes, name: str | None, reading: ReadingOptions) ->
         ) from error
     if not text.strip():
         raise DataError(f"{source} is empty.")
-    if text.count("\n") > _MOST_LINES:
-        raise DataError(f"That is over {_MOST_LINES:,} lines. Send them in parts.")
+    if len(re.findall(r"[\n\t.?!)。？！．）]|  ", text)) > _MOST_BREAKS:
+        raise DataError(f"{source} is too long. Send it in parts.")
     content, reading = text.encode(), replace(reading, encoding="utf-8")
     if suffix not in _PLAIN:
         return _of(Dataset(content, source, suffix=suffix, reading=reading))
