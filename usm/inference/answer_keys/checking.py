@@ -23,7 +23,14 @@ from usm.inference.predictor import ModelParts
 from usm.inference.promises import Threshold
 
 # The log-odds of a right key, where half of all keys are wrong. `benchmarks/check.py` fits them.
-_WEIGHTS = {"agrees": 3.33, "confidence": 0.65, "differs": 1.78, "evidence": -0.77}
+_WEIGHTS = {
+    "agrees": 3.33,
+    "log-odds of the confidence": 0.65,
+    "differs": 1.24,
+    "confidence": 1.02,
+    "evidence": -0.55,
+    "evidence by confidence": -0.39,
+}
 # The shares of wrong keys that a worksheet may have. Their prior is Beta(0.5, 2).
 _SHARES = np.linspace(0.005, 0.995, 100)[:, None]
 _LOG_PRIOR = np.log(_SHARES**-0.5 * (1 - _SHARES))[:, 0]
@@ -98,7 +105,7 @@ def check_key(row: Row, solution: Solution, parts: ModelParts) -> KeyCheck:
 
 
 def signs_of(checked: Check) -> Signs:
-    """The evidence comes from the beams, and counts for less where the model is out of its depth."""
+    """The evidence comes from the beams, and counts for less where the confidence is low."""
     confidence, evidence = checked.solution.confidence or 0, checked.evidence
     if evidence is None:
         return {"agrees": 1, "log-odds of the confidence": log_odds(confidence)}
