@@ -59,7 +59,7 @@ class Item(NamedTuple):
             doubts.append("The model is not sure of this. Check it")
         if solution.exact and solution.options and not solution.option:
             doubts.append(worded(solution).option)
-        doubts += filter(None, (row.warning, row.problem and row.reason))
+        doubts += filter(None, (row.warning, row.reason if row.problem else None))
         return list(map(for_the_page, doubts))
 
     @property
