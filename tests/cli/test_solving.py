@@ -237,7 +237,7 @@ def test_an_interval_is_students():
 
 @pytest.mark.parametrize(
     ("equation", "shown"),
-    [("10/3", "10/3, about 3.33333"), ("10/4", "2.5"), ("2^0.5", "about 1.414213562")],
+    [("10/3", "3 1/3, about 3.33333"), ("10/4", "2.5"), ("2^0.5", "about 1.414213562")],
 )
 def test_an_answer_is_shown_in_one_form(equation, shown):
     from usm.equations.tree import evaluate
@@ -246,5 +246,5 @@ def test_an_answer_is_shown_in_one_form(equation, shown):
     from usm.inference.wording import worded
 
     tree = parse_equation(equation).expression
-    solution = Solution(equation, float(evaluate(tree)), 0.5, exact=(tree, evaluate(tree)))
-    assert worded(solution).answer == f"{equation} = {shown}"
+    solution = Solution.of(tree, evaluate(tree), 0.5)
+    assert worded(solution).answer == f"{solution.equation} = {shown}"
