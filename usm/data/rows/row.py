@@ -35,6 +35,7 @@ class Row:
     tolerance: Fraction = Fraction(0)
     has_unusable_answer: bool = False
     is_skipped: bool = False
+    unusable_answer: str = ""  # in quotation marks
     _twin_keys: TwinKeys | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
@@ -85,7 +86,7 @@ class Row:
         )
 
     def pass_over_answer(self, quoted: str, cause: object) -> None:
-        self.has_unusable_answer = True
+        self.has_unusable_answer, self.unusable_answer = True, quoted
         self.warn(f"the answer {quoted} was not used: {cause}")
 
     def warn(self, warning: str) -> None:
