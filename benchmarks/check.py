@@ -13,7 +13,7 @@ import random
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from slips import miswritten, slips
+from doubts import miswritten, slips
 
 from usm.data.rows.dataset import read_dataset
 from usm.equations.numerals import plain_number
