@@ -5,16 +5,21 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
+import safetensors.torch
 import yaml
 
 import usm
 from tests.processes import start_usm
-from tests.support import ROOT, overrides, read_lines, stage_times, usm_command
+from tests.support import ROOT, overrides, read_lines, small_job, stage_times, usm_command
+from tests.training.test_training import Keeping
 from usm.config import registry
 from usm.config.loading import load_config, to_yaml
+from usm.config.settings import LossSettings
 from usm.sweeps.plan import load_plan
+from usm.training.loop import train
 
 EXAMPLE = ROOT / "examples" / "plugin"
 BOTH = {"solver.name": "window", "solver.options.reach": 2, "selection.strategy": "margin"}
@@ -56,7 +61,7 @@ def edit(installed, old, new):
 
 
 def test_the_example_stays_short_and_its_sweep_loads(installed):
-    assert sum(len(each.read_text().splitlines()) for each in EXAMPLE.glob("*.*[lmy]")) < 90
+    assert sum(len(each.read_text().splitlines()) for each in EXAMPLE.glob("*.*[lmy]")) < 115
     assert load_plan(EXAMPLE / "sweep.yaml").baseline == {"selection.strategy": "agreement"}
 
 
@@ -99,6 +104,88 @@ def test_a_reward_shapes_the_student_and_a_strategy_sees_round_and_passes(
     edit(installed, "return 1.0 if", "return -1.0 if")
     with pytest.raises(usm.UsmError, match=r"reward\.name=whole gave -1"):
         usm.run(settings, out=tmp_path)
+
+
+REMEMBERING = """
+class Margin(Strategy):
+    uses_beta = needs_beam_passes = True
+    seen = ()
+
+    def risks(self, pool, generator):
+        self.seen += ((pool.round, pool.is_validation, len(pool)),)
+        CALLS.append(self.seen)
+        for beams, passes, best in zip(pool.beams(), pool.beam_passes(), pool.passes):
+            assert passes.shape == (len(beams), 3) and (passes.std(axis=1) > 0).all()
+            assert any(np.allclose(row, best) for row in passes)
+        return -pool.uncertainty
+
+CALLS = []
+class Whole("""
+
+
+@pytest.mark.slow
+def test_a_strategy_keeps_state_takes_betas_budget_and_sees_validation_and_every_beam(
+    installed, tiny, tmp_path
+):
+    edit(installed, "class Whole(", REMEMBERING)
+    settings = tiny | {"selection.strategy": "margin", "selection.beta_scale": 1}
+    settings |= {"rounds": 2, "promotion": "always", "training.epochs": 2}
+    result = usm.run(settings, out=tmp_path)
+    pool, valid = result["counts"]["unlabeled"], result["counts"]["valid"]
+    calls = ((1, False, pool), (1, True, valid), (2, False, pool), (2, True, valid))
+    assert sys.modules["usm_example"].CALLS[-1] == calls
+    rows, first = read_lines(tmp_path / "rounds" / "1.jsonl"), result["rounds"][0]
+    is_sure = [row["variance"] / row["mean_probability"] ** 2 <= first["beta"] for row in rows]
+    assert 0 < first["selected"] == sum(is_sure) < pool
+    assert [row["selected"] for row in rows] != is_sure
+
+    stages = stage_times(tmp_path)
+    (tmp_path / "result.json").unlink()
+    as_in_a_new_process()
+    assert usm.run(settings, out=tmp_path)["rounds"] == result["rounds"]
+    assert (sys.modules["usm_example"].CALLS[-1], stage_times(tmp_path)) == (calls, stages)
+
+    edit(installed, "uses_beta = needs_beam_passes", "uses_beta")
+    with pytest.raises(usm.UsmError, match="Set `needs_beam_passes = True`"):
+        usm.run(settings, out=tmp_path)
+
+
+@pytest.mark.slow
+def test_a_loss_trains_the_student_alone_and_its_faults_are_named(installed, tiny, tmp_path):
+    settings = tiny | {"loss.name": "harder", "training.epochs": 2, "promotion": "always"}
+    usm.run(settings, out=tmp_path)
+    metrics = json.loads((tmp_path / "tracking.json").read_text())["metrics"]
+    assert 0 < metrics["student_1/unlabeled/hard"]["2"] < 1
+    assert "GTS with harder" in (tmp_path / "report.html").read_text()
+    edit(installed, "perturbed(0.1)", "perturbed(0.2)")
+    usm.run(settings, out=tmp_path)
+    assert len({file.read_bytes() for file in tmp_path.glob("stages/student-*/weights.*")}) == 2
+    assert len(list(tmp_path.glob("stages/teacher-*"))) == 1
+
+    edit(installed, "losses * is_hard", "losses.mean()")
+    with pytest.raises(usm.UsmError, match=r"Harder\.forward.* one number for each problem"):
+        usm.run(settings, out=tmp_path)
+    edit(
+        installed,
+        "        self.register_buffer",
+        "        self.model = model\n        self.register_buffer",
+    )
+    with pytest.raises(usm.UsmError, match="harder keeps the model as an attribute"):
+        usm.run(settings, out=tmp_path)
+
+
+def test_a_loss_resumes_with_its_buffer_and_trains_its_own_weights(installed):
+    edit(
+        installed,
+        "        self.register_buffer",
+        "        self.scale = nn.Parameter(torch.ones(()))\n        self.register_buffer",
+    )
+    edit(installed, "losses * is_hard", "losses * is_hard * self.scale")
+    job, first = replace(small_job(0.3, 3), loss=LossSettings(name="harder")), Keeping()
+    whole = train(job, first)
+    assert train(job, Keeping(first.saved[0])) == whole
+    state = safetensors.torch.load(first.saved[0]["loss.safetensors"])
+    assert state["usual"] > 0 and state["scale"] < 1
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from usm.nn.decoders.tree import TreeDecoder
 from usm.nn.encoder_decoder import EncoderDecoder
 from usm.nn.encoders.words import Encoding, WordReader
 from usm.nn.solver import Candidate, Solver
+from usm.training.unlabeled import Step, UnlabeledBatch, UnlabeledLoss
 
 __all__ = [
     "Beam",
@@ -17,7 +18,10 @@ __all__ = [
     "Reward",
     "ScoredPool",
     "Solver",
+    "Step",
     "Strategy",
     "TreeDecoder",
+    "UnlabeledBatch",
+    "UnlabeledLoss",
     "WordReader",
 ]

@@ -1,12 +1,22 @@
-"""A solver, a strategy and a reward for usm. Install with `pip install -e examples/plugin`."""
+"""A solver, a strategy, a reward and a loss. Install with `pip install -e examples/plugin`."""
 
 import math
 
 import numpy as np
+import torch
 from pydantic import Field
 from torch import nn
 
-from usm.plugins import EncoderDecoder, Encoding, Options, Reward, Strategy, TreeDecoder, WordReader
+from usm.plugins import (
+    EncoderDecoder,
+    Encoding,
+    Options,
+    Reward,
+    Strategy,
+    TreeDecoder,
+    UnlabeledLoss,
+    WordReader,
+)
 
 
 class WindowEncoder(WordReader):
@@ -56,3 +66,18 @@ class Whole(Reward):
 
     def reward(self, beam):
         return 1.0 if beam.value is not None and beam.value.denominator == 1 else 0.2
+
+
+class Harder(UnlabeledLoss):
+    """Learns the pseudo-labels that the student finds harder than it has found them of late."""
+
+    def __init__(self, options, model):
+        super().__init__(options, model)
+        self.register_buffer("usual", torch.zeros(()))  # a buffer, so checkpoints keep it
+
+    def forward(self, model, batch, step):
+        losses = batch.perturbed(0.1).cross_entropy(model)  # [problems]
+        is_hard = losses > self.usual
+        self.usual.lerp_(losses.detach().median(), 0.1)
+        step.log(hard=is_hard)
+        return losses * is_hard

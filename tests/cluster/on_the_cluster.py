@@ -1,7 +1,9 @@
 """Checks that need to be a Ray driver. `test_cluster.py` runs this file against its cluster."""
 
+import itertools
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,11 +13,11 @@ import torch
 from tests.support import small_job
 from usm.cluster.startup import ray_session
 from usm.config.registry import SOLVERS
-from usm.config.settings import ComputeSettings
+from usm.config.settings import ComputeSettings, LossSettings
 from usm.errors import ClusterError
 from usm.observer import Observer
 from usm.storage.location import Location
-from usm.training.loop import Loss, Worker, backward
+from usm.training.loop import Loss, Worker, backward, train
 
 
 def gradients(worker, jobs):
@@ -63,6 +65,57 @@ def two_workers_give_the_gradient_that_one_gives(storage, encoder, language_mode
     alone = gradients(Worker(torch.device("cpu"), print), jobs)
     assert all(abs(each).sum() > 0.1 for each in alone.values())
     torch.testing.assert_close(trainer.fit().return_value, alone, atol=1e-5, rtol=1e-4)
+
+
+def two_workers_resume_a_loss_with_state_and_share_its_gradient(storage):
+    from ray.train import RunConfig, ScalingConfig
+    from ray.train.torch import TorchTrainer
+
+    from usm.cluster.training import RayWorker
+
+    short = {"solver.max_length": 3}
+
+    def without_noise(worker):
+        """The second worker's share of a lone selected problem is empty."""
+        options = {"mean_teacher": {"noise": 0}, "fixmatch": {"noise": 0, "threshold": 1e-6}}
+        histories = []
+        for name, count in itertools.product(options, (1, 7)):
+            job = small_job(0, 2, short | {"solver.word_dropout": 0})
+            loss = LossSettings(name=name, options=options[name])
+            job = replace(job, loss=loss, selected=job.selected[:count])
+            histories.append([epoch["unlabeled_loss"] for epoch in train(job, worker).history])
+        return histories
+
+    class Resuming(RayWorker):
+        def __init__(self, start=None):
+            super().__init__(lambda progress: None)
+            self.start, self.saved = start, []
+
+        def load(self):
+            files = [self.start]
+            torch.distributed.broadcast_object_list(files)
+            return files[0]
+
+        def save(self, pack):
+            self.saved.append(pack())
+
+    def on_two():
+        job, first = (
+            replace(small_job(0.3, 3, short), loss=LossSettings(name="mean_teacher")),
+            Resuming(),
+        )
+        whole = train(job, first)
+        assert train(job, Resuming(first.saved[0])) == whole
+        return without_noise(Resuming())
+
+    trainer = TorchTrainer(
+        on_two,
+        scaling_config=ScalingConfig(num_workers=2),
+        run_config=RunConfig(storage_path=storage),
+    )
+    alone = without_noise(Worker(torch.device("cpu"), lambda progress: None))
+    assert all(history[-1] > 0 for history in alone)
+    torch.testing.assert_close(trainer.fit().return_value, alone, atol=0, rtol=0.02)
 
 
 def the_lock_admits_one_and_dies_with_its_holder():
@@ -163,6 +216,7 @@ if __name__ == "__main__":
 
     with ray_session(Observer(), verbose=True):
         two_workers_give_the_gradient_that_one_gives(*sys.argv[1:])
+        two_workers_resume_a_loss_with_state_and_share_its_gradient(sys.argv[1])
         tune_stops_a_trial_when_told_and_retries_one_that_dies(sys.argv[1])
         the_lock_admits_one_and_dies_with_its_holder()
         a_cluster_that_cannot_grow_refuses_at_once_what_it_cannot_meet()

@@ -159,6 +159,9 @@ def test_the_smoke_sweep_as_a_job_and_its_best_trial_again(cluster, on_cluster, 
     description = client.get_run(parent).data.tags["mlflow.note.content"]
     assert description.startswith("Four small trials")
     assert all(description in (out / name).read_text() for name in ("report.html", "report.md"))
+    params = client.get_run(parent).data.params
+    assert (params["sweep.trials"], params["training.epochs"]) == ("4", "3")
+    assert "reward.alpha" not in params and "high" in params["sweep.search.reward.alpha"]
     assert client.get_run(parent).outputs.model_outputs
 
     usm_command("run", out / "best.yaml", "compute.backend=inline", "--out", tmp_path / "again")

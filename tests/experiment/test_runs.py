@@ -90,7 +90,7 @@ def test_pseudo_label_accuracy_is_that_of_the_selected_rows(finished, tiny):
 
 
 def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished, monkeypatch):
-    _, result = finished
+    folder, result = finished
     monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri(None))  # where the registry looks
     client = MlflowClient(tracking_uri(None))
     run = client.get_run(result["mlflow_run_id"])
@@ -100,13 +100,24 @@ def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished, monkeypa
         assert sorted(each.step for each in client.get_metric_history(run.info.run_id, name)) == [
             *range(1, 7)
         ]
-    for name in ("selected", "pseudo_label_accuracy", "valid_answer_accuracy"):
+    for name in ("selected", "pseudo_label_accuracy", "pool_accuracy", "valid_answer_accuracy"):
         assert run.data.metrics[name] == result["rounds"][0][name]
+    for name in ("gain", "gain_over_control"):
+        logged = run.data.metrics[name], run.data.metrics[f"{name}_margin"]
+        assert logged == (result[name]["mean"], result[name]["margin"])
+    curve = client.get_metric_history(run.info.run_id, "round_1/pool_precision")
+    assert sorted((point.step, point.value) for point in curve) == [
+        (round(100 * coverage), precision)
+        for coverage, precision in result["rounds"][0]["precision_curve"]
+    ]
+    selection = client.download_artifacts(run.info.run_id, "rounds/1.jsonl")
+    assert read_lines(selection) == read_lines(folder / "rounds" / "1.jsonl")
     assert {each.path for each in client.list_artifacts(run.info.run_id)} == {
         "config.yaml",
         "result.json",
         "report.html",
         "review.html",
+        "rounds",
     }
     logged = {each.tags[0].value: each.dataset.digest for each in run.inputs.dataset_inputs}
     assert logged == {role: each[:32] for role, each in result["fingerprints"].items()}

@@ -14,8 +14,10 @@ from tests.support import STORED, overrides, usm_command
 from usm.experiment.launch import launch_run
 from usm.observer import Observer
 from usm.storage.location import Location
+from usm.sweeps.plan import load_plan
 from usm.tracking.mlflow_sync import MlflowSync
-from usm.tracking.run_log import RunLog
+from usm.tracking.run_log import RunLog, read_record
+from usm.tracking.sweep_params import sweep_params
 
 pytestmark = pytest.mark.slow
 
@@ -103,6 +105,24 @@ def test_records_go_on_after_their_experiment_is_deleted(tmp_path):
     assert any(sync.try_to_deliver() for _ in range(2))
     (run,) = client.search_runs([client.get_experiment_by_name("usm (2)").experiment_id])
     assert (run.info.status, run.data.metrics) == ("FINISHED", {"loss": 1.0})
+
+
+def test_a_sweeps_parent_has_its_parameters_and_a_widened_sweep_adds_to_them(tmp_path):
+    uri, folder = f"sqlite:///{tmp_path}/mlflow.db", Location.of(tmp_path / "sweep")
+    for seeds in ([0], [0, 1], [0, 1]):
+        grid = {"seed": seeds, "how (ours)": {"α": {"rounds": 1}, "b": {}}}
+        sweep = {"grid": grid, "search": {"selection.share": {"low": 0.1, "high": 1}}}
+        plan, earlier = load_plan({"sweep": sweep, "training.epochs": 3}), read_record(folder)
+        params = sweep_params(plan.settings, [cell.config() for cell in plan.cells], earlier)
+        RunLog(folder, earlier, name="a", given=[], params=params, tags={}, uri=uri, experiment="e")
+        MlflowSync(folder, uri, Observer()).deliver()
+    client = MlflowClient(uri)
+    (run,) = client.search_runs([client.get_experiment_by_name("e").experiment_id])
+    seeds = {name: value for name, value in run.data.params.items() if "grid.seed" in name}
+    assert seeds == {"sweep.grid.seed": "[0]", "sweep.grid.seed.2": "[0, 1]"}
+    assert run.data.params["sweep.grid.how__ours_"] == '{"α": {"rounds": 1}, "b": {}}'
+    assert run.data.params["training.epochs"] == "3"
+    assert not run.data.params.keys() & {"rounds", "selection.share", "tracking.uri"}
 
 
 def test_a_models_upload_may_take_longer_than_other_requests(tmp_path, monkeypatch):

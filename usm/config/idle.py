@@ -10,7 +10,7 @@ from usm.config.settings import PRETRAINED_SOLVERS, STUDENTS_ALONE, Config
 from usm.config.students import student_config
 
 _SELF_TRAINING = (
-    *("selection.", "reward.", "paraphraser.", "promotion"),
+    *("selection.", "reward.", "loss.", "paraphraser.", "promotion"),
     *(f"training.{name}" for name in STUDENTS_ALONE),
 )
 _SOLVERS_OF = {
@@ -86,6 +86,11 @@ def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...]
         "selection.passes",
         not selection.passes_needed,
         f"{strategy}, which makes no dropout passes. Set selection.strategy=uncertainty",
+    )
+    yield (
+        ("reward.", "paraphraser."),
+        config.loss.name in ("fixmatch", "mean_teacher"),
+        f"under loss.name={config.loss.name}, which makes its own pseudo-labels",
     )
     yield (
         ("reward.name", "reward.options", "reward.scale", "paraphraser."),

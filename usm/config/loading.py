@@ -9,7 +9,7 @@ import yaml
 
 from usm.config.dotted import Flat, flatten, nest, parse_overrides, setting_keys, validate
 from usm.config.presets import PRESET_KEYS, PRESETS, preset_values
-from usm.config.registry import REWARDS, SOLVERS, STRATEGIES
+from usm.config.registry import LOSSES, REWARDS, SOLVERS, STRATEGIES
 from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, STARTER, Config
 from usm.config.start_model import SHAPE, default_start, model_json, names_starter, start_shape
 from usm.config.students import checked_student, student_config
@@ -30,7 +30,12 @@ _ENCODERS = (
     *("solver.pretrained", "solver.features", "student.pretrained", "student.features"),
     "training.word_vectors",
 )
-_PLUGINS = {"solver.options": SOLVERS, "selection.options": STRATEGIES, "reward.options": REWARDS}
+_PLUGINS = {
+    "solver.options": SOLVERS,
+    "selection.options": STRATEGIES,
+    "reward.options": REWARDS,
+    "loss.options": LOSSES,
+}
 _START = "training.start_from"
 _CHOOSING_PRESETS = ("preset", "solver.name", _START)
 _SHAPE_KEYS = [f"solver.{name}" for name in SHAPE]
@@ -208,7 +213,7 @@ def _with_options(config: Config) -> Config:
         part, key = registry.setting.split(".")
         section = getattr(config, part)
         name = getattr(section, key)
-        schema = None if name in registry.built_in else registry.load(name).Options
+        schema = registry.options(name)
         if schema and schema.model_fields:
             options = validate(schema, section.options, f"{group}.").model_dump(mode="json")
             config = config.model_copy(

@@ -1,4 +1,4 @@
-"""Solvers, selection strategies and rewards by name: usm's own, and those of installed plug-ins.
+"""Solvers, strategies, rewards and losses by name: usm's own, and those of installed plug-ins.
 
 A class is imported only when it is asked for, so importing this file does not import torch.
 """
@@ -20,12 +20,16 @@ from usm.errors import SettingsError, describe_error
 
 @dataclass(frozen=True, eq=False)
 class Registry:
-    """`built_in` has classes as `module:Class`. Plug-ins are the entry points in `group`."""
+    """`built_in` has classes as `module:Class`. Plug-ins are the entry points in `group`.
+
+    `with_options` are the built-in classes that have options.
+    """
 
     setting: str
     group: str
     base: str
     built_in: Mapping[str, str]
+    with_options: tuple[str, ...] = ()
 
     def __contains__(self, name: str) -> bool:
         return name in self.built_in or name in _entry_points(self.group).names
@@ -36,6 +40,11 @@ class Registry:
             if name in self.built_in
             else _load(self, name)
         )
+
+    def options(self, name: str) -> Any:
+        """Return the class's `Options`, or None where that is known without importing it."""
+        has_none = name in self.built_in and name not in self.with_options
+        return None if has_none else self.load(name).Options
 
     def package(self, name: str) -> dict[str, str] | None:
         """Return the name and version of the package that a plug-in comes from."""
@@ -94,6 +103,18 @@ REWARDS = Registry(
     "usm.rewards",
     "usm.method.rewards:Reward",
     {"paraphrase": "usm.method.rewards:Paraphrase"},
+)
+LOSSES = Registry(
+    "loss.name",
+    "usm.losses",
+    "usm.training.unlabeled:UnlabeledLoss",
+    {
+        "pseudo_labels": "usm.method.losses.pseudo_labels:PseudoLabels",
+        "noisy_student": "usm.method.losses.pseudo_labels:NoisyStudent",
+        "fixmatch": "usm.method.losses.fixmatch:FixMatch",
+        "mean_teacher": "usm.method.losses.mean_teacher:MeanTeacher",
+    },
+    with_options=("noisy_student", "fixmatch", "mean_teacher"),
 )
 
 

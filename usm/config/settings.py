@@ -196,7 +196,7 @@ class TrainingSettings(Section):
     unlabeled_batch_ratio: float = Field(default=2.0, gt=0)
     """Selected problems in a student's step, for each labeled one, however large the pool is."""
     unlabeled_weight: float = Field(default=1.0, ge=0)
-    """Weight of the pseudo-labels' loss (Eq. 8) beside the labeled problems'."""
+    """Weight of the selected problems' loss beside the labeled problems'."""
     auxiliary_batch_ratio: float = Field(default=1, gt=0)
     """Auxiliary problems in a step, for each labeled one."""
     auxiliary_weight: float = Field(default=1, ge=0)
@@ -257,7 +257,7 @@ class SelectionSettings(Section):
 
     @property
     def uses_beta(self) -> bool:
-        return self.strategy in ("uncertainty", "curriculum", "random")
+        return bool(STRATEGIES.load(self.strategy).uses_beta)
 
     @property
     def is_rounded(self) -> bool:
@@ -265,13 +265,22 @@ class SelectionSettings(Section):
 
     @property
     def ends_early(self) -> bool:
-        """A few passes give a fair estimate of the mean variance, but not of the relative one."""
-        return self.is_rounded and self.measure == "variance"
+        """A few passes give a fair estimate of the mean variance, but not of the relative one.
+
+        A plug-in may read every pass.
+        """
+        is_built_in = self.strategy in STRATEGIES.built_in
+        return self.is_rounded and self.measure == "variance" and is_built_in
+
+    @property
+    def passes_every_beam(self) -> bool:
+        return bool(STRATEGIES.load(self.strategy).needs_beam_passes)
 
     @property
     def passes_needed(self) -> int:
         """They cost many times the decoding, so only a strategy that reads them gets any."""
-        return self.passes if STRATEGIES.load(self.strategy).needs_dropout else 0
+        kind = STRATEGIES.load(self.strategy)
+        return self.passes if kind.needs_dropout or kind.needs_beam_passes or kind.uses_beta else 0
 
 
 class RewardSettings(Section):
@@ -292,6 +301,14 @@ class RewardSettings(Section):
     @property
     def needs_paraphraser(self) -> bool:
         return self.alpha > 0 and self.name == "paraphrase"
+
+
+class LossSettings(Section):
+    name: str = "pseudo_labels"
+    """A student's loss on the selected problems: `pseudo_labels` (Eq. 8), `noisy_student`,
+    `fixmatch`, `mean_teacher`, or a plug-in's."""
+    options: dict[str, Any] = {}
+    """That loss's [own settings](plugins.md#a-loss), such as `loss.options.noise=0.3`."""
 
 
 class ParaphraserSettings(Section):
@@ -372,6 +389,7 @@ class Config(Section):
     decoding: DecodingSettings = Field(default_factory=DecodingSettings)
     selection: SelectionSettings = Field(default_factory=SelectionSettings)
     reward: RewardSettings = Field(default_factory=RewardSettings)
+    loss: LossSettings = Field(default_factory=LossSettings)
     paraphraser: ParaphraserSettings = Field(default_factory=ParaphraserSettings)
     pretraining: PretrainingSettings = Field(default_factory=PretrainingSettings)
     compute: ComputeSettings = Field(default_factory=ComputeSettings)

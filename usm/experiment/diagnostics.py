@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from usm.config.settings import SelectionSettings
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.splits.split import NEARLY_ALL
 from usm.data.splits.training_data import Split, TrainingData
@@ -17,8 +16,7 @@ from usm.equations.tree import fill
 from usm.method.algorithm import Round
 from usm.method.proposals import overruling
 from usm.method.pseudo_labels import answers_in
-from usm.method.selection import risks
-from usm.method.strategies import Numbers, ScoredPool
+from usm.method.strategies import Numbers
 from usm.method.weighing import LEVELS, Accepted, Trust
 from usm.storage.results import AgreementLevel, ProposalsSummary, RoundSummary
 
@@ -27,7 +25,7 @@ _SMALLEST_SAMPLE = 30
 _SHOWN = ("equation", "answer", "answer_text", "confidence", "reason", "mean", "variance")
 
 
-def describe_round(current: Round, parts: Split, settings: SelectionSettings) -> RoundSummary:
+def describe_round(current: Round, parts: Split) -> RoundSummary:
     """Return the round's entry in `result.json`. Each `checked` is the size of a sample."""
     scores, selection = current.scores, current.selection
     assert scores is not None and selection is not None
@@ -39,9 +37,7 @@ def describe_round(current: Round, parts: Split, settings: SelectionSettings) ->
     )
     valid_answers = (row.answer for row in parts.training.valid if row.problem)
     valid_right = _outcomes(answers_in(scores.valid), valid_answers)
-    texts = [problem.text for problem in parts.training.valid_problems]
-    valid = ScoredPool(scores.valid, lambda: texts, current.number, settings.measure)
-    valid_risks = risks(valid, settings, seed=0)
+    valid_risks = selection.valid_risks
     valid_selected = valid_right[valid_risks <= selection.cutoff]
     selected = learned[selection.chosen]
     is_measured = _is_enough(right)

@@ -57,7 +57,9 @@ _ROUND_METRICS: Final = (
     "selected",
     "pseudo_label_accuracy",
     "pseudo_labels_checked",
+    "pool_accuracy",
     "valid_selection_accuracy",
+    "valid_pool_accuracy",
     "valid_answer_accuracy",
 )
 
@@ -88,8 +90,9 @@ class Experiment:
         for current in train_rounds(self._pipeline, self._most_rounds, config.promotion):
             metrics = {"valid_answer_accuracy": current.best.accuracy}
             if current.number:
-                self._summaries.append(summary := describe_round(current, parts, config.selection))
+                self._summaries.append(summary := describe_round(current, parts))
                 metrics = {name: summary[name] for name in _ROUND_METRICS}
+                self._run_log.log_precision_curve(summary)
                 file = self._folder.working / ROUNDS / f"{current.number}.jsonl"
                 write_rows(file, pseudo_labels(current, parts), names=())
             self._rounds.append(current)
@@ -138,6 +141,8 @@ class Experiment:
         self._folder.publish(files | {RESULT: json_file(result)}, last.number)
         record.tags["usm.device"] = ", ".join(sorted(set(result["devices"].values())))
         record.artifacts = [CONFIG, RESULT, PAGE, REVIEW, TRACEBACK]
+        record.artifacts += [f"{ROUNDS}/{summary['round']}.jsonl" for summary in self._summaries]
+        self._run_log.log_margins(result)
         self._run_log.log(headline := headline_metrics(result) | metrics)
         return headline
 

@@ -11,10 +11,10 @@ from usm.method.paraphraser.stage import Paraphrasing, prepare_paraphrasing
 from usm.method.proposals import with_proposals
 from usm.method.pseudo_labels import Scores
 from usm.method.scoring import score_pool
-from usm.method.selection import Selection, select
+from usm.method.selection import Selection, build_strategy, risks, select
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.training import TrainedModel, epochs_for, train_solver
-from usm.method.strategies import ScoredPool
+from usm.method.strategies import ScoredPool, Strategy
 from usm.method.student import train_control, train_student
 from usm.method.untrained import teacher_spec
 from usm.method.weighing import Evidence, Trust
@@ -45,7 +45,11 @@ class Pipeline:
         seed = derive_seed(config.seed, "selection", number)
         texts = partial(data.pool.column, "text")
         pool = ScoredPool(scores.pool, texts, number, config.selection.measure)
-        selection = select(pool, config.selection, seed)
+        selection = select(pool, config.selection, seed, self._strategy)
+        valid_texts = [problem.text for problem in data.valid_problems]
+        measure = config.selection.measure
+        valid = ScoredPool(scores.valid, valid_texts.copy, number, measure, is_validation=True)
+        selection = selection._replace(valid_risks=risks(self._strategy, valid, seed=0))
         if not data.proposals:
             return selection
         accepted = self._evidence(scores).accepted(self.trust)
@@ -83,6 +87,11 @@ class Pipeline:
     def trust(self) -> Trust:
         """Estimate how often proposals are right. A student would only confirm what it learned."""
         return self._evidence(self.score(self.teacher, 1)).trust()
+
+    @cached_property
+    def _strategy(self) -> Strategy:
+        """A resumed run selects again from the stored scores, which brings its state back."""
+        return build_strategy(self.inputs.config.selection)
 
     def _evidence(self, scores: Scores) -> Evidence:
         return Evidence.of(self.inputs.data.proposals, scores.pool, self.calibration)

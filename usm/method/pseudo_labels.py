@@ -29,6 +29,7 @@ class PseudoLabel:
     mean: float | None = None  # Eqs. 2 and 3 of that beam, where dropout passes were run
     variance: float | None = None
     passes: list[float] = field(default_factory=list)  # its probability in each
+    beam_passes: list[list[float]] = field(default_factory=list)  # the same of every beam
     quantity_count: int | None = None
 
 
@@ -44,6 +45,7 @@ class Scores(NamedTuple):
 _NUMBER, _TEXT = pyarrow.float64(), pyarrow.string()
 SCHEMA = pyarrow.schema(
     {"equations": pyarrow.list_(pyarrow.list_(_TEXT)), "passes": pyarrow.list_(pyarrow.float32())}
+    | {"beam_passes": pyarrow.list_(pyarrow.list_(pyarrow.float32()))}
     | dict.fromkeys(("log_probs", "paraphrase_rewards"), pyarrow.list_(_NUMBER))
     | dict.fromkeys(("best", "quantity_count"), pyarrow.int32())
     | dict.fromkeys(("equation", "answer_text", "answer_code", "reason"), _TEXT)

@@ -52,7 +52,8 @@ class Shard(NamedTuple):
 class ScoringJob:
     """With no `passes`, no uncertainty is measured.
 
-    `is_rounded` multiplies at a lower precision. With `ending`, its beta ends passes.
+    `is_rounded` multiplies at a lower precision. With `ending`, its beta ends passes. With
+    `every_beam`, the passes score all beams, and not the decoded one alone.
     """
 
     teacher: ModelParts
@@ -60,6 +61,7 @@ class ScoringJob:
     passes: int
     is_rounded: bool = False
     ending: SelectionSettings | None = None
+    every_beam: bool = False
 
     def __call__(self, device: torch.device) -> "Scorer":
         return Scorer(self, device)
@@ -81,12 +83,14 @@ def score_pool(
     phrases = inputs.phrases(pool) if paraphraser or inputs.reads_phrases else None
     shards = make_shards(pool.column("text"), seed, phrases, inputs.vectors(pool))
     stage, title = scores_key(config, data, teacher.decoded), inputs.titled(f"scores {number}")
-    job = ScoringJob(parts, paraphraser, passes, config.selection.is_rounded, ending)
+    every_beam = config.selection.passes_every_beam
+    job = ScoringJob(parts, paraphraser, passes, config.selection.is_rounded, ending, every_beam)
     of_pool = table(stage, title, job, shards, rows=len(pool))
 
     valid = data.valid_problems
     shards = make_shards([problem.text for problem in valid], seed, vectors=inputs.vectors(valid))
-    title, job = inputs.titled(f"valid scores {number}"), ScoringJob(parts, None, passes)
+    title = inputs.titled(f"valid scores {number}")
+    job = ScoringJob(parts, None, passes, every_beam=every_beam)
     of_valid = table(valid_scores_key(config, teacher.decoded), title, job, shards, rows=len(valid))
     return Scores(stage, of_pool, of_valid, parts.spec.kind.notation)
 
@@ -163,9 +167,22 @@ class Scorer:
 
     def _passes(self, pairs: Sequence[_Pair], count: int) -> Tensor:
         """Return the learned equations' log-probabilities: [count, pairs]."""
+        if self._job.every_beam:
+            return self._note_beam_passes(pairs, count)
         problems = [problem for problem, _ in pairs]
         learned = [score.equations[score.best] for _, score in pairs]
         return dropout_passes(self._predictor.solver, problems, learned, count)
+
+    def _note_beam_passes(self, pairs: Sequence[_Pair], count: int) -> Tensor:
+        problems = [problem for problem, score in pairs for _ in score.equations]
+        equations = [tokens for _, score in pairs for tokens in score.equations]
+        passes = dropout_passes(self._predictor.solver, problems, equations, count).T
+        by_problem = passes.split([len(score.equations) for _, score in pairs])
+        learned = []
+        for (_, score), beams in zip(pairs, by_problem, strict=True):  # [beams, count]
+            score.beam_passes = beams.exp().tolist()
+            learned.append(beams[score.best])
+        return torch.stack(learned, dim=1)
 
     def _draw(self, pairs: list[_Pair], number: int, places: Iterable[int]) -> Numbers:
         batches = in_batches((pairs[place] for place in places), _PASS_BATCH_SIZE)

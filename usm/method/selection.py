@@ -21,18 +21,27 @@ from usm.method.weighing import Accepted
 class Selection(NamedTuple):
     """`chosen` are places in the pool, ascending. `beta` is None where it is not used.
 
-    `accepted` are the proposals that were kept, by place.
+    `valid_risks` are the validation problems'. `accepted` are the kept proposals, by place.
     """
 
     beta: float | None
     cutoff: float
     chosen: NDArray[np.int64]
     risks: Numbers
+    valid_risks: Numbers = np.empty(0)
     accepted: Mapping[int, Accepted] = {}
 
 
-def select(pool: ScoredPool, settings: SelectionSettings, seed: int) -> Selection:
-    risk = risks(pool, settings, seed)
+def build_strategy(settings: SelectionSettings) -> Strategy:
+    kind: type[Strategy] = STRATEGIES.load(settings.strategy)
+    return kind(kind.Options.model_validate(settings.options))
+
+
+def select(
+    pool: ScoredPool, settings: SelectionSettings, seed: int, strategy: Strategy | None = None
+) -> Selection:
+    """`strategy` is the one that earlier rounds used, if there were any."""
+    risk = risks(strategy or build_strategy(settings), pool, seed)
     competing = np.flatnonzero(np.isfinite(risk + pool.uncertainty if settings.uses_beta else risk))
     beta, count = None, len(competing)
     if settings.uses_beta and count:
@@ -56,14 +65,12 @@ def beta_for(uncertainties: Numbers, settings: SelectionSettings) -> float:
     return settings.beta_scale * mean
 
 
-def risks(pool: ScoredPool, settings: SelectionSettings, seed: int) -> Numbers:
+def risks(strategy: Strategy, pool: ScoredPool, seed: int) -> Numbers:
     """A problem that has no beams has an infinite one."""
-    kind: type[Strategy] = STRATEGIES.load(settings.strategy)
-    strategy = kind(kind.Options.model_validate(settings.options))
     risk = np.asarray(strategy.risks(pool, np.random.default_rng(seed)), dtype=np.float64)
     if risk.shape != (len(pool),):
         raise SettingsError(
-            f"selection.strategy={settings.strategy} gave risks of shape {risk.shape} for "
-            f"{len(pool):,} problems. Its `risks` must return one number for each."
+            f"{type(strategy).__name__}, for selection.strategy, gave risks of shape {risk.shape} "
+            f"for {len(pool):,} problems. Its `risks` must return one number for each."
         )
     return np.where(np.isfinite(risk + pool.quantity_count), risk, np.inf)

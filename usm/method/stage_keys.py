@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from usm.config.registry import REWARDS, SOLVERS
+from usm.config.registry import LOSSES, REWARDS, SOLVERS
 from usm.config.settings import DECODING_ALONE, STUDENTS_ALONE, Config
 from usm.data.splits.streams import streams_fingerprint
 from usm.data.splits.training_data import TrainingData
@@ -55,12 +55,13 @@ def scores_key(config: Config, data: TrainingData, teacher: str) -> str:
     selection = config.selection
     paraphraser = paraphraser_key(config, data) if config.reward.needs_paraphraser else None
     beta = (selection.beta_rule, selection.beta_scale) if selection.ends_early else None
-    passes = (selection.passes_needed, selection.is_rounded, beta)
+    passes = (selection.passes_needed, selection.passes_every_beam, selection.is_rounded, beta)
     return key("scores", teacher, data.pool.fingerprint, passes, paraphraser)
 
 
 def valid_scores_key(config: Config, teacher: str) -> str:
-    return key("valid_scores", teacher, config.selection.passes_needed)
+    selection = config.selection
+    return key("valid_scores", teacher, selection.passes_needed, selection.passes_every_beam)
 
 
 def student_key(
@@ -74,8 +75,9 @@ def student_key(
     """`places` are the pool's problems that it learns, and `proposed` the proposals among them."""
     learned = [(example.source.text, example.targets, example.weights) for example in proposed]
     training = without(config.training, "start_from")
-    plugin = REWARDS.source_hash(config.reward.name)
-    return key("student", network, scores, places, learned, config.reward, plugin, training, epochs)
+    plugins = REWARDS.source_hash(config.reward.name), LOSSES.source_hash(config.loss.name)
+    method = (config.reward, config.loss, plugins)
+    return key("student", network, scores, places, learned, *method, training, epochs)
 
 
 def control_key(config: Config, earlier: str, number: int, epochs: int) -> str:

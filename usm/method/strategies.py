@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -9,18 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from usm.config.settings import Options
+from usm.errors import SettingsError
 from usm.method.stages.tables import StoredTable
 
 Numbers = NDArray[np.float64]
 
 
+@dataclass(eq=False)
 class ScoredPool:
     """What the teacher made of some problems. An array has NaN where it found no equation."""
 
-    def __init__(
-        self, scores: StoredTable, texts: Callable[[], Iterable[str]], round: int, measure: str
-    ) -> None:
-        self._scores, self._texts, self.round, self._measure = scores, texts, round, measure
+    _scores: StoredTable = field(repr=False)
+    _texts: Callable[[], Iterable[str]]
+    round: int
+    _measure: str
+    is_validation: bool = False
 
     def __len__(self) -> int:
         return len(self.quantity_count)
@@ -73,10 +77,24 @@ class ScoredPool:
         for row in self._scores.rows(["equations", "log_probs"]):
             yield list(zip(map(tuple, row["equations"]), row["log_probs"], strict=True))
 
+    def beam_passes(self) -> Iterator[Numbers]:
+        """Yield the probability of each of `beams` in each dropout pass: [beams, passes]."""
+        for row in self._scores.rows(["equations", "beam_passes"]):
+            if row["equations"] and not row["beam_passes"]:
+                raise SettingsError(
+                    "selection.strategy reads `beam_passes`. Set `needs_beam_passes = True` on its "
+                    "class."
+                )
+            yield np.array(row["beam_passes"]) if row["equations"] else np.empty((0, 0))
+
 
 class Strategy(ABC):
+    """One object serves all rounds. Each shows it the pool, and then the validation problems."""
+
     Options: ClassVar[type[Options]] = Options
     needs_dropout: ClassVar[bool] = False  # without it, the pool has no passes, mean or variance
+    needs_beam_passes: ClassVar[bool] = False
+    uses_beta: ClassVar[bool] = False  # keep as many as beta would, and not `selection.share`
 
     def __init__(self, options: Any) -> None:
         self.options = options
@@ -99,21 +117,21 @@ class Confidence(Strategy):
 
 
 class Uncertainty(Strategy):
-    needs_dropout = True
+    uses_beta = True
 
     def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
         return pool.uncertainty
 
 
 class Curriculum(Strategy):
-    needs_dropout = True  # for its budget, which is as many as beta would select
+    uses_beta = True
 
     def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
         return pool.quantity_count + generator.random(len(pool))  # the fraction breaks ties
 
 
 class Random(Strategy):
-    needs_dropout = True  # for the same budget
+    uses_beta = True
 
     def risks(self, pool: ScoredPool, generator: np.random.Generator) -> Numbers:
         return generator.random(len(pool))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
+from usm.data.augmentation.masking import is_masked
 from usm.data.text.phrases import ParsedProblem, Phrases, find_phrases
 from usm.data.text.problem import Example, Problem
 from usm.nn.decoders.tree import TreeDecoder
@@ -101,4 +102,6 @@ class _GraphEncoder(nn.Module):
         batch = np.zeros((len(problems), 2, width, width), dtype=bool)
         for row, problem in enumerate(problems):
             batch[row, :, : len(problem.words), : len(problem.words)] = self._graphs[problem.text]
+        for problem in filter(is_masked, new):
+            self._graphs.pop(problem.text, None)
         return batch

@@ -198,6 +198,8 @@ def headline_metrics(result: Result) -> dict[str, float | None]:
         "control_test_answer_accuracy": accuracy(result["control"]),
         "ceiling_test_answer_accuracy": accuracy(result.get("ceiling")),
         "gap_closed": result.get("gap_closed"),
+        "gain": mean(result["gain"]),
+        "gain_over_control": mean(result["gain_over_control"]),
         "gain_from_proposals": mean(result.get("gain_from_proposals")),
         "gain_from_keys": mean(result.get("gain_from_keys")),
         "teacher_valid_answer_accuracy": teacher["valid"]["answer_accuracy"],

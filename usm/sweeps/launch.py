@@ -20,6 +20,7 @@ from usm.sweeps.plan import Plan, stages_of
 from usm.tracking.mlflow_sync import MlflowSync
 from usm.tracking.run_log import Record, RunLog, end_record, read_record
 from usm.tracking.source import source_tags
+from usm.tracking.sweep_params import sweep_params
 from usm.version import __version__
 
 
@@ -46,7 +47,6 @@ def launch_sweep(
         state.write(out)
         for trial in (trial for trial in state.trials if trial.status == "running"):
             end_record(out / trial.folder, "KILLED", {})  # the last command was killed outright
-        # Tags, not parameters: a sweep may be widened and resumed, and a parameter cannot change.
         section = without_credentials(plan.settings.model_dump(mode="json", exclude_none=True))
         tags = source_tags("usm sweep") | {
             "usm.objective": state.objective,
@@ -54,8 +54,9 @@ def launch_sweep(
             "usm.sweep": json.dumps(section)[:5000],
             "mlflow.note.content": (plan.settings.description or "")[:5000],
         }
+        params = sweep_params(plan.settings, [cell.config() for cell in plan.cells], earlier)
         run_log = RunLog(
-            out, earlier, name=out.name, given=[], params={}, tags=tags, **tracking.model_dump()
+            out, earlier, name=out.name, given=[], params=params, tags=tags, **tracking.model_dump()
         )
         with MlflowSync(out, uri, observer).running(), recording_the_end(run_log):
             _run_trials(plan, cells, state, output, run_log, observer, verbose)

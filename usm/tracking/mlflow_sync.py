@@ -21,7 +21,7 @@ from usm.observer import Observer
 from usm.storage.location import Location
 from usm.storage.objectives import OBJECTIVE
 from usm.storage.output import RESULTS, Output
-from usm.storage.results import RESULT
+from usm.storage.results import RESULT, ROUNDS
 from usm.tracking.address import sqlite_path, tracking_uri
 from usm.tracking.lineage import log_datasets, log_model
 from usm.tracking.run_log import RUN_LOG, Record, read_record
@@ -207,12 +207,14 @@ class MlflowSync:
             # A file that someone has changed must still show as changed.
             target = file if file.is_unchanged() else file.unguarded
             target.write_json(result | {"mlflow_run_id": run_id})
-        with tempfile.TemporaryDirectory() as scratch:
+        # A server that proxies storage answers an upload at its end.
+        with tempfile.TemporaryDirectory() as scratch, _waiting(_SECONDS_TO_UPLOAD):
             for name in (name for name in record.artifacts if (folder / name).exists()):
-                Path(scratch, Path(name).name).write_bytes((folder / name).read())
+                copy = Path(scratch, name if name.startswith(ROUNDS) else Path(name).name)
+                copy.parent.mkdir(exist_ok=True)
+                copy.write_bytes((folder / name).read())
             self._client.log_artifacts(run_id, scratch)
-        if record.model and record.status == "FINISHED":
-            with _waiting(_SECONDS_TO_UPLOAD):  # a server that proxies storage answers at the end
+            if record.model and record.status == "FINISHED":
                 log_model(self._client, run_id, folder / record.model)
         self._client.set_terminated(run_id, record.status, int(record.updated * 1000))
 

@@ -17,7 +17,7 @@ from usm.errors import UsmError, describe_error, traceback_of
 from usm.observer import Advance, Observer, Pace
 from usm.storage.location import Location
 from usm.storage.migrations import RECORD_VERSION, current_record
-from usm.storage.results import TRACEBACK
+from usm.storage.results import TRACEBACK, Result, RoundSummary
 
 RUN_LOG = "tracking.json"
 
@@ -108,6 +108,18 @@ class RunLog:
                 self.record.metrics.setdefault(name, {})[step] = value
         if time.monotonic() - self._written > _SECONDS_BETWEEN_WRITES:
             self.write()
+
+    def log_precision_curve(self, summary: RoundSummary) -> None:
+        """A step is a percentage of the problems, taken in the strategy's order."""
+        name = f"round_{summary['round']}/{summary['precision_curve_data']}_precision"
+        for coverage, precision in summary["precision_curve"]:
+            self.log({name: precision}, round(100 * coverage))
+
+    def log_margins(self, result: Result) -> None:
+        """They are no headline figures, since a sweep's mean of them would be no interval."""
+        for name in ("gain", "gain_over_control"):
+            if gain := result[name]:
+                self.log({f"{name}_margin": gain["margin"]})
 
     def end(self, status: Status, error: BaseException | None = None) -> None:
         if status == "FAILED" and error:

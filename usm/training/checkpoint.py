@@ -5,30 +5,39 @@ import json
 from zipfile import BadZipFile, ZipFile
 
 import safetensors.torch
-import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
 
-from usm.nn.spec import dump_weights
+from usm.nn.spec import dump_weights, load_weights
 from usm.storage.location import Files, Location
 from usm.training.job import Trained
 
 
-def pack(model: torch.nn.Module, optimizer: torch.optim.Optimizer, so_far: Trained) -> Files:
+def pack(model: nn.Module, loss: nn.Module | None, optimizer: Optimizer, so_far: Trained) -> Files:
     """`so_far.weights` are the best epoch's, or empty where the last epoch is the one to keep."""
     moments = {
         f"{index}.{name}": value.cpu()
         for index, state in optimizer.state_dict()["state"].items()
         for name, value in state.items()
     }
-    return {
+    files = {
         "weights.safetensors": dump_weights(model),
         "optimizer.safetensors": safetensors.torch.save(moments),
         "history.json": json.dumps(so_far.history).encode(),
         "device.txt": so_far.device.encode(),
-    } | ({"best.safetensors": so_far.weights} if so_far.weights else {})
+    }
+    if loss is not None:
+        files["loss.safetensors"] = dump_weights(loss)
+    return files | ({"best.safetensors": so_far.weights} if so_far.weights else {})
 
 
-def restore_optimizer(optimizer: torch.optim.Optimizer, checkpoint: Files) -> None:
-    state: dict[int, dict[str, torch.Tensor]] = {}
+def restore(
+    model: nn.Module, loss: nn.Module | None, optimizer: Optimizer, checkpoint: Files
+) -> None:
+    load_weights(model, checkpoint["weights.safetensors"])
+    if loss is not None:
+        load_weights(loss, checkpoint["loss.safetensors"])
+    state: dict[int, dict[str, Tensor]] = {}
     for key, value in safetensors.torch.load(checkpoint["optimizer.safetensors"]).items():
         index, name = key.split(".")
         state.setdefault(int(index), {})[name] = value.clone()

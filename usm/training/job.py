@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
-from usm.config.settings import TrainingSettings
+from usm.config.settings import LossSettings, TrainingSettings
 from usm.equations.notation import Tokens
 
 
@@ -46,7 +46,10 @@ class Stream(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """`build` returns a module that has `log_prob(sources, targets)`."""
+    """`build` returns a module that has `log_prob(sources, targets)`.
+
+    With a `loss`, that takes the place of the `selected` examples' cross-entropy.
+    """
 
     build: Callable[[], nn.Module]
     settings: TrainingSettings
@@ -56,6 +59,7 @@ class TrainingJob:
     selected: list[TrainingExample]
     keep_best_epoch: bool = False
     others: tuple[Stream, ...] = ()
+    loss: LossSettings | None = None
 
     @property
     def streams(self) -> list[Stream]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -12,13 +13,14 @@ from torch import Tensor, nn
 from usm.errors import SettingsError
 from usm.hashing import derive_seed
 from usm.nn.precision import mixed_products
-from usm.nn.spec import dump_weights, load_weights
+from usm.nn.spec import dump_weights
 from usm.observer import Progress
 from usm.storage.location import Files
 from usm.training import checkpoint
 from usm.training.batches import Batch, Parts, epoch_steps, share_of
-from usm.training.job import Trained, TrainingJob
+from usm.training.job import Trained, TrainingExample, TrainingJob
 from usm.training.optimizer import make_optimizer, set_rate
+from usm.training.unlabeled import Step, UnlabeledBatch, UnlabeledLoss, build_loss
 
 _MAX_GRADIENT_NORM = 5.0
 _CHECKPOINTS = 8  # in one training
@@ -58,16 +60,28 @@ class Worker:
 class Loss(nn.Module):
     """The whole loss in one `forward`, as DistributedDataParallel needs."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, unlabeled: UnlabeledLoss | None = None) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.unlabeled = model, unlabeled
 
-    def forward(self, batch: Batch) -> Tensor:
-        """Return each part's cross-entropy, which for the selected examples is Eq. 8: [parts]."""
+    def forward(self, batch: Batch, selected: tuple[UnlabeledBatch, Step] | None = None) -> Tensor:
+        """Return each part's cross-entropy, which for the selected examples is Eq. 8: [parts].
+
+        With `selected`, the unlabeled loss, summed over those problems, stands in the second part.
+        """
         log_probs: Tensor = self.model.log_prob(batch.sources, batch.targets)
         if len(batch.targets) > len(batch.weights):
             log_probs = log_marginals(log_probs, batch.log_priors)
-        return -log_probs @ log_probs.new_tensor(batch.weights)
+        losses = -log_probs @ log_probs.new_tensor(batch.weights)
+        if selected and self.unlabeled is not None and (count := len(selected[0].problems)):
+            by_problem = self.unlabeled(self.model, *selected)
+            if getattr(by_problem, "shape", None) != (count,):
+                raise SettingsError(
+                    f"{type(self.unlabeled).__name__}.forward, for loss.name, must return a tensor "
+                    "with one number for each problem, and not their sum or mean."
+                )
+            losses = torch.cat([losses[:1], by_problem.sum().unsqueeze(0), losses[2:]])
+        return losses
 
 
 def log_marginals(log_probs: Tensor, log_priors: Sequence[Sequence[float]]) -> Tensor:
@@ -82,16 +96,17 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
     settings = job.settings
     torch.manual_seed(derive_seed(job.seed, "weights"))
     model = job.build().to(worker.device)
-    optimizer = make_optimizer(model, settings)
+    unlabeled = build_loss(job.loss, model).to(worker.device) if job.loss else None
+    loss = Loss(model, unlabeled)
+    optimizer = make_optimizer(loss, settings)
     kept, history, device = Trained(b"", [], worker.device.type)
     if saved := worker.load():
-        load_weights(model, saved["weights.safetensors"])
-        checkpoint.restore_optimizer(optimizer, saved)
+        checkpoint.restore(model, unlabeled, optimizer, saved)
         kept, history, _ = checkpoint.progress_in(saved)
-    objective = worker.wrap(Loss(model))
+    objective = worker.wrap(loss)
     for epoch in range(len(history), settings.epochs):
         with mixed_products() if settings.mixed_precision else nullcontext():
-            losses = _run_epoch(job, epoch, objective, optimizer, worker)
+            losses = _run_epoch(job, epoch, loss, objective, optimizer, worker)
         if job.valid:
             losses["valid_loss"] = _valid_loss(job, model, worker)
         history.append(losses)
@@ -103,51 +118,77 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
         ):
             kept = dump_weights(model)
         if (settings.epochs - epoch - 1) % math.ceil(settings.epochs / _CHECKPOINTS) == 0:
-            worker.save(partial(checkpoint.pack, model, optimizer, Trained(kept, history, device)))
+            so_far = Trained(kept, history, device)
+            worker.save(partial(checkpoint.pack, model, unlabeled, optimizer, so_far))
     return Trained(kept or dump_weights(model), history, device)
 
 
 def backward(
-    objective: nn.Module, parts: Parts, weights: Sequence[float], worker: Worker
+    objective: nn.Module,
+    parts: Parts,
+    weights: Sequence[float],
+    worker: Worker,
+    step: Step | None = None,
 ) -> Tensor:
     """Leave the whole step's gradient on every worker. Return this worker's share of the losses.
 
-    `weights` are the streams'.
+    `weights` are the streams'. With a `step`, the selected examples go to the unlabeled loss.
     """
-    losses: Tensor = objective(share_of(parts, worker.rank, worker.count))
+    if step is None:
+        losses: Tensor = objective(share_of(parts, worker.rank, worker.count))
+    else:
+        labeled, selected, *others = parts
+        batch = share_of([labeled, [], *others], worker.rank, worker.count)
+        losses = objective(batch, (_unlabeled(selected[worker.rank :: worker.count]), step))
+        tokens = sum(example.length for example in selected)
+        losses = losses / losses.new_tensor([1, tokens, *[1] * len(others)])
     weighted = (weight * loss for weight, loss in zip(weights, losses[1:], strict=True))
     # The workers' gradients are averaged, and the shares should be summed.
     torch.autograd.backward(sum(weighted, losses[0]) * worker.count)
     return losses.detach()
 
 
+def _unlabeled(examples: Sequence[TrainingExample]) -> UnlabeledBatch:
+    labels = [list(zip(example.targets, example.weights, strict=True)) for example in examples]
+    return UnlabeledBatch([example.source for example in examples], labels)
+
+
 def _run_epoch(
     job: TrainingJob,
     epoch: int,
+    loss: Loss,
     objective: nn.Module,
     optimizer: torch.optim.Optimizer,
     worker: Worker,
 ) -> dict[str, float]:
+    """`objective` is `loss`, as the worker has wrapped it."""
     torch.manual_seed(derive_seed(job.seed, "dropout", epoch, worker.rank))
     objective.train()
     sums = torch.zeros(1 + len(job.streams), device=worker.device)
     weights = [stream.weight for stream in job.streams]
-    for step, parts in enumerate(epoch_steps(job, epoch), start=1):
-        set_rate(optimizer, job, epoch * job.steps_per_epoch + step - 1)
+    logged: dict[str, list[float]] = {}
+    for number, parts in enumerate(epoch_steps(job, epoch), start=epoch * job.steps_per_epoch):
+        step = Step(number, job.steps, logged)
+        set_rate(optimizer, job, number)
         optimizer.zero_grad()
-        sums += backward(objective, parts, weights, worker)
+        sums += backward(objective, parts, weights, worker, step if job.loss else None)
         nn.utils.clip_grad_norm_(objective.parameters(), _MAX_GRADIENT_NORM)
         optimizer.step()
-        worker.report(Progress(epoch * job.steps_per_epoch + step))
-    loss, unlabeled_loss, *others = (worker.total(sums) / job.steps_per_epoch).tolist()
-    if not math.isfinite(loss + unlabeled_loss + sum(others)):
+        if loss.unlabeled is not None:
+            with torch.no_grad():
+                loss.unlabeled.after_step(loss.model, step)
+        worker.report(Progress(number + 1))
+    means = (worker.total(sums) / job.steps_per_epoch).tolist()
+    if not math.isfinite(sum(means)):
+        cure = f", or check loss.name={job.loss.name}" if job.loss else ""
         raise SettingsError(
-            f"Training diverged in epoch {epoch + 1}. Lower training.learning_rate."
+            f"Training diverged in epoch {epoch + 1}. Lower training.learning_rate{cure}."
         )
-    losses = {"loss": loss} | ({"unlabeled_loss": unlabeled_loss} if job.selected else {})
-    return losses | {
-        f"{stream.name}_loss": value for stream, value in zip(job.others, others, strict=True)
-    }
+    names = ["loss", "unlabeled_loss", *(f"{stream.name}_loss" for stream in job.others)]
+    losses = dict(zip(names, means, strict=True))
+    if not job.selected:
+        del losses["unlabeled_loss"]
+    return losses | {f"unlabeled/{name}": fmean(values) for name, values in logged.items()}
 
 
 @torch.no_grad()

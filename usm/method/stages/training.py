@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from usm.config.settings import TrainingSettings
+from usm.config.settings import LossSettings, TrainingSettings
 from usm.data.text.languages import third_language
 from usm.evaluation.metrics import accuracies, grade_all, share
 from usm.hashing import derive_seed
@@ -94,6 +94,7 @@ def train_solver(
         inputs.with_vectors(valid),
         list(selected),
         others=inputs.streams,
+        loss=config.loss if selected and config.loss != LossSettings() else None,
     )
     weights = runner.train(stage, title, job)["weights.safetensors"]
     parts = ModelParts(start.trained(weights), data.language, inputs.prior)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
+from usm.data.augmentation.masking import is_masked
 from usm.data.text.problem import Problem
 from usm.nn.encoders.cues import word_cues
 from usm.nn.encoders.recurrent import Cell, RecurrentStack
@@ -74,7 +75,8 @@ class CueEmbedding(WordEmbedding):
             # Training returns to all its problems, but dropout passes repeat only the latest ones.
             if not torch.is_grad_enabled() and len(self._known) > self._trained_on + _EXTRA_CACHED:
                 self._known = dict(islice(self._known.items(), self._trained_on))
-            self._known[key] = found
+            if not is_masked(problem):
+                self._known[key] = found
             if torch.is_grad_enabled():
                 self._trained_on = len(self._known)
         return found
