@@ -89,8 +89,8 @@ def _rules(config: Config, holds: Holds) -> Iterator[tuple[str | tuple[str, ...]
     )
     yield (
         ("reward.", "paraphraser."),
-        config.loss.name in ("fixmatch", "mean_teacher"),
-        f"under loss.name={config.loss.name}, which makes its own pseudo-labels",
+        config.loss.name in ("fixmatch", "mean_teacher") and reward.alpha > 0,
+        f"under loss.name={config.loss.name}, which makes its own labels. Set reward.alpha=0",
     )
     yield (
         ("reward.name", "reward.options", "reward.scale", "paraphraser."),
