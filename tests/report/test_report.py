@@ -1,9 +1,11 @@
 import base64
 import csv
 import hashlib
+import itertools
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 import yaml
@@ -11,10 +13,13 @@ import yaml
 import usm
 from tests.support import LEARNING, as_lines, generated, usm_command
 from usm.config.dotted import flatten, nest
+from usm.hashing import fingerprint
 from usm.report.comparison import csv_row, figures
 from usm.report.frame import read_runs
-from usm.report.summary import verdict
+from usm.report.latex import latex
+from usm.report.summary import Table, verdict
 from usm.storage.location import Location
+from usm.storage.sweep_state import SweepState, Trial
 
 pytestmark = pytest.mark.slow
 
@@ -62,6 +67,74 @@ def test_means_paired_intervals_and_published_figures(make_run, tmp_path):
     for suffix in (".html", ".md"):
         assert "+3.0 ± 2.5" in (tmp_path / "page").with_suffix(suffix).read_text()
     assert "| published, on Math23K | 50.0 | 57.1 |" in (tmp_path / "page.md").read_text()
+
+
+@pytest.fixture
+def labeled_sweep(make_run, tmp_path):
+    """Two methods of the user's naming, on three seeds."""
+    state, folder = (
+        SweepState(description="Ours & theirs, 100%.", trials_per_cell=1),
+        tmp_path / "s",
+    )
+    for seed, (label, alpha) in itertools.product(range(3), {"[ours]_1": 0.9, "基线": 0.5}.items()):
+        trial = Trial(
+            cell=fingerprint(seed, label),
+            number=0,
+            conditions={"method": label, "seed": seed},
+            params={},
+            status="complete",
+            metrics={"best_valid_answer_accuracy": 0.2 + seed / 5, "label_count": 60},
+        )
+        run = make_run(folder / trial.folder, 0.4, alpha - seed / 10, seed=seed, alpha=alpha)
+        change(run, {}, notes=["Mind #3."])
+        state.cells.append(trial.cell)
+        state.trials.append(trial)
+    state.write(Location.of(folder))
+    return folder
+
+
+def test_latex_keeps_labels_and_notes_and_offers_the_standard_deviation(labeled_sweep, tmp_path):
+    def tables(*options):
+        out = tmp_path / "tables.tex"
+        assert usm_command("report", labeled_sweep, "--out", out, *options).code == 0
+        return out.read_text().replace(r"\ensuremath{\pm}", "±")
+
+    intervals, deviations = tables(), tables("--deviation")
+    assert "80.0 ± 24.8 (n=3)" in intervals and "standard deviation" not in intervals
+    assert "80.0 ± 10.0 (n=3)" in deviations and "40.0 ± 20.0" in deviations
+    assert "+40.0 ± 24.8" in intervals and "+40.0 ± 24.8" in deviations
+    (paper,) = [part for part in deviations.split(r"\begin{table}") if "80.0 ± 10.0" in part]
+    assert r"[ours]\_1 (GTS-USM)" in paper and "{}GTS & " in paper
+    assert "is the standard deviation" in paper and "All runs have preset=paper" in paper
+    assert r"Ours \& theirs, 100\%." in deviations and r"Mind \#3." in deviations
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_latex_compiles_whatever_the_labels_and_however_long_the_tables(labeled_sweep, tmp_path):
+    assert usm_command("report", labeled_sweep, "--out", tmp_path / "sweep.tex").code == 0
+    signs = "".join(map(chr, [*range(0x500), *range(0x2000, 0x2300), 0x4E2D, 0x1F600]))
+    rows = [[signs[start : start + 20], "1"] for start in range(0, len(signs), 20)]
+    tables = {f"中 $ {number}": Table(["*", "[a] " * 9], [["[b]", "*"]]) for number in range(60)}
+    tables |= {"empty": Table(["a"], []), "signs": Table(["a", "b"], rows)}
+    tables["tall"] = Table(["a"], [["a long setting " * 9]] * 40)
+    (tmp_path / "odd.tex").write_text(latex(tables, ["}"], ["\\end{document}"]))
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}"
+        r"\begin{document}\input{sweep}\input{odd}\end{document}"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert "Float too large" not in done.stdout
+
+
+def test_legends_name_trials_and_unnamed_runs_by_their_settings(labeled_sweep, make_run, tmp_path):
+    unnamed = make_run(tmp_path / "0123456789abcdef", 0.5, 0.6, seed=7)
+    for folder, name in {labeled_sweep: "method=基线 seed=2", unnamed: "seed=7"}.items():
+        assert usm_command("report", folder, "--out", tmp_path / "plot.svg").code == 0
+        for plot in ("plot.svg", "plot.2.svg"):
+            texts = " ".join(re.findall("<text.*?>(.*?)</text>", (tmp_path / plot).read_text()))
+            assert name in texts and not re.search("[0-9a-f]{8}", texts)
 
 
 def outcomes_in(page):

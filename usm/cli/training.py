@@ -147,6 +147,10 @@ def report(
             help=".html for a page, with a .md and a .csv; .tex for tables; .pdf or .svg for plots."
         ),
     ],
+    deviation: Annotated[
+        bool,
+        typer.Option("--deviation", help="Give accuracies in tables as mean ± standard deviation."),
+    ] = False,
     force: options.Force = False,
 ) -> None:
     """Compare runs and sweeps in the layout of the paper's tables."""
@@ -159,7 +163,7 @@ def report(
         raise UsmError(f"{out} is the name of that folder's own report. Choose another.")
     inputs = [(place / name).address for place in places for name in (TABLE, RANKING, REVIEW)]
     page = Output.file(out, RESULTS, (*options.PAGE_SUFFIXES, *FOR_PAPERS), inputs, force=force)
-    say(f"Wrote {', '.join(map(str, write_report(places, page)))}.")
+    say(f"Wrote {', '.join(map(str, write_report(places, page, deviation=deviation)))}.")
 
 
 @app.command()

@@ -31,6 +31,16 @@ def mean_interval(
     return Interval(statistics.fmean(values), quantile * error, len(values))
 
 
+def with_deviation(interval: Interval) -> Interval:
+    """Given a plain `mean_interval`, put the values' standard deviation in its margin's place."""
+    from scipy.special import stdtrit
+
+    if interval.margin is None:
+        return interval
+    error = interval.margin / float(stdtrit(interval.size - 1, 0.975))
+    return interval._replace(margin=error * math.sqrt(interval.size))
+
+
 def paired_interval(first: Sequence[bool], second: Sequence[bool]) -> Interval:
     """How much more often the first is right than the second, on the same problems.
 

@@ -1,10 +1,11 @@
 """A sweep's settings in order of merit, with each one's paired difference from the baseline."""
 
+from itertools import starmap
 from typing import Any
 
 from pandas import DataFrame, Series
 
-from usm.evaluation.intervals import Interval, mean_interval
+from usm.evaluation.intervals import Interval, mean_interval, with_deviation
 from usm.evaluation.ranking import Setting, baseline_of, ranking, tied_settings
 from usm.evaluation.ties import problem_count
 from usm.report.searches import TIED
@@ -33,7 +34,7 @@ def ranking_rows(state: SweepState) -> list[dict[str, Any]]:
     return rows
 
 
-def ranking_table(state: SweepState) -> Table:
+def ranking_table(state: SweepState, deviation: bool = False) -> Table:
     """Show `ranking_rows`, without the columns that say nothing."""
     ranked = DataFrame(ranking_rows(state), dtype=object)
     table = ranked[["setting", "repeats"]].astype(str)
@@ -42,9 +43,11 @@ def ranking_table(state: SweepState) -> Table:
         columns = [(data, f"{data} accuracy (%)", ""), (f"{data}_difference", from_baseline, "+")]
         for name, title, sign in columns:
             if ranked[name].notna().any():
+                found = starmap(Interval, ranked[[name, f"{name}_margin", "repeats"]].values)
+                shown = map(with_deviation, found) if deviation and not sign else found
                 table[title] = [
-                    NOTHING if mean is None else spread(Interval(mean, margin, size), sign)
-                    for mean, margin, size in ranked[[name, f"{name}_margin", "repeats"]].values
+                    NOTHING if interval.mean is None else spread(interval, sign)
+                    for interval in shown
                 ]
     if METRICS[state.objective] != ACCURACY:
         table["objective (%)"] = ranked["objective"].map(percent)

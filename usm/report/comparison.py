@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from pandas import DataFrame
 
-from usm.evaluation.intervals import Interval, mean_interval
+from usm.evaluation.intervals import Interval, mean_interval, with_deviation
 from usm.report.frame import shared_settings
-from usm.report.names import joined
+from usm.report.names import joined, labeled
 from usm.report.published import published
 from usm.report.repeats import repeats
 from usm.report.summary import NOTHING, Table, percent, spread
@@ -38,6 +38,7 @@ class Figure(NamedTuple):
     problems: str
     model: str
     method: str
+    label: str  # the user's name for it, in a sweep's grid
     settings: str  # the preset, the method's departures from it, and `apart`
     variant: str  # the same, without those that all runs of the report share
     apart: str
@@ -79,6 +80,8 @@ def _figure(models: DataFrame, shared: Collection[str]) -> Figure:
     whole = [score.get("with_learned", score) for score in scores]
     has_copies = sum(score["count"] for score in whole) > sum(score["count"] for score in scores)
     is_tested, is_student = first.scored_on == "test", first.model in ("student", "final")
+    # A teacher or a control may serve several of the grid's methods, and is named after none.
+    is_kept = [is_student or not result["rounds"] for result in models["result"]]
     return Figure(
         title=f"{title} on {first.problems}" if first.problems else title,
         dataset=first.dataset,
@@ -86,6 +89,7 @@ def _figure(models: DataFrame, shared: Collection[str]) -> Figure:
         problems=first.problems,
         model=first.model,
         method=first.method,
+        label=joined(*filter(None, models["label"][is_kept].unique())),
         settings=joined(*first.method_settings, first.apart),
         variant=joined(*unshared, first.apart),
         apart=first.apart,
@@ -132,6 +136,7 @@ def csv_row(figure: Figure) -> dict[str, Any]:
         "dataset": figure.dataset,
         "scored_on": figure.scored_on,
         "method": figure.method,
+        "label": figure.label,
         "settings": figure.settings,
         "label_ratio": figure.ratio,
         "runs": figure.answer.size,
@@ -139,6 +144,7 @@ def csv_row(figure: Figure) -> dict[str, Any]:
         "equation_accuracy": figure.equation,
         "answer_accuracy": figure.answer.mean,
         "answer_margin": figure.answer.margin,
+        "answer_deviation": with_deviation(figure.answer).margin,
         "twin_free_answer_accuracy": figure.twin_free,
         "with_learned_answer_accuracy": (figure.with_learned or figure.answer).mean,
         "gain": gain and gain.mean,
@@ -150,8 +156,12 @@ def csv_row(figure: Figure) -> dict[str, Any]:
     }
 
 
-def paper_tables(figures: DataFrame) -> dict[str, Table]:
+def paper_tables(figures: DataFrame, deviation: bool = False) -> dict[str, Table]:
     """Return a table for each data set: methods down, label ratios across."""
+    if deviation:
+        figures = figures.copy()
+        for column in ("answer", "with_learned"):
+            figures[column] = figures[column].map(with_deviation, na_action="ignore")
     has_several_runs = len({name for runs in figures["runs"] for name in runs["name"]}) > 1
     by_title = figures.groupby("title", sort=False)
     return {title: _paper_table(table, has_several_runs) for title, table in by_title}
@@ -175,7 +185,8 @@ def _paper_table(figures: DataFrame, has_several_runs: bool) -> Table:
     grid = cells.pivot(index=["line", "row"], columns="column", values="text")[columns]
     rows = []
     for (number, row), texts in grid.iterrows():
-        names = ["", _ROWS[row]] if row else [lines[number]["method"].iloc[0], variants[number]]
+        method = labeled(lines[number]["method"].iloc[0], lines[number]["label"].iloc[0])
+        names = ["", _ROWS[row]] if row else [method, variants[number]]
         rows.append([*names, *texts.fillna("" if row else NOTHING)])
     return Table(["method", "runs or settings", *columns], rows)
 

@@ -60,5 +60,6 @@ def _drawn(plot: Plot) -> Iterator[Figure]:
         if 0 < len(labels) <= MOST_NAMED_LINES:
             columns = max(1, 70 // (max(map(len, labels)) + 8))
             figure.legend(loc="outside lower center", ncols=columns)
-            figure.set_figheight(3.3 + 0.17 * math.ceil(len(labels) / columns))  # for the legend
+            lines = sum(len(label.splitlines()) for label in labels)
+            figure.set_figheight(3.3 + 0.17 * math.ceil(lines / columns))  # for the legend
         yield figure

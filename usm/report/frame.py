@@ -3,26 +3,30 @@
 The report's frames hold Python objects, so that a missing value stays None and is never NaN.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from pandas import DataFrame
 
 from usm.config.dotted import Flat, flatten
-from usm.config.loading import implied_settings, read_yaml
+from usm.config.loading import implied_settings, is_setting, read_yaml
 from usm.errors import UsmError
 from usm.evaluation.ranking import chosen_trials
-from usm.report.names import changed_settings, dataset_name, method_name
+from usm.report.names import changed_settings, dataset_name, joined, method_name
 from usm.storage.location import Location
 from usm.storage.migrations import current_settings, without_secrets
 from usm.storage.results import CONFIG, Result, read_result
-from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial
+from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial, describe
+
+_HASH = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}-\d+")  # a run without --out, or a trial
 
 
 class Run(NamedTuple):
     """The frame's columns."""
 
     name: str
+    title: str  # the same, unless that is a hash
     folder: Location
     result: Result
     settings: Flat
@@ -35,6 +39,7 @@ class Run(NamedTuple):
     is_trial: bool = False
     chosen: bool = True  # of a search, only the trials chosen on validation data are averaged
     description: str | None = None  # its sweep's
+    label: str = ""  # its names on the grid's axes that are no settings
 
 
 def read_runs(folders: Sequence[Location]) -> tuple[DataFrame, list[Trial]]:
@@ -52,14 +57,22 @@ def read_runs(folders: Sequence[Location]) -> tuple[DataFrame, list[Trial]]:
                 continue
             run = _read_run(folder / trial.folder, tuple(trial.params))
             run = run._replace(is_trial=True, chosen=trial.name in chosen)
-            rows.append(run._replace(description=state.description))
+            title = f"{folder.name}: {trial.title}" if len(folders) > 1 else trial.title
+            label = _label(trial, state.repeats)
+            rows.append(run._replace(description=state.description, title=title, label=label))
     if not rows:
         raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
     runs = DataFrame(rows, dtype=object).astype({"is_trial": bool, "chosen": bool})
     # Folders that share a name are numbered, in the order in which they were given.
-    numbers = (runs.groupby("name").cumcount() + 1).map(" ({})".format)
-    runs["name"] += numbers.where(runs["name"].duplicated(keep=False), "").astype(object)
+    for column in ("name", "title"):
+        numbers = (runs.groupby(column).cumcount() + 1).map(" ({})".format)
+        runs[column] += numbers.where(runs[column].duplicated(keep=False), "").astype(object)
     return runs, missing
+
+
+def _label(trial: Trial, repeats: Sequence[str]) -> str:
+    axes = [axis for axis in trial.conditions if not (is_setting(axis) or axis in repeats)]
+    return joined(*(str(trial.conditions[axis]) for axis in axes))
 
 
 def _read_run(folder: Location, searched: tuple[str, ...] = ()) -> Run:
@@ -68,13 +81,16 @@ def _read_run(folder: Location, searched: tuple[str, ...] = ()) -> Run:
     implied = implied_settings(settings)
     if settings["data.label_ratio"] is None:
         settings["data.label_ratio"] = implied["data.label_ratio"]
+    changes = changed_settings(settings, implied, searched)
+    described = describe(changes | {"seed": settings["seed"]})
     return Run(
         name=folder.name,
+        title=described if _HASH.fullmatch(folder.name) else folder.name,
         folder=folder,
         result=result,
         settings=settings,
         implied=implied,
-        changes=changed_settings(settings, implied, searched),
+        changes=changes,
         searched=searched,
         dataset=dataset_name(settings),
         scored_on="test" if result["counts"]["test"] else "validation",

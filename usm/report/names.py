@@ -28,9 +28,10 @@ _OF_THE_TEACHER = (
     "decoding.",
     *(f"training.{name}" for name in set(TrainingSettings.model_fields) - STUDENTS_ALONE),
 )
-_OF_THE_POOL = ("selection.", "reward.", "paraphraser.")
+_OF_THE_POOL = ("selection.", "reward.", "loss.", "paraphraser.")
 # The paper's names for its own methods.
 _BY_STRATEGY = {"uncertainty": "USM", "random": "RSM", "curriculum": "CSM"}
+_CHOICES = {"selection.strategy": "strategy", "loss.name": "loss"}
 _BY_ALPHA = {0: "USM-w/o-QG", 1: "USM-w/o-GC"}
 
 
@@ -89,7 +90,9 @@ def method_name(model: str, settings: Flat, changes: Flat) -> tuple[str, tuple[s
         keys = [key for key in changes if not key.startswith(_OF_THE_POOL)]
     else:
         searched = [key for key, value in changes.items() if value == "searched"]
-        suffix, *named = _recipe(settings | dict.fromkeys(searched, "a searched strategy"))
+        suffix, *named = _recipe(
+            settings | {key: f"a searched {_CHOICES.get(key)}" for key in searched}
+        )
         if any(key.startswith("student.") for key in settings):
             name = f"{str(settings.get('student.name', name)).upper()} student of {name}"
         name += f"{suffix}, its students" if model == "student" else suffix
@@ -100,11 +103,18 @@ def method_name(model: str, settings: Flat, changes: Flat) -> tuple[str, tuple[s
 def _recipe(settings: Flat) -> tuple[str, ...]:
     """Return the suffix to the solver's name, and then the settings that the suffix stands for."""
     strategy, alpha = settings["selection.strategy"], settings["reward.alpha"]
+    if (loss := settings.get("loss.name", "pseudo_labels")) != "pseudo_labels":
+        return f" with {loss}", "loss.name"
     if strategy not in _BY_STRATEGY or settings.get("reward.name", "paraphrase") != "paraphrase":
         return f" self-trained by {strategy}", "selection.strategy"
     if strategy == "uncertainty" and alpha in _BY_ALPHA:
         return f"-{_BY_ALPHA[alpha]}", "selection.strategy", "reward.alpha"
     return f"-{_BY_STRATEGY[strategy]}", "selection.strategy"
+
+
+def labeled(method: str, label: str) -> str:
+    """Put the user's own name for a method first, unless it only names the solver."""
+    return method if method.lower().startswith(label.lower()) else f"{label} ({method})"
 
 
 def file_name(path: str) -> str:

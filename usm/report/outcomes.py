@@ -5,7 +5,7 @@ import statistics
 from pandas import DataFrame
 
 from usm.report.comparison import Figure, ditto, label_share
-from usm.report.names import joined
+from usm.report.names import joined, labeled
 from usm.report.summary import NOTHING, Table, has_helped, percent, sample_size
 
 _HEADER = [
@@ -30,7 +30,7 @@ def _row(figure: Figure, variant: str) -> list[str]:
     return [
         joined(figure.dataset, figure.problems),
         label_share(figure.ratio),
-        figure.method,
+        labeled(figure.method, figure.label),
         variant,
         _conclusion(figure),
         *(joined(*map(str, sorted(set(settings[key])))) for key in ("solver.hidden_size", "seed")),

@@ -15,6 +15,7 @@ from usm.report.baseline import ranking_table
 from usm.report.comparison import csv_row, figures, paper_tables
 from usm.report.drawing import Plot, as_pdf, as_svg
 from usm.report.frame import Run, read_runs, shared_settings
+from usm.report.latex import latex
 from usm.report.names import joined
 from usm.report.outcomes import outcomes_table
 from usm.report.plots import plots
@@ -33,7 +34,7 @@ from usm.report.summary import (
     scores_table,
     verdict,
 )
-from usm.report.text_formats import latex, markdown
+from usm.report.text_formats import markdown
 from usm.storage.location import Location
 from usm.storage.output import Output
 from usm.storage.results import PAGE, REVIEW
@@ -59,13 +60,22 @@ _HOW_TO_READ = [
     "Scores leave out the test problems that a model has learned. Published figures include "
     "such copies, and come from other splits and from networks of width 512.",
 ]
+_ON_DEVIATIONS = (
+    "After an accuracy, ± is the standard deviation over the n seeds and folds. After a gain or a "
+    "difference, it is a 95% interval, paired by run or, for a single run, by problem."
+)
 
 
 class _Report:
     """What the page and the other formats show of some folders. `page` is where links start."""
 
-    def __init__(self, folders: Sequence[Location], page: Location) -> None:
-        self.folders, self.page = list(dict.fromkeys(folders)), page
+    def __init__(
+        self, folders: Sequence[Location], page: Location, deviation: bool = False
+    ) -> None:
+        self.folders, self.page, self.deviation = list(dict.fromkeys(folders)), page, deviation
+        self.reading = [
+            _ON_DEVIATIONS if deviation and note.startswith("±") else note for note in _HOW_TO_READ
+        ]
         self.runs, self.missing = read_runs(folders)
         self.figures = figures(self.runs)
         self.only_run: Run | None = next(self.runs.itertuples()) if len(self.runs) == 1 else None
@@ -86,9 +96,12 @@ class _Report:
                 told += [prefix + sentence for sentence in conclusions(state)]
         if self.only_run:
             told.append(f"Problems: {describe_counts(self.only_run.result['counts'])}.")
-        if shared := shared_settings(self.runs):
-            told.append(f"{'The run has' if self.only_run else 'All runs have'} {joined(*shared)}.")
-        return list(dict.fromkeys(told))
+        return list(dict.fromkeys([*told, *self.shared]))
+
+    @property
+    def shared(self) -> list[str]:
+        subject = "The run has" if self.only_run else "All runs have"
+        return [f"{subject} {joined(*shared)}."] if (shared := shared_settings(self.runs)) else []
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -97,10 +110,10 @@ class _Report:
             tables = {"Runs": runs_table(runs, self.page), "Differences": differences_table(runs)}
         for name, state in self.sweeps.items():
             if len(ranking(state)) > 1:
-                tables[f"Settings of {name}, the best first"] = ranking_table(state)
+                tables[f"Settings of {name}, the best first"] = ranking_table(state, self.deviation)
             for title, table in search_tables(state).items():
                 tables[f"{title}, in {name}"] = table
-        tables |= paper_tables(self.figures)
+        tables |= paper_tables(self.figures, self.deviation)
         if (outcomes := outcomes_table(self.figures)).rows:
             tables["Did the unlabeled data help?"] = outcomes
         return tables
@@ -116,21 +129,25 @@ def write_run_page(folder: Output) -> None:
     (folder / PAGE).write(_html(_Report([folder], folder / PAGE), review))
 
 
-def write_report(folders: Sequence[Location], out: Output) -> list[Output]:
+def write_report(
+    folders: Sequence[Location], out: Output, *, deviation: bool = False
+) -> list[Output]:
     """Return the files that were written, whose kind follows from the suffix of `out`."""
-    report, suffix = _Report(folders, out), out.suffix
+    report, suffix = _Report(folders, out, deviation), out.suffix
     if suffix in (".pdf", ".svg") and not report.plots:
         raise UsmError("These runs have nothing to plot: no rounds, search or label ratios.")
     files: dict[Output, str | bytes]
     if suffix == ".tex":
-        files = {out: latex(report.tables)}
+        told = [note for note in report.opening if note not in report.shared]
+        notes = [*told, *_notes(report.runs), *report.reading]
+        files = {out: latex(report.tables, report.shared, notes)}
     elif suffix == ".pdf":
         files = {out: as_pdf(report.plots)}
     elif suffix == ".svg":
         names = (out.with_suffix(f".{number}.svg") for number in itertools.count(2))
         files = dict(zip(itertools.chain([out], names), map(as_svg, report.plots), strict=False))
     else:
-        text = markdown(report.title, report.opening, report.tables, _HOW_TO_READ)
+        text = markdown(report.title, report.opening, report.tables, report.reading)
         files = {out: _html(report), out.with_suffix(".md"): text}
     table = [] if suffix in FOR_PAPERS else [out.with_suffix(".csv")]
     for file in (*files, *table):
@@ -170,7 +187,7 @@ def _html(report: _Report, review: str | None = None) -> str:
         links=[link(folder.name, folder, report.page) for folder in sweeps],
         descriptions=report.opening,
         tables=tables,
-        reading=_HOW_TO_READ,
+        reading=report.reading,
         plots=[(plot.title, base64.b64encode(as_svg(plot)).decode()) for plot in report.plots],
         closing=closing,
         notes=_notes(runs),

@@ -1,5 +1,6 @@
 """The plots of runs: by label ratio, by coverage and by round."""
 
+import textwrap
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -10,7 +11,9 @@ from pandas import DataFrame
 from usm.evaluation.intervals import share_interval
 from usm.report.drawing import COLOURS, MOST_NAMED_LINES, Plot
 from usm.report.frame import Run
-from usm.report.names import method_name
+from usm.report.names import labeled, method_name
+
+_LEGEND_WIDTH = 80  # characters
 
 
 def plots(runs: DataFrame, figures: DataFrame) -> Iterator[Plot]:
@@ -26,11 +29,13 @@ def plots(runs: DataFrame, figures: DataFrame) -> Iterator[Plot]:
 
 def _label_ratio(figures: DataFrame, axes: Any) -> None:
     figures = figures.sort_values("ratio", kind="stable")
+    methods = figures["method"].combine(figures["label"], labeled)
+    figures = figures.assign(method=methods)
     # A method's settings are named only where two of its figures share a label ratio.
     is_repeated = figures.duplicated(["method", "apart", "ratio"])
     is_unclear = is_repeated.groupby([figures["method"], figures["apart"]]).transform("any")
     named = figures["variant"].where(is_unclear, figures["apart"])
-    labels = figures["method"] + (" (" + named + ")").where(named != "", "")
+    labels = methods + (" (" + named + ")").where(named != "", "")
     for label, line in figures.groupby(labels, sort=False):
         drawn = axes.errorbar(
             [100 * ratio for ratio in line["ratio"]],
@@ -88,9 +93,9 @@ def _styled(runs: list[Run], kinds: list[str]) -> Iterator[tuple[Run, dict[str, 
     """Where the runs are too many to name, those of a kind share a colour and a label."""
     places: dict[str, int] = {}
     for run, kind in zip(runs, kinds, strict=True):
-        label = f"{run.name}: {kind}"
+        label = f"{run.title}: {kind}"
         if len(runs) > MOST_NAMED_LINES:
-            label = f"{run.dataset} {run.ratio:.0%}, {run.settings['preset']}: {kind}"
-        shown = None if label in places else label
+            label = f"{run.dataset} {run.ratio:.0%}, {run.label or run.settings['preset']}: {kind}"
+        shown = None if label in places else textwrap.fill(label, _LEGEND_WIDTH)
         place = places.setdefault(label, len(places))
         yield run, {"color": COLOURS[place % len(COLOURS)], "linewidth": 1, "label": shown}
