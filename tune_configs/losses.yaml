@@ -1,5 +1,5 @@
 # The losses on unlabeled problems, at a size that takes minutes on a CPU. Half of the labels are held
-# out, so that 384 problems are learned and as many validate. No test file is read.
+# out, so that 384 problems are learned and 372 validate. No test file is read.
 rounds: 1
 control: true
 promotion: always
