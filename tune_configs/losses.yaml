@@ -18,7 +18,7 @@ sweep:
   baseline: Eq. 8
   grid:
     data_dir: [data]
-    seed: [0, 1]
+    seed: [0]
     method:
       Eq. 8: {}
       FixMatch: {loss.name: fixmatch}

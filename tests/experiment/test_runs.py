@@ -102,9 +102,8 @@ def test_mlflow_holds_settings_fingerprints_curves_and_rounds(finished, monkeypa
         ]
     for name in ("selected", "pseudo_label_accuracy", "pool_accuracy", "valid_answer_accuracy"):
         assert run.data.metrics[name] == result["rounds"][0][name]
-    for name in ("gain", "gain_over_control"):
-        logged = run.data.metrics[name], run.data.metrics[f"{name}_margin"]
-        assert logged == (result[name]["mean"], result[name]["margin"])
+    gain = run.data.metrics["gain"], run.data.metrics["gain_margin"]
+    assert gain == (result["gain"]["mean"], result["gain"]["margin"])
     curve = client.get_metric_history(run.info.run_id, "round_1/pool_precision")
     assert sorted((point.step, point.value) for point in curve) == [
         (round(100 * coverage), precision)

@@ -19,7 +19,7 @@ CELLS = {
     "smoke": 1,
     "beta_alpha": 1,
     "label_ratio": 1,
-    "losses": 6,
+    "losses": 3,
     "outside": 14,
     "pay": 24,
     "results_base_mawps": 3,

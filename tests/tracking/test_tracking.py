@@ -110,7 +110,7 @@ def test_records_go_on_after_their_experiment_is_deleted(tmp_path):
 def test_a_sweeps_parent_has_its_parameters_and_a_widened_sweep_adds_to_them(tmp_path):
     uri, folder = f"sqlite:///{tmp_path}/mlflow.db", Location.of(tmp_path / "sweep")
     for seeds in ([0], [0, 1], [0, 1]):
-        grid = {"seed": seeds, "how (ours)": {"α": {"rounds": 1}, "b": {}}}
+        grid = {"seed": seeds, "how (ours)": {"α": {"rounds": 3}, "b": {}}}
         sweep = {"grid": grid, "search": {"selection.share": {"low": 0.1, "high": 1}}}
         plan, earlier = load_plan({"sweep": sweep, "training.epochs": 3}), read_record(folder)
         params = sweep_params(plan.settings, [cell.config() for cell in plan.cells], earlier)
@@ -120,7 +120,7 @@ def test_a_sweeps_parent_has_its_parameters_and_a_widened_sweep_adds_to_them(tmp
     (run,) = client.search_runs([client.get_experiment_by_name("e").experiment_id])
     seeds = {name: value for name, value in run.data.params.items() if "grid.seed" in name}
     assert seeds == {"sweep.grid.seed": "[0]", "sweep.grid.seed.2": "[0, 1]"}
-    assert run.data.params["sweep.grid.how__ours_"] == '{"α": {"rounds": 1}, "b": {}}'
+    assert run.data.params["sweep.grid.how__ours_"] == '{"α": {"rounds": 3}, "b": {}}'
     assert run.data.params["training.epochs"] == "3"
     assert not run.data.params.keys() & {"rounds", "selection.share", "tracking.uri"}
 
