@@ -14,7 +14,7 @@ from usm.config.loading import implied_settings, is_setting, read_yaml
 from usm.errors import UsmError
 from usm.evaluation.ranking import chosen_trials
 from usm.report.names import changed_settings, dataset_name, joined, method_name
-from usm.storage.location import Location
+from usm.storage.location import Location, distinct_names
 from usm.storage.migrations import current_settings, without_secrets
 from usm.storage.results import CONFIG, Result, read_result
 from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial, describe
@@ -62,11 +62,12 @@ def read_runs(folders: Sequence[Location]) -> tuple[DataFrame, list[Trial]]:
             rows.append(run._replace(description=state.description, title=title, label=label))
     if not rows:
         raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
+    names = distinct_names([run.folder for run in rows])
+    rows = [run._replace(name=name) for run, name in zip(rows, names, strict=True)]
     runs = DataFrame(rows, dtype=object).astype({"is_trial": bool, "chosen": bool})
-    # Folders that share a name are numbered, in the order in which they were given.
-    for column in ("name", "title"):
-        numbers = (runs.groupby(column).cumcount() + 1).map(" ({})".format)
-        runs[column] += numbers.where(runs[column].duplicated(keep=False), "").astype(object)
+    titles = runs["title"].where(runs["title"] != "", runs["name"])
+    numbers = (titles.groupby(titles).cumcount() + 1).map(" ({})".format)
+    runs["title"] = titles + numbers.where(titles.duplicated(keep=False), "").astype(object)
     return runs, missing
 
 
@@ -85,7 +86,7 @@ def _read_run(folder: Location, searched: tuple[str, ...] = ()) -> Run:
     described = describe(changes | {"seed": settings["seed"]})
     return Run(
         name=folder.name,
-        title=described if _HASH.fullmatch(folder.name) else folder.name,
+        title=described if _HASH.fullmatch(folder.name) else "",
         folder=folder,
         result=result,
         settings=settings,
