@@ -10,6 +10,7 @@ from usm.config.start_model import STARTER_SHAPE
 from usm.data.corpora.story_corpus import questions
 from usm.data.rows.writing import write_table
 from usm.data.text.problem import Language
+from usm.inference.export import exported
 from usm.inference.model_files import pack_model, read_model
 from usm.storage.location import Location
 from usm.storage.output import Output
@@ -52,8 +53,8 @@ def starter_settings(language: Language, overrides: Sequence[str], folder: Outpu
 
 
 def write_halved(run: Location, folder: Location) -> None:
-    """Write the run's model with its weights in float16, as the package holds it."""
+    """Write the run's model with its weights in float16 and its graphs, as the package holds it."""
     model = read_model(run)
     state = safetensors.torch.load(model.spec.weights or b"")
     weights = safetensors.torch.save({name: tensor.half() for name, tensor in state.items()})
-    folder.write_files(pack_model(model._replace(spec=model.spec.trained(weights))))
+    folder.write_files(pack_model(exported(model._replace(spec=model.spec.trained(weights)))))

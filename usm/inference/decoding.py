@@ -20,7 +20,7 @@ from usm.equations.solving import answer_of, asked_for
 from usm.equations.tree import Expression, Number, Operation, Step, evaluate, fill, operands_of
 from usm.errors import EquationError
 from usm.inference.plausibility import Prior, Traits
-from usm.nn.solver import Candidate
+from usm.nn.beam import Candidate
 
 _parsed = lru_cache(maxsize=16_384)(from_tokens)  # a few equations recur in most beams
 # Solving a system is slow beside a sum, so one that is next to impossible is passed over.

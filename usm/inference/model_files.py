@@ -1,4 +1,4 @@
-"""The stored form of a model: a folder of JSON and safetensors."""
+"""The stored form of a model: a folder of JSON and safetensors, and of graphs once exported."""
 
 import hashlib
 import json
@@ -15,6 +15,7 @@ from usm.errors import ModelError, UsmError
 from usm.hashing import fingerprint
 from usm.inference.calibration import Calibration
 from usm.inference.familiarity import Familiarity
+from usm.inference.graphs import is_damaged
 from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
 from usm.inference.predictor import ModelParts
@@ -23,8 +24,8 @@ from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Files, Location
 from usm.storage.migrations import MODEL_VERSION, current_model
 
-FILES = ("model.json", "weights.safetensors", "features.safetensors")
-_DESCRIPTION, _WEIGHTS, _FROZEN = FILES
+FILES = ("model.json", "weights.safetensors", "features.safetensors", "graphs.zip")
+_DESCRIPTION, _WEIGHTS, _FROZEN, _GRAPHS = FILES
 STARTERS = Path(__file__).parent.parent / "starters"
 
 
@@ -48,13 +49,13 @@ def pack_model(parts: ModelParts) -> Files:
     # A changed word or number would still load, and answer wrongly.
     description["checksum"] = fingerprint(json.loads(json.dumps(description)))
     text = json.dumps(description, indent=1, ensure_ascii=False)
-    frozen = {_FROZEN: spec.frozen} if spec.frozen else {}
-    return frozen | {_DESCRIPTION: text.encode(), _WEIGHTS: spec.weights}
+    files = {_FROZEN: spec.frozen, _GRAPHS: parts.graphs, _DESCRIPTION: text.encode()}
+    return {name: content for name, content in files.items() if content} | {_WEIGHTS: spec.weights}
 
 
 def model_files(folder: Location) -> Files:
-    names = FILES if (folder / _FROZEN).exists() else (_DESCRIPTION, _WEIGHTS)
-    return {name: (folder / name).read() for name in names}
+    optional = (name for name in (_FROZEN, _GRAPHS) if (folder / name).exists())
+    return {name: (folder / name).read() for name in (_DESCRIPTION, _WEIGHTS, *optional)}
 
 
 @cache
@@ -105,6 +106,8 @@ def _unpack(files: Files) -> ModelParts:
     if features and hashlib.sha256(frozen).hexdigest() != features["sha256"]:
         raise ValueError(f"{_FROZEN} does not match its checksum")
     settings = SolverSettings.model_validate(solver)
+    if _GRAPHS in files and is_damaged(files[_GRAPHS]):
+        raise ModelError(f"its {_GRAPHS} is damaged. Delete that file, and run `usm export` again.")
     return ModelParts(
         SolverSpec(settings, vocabulary, files[_WEIGHTS], frozen=frozen if features else None),
         description["language"],
@@ -114,4 +117,5 @@ def _unpack(files: Files) -> ModelParts:
         Familiarity(**familiar) if (familiar := description["familiar"]) else None,
         Origin(**description["origin"]),
         description["sign_weights"],
+        files.get(_GRAPHS),
     )

@@ -1,13 +1,15 @@
 """A trained model's parts, and how they solve problems in batches."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from importlib.util import find_spec
 from itertools import compress
 from operator import not_
-from typing import NamedTuple
-
-import torch
+from typing import TYPE_CHECKING, NamedTuple
 
 from usm.data.rows.row import Row
 from usm.data.text.asked import asks_for_time
@@ -15,18 +17,23 @@ from usm.data.text.languages import language_obstacle
 from usm.data.text.problem import Language, Problem
 from usm.data.text.question import asks_for_no_number, asks_for_several, holds_several_problems
 from usm.data.text.reading_options import REVISION, ReadingOptions, reading_for
+from usm.errors import ModelError
 from usm.inference.calibration import Calibration
 from usm.inference.confidence import Signs, chance, signs_of, with_novelty
 from usm.inference.decoding import NO_NUMBER_ASKED, SEVERAL_QUESTIONS, Solution, decode
 from usm.inference.familiarity import Familiarity
+from usm.inference.graphs import ExportedSolver, graphs_fit
 from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
 from usm.inference.written_sums import computed
-from usm.nn.precision import limit_kernel_caches
-from usm.nn.pretrained.subwords import tokenizer_from
-from usm.nn.solver import Candidate
+from usm.nn.beam import Candidate
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import torch
+
+    from usm.nn.solver import Solver
 
 BATCH_SIZE, BATCH_COST = 64, 8192
 
@@ -35,6 +42,7 @@ class ModelParts(NamedTuple):
     """The starter has a `sibling`, which answers the problems in the other language.
 
     `sign_weights`, or else the beams alone, give the confidence that `calibration` then scales.
+    An exported model has `graphs`.
     """
 
     spec: SolverSpec
@@ -45,10 +53,11 @@ class ModelParts(NamedTuple):
     familiar: Familiarity | None = None
     origin: Origin = Origin()
     sign_weights: Signs = {}  # noqa: RUF012 (a tuple's fields are never changed)
-    sibling: "ModelParts | None" = None
+    graphs: bytes | None = None
+    sibling: ModelParts | None = None
 
     @property
-    def uncalibrated(self) -> "ModelParts":
+    def uncalibrated(self) -> ModelParts:
         return self._replace(calibration=Calibration(), sign_weights={}, familiar=None)
 
     def rated(self, problem: Problem | None, solution: Solution) -> Solution:
@@ -63,11 +72,11 @@ class ModelParts(NamedTuple):
         return replace(solution, confidence=self.calibration(raw), bears_promise=bool(is_sound))
 
     @property
-    def by_language(self) -> dict[Language, "ModelParts"]:
+    def by_language(self) -> dict[Language, ModelParts]:
         models = filter(None, (self, self.sibling))
         return {model.language: model._replace(sibling=None) for model in models}
 
-    def for_language(self, language: Language) -> "ModelParts":
+    def for_language(self, language: Language) -> ModelParts:
         """Return the one that reads it, or else this one, without a sibling."""
         return self.by_language.get(language) or self._replace(sibling=None)
 
@@ -88,12 +97,40 @@ class Beams(NamedTuple):
 
 
 class Predictor:
-    def __init__(self, parts: ModelParts, device: torch.device | str = "cpu") -> None:
+    """On a CPU, an exported model answers in ONNX Runtime. A network is built at its first use.
+
+    Without `threads`, torch keeps the caller's setting, and ONNX Runtime takes one.
+    """
+
+    def __init__(
+        self, parts: ModelParts, device: torch.device | str = "cpu", threads: int | None = None
+    ) -> None:
+        self._parts, self._device, self._threads = parts, device, threads
+        is_exported = bool(parts.graphs and graphs_fit(parts.graphs, parts.spec))
+        self._uses_graphs = is_exported and str(device) == "cpu" and bool(find_spec("onnxruntime"))
+        if not (self._uses_graphs or find_spec("torch")):
+            raise ModelError(
+                "This model needs torch, which is not installed. Where usm has all its "
+                "dependencies, run `usm export MODEL --out DIR`, and use that folder here."
+            )
+        self._knows = _word_knowledge(parts.spec.vocabulary)
+        self._sibling = Predictor(parts.sibling, device, threads) if parts.sibling else None
+
+    @cached_property
+    def solver(self) -> Solver:
+        import torch
+
+        from usm.nn.precision import limit_kernel_caches
+
         limit_kernel_caches()
-        self._parts, self._knows = parts, _word_knowledge(parts.spec.vocabulary)
         with torch.random.fork_rng(devices=[]):  # building leaves the caller's random state alone
-            self.solver = parts.spec.build().to(device).eval()
-        self._sibling = Predictor(parts.sibling, device) if parts.sibling else None
+            return self._parts.spec.build().to(self._device).eval()
+
+    @cached_property
+    def _searcher(self) -> Solver | ExportedSolver:
+        if self._uses_graphs and self._parts.graphs:
+            return ExportedSolver(self._parts.graphs, self._parts.spec, self._threads or 1)
+        return self.solver
 
     def solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         """A string stands for a problem that could not be read, and says why."""
@@ -111,7 +148,7 @@ class Predictor:
         solutions = [solution or Solution() for solution in without_search]
         for batch in self.search(problems, without_search):
             for place, problem, candidates in zip(*batch, strict=True):
-                solution, best = decode(problem, candidates, self.solver.notation, prior)
+                solution, best = decode(problem, candidates, self._searcher.notation, prior)
                 if best:
                     solution = replace(solution, signs=signs_of(problem, best, self._knows))
                 solutions[place] = self._parts.rated(problem, solution)
@@ -130,18 +167,20 @@ class Predictor:
 
     def obstacle(self, problem: Problem) -> str | None:
         """Say why the model could only guess at the problem, if so."""
-        solver, language = self.solver, self._parts.language
+        spec, language = self._parts.spec, self._parts.language
         # The language comes first: it may be why no quantity was found.
         if foreign := language_obstacle(problem, language, self._knows):
             return foreign
         if not problem.quantities:
             return "the text has no quantity"
-        operators = solver.vocabulary.operators
+        operators = spec.vocabulary.operators
         if asks_for_no_number(problem) and not ("clock" in operators and asks_for_time(problem)):
             return NO_NUMBER_ASKED
         if holds_several_problems(problem) if ";" in operators else asks_for_several(problem):
             return SEVERAL_QUESTIONS
-        return solver.refusal(solver.settings, solver.vocabulary, problem)
+        if self._uses_graphs:  # no solver that can be exported refuses a problem
+            return None
+        return self.solver.refusal(spec.settings, spec.vocabulary, problem)
 
     def search(
         self, problems: Sequence[Problem | str], settled: Sequence[object]
@@ -155,13 +194,24 @@ class Predictor:
         by_length = sorted(solvable, key=lambda place: len(solvable[place].words))
         for places in _batches(by_length, [cost_of(solvable[place]) for place in by_length]):
             batch = [solvable[place] for place in places]
-            yield Beams(places, batch, self.solver.search(batch, self.solver.settings.beam_size))
+            with self._computing():
+                candidates = self._searcher.search(batch, self._parts.spec.settings.beam_size)
+            yield Beams(places, batch, candidates)
+
+    def _computing(self) -> AbstractContextManager[None]:
+        if self._uses_graphs or self._threads is None:
+            return nullcontext()
+        from usm.training.runtime import computing
+
+        return computing(self._threads)
 
 
 def _word_knowledge(vocabulary: Vocabulary) -> Callable[[str], bool]:
     """Return a test of whether a word is known whole, to the solver or to its encoder."""
     if "tokenizer" not in vocabulary.extras:
         return set(vocabulary.words).__contains__
+    from usm.nn.pretrained.subwords import tokenizer_from
+
     tokenizer = tokenizer_from(vocabulary.extras["tokenizer"])
 
     @lru_cache(maxsize=65_536)

@@ -1,63 +1,123 @@
-"""The beam search of every decoder. It runs over all problems and beams at once."""
+"""The beam search of every decoder. It runs over all problems and beams at once, without torch."""
 
-from typing import Protocol, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, Self
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
-from usm.nn.solver import Candidate
+from usm.equations.notation import Notation, Tokens
 from usm.nn.vocabulary import END, Symbols
+
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Scores = NDArray[np.floating[Any]]
+Vectors = Any
+"""What a `Network` computes: a tensor on torch's device, or an array from ONNX Runtime."""
+ScoredIds = tuple[tuple[int, ...], float]
+
+
+class Candidate(NamedTuple):
+    tokens: Tokens
+    log_prob: float
+
+
+class Network(Protocol):
+    """The functions of tensors that a search calls, by name. Torch or ONNX Runtime runs them."""
+
+    def run(self, name: str, *inputs: Vectors) -> Sequence[Vectors]:
+        """An input may also be a NumPy array."""
+
+    def join(self, parts: Sequence[Vectors]) -> Vectors:
+        """Concatenate the rows."""
+
+    def numpy(self, vectors: Vectors) -> Scores:
+        """This is the only call that waits for a GPU."""
+
+
+class Search(Protocol):
+    """A decoder's search, apart from its network."""
+
+    notation: Notation
+
+    def __call__(
+        self, network: Network, encoding: Sequence[Vectors], beam_size: int
+    ) -> list[list[Candidate]]:
+        """`encoding` has the fields of an `Encoding`."""
 
 
 class Hypotheses(Protocol):
     """A decoder's state, with a row for each unfinished hypothesis: at first, one per problem."""
 
-    def log_probs(self) -> Tensor:
+    def log_probs(self) -> Scores:
         """Return the next symbol's distribution: [rows, symbols]."""
 
-    def extend(self, rows: Tensor, symbols: Tensor) -> tuple[Self, Tensor]:
+    def extend(self, rows: Indices, symbols: Indices) -> tuple[Self, Flags]:
         """Append a symbol to each of these rows.
 
         Return the state of the unfinished hypotheses, in order, and which finished: [len(rows)].
-        These three tensors are on the CPU, so that a step need not wait for a GPU.
         """
 
 
-@torch.no_grad()
-def beam_search(state: Hypotheses, beam_size: int, symbols: Symbols) -> list[list[Candidate]]:
+def beam_search(state: Hypotheses, beam_size: int) -> list[list[ScoredIds]]:
     """Rank by summed log-probability. The decoder must end every hypothesis in bounded time."""
-    log_probs = state.log_probs().cpu()  # the only time that a step waits for a GPU
+    log_probs = state.log_probs()
     problem_count = len(log_probs)
-    scores = log_probs.new_full((problem_count, beam_size), -torch.inf)
+    scores = np.full((problem_count, beam_size), -np.inf, log_probs.dtype)
     scores[:, 0] = 0
-    live = scores.isfinite()
-    history = scores.new_empty((problem_count, beam_size, 0), dtype=torch.long)
+    live = np.isfinite(scores)
+    history = np.empty((problem_count, beam_size, 0), np.int64)
+    problems = np.arange(problem_count)[:, None]
     while True:
         symbol_count = log_probs.shape[1]  # which may change from step to step
-        options = scores.new_full((problem_count, beam_size, symbol_count), -torch.inf)
+        options = np.full((problem_count, beam_size, symbol_count), -np.inf, scores.dtype)
         options[..., 0] = scores  # a finished hypothesis competes as it stands
-        options[live] = scores[live].unsqueeze(1) + log_probs
-        scores, chosen = options.flatten(1).topk(beam_size)
-        parents, next_symbols = chosen // symbol_count, chosen % symbol_count
-        row_of_beam = (live.flatten().cumsum(0) - 1).view_as(live)
-        growing = live.gather(1, parents) & scores.isfinite()
-        appended = next_symbols.masked_fill(~growing, -1).unsqueeze(2)
-        history = torch.cat([history.take_along_dim(parents.unsqueeze(2), dim=1), appended], dim=2)
-        state, finished = state.extend(
-            row_of_beam.gather(1, parents)[growing], next_symbols[growing]
-        )
-        live = growing.masked_scatter(growing, ~finished)
+        options[live] = scores[live][:, None] + log_probs
+        scores, chosen = take_best(options.reshape(problem_count, -1), beam_size)
+        parents, symbols = np.divmod(chosen, symbol_count)
+        row_of_beam = (live.cumsum() - 1).reshape(live.shape)
+        growing = live[problems, parents] & np.isfinite(scores)
+        history = np.dstack([history[problems, parents], np.where(growing, symbols, -1)])
+        state, finished = state.extend(row_of_beam[problems, parents][growing], symbols[growing])
+        live = growing.copy()
+        live[growing] = ~finished
         if not live.any():
-            return _candidates(history, scores, symbols)
-        log_probs = state.log_probs().cpu()
+            return _beams(history, scores)
+        log_probs = state.log_probs()
 
 
-def _candidates(history: Tensor, scores: Tensor, symbols: Symbols) -> list[list[Candidate]]:
-    def candidate(ids: list[int], score: float) -> Candidate:
-        tokens = symbols.tokens([symbol for symbol in ids if symbol >= 0])
+def take_best(options: Scores, count: int) -> tuple[Scores, Indices]:
+    """Remove each row's highest scores, and return them with their places: [rows, count].
+
+    For so few, `argmax` is faster than a partition, and it breaks ties alike on every CPU.
+    """
+    rows = np.arange(len(options))
+    scores = np.empty((count, len(rows)), options.dtype)
+    places = np.empty((count, len(rows)), np.int64)
+    for rank in range(count):
+        places[rank] = best = options.argmax(axis=1)
+        scores[rank] = options[rows, best]
+        options[rows, best] = -np.inf
+    return scores.T, places.T
+
+
+def _beams(history: Indices, scores: Scores) -> list[list[ScoredIds]]:
+    lengths = (history >= 0).sum(axis=2)
+    return [
+        [
+            (tuple(ids[:length]), score)
+            for ids, length, score in zip(*beam, strict=True)
+            if score > -np.inf
+        ]
+        for beam in zip(history.tolist(), lengths.tolist(), scores.tolist(), strict=True)
+    ]
+
+
+def search_tokens(state: Hypotheses, beam_size: int, symbols: Symbols) -> list[list[Candidate]]:
+    """The beam search of a decoder that has one symbol for each token."""
+
+    def candidate(ids: tuple[int, ...], score: float) -> Candidate:
+        tokens = symbols.tokens(ids)
         return Candidate(tokens[:-1] if tokens[-1] == END else tokens, score)
 
-    return [
-        [candidate(ids, score) for ids, score in zip(*beams, strict=True) if score > -torch.inf]
-        for beams in zip(history.tolist(), scores.tolist(), strict=True)
-    ]
+    return [[candidate(*found) for found in beam] for beam in beam_search(state, beam_size)]

@@ -8,9 +8,10 @@ from torch import Tensor, nn
 
 from usm.data.text.problem import Problem
 from usm.equations.notation import Tokens
-from usm.nn.beam import Hypotheses, beam_search
+from usm.nn.beam import Search
 from usm.nn.encoders.words import Encoding
 from usm.nn.solver import Candidate, Solver
+from usm.nn.torch_network import Functions, TorchNetwork
 from usm.nn.vocabulary import Symbols
 
 
@@ -22,8 +23,21 @@ class Decoder(nn.Module, ABC):
         """Return [equations]. `owners`, on the CPU, has each equation's row in the encoding."""
 
     @abstractmethod
-    def start(self, encoding: Encoding) -> Hypotheses:
-        """Return an empty hypothesis for each problem."""
+    def search(self, encoding: Encoding, beam_size: int) -> list[list[Candidate]]:
+        """Return each problem's likeliest equations."""
+
+
+class ExportableDecoder(Decoder, ABC):
+    """Its search needs no torch: it calls `functions` by name, which can also be ONNX graphs."""
+
+    searcher: Search
+
+    @abstractmethod
+    def functions(self) -> Functions: ...
+
+    def search(self, encoding: Encoding, beam_size: int) -> list[list[Candidate]]:
+        network = TorchNetwork(self.functions(), encoding.states.device)
+        return self.searcher(network, encoding.tensors, beam_size)
 
 
 class EncoderDecoder(Solver):
@@ -40,5 +54,4 @@ class EncoderDecoder(Solver):
 
     @torch.no_grad()
     def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
-        start = self.decoder.start(self.encoder(problems))
-        return beam_search(start, beam_size, self.decoder.symbols)
+        return self.decoder.search(self.encoder(problems), beam_size)

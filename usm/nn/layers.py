@@ -1,10 +1,10 @@
 """Small layers that encoders and decoders share."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.backends import mkldnn
 
+from usm.nn.encoders.inputs import padded_array
 from usm.nn.precision import uses_cpu_bfloat16
 from usm.nn.vocabulary import PADDING, UNKNOWN
 
@@ -13,9 +13,13 @@ _ONEDNN_ROWS = 128  # fewer do not repay converting them
 
 def padded(rows: list[list[int]], device: torch.device, fill: int = PADDING) -> Tensor:
     """Return ragged rows as one tensor: [rows, longest]."""
-    width = max(map(len, rows))
-    filled = [row + [fill] * (width - len(row)) for row in rows]
-    return torch.as_tensor(np.array(filled, dtype=np.int64), device=device)
+    return torch.as_tensor(padded_array(rows, fill), device=device)
+
+
+def picked(vectors: Tensor, places: Tensor) -> Tensor:
+    """vectors [rows, items, size], places [rows, count] -> those items: [rows, count, size]."""
+    firsts = torch.arange(vectors.shape[0], device=places.device) * vectors.shape[1]
+    return nn.functional.embedding(firsts.unsqueeze(1) + places, vectors.flatten(0, 1))
 
 
 class Packing:

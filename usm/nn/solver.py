@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -11,13 +11,9 @@ from usm.config.settings import Options, SolverSettings
 from usm.data.text.problem import Example, Problem
 from usm.equations.notation import Notation, Tokens, to_tokens
 from usm.equations.tree import Expression
+from usm.nn.beam import Candidate as Candidate
 from usm.nn.pretrained.checkpoint import Pretrained
 from usm.nn.vocabulary import Vocabulary
-
-
-class Candidate(NamedTuple):
-    tokens: Tokens
-    log_prob: float
 
 
 class Solver(nn.Module, ABC):

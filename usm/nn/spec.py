@@ -1,12 +1,14 @@
-"""All that is needed to build a solver again, here or in another process."""
+"""All that is needed to build a solver again, here or in another process.
+
+An exported model has a spec too, so torch is imported only where it is used.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-
-import safetensors.torch
-import torch
-from torch import nn
+from typing import TYPE_CHECKING
 
 from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
@@ -15,10 +17,13 @@ from usm.equations.notation import leaf_of, to_tokens
 from usm.equations.tree import OPERATORS, UNKNOWNS, Number
 from usm.errors import SettingsError
 from usm.nn.encoders.cues import word_cues
-from usm.nn.pretrained.checkpoint import Pretrained
-from usm.nn.pretrained.features import FeatureProjection
-from usm.nn.solver import Solver
 from usm.nn.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from usm.nn.pretrained.checkpoint import Pretrained
+    from usm.nn.solver import Solver
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class SolverSpec:
         return kind
 
     def build(self) -> Solver:
+        from usm.nn.pretrained.features import FeatureProjection
+
         solver = self.kind(self.settings, self.vocabulary)
         if self.pretrained:
             solver.start_from(self.pretrained)
@@ -49,7 +56,7 @@ class SolverSpec:
                 module.frozen = self.frozen
         return solver
 
-    def with_words(self, problems: Sequence[Problem], min_count: int | None = None) -> "SolverSpec":
+    def with_words(self, problems: Sequence[Problem], min_count: int | None = None) -> SolverSpec:
         """Add these problems' frequent words and cues to the vocabulary.
 
         With cues, a word counts once per problem: a name that one problem repeats is of no use.
@@ -64,8 +71,11 @@ class SolverSpec:
             vocabulary = vocabulary.with_cues(cues, min_count)
         return replace(self, vocabulary=vocabulary.with_words(texts, min_count))
 
-    def with_constants(self, constants: Iterable[str]) -> "SolverSpec":
+    def with_constants(self, constants: Iterable[str]) -> SolverSpec:
         """Add these constants to the vocabulary. Any weights get rows of zeros for them."""
+        import safetensors.torch
+        import torch
+
         known = self.vocabulary.constants
         if not self.vocabulary.has_systems:
             constants = [constant for constant in constants if constant not in UNKNOWNS]
@@ -87,8 +97,11 @@ class SolverSpec:
             state[name] = torch.cat([old[:at], old.new_zeros(added, *old.shape[1:]), old[at:]])
         return replace(grown, weights=safetensors.torch.save(state))
 
-    def with_operators(self, operators: Iterable[str]) -> "SolverSpec":
+    def with_operators(self, operators: Iterable[str]) -> SolverSpec:
         """Add these operators, if the solver can write them. Any weights get new rows for them."""
+        import safetensors.torch
+        import torch
+
         known = self.vocabulary.operators
         combined = tuple(dict.fromkeys((*known, *operators)))
         if combined == known or not self.kind.writes_school_operators:
@@ -102,19 +115,21 @@ class SolverSpec:
             grown = replace(grown, weights=safetensors.torch.save(state))
         return grown.with_constants(UNKNOWNS)
 
-    def _reshaped_in(self, grown: "SolverSpec") -> dict[str, torch.Tensor]:
+    def _reshaped_in(self, grown: SolverSpec) -> dict[str, Tensor]:
         """Return the tensors that are new or larger in `grown`, freshly initialised."""
+        import torch
+
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             old, new = (replace(spec, weights=None).build().state_dict() for spec in (self, grown))
         shapes = {name: tensor.shape for name, tensor in old.items()}
         return {name: tensor for name, tensor in new.items() if tensor.shape != shapes.get(name)}
 
-    def trained(self, weights: bytes) -> "SolverSpec":
+    def trained(self, weights: bytes) -> SolverSpec:
         return replace(self, weights=weights, pretrained=None)
 
     @property
-    def without_frozen_encoder(self) -> "SolverSpec":
+    def without_frozen_encoder(self) -> SolverSpec:
         """The spec without the frozen encoder, for a worker whose problems carry its vectors."""
         return replace(self, frozen=None)
 
@@ -137,10 +152,14 @@ class SolverSpec:
 
 
 def dump_weights(module: nn.Module) -> bytes:
+    import safetensors.torch
+
     state = module.state_dict()
     return safetensors.torch.save({name: state[name].cpu().contiguous().clone() for name in state})
 
 
 def load_weights(module: nn.Module, weights: bytes | None) -> None:
+    import safetensors.torch
+
     if weights is not None:
         module.load_state_dict(safetensors.torch.load(weights))

@@ -10,7 +10,6 @@ from usm.data.text.reading_options import DecimalMark
 from usm.inference.decoding import Solution
 from usm.inference.model import read_problem
 from usm.inference.predictor import BATCH_COST, ModelParts, Predictor, cost_of
-from usm.training.runtime import computing
 
 _SAMPLES = {
     "en": "Bo has 9 plums and sells 6. How many plums does Bo have now?",
@@ -32,7 +31,7 @@ class Answer(NamedTuple):
 
 class Answerer:
     def __init__(self, parts: ModelParts, threads: int) -> None:
-        self._predictor, self._reading, self._threads = Predictor(parts), parts.reading, threads
+        self._predictor, self._reading = Predictor(parts, threads=threads), parts.reading
         self.sample = _SAMPLES[parts.language]
         # Solve once now, so that a missing package shows early and no client waits for imports.
         self._predictor.solve([Problem.from_text(_SAMPLES[code]) for code in parts.by_language])
@@ -61,8 +60,7 @@ class Answerer:
     def _solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         """Halve a batch that fails, until only the text that caused it goes without an answer."""
         try:
-            with computing(self._threads):
-                return self._predictor.solve(problems)
+            return self._predictor.solve(problems)
         except Exception:
             if (half := len(problems) // 2) == 0:
                 logging.getLogger(__name__).exception("The model failed on a text.")

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from usm.config.settings import SolverSettings
 from usm.equations.notation import Notation, Tokens
-from usm.nn.beam import Hypotheses
+from usm.nn.beam import Candidate, Flags, Indices, Scores, search_tokens
 from usm.nn.decoders.sequence_rules import SequenceRules
 from usm.nn.encoder_decoder import Decoder
 from usm.nn.encoders.words import Encoding
@@ -57,12 +57,13 @@ class SequenceDecoder(Decoder, ABC):
         log_probs = _masked(logits, allowed | ~is_real.unsqueeze(2))
         return log_probs.gather(2, ids[:, 1:].unsqueeze(2)).squeeze(2).where(is_real, 0).sum(dim=1)
 
-    def start(self, encoding: Encoding) -> Hypotheses:
+    def search(self, encoding: Encoding, beam_size: int) -> list[list[Candidate]]:
         counts = encoding.quantity_mask.sum(dim=1)
         written = counts.new_full((len(counts), 1), self.rules.end)
         rows = torch.arange(len(counts), device=counts.device)
         logits, state = self.step(written, self.begin(encoding), rows)
-        return _PartialSequences(self, written, counts, logits, state)
+        start = _PartialSequences(self, written, counts, logits, state)
+        return search_tokens(start, beam_size, self.symbols)
 
 
 class RereadingDecoder(SequenceDecoder, ABC):
@@ -92,18 +93,19 @@ class _PartialSequences:
     logits: Tensor  # [rows, 1, symbols]
     state: State
 
-    def log_probs(self) -> Tensor:
+    def log_probs(self) -> Scores:
         allowed = self.decoder.rules.allowed(self.written[:, 1:], self.quantity_counts)
-        return _masked(self.logits[:, -1], allowed[:, -1])
+        return _masked(self.logits[:, -1], allowed[:, -1]).cpu().numpy()
 
-    def extend(self, rows: Tensor, symbols: Tensor) -> tuple[_PartialSequences, Tensor]:
+    def extend(self, rows: Indices, symbols: Indices) -> tuple[_PartialSequences, Flags]:
         finished = symbols == self.decoder.rules.end
         if finished.all():
             return self, finished
         device = self.written.device
-        rows, latest = rows[~finished].to(device), symbols[~finished, None].to(device)
-        written, counts = torch.cat([self.written[rows], latest], dim=1), self.quantity_counts[rows]
-        logits, state = self.decoder.step(latest, self.state, rows)
+        kept = torch.as_tensor(rows[~finished], device=device)
+        latest = torch.as_tensor(symbols[~finished, None], device=device)
+        written, counts = torch.cat([self.written[kept], latest], dim=1), self.quantity_counts[kept]
+        logits, state = self.decoder.step(latest, self.state, kept)
         return _PartialSequences(self.decoder, written, counts, logits, state), finished
 
 

@@ -10,33 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from usm.nn.beam import Indices
+from usm.nn.decoders.tree_search import Owners
+
 _SYMBOL, _DEPTH, _HEIGHT, _RIGHT, _SHORTEST = range(5)
-
-
-Indices = NDArray[np.int64]
-
-
-class Owners(NamedTuple):
-    """The problems that some nodes belong to, and a grid of the nodes with a line for each problem.
-
-    One batched product over the grid spares copying a problem's words for each of its nodes.
-    """
-
-    rows: Tensor  # [nodes] in the encoding
-    lines: Tensor | None  # [lines] their rows in the encoding, or None if the grid has them all
-    cells: Tensor  # [nodes] in the flattened grid
-    width: int
-
-    @classmethod
-    def of(cls, rows: Indices, problem_count: int, device: torch.device) -> "Owners":
-        counts, order = np.bincount(rows, minlength=problem_count), np.argsort(rows, kind="stable")
-        columns = np.empty_like(rows)
-        columns[order] = np.arange(len(rows)) - (counts.cumsum() - counts)[rows[order]]
-        used, width = np.flatnonzero(counts), int(counts.max())
-        is_sparse = 3 * len(used) < 2 * problem_count
-        cells = (np.searchsorted(used, rows) if is_sparse else rows) * width + columns
-        lines = as_tensor(used, device) if is_sparse else None
-        return cls(as_tensor(rows, device), lines, as_tensor(cells, device), width)
 
 
 class Level(NamedTuple):
@@ -63,14 +40,9 @@ class TreePlan:
     levels: list[Level]
 
 
-def as_tensor(array: NDArray[np.integer], device: torch.device) -> Tensor:
-    return torch.as_tensor(array, dtype=torch.long, device=device)
-
-
 def plan_trees(
     trees: Sequence[tuple[int, ...]],
     owners: Indices,
-    problem_count: int,
     first_leaf: int,
     device: torch.device,
 ) -> TreePlan:
@@ -81,13 +53,14 @@ def plan_trees(
     is_operator = nodes[:, _SYMBOL] < first_leaf
     depth, height = nodes[:, _DEPTH], nodes[:, _HEIGHT]
     owner, right = np.repeat(owners, sizes), nodes[:, _RIGHT] + np.repeat(roots, sizes)
-    tensor = partial(as_tensor, device=device)
+    tensor = partial(torch.as_tensor, dtype=torch.long, device=device)
+
+    def owned_by(rows: Indices) -> Owners:
+        return Owners(*map(tensor, Owners.of(rows)))
 
     def level(operators: Indices) -> Level:
         children = np.concatenate([operators + 1, right[operators]])
-        return Level(
-            tensor(operators), tensor(children), Owners.of(owner[children], problem_count, device)
-        )
+        return Level(tensor(operators), tensor(children), owned_by(owner[children]))
 
     return TreePlan(
         tree=tensor(np.repeat(np.arange(len(trees)), sizes)),
@@ -96,7 +69,7 @@ def plan_trees(
         right=tensor(right),
         shortest=tensor(nodes[:, _SHORTEST]),
         roots=tensor(roots),
-        root_owners=Owners.of(owners, problem_count, device),
+        root_owners=owned_by(owners),
         leaves=tensor(np.flatnonzero(~is_operator)),
         merges=[tensor(np.flatnonzero(height == at)) for at in range(1, height.max() + 1)],
         levels=[level(np.flatnonzero(is_operator & (depth == at))) for at in range(depth.max())],

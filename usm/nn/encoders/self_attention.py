@@ -1,19 +1,14 @@
 """Self-attention over a recurrent encoder's states, so that a quantity can see the question."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
-from usm.data.text.problem import Problem
-from usm.data.text.question import clause_numbers
-from usm.nn.layers import Dropout, Linear, Packing, attend, padded
+from usm.nn.layers import Dropout, Linear, Packing, attend
 
 # Each head's initial bias towards words with the same stem, in the same clause, and nearby.
 _FIRST_BIASES = [[1, 0, 0], [0, 0.5, 0.125], [0, 0, 0.375], [0, 0, 0]]
 _HEADS = len(_FIRST_BIASES)
-_STEM = 5  # letters
 _BIAS_SCALE = 4  # so that Adam's small steps can move a bias far enough
 
 
@@ -29,14 +24,13 @@ class SelfAttention(nn.Module):
         self.norm = nn.LayerNorm(size)
         self.pooling = nn.Linear(size, 1, bias=False)
 
-    def forward(
-        self, problems: Sequence[Problem], states: Tensor, mask: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, groups: Tensor, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """states [problems, words, size] -> the same, and their weighted mean [problems, size]."""
-        relations = _relations(problems, states.device)
+        relations = _relations(groups)
         padding = torch.zeros_like(mask, dtype=states.dtype).masked_fill(~mask, -torch.inf)
-        # All but the attention itself is computed for the real words alone.
-        packing = Packing(mask.shape, mask)
+        # All but the attention itself is computed for the real words alone. An exported graph
+        # answers batches of like length, where that would save less than it costs.
+        packing = Packing(mask.shape, None if torch.jit.is_tracing() else mask)
         words = packing.pack(states)
         for block in self.blocks:
             words = block(words, packing, relations, padding)
@@ -71,21 +65,11 @@ class _Block(nn.Module):
         return attended + added
 
 
-def _relations(problems: Sequence[Problem], device: torch.device) -> Tensor:
+def _relations(groups: Tensor) -> Tensor:
     """Return [problems, 3, words, words]: a shared stem, a shared clause, and -log distance."""
-    stems, clauses = zip(*map(_groups, problems), strict=True)
-    groups = torch.stack([padded(list(stems), device), padded(list(clauses), device)], dim=1)
-    places = torch.arange(groups.shape[2], device=device)
+    places = torch.arange(groups.shape[2], device=groups.device)
     distances = (places - places.unsqueeze(1)).abs()
     shared = (groups.unsqueeze(3) == groups.unsqueeze(2)) & (distances > 0)
-    return torch.cat([shared.float(), -distances.log1p().expand(len(problems), 1, -1, -1)], dim=1)
-
-
-def _groups(problem: Problem) -> tuple[list[int], list[int]]:
-    """Number each word's stem and clause. A mark or a quantity has a stem of its own."""
-    numbers: dict[str, int] = {}
-    stems = [
-        numbers.setdefault(word.rstrip("s")[:_STEM], place) if word.isalpha() else place
-        for place, word in enumerate(problem.words)
-    ]
-    return stems, clause_numbers(problem)
+    return torch.cat(
+        [shared.float(), -distances.float().log1p().expand(groups.shape[0], 1, -1, -1)], dim=1
+    )

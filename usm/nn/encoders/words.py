@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
-from usm.nn.encoders.cues import word_cues
+from usm.nn.encoders.inputs import Cues, cue_arrays, cues_of, word_arrays, word_groups
 from usm.nn.encoders.recurrent import Cell, RecurrentStack
 from usm.nn.encoders.self_attention import SelfAttention
-from usm.nn.layers import Dropout, WordEmbedding, padded
+from usm.nn.layers import Dropout, WordEmbedding, picked
 from usm.nn.pretrained.features import FeatureProjection
 from usm.nn.vocabulary import PADDING, UNKNOWN, Vocabulary
 
@@ -32,17 +31,19 @@ class Encoding:
     def quantity_mask(self) -> Tensor:
         return self.quantity_positions >= 0
 
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        return tuple(vars(self).values())
+
     def select(self, problems: Tensor) -> "Encoding":
         rows = problems.to(self.mask.device)
-        return Encoding(*(tensor.index_select(0, rows) for tensor in vars(self).values()))
+        return Encoding(*(tensor.index_select(0, rows) for tensor in self.tensors))
 
     def leaves(self, constants: Tensor) -> tuple[Tensor, Tensor]:
         """Return the constants' and quantities' vectors [problems, leaves, hidden], and a mask."""
-        quantities = self.states.take_along_dim(
-            self.quantity_positions.clamp(min=0).unsqueeze(-1), dim=1
-        )
-        vectors = torch.cat([constants.expand(len(quantities), -1, -1), quantities], dim=1)
-        return vectors, nn.functional.pad(self.quantity_mask, (len(constants), 0), value=True)
+        quantities = picked(self.states, self.quantity_positions.clamp(min=0))
+        vectors = torch.cat([constants.expand(quantities.shape[0], -1, -1), quantities], dim=1)
+        return vectors, nn.functional.pad(self.quantity_mask, (constants.shape[0], 0), value=True)
 
 
 class CueEmbedding(WordEmbedding):
@@ -52,25 +53,25 @@ class CueEmbedding(WordEmbedding):
         super().__init__(len(vocabulary.cues), size, stand_in=PADDING)
         self.weight.data *= _CUE_SCALE
         self._vocabulary, self._trained_on = vocabulary, 0
-        self._known: dict[object, tuple[list[int], list[int]]] = {}
+        self._known: dict[object, Cues] = {}
 
-    def of(self, problems: Sequence[Problem], width: int) -> Tensor:
-        """Return [problems, width, size]."""
-        ids, counts = [], []
-        for problem in problems:
-            cue_ids, cue_counts = self._ids_and_counts(problem)
-            ids += cue_ids
-            counts += cue_counts + [0] * (width - len(cue_counts))
-        flat = torch.as_tensor(np.array(ids, dtype=np.int64), device=self.weight.device)
-        starts = torch.as_tensor(np.cumsum([0, *counts[:-1]]), device=self.weight.device)
-        sums = nn.functional.embedding_bag(flat, self.weight, starts, mode="sum")
-        return sums.view(len(problems), width, -1)
+    def sums(self, embedded: Tensor, ids: Tensor, places: Tensor) -> Tensor:
+        """`ids` and `places` are as `cue_arrays` gives them. Return the shape of `embedded`."""
+        words = embedded.flatten(0, 1)
+        if torch.jit.is_tracing():  # a bag would be exported as a loop
+            vectors = self(ids)
+            sums = torch.zeros_like(words).scatter_add(
+                0, places[:, None].expand_as(vectors), vectors
+            )
+        else:
+            starts = torch.searchsorted(places, torch.arange(len(words), device=places.device))
+            sums = nn.functional.embedding_bag(ids, self.weight, starts, mode="sum")
+        return sums.view_as(embedded)
 
-    def _ids_and_counts(self, problem: Problem) -> tuple[list[int], list[int]]:
+    def cached(self, problem: Problem) -> Cues:
         found = self._known.get(key := (problem.text, problem.words))
         if found is None:
-            ids = list(map(self._vocabulary.cue_ids, word_cues(problem)))
-            found = list(chain.from_iterable(ids)), list(map(len, ids))
+            found = cues_of(problem, self._vocabulary)
             # Training returns to all its problems, but dropout passes repeat only the latest ones.
             if not torch.is_grad_enabled() and len(self._known) > self._trained_on + _EXTRA_CACHED:
                 self._known = dict(islice(self._known.items(), self._trained_on))
@@ -95,22 +96,24 @@ class WordReader(nn.Module):
 
     def read(self, problems: Sequence[Problem]) -> tuple[Tensor, Tensor, Tensor]:
         """Return the embeddings [problems, words, size], and `mask` and `quantity_positions`."""
+        ids, positions = word_arrays(problems, self.vocabulary)
+        cues = cue_arrays(map(self.cues.cached, problems) if self.cues else (), ids.shape[1])
         device = self.embedding.weight.device
-        ids = padded([self.vocabulary.word_ids(problem.words) for problem in problems], device)
-        quantities = [list(problem.quantity_positions) for problem in problems]
-        positions = padded(quantities, device, fill=-1)
-        mask = ids != PADDING
-        if self.training and self.word_dropout:
-            places = torch.arange(ids.shape[1], device=device).unsqueeze(1)
-            is_word = mask & (places != positions.unsqueeze(1)).all(dim=2)
-            is_dropped = torch.rand(ids.shape, device=device) < self.word_dropout
-            ids = ids.masked_fill(is_word & is_dropped, UNKNOWN)
-        embedded = self.embedding(ids)
-        if self.cues:
-            embedded = embedded + self.cues.of(problems, ids.shape[1])
+        tensors = [torch.as_tensor(array, device=device) for array in (ids, positions, *cues)]
+        embedded, mask = self._embed(*tensors)
         if self.features:
             embedded = embedded + self.features(problems)
-        return self.dropout(embedded), mask, positions
+        return self.dropout(embedded), mask, tensors[1]
+
+    def _embed(self, ids: Tensor, positions: Tensor, *cues: Tensor) -> tuple[Tensor, Tensor]:
+        mask = ids != PADDING
+        if self.training and self.word_dropout:
+            places = torch.arange(ids.shape[1], device=ids.device).unsqueeze(1)
+            is_word = mask & (places != positions.unsqueeze(1)).all(dim=2)
+            is_dropped = torch.rand(ids.shape, device=ids.device) < self.word_dropout
+            ids = ids.masked_fill(is_word & is_dropped, UNKNOWN)
+        embedded = self.embedding(ids)
+        return embedded + self.cues.sums(embedded, *cues) if self.cues else embedded, mask
 
 
 class RecurrentEncoder(WordReader):
@@ -139,9 +142,22 @@ class RecurrentEncoder(WordReader):
     def forward(self, problems: Sequence[Problem]) -> Encoding:
         embedded, mask, positions = self.read(problems)
         lengths = [len(problem.words) for problem in problems]
+        groups = word_groups(problems) if self.attention else []
+        groups_there = torch.as_tensor(groups, device=mask.device)
+        return Encoding(*self._encode(embedded, mask, lengths, groups_there), positions)
+
+    def from_arrays(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """`forward` as it is exported: from `encoder_inputs` to an `Encoding`'s tensors."""
+        ids, positions, *cues, groups = inputs
+        embedded, mask = self._embed(ids, positions, *cues)
+        return *self._encode(embedded, mask, mask.sum(dim=1), groups), positions
+
+    def _encode(
+        self, embedded: Tensor, mask: Tensor, lengths: list[int] | Tensor, groups: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         outputs, finals = self.recurrent(embedded, lengths, summed=not self.side_by_side)
         summary = torch.cat(finals.unbind(), dim=-1) if self.side_by_side else finals.sum(dim=0)
         if self.attention:
-            outputs, pooled = self.attention(problems, outputs, mask)
+            outputs, pooled = self.attention(groups, outputs, mask)
             summary = summary + pooled
-        return Encoding(outputs, mask, summary, positions)
+        return outputs, mask, summary
