@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from usm.data.text.problem import Problem, is_quantity
+from usm.data.text.problem import Problem
 from usm.data.text.question import question_span
+from usm.data.text.scripts import is_word
 from usm.equations.answer import Answer, Solved, kind_of, values_of
 from usm.equations.tree import Expression, Slot, walk
 
@@ -25,7 +26,7 @@ class Traits:
         )
         self._largest = max(self._values, default=0)
         question = problem.words[question_span(problem)]
-        asking = sorted({word for word in question if word.isalpha() and not is_quantity(word)})
+        asking = sorted(set(filter(is_word, question)))
         self._question, self._by_kind = asking, dict[str, list[str]]()
         self._given = {value.as_integer_ratio() for value in self._values}
         self._uses: dict[tuple[int, ...], list[str]] = {}

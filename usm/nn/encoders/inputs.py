@@ -8,6 +8,7 @@ import numpy as np
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
 from usm.data.text.question import clause_numbers
+from usm.data.text.scripts import is_word
 from usm.nn.beam import Indices
 from usm.nn.encoders.cues import word_cues
 from usm.nn.vocabulary import PADDING, Vocabulary
@@ -66,6 +67,6 @@ def _stems(problem: Problem) -> list[int]:
     """A mark or a quantity has a stem of its own."""
     numbers: dict[str, int] = {}
     return [
-        numbers.setdefault(word.rstrip("s")[:_STEM], place) if word.isalpha() else place
+        numbers.setdefault(word.rstrip("s")[:_STEM], place) if is_word(word) else place
         for place, word in enumerate(problem.words)
     ]

@@ -70,6 +70,5 @@ def _relations(groups: Tensor) -> Tensor:
     places = torch.arange(groups.shape[2], device=groups.device)
     distances = (places - places.unsqueeze(1)).abs()
     shared = (groups.unsqueeze(3) == groups.unsqueeze(2)) & (distances > 0)
-    return torch.cat(
-        [shared.float(), -distances.float().log1p().expand(groups.shape[0], 1, -1, -1)], dim=1
-    )
+    nearness = -distances.float().log1p().expand(groups.shape[0], 1, -1, -1)
+    return torch.cat([shared.float(), nearness], dim=1)
