@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from usm.cli import data, labeling, scoring, serving, solving, status, training, trusting
+from usm.cli import data, exporting, labeling, scoring, serving, solving, status, training, trusting
 from usm.cli.console import messages, say
 from usm.errors import UsmError, traceback_of
 from usm.interrupts import sigterm_as_ctrl_c
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (training, status, solving, scoring, trusting, serving, labeling):
+for commands in (training, status, solving, scoring, trusting, serving, exporting, labeling):
     app.add_typer(commands.app)
 app.add_typer(data.app, name="data")
 
@@ -43,7 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
             app(arguments, prog_name="usm")
     except UsmError as error:
         _fail(str(error))
-    except ModuleNotFoundError as error:  # as in an install for serving alone
+    except ModuleNotFoundError as error:  # as in a light install
         _fail(f"{error}. Install that package, or usm with all its dependencies.")
     except Exception as error:  # a bug. Python's own traceback might show an address's secrets
         sys.exit(traceback_of(error))

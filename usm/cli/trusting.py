@@ -7,12 +7,13 @@ import typer
 
 from usm.cli import options
 from usm.cli.console import ConsoleObserver, say
-from usm.config.start_model import model_json, names_starter
+from usm.cli.exporting import model_output
+from usm.config.start_model import names_starter
 from usm.errors import UsmError
 from usm.report.summary import percent
 from usm.storage.location import Location
 from usm.storage.output import Output
-from usm.storage.results import DOUBTS, MODEL, read_result
+from usm.storage.results import DOUBTS, read_result
 
 app = typer.Typer()
 
@@ -27,11 +28,7 @@ def calibrate(
     force: options.Force = False,
 ) -> None:
     """Fit a model's confidence to a labeled file of other problems, without training."""
-    inputs = [file, model_json(model).address]
-    target, observer = Output.folder(out, "calibrate", inputs, force=force), ConsoleObserver()
-    if (target / MODEL).exists():  # `model_folder` would find the run's model, not the new one
-        raise UsmError(f"{out} holds a model of a run. Choose a new folder for --out.")
-    (target / "model.json").check()
+    target, observer = model_output(out, "calibrate", model, file, force=force), ConsoleObserver()
     from usm.cli.data import print_findings_in_brief
     from usm.cli.with_model import ModelOnFile
     from usm.data.corpora.story_corpus import probes

@@ -1,19 +1,19 @@
-"""A saved model and a file for it, as the commands share them. Importing this loads torch."""
+"""A saved model and a file for it, as the commands share them."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
 from usm.cli.console import ConsoleObserver, tell
 from usm.cli.data import open_file
 from usm.cli.options import FileOptions
-from usm.cluster.fan_out import fanning_out
 from usm.data.rows.proposals import require_gold_rows
-from usm.data.splits.labels import scored_rows
-from usm.data.splits.split import main_language
+from usm.data.rows.row import scored_rows
+from usm.data.text.languages import main_language
 from usm.inference.familiarity import MOST_PROBLEMS
 from usm.inference.model_files import read_model
 from usm.inference.prediction import Solved, solve_file
-from usm.inference.predictor import ModelParts
+from usm.inference.predictor import ModelParts, Predictor, start_predictor
 from usm.inference.promises import UNLIKE_FILE, Threshold, are_unlike
 
 
@@ -58,5 +58,12 @@ class ModelOnFile:
     def solving(self, actors: int | None) -> Iterator[Solved]:
         """Yield the file's rows as they are solved."""
         observer = ConsoleObserver()
+        if actors is None:
+            solve = Predictor(self.parts, threads=1).solve
+            yield solve_file(self.dataset, partial(map, solve), observer)
+            return
+        from usm.cluster.fan_out import fanning_out
+
         with fanning_out(actors, self.parts.spec.settings.name, observer) as map_shards:
-            yield solve_file(self.parts, self.dataset, map_shards, observer)
+            start = partial(start_predictor, self.parts)
+            yield solve_file(self.dataset, partial(map_shards, start), observer)

@@ -1,4 +1,4 @@
-"""Where a saved model works through a file: in this process, or on Ray actors."""
+"""Ray actors on which a saved model works through a file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,14 +8,11 @@ from usm.cluster.startup import cluster_for
 from usm.config.settings import ComputeSettings
 from usm.errors import ClusterError
 from usm.observer import Observer
-from usm.training.backend import InlineBackend, MapShards
+from usm.training.backend import MapShards
 
 
 @contextmanager
-def fanning_out(actors: int | None, solver: str, observer: Observer) -> Iterator[MapShards]:
-    if actors is None:
-        yield InlineBackend(ComputeSettings(gpus_per_worker=0)).map
-        return
+def fanning_out(actors: int, solver: str, observer: Observer) -> Iterator[MapShards]:
     with cluster_for(ComputeSettings(), [solver], observer) as (compute, capacity):
         from usm.cluster.actors import map_on_actors
         from usm.cluster.capacity import sets_fitting

@@ -5,6 +5,8 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from usm.binomial import least_share
+
 
 class Interval(NamedTuple):
     """A mean, and half the width of its 95% interval where there is more than one value."""
@@ -41,15 +43,11 @@ def paired_interval(first: Sequence[bool], second: Sequence[bool]) -> Interval:
     interval, fixed, broken = mean_interval(differences), *map(differences.count, (1, -1))
     if interval.margin is None or not fixed + broken:
         return interval
-    least_share, _ = share_interval(max(fixed, broken), fixed + broken)
-    least_lead = (2 * least_share - 1) * (fixed + broken) / len(differences)
+    share, _ = share_interval(max(fixed, broken), fixed + broken)
+    least_lead = (2 * share - 1) * (fixed + broken) / len(differences)
     return interval._replace(margin=max(interval.margin, abs(interval.mean) - least_lead))
 
 
 def share_interval(right: int, count: int) -> tuple[float, float]:
     """The Clopper-Pearson 95% interval, which holds for the smallest groups too."""
-    from scipy.special import betaincinv
-
-    low = betaincinv(right, count - right + 1, 0.025) if right else 0
-    high = betaincinv(right + 1, count - right, 0.975) if right < count else 1
-    return float(low), float(high)
+    return least_share(right, count, 0.025), 1 - least_share(count - right, count, 0.025)

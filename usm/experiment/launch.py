@@ -13,7 +13,7 @@ from usm.config.dotted import Flat
 from usm.config.loading import inputs_of, load_config
 from usm.config.settings import Config
 from usm.config.students import solver_names
-from usm.data.splits.split import main_language
+from usm.data.text.languages import main_language
 from usm.errors import UsmError
 from usm.experiment.experiment import Experiment, stage_runner
 from usm.experiment.notes import audit_notes, notes_on

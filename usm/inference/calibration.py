@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from usm.binomial import chance_of_at_least
 from usm.errors import UsmError
 
 _ASSURANCE = 0.95  # of the one-sided bound on a threshold's precision
@@ -101,35 +102,38 @@ class Calibration:
         Ever lower thresholds are tried, in an order that owes nothing to the labels, until one
         fails. So the assurance holds for the search as a whole.
         """
-        bounds = self._lower_bounds
+        rights = self._right_by_count
+
+        def passes(count: int) -> bool:
+            """Whether the Clopper-Pearson bound on their precision reaches it."""
+            right = rights[count]
+            is_above = right > precision * count
+            return is_above and chance_of_at_least(right, count, precision) <= 1 - _ASSURANCE
+
         if not self.sequential:
-            return max((count for count in bounds if bounds[count] >= precision), default=0)
+            return next(filter(passes, reversed(rights)), 0)
         # Starting at the fewest that could pass, one early mistake would end the search.
         fewest = _fewest(precision)
         passed, due = 0, max(fewest, min(len(self.outcomes) // 4, 3 * fewest))
-        for count, bound in bounds.items():
-            if count >= due or count == next(reversed(bounds)):
-                if bound < precision:
+        for count in rights:
+            if count >= due or count == next(reversed(rights)):
+                if not passes(count):
                     break
                 passed, due = count, math.ceil(count * _STEP)
         return passed
 
     @cached_property
-    def _lower_bounds(self) -> dict[int, float]:
-        """The Clopper-Pearson bound on the precision of the surest problems, by their count."""
-        from scipy.special import betaincinv
-
-        bounds, right = {}, 0
+    def _right_by_count(self) -> dict[int, int]:
+        """How many of the surest problems are right, for each count that a threshold can give."""
+        rights, right = {}, 0
         following = [self(raw) if raw else 0.0 for raw, _ in self.outcomes[1:]]
         for count, ((raw, is_right), after) in enumerate(
             zip(self.outcomes, [*following, 0.0], strict=False), start=1
         ):
             right += is_right
             if raw and self(raw) > after:  # a threshold cannot part equals
-                bounds[count] = right and float(
-                    betaincinv(right, count - right + 1, 1 - _ASSURANCE)
-                )
-        return bounds
+                rights[count] = right
+        return rights
 
     def _why_not(self, precision: float) -> str:
         return (

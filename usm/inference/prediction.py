@@ -1,25 +1,25 @@
 """A saved model applied to a whole file, a shard at a time."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
-from usm.data.rows.dataset import Dataset
+from usm.data.rows.dataset import Dataset, in_batches
 from usm.data.rows.row import Row
 from usm.data.rows.writing import MOST_ROWS_IN_SHEET, write_rows
-from usm.data.splits.pool import in_batches
 from usm.data.text.problem import Problem
 from usm.errors import UsmError
 from usm.inference.decoding import Solution
 from usm.inference.origin import Origin
-from usm.inference.predictor import ModelParts, problems_of, start_predictor
+from usm.inference.predictor import problems_of
 from usm.observer import Observer
 from usm.storage.location import Location
-from usm.training.backend import SHARD_SIZE, MapShards
 
 Solved = Iterator[tuple[Row, Solution]]
+SolveShards = Callable[[Iterator[list[Problem | str]]], Iterator[list[Solution]]]
+
+_SHARD_SIZE = 256
 
 
 @dataclass
@@ -40,20 +40,18 @@ class Written:
     learned: Score = field(default_factory=Score)
 
 
-def solve_file(
-    parts: ModelParts, dataset: Dataset, map_shards: MapShards, observer: Observer
-) -> Solved:
+def solve_file(dataset: Dataset, solve_shards: SolveShards, observer: Observer) -> Solved:
     """Yield each row with its solution, in order."""
     waiting: deque[list[Row]] = deque()
 
     def shards() -> Iterator[list[Problem | str]]:
-        for rows in in_batches(dataset, SHARD_SIZE):
+        for rows in in_batches(dataset, _SHARD_SIZE):
             waiting.append(rows)
             yield problems_of(rows)
 
     with observer.task("solving", dataset.count) as advance:
         done = 0
-        for solutions in map_shards(partial(start_predictor, parts), shards()):
+        for solutions in solve_shards(shards()):
             yield from zip(waiting.popleft(), solutions, strict=True)
             advance(done := done + len(solutions))
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 import random
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
+from typing import TypeVar
 
 from usm.credentials import without_credentials
 from usm.data.files.columns import Columns
@@ -18,6 +20,8 @@ from usm.data.text.reading_options import DEFAULT_READING, DecimalMark, ReadingO
 from usm.errors import DataError
 from usm.hashing import fingerprint
 from usm.storage.location import Location
+
+Item = TypeVar("Item")
 
 
 class Dataset:
@@ -97,6 +101,12 @@ def read_dataset(
     return Dataset(
         content, without_credentials(str(source)), columns, suffixes, reading, remembered
     )
+
+
+def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def _fingerprint(content: bytes | Mapping[str, bytes]) -> str:

@@ -1,5 +1,6 @@
 """One record of a file, as far as it could be read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -9,6 +10,7 @@ from usm.data.text.problem import Problem
 from usm.equations.answer import Answer, Compound, same_answer, values_of
 from usm.equations.numerals import format_number
 from usm.equations.tree import Expression
+from usm.errors import DataError
 
 
 @dataclass(slots=True)
@@ -81,3 +83,9 @@ class Row:
 
     def warn(self, warning: str) -> None:
         self.warning = f"{self.warning}; also, {warning}" if self.warning else warning
+
+
+def scored_rows(name: str, rows: Sequence[Row]) -> list[Row]:
+    if all(row.answer is None for row in rows):
+        raise DataError(f"{name} has no answer or equation to score against. Add either column.")
+    return [row for row in rows if row.is_scored]

@@ -7,7 +7,7 @@ from operator import not_
 from typing import NamedTuple
 
 from usm.config.settings import DataSettings
-from usm.data.rows.row import Row
+from usm.data.rows.row import Row, scored_rows
 from usm.data.splits.corrections import correct
 from usm.data.splits.pool import copies_note, is_copy, pack_rows
 from usm.data.splits.sources import Source, Sources, in_role
@@ -71,12 +71,6 @@ def divide_labels(
 
 def has_labels(sources: Sources, settings: DataSettings) -> bool:
     return "train" in sources and bool(sources["train"].rows or sources["train"].keys(settings))
-
-
-def scored_rows(name: str, rows: Sequence[Row]) -> list[Row]:
-    if all(row.answer is None for row in rows):
-        raise DataError(f"{name} has no answer or equation to score against. Add either column.")
-    return [row for row in rows if row.is_scored]
 
 
 def _unseen(

@@ -3,20 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 import pyarrow
 from numpy.typing import NDArray
 
+from usm.data.rows.dataset import in_batches as in_batches
 from usm.data.rows.row import Row
 from usm.data.text.problem import Problem
 from usm.data.text.twins import TwinKeys, twin_keys
 from usm.equations.answer import to_code
 from usm.hashing import fingerprint
-
-Item = TypeVar("Item")
 
 _ROWS_AT_ONCE = 4096
 _TEXT, _KEY = pyarrow.large_string(), pyarrow.int64()
@@ -24,12 +21,6 @@ _PACKED = pyarrow.schema(
     {"id": _TEXT, "text": _TEXT, "language": _TEXT, "masked": _KEY, "exact": _KEY}
     | {"answer": _TEXT, "answer_only": pyarrow.bool_()}
 )
-
-
-def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def pack(rows: Iterable[tuple[Row, TwinKeys | None]]) -> pyarrow.Table:

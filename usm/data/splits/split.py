@@ -1,6 +1,5 @@
 """Divides the rows that were read into labeled, pool, validation and test problems."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 
@@ -16,7 +15,8 @@ from usm.data.splits.proposed_pool import gather_votes, stand_ins, votes_by_plac
 from usm.data.splits.sources import Sources, in_role
 from usm.data.splits.streams import Barred, gather_streams
 from usm.data.splits.training_data import Split, TrainingData, examples_of
-from usm.data.text.problem import Language, Problem
+from usm.data.text.languages import main_language
+from usm.data.text.problem import Problem
 
 NEARLY_ALL = 0.9  # such a share of some problems stands for all of them, however it was picked
 
@@ -77,10 +77,6 @@ def split(
         learned=labels.learned,
         copies=list(labels.copies),
     )
-
-
-def main_language(problems: list[Problem]) -> Language:
-    return Counter(problem.language for problem in problems).most_common(1)[0][0]
 
 
 def unlabeled_corpus(sources: Sources) -> list[Problem]:

@@ -55,6 +55,10 @@ class Writing(NamedTuple):
 USUAL_WRITINGS = {"en": Writing("en", LATIN), "zh": Writing("zh", HAN)}
 
 
+def main_language(problems: Sequence[Problem]) -> Language:
+    return mode(problem.language for problem in problems)
+
+
 def third_language(problems: Sequence[Problem]) -> Writing | None:
     """Return how most of the problems are written, unless that is English or Chinese."""
     sample = problems[:: len(problems) // _ENOUGH_TO_TELL + 1]
