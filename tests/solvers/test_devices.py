@@ -25,7 +25,7 @@ from usm.inference.model_files import read_model
 from usm.inference.predictor import Predictor
 from usm.method.labels import training_examples
 from usm.method.untrained import teacher_spec
-from usm.nn import layers
+from usm.nn import beam, layers
 from usm.nn.decoders import tree as tree_decoder
 from usm.nn.encoders import words as encoders
 from usm.observer import Observer
@@ -127,14 +127,13 @@ def test_every_stage_runs_on_a_gpu(settings_of, variant, gpu, work, tmp_path):
 
 @pytest.mark.parametrize("name", SOLVERS.built_in)
 def test_a_beam_search_waits_for_the_gpu_once_a_step(settings_of, name, gpu, monkeypatch):
-    job, steps, topk = job_of(settings_of(name)), [], torch.Tensor.topk
+    job, steps, take_best = job_of(settings_of(name)), [], beam.take_best
     solver = job.build().to("cuda").eval()
     monkeypatch.setattr(
-        torch.Tensor, "topk", lambda *given: steps.append(gpu.waits) or topk(*given)
+        beam, "take_best", lambda *given: steps.append(gpu.waits) or take_best(*given)
     )
     before = gpu.waits
     solver.search([example.source for example in job.labeled], 10)
-    steps = steps[::2]  # the pretend GPU passes each call on
     # At each step, transformers itself asks whether a language model's batch has padding.
     assert len(steps) > 3 and {*np.diff(steps)} == {2 if name == "lm" else 1}
     assert gpu.waits - before <= steps[-1] - steps[0] + 6
