@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import venv
-from dataclasses import replace
 from importlib import metadata
 
 import pytest
@@ -17,10 +16,9 @@ import usm
 from tests.processes import Started
 from tests.served import CHINESE, ENGLISH, Client, as_served
 from tests.support import ROOT, read_lines
+from usm.data.rows.dataset import read_dataset
+from usm.inference.export import exported
 from usm.inference.model_files import pack_model, read_model
-from usm.nn.pretrained.checkpoint import fetch_pretrained
-from usm.nn.pretrained.features import freeze
-from usm.nn.spec import SolverSpec, dump_weights
 from usm.storage.location import Location
 
 pytestmark = pytest.mark.xdist_group("small install")
@@ -69,29 +67,26 @@ def python(tmp_path_factory):
     return folder / "venv" / "bin" / "python"
 
 
-def with_features(folder, encoder):
-    """The English model, with a frozen encoder and new weights."""
-    parts = read_model(ENGLISH)
-    description, frozen = freeze(fetch_pretrained(encoder, "en"), None)
-    settings = parts.spec.settings.model_copy(update={"features": encoder})
-    vocabulary = replace(parts.spec.vocabulary, extras={"features": description})
-    spec = SolverSpec(settings, vocabulary, frozen=frozen)
-    trained = spec.trained(dump_weights(spec.build()))
-    Location.of(folder).write_files(pack_model(parts._replace(spec=trained)))
+def light(python, folder, *arguments, code=0):
+    with Started(folder, python, "-m", "usm", *arguments, environment=ISOLATED, cwd=folder) as run:
+        return run.finish(code)
+
+
+def export(model, folder):
+    Location.of(folder).write_files(pack_model(exported(read_model(model))))
     return folder
 
 
 def test_the_pins_are_the_tested_ones_and_bring_no_training_stack():
     assert set(PINS) <= set((ROOT / "constraints.txt").read_text().splitlines())
-    assert not closure(PINS) & {"ray", "mlflow", "mlflow-skinny", "optuna", "matplotlib"}
+    heavy = {"torch", "ray", "mlflow", "mlflow-skinny", "optuna", "matplotlib", "scipy", "pyarrow"}
+    assert not closure(PINS) & heavy
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["english", "chinese", "features"])
-def test_it_serves_on_loopback_until_interrupted(python, kind, tmp_path, request):
-    model = stored = CHINESE if kind == "chinese" else ENGLISH
-    if kind == "features":
-        model = with_features(tmp_path / "model", request.getfixturevalue("encoder"))
+@pytest.mark.parametrize("stored", [ENGLISH, CHINESE], ids=["english", "chinese"])
+def test_it_serves_on_loopback_until_interrupted(python, stored, tmp_path):
+    model = export(stored, tmp_path / "model")
     # Among them are HTML, LaTeX, German and Chinese numerals: each needs a package of its own.
     texts = [row["text"] for row in read_lines(stored / "expected.jsonl")]
     command = (python, "-m", "usm", "serve", model, "--port", 0, "--min-precision", 0.3)
@@ -106,7 +101,33 @@ def test_it_serves_on_loopback_until_interrupted(python, kind, tmp_path, request
 
 
 @pytest.mark.slow
-def test_a_command_that_needs_more_says_so(python, tmp_path):
-    command = (python, "-m", "usm", "run", "--out", "run")
-    with Started(tmp_path, *command, environment=ISOLATED, cwd=tmp_path) as process:
-        assert "usm with all its dependencies" in process.finish(2)
+def test_the_starter_solves_predicts_and_evaluates(python, tmp_path):
+    texts = {
+        "Bo has 9 plums and sells 6. How many plums does Bo have now?": 3,
+        "小明有9个苹果，卖了5个，还剩多少个？": 4,
+        "У Маши было 9 яблок, и она съела два. Сколько яблок осталось?": None,
+    }
+    rows = "".join(f'"{text}",{answer or 7}\n' for text, answer in texts.items())
+    (tmp_path / "bank.csv").write_text(f"text,answer\n{rows}", encoding="utf-8")
+    assert "9 - 6 = 3" in light(python, tmp_path, "solve", "starter", next(iter(texts)))
+    light(python, tmp_path, "predict", "starter", "bank.csv", "--out", "solved.xlsx")
+    solved = read_dataset(tmp_path / "solved.xlsx")
+    assert [row.answer for row in solved] == list(texts.values())
+    said = light(python, tmp_path, "evaluate", "starter", "bank.csv", "--min-precision", 0.8)
+    assert "Scores on 3 labeled rows" in said
+
+
+@pytest.mark.slow
+def test_what_needs_more_says_so(python, tmp_path):
+    assert "usm with all its dependencies" in light(python, tmp_path, "run", "--out", "run", code=2)
+    assert "usm export MODEL" in light(python, tmp_path, "solve", ENGLISH, "Add 2 to 3.", code=2)
+
+
+@pytest.mark.slow
+def test_a_full_install_answers_without_importing_the_training_stack():
+    program = (
+        "import sys, usm, usm.cli.main, usm.cli.with_model, usm.serving.app;"
+        "assert usm.load('starter').solve('Bo has 9 plums and sells 6. How many are left?').answer;"
+        "assert not {'torch', 'ray', 'mlflow', 'scipy', 'pyarrow', 'sympy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

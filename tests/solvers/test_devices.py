@@ -27,7 +27,6 @@ from usm.method.labels import training_examples
 from usm.method.untrained import teacher_spec
 from usm.nn import beam, layers
 from usm.nn.decoders import tree as tree_decoder
-from usm.nn.encoders import words as encoders
 from usm.observer import Observer
 from usm.tracking.mlflow_sync import MlflowSync
 from usm.training.backend import InlineBackend
@@ -264,7 +263,7 @@ def test_the_pretend_gpu_allows_what_cuda_does(gpu):
 
 @pytest.mark.parametrize(
     ("module", "function"),
-    [(encoders, "padded"), (tree_decoder, "plan_trees"), (layers.WordEmbedding, "_apply")],
+    [(torch, "as_tensor"), (tree_decoder, "plan_trees"), (layers.WordEmbedding, "_apply")],
 )
 def test_a_mix_up_planted_in_a_solver_ends_its_training(
     settings_of, gpu, module, function, monkeypatch
@@ -274,6 +273,8 @@ def test_a_mix_up_planted_in_a_solver_ends_its_training(
     def left_on_the_cpu(*arguments, **others):
         if function == "_apply":
             return arguments[0]
+        if function == "as_tensor":
+            return sound(*arguments, **others | {"device": "cpu"})
         return sound(*arguments[:-1], torch.device("cpu"), **others)
 
     monkeypatch.setattr(module, function, left_on_the_cpu)

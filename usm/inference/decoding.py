@@ -159,11 +159,12 @@ def evaluate_beams(
         scores.append(log_prob + (prior.log_odds(traits.of(equation, value)) if traits else 0))
     if not (traits and found):
         return found
-    odds = [math.exp(score - max(scores)) for score in scores]
+    best = max(scores)
+    odds = [math.exp(score - best) for score in scores]
     scale = sum(reading.probability for reading in found) / sum(odds)
     return [
-        evaluated._replace(probability=scale * odd)
-        for evaluated, odd in zip(found, odds, strict=True)
+        EvaluatedBeam(place, equation, value, scale * odd)
+        for (place, equation, value, _), odd in zip(found, odds, strict=True)
     ]
 
 

@@ -44,7 +44,8 @@ class Familiarity:
 
     def novelty(self, problem: Problem) -> float:
         """The share of the problem's word pairs that are new."""
-        return round(fmean(pair not in self._known for pair in _pairs(problem)), 3)
+        pairs = _pairs(problem)
+        return round(len(pairs - self._known) / len(pairs), 3)
 
     def is_usual(self, novelty: float) -> bool:
         return not self.novelties or novelty <= self.novelties[int(_USUAL * len(self.novelties))]

@@ -13,7 +13,7 @@ from usm.data.text.problem import Problem
 from usm.data.text.question import question_span
 from usm.data.text.scripts import is_word
 from usm.equations.answer import Answer, Solved, kind_of, values_of
-from usm.equations.tree import Expression, Slot, walk
+from usm.equations.tree import Expression, Operation, Slot
 
 
 class Traits:
@@ -24,11 +24,12 @@ class Traits:
         self._kinds = "+".join(
             sorted({quantity.kind for quantity in problem.quantities} - {"whole"})
         )
-        self._largest = max(self._values, default=0)
+        self._largest = max(self._values, default=0).as_integer_ratio()
         question = problem.words[question_span(problem)]
         asking = sorted(set(filter(is_word, question)))
         self._question, self._by_kind = asking, dict[str, list[str]]()
         self._given = {value.as_integer_ratio() for value in self._values}
+        self._by_value: dict[tuple[int, int], tuple[list[str], str]] = {}
         self._uses: dict[tuple[int, ...], list[str]] = {}
 
     def of(self, equation: Expression, answer: Answer) -> list[str]:
@@ -50,24 +51,30 @@ class Traits:
         return self._by_kind[kind]
 
     def _of_number(self, equation: Expression, value: Fraction) -> tuple[list[str], str]:
-        sign, form = _sign(value), _form(value)
+        if (ratio := value.as_integer_ratio()) not in self._by_value:
+            self._by_value[ratio] = self._of_value(*ratio)
+        traits, kind = self._by_value[ratio]
+        slots = tuple(sorted(_slots(equation)))
+        if slots not in self._uses:
+            self._uses[slots] = self._use(slots)
+        return [*traits, *self._uses[slots]], kind
+
+    def _of_value(self, above: int, below: int) -> tuple[list[str], str]:
+        sign, form = _sign(above, below), _form(below)
         traits = [
             f"sign {sign}",
             f"form {form}",
             f"{form} and {sign}",
             f"{form} from {self._kinds}",
         ]
-        if value.numerator > 0:
-            traits.append(f"digits {_magnitude(value, 10, -3, 6)}")
-            if self._largest.numerator > 0:
-                traits.append(f"relative size {_magnitude(value / self._largest, 3, -6, 6)}")
-            if value.as_integer_ratio() in self._given:
+        if above > 0:
+            traits.append(f"digits {_magnitude(above, below, 10, -3)}")
+            top, bottom = self._largest
+            if top > 0:
+                traits.append(f"relative size {_magnitude(above * bottom, below * top, 3, -6)}")
+            if (above, below) in self._given:
                 traits.append("given in the text")
-        kind = "whole" if form == "whole" else "part" if sign == "part" else "broken"
-        slots = tuple(sorted(node.index for node in walk(equation) if isinstance(node, Slot)))
-        if slots not in self._uses:
-            self._uses[slots] = self._use(slots)
-        return [*traits, *self._uses[slots]], kind
+        return traits, "whole" if form == "whole" else "part" if sign == "part" else "broken"
 
     def _use(self, slots: tuple[int, ...]) -> list[str]:
         used = [self._values[slot] for slot in slots]
@@ -103,23 +110,26 @@ class Prior:
         )
 
 
-def _sign(value: Fraction) -> str:
-    above, below = value.as_integer_ratio()
+def _slots(equation: Expression) -> list[int]:
+    if isinstance(equation, Operation):
+        return _slots(equation.left) + _slots(equation.right)
+    return [equation.index] if isinstance(equation, Slot) else []
+
+
+def _sign(above: int, below: int) -> str:
     if above <= 0:
         return "negative" if above else "zero"
     return "part" if above < below else "one" if above == below else "more"
 
 
-def _form(value: Fraction) -> str:
+def _form(denominator: int) -> str:
     for name, scale in (("whole", 1), ("tenths", 10), ("hundredths", 100), ("decimal", 10_000)):
-        if scale % value.denominator == 0:
+        if scale % denominator == 0:
             return name
-    return (
-        "simple" if value.denominator <= 12 else "fraction" if value.denominator <= 100 else "odd"
-    )
+    return "simple" if denominator <= 12 else "fraction" if denominator <= 100 else "odd"
 
 
-def _magnitude(value: Fraction, base: int, least: int, most: int) -> int:
+def _magnitude(above: int, below: int, base: int, least: int) -> int:
     # By parts, since the value itself may be too small for a float.
-    exponent = (math.log(value.numerator) - math.log(value.denominator)) / math.log(base)
-    return max(least, min(most, math.floor(exponent + 1e-9)))
+    exponent = (math.log(above) - math.log(below)) / math.log(base)
+    return max(least, min(6, math.floor(exponent + 1e-9)))

@@ -1,6 +1,7 @@
 """The beam search of every decoder. It runs over all problems and beams at once, without torch."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -115,9 +116,11 @@ def _beams(history: Indices, scores: Scores) -> list[list[ScoredIds]]:
 
 def search_tokens(state: Hypotheses, beam_size: int, symbols: Symbols) -> list[list[Candidate]]:
     """The beam search of a decoder that has one symbol for each token."""
+    beams = beam_search(state, beam_size)
+    return [[Candidate(_tokens(symbols, ids), score) for ids, score in beam] for beam in beams]
 
-    def candidate(ids: tuple[int, ...], score: float) -> Candidate:
-        tokens = symbols.tokens(ids)
-        return Candidate(tokens[:-1] if tokens[-1] == END else tokens, score)
 
-    return [[candidate(*found) for found in beam] for beam in beam_search(state, beam_size)]
+@lru_cache(maxsize=16_384)  # a few equations recur in most beams
+def _tokens(symbols: Symbols, ids: tuple[int, ...]) -> Tokens:
+    tokens = symbols.tokens(ids)
+    return tokens[:-1] if tokens[-1] == END else tokens

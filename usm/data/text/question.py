@@ -63,7 +63,12 @@ def _clauses(words: Words) -> list[tuple[int, int]]:
 
 def question_span(problem: Problem) -> slice:
     """The question is the last clause that asks, else the last clause."""
-    words, clauses = problem.words, _clauses(problem.words)
+    return _question_span(problem.words)
+
+
+@lru_cache(maxsize=256)  # the cues, the prior and the confidence each ask, within one batch
+def _question_span(words: Words) -> slice:
+    clauses = _clauses(words)
     asking = [(start, end) for start, end in clauses if any(map(_asks, words[start:end]))]
     return slice(*(asking or clauses)[-1])
 
@@ -95,8 +100,12 @@ def has_question(problem: Problem) -> bool:
 
 def asks_for_several(problem: Problem) -> bool:
     """Say whether it holds two questions, or one with two parts."""
-    text = problem.text.lower()
-    if problem.language == "zh":
+    return _asks_for_several(problem.text.lower(), problem.language)
+
+
+@lru_cache(maxsize=1024)
+def _asks_for_several(text: str, language: str) -> bool:
+    if language == "zh":
         asks_for_each = _EACH_IN_CHINESE.search(text) and not _EQUAL_IN_CHINESE.search(text)
         return len(_ASKS_IN_CHINESE.findall(text)) > 1 or bool(asks_for_each)
     asked = list(filter(_ASKS.search, _SENTENCE.findall(text)))
