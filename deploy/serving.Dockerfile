@@ -7,11 +7,14 @@ ENV PIP_NO_CACHE_DIR=1 \
 
 WORKDIR /opt/source
 COPY deploy/requirements-serving.txt ./
-RUN pip install -r requirements-serving.txt
+RUN pip install --no-compile -r requirements-serving.txt
 
 COPY pyproject.toml README.md LICENSE ./
 COPY usm usm
-RUN pip install --no-deps .
+# Only the modules that answering imports are compiled, since the server cannot write its own.
+RUN pip install --no-compile --no-deps . \
+    && usm solve starter "Bo has 9 plums and sells 6. How many are left?" \
+    && python -c "import sympy, usm.serving.app, usm.serving.listening"
 
 RUN useradd --create-home --uid 1000 usm
 USER 1000

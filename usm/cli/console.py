@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from rich import box, progress
+from rich import box
 from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
@@ -32,6 +32,8 @@ class ConsoleObserver(Observer):
     def task(self, name: str, total: int | None = None) -> Iterator[Advance]:
         started = time.monotonic()
         if messages.is_terminal:
+            from rich import progress
+
             columns = (
                 progress.TextColumn("{task.description:<20}", markup=False),
                 progress.BarColumn(),

@@ -11,6 +11,10 @@ from usm.nn.vocabulary import PADDING, UNKNOWN
 _ONEDNN_ROWS = 128  # fewer do not repay converting them
 
 
+def is_exporting() -> bool:
+    return bool(torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call]
+
+
 def padded(rows: list[list[int]], device: torch.device, fill: int = PADDING) -> Tensor:
     """Return ragged rows as one tensor: [rows, longest]."""
     return torch.as_tensor(padded_array(rows, fill), device=device)

@@ -81,12 +81,14 @@ def language_obstacle(
     """
     if not problem.has_words:
         return None
+    has_script = problem.script in (None, writing.script)
+    if has_script and problem.language == writing.language and _was_learned(problem, knows):
+        return None  # without waiting for the identifier
     foreign = other_language(problem.text, problem.language)
-    if problem.script not in (None, writing.script):
+    if not has_script:
         is_read = False
     elif writing.language in USUAL_WRITINGS:
-        is_read = problem.language == writing.language
-        is_read = is_read and (foreign is None or _was_learned(problem, knows))
+        is_read = problem.language == writing.language and foreign is None
     else:
         # The identifier confuses close languages, such as Hindi and Marathi.
         seems = "en" if english_words(problem.text) > 1 else foreign or writing.language

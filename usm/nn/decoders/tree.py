@@ -14,7 +14,7 @@ from usm.nn.decoders.tree_plan import TreePlan, plan_trees
 from usm.nn.decoders.tree_search import Memory, Owners, TreeSearch
 from usm.nn.encoder_decoder import ExportableDecoder
 from usm.nn.encoders.words import Encoding
-from usm.nn.layers import AdditiveScore, DotScore, Dropout, Gate
+from usm.nn.layers import AdditiveScore, DotScore, Dropout, Gate, is_exporting
 from usm.nn.torch_network import Functions
 from usm.nn.vocabulary import Vocabulary
 
@@ -41,7 +41,8 @@ class TreeDecoder(ExportableDecoder):
     def log_prob(self, encoding: Encoding, owners: Tensor, equations: Sequence[Tokens]) -> Tensor:
         memory = self._remember(encoding)
         trees = [self.symbols.ids(equation) for equation in equations]
-        plan = plan_trees(trees, owners.numpy(), self.first_leaf, encoding.states.device)
+        count, device = len(encoding.states), encoding.states.device
+        plan = plan_trees(trees, owners.numpy(), count, self.first_leaf, device)
         subtrees = self._subtrees(memory, plan)
         queries = self.first_query(encoding.summary.index_select(0, plan.root_owners.rows))
         features = subtrees.new_zeros(len(plan.owner), 2 * subtrees.shape[1])
@@ -89,7 +90,9 @@ class TreeDecoder(ExportableDecoder):
 
     def attend(self, memory: Memory, owners: Owners, queries: Tensor) -> Tensor:
         """queries [nodes, hidden] -> [query; context]: [nodes, 2 hidden]."""
-        states, mask = memory.states.index_select(0, owners.lines), memory.mask
+        states, mask = memory.states, memory.mask
+        if is_exporting() or len(owners.lines) < len(states):
+            states = states.index_select(0, owners.lines)
         in_grid = partial(nn.functional.embedding, owners.grid)
         if isinstance(self.attention, DotScore):
             # q . (W s) is (q W) . s, and there are far fewer nodes than words.
@@ -129,7 +132,7 @@ class TreeDecoder(ExportableDecoder):
         """Return the subtrees' vectors [nodes, hidden], built bottom up. They depend on no goal."""
         places = plan.owner * memory.leaves.shape[1] + plan.symbol - self.first_leaf
         leaves = memory.leaves.flatten(0, 1).index_select(0, places[plan.leaves])
-        vectors = leaves.new_zeros(len(plan.owner), leaves.shape[1])
+        vectors: Tensor = leaves.new_zeros(len(plan.owner), leaves.shape[1])
         vectors = vectors.index_copy(0, plan.leaves, leaves)
         for nodes in plan.merges:
             left = vectors.index_select(0, nodes + 1)

@@ -43,6 +43,7 @@ class TreePlan:
 def plan_trees(
     trees: Sequence[tuple[int, ...]],
     owners: Indices,
+    problem_count: int,
     first_leaf: int,
     device: torch.device,
 ) -> TreePlan:
@@ -56,7 +57,7 @@ def plan_trees(
     tensor = partial(torch.as_tensor, dtype=torch.long, device=device)
 
     def owned_by(rows: Indices) -> Owners:
-        return Owners(*map(tensor, Owners.of(rows)))
+        return Owners(*map(tensor, Owners.of(rows, problem_count)))
 
     def level(operators: Indices) -> Level:
         children = np.concatenate([operators + 1, right[operators]])

@@ -26,11 +26,13 @@ class Owners(NamedTuple):
     cells: Vectors  # [nodes] in the flattened grid
 
     @classmethod
-    def of(cls, rows: Indices) -> Owners:
-        counts, order = np.bincount(rows), np.argsort(rows, kind="stable")
+    def of(cls, rows: Indices, problem_count: int) -> Owners:
+        counts, order = np.bincount(rows, minlength=problem_count), np.argsort(rows, kind="stable")
         columns = np.empty_like(rows)
         columns[order] = np.arange(len(rows)) - (counts.cumsum() - counts)[rows[order]]
         lines, width = np.flatnonzero(counts), counts.max()
+        if 3 * len(lines) >= 2 * problem_count:  # then copying costs more than the empty lines
+            lines = np.arange(problem_count)
         cells = np.searchsorted(lines, rows) * width + columns
         grid = np.zeros((len(lines), width), np.int64)
         grid.flat[cells] = np.arange(len(rows))
@@ -92,8 +94,9 @@ class _PartialTrees:
     shortest: Indices  # [rows] the tree's least length, should that node be an operator
 
     def log_probs(self) -> Scores:
+        owners = Owners.of(self.owners, len(self.memory.states))
         self._features, log_probs = self.network.run(
-            "predict", self.queries, self.shortest, *self.memory, *Owners.of(self.owners)
+            "predict", self.queries, self.shortest, *self.memory, *owners
         )
         return self.network.numpy(log_probs)
 

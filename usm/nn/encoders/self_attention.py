@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
-from usm.nn.layers import Dropout, Linear, Packing, attend
+from usm.nn.layers import Dropout, Linear, Packing, attend, is_exporting
 
 # Each head's initial bias towards words with the same stem, in the same clause, and nearby.
 _FIRST_BIASES = [[1, 0, 0], [0, 0.5, 0.125], [0, 0, 0.375], [0, 0, 0]]
@@ -30,7 +30,7 @@ class SelfAttention(nn.Module):
         padding = torch.zeros_like(mask, dtype=states.dtype).masked_fill(~mask, -torch.inf)
         # All but the attention itself is computed for the real words alone. An exported graph
         # answers batches of like length, where that would save less than it costs.
-        packing = Packing(mask.shape, None if torch.jit.is_tracing() else mask)
+        packing = Packing(mask.shape, None if is_exporting() else mask)
         words = packing.pack(states)
         for block in self.blocks:
             words = block(words, packing, relations, padding)

@@ -12,7 +12,7 @@ from usm.data.text.problem import Problem
 from usm.nn.encoders.inputs import Cues, cue_arrays, cues_of, word_arrays, word_groups
 from usm.nn.encoders.recurrent import Cell, RecurrentStack
 from usm.nn.encoders.self_attention import SelfAttention
-from usm.nn.layers import Dropout, WordEmbedding, picked
+from usm.nn.layers import Dropout, WordEmbedding, is_exporting, picked
 from usm.nn.pretrained.features import FeatureProjection
 from usm.nn.vocabulary import PADDING, UNKNOWN, Vocabulary
 
@@ -58,7 +58,7 @@ class CueEmbedding(WordEmbedding):
     def sums(self, embedded: Tensor, ids: Tensor, places: Tensor) -> Tensor:
         """`ids` and `places` are as `cue_arrays` gives them. Return the shape of `embedded`."""
         words = embedded.flatten(0, 1)
-        if torch.jit.is_tracing():  # a bag would be exported as a loop
+        if is_exporting():  # a bag would be exported as a loop
             vectors = self(ids)
             sums = torch.zeros_like(words).scatter_add(
                 0, places[:, None].expand_as(vectors), vectors
@@ -142,9 +142,10 @@ class RecurrentEncoder(WordReader):
     def forward(self, problems: Sequence[Problem]) -> Encoding:
         embedded, mask, positions = self.read(problems)
         lengths = [len(problem.words) for problem in problems]
-        groups = word_groups(problems) if self.attention else []
-        groups_there = torch.as_tensor(groups, device=mask.device)
-        return Encoding(*self._encode(embedded, mask, lengths, groups_there), positions)
+        groups = torch.as_tensor(
+            word_groups(problems) if self.attention else (), device=mask.device
+        )
+        return Encoding(*self._encode(embedded, mask, lengths, groups), positions)
 
     def from_arrays(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         """`forward` as it is exported: from `encoder_inputs` to an `Encoding`'s tensors."""

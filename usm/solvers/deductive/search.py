@@ -83,12 +83,12 @@ class DeductiveSearch:
         found: list[dict[Tokens, float]] = []
         reordered: list[tuple[int, Tokens]] = []
         for row, beam in enumerate(beam_search(start, beam_size)):
-            found.append(scores := {})
-            others = {}
+            scores, others = dict[Tokens, float](), dict[Tokens, float]()
             for ids, score in beam:
                 equation, is_in_order = _equation(numbering, ids[::2])
                 if self.repertoire_of(equation) == place:
                     (scores if is_in_order else others)[equation] = score
+            found.append(scores)
             reordered += [(row, equation) for equation in others if equation not in scores]
         if reordered:
             paths = [numbering.symbols(equation) for _, equation in reordered]
