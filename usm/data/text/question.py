@@ -103,7 +103,7 @@ def asks_for_several(problem: Problem) -> bool:
     return _asks_for_several(problem.text.lower(), problem.language)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)  # asked before a shard's search, and again after it
 def _asks_for_several(text: str, language: str) -> bool:
     if language == "zh":
         asks_for_each = _EACH_IN_CHINESE.search(text) and not _EQUAL_IN_CHINESE.search(text)
