@@ -7,7 +7,7 @@ import typer
 from usm.cli import options
 from usm.cli.console import print_json, say
 from usm.errors import DataError
-from usm.report.summary import about_learned, percent
+from usm.report.summary import about_learned, counted, percent
 from usm.storage.output import Output
 
 if TYPE_CHECKING:
@@ -20,27 +20,38 @@ app = typer.Typer()
 def solve(
     model: options.ModelFolder,
     text: str,
+    key: Annotated[
+        str | None, typer.Option("--answer", metavar="KEY", help="An answer to check.")
+    ] = None,
     as_json: options.AsJson = False,
     min_precision: options.MinPrecision = None,
     min_confidence: options.MinConfidence = None,
     decimal_mark: options.DecimalMarkName = None,
 ) -> None:
-    """Solve one problem."""
+    """Solve one problem, and check its answer key if you give one."""
     from usm.inference.model import Model
     from usm.inference.model_files import read_model
-    from usm.inference.wording import worded
+    from usm.inference.promises import Threshold
+    from usm.inference.wording import key_verdict, worded
 
     mark = options.FileOptions(decimal_mark=decimal_mark).reading().decimal_mark
-    solution = Model(read_model(model)).solve(
-        text, min_precision=min_precision, min_confidence=min_confidence, decimal_mark=mark
-    )
+    parts, verdict = read_model(model), ""
+    threshold = Threshold.of(parts, min_precision, min_confidence)
+    if key is None:
+        solution = threshold.applied(Model(parts).solve(text, decimal_mark=mark))
+        found, failure = solution.to_dict(), solution.reason and f"solve it: {solution.reason}"
+    else:
+        checked = Model(parts).check(text, key, decimal_mark=mark).withheld_below(threshold)
+        found, failure = checked.to_dict(), checked.reason and f"check it: {checked.reason}"
+        solution, verdict = checked.solution, key_verdict(checked, key)
     if as_json:
-        print_json(solution.to_dict())
-    if solution.reason:
-        raise DataError(f"Cannot solve it: {solution.reason}.")
+        print_json(found)
+    if failure:
+        raise DataError(f"Cannot {failure}.")
     if not as_json:
         answer, confidence, steps, option = worded(solution)
-        lines = [f"{answer}  ({confidence})", *(f"  {step}" for step in steps), option]
+        answer = answer or f"No answer: {solution.reason}."
+        lines = [f"{answer}  ({confidence})", *(f"  {step}" for step in steps), option, verdict]
         say("\n".join(filter(None, lines)))
 
 
@@ -70,7 +81,7 @@ def predict(
         answers = ((row, threshold.applied(solution)) for row, solution in solved)
         written = prediction.predict(dataset, answers, target, opened.parts.origin)
     say(
-        f"Wrote {dataset.count:,} rows to {out}; "
+        f"Wrote {counted(dataset.count, 'row')} to {out}; "
         f"{dataset.count - written.answered:,} have a reason in place of an answer."
     )
     _print_accuracy(written, is_withholding=threshold.confidence > 0)
@@ -102,7 +113,8 @@ def suggest(
         raise DataError(f"{file} has no unlabeled problem that the model can read.")
     write_table(target, sheet)
     why_fewer = " (all that are unlabeled, readable and no twin of another)"
-    say(f"Wrote {len(sheet):,} problems{why_fewer if len(sheet) < count else ''} to {out}.")
+    problems = counted(len(sheet), "problem")
+    say(f"Wrote {problems}{why_fewer if len(sheet) < count else ''} to {out}.")
     if rejected := sum(bool(row.get(REJECTED)) for row in sheet):
         say(f"{rejected:,} of them had a label that could not be used: see {REJECTED!r}.")
     say(f"Fill in their equations, then add to your run: data.added={out}")
@@ -112,7 +124,7 @@ def _print_accuracy(written: "Written", *, is_withholding: bool) -> None:
     unseen, learned = written.unseen, written.learned
     if unseen.count:
         share = percent(unseen.right / unseen.count)
-        say(f"Of {unseen.count:,} labeled rows, {unseen.right:,} are right ({share}%).")
+        say(f"Of {counted(unseen.count, 'labeled row')}, {unseen.right:,} are right ({share}%).")
     elif learned.count:
         say("The model has learned every labeled row, so there is no score on unseen ones.")
     if is_withholding and unseen.answered:
