@@ -20,7 +20,7 @@ from usm.equations.solving import answer_of, asked_for
 from usm.equations.tree import Expression, Number, Operation, Step, evaluate, fill, operands_of
 from usm.errors import EquationError
 from usm.inference.plausibility import Prior, Traits
-from usm.nn.solver import Candidate
+from usm.nn.beam import Candidate
 
 _parsed = lru_cache(maxsize=16_384)(from_tokens)  # a few equations recur in most beams
 # Solving a system is slow beside a sum, so one that is next to impossible is passed over.
@@ -161,11 +161,12 @@ def evaluate_beams(
         scores.append(log_prob + (prior.log_odds(traits.of(equation, value)) if traits else 0))
     if not (traits and found):
         return found
-    odds = [math.exp(score - max(scores)) for score in scores]
+    best = max(scores)
+    odds = [math.exp(score - best) for score in scores]
     scale = sum(reading.probability for reading in found) / sum(odds)
     return [
-        evaluated._replace(probability=scale * odd)
-        for evaluated, odd in zip(found, odds, strict=True)
+        EvaluatedBeam(place, equation, value, scale * odd)
+        for (place, equation, value, _), odd in zip(found, odds, strict=True)
     ]
 
 

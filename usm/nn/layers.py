@@ -1,21 +1,29 @@
 """Small layers that encoders and decoders share."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.backends import mkldnn
 
+from usm.nn.encoders.inputs import padded_array
 from usm.nn.precision import uses_cpu_bfloat16
 from usm.nn.vocabulary import PADDING, UNKNOWN
 
 _ONEDNN_ROWS = 128  # fewer do not repay converting them
 
 
+def is_exporting() -> bool:
+    return bool(torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call]
+
+
 def padded(rows: list[list[int]], device: torch.device, fill: int = PADDING) -> Tensor:
     """Return ragged rows as one tensor: [rows, longest]."""
-    width = max(map(len, rows))
-    filled = [row + [fill] * (width - len(row)) for row in rows]
-    return torch.as_tensor(np.array(filled, dtype=np.int64), device=device)
+    return torch.as_tensor(padded_array(rows, fill), device=device)
+
+
+def picked(vectors: Tensor, places: Tensor) -> Tensor:
+    """vectors [rows, items, size], places [rows, count] -> those items: [rows, count, size]."""
+    firsts = torch.arange(vectors.shape[0], device=places.device) * vectors.shape[1]
+    return nn.functional.embedding(firsts.unsqueeze(1) + places, vectors.flatten(0, 1))
 
 
 class Packing:

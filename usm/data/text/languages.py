@@ -56,6 +56,10 @@ class Writing(NamedTuple):
 USUAL_WRITINGS = {"en": Writing("en", LATIN), "zh": Writing("zh", HAN)}
 
 
+def main_language(problems: Sequence[Problem]) -> Language:
+    return mode(problem.language for problem in problems)
+
+
 def third_language(problems: Sequence[Problem]) -> Writing | None:
     """Return how most of the problems are written, unless that is English or Chinese."""
     sample = problems[:: len(problems) // _ENOUGH_TO_TELL + 1]
@@ -82,12 +86,15 @@ def language_obstacle(
     is_refused = not english_words(problem.text) and (
         not problem.quantities or (problem.language == "en" and asks_for_no_number(problem))
     )
+    has_script = problem.script in (None, writing.script)
+    is_usual = has_script and problem.language == writing.language
+    if is_usual and _was_learned(problem, knows, is_refused):
+        return None  # without waiting for the identifier
     foreign = other_language(problem.text, problem.language, 0 if is_refused else _LEAST_BYTES)
-    if problem.script not in (None, writing.script):
+    if not has_script:
         is_read = False
     elif writing.language in USUAL_WRITINGS:
-        is_read = problem.language == writing.language
-        is_read = is_read and (foreign is None or _was_learned(problem, knows, is_refused))
+        is_read = is_usual and foreign is None
     else:
         # The identifier confuses close languages, such as Hindi and Marathi.
         seems = "en" if english_words(problem.text) > 1 else foreign or writing.language
