@@ -19,13 +19,13 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("revisions")]
 PINNED = {
     "pretraining": (1, [5.9353, 6.0704]),
     "features": (3, [17507.0, 56093.0]),
-    "search": (2, [87.3]),
-    "teacher": (1, [1.8742, 1.7954]),
+    "search": (3, [87.3]),
+    "teacher": (2, [1.8742, 1.7954]),
     "prior": (1, [26.118]),
     "paraphraser": (1, [4.8095, 4.7424]),
-    "validation": (3, [5.755, 6.7307, 6.9301]),
-    "scores": (3, [0.19265]),
-    "valid_scores": (3, [0.19183]),
+    "validation": (4, [5.755, 6.7307, 6.9301]),
+    "scores": (4, [0.19265]),
+    "valid_scores": (4, [0.19183]),
     "student": (3, [1.8466, 1.7669]),
     "control": (1, [1.8637, 1.7583]),
 }
