@@ -10,10 +10,10 @@ wrong keys. `--fit` prints the weights that suit all the files together.
 import argparse
 import random
 
+from doubts import miswritten, slips
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from doubts import miswritten, slips
 
 from usm.data.rows.dataset import read_dataset
 from usm.equations.numerals import plain_number

@@ -51,12 +51,6 @@ def validation_part(rows: Sequence[Row], share: float, is_learned: IsLearned) ->
     return {unseen[turn] for turn in turns if turn < len(unseen)}
 
 
-def scored_rows(name: str, rows: Sequence[Row]) -> list[Row]:
-    if all(row.answer is None for row in rows):
-        raise DataError(f"{name} has no answer or equation to score against. Add either column.")
-    return [row for row in rows if row.is_scored]
-
-
 def corrected(rows: Sequence[Row], added: Sequence[Row]) -> list[Row]:
     """Give every copy of a problem the label that was added last, unless it has that label."""
     places = defaultdict(list)

@@ -3,31 +3,22 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 import pyarrow
 from numpy.typing import NDArray
 
+from usm.data.rows.dataset import in_batches as in_batches
 from usm.data.rows.row import Row
 from usm.data.text.problem import Problem
 from usm.equations.answer import to_code
 from usm.hashing import fingerprint
-
-Item = TypeVar("Item")
 
 _ROWS_AT_ONCE = 4096
 _TEXT, _KEY = pyarrow.large_string(), pyarrow.int64()
 _PACKED = pyarrow.schema(
     {"id": _TEXT, "text": _TEXT, "language": _TEXT, "masked": _KEY, "exact": _KEY, "answer": _TEXT}
 )
-
-
-def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def pack(rows: Iterable[Row]) -> pyarrow.Table:

@@ -1,7 +1,7 @@
 """Divides the rows that were read into labeled, pool, validation and test problems."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,13 +11,14 @@ from pyarrow import compute
 from usm.config.settings import DataSettings
 from usm.data.files.formats.records import RawRow
 from usm.data.rows.proposals import Proposal, Votes, count_votes
-from usm.data.rows.row import Row
+from usm.data.rows.row import Row, scored_rows
 from usm.data.splits import labels
 from usm.data.splits.pool import Pool, exact_keys, is_copy, keys_in, pack, without
 from usm.data.splits.sources import Source, Sources, in_role, rows_in
 from usm.data.splits.streams import barred_rows, gather_streams
 from usm.data.splits.training_data import TrainingData
-from usm.data.text.problem import Language, Problem
+from usm.data.text.languages import main_language
+from usm.data.text.problem import Problem
 from usm.errors import DataError
 
 NEARLY_ALL = 0.9  # such a share of some problems stands for all of them, however it was picked
@@ -128,7 +129,7 @@ class Split:
         """Return a file's rows to score on, and the count of learned ones, which are left out."""
         if not (source := self._sources.get(role)):
             return [], 0
-        scored = labels.scored_rows(source.name, source.rows)
+        scored = scored_rows(source.name, source.rows)
         unseen = [row for row in scored if not is_learned(row.problem)]
         for cause, count in {
             "have no label": len(source.rows) - len(scored),
@@ -215,10 +216,6 @@ class Split:
                 "to check pseudo-labels: they are no random sample of it."
             )
         return fair
-
-
-def main_language(problems: list[Problem]) -> Language:
-    return Counter(problem.language for problem in problems).most_common(1)[0][0]
 
 
 def unlabeled_corpus(sources: Sources) -> list[Problem]:
