@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import cache
 from itertools import product
 
-from usm.data.text.scripts import LATIN
+from usm.data.text.scripts import LATIN, icu
 
 _NEVER = "(?!)"
 _SPELLED = [*range(101), *range(200, 1000, 100)]
@@ -171,9 +171,7 @@ def word_values(lexicon: Lexicon) -> dict[str, Fraction]:
 @cache
 def cardinals(code: str, rule_set: str = "%spellout-numbering") -> dict[str, Fraction]:
     """Return ICU's numbers of one word, and its words of scale. It falls back on English."""
-    from icu4py.messageformat import MessageFormat
-
-    speller = MessageFormat(f"{{n,spellout,{rule_set}}}", code)
+    speller = icu("messageformat").MessageFormat(f"{{n,spellout,{rule_set}}}", code)
 
     def words(number: int) -> list[str]:
         return re.split("[ \u200b]", folded(speller.format({"n": number})))

@@ -20,7 +20,7 @@ from usm.data.text.number_words import with_lexicon
 from usm.data.text.quantities import find_quantities, second_quantities
 from usm.data.text.quantity import Quantity
 from usm.data.text.reading_options import DEFAULT_READING, REVISION, ReadingOptions
-from usm.data.text.scripts import HAN, LATIN, main_script, segments
+from usm.data.text.scripts import HAN, LATIN, icu, main_script, segments
 from usm.equations.notation import slot_token
 from usm.equations.tree import Expression
 from usm.errors import DataError
@@ -94,6 +94,8 @@ class Problem:
         find = _EARLIER_READERS.get(revision, find_quantities)
         quantities = find(text, chinese=language == "zh")
         script = None if revision in _EARLIER_READERS else _script(text, language)
+        if language == "en" and script not in (None, LATIN):
+            icu("breakers")  # if `words` could not be split later, refuse the text now
         if script and (lexicon := lexicon_of(text, script)):
             quantities = with_lexicon(text, quantities, lexicon)
         if len(quantities) > MAX_QUANTITIES:

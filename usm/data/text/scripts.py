@@ -3,6 +3,10 @@
 import unicodedata
 from collections import Counter
 from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+from usm.errors import DataError
 
 LATIN, HAN = "Latin", "Han"
 
@@ -27,9 +31,18 @@ def _script(character: str) -> str | None:
 
 def segments(text: str) -> list[str]:
     """Cut the text at Unicode's word boundaries. ICU has dictionaries for Thai and its like."""
-    from icu4py.breakers import WordBreaker
+    return list(icu("breakers").WordBreaker(text, ""))
 
-    return list(WordBreaker(text, ""))
+
+def icu(module: str) -> ModuleType:
+    """Only a third language needs ICU, so the light install leaves out its 44 MB."""
+    try:
+        return import_module(f"icu4py.{module}")
+    except ModuleNotFoundError as error:
+        raise DataError(
+            "the text is neither English nor Chinese; a model of its language needs "
+            "`pip install icu4py`"
+        ) from error
 
 
 def is_word(word: str) -> bool:
