@@ -38,6 +38,25 @@ PRESETS: dict[str, Flat] = {
     "best": {"data.generated": 20_000, "data.variants": 3, "training.least_steps": 1000},
     "fast": {"rounds": 1},
 }
+PRESETS["paper-small"] = PRESETS["paper"] | {
+    "rounds": 1,
+    "solver.hidden_size": 128,
+    "solver.encoder_layers": 1,
+    "solver.tree_scores": "dot",
+    "solver.dropout": 0.3,
+    "training.epochs": 12,
+    "training.least_steps": 1600,
+    "training.student_epochs": 4,
+    "training.student_least_steps": 600,
+    "training.sorted_batches": 8,
+    "training.learning_rate": 4e-3,
+    "training.embedding_learning_rate": 3e-2,
+    "training.schedule": "linear",
+    "training.warmup": 0.05,
+    "training.weight_decay": 3e-5,
+    "training.mixed_precision": True,
+    "paraphraser.epochs": 4,
+}
 _FINE_TUNING: Flat = {
     "rounds": 1,
     "data.generated": 3000,
@@ -116,6 +135,9 @@ _FOR_SOLVERS: dict[str, dict[str, Flat]] = {
 }
 _FOR_SOLVERS["best"] = _FOR_SOLVERS["fast"] = {
     name: _FOR_SOLVERS["default"][name] for name in PRETRAINED_SOLVERS
+}
+_FOR_SOLVERS["paper-small"] = _FOR_SOLVERS["best"] | {
+    "dns": {"training.epochs": 18, "training.least_steps": 2400, "training.weight_decay": 1e-5},
 }
 _OWN_SOLVERS = {"best": "deductive", "fast": "deductive"}  # by preset; the others have `gts`
 PRESET_KEYS = {

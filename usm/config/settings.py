@@ -9,6 +9,7 @@ from usm.config.registry import STRATEGIES
 
 STARTER = "starter"
 """Names the shipped model wherever a model's folder goes."""
+PAPER_PRESETS = ("paper", "paper-small")
 
 
 class Section(BaseModel):
@@ -179,6 +180,9 @@ class TrainingSettings(Section):
     """`muon` is for the layers' matrices, beside Adam for the rest. It pays in a long training."""
     learning_rate: float = Field(default=4e-3, gt=0)
     """The optimizer's highest rate."""
+    embedding_learning_rate: float | None = Field(default=None, gt=0)
+    """The same for the embeddings of words and cues, most of which few steps see. Unset:
+    `learning_rate`."""
     pretrained_learning_rate: float = Field(default=3e-5, gt=0)
     """The same for a pretrained model's own weights."""
     feature_learning_rate: float | None = Field(default=None, gt=0)
@@ -344,9 +348,10 @@ class TrackingSettings(Section):
 
 
 class Config(Section):
-    preset: Literal["default", "paper", "best", "fast"] = "default"
-    """`paper` is the closest workable reading of the paper. `best` trains longer and is the most
-    accurate, and `fast` trains briefly. Your own settings override any."""
+    preset: Literal["default", "paper", "paper-small", "best", "fast"] = "default"
+    """`paper` is the closest workable reading of the paper, and `paper-small` the same method on
+    networks that suit a CPU. `best` trains longer and is the most accurate, and `fast` trains
+    briefly. Your own settings override any."""
     seed: int = Field(default=0, ge=0)
     """Decides the split, the initial weights, the batches and the dropout masks."""
     rounds: int = Field(default=2, ge=0)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from usm.config.dotted import Flat, nest, validate
-from usm.config.settings import STARTER, Config, SolverSettings
+from usm.config.settings import PAPER_PRESETS, STARTER, Config, SolverSettings
 from usm.errors import SettingsError
 from usm.storage.location import Location
 from usm.storage.migrations import current_model
@@ -44,7 +44,7 @@ def default_start(given: Flat) -> str | None:
     """Return the starter, unless these settings ask for the paper's recipe or another network."""
     parts = {key: given[key] for key in given if key.startswith(("solver.", "pretraining."))}
     config = validate(Config, nest(STARTER_SHAPE | parts))
-    opts_out = given.get("preset") == "paper" or given.get("training.word_vectors")
+    opts_out = given.get("preset") in PAPER_PRESETS or given.get("training.word_vectors")
     if opts_out or config.pretraining.epochs or shape_of(config.solver) != start_shape(STARTER):
         return None
     return STARTER

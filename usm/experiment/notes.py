@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from usm.config.idle import Holds, idle_settings
-from usm.config.settings import Config
+from usm.config.settings import PAPER_PRESETS, Config
 from usm.config.students import student_config
 from usm.data.rows.audit import cause_lines, count_line, reading_line
 from usm.data.splits.sources import Sources, audit_of
@@ -57,7 +57,7 @@ def _on_the_start(prepared: Prepared) -> Iterator[str]:
         yield "The starter reads English and Chinese alone, so training starts without it."
     elif config.training.word_vectors:
         yield "Training starts from training.word_vectors, and from random weights otherwise."
-    elif config.preset == "paper":
+    elif config.preset in PAPER_PRESETS:
         yield "As in the paper, training starts without the starter."
     else:
         yield (

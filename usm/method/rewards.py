@@ -16,6 +16,8 @@ from usm.errors import EquationError, SettingsError
 from usm.method.pseudo_labels import PseudoLabel
 from usm.training.job import TrainingExample
 
+_LEAST_ODDS = 0.01  # of a beam, against the likeliest one
+
 
 class Beam(NamedTuple):
     """One of the teacher's equations for a selected problem."""
@@ -129,4 +131,6 @@ def _beam_shares(score: PseudoLabel, weighting: str) -> dict[int, float]:
     odds = [
         math.exp(log_prob - top) if weighting == "teacher" else 1 for log_prob in score.log_probs
     ]
-    return {beam: odd / sum(odds) for beam, odd in enumerate(odds)}
+    # A sure teacher's other beams would take most of the student's time, and teach it nothing.
+    kept = {beam: odd for beam, odd in enumerate(odds) if odd >= _LEAST_ODDS}
+    return {beam: odd / sum(kept.values()) for beam, odd in kept.items()}

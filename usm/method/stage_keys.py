@@ -45,9 +45,8 @@ def validation_key(config: Config, weights: str) -> str:
 def paraphraser_key(config: Config, data: TrainingData) -> str:
     solver, phrases = config.solver, phrase_source(config.data.phrases, data.language)
     sizes = (solver.embedding_size, solver.hidden_size, solver.dropout)
-    return key(
-        "paraphraser", _labels(config, data), phrases, sizes, config.paraphraser, config.seed
-    )
+    training = (config.paraphraser, config.training.mixed_precision, config.seed)
+    return key("paraphraser", _labels(config, data), phrases, sizes, training)
 
 
 def scores_key(config: Config, data: TrainingData, teacher: str) -> str:

@@ -5,7 +5,8 @@ import torch
 from torch import Tensor, nn
 from torch.backends import mkldnn
 
-from usm.nn.precision import uses_cpu_bfloat16
+from usm.config.settings import TrainingSettings
+from usm.nn.precision import rounded_rows, uses_cpu_bfloat16
 from usm.nn.vocabulary import PADDING, UNKNOWN
 
 _ONEDNN_ROWS = 128  # fewer do not repay converting them
@@ -94,8 +95,10 @@ class Linear(nn.Linear):
     def forward(self, inputs: Tensor) -> Tensor:
         if not uses_cpu_bfloat16(inputs):
             return affine(inputs, self.weight, self.bias)
-        products = nn.functional.linear(inputs.bfloat16(), self.weight.bfloat16()).float()
-        return products if self.bias is None else products + self.bias
+        rows = inputs.reshape(-1, self.in_features)
+        products = nn.functional.linear(rounded_rows(rows), self.weight.bfloat16())[: len(rows)]
+        outputs = products.float().view(*inputs.shape[:-1], self.out_features)
+        return outputs if self.bias is None else outputs + self.bias
 
 
 class WordEmbedding(nn.Embedding):
@@ -105,6 +108,9 @@ class WordEmbedding(nn.Embedding):
         super().__init__(word_count, size, padding_idx=PADDING)
         self.stand_in = stand_in
         self.register_load_state_dict_pre_hook(self._grow)  # type: ignore[no-untyped-call]
+
+    def learning_rates(self, settings: TrainingSettings) -> dict[Tensor, float]:
+        return {self.weight: settings.embedding_learning_rate or settings.learning_rate}
 
     @staticmethod
     def _grow(module: "WordEmbedding", state: dict[str, Tensor], prefix: str, *_: object) -> None:

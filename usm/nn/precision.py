@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 _is_mixed = ContextVar("is_mixed", default=False)
+_LEAST_ROW_STEP = 16
 
 
 def limit_kernel_caches() -> None:
@@ -63,6 +64,16 @@ def uses_cpu_bfloat16(like: Tensor) -> bool:
 
 def operand(tensor: Tensor) -> Tensor:
     return tensor.bfloat16() if uses_cpu_bfloat16(tensor) else tensor
+
+
+def rounded_rows(rows: Tensor) -> Tensor:
+    """Convert [..., rows, size] to bfloat16, and add rows of zeros up to one of a few counts.
+
+    Compiling a kernel for a new shape takes longer than a small network's product does.
+    """
+    count = rows.shape[-2]
+    step = max(_LEAST_ROW_STEP, 1 << max(0, count.bit_length() - 3))
+    return torch.nn.functional.pad(rows.bfloat16(), (0, 0, 0, -count % step))
 
 
 def backbone_precision(like: Tensor) -> torch.autocast:

@@ -9,7 +9,7 @@ from usm.data.text.problem import Problem
 from usm.equations.notation import Notation
 from usm.nn.decoders.sequence import RereadingDecoder
 from usm.nn.encoders.words import Encoding, WordReader
-from usm.nn.layers import Dropout, attend, with_positions
+from usm.nn.layers import Dropout, Linear, attend, with_positions
 from usm.nn.vocabulary import Vocabulary
 
 HEADS = 8
@@ -20,7 +20,7 @@ class _Attention(nn.Module):
     def __init__(self, size: int, dropout: float) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(size)
-        self.query, self.key, self.value, self.output = (nn.Linear(size, size) for _ in range(4))
+        self.query, self.key, self.value, self.output = (Linear(size, size) for _ in range(4))
         self.dropout = Dropout(dropout)
 
     def forward(self, inputs: Tensor, mask: Tensor, memory: Tensor | None = None) -> Tensor:
@@ -38,9 +38,9 @@ class TransformerBlock(nn.Module):
         self.text_attention = _Attention(size, dropout) if reads_text else None
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(size),
-            nn.Linear(size, 4 * size),
+            Linear(size, 4 * size),
             nn.ReLU(),
-            nn.Linear(4 * size, size),
+            Linear(4 * size, size),
             Dropout(dropout),
         )
 
@@ -62,7 +62,7 @@ class TransformerBlock(nn.Module):
 class TransformerEncoder(WordReader):
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
-        self.widen = nn.Linear(settings.embedding_size, settings.hidden_size)
+        self.widen = Linear(settings.embedding_size, settings.hidden_size)
         self.blocks = nn.ModuleList(
             TransformerBlock(settings.hidden_size, settings.dropout / 2) for _ in range(_LAYERS)
         )
@@ -87,7 +87,7 @@ class TransformerDecoder(RereadingDecoder):
         self.blocks = nn.ModuleList(
             TransformerBlock(size, settings.dropout / 2, reads_text=True) for _ in range(_LAYERS)
         )
-        self.output = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, self.rules.size))
+        self.output = nn.Sequential(nn.LayerNorm(size), Linear(size, self.rules.size))
 
     def read(self, written: Tensor, text: Tensor, mask: Tensor) -> Tensor:
         hidden = with_positions(self.embedding(written))

@@ -15,7 +15,7 @@ from usm.data.text.problem import Example, Problem
 from usm.nn.decoders.tree import TreeDecoder
 from usm.nn.encoder_decoder import EncoderDecoder
 from usm.nn.encoders.words import Encoding, RecurrentEncoder
-from usm.nn.layers import Dropout
+from usm.nn.layers import Dropout, Linear
 from usm.nn.vocabulary import Vocabulary
 
 _REACH = 3  # words on either side of a quantity that its cell may include
@@ -56,7 +56,7 @@ def build_graphs(problem: Problem, phrases: Phrases) -> NDArray[np.bool_]:
 class _GraphConvolution(nn.Module):
     def __init__(self, size: int, dropout: float) -> None:
         super().__init__()
-        self.first, self.second = nn.Linear(size, size), nn.Linear(size, size // 4)
+        self.first, self.second = Linear(size, size), Linear(size, size // 4)
         self.dropout = Dropout(dropout)
 
     def forward(self, states: Tensor, graph: Tensor) -> Tensor:
@@ -73,7 +73,7 @@ class _GraphEncoder(nn.Module):
         self.convolutions = nn.ModuleList(_GraphConvolution(size, dropout) for _ in range(4))
         self.norm = nn.LayerNorm(size)
         self.feed_forward = nn.Sequential(
-            nn.Linear(size, size), nn.ReLU(), Dropout(dropout), nn.Linear(size, size)
+            Linear(size, size), nn.ReLU(), Dropout(dropout), Linear(size, size)
         )
         self._source = vocabulary.extras["phrases"]
         self._graphs: dict[str, NDArray[np.bool_]] = {}  # parsing costs more than a training step

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from usm.data.splits.pool import in_batches
 from usm.data.text.phrases import Phrases
 from usm.data.text.problem import Language, Problem
 from usm.data.text.question import Words, split_question
@@ -14,7 +15,7 @@ from usm.equations.tree import Slot
 from usm.errors import EquationError
 from usm.nn.decoders.attention_lstm import Attended, AttentionLSTM
 from usm.nn.encoders.recurrent import RecurrentStack
-from usm.nn.layers import Dropout, WordEmbedding, padded
+from usm.nn.layers import Dropout, Packing, WordEmbedding, padded
 from usm.nn.spec import load_weights
 from usm.nn.vocabulary import END, PADDING, UNKNOWN, Vocabulary
 
@@ -83,10 +84,13 @@ class Paraphraser(nn.Module):
         """Minus Eq. 6 for each pair: [pairs]."""
         question_ids = self._ids([(END, *question) for question in questions])
         state, text = self._read(sources)
-        logits, _ = self.decoder(self.embedding(question_ids[:, :-1]), state, text)
+        features, _ = self.decoder.features(self.embedding(question_ids[:, :-1]), state, text)
+        # Scoring every word of the vocabulary is the main cost, so padding is spared it.
         wanted = question_ids[:, 1:]
-        chosen: Tensor = logits.log_softmax(dim=-1).gather(2, wanted.unsqueeze(2)).squeeze(2)
-        return chosen.masked_fill(wanted == PADDING, 0).sum(dim=1)
+        packing = Packing(wanted.shape, wanted != PADDING)
+        log_probs = self.decoder.predict(packing.pack(features)).log_softmax(dim=1)
+        chosen = log_probs.gather(1, packing.pack(wanted).unsqueeze(1))
+        return packing.unpack(chosen).sum(dim=(1, 2))
 
     @torch.no_grad()
     def rewards(self, pairs: Sequence[tuple[Words, Words]]) -> list[float]:
@@ -94,12 +98,13 @@ class Paraphraser(nn.Module):
 
         The paper rewards the loss itself, by which the worst equation would win.
         """
-        rewards: list[float] = []
-        for start in range(0, len(pairs), _BATCH_SIZE):
-            sources, questions = zip(*pairs[start : start + _BATCH_SIZE], strict=True)
+        rewards: dict[tuple[Words, Words], float] = {}
+        for batch in in_batches(sorted(pairs, key=lambda pair: len(pair[1])), _BATCH_SIZE):
+            sources, questions = zip(*batch, strict=True)
             log_probs = self.log_prob(sources, questions)
-            rewards += (log_probs / log_probs.new_tensor([*map(len, questions)])).exp().tolist()
-        return rewards
+            means = log_probs / log_probs.new_tensor([*map(len, questions)])
+            rewards |= zip(batch, means.exp().tolist(), strict=True)
+        return [rewards[pair] for pair in pairs]
 
     @torch.no_grad()
     def write(self, source: Words) -> Words:

@@ -102,9 +102,14 @@ def _sizes(config: Config) -> tuple[int, int, float]:
 
 
 def _training(config: Config) -> TrainingSettings:
-    epochs = config.paraphraser.epochs
     return TrainingSettings(
-        epochs=epochs, batch_size=16, learning_rate=2e-3, schedule="halving", warmup=0
+        epochs=config.paraphraser.epochs,
+        batch_size=32,
+        sorted_batches=8,
+        learning_rate=4e-3,
+        embedding_learning_rate=3e-2,
+        weight_decay=1e-5,
+        mixed_precision=config.training.mixed_precision,
     )
 
 

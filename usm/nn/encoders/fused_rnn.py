@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from usm.nn.precision import operand
+from usm.nn.precision import operand, rounded_rows
 
 # Each takes a gradient and the function's output, and is one pass over memory.
 _tanh_slope = torch.ops.aten.tanh_backward
@@ -135,14 +135,19 @@ def _buffer(inputs: Tensor, size: int) -> Tensor:
 def _operands(inputs: Tensor, weights: Sequence[Tensor]) -> list[Tensor]:
     """Return the inputs, both states' matrices as one, and each direction's input matrix."""
     matrices = torch.stack([operand(matrix) for matrix in weights[1::4]])
-    return [operand(inputs), matrices, *map(operand, weights[::4])]
+    return [_like(matrices, inputs), matrices, *map(operand, weights[::4])]
+
+
+def _like(matrix: Tensor, tokens: Tensor) -> Tensor:
+    """Return the tokens in the matrix's type. Rounding them may add rows of zeros."""
+    return tokens if tokens.dtype == matrix.dtype else rounded_rows(tokens)
 
 
 def _affine(bias: Tensor, inputs: Tensor, matrix: Tensor, out: Tensor) -> None:
     if matrix.dtype == out.dtype:
         torch.addmm(bias, inputs, matrix, out=out)
     else:
-        out.copy_(inputs @ matrix).add_(bias)
+        out.copy_((inputs @ matrix)[: len(out)]).add_(bias)
 
 
 def _add_product(total: Tensor, rows: Tensor, matrices: Tensor) -> None:
@@ -170,7 +175,7 @@ def _one_step_earlier(states: Tensor, counts: list[int]) -> Tensor:
 
 def _of_state(terms: Tensor, previous: Tensor, matrix: Tensor) -> tuple[Tensor, Tensor]:
     """Return the gradients of the states' matrices and biases."""
-    return terms.to(matrix.dtype).mT @ previous.to(matrix.dtype), terms.sum(dim=1)
+    return _like(matrix, terms).mT @ _like(matrix, previous), terms.sum(dim=1)
 
 
 def _gradients(
@@ -185,7 +190,7 @@ def _gradients(
     Autograd converts each to its argument's type.
     """
     of_inputs, of_weights = torch.empty_like(inputs), []
-    for direction, term in enumerate(terms.to(inputs.dtype)):
+    for direction, term in enumerate(_like(inputs, terms)):
         torch.mm(term, input_matrices[direction], out=of_inputs[direction])
         of_weights += [
             term.T @ inputs[direction],
@@ -193,4 +198,4 @@ def _gradients(
             terms[direction].sum(0),
             of_bias[direction],
         ]
-    return of_inputs, None, *of_weights
+    return of_inputs[:, : terms.shape[1]], None, *of_weights

@@ -1,0 +1,101 @@
+"""The cells of the paper's tables at the size of `preset=paper-small`, in the order to run them."""
+
+import csv
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from usm.config.dotted import Flat, flatten
+from usm.report.names import FOLD, dataset_name, method_name
+from usm.sweeps.plan import load_plan
+
+TUNE_CONFIGS = Path(__file__).parents[2] / "tune_configs"
+TRIALS = Path(__file__).with_name("trials.csv")
+PARTS = ("gts", "solvers", "ratios", "seeds", "mawps", "search", "ablations")
+SOLVERS = ("GTS", "DNS", "GRAPH2TREE", "GROUP_ATT", "S_ALIGNED")
+PRINTED, CORRECTED = "variance", "relative_variance"
+
+_SMALL = ["preset=paper-small", "promotion=always", "control=true", "data.phrases=neighbours"]
+# A quarter of MAWPS is six batches, for which the preset's steps would be hundreds of epochs.
+_FOR_MAWPS: Flat = {
+    "training.least_steps": 600,
+    "training.student_least_steps": 200,
+    "paraphraser.epochs": 20,
+}
+
+
+class Cell(NamedTuple):
+    """One run. `measure` is empty where nothing is selected, and `repeat` is its seed or fold."""
+
+    data: str
+    method: str
+    measure: str
+    ratio: float
+    repeat: int
+
+    @classmethod
+    def of(cls, settings: Flat) -> "Cell":
+        ratio, fold = settings["data.label_ratio"], FOLD.search(settings["data.train"])
+        is_supervised = settings["rounds"] == 0 or ratio == 1
+        method, _ = method_name("teacher" if is_supervised else "final", settings, {})
+        measure = "" if is_supervised else settings["selection.measure"]
+        repeat = int(fold[0][-1]) if fold else settings["seed"]
+        return cls(dataset_name(settings), method, measure, ratio, repeat)
+
+    @property
+    def solver(self) -> str:
+        return self.method.split("-")[0]
+
+    @property
+    def part(self) -> str:
+        is_ablation = self.measure == CORRECTED or self.method not in (
+            self.solver,
+            f"{self.solver}-USM",
+        )
+        if self.data == "MAWPS":
+            return "mawps"
+        if (self.solver, self.ratio) == ("GTS", 0.25):
+            return "seeds" if self.repeat else "gts"
+        if is_ablation:
+            return "ablations"
+        return "solvers" if self.ratio == 0.25 else "ratios"
+
+    def __str__(self) -> str:
+        return " ".join(str(value) for value in self if value != "")
+
+
+def planned(data_dir: str = "data") -> dict[Cell, Flat]:
+    """Return the cells of `table1.yaml` to `table4.yaml`, each with its settings."""
+    cells: dict[Cell, Flat] = {}
+    tables = [*product([1, 2], [PRINTED]), *product([3, 4], [PRINTED, CORRECTED])]
+    for table, measure in tables:
+        overrides = [*_SMALL, f"data_dir={data_dir}", f"selection.measure={measure}"]
+        for entry in load_plan(TUNE_CONFIGS / f"table{table}.yaml", overrides).cells:
+            cell, settings = Cell.of(flatten(entry.config().model_dump())), dict(entry.settings)
+            if cell.solver == "DNS":  # as in Table 4, so that all tables share its teacher
+                settings["solver.decoding_rules"] = False
+            if cell.data == "MAWPS":
+                settings |= _FOR_MAWPS
+            if cell.solver in SOLVERS and (cell.part in ("seeds", "mawps") or cell.repeat == 0):
+                cells.setdefault(cell, settings)
+    return dict(sorted(cells.items(), key=lambda item: _place(item[0])))
+
+
+def _place(cell: Cell) -> tuple[object, ...]:
+    is_ablation = cell.method != f"{cell.solver}-USM"
+    return PARTS.index(cell.part), SOLVERS.index(cell.solver), cell.ratio, is_ablation, cell.repeat
+
+
+def read_trials() -> list[dict[str, str]]:
+    if not TRIALS.exists():
+        return []
+    return list(csv.DictReader(TRIALS.read_text().splitlines()))
+
+
+def cell_of(row: dict[str, str]) -> Cell:
+    return Cell(row["data"], row["method"], row["measure"], float(row["ratio"]), int(row["repeat"]))
+
+
+def still_to_run(data_dir: str = "data") -> dict[Cell, Flat]:
+    done = {cell_of(row) for row in read_trials() if not row["search"]}
+    return {cell: settings for cell, settings in planned(data_dir).items() if cell not in done}
