@@ -80,7 +80,6 @@ def test_one_token_more_or_changed_is_never_passed_over():
         "3.33 (10/3)": Fraction("3.33"),
         "5 degrees below zero": -5,
         "(-5)": -5,
-        "2:5": Fraction(2, 5),
         "So there are 12 jars in 3 crates.": 12,
         "So 3 crates hold 12 jars.": 12,
     }.items(),
@@ -97,10 +96,10 @@ def test_a_note_or_a_phrase_of_the_problem_leaves_the_value(cell, value):
         "7 r2": "remainder",
         "7……2": "remainder",
         "5:12": "time of day",
-        "1:2:3": "not one number",
         "2.5-3.5": "range",
         "13 (or 14)": "choice",
-        "3 hours 15 minutes": "not one number",
+        "3 hours 15 jars": "not one number",
+        "12, 13": "not one number",
         "2 in 3 crates": "not one number",
         "3 quarters": "coins",
         "(12) jars": "negative",
@@ -126,7 +125,9 @@ def test_an_unsure_key_is_dropped_with_its_cause(cell, cause):
         ("Bo walks 40 minutes on 3 days. How many minutes?", "2 hours", 120),
         ("Bo runs 20 m in 2 s. How many meters per second?", "36 km per hour", 36),
         ("It was 3 and fell 8. How many degrees below zero is it?", "5 degrees below zero", 5),
-        ("There are 5 goats and 12 sheep. What is their ratio?", "5:12", Fraction(5, 12)),
+        ("Bo walks 65 minutes on 3 days. How many minutes?", "3 hours 15 minutes", 195),
+        ("Bo walks 65 minutes on 3 days. How many hours?", "3 h 15 min", 3.25),
+        ("每支7角，5支共多少元？", "3元5角", 3.5),
     ],
 )
 def test_a_key_is_on_the_scale_that_is_asked_for(text, cell, value):
@@ -153,12 +154,30 @@ def test_a_stated_answer_stands_until_it_is_withdrawn(solution):
     assert row_of(solution).answer == 12
 
 
+@pytest.mark.parametrize(
+    "statement",
+    ["Answer: 12", "#### 12", "\\boxed{12}", "So 12 jars remain.", "There are 12 jars left."],
+)
+def test_a_later_line_leaves_the_stated_answer_or_a_warning(statement):
+    remarks = ["Had he sold 6, it would be 17 - 6 = 11.", "Note that 12 = 2 x 6.", "Well done!"]
+    for remark in remarks:
+        assert row_of(f"17 - 5 = 12\n{statement}\n{remark}").answer == 12
+    for line in ["A common mistake is 17 + 5 = 22.", "Actually he may add 12 + 1 = 13", "Mark: 9"]:
+        row = row_of(f"17 - 5 = 12\n{statement}\n{line}")
+        assert row.answer == 12 or (row.answer is None and row.warning)
+    assert row_of(f"17 - 5 = 12\n{statement}\nWait, he sold 6: 17 - 6 = 11").answer == 11
+
+
+def test_calling_a_second_answer_final_withdraws_nothing():
+    assert row_of("The answer is 12.\nNext: 9 - 2 = 7. Final answer: 7").answer is None
+
+
 def test_two_stated_answers_are_no_label():
     row = row_of("The answer is 12.\nHad he sold 6, the answer is 11.")
     assert row.answer is None and "two answers" in row.warning
 
 
-@pytest.mark.parametrize("equation", ["x^2=144", "x+y=17; x-y=7", ["x=y", "y=12"], "10:50 - 7:30"])
+@pytest.mark.parametrize("equation", ["2^x=4096", "x+y=17; x+y=7", ["x=y", "z=12"], "10:50 + 7:30"])
 def test_a_key_beside_an_unusable_equation_is_a_key(equation):
     row = row_of(12, equation=equation)
     assert row.is_key and row.answer == 12 and "answer alone" in row.warning

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import torch
 
 from usm.data.rows.row import Row
-from usm.data.text.languages import language_obstacle
+from usm.data.text.asked import asks_for_time
+from usm.data.text.languages import USUAL_WRITINGS, Writing, language_obstacle
 from usm.data.text.problem import Language, Problem
-from usm.data.text.question import asks_for_no_number, asks_for_several
+from usm.data.text.question import asks_for_no_number, asks_for_several, holds_several_problems
 from usm.data.text.reading_options import REVISION, ReadingOptions, reading_for
 from usm.inference.calibration import Calibration
 from usm.inference.confidence import Signs, chance, signs_of, with_novelty
-from usm.inference.decoding import Solution, decode
+from usm.inference.decoding import NO_NUMBER_ASKED, SEVERAL_QUESTIONS, Solution, decode
 from usm.inference.familiarity import Familiarity
 from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
@@ -45,6 +46,11 @@ class ModelParts(NamedTuple):
     origin: Origin = Origin()
     sign_weights: Signs = {}  # noqa: RUF012 (a tuple's fields are never changed)
     sibling: "ModelParts | None" = None
+    third_language: Writing | None = None
+
+    @property
+    def writing(self) -> Writing:
+        return self.third_language or USUAL_WRITINGS[self.language]
 
     @property
     def uncalibrated(self) -> "ModelParts":
@@ -123,22 +129,23 @@ class Predictor:
         """Return a refusal, or a written-out sum's value."""
         if isinstance(problem, str):
             return Solution(reason=problem)
-        if solution := computed(problem.text):
+        if solution := computed(problem):
             return solution
         return Solution(reason=reason) if (reason := self.obstacle(problem)) else None
 
     def obstacle(self, problem: Problem) -> str | None:
         """Say why the model could only guess at the problem, if so."""
-        solver, language = self.solver, self._parts.language
+        solver = self.solver
         # The language comes first: it may be why no quantity was found.
-        if foreign := language_obstacle(problem, language, self._knows):
+        if foreign := language_obstacle(problem, self._parts.writing, self._knows):
             return foreign
         if not problem.quantities:
             return "the text has no quantity"
-        if asks_for_no_number(problem):
-            return "the question asks for something other than a number"
-        if asks_for_several(problem):
-            return "the text asks several questions; ask one at a time"
+        operators = solver.vocabulary.operators
+        if asks_for_no_number(problem) and not ("clock" in operators and asks_for_time(problem)):
+            return NO_NUMBER_ASKED
+        if holds_several_problems(problem) if ";" in operators else asks_for_several(problem):
+            return SEVERAL_QUESTIONS
         return solver.refusal(solver.settings, solver.vocabulary, problem)
 
     def search(

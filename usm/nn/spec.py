@@ -1,6 +1,7 @@
 """All that is needed to build a solver again, here or in another process."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -12,8 +13,9 @@ from usm.config.registry import SOLVERS
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import MAX_QUANTITIES, Example, Problem
 from usm.equations.notation import leaf_of, to_tokens
-from usm.equations.tree import OPERATORS, Number
-from usm.errors import SettingsError
+from usm.equations.rearrange import rearranged
+from usm.equations.tree import OPERATORS, UNKNOWNS, Expression, Number, Operation, unknowns_in
+from usm.errors import EquationError, SettingsError
 from usm.nn.encoders.cues import word_cues
 from usm.nn.pretrained.checkpoint import Pretrained
 from usm.nn.pretrained.features import FeatureProjection
@@ -67,6 +69,8 @@ class SolverSpec:
     def with_constants(self, constants: Iterable[str]) -> "SolverSpec":
         """Add these constants to the vocabulary. Any weights get rows of zeros for them."""
         known = self.vocabulary.constants
+        if not self.vocabulary.has_systems:
+            constants = [constant for constant in constants if constant not in UNKNOWNS]
         vocabulary = replace(self.vocabulary, constants=tuple(dict.fromkeys((*known, *constants))))
         grown = replace(self, vocabulary=vocabulary, weights=None)
         if self.weights is None or vocabulary.constants == known:
@@ -92,13 +96,13 @@ class SolverSpec:
         if combined == known or not self.kind.writes_school_operators:
             return self
         grown = replace(self, vocabulary=replace(self.vocabulary, operators=combined), weights=None)
-        if self.weights is None:
-            return grown
-        state = safetensors.torch.load(self.weights)
-        for name, new in self._reshaped_in(grown).items():
-            old = state.get(name, new[:0])
-            state[name] = torch.cat([old, new[len(old) :]])
-        return replace(grown, weights=safetensors.torch.save(state))
+        if self.weights is not None:
+            state = safetensors.torch.load(self.weights)
+            for name, new in self._reshaped_in(grown).items():
+                old = state.get(name, new[:0])
+                state[name] = torch.cat([old, new[len(old) :]])
+            grown = replace(grown, weights=safetensors.torch.save(state))
+        return grown.with_constants(UNKNOWNS)
 
     def _reshaped_in(self, grown: "SolverSpec") -> dict[str, torch.Tensor]:
         """Return the tensors that are new or larger in `grown`, freshly initialised."""
@@ -116,19 +120,29 @@ class SolverSpec:
         """The spec without the frozen encoder, for a worker whose problems carry its vectors."""
         return replace(self, frozen=None)
 
+    def wording_of(self, example: Example) -> Expression:
+        """A solver without unknowns learns a linear equation in one of them as an expression."""
+        equation = example.equation
+        if isinstance(equation, Operation) and equation.operator == "=":
+            with suppress(EquationError):  # a teacher's beam may have no solution
+                if not self.vocabulary.has_systems and len(unknowns_in(equation)) == 1:
+                    return rearranged(equation, example.problem.values, may_repeat=True) or equation
+        return equation
+
     def obstacle(self, example: Example) -> str | None:
         """Say why this solver could never write the example's equation, if it could not."""
-        tokens = to_tokens(example.equation, self.kind.notation)
+        tokens = to_tokens(self.wording_of(example), self.kind.notation)
         if not example.problem.quantities:
             return "the text has no quantity"
-        if len(tokens) > self.settings.max_length:
+        needed = set(tokens).intersection(OPERATORS).difference(self.vocabulary.operators)
+        if needed and not self.kind.writes_school_operators:
+            return f"solver.name={self.settings.name} writes only + - * / ^, and no unknowns"
+        if len(tokens) > self.settings.max_length * (2 if "=" in tokens else 1):
             return "the equation is longer than solver.max_length"
         constants = {token for token in tokens if isinstance(leaf_of(token), Number)}
         if not constants <= set(self.vocabulary.constants):
             return "the equation has a constant rarer than solver.min_constant_count"
-        if set(tokens).intersection(OPERATORS).difference(self.vocabulary.operators):
-            if not self.kind.writes_school_operators:
-                return f"solver.name={self.settings.name} writes only + - * / ^"
+        if needed:
             return "the equation has an operator rarer than solver.min_constant_count"
         return self.kind.refusal(self.settings, self.vocabulary, example.problem)
 
