@@ -8,7 +8,7 @@ import typer.main
 from pydantic import BaseModel
 
 from usm.cli.main import app
-from usm.config.presets import FROM_A_MODEL, PRESETS
+from usm.config.presets import FOR_MANY_LABELS, FROM_A_MODEL, MANY_LABELS, PRESETS
 from usm.config.search_space import SweepSettings
 from usm.config.settings import Config
 from usm.config.start_model import STARTER_SHAPE
@@ -37,12 +37,22 @@ def _settings() -> Iterator[str]:
     warm = FROM_A_MODEL["default"]
     yield "## When a run starts from a model"
     yield (
-        "These replace the defaults above, in every preset but `paper`. The keys of `solver` that "
-        "decide its shape come from that model, and are shown for the starter."
+        "These replace the defaults above, in all but the paper's presets. The keys of `solver` "
+        "that decide its shape come from that model, and are shown for the starter."
     )
     yield _values(STARTER_SHAPE | warm)
+    yield "## With many labels, from random weights"
+    yield (
+        f"Where `preset=default` trains a GTS on {MANY_LABELS:,} equations or more, without word "
+        "vectors, features or `student.*`, these replace the defaults."
+    )
+    yield _values(FOR_MANY_LABELS)
     for name, changes in PRESETS.items():
-        if changes:
+        if name == "paper-small":
+            yield f"## `preset={name}`"
+            yield "It is `preset=paper`, with these changes."
+            yield _values(dict(sorted(changes.items() - PRESETS["paper"].items())))
+        elif changes:
             yield f"## `preset={name}`"
             yield _values(changes)
         if own := {

@@ -1,6 +1,5 @@
 """The cells of the paper's tables at the size of `preset=paper-small`, in the order to run them."""
 
-import csv
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +9,15 @@ from usm.report.names import FOLD, dataset_name, method_name
 from usm.sweeps.plan import load_plan
 
 TUNE_CONFIGS = Path(__file__).parents[2] / "tune_configs"
-TRIALS = Path(__file__).with_name("trials.csv")
-PARTS = ("gts", "solvers", "ratios", "seeds", "mawps", "search", "ablations")
+PARTS = {
+    "gts": "GTS at 25% in Tables 1, 3 and 4",
+    "solvers": "the other solvers at 25% in Table 1",
+    "ratios": "the rest of Table 1",
+    "seeds": "two more seeds of `gts`",
+    "mawps": "Table 2",
+    "search": "the search, which counts once all its trials have ended",
+    "ablations": "the rest of Tables 3 and 4",
+}
 SOLVERS = ("GTS", "DNS", "GRAPH2TREE", "GROUP_ATT", "S_ALIGNED")
 PRINTED, CORRECTED = "variance", "relative_variance"
 
@@ -47,16 +53,17 @@ class Cell(NamedTuple):
         return self.method.split("-")[0]
 
     @property
+    def recipe(self) -> str:
+        """Such as `USM-w/o-QG`. It is empty for supervised training."""
+        return self.method.partition("-")[2]
+
+    @property
     def part(self) -> str:
-        is_ablation = self.measure == CORRECTED or self.method not in (
-            self.solver,
-            f"{self.solver}-USM",
-        )
         if self.data == "MAWPS":
             return "mawps"
         if (self.solver, self.ratio) == ("GTS", 0.25):
             return "seeds" if self.repeat else "gts"
-        if is_ablation:
+        if self.measure == CORRECTED or self.recipe not in ("", "USM"):
             return "ablations"
         return "solvers" if self.ratio == 0.25 else "ratios"
 
@@ -82,20 +89,5 @@ def planned(data_dir: str = "data") -> dict[Cell, Flat]:
 
 
 def _place(cell: Cell) -> tuple[object, ...]:
-    is_ablation = cell.method != f"{cell.solver}-USM"
-    return PARTS.index(cell.part), SOLVERS.index(cell.solver), cell.ratio, is_ablation, cell.repeat
-
-
-def read_trials() -> list[dict[str, str]]:
-    if not TRIALS.exists():
-        return []
-    return list(csv.DictReader(TRIALS.read_text().splitlines()))
-
-
-def cell_of(row: dict[str, str]) -> Cell:
-    return Cell(row["data"], row["method"], row["measure"], float(row["ratio"]), int(row["repeat"]))
-
-
-def still_to_run(data_dir: str = "data") -> dict[Cell, Flat]:
-    done = {cell_of(row) for row in read_trials() if not row["search"]}
-    return {cell: settings for cell, settings in planned(data_dir).items() if cell not in done}
+    part, solver = list(PARTS).index(cell.part), SOLVERS.index(cell.solver)
+    return part, solver, cell.ratio, cell.recipe != "USM", cell.repeat

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.paper.cells import PARTS, TUNE_CONFIGS, read_trials, still_to_run
+from benchmarks.paper.cells import PARTS, TUNE_CONFIGS
+from benchmarks.paper.trials import read_trials, still_to_run
 
 
 def main(data_dir, out, *arguments):
@@ -24,14 +25,15 @@ def main(data_dir, out, *arguments):
         if status := subprocess.call(command):
             raise SystemExit(status)
 
-    missing = still_to_run(data_dir)
+    rows = read_trials()
+    missing = still_to_run(rows, data_dir)
     Path(out).mkdir(parents=True, exist_ok=True)
     for part in parts:
         if cells := {str(cell): given for cell, given in missing.items() if cell.part == part}:
             file = Path(out, f"{part}.yaml")
             file.write_text(yaml.safe_dump({"sweep": {"grid": {"cell": cells}}}, sort_keys=False))
             sweep(part, file)
-        if part == "search" and not any(row["search"] for row in read_trials()):
+        if part == "search" and not any(row["search"] for row in rows):
             sweep(part, TUNE_CONFIGS / "paper_search.yaml", f"data_dir={data_dir}")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from usm.config.dotted import Flat, flatten, nest, parse_overrides, setting_keys, validate
-from usm.config.presets import PRESET_KEYS, PRESETS, preset_values
+from usm.config.presets import FOR_MANY_LABELS, MANY_LABELS, PRESET_KEYS, PRESETS, preset_values
 from usm.config.registry import REWARDS, SOLVERS, STRATEGIES
 from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, STARTER, Config
 from usm.config.start_model import SHAPE, default_start, model_json, names_starter, start_shape
@@ -38,6 +38,7 @@ _CHOOSING_START = ("pretraining.epochs", "training.word_vectors", *_SHAPE_KEYS)
 # A file with all of these keys is a saved `config.yaml`, of this release or an earlier one.
 _ALWAYS_SAVED = {"preset", "solver.name", *PRESETS["paper"]}
 _ALWAYS_SAVED -= {"training.least_pool_passes", "selection.measure"}
+_PLAIN = ("default", "gts")
 _LABEL_RATIO = "data.label_ratio"
 _DEMO: Flat = {_LABEL_RATIO: 0.25}
 
@@ -92,6 +93,22 @@ def from_random_weights(config: Config) -> Config:
     """Return the settings that `training.start_from=null` would have given."""
     saved = flatten(config.model_dump()) | {GIVEN: config.given}
     return load_config(overridden(saved, {_START: None}))
+
+
+def fitted_to_labels(config: Config, equations: int) -> Config:
+    """Speed up the default training from random weights if it is long. The user's values stay."""
+    settings = flatten(config.model_dump())
+    others = (_START, "training.word_vectors", "solver.features")
+    is_plain = not (config.student or any(settings[key] for key in others))
+    if equations < MANY_LABELS or not is_plain or (config.preset, config.solver.name) != _PLAIN:
+        return config
+    implied = implied_settings(settings)
+    changes = {
+        key.removeprefix("training."): value
+        for key, value in FOR_MANY_LABELS.items()
+        if key not in config.given and settings[key] == implied[key]
+    }
+    return config.model_copy(update={"training": config.training.model_copy(update=changes)})
 
 
 def _is_demo(settings: Flat) -> bool:

@@ -57,6 +57,16 @@ PRESETS["paper-small"] = PRESETS["paper"] | {
     "training.mixed_precision": True,
     "paraphraser.epochs": 4,
 }
+# Laid over `default` where a GTS learns so many equations from random weights. With fewer, these
+# would leave it too few steps.
+MANY_LABELS = 4000
+FOR_MANY_LABELS: Flat = {
+    "training.epochs": 24,
+    "training.batch_size": 64,
+    "training.sorted_batches": 8,
+    "training.embedding_learning_rate": 3e-2,
+    "training.mixed_precision": True,
+}
 _FINE_TUNING: Flat = {
     "rounds": 1,
     "data.generated": 3000,

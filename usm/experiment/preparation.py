@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import mode
 from typing import Any
 
-from usm.config.loading import from_random_weights
+from usm.config.loading import fitted_to_labels, from_random_weights
 from usm.config.settings import STARTER, Config, DataSettings
 from usm.config.students import student_config
 from usm.data.corpora.demo import demo_datasets
@@ -99,6 +99,7 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     start = start_model(config)
     parts = split(sources, config.data, config.seed, (start or Origin()).has_learned)
     data = parts.training
+    config = fitted_to_labels(config, len(data.labeled))
     parent = start.for_language(data.language) if start else None
     # With nothing for a teacher to label, the students' solver learns from the labels alone.
     effective_config = student_config(config) if config.rounds and not data.has_pool else config
