@@ -74,6 +74,15 @@ def test_eq_8(settings, weights, tokens):
     )
 
 
+@pytest.mark.parametrize(("weighting", "count"), [("teacher", 2), ("uniform", 3)])
+def test_a_beam_that_the_teacher_gives_next_to_nothing_is_not_learned(weighting, count):
+    score = PseudoLabel([SOUND, BY_ZERO, BROKEN], list(map(math.log, (0.5, 0.006, 0.004))), [1] * 3)
+    settings = RewardSettings(weighting=weighting, grammar="none")
+    (example,) = pseudo_examples([(PROBLEM, score)], "prefix", settings)
+    assert example.targets == (SOUND, BY_ZERO, BROKEN)[:count]
+    assert sum(example.weights) == pytest.approx(1)
+
+
 @pytest.mark.parametrize("alpha", [0, 0.3, 1])
 def test_alpha_moves_weight_between_pseudo_labels_and_keeps_their_sum(alpha):
     scored = [(PROBLEM, PseudoLabel([SOUND], [0], [each])) for each in (0.02, 0.04, 0.09)]

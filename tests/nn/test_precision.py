@@ -12,7 +12,7 @@ from tests.support import small_job
 from usm.nn import precision
 from usm.nn.encoders.recurrent import RecurrentStack
 from usm.nn.layers import Linear
-from usm.nn.precision import mixed_products
+from usm.nn.precision import mixed_products, rounded_rows
 from usm.training.loop import Worker, train
 
 NETWORKS = {
@@ -67,14 +67,20 @@ def test_a_training_in_mixed_precision_follows_the_exact_one(solver, encoder, mo
     assert rounded == pytest.approx(exact, rel=0.03)
 
 
+def test_rounded_rows_come_in_few_counts_and_add_little():
+    counts = {count: len(rounded_rows(torch.ones(count, 1))) for count in range(4000)}
+    assert len(set(counts.values())) <= 30
+    assert all(count <= padded <= 1.25 * count + 15 for count, padded in counts.items())
+    assert rounded_rows(torch.ones(2, 70, 3)).float().sum() == 2 * 70 * 3
+
+
 GROWTH = """
 import resource, torch
-from usm.nn.layers import Linear
-from usm.nn.precision import limit_kernel_caches, mixed_products
+from usm.nn.precision import limit_kernel_caches
 
 limit_kernel_caches()
-layer, peaks = Linear(256, 256), []
-with mixed_products():
+layer, peaks = torch.nn.Linear(256, 256), []
+with torch.autocast("cpu", torch.bfloat16):  # as in a pretrained model
     for rows in range(32, 432):
         layer(torch.randn(rows, 256, requires_grad=True)).sum().backward()
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)

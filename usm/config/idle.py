@@ -21,7 +21,7 @@ _SOLVERS_OF = {
 }
 _OWN_EMBEDDINGS = (
     *("solver.cues", "solver.word_dropout", "solver.min_word_count"),
-    "training.student_word_count",
+    *("training.student_word_count", "training.embedding_learning_rate"),
 )
 
 
