@@ -22,11 +22,11 @@ PINNED = {
     "search": (2, [87.3]),
     "teacher": (1, [1.8742, 1.7954]),
     "prior": (1, [26.118]),
-    "paraphraser": (1, [4.8095, 4.7424]),
+    "paraphraser": (2, [4.8088, 4.7286]),
     "validation": (3, [5.755, 6.7307, 6.9301]),
     "scores": (3, [0.19265]),
     "valid_scores": (3, [0.19183]),
-    "student": (3, [1.8466, 1.7669]),
+    "student": (4, [1.8466, 1.7669]),
     "control": (1, [1.8637, 1.7583]),
 }
 TOLERANCE = 2e-3  # other CPUs add in another order
