@@ -20,7 +20,7 @@ from usm.equations.solving import answer_of, asked_for
 from usm.equations.tree import Expression, Number, Operation, Step, evaluate, fill, operands_of
 from usm.errors import EquationError
 from usm.inference.plausibility import Prior, Traits
-from usm.nn.solver import Candidate
+from usm.nn.beam import Candidate
 
 _parsed = lru_cache(maxsize=16_384)(from_tokens)  # a few equations recur in most beams
 # Solving a system is slow beside a sum, so one that is next to impossible is passed over.
@@ -54,6 +54,7 @@ class Solution:
     # The rest is private.
     exact: tuple[Expression, Answer] | None = field(default=None, repr=False)
     options: AnswerOptions = field(default=(), repr=False)
+    problem: Problem | None = field(default=None, repr=False, compare=False)  # if it has options
     beams: Sequence[EvaluatedBeam] = field(default=(), repr=False, compare=False)
     signs: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)
     bears_promise: bool = field(default=True, repr=False, compare=False)
@@ -65,7 +66,8 @@ class Solution:
         """Private. `equation` has numbers in place of slots."""
         number, text = as_number(value), answer_text(value, problem)
         answer = None if number is None else plain_number(number)
-        return cls(to_text(equation), answer, confidence, None, text, (equation, value))
+        solution = cls(to_text(equation), answer, confidence, None, text, (equation, value))
+        return replace(solution, problem=problem) if problem and problem.options else solution
 
     @property
     def unknowns(self) -> list[dict[str, int | float]]:
@@ -82,7 +84,7 @@ class Solution:
     @property
     def option(self) -> str | None:
         """The letter of the answer option that the answer matches, if the problem has one."""
-        chosen = matching_option(self.options, self.exact[1]) if self.exact else None
+        chosen = matching_option(self.options, self.exact[1], self.problem) if self.exact else None
         return chosen.label if chosen else None
 
     @property
@@ -159,11 +161,12 @@ def evaluate_beams(
         scores.append(log_prob + (prior.log_odds(traits.of(equation, value)) if traits else 0))
     if not (traits and found):
         return found
-    odds = [math.exp(score - max(scores)) for score in scores]
+    best = max(scores)
+    odds = [math.exp(score - best) for score in scores]
     scale = sum(reading.probability for reading in found) / sum(odds)
     return [
-        evaluated._replace(probability=scale * odd)
-        for evaluated, odd in zip(found, odds, strict=True)
+        EvaluatedBeam(place, equation, value, scale * odd)
+        for (place, equation, value, _), odd in zip(found, odds, strict=True)
     ]
 
 

@@ -1,4 +1,4 @@
-"""The stored form of a model: a folder of JSON and safetensors."""
+"""The stored form of a model: a folder of JSON and safetensors, and of graphs once exported."""
 
 import hashlib
 import json
@@ -17,6 +17,7 @@ from usm.errors import ModelError, UsmError
 from usm.hashing import fingerprint
 from usm.inference.calibration import Calibration
 from usm.inference.familiarity import Familiarity
+from usm.inference.graphs import is_damaged
 from usm.inference.origin import Origin
 from usm.inference.plausibility import Prior
 from usm.inference.predictor import ModelParts
@@ -25,8 +26,8 @@ from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Files, Location
 from usm.storage.migrations import MODEL_VERSION, current_model
 
-FILES = ("model.json", "weights.safetensors", "features.safetensors")
-_DESCRIPTION, _WEIGHTS, _FROZEN = FILES
+FILES = ("model.json", "weights.safetensors", "features.safetensors", "graphs.zip")
+_DESCRIPTION, _WEIGHTS, _FROZEN, _GRAPHS = FILES
 STARTERS = Path(__file__).parent.parent / "starters"
 
 
@@ -51,13 +52,13 @@ def pack_model(parts: ModelParts) -> Files:
     # A changed word or number would still load, and answer wrongly.
     description["checksum"] = fingerprint(json.loads(json.dumps(description)))
     text = json.dumps(description, indent=1, ensure_ascii=False)
-    frozen = {_FROZEN: spec.frozen} if spec.frozen else {}
-    return frozen | {_DESCRIPTION: text.encode(), _WEIGHTS: spec.weights}
+    files = {_FROZEN: spec.frozen, _GRAPHS: parts.graphs, _DESCRIPTION: text.encode()}
+    return {name: content for name, content in files.items() if content} | {_WEIGHTS: spec.weights}
 
 
 def model_files(folder: Location) -> Files:
-    names = FILES if (folder / _FROZEN).exists() else (_DESCRIPTION, _WEIGHTS)
-    return {name: (folder / name).read() for name in names}
+    optional = (name for name in (_FROZEN, _GRAPHS) if (folder / name).exists())
+    return {name: (folder / name).read() for name in (_DESCRIPTION, _WEIGHTS, *optional)}
 
 
 @cache
@@ -110,6 +111,8 @@ def _unpack(files: Files) -> ModelParts:
     language = description["language"]
     writing = Writing(language, description.get("script") or USUAL_WRITINGS[language].script)
     settings = SolverSettings.model_validate(solver)
+    if _GRAPHS in files and is_damaged(files[_GRAPHS]):
+        raise ModelError(f"its {_GRAPHS} is damaged. Delete that file, and run `usm export` again.")
     return ModelParts(
         SolverSpec(settings, vocabulary, files[_WEIGHTS], frozen=frozen if features else None),
         "zh" if writing.script == HAN else "en",
@@ -120,4 +123,5 @@ def _unpack(files: Files) -> ModelParts:
         Origin(**description["origin"]),
         description["sign_weights"],
         third_language=None if writing in USUAL_WRITINGS.values() else writing,
+        graphs=files.get(_GRAPHS),
     )

@@ -1,5 +1,6 @@
 """One record of a file, as far as it could be read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -9,6 +10,7 @@ from usm.data.text.problem import Problem
 from usm.equations.answer import Answer, Compound, same_answer, values_of
 from usm.equations.numerals import format_number
 from usm.equations.tree import Expression
+from usm.errors import DataError
 
 
 @dataclass(slots=True)
@@ -34,6 +36,7 @@ class Row:
     tolerance: Fraction = Fraction(0)
     has_unusable_answer: bool = False
     is_skipped: bool = False
+    unusable_answer: str = ""  # in quotation marks
 
     @property
     def is_scored(self) -> bool:
@@ -76,8 +79,14 @@ class Row:
         )
 
     def pass_over_answer(self, quoted: str, cause: object) -> None:
-        self.has_unusable_answer = True
+        self.has_unusable_answer, self.unusable_answer = True, quoted
         self.warn(f"the answer {quoted} was not used: {cause}")
 
     def warn(self, warning: str) -> None:
         self.warning = f"{self.warning}; also, {warning}" if self.warning else warning
+
+
+def scored_rows(name: str, rows: Sequence[Row]) -> list[Row]:
+    if all(row.answer is None for row in rows):
+        raise DataError(f"{name} has no answer or equation to score against. Add either column.")
+    return [row for row in rows if row.is_scored]

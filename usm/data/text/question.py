@@ -63,7 +63,12 @@ def _clauses(words: Words) -> list[tuple[int, int]]:
 
 def question_span(problem: Problem) -> slice:
     """The question is the last clause that asks, else the last clause."""
-    words, clauses = problem.words, _clauses(problem.words)
+    return _question_span(problem.words)
+
+
+@lru_cache(maxsize=256)  # the cues, the prior and the confidence each ask, within one batch
+def _question_span(words: Words) -> slice:
+    clauses = _clauses(words)
     asking = [(start, end) for start, end in clauses if any(map(_asks, words[start:end]))]
     return slice(*(asking or clauses)[-1])
 
@@ -93,10 +98,20 @@ def has_question(problem: Problem) -> bool:
     return any(map(_asks, problem.words))
 
 
+def is_question(sentence: str) -> bool:
+    """Stricter than `has_question`, which "a box which holds 5" would meet."""
+    is_marked = re.search("[?？؟]|(?:^|，)求", sentence)
+    return bool(is_marked or _ASKS.search(sentence.lower()) or _ASKS_IN_CHINESE.search(sentence))
+
+
 def asks_for_several(problem: Problem) -> bool:
     """Say whether it holds two questions, or one with two parts."""
-    text = problem.text.lower()
-    if problem.language == "zh":
+    return _asks_for_several(problem.text.lower(), problem.language)
+
+
+@lru_cache(maxsize=256)  # asked before a shard's search, and again after it
+def _asks_for_several(text: str, language: str) -> bool:
+    if language == "zh":
         asks_for_each = _EACH_IN_CHINESE.search(text) and not _EQUAL_IN_CHINESE.search(text)
         return len(_ASKS_IN_CHINESE.findall(text)) > 1 or bool(asks_for_each)
     asked = list(filter(_ASKS.search, _SENTENCE.findall(text)))
