@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import mode
 from typing import Any
 
-from usm.config.loading import DATA_FILES, DATA_LISTS, from_random_weights
+from usm.config.loading import DATA_FILES, DATA_LISTS, fitted_to_labels, from_random_weights
 from usm.config.settings import STARTER, Config, DataSettings
 from usm.config.students import student_config
 from usm.data.corpora.demo import demo_datasets
@@ -126,6 +126,7 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     start = start_model(config)
     parts = Split(sources, config.data, config.seed, (start or Origin()).has_learned)
     data = parts.training
+    config = fitted_to_labels(config, len(data.labeled))
     parent = start.for_language(data.language) if start else None
     effective_config = as_followed(config, data)
     untrained = teacher_spec(data, effective_config)
