@@ -17,7 +17,7 @@ from usm.equations.derivation import KEEP
 from usm.equations.notation import Tokens
 from usm.nn.encoder_decoder import ExportableDecoder
 from usm.nn.encoders.words import Encoding
-from usm.nn.layers import Dropout, Gate, affine, attend, padded, picked
+from usm.nn.layers import Dropout, Gate, Linear, affine, attend, padded, picked
 from usm.nn.torch_network import Functions
 from usm.nn.vocabulary import Symbols, Vocabulary
 from usm.solvers.deductive.search import BASIC, DeductiveSearch, Numbering, Repertoire
@@ -57,9 +57,9 @@ class DeductiveDecoder(ExportableDecoder):
         self.roles = nn.Linear(2, hidden, bias=False)  # an item was just used, on the left or right
         # Scoring pairs by a dot product, and not a network, keeps the cost linear in the items.
         size, school = max(8, hidden // 4), operator_count - len(BASIC)
-        self.sides = nn.Linear(hidden, 2 * len(BASIC) * size)
+        self.sides = Linear(hidden, 2 * len(BASIC) * size)
         # Laid out by operator, so that a trained model can take on another.
-        self.school_sides = nn.Linear(hidden, school * 2 * size) if school else None
+        self.school_sides = Linear(hidden, school * 2 * size) if school else None
         self.operators = nn.Embedding(operator_count, hidden)
         self.result = Gate(4 * hidden, hidden, dropout)
         self.ending = nn.Sequential(Gate(3 * hidden, hidden, dropout), nn.Linear(hidden, 2))
@@ -143,10 +143,9 @@ class DeductiveDecoder(ExportableDecoder):
     def choose(self, known: _Known) -> Tensor:
         """Return the next step's distribution: [rows, operators * items * items]."""
         items, (_, operators, _, max_length) = self.dropout(known.items), known.repertoire
-        sides = affine(items, self.sides.weight, self.sides.bias).unflatten(2, (2, len(BASIC), -1))
+        sides = self.sides(items).unflatten(2, (2, len(BASIC), -1))
         if self.school_sides and len(operators) > len(BASIC):
-            more = affine(items, self.school_sides.weight, self.school_sides.bias)
-            more = more.unflatten(2, (-1, 2, sides.shape[4]))
+            more = self.school_sides(items).unflatten(2, (-1, 2, sides.shape[4]))
             sides = torch.cat([sides, more.transpose(2, 3)], dim=3)
         left, right = sides.permute(2, 0, 3, 1, 4)  # each [rows, operators, items, size]
         scores: Tensor = left @ right.transpose(2, 3) / left.shape[3] ** 0.5
