@@ -30,6 +30,8 @@ NOT_RUN = "not run"
 
 
 def table(header, rows):
+    if not rows:
+        return "Not run."
     lines = [f"| {' | '.join(map(str, cells))} |" for cells in (header, *rows)]
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
@@ -105,6 +107,8 @@ def ablations(trials):
 
 
 def verdicts(trials):
+    if not trials:
+        return "No cell has been run yet."
     rows = []
     for claim, measure, found in claims(trials):
         figures = ["", "", "", NOT_RUN]

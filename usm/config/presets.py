@@ -61,7 +61,7 @@ PRESETS["paper-small"] = PRESETS["paper"] | {
 # would leave it too few steps.
 MANY_LABELS = 4000
 FOR_MANY_LABELS: Flat = {
-    "training.epochs": 24,
+    "training.epochs": 18,
     "training.batch_size": 64,
     "training.sorted_batches": 8,
     "training.embedding_learning_rate": 3e-2,
