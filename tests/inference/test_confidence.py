@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 import usm
+from tests.served import ENGLISH
 from usm.data.corpora.story_corpus import probes, questions
 from usm.data.text.problem import Problem
 from usm.data.text.question import asks_for_several
@@ -24,16 +25,34 @@ def starter():
     [
         "Al has 9 figs and eats 2. How many are left? Bo has 4 pens and buys 3. How many has he?",
         "How much is 4 lots of 6 Find the perimeter of a square of side 3. What is half of 18?",
-        "Jo packs 50 eggs in boxes of 6. How many boxes does she fill, and how many are left?",
-        "A field is 8 m by 5 m. Find its area and perimeter.",
-        "有50个鸡蛋，每盒装6个，可以装几盒？还剩几个？",
-        "长方形长8米，宽5米，它的周长和面积各是多少？",
         "小明有9个苹果，吃了2个，还剩多少个．小红有4支笔，又买3支，现在有多少支．",
     ],
 )
-def test_several_questions_get_no_answer(starter, text):
+def test_several_problems_get_no_answer(starter, text):
     solution = starter.solve(text)
     assert solution.answer is None and "several questions" in solution.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    {
+        "Jo packs 50 eggs in boxes of 6. How many boxes are full, and how many are left?": "8 r 2",
+        "A field is 8 m by 5 m. Find its area and perimeter.": "40, 26",
+        "有50个鸡蛋，每盒装6个，可以装几盒？还剩几个？": "8……2",
+        "长方形长8米，宽5米，它的周长和面积各是多少？": "26, 40",
+        "Round 4,678 to the nearest hundred.": "4700",
+        "把4678四舍五入到百位。": "4700",
+        "Two numbers add up to 40, and one is three times the other. Find them.": "30, 10",
+        "A film starts at 2:30 and lasts 45 minutes. At what time does it end?": "3:15",
+    }.items(),
+)
+def test_the_starter_gives_every_part_of_an_answer(starter, text, answer):
+    assert sorted(starter.solve(text).answer_text.split(", ")) == sorted(answer.split(", "))
+
+
+def test_a_model_that_writes_one_number_declines_two_questions():
+    text = "Jo packs 50 eggs in boxes of 6. How many boxes does she fill, and how many are left?"
+    assert "several questions" in usm.load(ENGLISH).solve(text).reason
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
@@ -45,10 +64,9 @@ def test_one_question_is_hardly_ever_taken_for_several(language):
 @pytest.mark.parametrize(
     "text",
     [
-        "Round 4,678 to the nearest hundred.",
         "Write 3,205 and 47 in words.",
         "The library opens at 9 and has 14 desks.",
-        "把4678四舍五入到百位。",
+        "把4678和35用汉字写出来。",
     ],
 )
 def test_a_text_that_is_not_arithmetic_gets_no_confident_answer(starter, text):

@@ -19,7 +19,12 @@ from usm.method.answer_keys.doubts import what_to_expect, wrong_shares
 
 @pytest.fixture(scope="module")
 def bank():
-    stories = {question.story: question for question in questions("en") if question.is_held_out}
+    sums = (
+        question
+        for question in questions("en")
+        if re.fullmatch(r"[-+*/()%.\d ]+", question.equation)
+    )
+    stories = {question.story: question for question in sums if question.is_held_out}
     rows = dataset_of(
         {"text": it.text, "equation": it.equation} for it in [*stories.values()][:300]
     )

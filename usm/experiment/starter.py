@@ -12,6 +12,7 @@ from usm.data.rows.writing import write_table
 from usm.data.text.problem import Language
 from usm.inference.export import exported
 from usm.inference.model_files import pack_model, read_model
+from usm.inference.plausibility import Prior
 from usm.storage.location import Location
 from usm.storage.output import Output
 
@@ -33,6 +34,7 @@ _RECIPE: Flat = STARTER_SHAPE | {
     "training.mixed_precision": True,
 }
 _EPOCHS: dict[Language, int] = {"en": 12, "zh": 16}
+_LEAST_PRIOR_WEIGHT = 0.02  # most traits weigh less, and would take up half a megabyte
 
 
 def starter_settings(language: Language, overrides: Sequence[str], folder: Output) -> Flat:
@@ -59,4 +61,7 @@ def write_halved(run: Location, folder: Location) -> None:
     model = read_model(run)
     state = safetensors.torch.load(model.spec.weights or b"")
     weights = safetensors.torch.save({name: tensor.half() for name, tensor in state.items()})
-    folder.write_files(pack_model(exported(model._replace(spec=model.spec.trained(weights)))))
+    traits = model.prior.weights.items()
+    prior = Prior({trait: weight for trait, weight in traits if abs(weight) >= _LEAST_PRIOR_WEIGHT})
+    halved = model._replace(spec=model.spec.trained(weights), prior=prior)
+    folder.write_files(pack_model(exported(halved)))

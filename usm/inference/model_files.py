@@ -51,7 +51,7 @@ def pack_model(parts: ModelParts) -> Files:
     }
     # A changed word or number would still load, and answer wrongly.
     description["checksum"] = fingerprint(json.loads(json.dumps(description)))
-    text = json.dumps(description, indent=1, ensure_ascii=False)
+    text = json.dumps(description, separators=(",", ":"), ensure_ascii=False)
     files = {_FROZEN: spec.frozen, _GRAPHS: parts.graphs, _DESCRIPTION: text.encode()}
     return {name: content for name, content in files.items() if content} | {_WEIGHTS: spec.weights}
 
