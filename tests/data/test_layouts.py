@@ -193,3 +193,11 @@ def test_a_stray_byte_changes_no_number_silently(number, stray):
 def test_the_rows_beside_a_stray_byte_read_as_in_a_clean_file():
     content = "text\nIt was −4 and rose by 3½. What is it?\n".encode() + b"Add Bo\x92s 1 to 2.\n"
     assert [row.problem.values for row in Dataset(content, "f")] == [(-4, 3.5), (1, 2)]
+
+
+def test_sampled_rows_keep_their_places_and_are_read_once():
+    rows = [{"question": f"Add {number} to 100.", "answer": number + 100} for number in range(9)]
+    dataset = Dataset(as_lines(rows).encode(), "bank.jsonl", suffix=".jsonl")
+    sample = dataset.sample(4)
+    assert [row.answer for row in dataset] == list(range(100, 109))
+    assert len({*map(id, sample)} & {*map(id, dataset.rows)}) == 4

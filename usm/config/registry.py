@@ -17,6 +17,8 @@ from typing import Any
 
 from usm.errors import SettingsError, describe_error
 
+_resolved = cache(pkgutil.resolve_name)  # a solver's class is asked for at every example
+
 
 @dataclass(frozen=True, eq=False)
 class Registry:
@@ -35,11 +37,7 @@ class Registry:
         return name in self.built_in or name in _entry_points(self.group).names
 
     def load(self, name: str) -> Any:
-        return (
-            pkgutil.resolve_name(self.built_in[name])
-            if name in self.built_in
-            else _load(self, name)
-        )
+        return _resolved(self.built_in[name]) if name in self.built_in else _load(self, name)
 
     def options(self, name: str) -> Any:
         """Return the class's `Options`, or None where that is known without importing it."""

@@ -111,7 +111,11 @@ class _Search:
             for holes, fillings in self._halves(operators):
                 self._meet(holes, fillings, found)
         best = sorted(found.values(), key=lambda candidate: candidate.cost)[:MOST_EQUATIONS]
-        return [candidate for candidate in best if candidate.cost <= best[0].cost + _MARGIN]
+        return [
+            FoundEquation(ordered(equation), cost)
+            for equation, cost in best
+            if cost <= best[0].cost + _MARGIN
+        ]
 
     def missing_numbers(self) -> set[float]:
         all_holes = [self._one_undone, *self._two_undone]
@@ -216,6 +220,8 @@ class _Search:
         order = np.argsort(fillings.values[0])
         starts, ends = np.searchsorted(fillings.values[0, order], holes.values)
         sizes = ends - starts
+        if not sizes.any():
+            return
         if sizes.sum() > _MOST_MEETINGS:
             sizes = sizes.clip(max=max(1, _MOST_MEETINGS // np.count_nonzero(sizes)))
         hole = np.repeat(np.arange(len(sizes)), sizes)
@@ -244,7 +250,7 @@ class _Search:
             if meaning not in found:
                 equation = self._around(holes, hole[at], self._expression(fillings, filling[at]))
                 if self._gives_answer(equation):
-                    found[meaning] = FoundEquation(ordered(equation), rounded_cost)
+                    found[meaning] = FoundEquation(equation, rounded_cost)
 
     def _gives_answer(self, equation: Expression) -> bool:
         try:

@@ -54,6 +54,7 @@ class Dataset:
         self.count, self.sheets, self.has_options = survey.count, survey.sheets, survey.has_options
         self.names, self.roles = survey.names, survey.roles  # the columns, and their roles by name
         self._conventions = survey.conventions
+        self._sampled: dict[int, Row] = {}  # by place
 
     def __iter__(self) -> Iterator[Row]:
         if "rows" in vars(self):  # already read and kept
@@ -62,14 +63,19 @@ class Dataset:
             yield from self._read(range(1, self.count + 1))
 
     def sample(self, size: int) -> list[Row]:
-        """Read only `size` rows, the same random ones each time."""
+        """Read only `size` rows, the same random ones each time. They are not read again."""
         places = random.Random(0).sample(range(1, self.count + 1), min(size, self.count))
-        return list(self._read(set(places)))
+        self._sampled = dict(zip(sorted(places), self._read(set(places)), strict=True))
+        return list(self._sampled.values())
 
     def _read(self, wanted: Container[int]) -> Iterator[Row]:
         records = (record for table in self._tables.values() for record in table.rows)
         for place, record in enumerate(records, start=1):
-            if place in wanted:
+            if place not in wanted:
+                continue
+            if place in self._sampled:
+                yield self._sampled[place]
+            else:
                 layout = self.columns.layout(record.fields)
                 yield read_row(record, layout, place, self._reading, self._conventions[record.file])
 
