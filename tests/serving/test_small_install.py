@@ -1,5 +1,6 @@
 """The wheel, in an environment that has nothing but `deploy/requirements-serving.txt`."""
 
+import json
 import re
 import shutil
 import signal
@@ -25,6 +26,9 @@ pytestmark = pytest.mark.xdist_group("small install")
 
 PINS = re.findall(r"(?m)^[^#\s]+", (ROOT / "deploy" / "requirements-serving.txt").read_text())
 ISOLATED = {"PYTHONPATH": ""}
+PLUMS = "Bo has 9 plums and sells 6. How many plums does Bo have now?"
+ALGEBRA = "The sum of two numbers is 30 and their difference is 6. Find the numbers."
+HINDI = "राम के पास 9 आम हैं। उसने 6 आम बेच दिए। अब कितने आम बचे?"
 
 
 def closure(requirements):
@@ -72,6 +76,11 @@ def light(python, folder, *arguments, code=0):
         return run.finish(code)
 
 
+def client_of(server):
+    said = server.until(lambda: re.search(r"http://127\.0\.0\.1:(\d+)\n", server.output))
+    return Client(int(said[1]))
+
+
 def export(model, folder):
     Location.of(folder).write_files(pack_model(exported(read_model(model))))
     return folder
@@ -92,8 +101,7 @@ def test_it_serves_on_loopback_until_interrupted(python, stored, tmp_path):
     command = (python, "-m", "usm", "serve", model, "--port", 0, "--min-precision", 0.3)
     with Started(tmp_path, *command, environment=ISOLATED, cwd=tmp_path) as server:
         expected = as_served(usm.load(model).solve_many(texts, min_precision=0.3))
-        said = server.until(lambda: re.search(r"http://127\.0\.0\.1:(\d+)\n", server.output))
-        client = Client(int(said[1]))
+        client = client_of(server)
         assert client.solve(*texts) == expected
         assert b"<script>" in client.get("/").body
         server.process.send_signal(signal.SIGINT)
@@ -103,13 +111,13 @@ def test_it_serves_on_loopback_until_interrupted(python, stored, tmp_path):
 @pytest.mark.slow
 def test_the_starter_solves_predicts_and_evaluates(python, tmp_path):
     texts = {
-        "Bo has 9 plums and sells 6. How many plums does Bo have now?": 3,
+        PLUMS: 3,
         "小明有9个苹果，卖了5个，还剩多少个？": 4,
         "У Маши было 9 яблок, и она съела два. Сколько яблок осталось?": None,
     }
     rows = "".join(f'"{text}",{answer or 7}\n' for text, answer in texts.items())
     (tmp_path / "bank.csv").write_text(f"text,answer\n{rows}", encoding="utf-8")
-    assert "9 - 6 = 3" in light(python, tmp_path, "solve", "starter", next(iter(texts)))
+    assert "9 - 6 = 3" in light(python, tmp_path, "solve", "starter", PLUMS)
     light(python, tmp_path, "predict", "starter", "bank.csv", "--out", "solved.xlsx")
     solved = read_dataset(tmp_path / "solved.xlsx")
     assert [row.answer for row in solved] == list(texts.values())
@@ -118,7 +126,26 @@ def test_the_starter_solves_predicts_and_evaluates(python, tmp_path):
 
 
 @pytest.mark.slow
+def test_the_starter_checks_keys_and_solves_algebra(python, tmp_path):
+    said = light(python, tmp_path, "solve", "starter", PLUMS, "--answer", 15)
+    assert "The key 15" in said and "9 + 6" in said
+    command = (python, "-m", "usm", "serve", "starter", "--port", 0)
+    with Started(tmp_path, *command, environment=ISOLATED, cwd=tmp_path) as server:
+        client = client_of(server)
+        keyed = json.dumps({"texts": [PLUMS, PLUMS], "answers": ["3", "15"]})
+        checks = client.request("POST", "/check", keyed).json()["checks"]
+        in_full = [usm.load("starter").check(PLUMS, key).chance_right for key in ("3", "15")]
+        assert [check["chance_right"] for check in checks] == pytest.approx(in_full, abs=1e-3)
+        sheet = f"1. {PLUMS}\n2. {ALGEBRA}\n3. {HINDI}".encode()
+        reply = client.request("POST", "/worksheet", sheet)
+        assert reply.status == 200
+        for expected in (b"9 - 6", b"x + y = 30", b"pip install icu4py"):
+            assert expected in reply.body
+
+
+@pytest.mark.slow
 def test_what_needs_more_says_so(python, tmp_path):
+    assert "pip install icu4py" in light(python, tmp_path, "solve", "starter", HINDI, code=2)
     assert "usm with all its dependencies" in light(python, tmp_path, "run", "--out", "run", code=2)
     assert "usm export MODEL" in light(python, tmp_path, "solve", ENGLISH, "Add 2 to 3.", code=2)
 
