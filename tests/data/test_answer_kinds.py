@@ -8,14 +8,21 @@ from hypothesis import strategies as st
 
 from tests.support import dataset_of
 from usm.data.rows.answer_text import answer_cell, answer_text
+from usm.data.rows.dataset import read_dataset
 from usm.data.text.problem import Problem
-from usm.equations.answer import Compound, same_answer
+from usm.equations.answer import Compound, as_asked, same_answer, to_code
 from usm.equations.notation import to_text
 from usm.equations.solving import answer_of
 from usm.equations.tree import fill
 from usm.equations.written import parse_equation
+from usm.evaluation.metrics import grade
+from usm.inference.answer_keys.evidence import contradicts
 from usm.inference.answer_keys.forms import equations_for
 from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols
+from usm.inference.decoding import Solution
+from usm.inference.origin import Origin
+from usm.inference.prediction import predict
+from usm.storage.location import Location
 
 EGGS = "50 eggs go in boxes of 8. How many boxes are full, and how many eggs are left?"
 GOATS = "A farm has 10 goats and 24 sheep. What is the ratio of goats to sheep?"
@@ -92,6 +99,94 @@ def test_another_key_is_not_met(text, key):
 def test_a_kind_that_the_question_does_not_call_for_is_no_key(key):
     row = row_of("50 eggs go in boxes of 8. How many boxes does that take?", key)
     assert row.answer is None and row.warning
+
+
+TOTAL = "Bo has 8 pens and Al has 5. How many pens are there?"
+SHARE = "Of 36 pupils, 12 walk. What percent walk?"
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        *((TOTAL, key) for key in ["12; 13", "8 and 5", "0.1; 0.2", "5 ± 1 dozen", "30% ± 1"]),
+        *((WALK, key) for key in ["1:45:30", "1:45 hours", "25:30", "1 hour - 45 minutes"]),
+        *((WALK, key) for key in ["2 hours; 120 minutes", "1.5 hours, 30 minutes", "-1 h 5 min"]),
+        (BEADS, "13, 2 marks"),
+        ("When does Bo stop, after 3 laps of 45 seconds?", "2:15"),
+        ("A scale shows 8 kg and then 5 kg. What is the sum?", "12 to 14"),
+    ],
+)
+def test_a_choice_a_duration_or_a_range_is_no_other_kind_of_answer(text, key):
+    row = row_of(text, key)
+    assert row.answer is None and row.warning
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "code"),
+    [
+        (TOTAL, "13; 13 pens", "13"),
+        (TOTAL, [13, "13"], "13"),
+        (TOTAL, "0.33; 1/3", "1/3"),
+        (TOTAL, "30; 30%", "3/10"),
+        (TOTAL, "$5 and 50 cents", "amount 11/2 550"),
+        (TOTAL, [8, 5], "several 8 5"),
+        (TOTAL, "x = -8, y = 3 1/3", "several -8 10/3"),
+        (TOTAL, "100:240", "ratio 5 12"),
+        (TOTAL, "2:00 p.m.", "clock 2"),
+        (BEADS, "(20, 20)", "several 20 20"),
+        (BEADS, "5 dimes and 1 nickel", "several 5 1"),
+        (FILM, "4:15:36", "clock 213/50"),
+        (SHARE, "30%", "percentage 3/10"),
+        ("Bo walks 65 minutes on 3 days. How many hours is that?", "180 ± 6 min", "within 3 1/10"),
+        ("甲做6小时，乙做3小时，合做几时完成？", "2时", "2"),
+    ],
+)
+def test_a_key_has_its_kind_and_is_written_so_that_it_reads_back(text, key, code):
+    row = row_of(text, key)
+    assert to_code(row.answer) == code
+    written = answer_cell(row.answer)
+    assert row_of(text, written).answer == row.answer or isinstance(written, float)
+
+
+@pytest.mark.parametrize(
+    ("key", "equation", "is_right", "is_accepted"),
+    [
+        ("25%", "25", True, True),
+        ("25%", "1/4", True, True),
+        ("33.3%", "100/3", False, True),
+        ("25", "2500", False, False),
+        ("25", "1/4", False, False),
+    ],
+)
+def test_scores_and_doubts_agree_on_a_percentage(key, equation, is_right, is_accepted):
+    row = row_of(SHARE, key)
+    solution = Solution.of(parse_equation(equation).expression, answer(equation), 1.0)
+    graded = grade(row, solution)
+    assert (graded.answer, graded.rounded) == (is_right, is_accepted)
+    assert contradicts(row, solution) != is_accepted
+
+
+def test_the_search_reaches_a_percentage_on_either_scale():
+    found = equations_for(AnswerKey.of(row_of(SHARE, "33.3%")), SearchSymbols())
+    values = {answer_of(candidate.equation, [Fraction(36), Fraction(12)]) for candidate in found}
+    assert values >= {Fraction(1, 3), Fraction(100, 3)}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_predictions_of_every_kind_read_back_as_the_same_labels(tmp_path, suffix):
+    solved = [(text, equation) for text, equation, _ in KINDS]
+    solved += [(TOTAL, "x * (x + 5) = 8 * 13; find x, x + 5"), (BEADS, "x = 15 - 4; y = 40 - x")]
+    dataset = dataset_of([{"text": text} for text, _ in solved])
+    trees = [parse_equation(equation, has_times=True).expression for _, equation in solved]
+    solutions = [
+        Solution.of(tree, answer_of(tree), 1.0, row.problem)
+        for tree, row in zip(trees, dataset, strict=True)
+    ]
+    out = Location.of(tmp_path / f"answers.{suffix}")
+    predict(dataset, zip(dataset, solutions, strict=True), out, Origin())
+    for row, solution in zip(read_dataset(out), solutions, strict=True):
+        assert row.equation and not (row.warning or row.disagrees)
+        assert as_asked(row.value) == as_asked(solution.exact[1])
 
 
 def test_a_division_beside_a_remainder_gives_both():

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import generated, split_of
 from usm.config.settings import DataSettings
+from usm.equations.notation import to_text
 from usm.equations.tree import Operation, Slot
 from usm.errors import DataError
 
@@ -42,6 +43,20 @@ def test_several_proposals_read_alike_however_they_are_laid_out(rows):
 def test_bare_answers_are_proposals_too():
     parts = split_with([{"text": TEXT, "answer": [6, "6.0", "1/2"]}])
     assert parts.training.proposals == {0: [(2, 6, None), (1, Fraction(1, 2), None)]}
+
+
+@pytest.mark.parametrize(
+    "proposals",
+    [
+        ["x+y=40; x=3y", "40/3", "b = 3a\na + b = 40"],
+        "x+y=40, x=3y; 40/3; b = 3a, a + b = 40",
+    ],
+)
+def test_systems_that_differ_in_names_and_order_are_one_proposal(proposals):
+    text = "Two numbers add up to 40, and one is 3 times the other. Find them."
+    votes, _ = split_with([{"text": text, "proposals": proposals}]).training.proposals[0]
+    assert (votes.size, sorted(votes.answer.values)) == (2, [10, 30])
+    assert to_text(votes.equation) == "x + y = N1; x = N3 * y"
 
 
 def test_proposals_join_the_pools_own_problem_and_leave_gold_alone():

@@ -84,6 +84,7 @@ def test_the_answer_is_what_was_asked_of_the_roots_that_make_sense(written, text
         "((x+y+z)^4)^4=1; x=y; y=z": "neither linear nor quadratic",
         "x^4+y^4+z=3; x^4+y+z^4=5; x+y^4+z^4=7": "neither linear nor quadratic",
         "x^2+(9^99)^2*x=1": "too large",
+        "x^2=y+1; y=10^100*z; z=10^100*x": "too large",
         "mod(x, 3)+x=2": "inside",
     }.items(),
 )
@@ -105,6 +106,18 @@ def test_a_system_without_one_answer_or_beyond_the_limits_is_refused(written, re
         "x+y=40，x=3y",
         ["large+small=40.0", "large=3.0*small"],
         "x+y=40; x=3y; find y, x",
+        "x+y=40,3y=x",
+        "x+y=40.; x=3y.",
+        "x1+x2=40; x1=3x2",
+        "(1) x+y=40; (2) x=3y",
+        "x+y=40 (1)\nx=3y (2)",
+        "x+y=40 ①\nx=3y ②",
+        "1. x+y=40\n2. x=3y",
+        "['x+y=40', 'x=3*y']",
+        "x+y=40; x=3y; 4y=40; y=10; x=30",
+        r"\begin{cases} x+y=40 & (1) \\ x=3y & (2) \end{cases}",
+        r"\begin{aligned} x+y&=40 \\ x&=3y \end{aligned}",
+        r"\left\{\begin{array}{l}x+y=40\\x=3y\end{array}\right.",
     ],
 )
 def test_names_order_and_spelling_make_no_other_label(equation):
@@ -124,6 +137,38 @@ def test_a_system_of_three_has_one_form_and_reads_back():
     for notation in ("prefix", "infix", "postfix"):
         assert from_tokens(to_tokens(form, notation), notation) == form
     assert row_of(to_text(fill(form, Problem.from_text(text).values)), text=text).equation == form
+
+
+@pytest.mark.parametrize(
+    ("equation", "read"),
+    {
+        "x + 3x = 40; 4x = 40; x = 10": "40 / (1 + 3)",
+        "x + 3 x 5 = 40": "40 - 3 * 5",
+        "3 x n = 40": "40 / 3",
+        "x+y=40; x=3y; x-y=?": "x + y = 40; x = 3 * y; find x - y",
+        "x+y=40 and x=3y. Solve for y": "x + y = 40; x = 3 * y; find y",
+        "x+y=40 x=3y": None,
+        "x+y=40; x=3 x y": None,
+        "x+y=40; x=3y; 5": None,
+        "x+3x=40; x=10; 3x=30": None,
+        "x+3x=40; x=10; 3*10=30": None,
+        "x+3x=40; x=11": None,
+        "40/4, 10*3": None,
+    }.items(),
+)
+def test_workings_and_times_signs_are_not_taken_for_equations_or_unknowns(equation, read):
+    row = row_of(equation, text="Two piles have 40 pens, one 3 times the other. How big is it?")
+    assert (row.equation and to_text(fill(row.equation, row.problem.values))) == read
+    assert bool(row.reason) == (read is None)
+
+
+def test_a_key_means_the_unknown_that_it_equals_before_one_that_it_is_near():
+    for key in ("0.04", "0.045"):
+        assert not row_of("x+y=0.085; y-x=0.005", key).warning
+
+
+def test_a_bare_comma_parts_the_numbers_of_a_systems_key():
+    assert row_of("x+y=400; x=3y", "100,300").answer.values == (100, 300)
 
 
 def test_the_key_says_which_unknown_is_asked_for():

@@ -8,6 +8,7 @@ from tests.served import ENGLISH
 from tests.support import as_lines, dataset_of, generated, read_lines, usm_command
 from usm.data.rows.dataset import read_dataset
 from usm.data.rows.proposals import take_proposals
+from usm.equations.answer import values_of
 
 
 def test_sampling_stops_once_the_answers_agree(label, server, tmp_path):
@@ -38,6 +39,38 @@ def test_the_output_is_read_back_as_proposals_and_never_as_gold(label, server, t
         label.arguments(1, "--examples", out),
     ):
         assert "cannot count as gold" in " ".join(usm_command(*command).errors.split())
+
+
+TWO = "Two numbers add up to 40, and one is 3 times the other. Find them."
+SYSTEMS = {
+    "Equation: x + y = 40; x = 3 * y": [30, 10],
+    "Equation: a + b = 40, a = 3b, find b": [10],
+    "Equation:\nx + y = 40\nx = 3y\nfind x - y": [20],
+    "Equations:\n- x + y = 40\n- x = 3y\nSo x = 30 and y = 10.": [30, 10],
+    "Equation: x + y = 40\nx = y": [20, 20],
+    "Equation:\n1. x + y = 40\n2. x = 3y\nFind: x": [30],
+    "Equation: $$\\begin{cases}\nx + y = 40 \\\\\nx = 3y\n\\end{cases}$$": [30, 10],
+    "x + y = 40\nx = 3 * y": [30, 10],
+    "Equation: x = 40 / (3 + 1); y = 3 * x; find x, y": [10, 30],
+    "Equation: x = 40 - 3\nx + y = 40": [37, 3],
+    "Equation: x + 3x = 40\n4x = 40\nx = 10": [10],
+    "Equation: x + 3x = 40\nfind 3x": [30],
+    "Equation: 40 / (3 + 1), 40 - 3": [10, 37],
+}
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_a_system_on_one_line_or_several_is_a_label_and_reads_back(label, server, tmp_path, suffix):
+    replies = {f"{'Well. ' * at}{TWO}": reply for at, reply in enumerate(SYSTEMS)}
+    server.respond = lambda request: says(replies[request.text])
+    out = tmp_path / f"labels.{suffix}"
+    assert label([{"text": text} for text in replies], "--out", out).code == 0
+    dataset = read_dataset(out)
+    for row, (reply, values) in zip(dataset, SYSTEMS.items(), strict=True):
+        assert row.equation and not (row.warning or row.disagrees), reply
+        assert sorted(values_of(row.value)) == sorted(values_of(row.answer)) == sorted(values)
+        equation = row.equation
+        assert [proposal.equation for proposal in take_proposals(row, dataset)] == [equation] * 2
 
 
 def test_the_pilot_measures_the_model_on_other_labels_than_its_examples(label, server, tmp_path):

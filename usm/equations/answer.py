@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, cast
 
-Kind = Literal["several", "remainder", "ratio", "clock", "amount", "within"]
+Kind = Literal["several", "remainder", "ratio", "clock", "amount", "within", "percentage"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,8 @@ class Compound:
     - `ratio`: the terms, as the smallest whole numbers;
     - `clock`: the hours since midnight or noon;
     - `amount`: a key such as `3 hours 15 minutes`, in each of its units;
-    - `within`: a key's value and its tolerance.
+    - `within`: a key's value and its tolerance;
+    - `percentage`: the 0.3 of a key of `30%`, which 30 meets too, since a percentage is asked for.
 
     Only an amount needs `written`, its cell's text, to be shown again.
     """
@@ -83,7 +84,7 @@ def as_number(answer: Answer) -> Fraction | None:
         return asked
     if asked.kind == "ratio" and len(asked.values) == 2:
         return asked.values[0] / asked.values[1]
-    return asked.values[0] if asked.kind == "within" else None
+    return asked.values[0] if asked.kind in ("within", "percentage") else None
 
 
 def are_near(first: Any, second: Any) -> Any:
@@ -99,6 +100,9 @@ def same_answer(found: Answer, key: Answer, tolerance: Fraction = Fraction(0)) -
     key = as_asked(key)
     if isinstance(key, Compound) and key.kind == "within":
         tolerance = max(tolerance, key.values[1])
+    elif isinstance(key, Compound) and key.kind == "percentage":
+        (share,) = key.values
+        return any(same_answer(found, scale * share, scale * tolerance) for scale in (1, 100))
     return any(
         _meets(reading, wanted, tolerance)
         for reading in _readings(found)

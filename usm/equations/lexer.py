@@ -43,7 +43,9 @@ _SPELLINGS = [
 _PLAIN = re.compile(r"(?:x=)?(?:[-+/^()=%.0-9 ]|\*(?!\*))*")  # has none of those spellings
 # Between two operands, x is a times sign: 3 x 4. Where x is worked with, 3x(x+1) has an unknown.
 _TIMES = re.compile(r"(?<=[0-9)%])\s*[xX]\s*(?=[0-9(]|\.[0-9])")
-_X_IN_A_SUM = re.compile(r"[-+*/^(0-9] ?[xX]\b|\b[xX] ?[-+*/^(]")
+_TIMES_NUMBER = re.compile(r"(?:(?<=[0-9)%?□])|(?<=\b[A-Za-z])) [xX] (?=\.?[0-9])")
+_TIMES_UNKNOWN = re.compile(r"(?<=[0-9)%]) [xX] (?=[A-Za-z]\b|[?□])")
+_X_IN_A_SUM = re.compile(r"[-+*/^(0-9] ?[xX]\b|\b[xX] ?[-+*/^(]|\b[xX][0-9]")
 _FROM_FIRST_CALL = re.compile(rf"(?<![A-Za-z_]){CALL}.*")
 _INNERMOST_CALL = re.compile(rf"(?<![A-Za-z_]){CALL} ?\([^()]*\)")
 _LEXEME = re.compile(
@@ -101,8 +103,11 @@ def lex(written: str, *, has_times: bool = False) -> list[Lexeme]:
     if not _PLAIN.fullmatch(text):
         for pattern, replacement in _SPELLINGS:
             text = pattern.sub(replacement, text)
-        if not _X_IN_A_SUM.search(with_times := _TIMES.sub("*", text)):
+        text = _TIMES_NUMBER.sub("*", text)
+        if not _X_IN_A_SUM.search(with_times := _TIMES_UNKNOWN.sub("*", _TIMES.sub("*", text))):
             text = with_times
+        elif _TIMES_UNKNOWN.search(text):
+            raise EquationError("an x in it may be an unknown or a times sign; multiply with *")
     if "," in text:
         # If no comma of a call has a space after it, they all part its arguments: gcd(12,160).
         calls = _INNERMOST_CALL if ", " in text else _FROM_FIRST_CALL

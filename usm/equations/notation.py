@@ -18,6 +18,7 @@ from usm.equations.tree import (
     Unknown,
     operands_of,
     system_parts,
+    unknowns_in,
     walk,
 )
 from usm.errors import EquationError
@@ -106,6 +107,10 @@ def to_text(expression: Expression) -> str:
     if operator == ";":
         equations, asked = system_parts(expression)
         parts = list(map(to_text, equations))
+        # Without a "find", `x = 40 / 4; y = 3 * x` would be read as steps that end in y.
+        are_steps = all(isinstance(equation.left, Unknown) for equation in equations)
+        if not asked and are_steps and not unknowns_in(equations[0].right):
+            asked = [Unknown(name) for name in sorted(unknowns_in(expression))]
         if asked:
             parts.append(("find " if equations else "") + ", ".join(map(to_text, asked)))
         return "; ".join(parts)

@@ -11,15 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from usm.equations.tree import Expression, Operation, Unknown, evaluate, unknowns_in
+from usm.equations.tree import MAX_MAGNITUDE, Expression, Operation, Unknown, evaluate, unknowns_in
 from usm.errors import EquationError
 
 MAX_DEGREE = 4  # of an equation without its denominators, and of the whole system
-MAX_COEFFICIENT_BITS = 400
+MAX_COEFFICIENT_BITS = 133  # 40 digits
 
 _NO_SINGLE_SOLUTION = "its equations have no single solution"
 _TOO_HIGH = "it is neither linear nor quadratic in its unknowns"
-_NOISE = 1e-9  # of an irrational root, which is rounded to a float's precision
+_TOO_LARGE = "its numbers are too large to solve it"
+_NOISE = Fraction(1, 10**9)  # of an irrational root, which is rounded to a float's precision
 
 Polynomial = Any  # SymPy's `PolyElement`. It is imported late, since that takes half a second.
 
@@ -78,7 +79,7 @@ def _checked(polynomial: Polynomial) -> Polynomial:
         raise EquationError(_TOO_HIGH)
     for coefficient in polynomial.values():
         if max(abs(coefficient.numerator), coefficient.denominator) >> MAX_COEFFICIENT_BITS:
-            raise EquationError("its numbers are too large to solve it")
+            raise EquationError(_TOO_LARGE)
     return polynomial
 
 
@@ -90,7 +91,7 @@ def _solutions(
     basis: list[Polynomial], unknowns: Sequence[Polynomial]
 ) -> Iterator[tuple[Fraction, ...]]:
     """In a lexicographic basis, the last unknown has an equation to itself. Solve from there."""
-    if any(polynomial.is_ground and abs(float(polynomial.LC)) > _NOISE for polynomial in basis):
+    if any(polynomial.is_ground and abs(_fraction(polynomial.LC)) > _NOISE for polynomial in basis):
         return
     if not unknowns:
         yield ()
@@ -115,13 +116,19 @@ def _roots(polynomial: Polynomial) -> list[Fraction]:
     factors = [(polynomial, 1)] if polynomial.is_linear else polynomial.factor_list()[1]
     roots = []
     for factor, _ in factors:
-        by_power = {sum(powers): value for powers, value in factor.monic().items()}
+        by_power = {sum(powers): _fraction(value) for powers, value in factor.monic().items()}
         if factor.is_linear:
-            roots.append(-Fraction(str(by_power.get(0, 0))))
+            roots.append(-by_power.get(0, Fraction(0)))
             continue
+        if max(map(abs, by_power.values())) > MAX_MAGNITUDE:
+            raise EquationError(_TOO_LARGE)
         found = np.roots([float(by_power.get(power, 0)) for power in range(MAX_DEGREE, -1, -1)])
         roots += [Fraction(repr(float(root.real))) for root in found if not root.imag]
     return sorted(roots)
+
+
+def _fraction(value: Any) -> Fraction:
+    return Fraction(int(value.numerator), int(value.denominator))
 
 
 def _rational(value: Fraction, ring: Any) -> Any:

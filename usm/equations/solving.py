@@ -75,11 +75,17 @@ def _solved(system: Expression) -> Solved:
         values = dict(zip(map(Unknown, names), map(Number, solution), strict=True))
         steps: list[Step] = []
         try:
-            for equation in equations:
-                for side in (equation.left, equation.right):
-                    evaluate(substitute(side, values), steps=steps)
+            gaps = [
+                evaluate(substitute(equation.left, values), steps=steps)
+                - evaluate(substitute(equation.right, values), steps=steps)
+                for equation in equations
+            ]
         except EquationError:
             continue  # it makes a denominator zero
+        if any(gaps):  # a root was rounded, and large numbers can make that error grow
+            largest = max(max(abs(step.left), abs(step.right), abs(step.value)) for step in steps)
+            if max(map(abs, gaps)) * 10**6 > largest:
+                raise EquationError("its roots cannot be worked out precisely")
         answers[solution] = _worked_out([substitute(part, values) for part in asked_for(system)])
         # A width of 40 - 2x must be positive too, and so must the 1 - x of a discount.
         negative_steps = sum(step.value < 0 for step in steps)

@@ -12,12 +12,12 @@ from usm.data.rows.proposals import Proposal
 from usm.data.rows.worked_solutions import sums_in, without_asides
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
-from usm.equations.answer import as_asked
+from usm.equations.answer import Solved, as_asked
 from usm.equations.notation import to_text
 from usm.equations.numerals import format_number
 from usm.equations.solving import answer_of
 from usm.equations.steps import join_steps
-from usm.equations.tree import Expression, Number, Operation, Slot, evaluate, fill, walk
+from usm.equations.tree import UNKNOWNS, Expression, Number, Operation, Slot, evaluate, fill, walk
 from usm.equations.written import WrittenEquation
 from usm.errors import DataError
 
@@ -32,7 +32,7 @@ _CONSTANTS = frozenset(
         *map(Fraction, ("0.01", "0.05", "0.1", "0.25", "0.5", "3.14")),
     ]
 )
-_NAME = r"(?:\bequation|\bexpression|算式)"
+_NAME = r"(?:\bequations?|\bexpression|算式)"
 _MARKER = re.compile(rf"(?i){_NAME}[*_ ]*(?:is *:?|[:：])[*_]*")
 _LINE_MARKER = re.compile(rf"(?im)^[ #>*_-]*(?:final )?{_NAME}[*_ ]*[:：][*_]*")
 _IN_JSON = re.compile(rf'(?i)"{_NAME}"\s*:\s*("(?:[^"\\]|\\.)*")')
@@ -43,7 +43,7 @@ _REMARK = re.compile(
     r"(?<=[0-9)])(?:[.,;] +[A-Za-z]{2,} | +(?:#|//|--|[-–—]) +[A-Za-z]{2}"
     r"| +\([A-Za-z]+ [A-Za-z][^()]*\)\.?$)[^=+*/×÷]*$"
 )
-_WITH_UNKNOWN = re.compile(r"[-+*/0-9] ?[xyz]\b(?! ?[0-9(])|\b[xyz] ?[-+*/^]")
+_FIND = re.compile(r"(?i)(?:find|solve for):? (.*)")
 _BOLD = re.compile(r"(?:^|(?<=\s))\*\*(?=\S)|(?<=\S)\*\*(?=\.?$)")
 
 
@@ -56,7 +56,8 @@ def read_reply(reply: Reply, problem: Problem) -> Proposal:
     """Raise `DataError` if it has no usable equation. A result that it states is ignored."""
     if reply.is_cut_off:
         raise DataError(CUT_OFF)
-    written = _joined(*_lines_of(_answer_in(reply.text)), problem)
+    answer = _answer_in(reply.text)
+    written = _system_in(answer, problem) or _joined(*_lines_of(answer), problem)
     if not isinstance(written, Operation):
         raise DataError("it is a number alone, with no equation")
     equation = align(written, problem.quantities)
@@ -88,13 +89,39 @@ def _answer_in(text: str) -> str:
     return answer.replace("\\*", "*")
 
 
+def _split_at_markers(answer: str) -> list[str]:
+    return (_LINE_MARKER if _LINE_MARKER.search(answer) else _MARKER).split(answer)
+
+
+def _system_in(answer: str, problem: Problem) -> Expression | None:
+    """Read a system with a line for each equation. Later lines that solve it are left out."""
+    *before, after = _split_at_markers(answer)
+    with suppress(DataError):
+        after = without_markup(after) if "\\begin" in after else after
+    lines = [line for line in after.splitlines() if re.search("[=0-9]|find|solve", line, re.I)]
+    asked = [found[1] for line in lines if (found := _FIND.match(line.strip(" *-`")))]
+    lines = [line for line in lines if "=" in line]
+    if not lines or (not before and len(lines) > len(UNKNOWNS)):
+        return None  # without a marker, many lines may be any of its workings
+    for count in range(1, len(UNKNOWNS) + 1) if before else [len(lines)]:
+        with suppress(DataError):
+            statements = [*map(_bare, lines[:count]), *(f"find {part}" for part in asked[:1])]
+            system = read_equation("\n".join(statements), problem, None).expression
+            is_defined = count == 1 and re.match(r"[a-z] ?=", statements[0]) and len(lines) > 1
+            if isinstance(answer_of(system), Solved):
+                return system
+            if not is_defined:  # `x = 4 + 11` may be the first line of a system
+                return None
+    return None
+
+
 def _lines_of(answer: str) -> tuple[list[str], list[str]]:
     """Return the lines up to and including the equation, which may be steps, and those after it.
 
     The equation follows the last marker ("Equation:") that begins a line, or else the last marker
     anywhere. Without a marker, it is the last line of arithmetic.
     """
-    *before, after = (_LINE_MARKER if _LINE_MARKER.search(answer) else _MARKER).split(answer)
+    *before, after = _split_at_markers(answer)
     lines = [line for line in without_asides(after).splitlines() if re.search("[0-9]", line)]
     if not before:
         lines = list(filter(_ARITHMETIC.search, lines))
@@ -109,11 +136,6 @@ def _joined(lines: list[str], following: list[str], problem: Problem) -> Express
 
     A later line that goes on from its result is a step too, unless that line is only a check.
     """
-    equations = [_bare(line) for line in (lines[-1], *following) if "=" in line]
-    if len(equations) > 1 and all(map(_WITH_UNKNOWN.search, equations)):
-        with suppress(DataError):  # a system may have a line for each equation
-            answer_of(system := read_equation("\n".join(equations), problem, None).expression)
-            return system
     steps = [read_equation(_bare(lines[-1]), problem, None)]
     if not isinstance(answer_of(steps[0].expression), Fraction):
         return steps[0].expression

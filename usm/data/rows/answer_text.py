@@ -4,8 +4,10 @@ from fractions import Fraction
 
 from usm.data.text.asked import asks_for_fraction
 from usm.data.text.problem import Problem
-from usm.equations.answer import Answer, Solved, as_number, kind_of
+from usm.equations.answer import Answer, Solved, as_asked
 from usm.equations.numerals import format_number, plain_number
+
+ANSWER_TEXT = "answer_text"  # the column of `predict` that has the answers which are no number
 
 _LONGEST_EXACT = 15  # characters. A root's fraction is no more exact than its decimals.
 
@@ -23,6 +25,8 @@ def answer_text(answer: Answer, problem: Problem | None = None) -> str:
         return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
     if answer.kind == "amount":
         return answer.written
+    if answer.kind == "percentage":
+        return f"{_number_text(100 * answer.values[0], None)}%"
     joints = {"several": ", ", "ratio": ":", "within": " ± "}
     joint = joints.get(answer.kind, "……" if is_chinese else " r ")
     in_style_of = problem if answer.kind == "several" else None
@@ -33,11 +37,12 @@ def answer_cell(answer: Answer | None) -> int | float | str | None:
     """Return what a file's answer column should hold, so that it is read as the same key."""
     if answer is None:
         return None
-    number = None if kind_of(answer) == "within" else as_number(answer)
-    if number is not None:
-        return plain_number(number)
-    # A semicolon always parts numbers. A comma does so only where the question asks for several.
-    return answer_text(answer).replace(", ", "; ").replace(" or ", "; ")
+    if isinstance(asked := as_asked(answer), Fraction):
+        return plain_number(asked)
+    # These spellings are read beside any question, and no spreadsheet takes them for its times.
+    text = answer_text(asked)
+    spellings = {"several": f"[{text}]", "ratio": text.replace(":", "∶"), "clock": f"at {text}"}
+    return spellings.get(asked.kind, text)
 
 
 def _number_text(value: Fraction, problem: Problem | None) -> str:

@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from usm.data.rows.answer_cell import AnswerCell, Reading
-from usm.data.rows.compound_cell import read_compound
+from usm.data.rows.compound_cell import CompoundReading, read_compound
 from usm.data.text.decimal_marks import SETTING
 from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.decorations.removal import tidy
 from usm.data.text.problem import Problem
-from usm.equations.answer import Answer, Compound, as_number, same_answer
+from usm.equations.answer import Answer, Compound, as_number, kind_of, same_answer, values_of
 from usm.equations.numerals import in_ascii
 from usm.errors import DataError
 
@@ -129,7 +129,10 @@ def read_answer(
         return read(written)
     groups_thousands = re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", comma[0])
     as_decimal = written.replace(comma[0], f"{comma[1].replace('.', '')}.{comma[2]}")
-    for spelling in [written, as_decimal] if groups_thousands else [as_decimal]:
+    spellings = [written, as_decimal] if groups_thousands else [as_decimal]
+    if expected is not None and kind_of(expected) == "several":
+        spellings = [written.replace(",", ", ")] if written == comma[0] else spellings
+    for spelling in spellings:
         if expected is not None and same_answer(expected, read(spelling).value):
             return read(spelling)
     if groups_thousands and not commas_in_doubt:
@@ -162,9 +165,25 @@ def _read_wordless(text: str) -> StatedAnswer:
 
 def _read(text: str, expected: Answer | None, problem: Problem | None) -> StatedAnswer:
     if compound := _MAY_BE_COMPOUND.search(text) and read_compound(text, expected, problem):
-        tolerance = max(map(rounding_tolerance, compound.digits), default=Fraction(0))
-        return StatedAnswer(compound.answer, tolerance)
+        tolerances = list(map(rounding_tolerance, compound.digits))
+        if compound.may_be_one and (place := _most_exact(compound, tolerances)) is not None:
+            return StatedAnswer(values_of(compound.answer)[place], tolerances[place])
+        if compound.is_called_for:
+            return StatedAnswer(compound.answer, max(tolerances, default=Fraction(0)))
     return _read_number(text, expected, problem)
+
+
+def _most_exact(listed: CompoundReading, tolerances: list[Fraction]) -> int | None:
+    """Return a number's place, if the others only spell it otherwise: `1/3; 0.33`, `30%; 30`."""
+    values, digits = values_of(listed.answer), listed.digits
+    best = min(range(len(values)), key=lambda place: ("%" not in digits[place], tolerances[place]))
+    key = Compound("percentage", (values[best],)) if "%" in digits[best] else values[best]
+    if not all(
+        same_answer(value, key) or same_answer(value, values[best], max(tolerances))
+        for value in values
+    ):
+        return None
+    return best
 
 
 def _read_number(text: str, expected: Answer | None, problem: Problem | None) -> StatedAnswer:

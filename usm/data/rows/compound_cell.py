@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from usm.data.rows.answer_grammar import parse_cell
 from usm.data.text.asked import (
     asks_for_ratio,
-    asks_for_time,
+    asks_for_time_of_day,
     may_ask_for_remainder,
     may_ask_for_several,
+    question_names_ratio,
 )
 from usm.data.text.problem import Problem
 from usm.equations.answer import Answer, Compound, Solved, kind_of, ratio
@@ -22,12 +23,16 @@ if TYPE_CHECKING:
     from lark import Token
 
 _CLOCK = re.compile(
-    r"(?:at )?(?P<before>[上下中]午|[晚早]上)?(?P<hours>[01]?[0-9]|2[0-4])"
-    r"(?:[:：](?P<minutes>[0-5][0-9])|[时点](?:(?P<counted>[0-5]?[0-9])分?|(?P<half>半)|钟|整)?)?"
+    r"(?P<at>at )?(?P<before>[上下中]午|[晚早]上)?(?P<hours>[01]?[0-9]|2[0-4])"
+    r"(?:[:：](?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9]))?"
+    r"|[时点](?:(?P<counted>[0-5][0-9]|[0-9](?=分))分?|(?P<half>半)|钟|整)?)?"
     r" ?(?P<after>[ap]\.?m\b|o.clock)?\.?",
     re.I,
 )
-_LISTING = re.compile(r"[,;，；、和]|\band\b")
+_LISTING = re.compile(r"[,;，；、和&]|\band\b")
+_DURATION = re.compile(r"[0-9]+(?:[:：][0-5][0-9]){1,2}(?![0-9:：])")
+_BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)")
+_COINS = re.compile("quarter|dime|nickel|penn")  # they are counted, not added up
 
 
 class _Part(NamedTuple):
@@ -40,10 +45,15 @@ class _Part(NamedTuple):
 
 
 class CompoundReading(NamedTuple):
-    """`digits` are those of its numbers, where they may have been rounded."""
+    """`digits` are those of its numbers, where they may have been rounded.
+
+    A list `may_be_one` answer in several spellings, which is a key even if no list is called for.
+    """
 
     answer: Fraction | Compound
     digits: tuple[str, ...] = ()
+    may_be_one: bool = False
+    is_called_for: bool = True
 
 
 def read_compound(
@@ -52,11 +62,14 @@ def read_compound(
     """Return None unless the cell is whole, and the question or the equation calls for its kind."""
     wanted = None if expected is None else kind_of(expected)
     if (clock := _CLOCK.fullmatch(text)) and not text.isdigit():
-        is_time = wanted == "clock" or (problem and asks_for_time(problem))
-        if is_time or clock["before"] or clock["after"]:
+        is_time = wanted == "clock" or (problem and asks_for_time_of_day(problem))
+        if is_time or clock["before"] or clock["after"] or (clock["at"] and clock["minutes"]):
             return CompoundReading(_time_of_day(clock))
-        if clock["minutes"] and not (wanted == "ratio" or (problem and asks_for_ratio(problem))):
-            return None  # it may be a duration
+    if _DURATION.match(text) and not (wanted == "ratio" or (problem and asks_for_ratio(problem))):
+        return None
+    is_list = text.startswith("[")
+    if bracketed := _BRACKETED.fullmatch(text):
+        text = bracketed[1] or bracketed[2] or ""
     try:
         *earlier, last = parts = _parts(text)
     except DataError:
@@ -67,11 +80,11 @@ def read_compound(
     if {token.type for token in last.after} & {"COLON", "REMAINDER", "PLUS_OR_MINUS", "OR"}:
         return None
     if all(joint in (":", "：", "∶", "比") for joint in joints) or (
-        set(joints) == {"to"} and problem and asks_for_ratio(problem)
+        set(joints) == {"to"} and problem and question_names_ratio(problem)
     ):
         return CompoundReading(ratio(values)) if min(values) > 0 else None
-    if signs == [{"PLUS_OR_MINUS"}] and values[1] >= 0 and "%" not in last.digits:
-        return CompoundReading(Compound("within", values))
+    if signs == [{"PLUS_OR_MINUS"}]:
+        return _with_tolerance(earlier[0], last, problem)
     if len(signs) == 1 and "REMAINDER" in signs[0]:
         is_meant = wanted == "remainder" or (problem and may_ask_for_remainder(problem))
         return CompoundReading(Compound("remainder", values)) if is_meant else None
@@ -81,13 +94,25 @@ def read_compound(
     is_meant = wanted == "several" or isinstance(expected, Solved) or has_names
     for sign, joint in zip(signs, joints, strict=True):
         is_listed = _LISTING.search(joint) and not sign & {"REMAINDER", "PLUS_OR_MINUS", "OR"}
-        is_asked = ";" in joint or (problem and may_ask_for_several(problem))
-        if not ((is_listed and (is_meant or is_asked)) or ("OR" in sign and is_meant)):
+        if not (is_listed or ("OR" in sign and is_meant)):
             return None
+    if len({any(token.type == "MARKS" for token in part.after) for part in parts}) > 1:
+        return None  # 13, 2 marks
     digits = tuple(part.digits for part in parts)
-    if len(set(values)) == 1 < len(set(digits)):  # one answer in several spellings: 1/2; 0.5
-        return CompoundReading(values[0])
-    return CompoundReading(Compound("several", values), digits)
+    is_asked = bool(problem and may_ask_for_several(problem))
+    # Where several are asked for, 0.3 and 0.33 are two answers, but 1/2 and 0.5 are one.
+    is_respelled = len(set(values)) == 1 < len(set(digits))
+    may_be_one = not is_meant and (is_respelled or not is_asked)
+    is_called_for = is_meant or is_asked or is_list
+    return CompoundReading(Compound("several", values), digits, may_be_one, is_called_for)
+
+
+def _with_tolerance(value: _Part, margin: _Part, problem: Problem | None) -> CompoundReading | None:
+    """The scale of `5 ± 1 dozen` and the sign of `30 ± 1%` may belong to one number or to both."""
+    if margin.value < 0 or re.search(r"[^\W\d]|%", value.digits + margin.digits):
+        return None
+    factor = factor_to_asked_unit(margin.words, problem.text.lower() if problem else "")
+    return CompoundReading(Compound("within", (value.value * factor, margin.value * factor)))
 
 
 def _parts(text: str) -> list[_Part]:
@@ -110,18 +135,23 @@ def _parts(text: str) -> list[_Part]:
 
 def _time_of_day(match: re.Match[str]) -> Compound:
     minutes = 30 if match["half"] else int(match["minutes"] or match["counted"] or 0)
-    return Compound("clock", (int(match["hours"]) + Fraction(minutes, 60),))
+    seconds = 60 * minutes + int(match["seconds"] or 0)
+    return Compound("clock", (int(match["hours"]) + Fraction(seconds, 3600),))
 
 
 def _amount(parts: list[_Part], text: str, problem: Problem | None) -> Fraction | Compound | None:
     """`3 hours 15 minutes` is 195 if minutes are asked for. If no unit is, it is also 3.25."""
     units = [_LISTING.sub("", part.words).strip(" .") for part in parts]
-    if not (sized := sizes_of(units)):
+    if text.startswith("$") and not units[0]:
+        units[0] = "dollar"
+    if not (sized := sizes_of(units)) or _COINS.search(text.lower()) or re.search("[;；]", text):
         return None
-    total = sum(
-        (part.value * size for part, (_, size) in zip(parts, sized, strict=True)), Fraction(0)
-    )
-    in_units = tuple(total / size for _, size in sized)
+    amounts = [part.value * size for part, (_, size) in zip(parts, sized, strict=True)]
+    # "2 hours, 120 minutes" says one thing twice. A smaller unit only counts what is left over.
+    is_rest = (rest < size for rest, (_, size) in zip(amounts[1:], sized, strict=False))
+    if min(amounts) < 0 or not all(is_rest) or parts[0].value.denominator > 1:
+        return None
+    in_units = tuple(sum(amounts, Fraction(0)) / size for _, size in sized)
     question = problem.text.lower() if problem else ""
     for (unit, _), value in zip(sized, in_units, strict=True):
         if (factor := factor_to_asked_unit(unit, question)) != 1:

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from fractions import Fraction
 
+from usm.data.text.asked import may_ask_for_several
 from usm.data.text.problem import Problem
 from usm.data.text.question import asks_for_several
 from usm.equations.answer import (
@@ -17,6 +18,7 @@ from usm.equations.answer import (
 )
 from usm.equations.functions import InexpressibleError, nested
 from usm.equations.lexer import CLOCK_TIME, check_length
+from usm.equations.notation import to_text
 from usm.equations.numerals import DECIMAL, decimal_value, in_ascii
 from usm.equations.rearrange import rearranged
 from usm.equations.solving import answer_of
@@ -35,7 +37,7 @@ from usm.equations.written import WrittenEquation, parse_equation
 from usm.errors import EquationError
 
 _BETWEEN_STEPS = re.compile(
-    r"[;；\n]|→|=>"
+    r"[;；\n]|→|=>|[.,] (?=[Ff]ind |[Ss]olve for )"
     r"|(?<==)([^=,，]+)(?:,? and |, (?:then |so )?|，|,(?![0-9]{3}\b)(?=[0-9]*[a-z]))(?=[^=]+=)"
 )
 _LEGEND = re.compile(r"\s*[A-Za-z] ?: ?[A-Za-z][^=]{2,}")  # "x: the larger number"
@@ -44,7 +46,10 @@ _PROPORTION = re.compile(
 )
 _RATIO_OF_SUMS = re.compile("[-+*/0-9.() ]+[:：∶][-+*/0-9.() ]+")
 _SPAN = re.compile(rf"{CLOCK_TIME} ?[-–] ?{CLOCK_TIME}|clock ?\(")
-_BRACED = re.compile(r"\s*(?:\{([^{}]*)\}?|\\begin\{cases\}(.*)\\end\{cases\})\s*", re.S)
+# What LaTeX's cases and arrays leave around a system, and a list that was saved as text.
+_BRACED = re.compile(r"\s*(?:\{\[(.*)\]\.?|\{([^{}]*)\}?|\[(['\"].*['\"])\])\s*", re.S)
+_ASKING = re.compile(r"(?:find|solve for) (.*)|(.*)= ?[?？]", re.I)
+_RUN_TOGETHER = re.compile(r"=[^=]*[\w)] +[\w(][^=]*=")  # x+y=40 x=3y
 _PROGRAM = re.compile(r"[a-z_]+\([^()]*\)\||[a-z_]+\([^()]*\bn[0-9]")
 _ROUNDED = Fraction(1, 200)  # a key may give an unknown to two decimals
 _HYPHENED = re.compile("[0-9]+-[0-9]+/[0-9]+")
@@ -68,7 +73,7 @@ def read_equation(text: str, problem: Problem, answer: Answer | None) -> Written
     if ":" in text and _has_clock_times(text, problem):
         raise InexpressibleError("it adds to a time of day; write it as clock(9:30 + 45/60, 12)")
     if text.count("=") > 1 and (braced := _BRACED.fullmatch(text)):
-        text = braced[1] or braced[2] or ""
+        text = re.sub("['\"]", "", braced[1] or braced[2] or braced[3] or "")
     if _PROGRAM.match(text):
         text = nested(text, re.findall(DECIMAL, problem.text))
     if _HYPHENED.search(text):  # a mixed number of the text, such as "2-1/2", is no subtraction
@@ -76,13 +81,19 @@ def read_equation(text: str, problem: Problem, answer: Answer | None) -> Written
         text = _HYPHENED.sub(lambda hit: hit[0].replace("-", " " if hit[0] in mixed else "-"), text)
     steps = [step for step in _split(text) if not _LEGEND.fullmatch(step)] or [text]
     if len(steps) > 1:
-        return _from_statements(steps, problem, answer)
+        return _from_statements(_without_numbering(steps), problem, answer)
     if proportion := _PROPORTION.fullmatch(steps[0]):
         number = None if answer is None else as_number(answer)
         return _from_proportion(list(map(decimal_value, proportion.groups())), problem, number)
     if all(map(_RATIO_OF_SUMS.fullmatch, sides := steps[0].split("="))) and len(sides) == 2:
         raise InexpressibleError("it is a proportion whose terms the text does not give")
-    return _as_asked(parse_equation(steps[0]), problem, answer)
+    parsed = parse_equation(steps[0])
+    equations, listed = system_parts(parsed.expression)
+    if equations:
+        return _as_system(steps, parsed)
+    if len(listed) > 1 and not (_lists_several(answer) or may_ask_for_several(problem)):
+        raise EquationError("it lists several sums, and the question asks for one number")
+    return _as_asked(parsed, problem, answer)
 
 
 def in_form_of(key: Answer, equation: Expression) -> Expression:
@@ -98,13 +109,20 @@ def in_form_of(key: Answer, equation: Expression) -> Expression:
         with suppress(EquationError):
             solved = answer_of(equation)
             assert isinstance(solved, Solved)
-            asked = [
-                Unknown(name)
-                for name, value in zip(solved.names, solved.kept[0], strict=True)
-                if any(same_answer(value, wanted, _ROUNDED) for wanted in values_of(key))
-            ]
-            return chain_of([equation, *asked[: len(values_of(key))]], ";")
+            wanted = values_of(key) if _lists_several(key) else (key,)
+            for tolerance in (Fraction(0), _ROUNDED):  # 0.04 is no rounded 0.045 beside that
+                asked = [
+                    Unknown(name)
+                    for name, value in zip(solved.names, solved.kept[0], strict=True)
+                    if any(same_answer(value, number, tolerance) for number in wanted)
+                ]
+                if len(asked) >= len(wanted):
+                    return chain_of([equation, *asked[: len(wanted)]], ";")
     return equation
+
+
+def _lists_several(key: Answer | None) -> bool:
+    return key is not None and kind_of(key) == "several"
 
 
 def _has_clock_times(text: str, problem: Problem) -> bool:
@@ -125,14 +143,48 @@ def _from_statements(
     written: list[str], problem: Problem, answer: Answer | None
 ) -> WrittenEquation:
     """They are worked steps if each can be worked out in its turn, and otherwise a system."""
-    are_several = answer is not None and kind_of(answer) == "several"
-    if not (are_several or written[-1].lower().startswith("find")):
+    if not (_lists_several(answer) or re.match("(?i)find|solve for", written[-1])):
         try:
             return _from_steps(written, problem, answer)
         except EquationError:
             if not any(re.search("[A-Za-z].*=|=.*[A-Za-z]", step) for step in written):
                 raise
-    return parse_equation("; ".join(written))
+    written = [statement.replace("&", "").rstrip(".。") for statement in written]
+    if asking := _ASKING.fullmatch(written[-1]):
+        written[-1] = asking[1] or asking[2]
+    return _as_system(written, parse_equation("; ".join(written)))
+
+
+def _without_numbering(steps: list[str]) -> list[str]:
+    """Take off the (1) and (2) of a textbook's equations, which would be read as factors."""
+
+    def bare(place: int, step: str) -> str:
+        number = rf"(?:\({place}\)|{chr(ord('①') + place - 1)})"
+        return re.sub(rf"^(?:{number}|{place}[.)] ) *|[ .…&]*{number}$", "", step)
+
+    stripped = [bare(place, step) for place, step in enumerate(steps, start=1)]
+    return stripped if stripped[0] != steps[0] and stripped[1] != steps[1] else steps
+
+
+def _as_system(written: list[str], parsed: WrittenEquation) -> WrittenEquation:
+    """Leave out the lines that only solve the system: all but the first of `x+3x=40; x=10`."""
+    equations, asked = system_parts(parsed.expression)
+    if not equations:
+        return parsed
+    if any(map(_RUN_TOGETHER.search, written)):
+        raise EquationError("its equations run together; part them with semicolons")
+    if not all(map(unknowns_in, equations)) or (asked and not any(map(unknowns_in, asked))):
+        raise InexpressibleError("it mixes equations with steps; give the equations alone")
+    if len(equations) <= (count := len(unknowns_in(parsed.expression))):
+        return parsed
+    answer_of(parsed.expression)  # the later lines must hold too
+    is_solved = [{type(line.left), type(line.right)} == {Unknown, Number} for line in equations]
+    if any(is_solved[count:]) and not is_solved[-1]:
+        raise InexpressibleError("it goes on after it is solved; end it with 'find' and the sum")
+    with suppress(EquationError):  # the first lines may say one thing twice
+        answer_of(system := chain_of([*equations[:count], *asked], ";"))
+        return parse_equation(to_text(system))
+    return parsed
 
 
 def _from_steps(written: list[str], problem: Problem, answer: Answer | None) -> WrittenEquation:

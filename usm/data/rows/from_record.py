@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 from usm.data.files.cells import BECAME_DATE, cell_text, is_date, quoted, with_table
 from usm.data.files.columns import Layout
 from usm.data.files.formats.quizzes import NO_SINGLE_ANSWER
 from usm.data.files.formats.records import RawRow
+from usm.data.rows.answer_text import ANSWER_TEXT
 from usm.data.rows.answers import matching_option, option_value
 from usm.data.rows.labels import Conventions, LabelReader
 from usm.data.rows.option_cells import read_options
@@ -24,7 +24,7 @@ from usm.data.text.decorations.removal import undecorated
 from usm.data.text.problem import MAX_CHARACTERS, Problem
 from usm.data.text.reading_options import ReadingOptions
 from usm.data.text.unread import unread_number
-from usm.equations.answer import Compound
+from usm.equations.answer import Compound, as_number
 from usm.errors import DataError
 
 
@@ -46,8 +46,8 @@ def read_row(
     record: RawRow, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
 ) -> Row:
     row = _read(record, layout, place, reading, conventions)
-    if record.tolerance and isinstance(row.answer, Fraction):
-        row.answer = Compound("within", (row.answer, record.tolerance))
+    if record.tolerance and row.answer is not None and (key := as_number(row.answer)) is not None:
+        row.answer = Compound("within", (key, record.tolerance))
     is_question = record.question is not None and (row.reason is None or record.fault)
     if is_question and (cause := record.fault or _why_skipped(row)):
         reason = f"the question {quoted(record.question or row.text)} is skipped: {cause}"
@@ -78,6 +78,8 @@ def _read(
     if row.reason:
         return row
     placeholders, answer, has_dates = None, cell(layout.answer), False
+    if layout.answer and not cell_text(answer):
+        answer = record.fields.get(ANSWER_TEXT, answer)
     try:
         if isinstance(cell(layout.text), list | dict | bool):
             raise DataError("the text is not a string")

@@ -23,12 +23,13 @@ from usm.data.rows.worked_solutions import (
     without_asides,
     without_undoing,
 )
+from usm.data.text.asked import asks_for_percent
 from usm.data.text.decimal_marks import label_with_points
 from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import DecimalMark, KeysAre
-from usm.equations.answer import Answer, as_asked, same_answer
+from usm.equations.answer import Answer, Compound, as_asked, same_answer
 from usm.equations.functions import InexpressibleError
 from usm.equations.numerals import in_ascii
 from usm.equations.solving import answer_of
@@ -118,6 +119,8 @@ class LabelReader:
                     is_prose = final is not None or "=" in text or cell is solution
                     prose = text if is_prose and (not prose or "<<" in text) else prose
                     written = final or conclusion(text)
+                    if isinstance(cell, list) and ";" in written:
+                        written = f"[{written}]"  # a list is several numbers beside any question
             except DataError as error:
                 self._row.pass_over_answer(quoted(cell), error)
         return written, prose
@@ -138,9 +141,9 @@ class LabelReader:
         if not text:
             return False
         text = without_markup(text)
-        # The answer shows what a proportion or a remainder asks for. Both have an = past any `x=`.
+        # The answer shows what a proportion, a remainder or a list of sums asks for.
         key = stated.value if stated else None
-        written = read_equation(text, problem, key if "=" in text[2:] else None)
+        written = read_equation(text, problem, key)
         assert self._placeholders
         resolved = self._placeholders.resolve(written.expression, problem.quantities)
         resolved = resolved if key is None else in_form_of(key, resolved)
@@ -191,11 +194,13 @@ class LabelReader:
             text, expected, row.problem, commas_in_doubt=self._conventions.in_doubt
         )
         value = stated.value
-        if not (is_option and isinstance(expected, Fraction) and isinstance(value, Fraction)):
+        if not (isinstance(value, Fraction) and re.search("(?i)%|percent", text)):
             return stated
-        if "%" in text and abs(expected) > 50 * abs(value):
+        if is_option and isinstance(expected, Fraction) and abs(expected) > 50 * abs(value):
             # The equation gives the percentage: 30 for "30%".
             return StatedAnswer(value * 100, rounding_tolerance(text.replace("%", "")))
+        if row.problem and asks_for_percent(row.problem):
+            return stated._replace(value=Compound("percentage", (value,)))
         return stated
 
 

@@ -12,6 +12,7 @@ from usm.data.files.cells import cell_text
 from usm.data.files.columns import Columns, Layout
 from usm.data.files.formats.headerless import kind_of
 from usm.data.files.formats.records import RawRow, RawTable
+from usm.data.rows.answer_text import ANSWER_TEXT
 from usm.data.rows.from_record import has_options, id_of, read_row
 from usm.data.rows.labels import Conventions
 from usm.data.rows.option_keys import SMALL_KEY, settle_keys
@@ -138,7 +139,8 @@ def _rule_out_numbers(records: RawTable, columns: Columns) -> None:
 def _unused_labels(sample: Sequence[RawRow], roles: Mapping[str, str]) -> Iterator[str]:
     """Warn of each column without a role that looks like labels, by its name or by its cells."""
     for name in dict.fromkeys(name for record in sample for name in record.fields):
-        if name in roles or _OTHER_NAME.search(name.lower()):
+        is_read = name in roles or (name == ANSWER_TEXT and "answer" in roles.values())
+        if is_read or _OTHER_NAME.search(name.lower()):
             continue
         role = _role_by_cells([record.fields.get(name) for record in sample])
         if _LABEL_NAME.search(name.lower()) or (role and role not in roles.values()):

@@ -26,6 +26,7 @@ _HINT_OF_COMMAS = re.compile(
     r",(?<=[0-9],)(?=[0-9])(?:(?![0-9]{3}(?![0-9]))|(?<=\b0,)|(?<=\.[0-9]{3},))|\.[0-9]{3}\.[0-9]"
 )
 _MARK = re.compile("[0-9][.,][0-9]")
+_IN_SYSTEM = re.compile(r"=[^=;\n]*[0-9],[0-9]+[a-z][^=;\n]*=")  # x+y=40,3y=x
 _CALL = re.compile(r"[A-Za-z]{2} ?[(\[]")
 
 
@@ -62,7 +63,7 @@ class MarkCounts:
             return
         self.has_hint |= bool(_HINT_OF_COMMAS.search(row))
         text = "" if re.search("[\u4e00-\u9fff]", text) else text  # commas end clauses in Chinese
-        equation = "" if _CALL.search(equation) else equation
+        equation = "" if _CALL.search(equation) or _IN_SYSTEM.search(equation) else equation
         row = f"{text}\n{equation}\n{answer}"
         in_text = set(_COMMA.findall(text))
         self.commas += bool(

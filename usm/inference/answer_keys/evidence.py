@@ -5,16 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from usm.data.rows.row import Row
-from usm.equations.answer import Answer, as_number, values_of
+from usm.equations.answer import Answer, values_of
 from usm.equations.search import OPERATOR_COST, FoundEquation
 from usm.equations.tree import SCHOOL_OPERATORS
 from usm.inference.answer_keys.forms import equations_for
-from usm.inference.answer_keys.symbols import (
-    MOST_CONSTANTS,
-    AnswerKey,
-    SearchSymbols,
-    asks_for_percent,
-)
+from usm.inference.answer_keys.symbols import MOST_CONSTANTS, AnswerKey, SearchSymbols
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
 
@@ -32,11 +27,7 @@ class Check(NamedTuple):
 
 
 def contradicts(row: Row, solution: Solution) -> bool:
-    """A key of `30%` is read as 0.3, and the equation for a percentage may give 30."""
-    if solution.exact is None or row.accepts(answer := solution.exact[1]):
-        return False
-    is_percentage = (number := as_number(answer)) is not None and row.accepts(number / 100)
-    return not (is_percentage and row.problem and asks_for_percent(row.problem))
+    return solution.exact is not None and not row.accepts(solution.exact[1])
 
 
 def check(row: Row, solution: Solution, found: Sequence[FoundEquation]) -> Check:

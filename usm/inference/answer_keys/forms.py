@@ -53,6 +53,8 @@ def _for_compound(
     first, *rest = answer.values
     if answer.kind == "within":
         yield from giving(first, rest[0])
+    elif answer.kind == "percentage":
+        yield from (*giving(first), *giving(100 * first, 100 * key.tolerance))
     elif answer.kind == "amount":
         yield from (found for value in answer.values for found in giving(value))
     elif answer.kind == "several" and len(answer.values) <= _MOST_NUMBERS:

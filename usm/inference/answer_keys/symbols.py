@@ -12,6 +12,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from usm.data.rows.row import Row
+from usm.data.text.asked import asks_for_percent
 from usm.data.text.problem import Problem
 from usm.data.text.question import split_question
 from usm.equations.answer import Compound
@@ -30,7 +31,6 @@ _COMPARES = re.compile(
     r"\b(?:(?:larg|great|high|small|low|long|short|tall|bigg|heavi|light|cheap|old|young|fast|slow)"
     r"e(?:r|st)|fewest|most|least|maximum|minimum)\b|[最较]"
 )
-_ASKS_FOR_PERCENT = re.compile("percent|%")
 
 
 class AnswerKey(NamedTuple):
@@ -57,10 +57,6 @@ class SearchSymbols(NamedTuple):
 
     constants: Sequence[str] = ("1",)
     operators: Sequence[str] = ()
-
-
-def asks_for_percent(problem: Problem) -> bool:
-    return bool(_ASKS_FOR_PERCENT.search(" ".join(split_question(problem)[1])))
 
 
 def task_of(key: AnswerKey, symbols: SearchSymbols) -> SearchTask:
