@@ -37,7 +37,10 @@ def cause(texts, keys):
 def test_a_sound_bank_passes_even_with_many_wrong_keys(bank):
     texts, keys = bank
     assert cause(texts, keys) is None
-    assert cause(texts, [key + 1 * (place % 3 == 0) for place, key in enumerate(keys)]) is None
+    spoiled = [
+        key if place % 3 or isinstance(key, str) else key + 1 for place, key in enumerate(keys)
+    ]
+    assert cause(texts, spoiled) is None
 
 
 @pytest.mark.parametrize("file", ["asdiv/ASDiv.xml", "gsm8k/train.jsonl", "math23k/valid.jsonl"])

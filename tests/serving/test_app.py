@@ -16,7 +16,7 @@ import torch
 import usm
 from tests.processes import wait_until
 from tests.served import ENGLISH, JSON, as_served, served
-from tests.support import generated, read_lines, usm_command
+from tests.support import ROOT, generated, read_lines, usm_command
 from usm.inference.model_files import read_model
 from usm.inference.predictor import BATCH_COST
 from usm.inference.promises import Threshold
@@ -38,6 +38,17 @@ def model():
 def client():
     with served(create_app(read_model(ENGLISH))) as client:
         yield client
+
+
+def test_a_system_and_a_key_of_several_numbers_are_served():
+    text = "Two numbers add up to 40, and one is three times the other. Find them."
+    with served(create_app(read_model(ROOT / "usm" / "starters" / "en"))) as client:
+        body = json.dumps({"texts": [text] * 2, "answers": ["10 and 30", "31, 9"]})
+        reply = client.request("POST", "/check", body)
+    right, wrong = reply.json()["checks"]
+    assert (right["answer"], right["unknowns"]) == (None, [{"x": 30, "y": 10}])
+    assert wrong["chance_right"] < 0.5 < right["chance_right"]
+    assert wrong["likelier_answer"] == "30, 10"
 
 
 def before_each_batch(action):
