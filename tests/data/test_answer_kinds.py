@@ -108,7 +108,7 @@ SHARE = "Of 36 pupils, 12 walk. What percent walk?"
 @pytest.mark.parametrize(
     ("text", "key"),
     [
-        *((TOTAL, key) for key in ["12; 13", "8 and 5", "0.1; 0.2", "5 ± 1 dozen", "30% ± 1"]),
+        *((TOTAL, key) for key in ["12; 13", "8 and 5", "0.1; 1/15", "5 ± 1 dozen", "30% ± 1"]),
         *((WALK, key) for key in ["1:45:30", "1:45 hours", "25:30", "1 hour - 45 minutes"]),
         *((WALK, key) for key in ["2 hours; 120 minutes", "1.5 hours, 30 minutes", "-1 h 5 min"]),
         (BEADS, "13, 2 marks"),
@@ -137,6 +137,7 @@ def test_a_choice_a_duration_or_a_range_is_no_other_kind_of_answer(text, key):
         (BEADS, "5 dimes and 1 nickel", "several 5 1"),
         (FILM, "4:15:36", "clock 213/50"),
         (SHARE, "30%", "percentage 3/10"),
+        ("40人中有12人步行，步行的占多少%？", "30%", "3/10"),
         ("Bo walks 65 minutes on 3 days. How many hours is that?", "180 ± 6 min", "within 3 1/10"),
         ("甲做6小时，乙做3小时，合做几时完成？", "2时", "2"),
     ],

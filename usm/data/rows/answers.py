@@ -178,12 +178,11 @@ def _most_exact(listed: CompoundReading, tolerances: list[Fraction]) -> int | No
     values, digits = values_of(listed.answer), listed.digits
     best = min(range(len(values)), key=lambda place: ("%" not in digits[place], tolerances[place]))
     key = Compound("percentage", (values[best],)) if "%" in digits[best] else values[best]
-    if not all(
-        same_answer(value, key) or same_answer(value, values[best], max(tolerances))
-        for value in values
-    ):
-        return None
-    return best
+    tolerance = min(max(tolerances), Fraction(1, 200))  # 0.1 beside 1/15 is another number
+    are_same = (
+        same_answer(value, key) or abs(value - values[best]) <= tolerance for value in values
+    )
+    return best if all(are_same) else None
 
 
 def _read_number(text: str, expected: Answer | None, problem: Problem | None) -> StatedAnswer:

@@ -199,7 +199,8 @@ class LabelReader:
         if is_option and isinstance(expected, Fraction) and abs(expected) > 50 * abs(value):
             # The equation gives the percentage: 30 for "30%".
             return StatedAnswer(value * 100, rounding_tolerance(text.replace("%", "")))
-        if row.problem and asks_for_percent(row.problem):
+        # In Chinese, 30% is always worked out as 0.3, and published scores take no other.
+        if row.problem and row.problem.language == "en" and asks_for_percent(row.problem):
             return stated._replace(value=Compound("percentage", (value,)))
         return stated
 
