@@ -121,3 +121,11 @@ def test_a_rounded_answer_agrees_at_its_own_precision_alone():
 def test_a_ratio_that_is_only_reduced_is_a_division():
     row = row_of("Find the ratio of 425 boys to 300 girls.", equation="425:300=17:12")
     assert (to_text(row.equation), row.answer) == ("N0 / N1", Fraction(17, 12))
+
+
+@pytest.mark.parametrize(
+    "equation", ["8+5=13; check: 13-5=8", "total: 8+5=13", "Step 1: 8+5=13\nVerify: 13-8=5"]
+)
+def test_a_steps_name_is_not_divided_and_a_check_is_no_step(equation):
+    (row,) = dataset_of([{"text": "Add 8 and 5.", "equation": equation}]).rows
+    assert (row.answer, row.reason) == (13, None)

@@ -74,7 +74,7 @@ def pretend_gpu():
 
 
 def _is_on_gpu(tensor):
-    return hasattr(tensor.untyped_storage(), _LABEL)
+    return not tensor.is_mkldnn and hasattr(tensor.untyped_storage(), _LABEL)
 
 
 def _label(tensor):

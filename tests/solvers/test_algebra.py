@@ -98,7 +98,9 @@ def test_another_solver_says_that_it_cannot(tiny):
 
 def test_another_solver_learns_a_linear_equation_rearranged(tiny):
     text = "Taking 5 from a number and multiplying by 4 is like adding 7 and multiplying by 3."
-    spec, labeled, _ = untrained(tiny, "dns", [{"text": text, "equation": "4(x-5)=3(x+7)"}])
+    spec, labeled, _ = untrained(
+        tiny | {"solver.max_length": 30}, "dns", [{"text": text, "equation": "4(x-5)=3(x+7)"}]
+    )
     (example,) = training_examples(labeled, spec)
     assert (
         evaluate(from_tokens(example.targets[0], spec.kind.notation), example.source.values) == 41

@@ -75,7 +75,7 @@ def test_records_reach_a_server_that_was_away_and_its_password_is_kept_nowhere(t
             len(client.get_metric_history(run_id, name))
             for name in ("teacher/loss", "student_1/loss")
         ] == [6, 6]
-        assert len(client.list_artifacts(run_id)) == 4
+        assert len(client.list_artifacts(run_id)) == 5  # with the folder of the rounds
         assert len(client.get_run(run_id).outputs.model_outputs) == 1
 
         commands = (

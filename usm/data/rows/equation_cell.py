@@ -40,7 +40,11 @@ _BETWEEN_STEPS = re.compile(
     r"[;；\n]|→|=>|[.,] (?=[Ff]ind |[Ss]olve for )"
     r"|(?<==)([^=,，]+)(?:,? and |, (?:then |so )?|，|,(?![0-9]{3}\b)(?=[0-9]*[a-z]))(?=[^=]+=)"
 )
-_LEGEND = re.compile(r"\s*[A-Za-z] ?: ?[A-Za-z][^=]{2,}")  # "x: the larger number"
+# A legend such as "x: the larger number" is no step, and nor is a check of the result.
+_LEGEND = re.compile(r"\s*(?:[A-Za-z] ?: ?[A-Za-z][^=]{2,}|(?i:check|verify|检验|验算) ?[:：].*)")
+_STEP_NAME = re.compile(
+    r"(?im)(?:^|(?<=[;；])) *(?!check|verify)(?:step [0-9]+|[a-z]{3,}): (?=[0-9(])"
+)
 _PROPORTION = re.compile(
     " ?[:：∶] ?".join([f"({DECIMAL})", f"({DECIMAL}) ?= ?({DECIMAL})", f"({DECIMAL})"])
 )
@@ -79,6 +83,7 @@ def read_equation(text: str, problem: Problem, answer: Answer | None) -> Written
     if _HYPHENED.search(text):  # a mixed number of the text, such as "2-1/2", is no subtraction
         mixed = {problem.text[quantity.start : quantity.end] for quantity in problem.quantities}
         text = _HYPHENED.sub(lambda hit: hit[0].replace("-", " " if hit[0] in mixed else "-"), text)
+    text = _STEP_NAME.sub("", text) if ": " in text else text  # its colon is no division
     steps = [step for step in _split(text) if not _LEGEND.fullmatch(step)] or [text]
     if len(steps) > 1:
         return _from_statements(_without_numbering(steps), problem, answer)

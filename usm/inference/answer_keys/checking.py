@@ -24,12 +24,12 @@ from usm.inference.promises import Threshold
 
 # The log-odds of a right key, where half of all keys are wrong. `benchmarks/check.py` fits them.
 _WEIGHTS = {
-    "agrees": 3.33,
-    "log-odds of the confidence": 0.65,
-    "differs": 1.24,
-    "confidence": 1.02,
-    "evidence": -0.55,
-    "evidence by confidence": -0.39,
+    "agrees": 3.12,
+    "log-odds of the confidence": 0.73,
+    "differs": 1.12,
+    "confidence": 1.6,
+    "evidence": -0.54,
+    "evidence by confidence": -0.56,
 }
 # The shares of wrong keys that a worksheet may have. Their prior is Beta(0.5, 2).
 _SHARES = np.linspace(0.005, 0.995, 100)[:, None]
