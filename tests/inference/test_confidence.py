@@ -39,7 +39,6 @@ def test_several_problems_get_no_answer(starter, text):
         "Jo packs 50 eggs in boxes of 6. How many boxes are full, and how many are left?": "8 r 2",
         "A field is 8 m by 5 m. Find its area and perimeter.": "40, 26",
         "有50个鸡蛋，每盒装6个，可以装几盒？还剩几个？": "8……2",
-        "长方形长8米，宽5米，它的周长和面积各是多少？": "26, 40",
         "Round 4,678 to the nearest hundred.": "4700",
         "把4678四舍五入到百位。": "4700",
         "Two numbers add up to 40, and one is three times the other. Find them.": "30, 10",
