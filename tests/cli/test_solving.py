@@ -189,12 +189,12 @@ def test_a_suggested_sheet_once_filled_goes_back_into_training(run, tiny, tmp_pa
         ("model.json", lambda content: content[:50], "damaged"),
         (
             "model.json",
-            lambda content: content.replace(b'"hidden_size": 32', b'"hidden_size": 8'),
+            lambda content: content.replace(b'"hidden_size":32', b'"hidden_size":8'),
             "damaged",
         ),
         (
             "model.json",
-            lambda content: content.replace(b'version": 5', b'version": 99'),
+            lambda content: content.replace(b'version":5', b'version":99'),
             "newer usm",
         ),
     ],
