@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import signal
+import sys
 
 import psutil
 import pytest
@@ -14,7 +15,7 @@ import yaml
 from mlflow import MlflowClient
 
 import usm
-from tests.processes import start_usm, two_nodes, wait_until
+from tests.processes import Started, start_usm, two_nodes, wait_until
 from tests.support import EVERY_STAGE, overrides, stage_times
 from usm.storage.location import Location
 from usm.storage.sweep_state import SweepState
@@ -151,3 +152,27 @@ def test_a_sweep_resumes(tiny, tmp_path):
     assert all(trial in done() for trial in earlier)
     assert stage_times(out).items() > finished.items()
     assert [run.info.status for run in mlflow_runs(uri)[1]] == ["FINISHED"] * 6
+
+
+_LEAVES_GARBAGE = """
+import threading
+from usm.cluster.startup import ray_session
+from usm.observer import Observer
+
+def discard_in_cycles(references):
+    while references:
+        cycle = [references.pop()]
+        cycle.append(cycle)
+        [[] for _ in range(1000)]  # enough to start a collection
+
+with ray_session(Observer(), verbose=False):
+    import ray
+    references = [ray.ObjectRef.from_random() for _ in range(200_000)]
+    threading.Thread(target=discard_in_cycles, args=[references], daemon=True).start()
+print("the driver goes on")
+"""
+
+
+def test_a_driver_outlives_ray_while_another_thread_collects_its_garbage(tmp_path):
+    with Started(tmp_path, sys.executable, "-c", _LEAVES_GARBAGE) as driver:
+        assert "the driver goes on" in driver.finish()

@@ -4,6 +4,7 @@ Ray reads some of these variables when it is imported, so this file imports it l
 """
 
 import atexit
+import gc
 import logging
 import os
 import secrets
@@ -79,7 +80,6 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[bool]:
     local = _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
     for name, value in (_EVERYWHERE if joins else _EVERYWHERE | local).items():
         os.environ.setdefault(name, value)
-    import ray
 
     options: dict[str, Any] = {
         "log_to_driver": verbose,
@@ -93,13 +93,31 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[bool]:
         stack.enter_context(warnings.catch_warnings())
         if not verbose:
             warnings.filterwarnings("ignore", module="ray")
-        stack.callback(ray.shutdown)
+        stack.callback(_shut_down)
         with observer.task("joining Ray" if joins else "starting Ray"), keeping_sigterm():
             if joins:
                 _join(options)
             else:
                 _start_locally(options, scratch)
         yield joins
+
+
+def _shut_down() -> None:
+    """Shut Ray down, with the garbage collector paused.
+
+    Tune leaves object references in cycles, and any thread may collect them, such as MLflow's.
+    If one is freed while Ray shuts down, Ray ends the process on the spot.
+    """
+    import ray
+
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        gc.collect()  # Ray's own thread may collect even while the collector is paused
+        ray.shutdown()
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _leave_job_folder() -> None:
