@@ -12,6 +12,7 @@ TUNE_CONFIGS = Path(__file__).parents[2] / "tune_configs"
 PARTS = {
     "gts": "GTS at 25% in Tables 1, 3 and 4",
     "solvers": "the other solvers at 25% in Table 1",
+    "baselines": "FixMatch and Mean Teacher, with GTS at 25%",
     "ratios": "the rest of Table 1",
     "seeds": "two more seeds of `gts`",
     "mawps": "Table 2",
@@ -20,6 +21,7 @@ PARTS = {
 }
 SOLVERS = ("GTS", "DNS", "GRAPH2TREE", "GROUP_ATT", "S_ALIGNED")
 PRINTED, CORRECTED = "variance", "relative_variance"
+BASELINES = {"fixmatch": "FixMatch", "mean_teacher": "Mean Teacher"}  # by `loss.name`
 
 _SMALL = ["preset=paper-small", "promotion=always", "control=true", "data.phrases=neighbours"]
 # A quarter of MAWPS is six batches, for which the preset's steps would be hundreds of epochs.
@@ -44,6 +46,7 @@ class Cell(NamedTuple):
         ratio, fold = settings["data.label_ratio"], FOLD.search(settings["data.train"])
         is_supervised = settings["rounds"] == 0 or ratio == 1
         method, _ = method_name("teacher" if is_supervised else "final", settings, {})
+        method = method.replace(" with ", "-")  # a loss is a recipe, as in `GTS-fixmatch`
         measure = "" if is_supervised else settings["selection.measure"]
         repeat = int(fold[0][-1]) if fold else settings["seed"]
         return cls(dataset_name(settings), method, measure, ratio, repeat)
@@ -61,6 +64,8 @@ class Cell(NamedTuple):
     def part(self) -> str:
         if self.data == "MAWPS":
             return "mawps"
+        if self.recipe in BASELINES:
+            return "baselines"
         if (self.solver, self.ratio) == ("GTS", 0.25):
             return "seeds" if self.repeat else "gts"
         if self.measure == CORRECTED or self.recipe not in ("", "USM"):
@@ -85,6 +90,10 @@ def planned(data_dir: str = "data") -> dict[Cell, Flat]:
                 settings |= _FOR_MAWPS
             if cell.solver in SOLVERS and (cell.part in ("seeds", "mawps") or cell.repeat == 0):
                 cells.setdefault(cell, settings)
+    usm = Cell("Math23K", "GTS-USM", PRINTED, 0.25, 0)
+    for loss in BASELINES:
+        changes = {"loss.name": loss, "selection.strategy": "all", "reward.alpha": 0}
+        cells[usm._replace(method=f"GTS-{loss}")] = cells[usm] | changes
     return dict(sorted(cells.items(), key=lambda item: _place(item[0])))
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import matplotlib
 
-from benchmarks.paper.cells import CORRECTED, PARTS, PRINTED, SOLVERS, planned
+from benchmarks.paper.cells import BASELINES, CORRECTED, PARTS, PRINTED, SOLVERS, planned
 from benchmarks.paper.claims import by_cell, claims, difference, matching
 from benchmarks.paper.trials import add_trials, lead, read_trials, still_to_run
 from usm.report.drawing import Plot, as_svg
@@ -85,6 +85,15 @@ def main_table(trials, data):
         if rows
         else "Not run."
     )
+
+
+def baselines(trials):
+    rows = []
+    for loss, name in BASELINES.items():
+        if cells := matching(trials, recipe=loss):
+            gains = [gain(trials, cells, other) for other in ("teacher", "control", "USM")]
+            rows.append([name, percent(mean(trials, cells, "final_answer")), *gains])
+    return table(["GTS at 25%", "Answer", "Over its teacher", "Over its control", "Over USM"], rows)
 
 
 def ablations(trials):
@@ -194,7 +203,7 @@ def rebuilt(text, rows):
     for data, plot in plots(trials).items():
         blocks[data] += f"\n\n![{plot.title}]({plot_file(data).name})"
     blocks |= {"claims": verdicts(trials), "ablations": ablations(trials)}
-    blocks |= {"search": search(rows), "progress": progress(rows)}
+    blocks |= {"baselines": baselines(trials), "search": search(rows), "progress": progress(rows)}
     return re.sub(
         r"<!-- (\w+) -->\n.*?<!-- end -->",
         lambda block: f"<!-- {block[1]} -->\n\n{blocks[block[1]]}\n\n<!-- end -->",
