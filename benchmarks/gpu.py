@@ -28,10 +28,10 @@ from usm.experiment.preparation import prepare, read_sources, reader
 from usm.experiment.request import Request
 from usm.experiment.run_folder import open_run
 from usm.method.labels import training_examples
+from usm.method.stages.store import StageStore
 from usm.nn.precision import mixed_products
 from usm.nn.pretrained.checkpoint import transformers
 from usm.observer import Observer
-from usm.stages.store import StageStore
 from usm.storage.output import RESULTS, Output
 from usm.storage.results import read_result
 from usm.training.backend import InlineBackend

@@ -15,11 +15,11 @@ from tests.support import LEARNING, generated, read_lines, stage_times, usm_comm
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
 from usm.method.stages.features import FeatureCache
+from usm.method.stages.store import StageStore
 from usm.nn.pretrained.checkpoint import fetch_pretrained, transformers
 from usm.nn.pretrained.features import FrozenEncoder, freeze
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
-from usm.stages.store import StageStore
 from usm.storage.location import Location
 
 

@@ -15,9 +15,9 @@ from usm.evaluation.metrics import Grade, accuracies, grade_all, rounded_accurac
 from usm.hashing import fingerprint
 from usm.inference.decoding import Solution
 from usm.inference.origin import Origin
+from usm.method.stages.keys import key
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.training import TrainedModel
-from usm.stages.keys import key
 from usm.storage.location import Files
 from usm.storage.results import Assessment, right_file
 

@@ -31,9 +31,9 @@ from usm.method.cross_fit import FOLDS, Branch, cross_fit, fold_branches, train_
 from usm.method.pipeline import Pipeline
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.runner import StageRunner
+from usm.method.stages.store import StageStore
 from usm.method.untrained import teacher_spec
 from usm.observer import Observer
-from usm.stages.store import StageStore
 from usm.storage.location import Location
 from usm.storage.results import CONFIG, MODEL, RESULT
 from usm.training.backend import InlineBackend

@@ -26,10 +26,10 @@ from usm.method.pipeline import Pipeline
 from usm.method.rounds import train_rounds
 from usm.method.stages.inputs import Inputs
 from usm.method.stages.runner import StageRunner
+from usm.method.stages.store import StageStore
 from usm.method.stages.training import TrainedModel
 from usm.observer import Observer
 from usm.report.review import review_page
-from usm.stages.store import StageStore
 from usm.storage.location import Files, json_file
 from usm.storage.migrations import RESULT_VERSION
 from usm.storage.objectives import METRICS, OBJECTIVE, OUTCOMES, objective_metrics, outcomes_file

@@ -23,12 +23,12 @@ from usm.experiment.run_folder import open_run
 from usm.interrupts import first_on_sigterm
 from usm.method.pretraining.stage import pretrain
 from usm.method.stages.runner import StageRunner
+from usm.method.stages.store import StageStore
 from usm.method.untrained import checked_encoder
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
 from usm.observer import Observer
 from usm.report.page import write_run_page
-from usm.stages.store import StageStore
 from usm.storage.location import Location
 from usm.storage.output import RESULTS, Output
 from usm.storage.results import CONFIG, LOCK, MODEL, PAGE, RESULT, Result, read_result

@@ -10,9 +10,9 @@ from usm.credentials import without_credentials
 from usm.data.rows.proposals import MODEL_LABELLED
 from usm.data.splits.sources import Sources, fingerprints_of
 from usm.experiment.preparation import Prepared
+from usm.method.stages.keys import key
 from usm.method.untrained import start_hash
 from usm.nn.spec import SolverSpec
-from usm.stages.keys import key
 from usm.storage.migrations import current_settings
 from usm.tracking.run_log import Record
 from usm.version import __version__

@@ -25,8 +25,8 @@ from usm.inference.predictor import Beams, ModelParts, Predictor
 from usm.method.early_ending import moments_ending_early
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
 from usm.method.pseudo_labels import SCHEMA, PseudoLabel, Scores, score_batch
-from usm.method.stage_keys import scores_key, valid_scores_key
 from usm.method.stages.inputs import Inputs
+from usm.method.stages.keys import scores_key, valid_scores_key
 from usm.method.stages.runner import SOLVED_AT_ONCE
 from usm.method.stages.training import TrainedModel
 from usm.method.strategies import Numbers

@@ -15,8 +15,8 @@ from usm.method.proposals import overruling
 from usm.method.pseudo_labels import Scores, scores_at
 from usm.method.rewards import pseudo_examples
 from usm.method.selection import Selection
-from usm.method.stage_keys import control_key, student_key
 from usm.method.stages.inputs import Inputs
+from usm.method.stages.keys import control_key, student_key
 from usm.method.stages.training import TrainedModel, epochs_for, train_solver
 from usm.method.untrained import with_frequent_symbols
 from usm.nn.spec import SolverSpec

@@ -13,8 +13,8 @@ from usm.errors import SettingsError
 from usm.experiment.notes import holdings, notes_on
 from usm.experiment.preparation import cached_reader, prepare
 from usm.experiment.request import Fingerprint, Request
+from usm.method.stages.keys import key
 from usm.observer import Observer
-from usm.stages.keys import key
 from usm.storage.location import Location
 from usm.storage.sweep_state import SweepState, Trial
 from usm.sweeps.plan import Cell, Plan

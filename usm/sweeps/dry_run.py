@@ -13,7 +13,7 @@ from usm.experiment.notes import notes_on
 from usm.experiment.preparation import cached_reader, fitted_to_language
 from usm.hashing import fingerprint
 from usm.method.cross_fit import fold_count
-from usm.method.stage_keys import shared_keys
+from usm.method.stages.keys import shared_keys
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
 from usm.observer import Observer

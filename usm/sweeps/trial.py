@@ -15,8 +15,8 @@ from usm.experiment.experiment import Experiment, stage_runner
 from usm.experiment.preparation import prepare
 from usm.experiment.request import Request
 from usm.experiment.run_folder import open_run
+from usm.method.stages.store import StageStore
 from usm.observer import Advance, Observer, progress_lines
-from usm.stages.store import StageStore
 from usm.storage.location import Location
 from usm.storage.output import Output
 from usm.training.backend import Backend, InlineBackend

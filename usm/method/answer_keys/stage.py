@@ -22,10 +22,10 @@ from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols, survey
 from usm.inference.predictor import ModelParts
 from usm.method.answer_keys.doubts import rank, wrong_shares
 from usm.method.labels import Label
+from usm.method.stages.keys import key
 from usm.method.stages.runner import StageRunner
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import frequent_constants, frequent_operators
-from usm.stages.keys import key
 from usm.storage.location import Files, json_file
 from usm.training.backend import SHARD_SIZE
 

@@ -14,8 +14,8 @@ from usm.equations.tree import fill
 from usm.evaluation.metrics import share
 from usm.hashing import derive_seed
 from usm.method.paraphraser.network import ParaphraserSpec, paraphrase_pair
-from usm.method.stage_keys import paraphraser_key
 from usm.method.stages.inputs import Inputs
+from usm.method.stages.keys import paraphraser_key
 from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Files
 from usm.training.job import TrainingExample, TrainingJob

@@ -15,7 +15,7 @@ from usm.data.text.problem import Problem
 from usm.errors import DataError
 from usm.hashing import derive_seed
 from usm.method.pretraining.corruption import IGNORED, Clauses, Special, attention_mask, make_sample
-from usm.method.stage_keys import pretraining_key
+from usm.method.stages.keys import pretraining_key
 from usm.method.stages.runner import StageRunner
 from usm.nn.layers import padded
 from usm.nn.pretrained.checkpoint import Pretrained, configuration, transformers

@@ -1,1 +1,1 @@
-"""What the stages share: their inputs, their running, and their stored outputs."""
+"""What all stages share: their inputs, their keys, their running and their stored outputs."""

@@ -19,11 +19,11 @@ from numpy.typing import NDArray
 from usm.data.splits.pool import in_batches
 from usm.data.text.problem import Problem
 from usm.errors import UsmError
+from usm.method.stages.keys import key as key_of
+from usm.method.stages.store import StageStore
 from usm.nn.pretrained.features import FrozenEncoder
 from usm.nn.pretrained.subwords import masked_text
 from usm.nn.spec import SolverSpec
-from usm.stages.keys import key as key_of
-from usm.stages.store import StageStore
 from usm.storage.location import Files, Location, json_file
 from usm.training.backend import SHARD_SIZE, Start
 

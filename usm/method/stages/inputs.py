@@ -24,7 +24,7 @@ from usm.method.answer_keys.stage import ReadKeys, read_keys, symbols_for
 from usm.method.labels import Label, learnable_examples
 from usm.method.pretraining.stage import pretrain
 from usm.method.prior import learn_prior
-from usm.method.stage_keys import prior_key, teacher_key
+from usm.method.stages.keys import prior_key, teacher_key
 from usm.method.stages.parsing import phrases_of
 from usm.method.stages.runner import StageRunner
 from usm.method.untrained import (

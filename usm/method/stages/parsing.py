@@ -8,8 +8,8 @@ import pyarrow
 from usm.data.splits.pool import Pool, in_batches
 from usm.data.text.phrases import Phrases, find_phrases
 from usm.data.text.problem import Problem
+from usm.method.stages.keys import key
 from usm.method.stages.runner import StageRunner
-from usm.stages.keys import key
 from usm.training.backend import SHARD_SIZE
 
 _SCHEMA = pyarrow.schema({"phrases": pyarrow.list_(pyarrow.list_(pyarrow.string()))})

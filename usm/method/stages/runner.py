@@ -16,10 +16,10 @@ from usm.data.splits.pool import in_batches
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts, problems_of, start_predictor
 from usm.method.stages.features import FeatureCache
+from usm.method.stages.store import StageStore
 from usm.method.stages.tables import StoredTable
 from usm.nn.spec import SolverSpec
 from usm.observer import LogMetrics, Observer, Progress
-from usm.stages.store import StageStore
 from usm.storage.location import Files
 from usm.training.backend import SHARD_SIZE, Backend, InlineBackend, Shard, Start
 from usm.training.batches import share_of

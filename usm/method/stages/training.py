@@ -12,8 +12,8 @@ from usm.evaluation.metrics import accuracies, grade_all, share
 from usm.hashing import derive_seed
 from usm.inference.predictor import ModelParts
 from usm.method.labels import training_examples
-from usm.method.stage_keys import validation_key
 from usm.method.stages.inputs import Inputs, LabelCounts
+from usm.method.stages.keys import validation_key
 from usm.nn.spec import SolverSpec
 from usm.storage.location import Files
 from usm.training.job import TrainingExample, TrainingJob

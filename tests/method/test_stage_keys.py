@@ -11,8 +11,8 @@ from tests.support import STORED, usm_command
 from usm.config.settings import TrainingSettings
 from usm.experiment.preparation import prepare
 from usm.experiment.request import Request
+from usm.method.stages.keys import key
 from usm.observer import Observer
-from usm.stages.keys import key
 from usm.storage.location import Location
 from usm.storage.sweep_state import SweepState, Trial
 from usm.sweeps.cells import enter_cells, read_cells

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import usm
+from usm.method.stages.keys import REVISIONS
 from usm.method.stages.tables import StoredTable
-from usm.stages.keys import REVISIONS
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("revisions")]
 

@@ -1,18 +1,50 @@
-"""What decides each stage of the method. Work is reused wherever its key comes out the same."""
+"""What decides each stage. Work is reused wherever its key comes out the same."""
 
 from collections.abc import Sequence
 
 from usm.config.registry import LOSSES, REWARDS, SOLVERS
-from usm.config.settings import DECODING_ALONE, STUDENTS_ALONE, Config
+from usm.config.settings import DECODING_ALONE, STUDENTS_ALONE, Config, Section
 from usm.data.splits.streams import streams_fingerprint
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import phrase_source
 from usm.data.text.problem import Problem
+from usm.data.text.reading_options import REVISION as READER_REVISION
+from usm.hashing import fingerprint
 from usm.method.untrained import start_hash
 from usm.nn.pretrained.checkpoint import Pretrained
 from usm.nn.spec import SolverSpec
-from usm.stages.keys import key, without
 from usm.training.job import TrainingExample
+
+REVISIONS = {
+    "features": 3,
+    "phrases": 1,
+    "symbols": 2,
+    "search": 3,
+    "wrong_keys": 2,
+    "pretraining": 1,
+    "teacher": 2,
+    "prior": 1,
+    "paraphraser": 2,
+    "validation": 4,
+    "scores": 4,
+    "valid_scores": 4,
+    "student": 4,
+    "control": 1,
+    "test": 4,
+    "run": 1,
+    "cell": 1,
+}
+"""Raise a stage's revision when the same key would give another result, as after a change to its
+code or to a default that it reads."""
+
+
+def key(kind: str, *inputs: object) -> str:
+    """Settings count only where they differ from their defaults, so a new one changes no key."""
+    values = [
+        value.model_dump(exclude_defaults=True) if isinstance(value, Section) else value
+        for value in inputs
+    ]
+    return f"{kind}-{fingerprint(REVISIONS[kind], READER_REVISION, *values)}"
 
 
 def pretraining_key(config: Config, start: Pretrained, corpus: Sequence[Problem]) -> str:
@@ -28,7 +60,7 @@ def teacher_key(config: Config, data: TrainingData, untrained: SolverSpec) -> st
         if config.pretraining.epochs:
             encoder = pretraining_key(config, pretrained, data.corpus)
     problems = (_labels(config, data), streams_fingerprint(data.streams))
-    training = without(config.training, "start_from", *STUDENTS_ALONE)
+    training = _without(config.training, "start_from", *STUDENTS_ALONE)
     return key("teacher", problems, encoder, training, config.seed, *_solver(config))
 
 
@@ -73,7 +105,7 @@ def student_key(
 ) -> str:
     """`places` are the pool's problems that it learns, and `proposed` the proposals among them."""
     learned = [(example.source.text, example.targets, example.weights) for example in proposed]
-    training = without(config.training, "start_from")
+    training = _without(config.training, "start_from")
     plugins = REWARDS.source_hash(config.reward.name), LOSSES.source_hash(config.loss.name)
     method = (config.reward, config.loss, plugins)
     return key("student", network, scores, places, learned, *method, training, epochs)
@@ -81,7 +113,7 @@ def student_key(
 
 def control_key(config: Config, earlier: str, number: int, epochs: int) -> str:
     """`earlier` is the key of the teacher, or of the control of the round before."""
-    return key("control", earlier, number, without(config.training, "start_from"), epochs)
+    return key("control", earlier, number, _without(config.training, "start_from"), epochs)
 
 
 def shared_keys(config: Config, data: TrainingData, untrained: SolverSpec) -> dict[str, str | None]:
@@ -107,6 +139,12 @@ def _labels(config: Config, data: TrainingData) -> object:
 
 def _solver(config: Config) -> tuple[object, ...]:
     """Decoding leaves the weights alone, and an encoder or a saved model counts by its contents."""
-    settings = without(config.solver, *DECODING_ALONE, "pretrained", "features")
+    settings = _without(config.solver, *DECODING_ALONE, "pretrained", "features")
     plugin = SOLVERS.source_hash(config.solver.name)
     return settings, plugin, start_hash(config), config.compute.train_workers
+
+
+def _without(section: Section, *names: str) -> Section:
+    """Put these settings back to their defaults, which takes them out of a key."""
+    defaults = type(section)()
+    return section.model_copy(update={name: getattr(defaults, name) for name in names})
