@@ -5,9 +5,20 @@ import json
 import pytest
 
 import usm
-from tests.support import as_lines, generated
+from tests.support import as_lines, generated, split_of
+from usm.config.loading import load_config
+from usm.experiment.cost import Estimator
 
 ROWS = generated(90)
+
+
+def test_a_loss_that_searches_at_every_step_is_priced_by_its_beams(tiny):
+    estimator, parts = Estimator(), split_of(load_config(tiny).data, train=ROWS)
+    plain, noisy, one_beam, three_beams = (
+        sum(estimator.cost(load_config(tiny | {"loss.name": name}), parts).seconds.values())
+        for name in ("pseudo_labels", "noisy_student", "fixmatch", "mean_teacher")
+    )
+    assert plain == noisy < one_beam < three_beams
 
 
 @pytest.mark.slow

@@ -38,7 +38,7 @@ from usm.inference.answer_keys.evidence import is_slip
 from usm.inference.answer_keys.symbols import AnswerKey, SearchSymbols, survey, task_of
 from usm.inference.decoding import Solution
 from usm.inference.model_files import read_model
-from usm.method.stages.training import epochs_for
+from usm.method.branches import epochs_for
 from usm.report.summary import verdict
 from usm.storage.location import Location
 from usm.training.batches import share_of

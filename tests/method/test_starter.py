@@ -25,11 +25,13 @@ from usm.config.students import student_config
 from usm.data.corpora.story_corpus import questions
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import REVISION
+from usm.experiment.preparation import prepare, read_sources, reader
 from usm.inference.model_files import STARTERS, read_model
 from usm.nn.pretrained.checkpoint import fetch_pretrained
 from usm.nn.pretrained.word_vectors import with_word_vectors
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import Vocabulary
+from usm.observer import Observer
 from usm.serving.app import create_app
 
 ANSWERS = {
@@ -156,6 +158,19 @@ def test_a_bank_in_a_third_language_starts_from_random_weights_and_says_so(tmp_p
     assert said.count("The starter reads English and Chinese alone") == 1
     own = load_config({"data.train": tmp_path / "es.jsonl", "training.start_from": None})
     assert load_config(yaml.safe_load(said)) == own
+
+
+def test_a_bank_in_a_third_language_gets_no_english_text_unless_it_is_asked_for(tmp_path):
+    story = "Ana tiene {} manzanas y compra {} más en el mercado. ¿Cuántas manzanas tiene ahora?"
+    rows = [{"text": story.format(n, n + 1), "equation": f"{n}+{n + 1}"} for n in range(2, 30)]
+    best = {"data.train": written(tmp_path / "es.jsonl", rows), "preset": "best"}
+
+    def streams(settings):
+        config = load_config(best | settings)
+        return prepare(config, read_sources(config.data, reader(Observer()))).split.training.streams
+
+    assert streams({}) == streams({"training.start_from": None}) == {}
+    assert streams({"data.variants": 3}).keys() == {"variant"}
 
 
 @pytest.mark.slow

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import yaml
@@ -10,9 +11,9 @@ import yaml
 from usm.config.dotted import Flat, flatten, nest, parse_overrides, setting_keys, validate
 from usm.config.presets import FOR_MANY_LABELS, MANY_LABELS, PRESET_KEYS, PRESETS, preset_values
 from usm.config.registry import LOSSES, REWARDS, SOLVERS, STRATEGIES
-from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, STARTER, Config
+from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, STARTER, Config, SolverSettings
 from usm.config.start_model import SHAPE, default_start, model_json, names_starter, start_shape
-from usm.config.students import checked_student, student_config
+from usm.config.students import student_config
 from usm.credentials import without_credentials
 from usm.errors import SettingsError
 from usm.storage.location import Location
@@ -43,7 +44,6 @@ _CHOOSING_START = ("pretraining.epochs", "training.word_vectors", *_SHAPE_KEYS)
 # A file with all of these keys is a saved `config.yaml`, of this release or an earlier one.
 _ALWAYS_SAVED = {"preset", "solver.name", *PRESETS["paper"]}
 _ALWAYS_SAVED -= {"training.least_pool_passes", "selection.measure"}
-_PLAIN = ("default", "gts")
 _LABEL_RATIO = "data.label_ratio"
 _DEMO: Flat = {_LABEL_RATIO: 0.25}
 
@@ -85,7 +85,8 @@ def load_config(
             settings[key] = Location.of(encoder).address
     config = _with_options(validate(Config, nest(settings)))
     _check_combination(config, shape)
-    config = checked_student(config)
+    student = validate(SolverSettings, config.student, "student.")
+    config = config.changed({"student": student.model_dump(exclude_unset=True)})
     try:
         if config.student:
             _check_combination(_with_options(student_config(config)), {})
@@ -94,26 +95,32 @@ def load_config(
     return config.with_given(named)
 
 
-def from_random_weights(config: Config) -> Config:
-    """Return the settings that `training.start_from=null` would have given."""
-    saved = flatten(config.model_dump()) | {GIVEN: config.given}
-    return load_config(overridden(saved, {_START: None}))
+def for_third_language(config: Config) -> Config:
+    """Leave out the starter, and the stories and variants that the user did not ask for.
+
+    All three are in English or Chinese.
+    """
+    if config.training.start_from == STARTER:
+        saved = flatten(config.model_dump()) | {GIVEN: config.given}
+        config = load_config(overridden(saved, {_START: None}))
+    return _unless_given(config, {"data.generated": 0, "data.variants": 0})
 
 
 def fitted_to_labels(config: Config, equations: int) -> Config:
     """Speed up the default training from random weights if it is long. The user's values stay."""
-    settings = flatten(config.model_dump())
-    others = (_START, "training.word_vectors", "solver.features")
-    is_plain = not (config.student or any(settings[key] for key in others))
-    if equations < MANY_LABELS or not is_plain or (config.preset, config.solver.name) != _PLAIN:
+    training, solver = config.training, config.solver
+    has_more = config.student or training.start_from or training.word_vectors or solver.features
+    if equations < MANY_LABELS or has_more or (config.preset, solver.name) != ("default", "gts"):
         return config
+    return _unless_given(config, FOR_MANY_LABELS)
+
+
+def _unless_given(config: Config, changes: Flat) -> Config:
+    """Change those of the settings that the user has left to the preset."""
+    settings = flatten(config.model_dump())
     implied = implied_settings(settings)
-    changes = {
-        key.removeprefix("training."): value
-        for key, value in FOR_MANY_LABELS.items()
-        if key not in config.given and settings[key] == implied[key]
-    }
-    return config.model_copy(update={"training": config.training.model_copy(update=changes)})
+    left = (key for key in changes if key not in config.given and settings[key] == implied[key])
+    return config.changed({key: changes[key] for key in left})
 
 
 def _is_demo(settings: Flat) -> bool:
@@ -202,9 +209,8 @@ def read_settings_file(source: str | os.PathLike[str] | None) -> dict[str, Any]:
     try:
         content = yaml.safe_load(Location.of(source).read())
     except yaml.YAMLError as error:
-        raise SettingsError(
-            f"{source} is not valid YAML: {' '.join(str(error).split())}"
-        ) from error
+        cause = " ".join(str(error).split())
+        raise SettingsError(f"{source} is not valid YAML: {cause}") from error
     if not isinstance(content, dict | None):
         raise SettingsError(f"{source} must hold settings, such as `seed: 1`.")
     return content or {}
@@ -227,67 +233,54 @@ def is_setting(key: str) -> bool:
 def _with_options(config: Config) -> Config:
     """Check each plug-in's options and fill in its defaults, so that a saved run spells all out."""
     for group, registry in _PLUGINS.items():
-        part, key = registry.setting.split(".")
-        section = getattr(config, part)
-        name = getattr(section, key)
+        name, given = attrgetter(registry.setting, group)(config)
         schema = registry.options(name)
         if schema and schema.model_fields:
-            options = validate(schema, section.options, f"{group}.").model_dump(mode="json")
-            config = config.model_copy(
-                update={part: section.model_copy(update={"options": options})}
-            )
-        elif section.options:
-            raise SettingsError(
-                f"{registry.setting}={name} has no options. "
-                f"Remove {group}.{next(iter(section.options))}."
-            )
+            options = validate(schema, given, f"{group}.").model_dump(mode="json")
+            config = config.changed({group: options})
+        elif given:
+            key = f"{group}.{next(iter(given))}"
+            raise SettingsError(f"{registry.setting}={name} has no options. Remove {key}.")
     return config
 
 
 def _check_combination(config: Config, shape: Flat) -> None:
+    if conflict := next(_conflicts(config, shape), None):
+        raise SettingsError(conflict)
+
+
+def _conflicts(config: Config, shape: Flat) -> Iterator[str]:
+    """`shape` are the settings that the model of `training.start_from` fixes."""
     settings, defaults = flatten(config.model_dump()), flatten(Config().model_dump())
+    solver, pretraining = config.solver, config.pretraining
     for key, value in shape.items():
         if settings.get(key) != value:
-            raise SettingsError(
-                f"{key}={settings.get(key)}, but the model of training.start_from has {value}. "
-                f"Leave {key} unset."
-            )
+            fixed = f"the model of training.start_from has {value}"
+            yield f"{key}={settings.get(key)}, but {fixed}. Leave {key} unset."
     if shape and config.training.word_vectors:
-        raise SettingsError("training.start_from has its own words. Unset training.word_vectors.")
-    if config.training.word_vectors and config.solver.name in PRETRAINED_SOLVERS:
-        raise SettingsError(
-            f"solver.name={config.solver.name} has its own words. Unset training.word_vectors."
-        )
-    if shape and config.pretraining.epochs:
-        raise SettingsError("training.start_from has its own encoder. Set pretraining.epochs=0.")
+        yield "training.start_from has its own words. Unset training.word_vectors."
+    if config.training.word_vectors and solver.name in PRETRAINED_SOLVERS:
+        yield f"solver.name={solver.name} has its own words. Unset training.word_vectors."
+    if shape and pretraining.epochs:
+        yield "training.start_from has its own encoder. Set pretraining.epochs=0."
     if config.calibration_folds == 1:
-        raise SettingsError("calibration_folds=1 leaves no label to train on. Use 0, or 2 or more.")
+        yield "calibration_folds=1 leaves no label to train on. Use 0, or 2 or more."
     if config.data.equation_ratio < 1 and not config.data.use_answers:
-        raise SettingsError(
+        yield (
             "data.equation_ratio leaves answer keys, which data.use_answers=false ignores. "
             "Set data.use_answers=true, or hide whole labels with data.label_ratio."
         )
     for key, solvers in ONLY_FOR.items():
-        if settings[key] != defaults[key] and config.solver.name not in solvers:
-            raise SettingsError(
-                f"{key} needs solver.name={' or '.join(solvers)}, not {config.solver.name}."
-            )
-    if config.solver.features and config.solver.name in PRETRAINED_SOLVERS:
-        raise SettingsError(
-            f"solver.name={config.solver.name} has its own encoder. Unset solver.features."
-        )
-    if config.solver.feature_layers and not config.solver.features:
-        raise SettingsError("solver.feature_layers needs solver.features. Name an encoder there.")
-    pretraining = config.pretraining
-    if not (
-        pretraining.masked_tokens or pretraining.word_structure or pretraining.sentence_structure
-    ):
-        raise SettingsError(
-            "Every pretraining objective is off. Turn one on, such as pretraining.masked_tokens."
-        )
-    if config.rounds and config.selection.passes_needed and config.solver.dropout == 0:
-        raise SettingsError(
-            "solver.dropout=0 leaves no uncertainty to measure. Raise it, or set rounds=0."
-        )
+        if settings[key] != defaults[key] and solver.name not in solvers:
+            yield f"{key} needs solver.name={' or '.join(solvers)}, not {solver.name}."
+    if solver.features and solver.name in PRETRAINED_SOLVERS:
+        yield f"solver.name={solver.name} has its own encoder. Unset solver.features."
+    if solver.feature_layers and not solver.features:
+        yield "solver.feature_layers needs solver.features. Name an encoder there."
+    has_structure = pretraining.word_structure or pretraining.sentence_structure
+    if not (pretraining.masked_tokens or has_structure):
+        yield "Every pretraining objective is off. Turn one on, such as pretraining.masked_tokens."
+    if config.rounds and config.selection.passes_needed and solver.dropout == 0:
+        yield "solver.dropout=0 leaves no uncertainty to measure. Raise it, or set rounds=0."
     if config.compute.backend == "inline" and config.compute.train_workers > 1:
-        raise SettingsError("compute.train_workers above 1 needs compute.backend=ray.")
+        yield "compute.train_workers above 1 needs compute.backend=ray."

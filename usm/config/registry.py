@@ -39,6 +39,10 @@ class Registry:
     def load(self, name: str) -> Any:
         return _resolved(self.built_in[name]) if name in self.built_in else _load(self, name)
 
+    def build(self, name: str, options: Mapping[str, Any], *arguments: object) -> Any:
+        kind = self.load(name)
+        return kind(kind.Options.model_validate(options), *arguments)
+
     def options(self, name: str) -> Any:
         """Return the class's `Options`, or None where that is known without importing it."""
         has_none = name in self.built_in and name not in self.with_options

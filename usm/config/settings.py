@@ -1,6 +1,6 @@
 """Every setting of a run. The defaults here are `preset=default`'s from random weights."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -314,6 +314,12 @@ class LossSettings(Section):
     options: dict[str, Any] = {}
     """That loss's [own settings](plugins.md#a-loss), such as `loss.options.noise=0.3`."""
 
+    @property
+    def beams_searched(self) -> int:
+        """Two of the losses make their own labels, by a search at every step."""
+        is_searching = self.name in ("fixmatch", "mean_teacher")
+        return int(self.options.get("beam_size", 1)) if is_searching else 0
+
 
 class ParaphraserSettings(Section):
     hidden_size: int | None = Field(default=None, ge=8, le=8192)
@@ -409,6 +415,16 @@ class Config(Section):
     def with_given(self, keys: Iterable[str]) -> Self:
         config = self.model_copy()
         config._given = tuple(sorted(set(keys)))
+        return config
+
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        """Return a copy with these values, by dotted key. They are not validated."""
+        config = self
+        for key, value in changes.items():
+            section, _, name = key.rpartition(".")
+            if section:
+                name, value = section, getattr(config, section).model_copy(update={name: value})
+            config = config.model_copy(update={name: value})
         return config
 
     def __eq__(self, other: object) -> bool:

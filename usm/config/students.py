@@ -2,14 +2,8 @@
 
 from usm.config.dotted import Flat, flatten, nest, validate
 from usm.config.presets import preset_values
-from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, Config, SolverSettings
+from usm.config.settings import ONLY_FOR, PRETRAINED_SOLVERS, Config
 from usm.config.start_model import shape_of
-
-
-def checked_student(config: Config) -> Config:
-    """Return the settings with each `student.*` value as its `solver.*` key would have it."""
-    solver = validate(SolverSettings, config.student, "student.")
-    return config.model_copy(update={"student": solver.model_dump(exclude_unset=True)})
 
 
 def student_config(config: Config) -> Config:

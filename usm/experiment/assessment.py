@@ -1,32 +1,28 @@
 """Scores a run's models on its test problems, all under one decoding, and compares them."""
 
-import json
 from collections.abc import Mapping
 from itertools import compress
 from typing import Any, cast
 
 import numpy as np
 
-from usm.data.rows.row import Row
 from usm.data.splits.split import Split
 from usm.evaluation.analysis import analyse
 from usm.evaluation.intervals import paired_interval
 from usm.evaluation.metrics import Grade, accuracies, grade_all, rounded_accuracy
+from usm.experiment.label_sources import LABEL_SOURCES
 from usm.hashing import fingerprint
 from usm.inference.decoding import Solution
 from usm.inference.origin import Origin
+from usm.inference.recalibration import Answered
 from usm.method.stages.keys import key
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.training import TrainedModel
-from usm.storage.location import Files
-from usm.storage.results import Assessment, right_file
+from usm.storage.results import Assessment
 
-_GAINS = {
-    "gain": ("final", "teacher"),
-    "gain_over_control": ("final", "control"),
-    "gain_from_proposals": ("final", "without_proposals"),
-    "gain_from_keys": ("teacher", "without_keys"),
-    "gain_from_added": ("teacher", "without_added"),
+_GAINS = {"gain": ("final", "teacher"), "gain_over_control": ("final", "control")} | {
+    f"gain_from_{source.name}": (source.learner, f"without_{source.name}")
+    for source in LABEL_SOURCES
 }
 
 
@@ -38,64 +34,68 @@ class Evaluator:
     """
 
     def __init__(self, parts: Split, runner: StageRunner, origin: Origin) -> None:
-        self.parts, self.runner = parts, runner
+        self._parts, self._runner = parts, runner
         is_new = [not origin.has_learned(row.problem) for row in parts.test]
-        self.counts = is_new if any(is_new) else [True] * len(is_new)
-        self.rows = list(compress(parts.test, self.counts))
+        self._counts = is_new if any(is_new) else [True] * len(is_new)
+        self.rows = list(compress(parts.test, self._counts))
         self._solutions: dict[str, list[Solution]] = {}
 
-    def solutions(self, name: str, model: TrainedModel) -> list[Solution]:
-        """Return a solution for every test row."""
+    def answers(self, name: str, model: TrainedModel) -> Answered:
+        """Return the rows that count, each with its solution."""
+        solutions = compress(self._solve(name, model), self._counts)
+        return list(zip(self.rows, solutions, strict=True))
+
+    def assess(self, models: Mapping[str, TrainedModel]) -> tuple[Assessment, dict[str, bool]]:
+        """Score `teacher`, `final` and any others. Also say what `final` got right, by hash.
+
+        The gains are paired by test problem or, where there are none, by validation problem.
+        Copies of a problem count once in them.
+        """
+        result: dict[str, Any] = {"control": None, "gain": None, "gain_over_control": None}
+        rows = self.rows or self._parts.training.valid
+        problems = [fingerprint(row.text, row.answer) for row in rows]
+        is_twin_free, by_problem = _twin_free(self._parts), {}
+        for name, model in models.items():
+            analysis, every = self._test(name, model)
+            grades = list(compress(every, self._counts))
+            result[name] = analysis | accuracies(grades) | rounded_accuracy(grades)
+            result[name] |= {
+                "with_learned": accuracies(every),
+                "twin_free": accuracies(list(compress(every, is_twin_free))),
+                "valid": model.valid,
+            }
+            is_right = [grade.answer for grade in grades] or model.right
+            by_problem[name] = dict(zip(problems, is_right, strict=True))
+        right = {name: list(by_problem[name].values()) for name in models}
+        for gain, (one, other) in _GAINS.items():
+            if right.get(other):
+                result[gain] = paired_interval(right[one], right[other])._asdict()
+        if "ceiling" in right:
+            teacher, final, ceiling = (sum(right[name]) for name in ("teacher", "final", "ceiling"))
+            gap = ceiling - teacher
+            result["gap_closed"] = (final - teacher) / gap if gap > 0 else None
+        return cast(Assessment, result), by_problem["final"]
+
+    def _test(self, name: str, model: TrainedModel) -> tuple[dict[str, Any], list[Grade]]:
+        """Return the analysis of its errors, and its grade on every test row."""
+        if not (test := self._parts.test):
+            return {}, []
+
+        def examine() -> object:
+            solutions = self._solve(name, model)
+            analysis = analyse(self.rows, list(compress(solutions, self._counts)))
+            return analysis, grade_all(test, solutions)
+
+        rows = [(row.text, row.equation, row.answer, row.tolerance) for row in test]
+        stage = key("test", model.decoded, rows, self._counts)
+        analysis, grades = self._runner.store.get_json(stage, "test.json", examine)
+        return analysis, [Grade(*grade) for grade in grades]
+
+    def _solve(self, name: str, model: TrainedModel) -> list[Solution]:
         if model.decoded not in self._solutions:
-            solved = self.runner.solve(f"testing: {name}", model.parts, self.parts.test)
+            solved = self._runner.solve(f"testing: {name}", model.parts, self._parts.test)
             self._solutions[model.decoded] = solved
         return self._solutions[model.decoded]
-
-    def answers(self, name: str, model: TrainedModel) -> list[tuple[Row, Solution]]:
-        """Return the rows that count, each with its solution."""
-        return list(zip(self.rows, compress(self.solutions(name, model), self.counts), strict=True))
-
-
-def assess(models: Mapping[str, TrainedModel], evaluator: Evaluator) -> Assessment:
-    """`models` are `teacher`, `final` and any to compare them with. Score them for `result.json`.
-
-    The gains are paired by test problem or, where there are none, by validation problem.
-    Copies of a problem count once in them.
-    """
-    result: dict[str, Any] = {"control": None, "gain": None, "gain_over_control": None}
-    is_twin_free, right = _twin_free(evaluator.parts), {}
-    for name, model in models.items():
-        analysis, every = _test(name, model, evaluator)
-        grades = list(compress(every, evaluator.counts))
-        result[name] = analysis | accuracies(grades) | rounded_accuracy(grades)
-        result[name] |= {
-            "with_learned": accuracies(every),
-            "twin_free": accuracies(list(compress(every, is_twin_free))),
-            "valid": model.valid,
-        }
-        right[name] = list(_right_once(name, model, evaluator).values())
-    for gain, (one, other) in _GAINS.items():
-        if right.get(other):
-            result[gain] = paired_interval(right[one], right[other])._asdict()
-    if "ceiling" in right:
-        teacher, final, ceiling = (sum(right[name]) for name in ("teacher", "final", "ceiling"))
-        gap = ceiling - teacher
-        result["gap_closed"] = (final - teacher) / gap if gap > 0 else None
-    return cast(Assessment, result)
-
-
-def right_by_problem(model: TrainedModel, evaluator: Evaluator) -> bytes:
-    """Return the file by which reports pair two runs."""
-    right = _right_once("final", model, evaluator)
-    return right_file(list(right), list(right.values()))
-
-
-def _right_once(name: str, model: TrainedModel, evaluator: Evaluator) -> dict[str, bool]:
-    """Say which test problems are right, by hash. Without any, take the validation problems."""
-    grades = compress(_test(name, model, evaluator)[1], evaluator.counts)
-    rows = evaluator.rows or evaluator.parts.training.valid
-    problems = [fingerprint(row.text, row.answer) for row in rows]
-    return dict(zip(problems, [grade.answer for grade in grades] or model.right, strict=True))
 
 
 def _twin_free(parts: Split) -> list[bool]:
@@ -103,23 +103,3 @@ def _twin_free(parts: Split) -> list[bool]:
     seen = np.concatenate([labeled, parts.training.pool.table["masked"].to_numpy()])
     keys = [row.twin_keys.masked for row in parts.test]
     return list(~np.isin(np.array(keys, dtype=np.int64), seen))
-
-
-def _test(
-    name: str, model: TrainedModel, evaluator: Evaluator
-) -> tuple[dict[str, Any], list[Grade]]:
-    """Return the analysis of its errors, and its grade on every test row."""
-    parts = evaluator.parts
-    if not parts.test:
-        return {}, []
-
-    def build() -> Files:
-        solutions = evaluator.solutions(name, model)
-        analysis = analyse(evaluator.rows, list(compress(solutions, evaluator.counts)))
-        outcome = analysis, grade_all(parts.test, solutions)
-        return {"test.json": json.dumps(outcome).encode()}
-
-    rows = [(row.text, row.equation, row.answer, row.tolerance) for row in parts.test]
-    files = evaluator.runner.store.get(key("test", model.decoded, rows, evaluator.counts), build)
-    analysis, grades = json.loads(files["test.json"])
-    return analysis, [Grade(*grade) for grade in grades]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from usm.config.settings import PRETRAINED_SOLVERS, Config
+from usm.config.settings import PRETRAINED_SOLVERS, Config, SolverSettings
 from usm.config.start_model import model_folder
 from usm.data.splits.sources import Sources
 from usm.data.splits.split import Split
@@ -17,8 +17,9 @@ from usm.data.splits.training_data import TrainingData
 from usm.data.text.problem import Example
 from usm.equations.tree import Expression, Operation, Slot
 from usm.experiment.notes import notes_on
-from usm.experiment.preparation import Prepared, as_followed, prepare
-from usm.experiment.schedule import trainings
+from usm.experiment.preparation import Prepared, prepare
+from usm.experiment.schedule import examples_in_a_step, planned_trainings, selected_in_a_step
+from usm.method.branches import Branch, Training
 from usm.method.labels import training_examples
 from usm.method.untrained import teacher_spec
 from usm.training.batches import share_of
@@ -63,34 +64,30 @@ class Estimator:
 
     def cost(self, config: Config, parts: Split, objective: str | None = None) -> Cost:
         """Price each of the run's trainings, with the scoring before it and the answers after."""
-        data = parts.training
-        planned = trainings(as_followed(config, data), parts, objective)
+        data, main = parts.training, Branch.main(config, parts.training)
+        planned = planned_trainings(main, parts, objective)
         kinds = ("teachers", "paraphrasers", "first-round scores", "encoder features", "rest")
         seconds, memory = dict.fromkeys(kinds, 0.0), 0.0
-        for work in planned:
-            speed, labels = self._speed(work.config, data), work.branch.data
-            keys = len(labels.keyed) / len(labels.rows) * work.config.training.batch_size
-            needed = work.steps * (speed.step + (work.examples + keys * (_KEY - 1)) * speed.example)
-            needed += _SECONDS_A_TRAINING + _SECONDS_A_LABEL * len(labels.rows)
-            seconds["rest" if work.round else "teachers"] += needed + speed.answer * len(
-                labels.valid
-            )
-            memory = max(memory, speed.memory + work.examples * speed.memory_an_example)
-            if work.scorer:
-                scorer = self._speed(work.scorer, data)
-                kind = "first-round scores" if work.round == 1 else "rest"
-                seconds[kind] += scorer.score * len(labels.pool)
-                if work.round == 1 and config.reward.needs_paraphraser:
+        teacher, readings = self._speed(main.config, data), {}
+        for training in planned:
+            _, settings, labels, _ = training.branch
+            speed, examples = self._speed(settings, data), examples_in_a_step(training)
+            seconds["rest" if training.round else "teachers"] += _seconds_to_train(training, speed)
+            memory = max(memory, speed.memory + examples * speed.memory_an_example)
+            if settings.solver.features:
+                readings[settings.solver.features] = speed.reading
+            if training.role == "student" and training.round > 1:
+                seconds["rest"] += speed.score * len(labels.pool)
+            elif training.role == "student":
+                seconds["first-round scores"] += teacher.score * len(labels.pool)
+                if config.reward.needs_paraphraser:
                     passes = config.paraphraser.epochs * min(len(labels.rows), 6000)
-                    seconds["paraphrasers"] += passes * scorer.paraphraser_example
+                    seconds["paraphrasers"] += passes * teacher.paraphraser_example
 
         texts = len(data.rows) * (1 + config.data.variants) + len(data.valid) + len(parts.test)
         texts += config.data.generated + len(data.streams.get("auxiliary", ()))
         texts += len(data.pool) if config.rounds else 0
-        speeds = {work.config.solver.features: self._speed(work.config, data) for work in planned}
-        teacher = self._speed(planned[0].config, data)
-        reading = sum(speed.reading for features, speed in speeds.items() if features)
-        seconds["encoder features"] += reading * texts
+        seconds["encoder features"] += sum(readings.values()) * texts
         seconds["teachers"] += 3 * teacher.reading * config.pretraining.epochs * texts
         seconds["rest"] += _SECONDS_TO_START + 2 * teacher.answer * len(parts.test)
         return Cost(seconds, memory + _PROCESS + _A_LABEL * len(data.rows))
@@ -102,7 +99,7 @@ class Estimator:
         if name not in self._timed:
             with computing(threads=1), torch.random.fork_rng(devices=[]):
                 self._timed[name] = _timed_steps(_without_encoder(config), data)
-        (step, small, weights), encoder = self._timed[name], _encoder_weights(config)
+        (step, small, weights), encoder = self._timed[name], _encoder_weights(solver)
         reading = 2 * 1.2 * words * encoder / _operations_a_second() if encoder else 0
         # A frozen encoder reads each text once. A fine-tuned one reads it at every use.
         at_every_use, tuned = (0, 0) if solver.features else (reading, encoder)
@@ -113,6 +110,17 @@ class Estimator:
             score += _PARAPHRASE * solver.beam_size * small
         memory = 16 * (weights + encoder), words * (200 * solver.hidden_size + tuned / 100)
         return _Speed(step, example, answer, score, reading, 1.5 * small, *memory)
+
+
+def _seconds_to_train(training: Training, speed: _Speed) -> float:
+    _, config, data, _ = training.branch
+    keys = len(data.keyed) / len(data.rows) * config.training.batch_size
+    examples = examples_in_a_step(training) + keys * (_KEY - 1)
+    if beams := config.loss.beams_searched:  # each is searched for, and then learned
+        examples += selected_in_a_step(training) * (beams * (_BEAM + 1) - 1)
+    steps = training.steps * (speed.step + examples * speed.example)
+    validation = speed.answer * len(data.valid)
+    return _SECONDS_A_TRAINING + _SECONDS_A_LABEL * len(data.rows) + steps + validation
 
 
 def dry_run(config: Config, sources: Sources) -> dict[str, Any]:
@@ -130,20 +138,17 @@ def dry_run(config: Config, sources: Sources) -> dict[str, Any]:
 
 def prepare_quickly(config: Config, sources: Sources) -> Prepared:
     """Prepare the run without its encoder, generated problems and variants, which are slow."""
-    data = config.data.model_copy(update={"generated": 0, "variants": 0})
-    light = _without_encoder(config).model_copy(update={"data": data})
+    light = _without_encoder(config).changed({"data.generated": 0, "data.variants": 0})
     return replace(prepare(light, sources), config=config)
 
 
 def _without_encoder(config: Config) -> Config:
     """Return settings that need no download: a pretrained solver becomes GTS."""
-    training = config.training.model_copy(update={"word_vectors": None})
-    config = config.model_copy(update={"student": {}, "training": training})
+    config = config.changed({"student": {}, "training.word_vectors": None})
     if config.training.start_from:
         return config
-    name = "gts" if _is_pretrained(config) else config.solver.name
-    solver = config.solver.model_copy(update={"name": name, "features": None})
-    return config.model_copy(update={"solver": solver})
+    name = "gts" if config.solver.name in PRETRAINED_SOLVERS else config.solver.name
+    return config.changed({"solver.name": name, "solver.features": None})
 
 
 def memory_of(processes: list[float], *, with_ray: bool) -> float:
@@ -164,7 +169,7 @@ def _timed_steps(config: Config, data: TrainingData) -> tuple[float, float, int]
     A key's equations are not found yet, so a sum of its quantities stands in.
     """
     sample = replace(data, rows=data.rows[: 5 * _MANY], streams={})
-    spec = teacher_spec(sample, config)
+    spec = teacher_spec(sample, config.changed({"data.phrases": "neighbours"}))  # spares spaCy
     examples = [
         Example(row.problem, row.equation or _sum_of(len(row.problem.quantities)))
         for row in sample.rows
@@ -207,22 +212,11 @@ def _operations_a_second() -> float:
         return 2 * 768**3 / _seconds(lambda: square @ square) / 1.5
 
 
-def _is_pretrained(config: Config) -> bool:
-    return config.solver.name in PRETRAINED_SOLVERS
-
-
-def _encoder_shape(config: Config) -> dict[str, int]:
+def _encoder_weights(solver: SolverSettings) -> int:
     """An encoder that would have to be downloaded is assumed to be of base size."""
-    name = config.solver.features or config.solver.pretrained or "auto"
-    folder = model_folder(name, "config.json")
-    stated = (folder / "config.json").read_json() if folder else {}
-    return {key: stated.get(key, value) for key, value in _BASE_ENCODER.items()}
-
-
-def _encoder_weights(config: Config) -> int:
-    solver = config.solver
-    if not (solver.features or _is_pretrained(config)):
+    if not (solver.features or solver.name in PRETRAINED_SOLVERS):
         return 0
-    shape = _encoder_shape(config)
+    folder = model_folder(solver.features or solver.pretrained or "auto", "config.json")
+    shape = _BASE_ENCODER | ((folder / "config.json").read_json() if folder else {})
     layers = solver.feature_layers or (8 if solver.features == "auto" else None)
-    return 12 * shape["hidden_size"] ** 2 * (layers or shape["num_hidden_layers"])
+    return int(12 * shape["hidden_size"] ** 2 * (layers or shape["num_hidden_layers"]))

@@ -13,11 +13,10 @@ from usm.equations.answer import Answer, from_code, same_answer
 from usm.equations.notation import to_text
 from usm.equations.tree import fill
 from usm.method.algorithm import Round
-from usm.method.proposals import overruling
 from usm.method.pseudo_labels import answers_in
 from usm.method.strategies import Numbers
-from usm.method.weighing import LEVELS, Accepted, Trust
-from usm.storage.results import AgreementLevel, ProposalsSummary, RoundSummary
+from usm.method.weighing import Accepted
+from usm.storage.results import RoundSummary
 
 _CURVE_POINTS = 20
 _SMALLEST_SAMPLE = 30
@@ -29,7 +28,7 @@ def describe_round(current: Round, parts: Split) -> RoundSummary:
     scores, selection = current.scores, current.selection
     assert scores is not None and selection is not None
     hidden = [code and from_code(code) for code in parts.hidden.to_pylist()]
-    right, proposed = _outcomes(answers_in(scores.pool), hidden), overruling(selection.accepted)
+    right, proposed = _outcomes(answers_in(scores.pool), hidden), selection.overruling
     learned = right.copy()
     learned[list(proposed)] = _outcomes(
         (proposal.votes.answer for proposal in proposed.values()), map(hidden.__getitem__, proposed)
@@ -59,15 +58,6 @@ def describe_round(current: Round, parts: Split) -> RoundSummary:
     if parts.training.proposals:
         summary |= {"proposals_kept": len(selection.accepted), "solver_overruled": len(proposed)}
     return summary
-
-
-def describe_proposals(standing_in: int, trust: Trust | None) -> ProposalsSummary:
-    levels: list[AgreementLevel] = [
-        {"agreement": name, "answers": int(count), "estimated_accuracy": float(accuracy)}
-        for name, accuracy, count in (zip(LEVELS, *trust, strict=True) if trust else ())
-        if count
-    ]
-    return {"label_source": MODEL_LABELLED, "standing_in": standing_in, "levels": levels}
 
 
 def pseudo_labels(current: Round, parts: Split) -> Iterator[dict[str, Any]]:

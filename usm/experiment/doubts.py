@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from usm.config.dotted import Flat, flatten
@@ -27,12 +28,11 @@ from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
 from usm.inference.recalibration import Answered
 from usm.method.answer_keys.doubts import Doubt, rank, wrong_shares
-from usm.method.cross_fit import FOLDS, Branch, cross_fit, fold_branches, train_branch
-from usm.method.pipeline import Pipeline
-from usm.method.stages.inputs import Inputs
+from usm.method.branches import Branch
+from usm.method.cross_fit import FOLDS, cross_fit, fold_branches
+from usm.method.rounds import train_branch
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.store import StageStore
-from usm.method.untrained import teacher_spec
 from usm.observer import Observer
 from usm.storage.location import Location
 from usm.storage.results import CONFIG, MODEL, RESULT
@@ -83,18 +83,14 @@ def check_file(
     rows = [row for row in dataset if row.problem and row.answer is not None]
     if not rows:
         raise DataError(f"{dataset.source} has no answer to check. Add a column named answer.")
-    new: list[Row] = []
-    learned: list[Row] = []
-    for row in rows:
-        (new if parts.origin.is_known and not parts.has_learned(row.problem) else learned).append(
-            row
-        )
+    is_new = [parts.origin.is_known and not parts.has_learned(row.problem) for row in rows]
+    learned = [row for row, new in zip(rows, is_new, strict=True) if not new]
     run = _run_of(folder)
     with ExitStack() as stack:
         root = Location.of(stack.enter_context(tempfile.TemporaryDirectory()))
         if run and (not run.is_local or os.access(run, os.W_OK)):
             root = run
-        runner, judges = _runner(root / "stages", observer), [(parts, new)]
+        runner, judges = _runner(root / "stages", observer), [(parts, list(compress(rows, is_new)))]
         if learned:
             observer.note(
                 f"The model may have learned {len(learned):,} of these keys. They are checked by "
@@ -103,12 +99,10 @@ def check_file(
             judges += _fold_models(learned, _prepared(run, parts, dataset, observer), runner)
         checks = []
         for model, judged in judges:
-            answered = list(
-                zip(judged, runner.solve("checking the keys", model, judged), strict=True)
-            )
+            solutions = runner.solve("checking the keys", model, judged)
             if model is not parts:  # it was never calibrated, and is much like the one that was
-                answered = [(row, parts.rated(row.problem, solution)) for row, solution in answered]
-            checks += check_labels(answered, model)
+                solutions = list(map(parts.rated, (row.problem for row in judged), solutions))
+            checks += check_labels(list(zip(judged, solutions, strict=True)), model)
     if unchecked := len(rows) - len(checks):
         observer.note(f"{unchecked:,} keys are not checked: no model without them has an answer.")
     return checks
@@ -146,12 +140,12 @@ def _fold_models(
     data, parent = prepared.split.training, prepared.parent
     trained = set(learned_keys(data, is_student=False))
     rows = [row for row in rows if not (parent and parent.origin.has_learned(row.problem))]
-    pipeline = Pipeline(Inputs(prepared.config, data, prepared.untrained, runner))
     branches = fold_branches(prepared.config, data, FOLDS)
-    with _training_elsewhere(branches[1:], pipeline.inputs) as elsewhere:
-        for model, held_out in cross_fit(pipeline, branches):
+    is_large = prepared.untrained.kind.is_pretrained or prepared.untrained.frozen is not None
+    with _training_elsewhere([] if is_large else branches[1:], runner.store.root) as elsewhere:
+        for model in cross_fit(branches, runner):
             futures.wait(elsewhere)
-            known = trained - exact_keys(held_out)
+            known = trained - exact_keys(model.held_out)
             yield model.parts, [row for row in rows if row.twin_keys.exact not in known]
             rows = [row for row in rows if row.twin_keys.exact in known]
 
@@ -163,25 +157,23 @@ def trains_side_by_side() -> bool:
 
 @contextmanager
 def _training_elsewhere(
-    branches: Sequence[Branch], inputs: Inputs
+    branches: Sequence[Branch], stages: Location
 ) -> Iterator[list[futures.Future[None]]]:
     """Have a process for each branch put its model into the stage store, if that is quicker.
 
     A process that fails leaves nothing there, so this one trains that model, and meets any error.
     """
-    is_large = inputs.untrained.kind.is_pretrained or inputs.untrained.frozen is not None
-    if is_large or not (branches and trains_side_by_side()):
+    if not (branches and trains_side_by_side()):
         yield []
         return
     others = set(multiprocessing.active_children())
     with futures.ProcessPoolExecutor(len(branches), multiprocessing.get_context("spawn")) as pool:
         try:
-            yield [pool.submit(_train, branch, inputs.runner.store.root) for branch in branches]
+            yield [pool.submit(_train, branch, stages) for branch in branches]
         finally:  # after Ctrl-C the pool would wait for its trainings
             for process in set(multiprocessing.active_children()) - others:
                 process.terminate()
 
 
 def _train(branch: Branch, stages: Location) -> None:
-    untrained, runner = teacher_spec(branch.data, branch.config), _runner(stages, Observer())
-    train_branch(Pipeline(Inputs(branch.config, branch.data, untrained, runner)), branch)
+    train_branch(branch, _runner(stages, Observer()))

@@ -2,29 +2,27 @@
 
 import json
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Final
 
 from usm.data.rows.writing import write_rows
 from usm.data.splits.sources import fingerprints_of
-from usm.experiment.assessment import Evaluator, assess, right_by_problem
-from usm.experiment.diagnostics import describe_proposals, describe_round, pseudo_labels
+from usm.experiment.assessment import Evaluator
+from usm.experiment.diagnostics import describe_round, pseudo_labels
 from usm.experiment.doubts import check_labels, doubt_cells, doubts_in
-from usm.experiment.found_equations import describe_keys, equations_file
+from usm.experiment.found_equations import write_equations
 from usm.experiment.held_out import finished_model, outcomes_of
+from usm.experiment.label_sources import LABEL_SOURCES
 from usm.experiment.notes import notes_on
 from usm.experiment.preparation import Prepared
 from usm.experiment.run_folder import RunFolder
-from usm.experiment.schedule import comparisons, trainings
-from usm.inference.calibration import Calibration
+from usm.experiment.schedule import comparisons, planned_trainings, relative_cost
 from usm.inference.model_files import pack_model
 from usm.inference.predictor import ModelParts
 from usm.inference.recalibration import Answered
 from usm.method.algorithm import Round
-from usm.method.cross_fit import HeldOut, cross_fit, run_folds, teachers_calibration, train_branch
-from usm.method.pipeline import Pipeline
-from usm.method.rounds import train_rounds
-from usm.method.stages.inputs import Inputs
+from usm.method.cross_fit import cross_fit, run_folds, teachers_calibration
+from usm.method.pipeline import Pipeline, start_pipeline
+from usm.method.rounds import train_branch, train_rounds
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.store import StageStore
 from usm.method.stages.training import TrainedModel
@@ -36,6 +34,7 @@ from usm.storage.objectives import METRICS, OBJECTIVE, OUTCOMES, objective_metri
 from usm.storage.results import (
     CONFIG,
     DOUBTS,
+    EQUATIONS,
     MODEL,
     PAGE,
     RESULT,
@@ -43,9 +42,11 @@ from usm.storage.results import (
     RIGHT,
     ROUNDS,
     TRACEBACK,
+    Assessment,
     Result,
     RoundSummary,
     headline_metrics,
+    right_file,
 )
 from usm.tracking.run_log import LoggedProgress, RunLog
 from usm.training.backend import Backend
@@ -66,6 +67,8 @@ _ROUND_METRICS: Final = (
 class Experiment:
     """`folder` and `run_log` come from `open_run`. A sweep's trial has an `objective`."""
 
+    _pipeline: Pipeline  # once `rounds` has begun
+
     def __init__(
         self,
         prepared: Prepared,
@@ -74,19 +77,19 @@ class Experiment:
         runner: StageRunner,
         objective: str | None = None,
     ) -> None:
-        config, data = prepared.effective_config, prepared.split.training
         self._prepared, self._folder, self._run_log = prepared, folder, run_log
-        self._inputs, self._objective = Inputs(config, data, prepared.untrained, runner), objective
-        self._most_rounds = config.rounds if data.has_pool else 0
+        self._runner, self._objective = runner, objective
         self._rounds: list[Round] = []
         self._summaries: list[RoundSummary] = []
-        planned = trainings(config, prepared.split, objective)
-        run_log.record.plan = {training.title: training.relative_cost for training in planned}
+        planned = planned_trainings(prepared.main, prepared.split, objective)
+        run_log.record.plan = {training.title: relative_cost(training) for training in planned}
 
     def rounds(self) -> Iterator[Round]:
         """Yield each round once it is recorded. The caller may stop after any."""
-        config, parts = self._prepared.config, self._prepared.split
-        for current in train_rounds(self._pipeline, self._most_rounds, config.promotion):
+        main, parts, runner = self._prepared.main, self._prepared.split, self._runner
+        calibration = teachers_calibration(main, runner) if main.weighs_proposals else None
+        self._pipeline = start_pipeline(main, self._prepared.untrained, runner, calibration)
+        for current in train_rounds(self._pipeline):
             metrics = {"valid_answer_accuracy": current.best.accuracy}
             if current.number:
                 self._summaries.append(summary := describe_round(current, parts))
@@ -104,71 +107,68 @@ class Experiment:
 
         Only the last round gets models to compare with. Return the run's headline figures.
         """
-        prepared, last, record = self._prepared, self._rounds[-1], self._run_log.record
-        config, data, best = prepared.config, prepared.split.training, last.best
-        models, objective = {"teacher": self._pipeline.teacher, "final": best}, self._objective
-        if last.is_last and (data.valid or prepared.split.test):
+        prepared, pipeline, last = self._prepared, self._pipeline, self._rounds[-1]
+        main, parts, best, objective = prepared.main, prepared.split, last.best, self._objective
+        models = {"teacher": pipeline.teacher, "final": best}
+        if last.is_last and (main.data.valid or parts.test):
             models |= self._to_compare_with()
-        branches = run_folds(self._inputs.config, data, best.round, objective)
-        folds = list(cross_fit(self._pipeline, branches))
-        model, held_out = finished_model(self._inputs, best, folds, prepared.parent)
-        evaluator = Evaluator(prepared.split, self._inputs.runner, model.origin)
-        result, metrics = self._result(models, evaluator), {}
+        branches = run_folds(main._replace(rounds=best.round), objective)
+        folds = list(cross_fit(branches, self._runner, pipeline.calibration))
+        model, held_out = finished_model(prepared, self._runner, best, folds)
+        evaluator = Evaluator(parts, self._runner, model.origin)
+        assessment, right = evaluator.assess(models)
+        result, metrics = self._result(assessment, best), {}
         files = {f"{MODEL}/{name}": content for name, content in pack_model(model).items()}
-        files[RIGHT] = right_by_problem(best, evaluator)
+        files[RIGHT] = right_file(list(right), list(right.values()))
         if objective:
-            outcomes = outcomes_of(HeldOut(best, data.valid), folds)
+            outcomes = outcomes_of([best, *folds])
             files[OUTCOMES] = outcomes_file(outcomes)
             metrics = objective_metrics(outcomes, objective)
             metrics[OBJECTIVE] = metrics[METRICS[objective]]
-        if config.calibration_folds or not objective:
+        if main.config.calibration_folds or not objective:
             files |= self._review(model, evaluator.answers("final", best), held_out)
             if folds:
                 doubts = doubts_in(check_labels(held_out, model))
                 sheet = (doubt_cells(doubt.row, doubt.solution) for doubt in doubts)
                 files[DOUBTS] = "".join(f"{json.dumps(row)}\n" for row in sheet).encode()
-        if not objective:
-            files |= equations_file(self._pipeline, best, prepared.split, self._folder)
-        self._folder.publish(files | {RESULT: json_file(result)}, last.number)
+        rounds = [f"{ROUNDS}/{summary['round']}.jsonl" for summary in self._summaries]
+        written = [*rounds]
+        if main.data.keyed and not objective:
+            file = self._folder.working / EQUATIONS
+            write_equations(file, pipeline.inputs_of(best), best.parts.spec, parts)
+            written.append(EQUATIONS)
+        self._folder.publish(files | {RESULT: json_file(result)}, written)
+        record = self._run_log.record
         record.tags["usm.device"] = ", ".join(sorted(set(result["devices"].values())))
-        record.artifacts = [CONFIG, RESULT, PAGE, REVIEW, TRACEBACK]
-        record.artifacts += [f"{ROUNDS}/{summary['round']}.jsonl" for summary in self._summaries]
+        record.artifacts = [CONFIG, RESULT, PAGE, REVIEW, TRACEBACK, *rounds]
         self._run_log.log_margins(result)
         self._run_log.log(headline := headline_metrics(result) | metrics)
         return headline
 
-    @cached_property
-    def _pipeline(self) -> Pipeline:
-        is_weighing = self._inputs.data.proposals and self._most_rounds
-        return Pipeline(
-            self._inputs, teachers_calibration(self._inputs) if is_weighing else Calibration()
-        )
-
     def _to_compare_with(self) -> dict[str, TrainedModel]:
-        pipeline, config, last, models = self._pipeline, self._inputs.config, self._rounds[-1], {}
+        pipeline, last, models = self._pipeline, self._rounds[-1], {}
         students = [step.best for step in self._rounds[1:] if step.model is step.best]
         if last.model and last.model is not last.best:
             models["rejected_student"] = last.model
             students = students or [last.model]
-        if config.control and students:
+        if self._prepared.config.control and students:
             models["control"] = pipeline.control(students)
-        teacher_steps = pipeline.teacher.epochs * self._inputs.steps_per_epoch
-        for branch in comparisons(config, self._prepared.split, teacher_steps):
-            if model := train_branch(pipeline, branch):
+        for branch in comparisons(pipeline.teacher.training, self._prepared.split):
+            if model := train_branch(branch, self._runner, pipeline.calibration):
                 models[branch.name.replace(" ", "_")] = model
         return models
 
-    def _result(self, models: dict[str, TrainedModel], evaluator: Evaluator) -> Result:
-        prepared, data, pipeline = self._prepared, self._inputs.data, self._pipeline
+    def _result(self, assessment: Assessment, best: TrainedModel) -> Result:
+        prepared, pipeline = self._prepared, self._pipeline
         result: Result = {
             "format_version": RESULT_VERSION,
             "usm_version": __version__,
             "counts": prepared.split.counts,
-            **assess(models, evaluator),  # type: ignore[typeddict-item]  # for the optional keys
-            "best_round": models["final"].round,
+            **assessment,  # type: ignore[typeddict-item]  # for the optional keys
+            "best_round": best.round,
             "rounds": self._summaries,
             "paraphraser": None,
-            "devices": self._inputs.runner.devices,
+            "devices": self._runner.devices,
             "fingerprints": fingerprints_of(prepared.sources),
             "notes": notes_on(prepared),
             "mlflow_run_id": None,  # MlflowSync fills it in
@@ -179,19 +179,15 @@ class Experiment:
                 "prefers_gold": paraphrasing.prefers_gold,
                 "samples": paraphrasing.samples,
             }
-        if data.proposals or prepared.split.standing_in:
-            trust = pipeline.trust if data.proposals and self._summaries else None
-            result["proposals"] = describe_proposals(prepared.split.standing_in, trust)
-        if data.keyed:
-            result["keys"] = describe_keys(self._inputs)
+        for source in LABEL_SOURCES:
+            if summary := source.summary(pipeline, prepared.split):
+                result[source.name] = summary  # type: ignore[literal-required]
         return result
 
     def _review(self, model: ModelParts, tested: Answered, held_out: Answered) -> Files:
         """The page is of the test problems, or else of the held-out labels."""
-        answered = [
-            (row, model.rated(row.problem, solution)) for row, solution in tested
-        ] or held_out
-        if not answered:
+        rated = [(row, model.rated(row.problem, solution)) for row, solution in tested]
+        if not (answered := rated or held_out):
             return {}
         title = f"{self._folder.out.name} on its {'test problems' if tested else 'held-out labels'}"
         rows, solutions = zip(*answered, strict=True)

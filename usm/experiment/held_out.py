@@ -6,15 +6,16 @@ from dataclasses import replace
 from itertools import chain
 
 from usm.data.corpora.story_corpus import probes
+from usm.data.rows.row import Row
 from usm.data.splits.pool import keys_in
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.twins import twin_keys
+from usm.experiment.preparation import Prepared
 from usm.hashing import fingerprint
 from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts
 from usm.inference.recalibration import Answered, recalibrate
-from usm.method.cross_fit import ENOUGH_HELD_OUT, HeldOut
-from usm.method.stages.inputs import Inputs
+from usm.method.cross_fit import ENOUGH_HELD_OUT
 from usm.method.stages.runner import StageRunner
 from usm.method.stages.training import TrainedModel
 from usm.storage.objectives import Outcome
@@ -25,17 +26,22 @@ _LEARNING_CURVE_SLOPE = 0.5
 
 
 def finished_model(
-    inputs: Inputs, best: TrainedModel, folds: Sequence[HeldOut], parent: ModelParts | None
+    prepared: Prepared, runner: StageRunner, best: TrainedModel, folds: Sequence[TrainedModel]
 ) -> tuple[ModelParts, Answered]:
     """Calibrate on the validation problems, and on each fold by the model that lacked it.
 
     Also return those answers, with their calibrated confidence.
     """
-    config, data, runner = inputs.config, inputs.data, inputs.runner
-    held_out = _answers(runner, "answering held-out labels", [HeldOut(best, data.valid), *folds])
-    probed: Answered = []
-    if folds or len(data.valid) >= ENOUGH_HELD_OUT:
-        probed = _answers(runner, "answering probes", [HeldOut(best, probes(data.language))])
+    config, data, parent = prepared.config, prepared.split.training, prepared.parent
+
+    def answers(title: str, model: TrainedModel, rows: Sequence[Row]) -> Answered:
+        return list(zip(rows, runner.solve(f"answering {title}", model.parts, rows), strict=True))
+
+    held_out: Answered = []
+    for model in (best, *folds):
+        held_out += answers("held-out labels", model, model.held_out)
+    is_enough = folds or len(data.valid) >= ENOUGH_HELD_OUT
+    probed = answers("probes", best, probes(data.language)) if is_enough else []
     inherited, labeled = parent.origin if parent else Origin(), data.problems
     relearned = list(filter(inherited.has_learned, labeled))
     # Where too few labels are new, the parent's own held-out answers are the best evidence.
@@ -49,7 +55,7 @@ def finished_model(
         # This shifts every confidence alike, so the same problems still reach a given precision.
         new = 1 - len(relearned) / len(labeled)
         more_labels = -math.log(1 - new / len(folds))
-        crossed = sum(len(fold.rows) for fold in folds) / (len(held_out) + len(borrowed))
+        crossed = sum(len(fold.held_out) for fold in folds) / (len(held_out) + len(borrowed))
         lead = _LEARNING_CURVE_SLOPE * more_labels * crossed
         calibration = replace(calibration, shift=calibration.shift + lead)
     origin = replace(
@@ -57,23 +63,18 @@ def finished_model(
         columns={str(role): name for role, name in config.data.columns.items()},
         model_labelled=inherited.model_labelled or bool(config.data.proposed),
     )
-    scaled = [
-        (
-            row,
-            replace(solution, confidence=solution.confidence and calibration(solution.confidence)),
-        )
-        for row, solution in held_out
-    ]
+    scaled = []
+    for row, solution in held_out:
+        confidence = solution.confidence and calibration(solution.confidence)
+        scaled.append((row, replace(solution, confidence=confidence)))
     return parts._replace(calibration=calibration, origin=origin), scaled
 
 
-def outcomes_of(valid: HeldOut, folds: Sequence[HeldOut]) -> list[Outcome]:
+def outcomes_of(models: Sequence[TrainedModel]) -> list[Outcome]:
     return [
-        Outcome(fingerprint(row.text), number, int(right), round(probability, 6))
-        for number, fold in enumerate([valid, *folds])
-        for row, right, probability in zip(
-            fold.rows, fold.model.right, fold.model.probabilities, strict=True
-        )
+        Outcome(fingerprint(row.text), number, int(right), round(chance, 6))
+        for number, model in enumerate(models)
+        for row, right, chance in zip(model.held_out, model.right, model.probabilities, strict=True)
     ]
 
 
@@ -84,12 +85,3 @@ def learned_keys(data: TrainingData, *, is_student: bool) -> list[int]:
     if is_student:
         keys += keys_in(data.pool.table)[list(data.proposals)].tolist()
     return keys
-
-
-def _answers(runner: StageRunner, title: str, held_out: Sequence[HeldOut]) -> Answered:
-    """Return each model's solutions to its own rows."""
-    return [
-        answered
-        for model, rows in held_out
-        for answered in zip(rows, runner.solve(title, model.parts, rows), strict=True)
-    ]

@@ -49,11 +49,13 @@ def audit_notes(sources: Sources) -> Iterator[str]:
 
 
 def _on_the_start(prepared: Prepared) -> Iterator[str]:
-    config = prepared.config
+    config, is_foreign = prepared.config, is_in_another_language(prepared.sources)
+    if is_foreign and not (config.data.generated or config.data.variants):
+        yield "usm writes stories and variants in English and Chinese alone, so it adds none."
     if config.training.start_from:
         if config.rounds and not student_config(config).training.start_from:
             yield "The students have another shape than training.start_from, so they start anew."
-    elif is_in_another_language(prepared.sources):
+    elif is_foreign:
         yield "The starter reads English and Chinese alone, so training starts without it."
     elif config.training.word_vectors:
         yield "Training starts from training.word_vectors, and from random weights otherwise."

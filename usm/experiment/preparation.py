@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from statistics import mode
 from typing import Any
 
-from usm.config.loading import DATA_FILES, DATA_LISTS, fitted_to_labels, from_random_weights
-from usm.config.settings import STARTER, Config, DataSettings
-from usm.config.students import student_config
+from usm.config.loading import DATA_FILES, DATA_LISTS, fitted_to_labels, for_third_language
+from usm.config.settings import Config, DataSettings
 from usm.data.corpora.demo import demo_datasets
 from usm.data.rows.dataset import read_dataset
 from usm.data.rows.row import Row
 from usm.data.splits.sources import Source, Sources, rows_in
 from usm.data.splits.split import Split, unlabeled_corpus
-from usm.data.splits.training_data import TrainingData
 from usm.data.text.languages import third_language
 from usm.data.text.phrases import phrase_source
 from usm.data.text.problem import Example, Problem
@@ -23,6 +21,7 @@ from usm.hashing import fingerprint
 from usm.inference.origin import Origin
 from usm.inference.predictor import ModelParts
 from usm.method.answer_keys.broken import why_broken
+from usm.method.branches import Branch
 from usm.method.untrained import start_model, teacher_spec
 from usm.nn.spec import SolverSpec
 from usm.observer import Observer
@@ -42,7 +41,7 @@ class Prepared:
     """A run before anything is trained.
 
     `phrases` is how noun phrases are found, or None where nothing needs them. `parent` is the
-    model of `training.start_from`. `effective_config` is what the method follows.
+    model of `training.start_from`. `main` is the branch that makes the run's model.
     """
 
     config: Config
@@ -51,7 +50,7 @@ class Prepared:
     untrained: SolverSpec
     phrases: str | None
     parent: ModelParts | None
-    effective_config: Config
+    main: Branch
 
 
 def reader(observer: Observer) -> Read:
@@ -111,14 +110,7 @@ def is_in_another_language(sources: Sources) -> bool:
 
 
 def fitted_to_language(config: Config, sources: Sources) -> Config:
-    if config.training.start_from == STARTER and is_in_another_language(sources):
-        return from_random_weights(config)
-    return config
-
-
-def as_followed(config: Config, data: TrainingData) -> Config:
-    """With nothing for a teacher to label, the students' solver learns from the labels alone."""
-    return student_config(config) if config.rounds and not data.has_pool else config
+    return for_third_language(config) if is_in_another_language(sources) else config
 
 
 def prepare(config: Config, sources: Sources) -> Prepared:
@@ -128,17 +120,17 @@ def prepare(config: Config, sources: Sources) -> Prepared:
     data = parts.training
     config = fitted_to_labels(config, len(data.labeled))
     parent = start.for_language(data.language) if start else None
-    effective_config = as_followed(config, data)
-    untrained = teacher_spec(data, effective_config)
-    if effective_config.student and effective_config.rounds:
-        teacher_spec(data, student_config(effective_config))  # an encoder that it lacks shows now
+    main = Branch.main(config, data)
+    untrained = teacher_spec(data, main.config)
+    if main.rounds and config.student:
+        teacher_spec(data, main.of_students.config)  # an encoder that it lacks shows now
     if all(_obstacle(row, untrained) for row in data.rows):
         cause = mode(_obstacle(row, untrained) for row in data.rows)
         raise DataError(f"No labeled problem can be learned from: {cause}.")
     phrases = untrained.vocabulary.extras.get("phrases")
-    if config.rounds and data.has_pool and config.reward.needs_paraphraser:
+    if main.rounds and config.reward.needs_paraphraser:
         phrases = phrase_source(config.data.phrases, data.language)
-    return Prepared(config, sources, parts, untrained, phrases, parent, effective_config)
+    return Prepared(config, sources, parts, untrained, phrases, parent, main)
 
 
 def _obstacle(row: Row, solver: SolverSpec) -> str | None:

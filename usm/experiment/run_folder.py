@@ -1,7 +1,7 @@
 """A run's folder. A finished result stays in it until the one that replaces it is whole."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 
 from usm.config.loading import to_yaml
 from usm.data.splits.sources import Sources, audit_of
@@ -10,7 +10,7 @@ from usm.experiment.request import Fingerprint, Request
 from usm.inference.model_files import FILES as MODEL_FILES
 from usm.nn.pretrained.checkpoint import FILES as CHECKPOINT_FILES
 from usm.storage import results
-from usm.storage.location import Files, Location
+from usm.storage.location import Location
 from usm.storage.objectives import OUTCOMES
 from usm.storage.output import OWN_FOLDER, Output
 from usm.storage.results import AUDIT, CONFIG, MODEL, RESULT, ROUNDS, TRACEBACK
@@ -46,17 +46,11 @@ class RunFolder:
         """The path, within the folder, of the `config.yaml` of the run in progress."""
         return f"{_DRAFT}/{CONFIG}" if self._has_result else CONFIG
 
-    def drafted(self, name: str, write: Callable[[Location], None]) -> Files:
-        """Return a file to publish, from a writer that needs a place for it."""
-        write(self._draft / name)
-        return {name: (self._draft / name).read()}
-
-    def publish(self, files: Mapping[str, bytes], rounds: int = 0) -> None:
-        """Replace the folder's result by these files and the working files of `rounds` rounds."""
+    def publish(self, files: Mapping[str, bytes], written: Iterable[str] = ()) -> None:
+        """Replace the folder's result by these files, and by those `written` to `working`."""
         self._draft.write_files(files)
-        labels = [f"{ROUNDS}/{number}.jsonl" for number in range(1, rounds + 1)]
         # The manifest is written last. Once it exists, any later command completes the move.
-        (self._draft / _MANIFEST).write_json([CONFIG, AUDIT, *labels, *files])
+        (self._draft / _MANIFEST).write_json([CONFIG, AUDIT, *written, *files])
         self._move_in()
 
     def _present(self) -> list[str]:

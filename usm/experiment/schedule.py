@@ -1,98 +1,68 @@
-"""What a run trains beside its own models, and the list of all its trainings."""
+"""The branches that a run trains, and the plan that a dry run prices and `usm status` follows."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
-
-from usm.config.settings import PRETRAINED_SOLVERS, Config
-from usm.config.students import student_config
-from usm.data.splits.folds import with_hidden_labels, with_labels
+from usm.config.settings import PRETRAINED_SOLVERS
+from usm.data.splits.folds import with_hidden_labels
 from usm.data.splits.split import Split
-from usm.method.cross_fit import Branch, run_folds
-from usm.method.stages.inputs import LabelCounts
-from usm.method.stages.training import epochs_for
+from usm.experiment.label_sources import LABEL_SOURCES
+from usm.method.branches import Branch, Training, controls_of
+from usm.method.cross_fit import run_folds
 from usm.training.job import draws
 
 _PRETRAINED = 300  # a base-size model's time for an example, over a small solver's
 
 
-class Training(NamedTuple):
-    """`config` is as its solver sees it, and `scorer` as the one that labels the pool for it does.
-
-    `examples` is the count in one step.
-    """
-
-    title: str
-    branch: Branch
-    round: int
-    config: Config
-    scorer: Config | None
-    steps: int
-    examples: int
-
-    @property
-    def relative_cost(self) -> float:
-        is_pretrained = self.config.solver.name in PRETRAINED_SOLVERS
-        return self.steps * self.examples * (_PRETRAINED if is_pretrained else 1)
-
-
-def comparisons(config: Config, parts: Split, teacher_steps: int) -> Iterator[Branch]:
-    """Yield the run without each source of labels, and with the hidden ones."""
-    data = parts.training
+def comparisons(teacher: Training, parts: Split) -> list[Branch]:
+    """Return the run without each source of labels, and with the hidden ones."""
+    _, config, data, _ = teacher.branch
     if not (data.valid or parts.test):
-        return
-    if data.proposals and config.rounds and not parts.standing_in:
-        yield Branch("without proposals", config, replace(data, votes={}), config.rounds)
-    if config.control and data.keyed and data.labeled:
-        training = config.training.model_copy(update={"least_steps": teacher_steps})
-        rows = [row for row in data.rows if row.equation]
-        as_long = config.model_copy(update={"training": training})
-        yield Branch("without keys", as_long, with_labels(data, rows, config))
-    if 0 < parts.added < len(data.rows):
-        yield Branch("without added", config, with_labels(data, data.rows[: -parts.added], config))
+        return []
+    branches = [branch for source in LABEL_SOURCES if (branch := source.without(teacher, parts))]
     if config.ceiling and parts.withheld:
-        yield Branch("ceiling", config, with_hidden_labels(data, parts.withheld))
+        branches.append(Branch("ceiling", config, with_hidden_labels(data, parts.withheld)))
+    return branches
 
 
-def trainings(config: Config, parts: Split, objective: str | None) -> list[Training]:
+def planned_trainings(main: Branch, parts: Split, objective: str | None) -> list[Training]:
     """List the run's trainings, as they are if every student is promoted."""
-    data = parts.training
-    rounds = config.rounds if data.has_pool else 0
-    teacher, *students = planned = list(_trainings_of(Branch("", config, data, rounds)))
-    if config.control:
-        planned += [
-            student._replace(
-                title=f"control {student.round}", scorer=None, examples=teacher.examples
-            )
-            for student in (students[-1:] if config.training.fresh_student else students)
-        ]
-    others = *comparisons(config, parts, teacher.steps), *run_folds(config, data, rounds, objective)
-    for branch in others:
-        has_teacher = branch.data.rows is data.rows  # the run's own, since the labels are the same
-        planned += [work for work in _trainings_of(branch) if work.round or not has_teacher]
+    teacher, *students = planned = _trainings_of(main)
+    if main.config.control:
+        planned += controls_of(students)
+    for branch in (*comparisons(teacher, parts), *run_folds(main, objective)):
+        shares_teacher = branch.data.rows is main.data.rows
+        planned += _trainings_of(branch)[1 if shares_teacher else 0 :]
     return planned
 
 
-def _trainings_of(branch: Branch) -> Iterator[Training]:
-    config, data, scorer = branch.config, branch.data, None
-    for number in range(branch.rounds + 1):
-        if number:
-            scorer, config = config, student_config(config)
-        training = config.training
-        # A dry run has made no generated problems or variants, so the settings tell of them.
-        streams = [
-            (config.data.auxiliary, training.auxiliary_batch_ratio),
-            (config.data.generated, training.generated_batch_ratio),
-            (config.data.variants and data.labeled, training.variant_batch_ratio),
-        ]
-        selected = round(config.selection.share * len(data.pool)) if number else 0
-        examples = training.batch_size + sum(draws(training, ratio) for on, ratio in streams if on)
-        examples += min(selected, draws(training, training.unlabeled_batch_ratio))
-        per_epoch = math.ceil(len(data.rows) / training.batch_size)
-        counts = LabelCounts(len(data.labeled), len(data.keyed), per_epoch)
-        epochs = epochs_for(
-            training, number, counts, selected, len(data.proposals) if number else 0
-        )
-        title = f"{branch.name} {f'student {number}' if number else 'teacher'}".strip()
-        yield Training(title, branch, number, config, scorer, epochs * per_epoch, examples)
+def _trainings_of(branch: Branch) -> list[Training]:
+    """Assume that every label can be learned, and that `selection.share` of the pool is chosen."""
+    _, config, data, rounds = branch
+    of_pool = round(config.selection.share * len(data.pool)), len(data.proposals)
+    students = (
+        Training(branch.of_students, len(data.rows), "student", number, *of_pool)
+        for number in range(1, rounds + 1)
+    )
+    return [Training(branch, len(data.rows)), *students]
+
+
+def selected_in_a_step(training: Training) -> int:
+    settings = training.branch.config.training
+    most = draws(settings, settings.unlabeled_batch_ratio)
+    return min(training.selected, most) if training.role == "student" else 0
+
+
+def examples_in_a_step(training: Training) -> int:
+    """A dry run has made no generated problems or variants, so the settings tell of them."""
+    _, config, data, _ = training.branch
+    settings = config.training
+    streams = [
+        (config.data.auxiliary, settings.auxiliary_batch_ratio),
+        (config.data.generated, settings.generated_batch_ratio),
+        (config.data.variants and data.labeled, settings.variant_batch_ratio),
+    ]
+    streamed = sum(draws(settings, ratio) for is_on, ratio in streams if is_on)
+    return settings.batch_size + streamed + selected_in_a_step(training)
+
+
+def relative_cost(training: Training) -> float:
+    is_pretrained = training.branch.config.solver.name in PRETRAINED_SOLVERS
+    return training.steps * examples_in_a_step(training) * (_PRETRAINED if is_pretrained else 1)

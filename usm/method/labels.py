@@ -11,6 +11,8 @@ from usm.equations.tree import Expression
 from usm.nn.spec import SolverSpec
 from usm.training.job import TrainingExample
 
+LabelKind = Literal["equation", "key", "proposal", "teacher"]
+
 
 class Label(NamedTuple):
     """A problem's candidate equations, each with a weight.
@@ -21,7 +23,8 @@ class Label(NamedTuple):
 
     problem: Problem
     candidates: Sequence[tuple[Expression, float]]
-    source: Literal["equation", "key", "proposal", "teacher"]
+    source: LabelKind
+    looks_wrong: bool = False  # if so, it is not learned
 
     @classmethod
     def of_equation(cls, example: Example) -> "Label":
@@ -51,7 +54,7 @@ def learnable_examples(labels: Iterable[Label], spec: SolverSpec) -> list[Traini
     equations = [equation for label in writable for equation, _ in label.candidates]
     all_targets = iter(spec.kind.targets(equations))
     examples = []
-    for problem, candidates, source in writable:
+    for problem, candidates, source, _ in writable:
         if not (targets := tuple(islice(all_targets, len(candidates)))):
             continue
         weights = tuple(weight for _, weight in candidates)

@@ -82,8 +82,7 @@ def pseudo_examples(
     q is the teacher's probability, renormalised over the beam. The paper's last line drops it,
     which is right for samples but spreads the student over five mostly wrong beams.
     """
-    kind: type[Reward] = REWARDS.load(settings.name)
-    reward, alpha = kind(kind.Options.model_validate(settings.options)), settings.alpha
+    reward, alpha = REWARDS.build(settings.name, settings.options), settings.alpha
     terms = [
         (problem, _terms(problem, score, notation, reward, settings)) for problem, score in scored
     ]

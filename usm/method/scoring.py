@@ -82,14 +82,17 @@ def score_pool(
     ending = config.selection if config.selection.ends_early else None
     phrases = inputs.phrases(pool) if paraphraser or inputs.reads_phrases else None
     shards = make_shards(pool.column("text"), seed, phrases, inputs.vectors(pool))
-    stage, title = scores_key(config, data, teacher.decoded), inputs.titled(f"scores {number}")
+    stage, title = (
+        scores_key(config, data, teacher.decoded),
+        inputs.branch.titled(f"scores {number}"),
+    )
     every_beam = config.selection.passes_every_beam
     job = ScoringJob(parts, paraphraser, passes, config.selection.is_rounded, ending, every_beam)
     of_pool = table(stage, title, job, shards, rows=len(pool))
 
     valid = data.valid_problems
     shards = make_shards([problem.text for problem in valid], seed, vectors=inputs.vectors(valid))
-    title = inputs.titled(f"valid scores {number}")
+    title = inputs.branch.titled(f"valid scores {number}")
     job = ScoringJob(parts, None, passes, every_beam=every_beam)
     of_valid = table(valid_scores_key(config, teacher.decoded), title, job, shards, rows=len(valid))
     return Scores(stage, of_pool, of_valid, parts.spec.kind.notation)
@@ -186,9 +189,8 @@ class Scorer:
 
     def _draw(self, pairs: list[_Pair], number: int, places: Iterable[int]) -> Numbers:
         batches = in_batches((pairs[place] for place in places), _PASS_BATCH_SIZE)
-        return (
-            torch.cat([self._passes(batch, 1)[0] for batch in batches]).double().exp().cpu().numpy()
-        )
+        log_probs = torch.cat([self._passes(batch, 1)[0] for batch in batches])
+        return log_probs.double().exp().cpu().numpy()
 
     def _add_paraphrase_rewards(self, batch: Beams, scores: list[PseudoLabel]) -> None:
         if self._paraphraser is None:

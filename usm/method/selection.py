@@ -31,17 +31,17 @@ class Selection(NamedTuple):
     valid_risks: Numbers = np.empty(0)
     accepted: Mapping[int, Accepted] = {}
 
-
-def build_strategy(settings: SelectionSettings) -> Strategy:
-    kind: type[Strategy] = STRATEGIES.load(settings.strategy)
-    return kind(kind.Options.model_validate(settings.options))
+    @property
+    def overruling(self) -> dict[int, Accepted]:
+        """The proposals that are learned in place of the solver's own answer."""
+        return {place: proposal for place, proposal in self.accepted.items() if not proposal.agrees}
 
 
 def select(
     pool: ScoredPool, settings: SelectionSettings, seed: int, strategy: Strategy | None = None
 ) -> Selection:
     """`strategy` is the one that earlier rounds used, if there were any."""
-    risk = risks(strategy or build_strategy(settings), pool, seed)
+    risk = risks(strategy or STRATEGIES.build(settings.strategy, settings.options), pool, seed)
     competing = np.flatnonzero(np.isfinite(risk + pool.uncertainty if settings.uses_beta else risk))
     beta, count = None, len(competing)
     if settings.uses_beta and count:

@@ -1,4 +1,4 @@
-"""The stages that train a student, and the control that it is compared with."""
+"""The stage that trains a student."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,14 +10,14 @@ from usm.equations.notation import Notation, from_tokens
 from usm.equations.solving import answer_of
 from usm.errors import EquationError
 from usm.hashing import derive_seed
+from usm.method.branches import Training
 from usm.method.labels import Label, learnable_examples
-from usm.method.proposals import overruling
 from usm.method.pseudo_labels import Scores, scores_at
 from usm.method.rewards import pseudo_examples
 from usm.method.selection import Selection
 from usm.method.stages.inputs import Inputs
-from usm.method.stages.keys import control_key, student_key
-from usm.method.stages.training import TrainedModel, epochs_for, train_solver
+from usm.method.stages.keys import student_key
+from usm.method.stages.training import TrainedModel, train_solver
 from usm.method.untrained import with_frequent_symbols
 from usm.nn.spec import SolverSpec
 from usm.training.job import TrainingExample, draws
@@ -34,17 +34,13 @@ def train_student(
     """Train on the labels and the selection. `inputs` are those of the students' solver."""
     config = inputs.config
     counts = (len(selection.chosen), len(selection.accepted))
-    epochs = epochs_for(config.training, number, inputs.label_counts, *counts)
+    training = Training(inputs.branch, len(inputs.labeled), "student", number, *counts)
     # Parse no more of the selected problems than the steps can draw.
-    reach = (
-        epochs
-        * inputs.steps_per_epoch
-        * draws(config.training, config.training.unlabeled_batch_ratio)
-    )
+    reach = training.steps * draws(config.training, config.training.unlabeled_batch_ratio)
     generator = np.random.default_rng(derive_seed(config.seed, "reach", number))
     places = sorted(generator.permutation(selection.chosen)[:reach].tolist())
     problems = dict(zip(places, inputs.from_pool(places), strict=True))
-    proposals = overruling(selection.accepted)
+    proposals = selection.overruling
     scored = (
         (problems[place], score)
         for place, score in zip(places, scores_at(scores.pool, places), strict=True)
@@ -66,27 +62,12 @@ def train_student(
     if start.kind is not teacher.parts.spec.kind:
         labels = (_as_label(example, scores.notation) for example in pseudo_labeled)
         pseudo_labeled = learnable_examples(labels, start)
-    stage = student_key(config, inputs.key, scores.stage, places, proposed, epochs)
+    stage = student_key(
+        config, inputs.teacher_stage, scores.stage, places, proposed, training.epochs
+    )
     selected = [*pseudo_labeled, *proposed]
     selected += _variants(inputs, start, selected, reach - len(selected))
-    return train_solver(inputs, f"student {number}", stage, start, number, epochs, selected)
-
-
-def train_control(
-    inputs: Inputs, teacher: TrainedModel | None, students: Sequence[TrainedModel]
-) -> TrainedModel:
-    """Repeat, without the pool, each training that went into the last of these students.
-
-    `teacher` is None if the students have another solver.
-    """
-    is_anew, model = inputs.config.training.fresh_student, teacher
-    for student in students[-1:] if is_anew else students:
-        number, epochs = student.round, student.epochs
-        start = model.parts.spec if model and not is_anew else inputs.start
-        stage = control_key(inputs.config, model.stage if model else inputs.key, number, epochs)
-        model = train_solver(inputs, f"control {number}", stage, start, number, epochs)
-    assert model is not None
-    return model
+    return train_solver(inputs, training, stage, start, selected)
 
 
 def _as_label(example: TrainingExample, notation: Notation) -> Label:

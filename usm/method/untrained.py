@@ -2,13 +2,12 @@
 
 import hashlib
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from itertools import chain
-from typing import Any
 
-from usm.config.settings import STARTER, Config, SolverSettings
+from usm.config.settings import STARTER, Config
 from usm.data.splits.training_data import TrainingData
 from usm.data.text.phrases import phrase_source
 from usm.data.text.problem import Example, Language, Problem
@@ -24,44 +23,37 @@ from usm.nn.vocabulary import Vocabulary, frequent_constants, frequent_operators
 
 _CONSTANT_SHARE = 0.005  # of a stream's problems. In a large one, every odd number recurs.
 
-Streams = Collection[Sequence[Example]]
-
 
 def teacher_spec(data: TrainingData, config: Config) -> SolverSpec:
     """Words and symbols come from labeled problems, never the pool."""
-    problems = data.problems
-    spec = with_frequent_symbols(
-        _start_spec(config, data.language), data.labeled, data.streams.values()
-    )
+    problems, language = data.problems, data.language
+    spec = with_frequent_symbols(_start_spec(config, language), data.labeled, data.streams.values())
     if spec.kind.is_pretrained:
         if spec.weights:
             return spec
-        pretrained = checked_encoder(config, problems, data.language)
+        pretrained = checked_encoder(config, problems, language)
         vocabulary = replace(spec.vocabulary, extras=pretrained.extras)
         return replace(spec, vocabulary=vocabulary, pretrained=pretrained)
     learnable = [example for example in data.labeled if not spec.obstacle(example)]
-    extras = spec.kind.extras(
-        config.solver, learnable, phrase_source(config.data.phrases, data.language)
-    )
+    phrases = phrase_source(config.data.phrases, language)
+    extras = spec.kind.extras(config.solver, learnable, phrases)
     if spec.frozen:
         extras["features"] = spec.vocabulary.extras["features"]
     elif config.solver.features:
-        extras["features"], frozen = _frozen_encoder(config.solver, problems, data.language)
+        name, layers = named_encoder(config.solver, language)
+        extras["features"], frozen = freeze(_fetched(name, problems, language), layers)
         spec = replace(spec, frozen=frozen)
     spec = replace(spec, vocabulary=replace(spec.vocabulary, extras=extras))
     streamed = (example.problem for example in chain(*data.streams.values()))
     spec = spec.with_words([*problems, *streamed])
-    if name := config.training.word_vectors:
-        encoder = fetch_pretrained(
-            ENCODERS[data.language] if name == "auto" else name, data.language
-        )
-        check_language(encoder, problems, data.language)
+    if vectors := config.training.word_vectors:
+        encoder = _fetched(ENCODERS[language] if vectors == "auto" else vectors, problems, language)
         return with_word_vectors(spec, encoder, derive_seed(config.seed, "weights"))
     return spec
 
 
 def with_frequent_symbols(
-    spec: SolverSpec, labeled: Sequence[Example], streams: Streams
+    spec: SolverSpec, labeled: Sequence[Example], streams: Iterable[Sequence[Example]] = ()
 ) -> SolverSpec:
     least = spec.settings.min_constant_count
     constants, operators = frequent_constants(labeled, least), frequent_operators(labeled, least)
@@ -72,13 +64,12 @@ def with_frequent_symbols(
     return spec.with_constants(constants).with_operators(operators)
 
 
-def _frozen_encoder(
-    settings: SolverSettings, problems: list[Problem], language: Language
-) -> tuple[dict[str, Any], bytes]:
-    name, layers = named_encoder(settings, language)
-    encoder = fetch_pretrained(name, language)
-    check_language(encoder, problems, language)
-    return freeze(encoder, layers)
+def _fetched(
+    name: str | None, problems: list[Problem], language: Language, *, causal: bool = False
+) -> Pretrained:
+    pretrained = fetch_pretrained(name, language, causal=causal)
+    check_language(pretrained, problems, language)
+    return pretrained
 
 
 def start_model(config: Config) -> ModelParts | None:
@@ -87,6 +78,12 @@ def start_model(config: Config) -> ModelParts | None:
     if start == STARTER:
         return read_starter()
     return read_model(start) if start else None
+
+
+def start_for(config: Config, language: Language) -> ModelParts | None:
+    """The same, but of the two starters only the one for this language."""
+    model = start_model(config)
+    return model.for_language(language) if model else None
 
 
 def start_hash(config: Config) -> str | None:
@@ -109,9 +106,8 @@ def _hash_of(spec: SolverSpec) -> str:
 
 
 def _start_spec(config: Config, language: Language) -> SolverSpec:
-    if not (model := start_model(config)):
+    if not (model := start_for(config, language)):
         return SolverSpec(config.solver, Vocabulary())
-    model = model.for_language(language)
     if model.language != language:
         raise SettingsError(
             f"The model of training.start_from reads {model.language!r}, and the problems are in "
@@ -121,10 +117,8 @@ def _start_spec(config: Config, language: Language) -> SolverSpec:
 
 
 def checked_encoder(config: Config, problems: list[Problem], language: Language) -> Pretrained:
-    pretrained = fetch_pretrained(
-        config.solver.pretrained, language, causal=config.solver.name == "lm"
-    )
-    check_language(pretrained, problems, language)
+    is_causal = config.solver.name == "lm"
+    pretrained = _fetched(config.solver.pretrained, problems, language, causal=is_causal)
     architecture = pretrained.extras["config"]["model_type"]
     if architecture != "bert" and (config.solver.name == "unilm" or config.pretraining.epochs):
         raise SettingsError(

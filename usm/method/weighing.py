@@ -13,11 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from usm.data.rows.proposals import Votes
+from usm.data.splits.pool import Pool
 from usm.equations.answer import same_answer
 from usm.inference.calibration import Calibration
-from usm.method.pseudo_labels import answers_in
+from usm.inference.decoding import evaluate_beams
+from usm.inference.plausibility import Prior
+from usm.method.pseudo_labels import Scores, answers_in, scores_at
 from usm.method.stages.tables import StoredTable
 from usm.method.strategies import Numbers
+from usm.nn.solver import Candidate
 
 LEVELS = ("all agree", "most agree", "half or fewer agree", "a single proposal")
 
@@ -97,6 +101,23 @@ class Evidence:
             )
             for at in np.flatnonzero(chances > _LEAST_CHANCE)
         }
+
+
+def with_equations(
+    accepted: Mapping[int, Accepted], pool: Pool, scores: Scores
+) -> dict[int, Accepted]:
+    """A proposal of a bare answer takes the likeliest beam that gives it, or else is dropped."""
+    kept = {place: proposal for place, proposal in accepted.items() if proposal.votes.equation}
+    bare = [place for place in accepted if place not in kept]
+    scored = zip(bare, pool.take(bare), scores_at(scores.pool, bare), strict=True)
+    for place, problem, score in scored:
+        proposal, beams = accepted[place], list(map(Candidate, score.equations, score.log_probs))
+        for beam in evaluate_beams(problem, beams, scores.notation, Prior()):
+            if same_answer(beam.value, proposal.votes.answer):
+                votes = proposal.votes._replace(equation=beam.equation)
+                kept[place] = proposal._replace(votes=votes)
+                break
+    return kept
 
 
 def _level(votes: Votes, rivals: Sequence[Votes]) -> int:

@@ -70,13 +70,11 @@ def share_of(parts: Parts, rank: int = 0, workers: int = 1) -> Batch:
                 for weight in example.weights
             ]
             batch.log_priors += [example.log_priors or [0.0]] * len(example.weights)
+    if batch.sources:
+        return batch
     # A worker with nothing to do must still take part in the step, or the others wait for it.
     first = parts[0][0]
-    return (
-        batch
-        if batch.sources
-        else Batch([first.source], [first.targets[0]], [[0] * len(parts)], [[0.0]])
-    )
+    return Batch([first.source], [first.targets[0]], [[0] * len(parts)], [[0.0]])
 
 
 def _dealt(

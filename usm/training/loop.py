@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
+from operator import itemgetter
 from statistics import fmean
 from typing import Any
 
@@ -24,6 +25,7 @@ from usm.training.unlabeled import Step, UnlabeledBatch, UnlabeledLoss, build_lo
 
 _MAX_GRADIENT_NORM = 5.0
 _CHECKPOINTS = 8  # in one training
+_VALID_LOSS = itemgetter("valid_loss")
 
 
 class Worker:
@@ -111,11 +113,7 @@ def train(job: TrainingJob, worker: Worker) -> Trained:
             losses["valid_loss"] = _valid_loss(job, model, worker)
         history.append(losses)
         worker.report(Progress((epoch + 1) * job.steps_per_epoch, losses))
-        if (
-            job.keep_best_epoch
-            and job.valid
-            and losses is min(history, key=lambda epoch_losses: epoch_losses["valid_loss"])
-        ):
+        if job.keep_best_epoch and job.valid and losses is min(history, key=_VALID_LOSS):
             kept = dump_weights(model)
         if (settings.epochs - epoch - 1) % math.ceil(settings.epochs / _CHECKPOINTS) == 0:
             so_far = Trained(kept, history, device)

@@ -103,8 +103,7 @@ class UnlabeledLoss(nn.Module, ABC):
 
 
 def build_loss(settings: LossSettings, model: Any) -> UnlabeledLoss:
-    kind: type[UnlabeledLoss] = LOSSES.load(settings.name)
-    loss = kind(kind.Options.model_validate(settings.options), model)
+    loss: UnlabeledLoss = LOSSES.build(settings.name, settings.options, model)
     if any(module is model for module in loss.modules()):
         raise SettingsError(
             f"loss.name={settings.name} keeps the model as an attribute. Keep a `copy.deepcopy` "

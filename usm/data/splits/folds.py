@@ -40,10 +40,6 @@ def folds(data: TrainingData, count: int, config: Config) -> Iterator[TrainingDa
     for fold in range(min(count, len(keys))):
         held_out = set(keys[fold::count])
         if rows := [row for row in data.rows if row.twin_keys.exact not in held_out]:
-            yield replace(
-                with_labels(data, rows, config),
-                valid=[
-                    row for row in data.cross_validation_rows if row.twin_keys.exact in held_out
-                ],
-                pool=Pool(without(data.pool.table, held_out & data.votes.keys())),
-            )
+            valid = [row for row in data.cross_validation_rows if row.twin_keys.exact in held_out]
+            pool = Pool(without(data.pool.table, held_out & data.votes.keys()))
+            yield replace(with_labels(data, rows, config), valid=valid, pool=pool)

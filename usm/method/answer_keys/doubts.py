@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
 
@@ -56,21 +57,15 @@ def wrong_shares(checks: Sequence[Check]) -> Shares:
 
 def rank(checks: Sequence[Check], wrong_share: float) -> list[Doubt]:
     """Return the contradicted keys, the likeliest wrong first. The chances add up to that share."""
-    contradicted = [
-        (checked.evidence, checked) for checked in checks if checked.evidence is not None
-    ]
+    contradicted = [check for check in checks if check.evidence is not None]
     if not contradicted:
         return []
-    contradicted.sort(key=lambda pair: -pair[0])
+    contradicted.sort(key=attrgetter("evidence"), reverse=True)
+    evidence = np.array([check.evidence for check in contradicted])
     wrong = np.clip(wrong_share * len(checks), 1e-3, 0.999 * len(contradicted))
-    evidence = np.array([evidence for evidence, _ in contradicted])
-    shift = optimize.brentq(
-        lambda offset: special.expit(evidence + offset).sum() - wrong, -100, 100
-    )
-    return [
-        Doubt(checked.row, checked.solution, float(special.expit(evidence + shift)))
-        for evidence, checked in contradicted
-    ]
+    shift = optimize.brentq(lambda shift: special.expit(evidence + shift).sum() - wrong, -100, 100)
+    chances = zip(contradicted, special.expit(evidence + shift).tolist(), strict=True)
+    return [Doubt(check.row, check.solution, chance) for check, chance in chances]
 
 
 def what_to_expect(checks: Sequence[Check], listed: int) -> str:

@@ -69,11 +69,8 @@ class ParaphraserSpec:
 class Paraphraser(nn.Module):
     def __init__(self, spec: ParaphraserSpec) -> None:
         super().__init__()
-        size, hidden, word_count = (
-            spec.embedding_size,
-            spec.hidden_size,
-            len(spec.vocabulary.words),
-        )
+        size, hidden = spec.embedding_size, spec.hidden_size
+        word_count = len(spec.vocabulary.words)
         self.vocabulary = spec.vocabulary
         self.embedding = WordEmbedding(word_count, size)
         self.dropout = Dropout(spec.dropout)
@@ -127,6 +124,5 @@ class Paraphraser(nn.Module):
         return (start, torch.zeros_like(start)), self.decoder.remember(states, ids != PADDING)
 
     def _ids(self, texts: Sequence[Words]) -> Tensor:
-        return padded(
-            [self.vocabulary.word_ids(text) for text in texts], self.embedding.weight.device
-        )
+        ids = [self.vocabulary.word_ids(text) for text in texts]
+        return padded(ids, self.embedding.weight.device)

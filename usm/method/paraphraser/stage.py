@@ -1,14 +1,14 @@
 """The stage that trains the paraphraser, once for all rounds."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from usm.config.settings import Config, TrainingSettings
 from usm.data.text.phrases import Phrases
 from usm.data.text.problem import Example
 from usm.data.text.question import Words, split_question
-from usm.equations.notation import Tokens, slot_token, to_text, to_tokens
+from usm.equations.notation import slot_token, to_text, to_tokens
 from usm.equations.numerals import format_number
 from usm.equations.tree import fill
 from usm.evaluation.metrics import share
@@ -37,34 +37,26 @@ class Paraphrasing:
 
 def prepare_paraphrasing(inputs: Inputs) -> Paraphrasing:
     """It learns from labels alone: pseudo-labels would teach it to accept wrong equations."""
-    config, data = inputs.config, inputs.data
-    examples = [*inputs.sample, *data.valid_examples]
-    phrases = list(inputs.phrases([example.problem for example in examples]))
-    pairs = [_pair(*pair) for pair in zip(examples, phrases, strict=True)]
-    count = len(inputs.sample)
-    texts = (text for pair in pairs[:count] for text in pair)
-    start = ParaphraserSpec(Vocabulary().with_words(texts, _MIN_WORD_COUNT), *_sizes(config))
+    config, data, solver = inputs.config, inputs.data, inputs.config.solver
+    examples, count = [*inputs.sample, *data.valid_examples], len(inputs.sample)
+    problems = [example.problem for example in examples]
+    parsed = list(zip(examples, inputs.phrases(problems), strict=True))
+    pairs = [_pair(example, phrases) for example, phrases in parsed]
+    vocabulary = Vocabulary().with_words(chain.from_iterable(pairs[:count]), _MIN_WORD_COUNT)
+    hidden_size = config.paraphraser.hidden_size or solver.hidden_size
+    start = ParaphraserSpec(vocabulary, solver.embedding_size, hidden_size, solver.dropout)
 
     def validate(weights: bytes) -> Files:
         paraphraser = replace(start, weights=weights).build().eval()
-        wrong = [
-            _pair(*pair, _corrupt) for pair in zip(examples[count:], phrases[count:], strict=True)
-        ]
+        wrong = [_pair(example, phrases, is_wrong=True) for example, phrases in parsed[count:]]
         rewards = zip(paraphraser.rewards(pairs[count:]), paraphraser.rewards(wrong), strict=True)
         preferred = share([gold > other for gold, other in rewards if gold != other])
         return {"prefers_gold.json": json.dumps(preferred).encode()}
 
     taught = [TrainingExample.labeled(*pair) for pair in pairs]
+    train, valid = taught[:count], taught[count:]
     seed, stage = derive_seed(config.seed, "paraphraser"), paraphraser_key(config, data)
-    job = TrainingJob(
-        start.build,
-        _training(config),
-        seed,
-        taught[:count],
-        taught[count:],
-        [],
-        keep_best_epoch=True,
-    )
+    job = TrainingJob(start.build, _training(config), seed, train, valid, [], keep_best_epoch=True)
     files = inputs.runner.train(stage, "paraphraser", job, validate, alone=True)
     trained = replace(start, weights=files["weights.safetensors"])
     paraphraser = trained.build().eval()
@@ -92,15 +84,6 @@ def _sample(example: Example, paraphrase: Words) -> dict[str, str]:
     }
 
 
-def _sizes(config: Config) -> tuple[int, int, float]:
-    solver = config.solver
-    return (
-        solver.embedding_size,
-        config.paraphraser.hidden_size or solver.hidden_size,
-        solver.dropout,
-    )
-
-
 def _training(config: Config) -> TrainingSettings:
     return TrainingSettings(
         epochs=config.paraphraser.epochs,
@@ -113,13 +96,8 @@ def _training(config: Config) -> TrainingSettings:
     )
 
 
-def _pair(
-    example: Example, phrases: Phrases, change: Callable[[Tokens], Tokens] = tuple
-) -> tuple[Words, Words]:
-    return paraphrase_pair(
-        example.problem, phrases, change(to_tokens(example.equation, "prefix")), "prefix"
-    )
-
-
-def _corrupt(prefix: Tokens) -> Tokens:
-    return (_OPPOSITE.get(prefix[0], prefix[0]), *prefix[1:])
+def _pair(example: Example, phrases: Phrases, *, is_wrong: bool = False) -> tuple[Words, Words]:
+    """A wrong pair has the opposite of the equation's outermost operator."""
+    first, *rest = to_tokens(example.equation, "prefix")
+    prefix = (_OPPOSITE.get(first, first) if is_wrong else first, *rest)
+    return paraphrase_pair(example.problem, phrases, prefix, "prefix")

@@ -46,9 +46,8 @@ def attention_mask(mode: Mode, segments: Tensor) -> Tensor:
     everything = torch.ones(len(segments), len(segments), dtype=torch.bool)
     if mode == "sequence_to_sequence":
         return (segments == 0) | everything.tril()
-    return {"left_to_right": everything.tril(), "right_to_left": everything.triu()}.get(
-        mode, everything
-    )
+    one_way = {"left_to_right": everything.tril(), "right_to_left": everything.triu()}
+    return one_way.get(mode, everything)
 
 
 def make_sample(
@@ -97,10 +96,10 @@ def _mask_tokens(
 ) -> None:
     for place in generator.sample(free, max(1, _rounded(_MASKED_SHARE * len(free), generator))):
         sample.labels[place], draw = sample.ids[place], generator.random()
-        if draw < 0.9:
-            sample.ids[place] = (
-                special.mask if draw < 0.8 else generator.randrange(special.vocabulary_size)
-            )
+        if draw < 0.8:
+            sample.ids[place] = special.mask
+        elif draw < 0.9:
+            sample.ids[place] = generator.randrange(special.vocabulary_size)
 
 
 def _shuffle_trigrams(sample: Sample, free: list[int], generator: random.Random) -> None:

@@ -14,7 +14,14 @@ from usm.config.settings import Config, PretrainingSettings, TrainingSettings
 from usm.data.text.problem import Problem
 from usm.errors import DataError
 from usm.hashing import derive_seed
-from usm.method.pretraining.corruption import IGNORED, Clauses, Special, attention_mask, make_sample
+from usm.method.pretraining.corruption import (
+    IGNORED,
+    Clauses,
+    Sample,
+    Special,
+    attention_mask,
+    make_sample,
+)
 from usm.method.stages.keys import pretraining_key
 from usm.method.stages.runner import StageRunner
 from usm.nn.layers import padded
@@ -62,20 +69,16 @@ class Pretrainer(nn.Module):
         )
         return -losses.index_add(0, asked[0], token_losses / counts[asked[0]])
 
-    def encode(self, samples: Sequence[Any]) -> Tensor:
+    def encode(self, samples: Sequence[Sample]) -> Tensor:
         """[samples, tokens, width]."""
         device, bert = self.relation.weight.device, self.model.base_model
-        ids, segments = (
-            padded([getattr(sample, name) for sample in samples], device)
-            for name in ("ids", "segments")
-        )
-        mask = torch.eye(ids.shape[1], dtype=torch.bool).repeat(
-            len(samples), 1, 1
-        )  # padding sees itself
+        ids = padded([sample.ids for sample in samples], device)
+        segments = padded([sample.segments for sample in samples], device)
+        # Padding sees itself.
+        mask = torch.eye(ids.shape[1], dtype=torch.bool).repeat(len(samples), 1, 1)
         for row, sample in enumerate(samples):
-            mask[row, : len(sample.ids), : len(sample.ids)] = attention_mask(
-                sample.mode, torch.tensor(sample.segments)
-            )
+            length = len(sample.ids)
+            mask[row, :length, :length] = attention_mask(sample.mode, torch.tensor(sample.segments))
         positions = torch.arange(ids.shape[1], device=device).expand_as(ids)
         is_real = positions < ids.new_tensor([[len(sample.ids)] for sample in samples])
         embedded = bert.get_input_embeddings()(ids)
@@ -93,14 +96,8 @@ def pretrain(
         mixed_precision=config.training.mixed_precision,
     )
     examples = [TrainingExample(row, ((),), (1.0,), length=1) for row in range(len(corpus))]
-    job = TrainingJob(
-        partial(Pretrainer, start, settings, corpus),
-        training,
-        derive_seed(config.seed, "pretraining"),
-        examples,
-        [],
-        [],
-    )
+    build = partial(Pretrainer, start, settings, corpus)
+    job = TrainingJob(build, training, derive_seed(config.seed, "pretraining"), examples, [], [])
     files = runner.train(pretraining_key(config, start, problems), "pretraining", job)
     weights = safetensors.torch.load(files["weights.safetensors"])
     kept = {
@@ -108,18 +105,15 @@ def pretrain(
         for name, tensor in weights.items()
         if name.startswith("model.")
     }
-    return Pretrained(
-        start.name,
-        start.files | {"model.safetensors": safetensors.torch.save(kept, {"format": "pt"})},
-    )
+    saved = safetensors.torch.save(kept, {"format": "pt"})
+    return Pretrained(start.name, start.files | {"model.safetensors": saved})
 
 
 def _corpus(start: Pretrained, problems: Sequence[Problem]) -> list[Clauses]:
     """Every quantity is the same token: numbered slots would give the order of clauses away."""
     tokenizer = tokenizer_from(start.extras["tokenizer"])
-    room = (
-        start.extras["config"]["max_position_embeddings"] - 3
-    ) // 2  # two problems may be paired
+    positions = start.extras["config"]["max_position_embeddings"]
+    room = (positions - 3) // 2  # two problems may be paired
     corpus = []
     for problem in problems:
         clauses, left = [], room
@@ -127,7 +121,8 @@ def _corpus(start: Pretrained, problems: Sequence[Problem]) -> list[Clauses]:
             if ids := tuple(tokenizer.encode(clause, add_special_tokens=False).ids[:left]):
                 clauses.append(ids)
                 left -= len(ids)
-        corpus += [tuple(clauses)] if clauses else []
+        if clauses:
+            corpus.append(tuple(clauses))
     if len(corpus) < 2:
         raise DataError("Pretraining needs at least two problems. Give more in data.unlabeled.")
     return corpus

@@ -42,9 +42,8 @@ class StoredVectors(NamedTuple):
 
     def read(self) -> NDArray[np.float16]:
         path = self.file.address if self.file.is_local else _local_copy(self.file)
-        return np.fromfile(path, "<f2", math.prod(self.shape), offset=self.offset).reshape(
-            self.shape
-        )
+        vectors = np.fromfile(path, "<f2", math.prod(self.shape), offset=self.offset)
+        return vectors.reshape(self.shape)
 
 
 class FeatureCache:
@@ -75,9 +74,8 @@ class FeatureCache:
         return [self._known[key] for key in keys]
 
     def _load(self, wanted: set[str]) -> None:
-        for name in sorted(
-            stage for stage in self._store.root.names() if stage.startswith(f"{_KIND}-")
-        ):
+        names = (name for name in self._store.root.names() if name.startswith(f"{_KIND}-"))
+        for name in sorted(names):
             new = wanted.intersection(self._keys_in(name)) - self._known.keys()
             if new and (files := self._store.read(name)):
                 self._note(name, files)

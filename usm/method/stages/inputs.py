@@ -1,73 +1,64 @@
 """What every stage is given: a run's settings, and its data as the solver takes it."""
 
-import json
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
+import pyarrow
 
 from usm.config.settings import Config
-from usm.data.rows.row import Row
-from usm.data.splits.pool import Pool
+from usm.data.splits.pool import Pool, in_batches
 from usm.data.splits.training_data import TrainingData
-from usm.data.text.phrases import ParsedProblem, Phrases, phrase_source
+from usm.data.text.phrases import ParsedProblem, Phrases, find_phrases, phrase_source
 from usm.data.text.problem import Example, Problem, Vectors
 from usm.errors import DataError
 from usm.hashing import derive_seed
-from usm.inference.answer_keys.symbols import SearchSymbols
 from usm.inference.plausibility import Prior
-from usm.method.answer_keys.stage import ReadKeys, read_keys, symbols_for
-from usm.method.labels import Label, learnable_examples
+from usm.method.answer_keys.stage import read_keys
+from usm.method.branches import Branch
+from usm.method.labels import Label, LabelKind, learnable_examples
 from usm.method.pretraining.stage import pretrain
 from usm.method.prior import learn_prior
-from usm.method.stages.keys import prior_key, teacher_key
-from usm.method.stages.parsing import phrases_of
+from usm.method.stages.keys import key, prior_key, teacher_key
 from usm.method.stages.runner import StageRunner
-from usm.method.untrained import (
-    start_model,
-    with_frequent_symbols,
-)
+from usm.method.untrained import start_for, with_frequent_symbols
 from usm.nn.spec import SolverSpec
-from usm.storage.location import Files, json_file
+from usm.training.backend import SHARD_SIZE
 from usm.training.job import Stream, TrainingExample
 
 _ENOUGH_FOR_SMALL_MODELS = 6000  # labels
-
-
-class LabelCounts(NamedTuple):
-    equations: int
-    keys: int
-    steps_per_epoch: int
+_PHRASES = pyarrow.schema({"phrases": pyarrow.list_(pyarrow.list_(pyarrow.string()))})
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """`purpose` names a training that serves only to measure the run's own, such as `fold 2`."""
+    """`labels` are those of the rows with an equation, and then those of the rows with a key."""
 
-    config: Config
-    data: TrainingData
+    branch: Branch
     untrained: SolverSpec
     runner: StageRunner
-    purpose: str = ""
+    labels: list[Label]
 
-    def titled(self, title: str) -> str:
-        return f"{self.purpose} {title}".strip()
+    @classmethod
+    def gather(cls, branch: Branch, untrained: SolverSpec, runner: StageRunner) -> "Inputs":
+        """A branch's first step: give each row its label, which for an answer key is a search."""
+        of_equations = map(Label.of_equation, branch.data.labeled)
+        of_keys = read_keys(branch.data.keyed, branch, untrained, runner)
+        return cls(branch, untrained, runner, [*of_equations, *of_keys])
+
+    @property
+    def config(self) -> Config:
+        return self.branch.config
+
+    @property
+    def data(self) -> TrainingData:
+        return self.branch.data
 
     @property
     def reads_phrases(self) -> bool:
         return "phrases" in self.untrained.vocabulary.extras
-
-    @property
-    def steps_per_epoch(self) -> int:
-        return math.ceil(len(self.labeled) / self.config.training.batch_size)
-
-    @property
-    def label_counts(self) -> LabelCounts:
-        return LabelCounts(len(self.data.labeled), len(self.data.keyed), self.steps_per_epoch)
 
     @cached_property
     def prior(self) -> Prior:
@@ -75,19 +66,19 @@ class Inputs:
         if not strength:
             return Prior()
 
-        def build() -> Files:
+        def learn() -> object:
             with self.runner.observer.task("plausibility prior"):
-                prior = learn_prior(self.sample, strength, seed)
-            return {"prior.json": json_file(prior.weights)}
+                return learn_prior(self.sample, strength, seed).weights
 
-        files = self.runner.store.get(prior_key(self.config, self.data), build)
-        learned, start = Prior(json.loads(files["prior.json"])), start_model(self.config)
+        stage = prior_key(self.config, self.data)
+        learned = Prior(self.runner.store.get_json(stage, "prior.json", learn))
         # A few labels would replace what the start knows of all other kinds of problem.
-        return learned.averaged(start.for_language(self.data.language).prior) if start else learned
+        start = start_for(self.config, self.data.language)
+        return learned.averaged(start.prior) if start else learned
 
     @cached_property
-    def key(self) -> str:
-        """The teacher's stage key. It stands for a solver, its start and its labels."""
+    def teacher_stage(self) -> str:
+        """Its key stands for a solver, its start and its labels."""
         return teacher_key(self.config, self.data, self.untrained)
 
     @cached_property
@@ -99,37 +90,18 @@ class Inputs:
         pretrained = pretrain(solver.pretrained, self.data.corpus, config, self.runner)
         return replace(solver, pretrained=pretrained)
 
-    @cached_property
-    def labels(self) -> list[Label]:
-        """Those of the rows with an equation, and then those of the rows with a key."""
-        return [*map(Label.of_equation, self.data.labeled), *self.keys.labels]
+    def labels_from(self, source: LabelKind) -> list[Label]:
+        return [label for label in self.labels if label.source == source]
 
     @cached_property
     def labeled(self) -> list[TrainingExample]:
-        wrong = {len(self.data.labeled) + place for place in self.keys.wrong}
-        trusted = [label for place, label in enumerate(self.labels) if place not in wrong]
+        trusted = [label for label in self.labels if not label.looks_wrong]
         if examples := self.examples(trusted, self.solver):
             return examples
         raise DataError(
             "No equation was found for any answer key. `usm data check` shows how the "
             "quantities and answers are read."
         )
-
-    @cached_property
-    def symbols(self) -> SearchSymbols:
-        return symbols_for(self.data, self.untrained, self.runner)
-
-    def read_keys(self, rows: Sequence[Row]) -> ReadKeys:
-        if not rows:
-            return ReadKeys([], [])
-        start = start_model(self.config)
-        model = start.for_language(self.data.language) if start else None
-        return read_keys(rows, self.symbols, model, self.runner)
-
-    @cached_property
-    def keys(self) -> ReadKeys:
-        """The keys that look wrong are not learned."""
-        return self.read_keys(self.data.keyed)
 
     @cached_property
     def taught(self) -> list[Example]:
@@ -144,7 +116,7 @@ class Inputs:
     @cached_property
     def solver(self) -> SolverSpec:
         """The untrained solver, with the constants and operators that the keys need."""
-        return with_frequent_symbols(self.untrained, self.taught, [])
+        return with_frequent_symbols(self.untrained, self.taught)
 
     @cached_property
     def streams(self) -> tuple[Stream, ...]:
@@ -154,12 +126,11 @@ class Inputs:
             "generated": (training.generated_batch_ratio, 1),
             "variant": (training.variant_batch_ratio, 1),
         }
-        return tuple(
-            Stream(
-                name, self.examples(list(map(Label.of_equation, stream)), self.solver), *mixes[name]
-            )
-            for name, stream in self.data.streams.items()
-        )
+        streams = []
+        for name, examples in self.data.streams.items():
+            labels = list(map(Label.of_equation, examples))
+            streams.append(Stream(name, self.examples(labels, self.solver), *mixes[name]))
+        return tuple(streams)
 
     def examples(self, labels: Sequence[Label], spec: SolverSpec) -> list[TrainingExample]:
         """Return what the solver can learn of the labels, with the phrases and vectors it reads."""
@@ -181,9 +152,8 @@ class Inputs:
         return self.runner.features.attach(self.untrained, problems)
 
     def with_vectors(self, examples: list[TrainingExample]) -> list[TrainingExample]:
-        problems = self.runner.features.attach(
-            self.untrained, [example.source for example in examples]
-        )
+        sources = [example.source for example in examples]
+        problems = self.runner.features.attach(self.untrained, sources)
         return [
             replace(example, source=problem)
             for example, problem in zip(examples, problems, strict=True)
@@ -196,5 +166,24 @@ class Inputs:
         return self.runner.features.vectors(self.untrained, problems)
 
     def phrases(self, problems: Pool | Sequence[Problem]) -> Iterator[Phrases]:
+        """The noun phrases are a stage, so that spaCy parses a problem once for all rounds."""
         source = phrase_source(self.config.data.phrases, self.data.language)
-        return phrases_of(problems, source, self.runner)
+        texts: Iterable[str]
+        if isinstance(problems, Pool):
+            texts, stage = problems.column("text"), key("phrases", source, problems.fingerprint)
+        else:
+            texts = [problem.text for problem in problems]
+            stage = key("phrases", source, texts)
+        start, shards = partial(_start_parsing, source), in_batches(texts, SHARD_SIZE)
+        table = self.runner.table(
+            stage, "noun phrases", start, shards, _PHRASES, rows=len(problems), on_cpu=True
+        )
+        return (tuple(map(tuple, row["phrases"])) for row in table.rows())
+
+
+def _start_parsing(source: str, device: object) -> Callable[[list[str]], pyarrow.RecordBatch]:
+    def parse(texts: list[str]) -> pyarrow.RecordBatch:
+        found = list(find_phrases(list(map(Problem.from_plain, texts)), source))
+        return pyarrow.RecordBatch.from_pydict({"phrases": found}, _PHRASES)
+
+    return parse

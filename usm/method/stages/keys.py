@@ -10,6 +10,7 @@ from usm.data.text.phrases import phrase_source
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import REVISION as READER_REVISION
 from usm.hashing import fingerprint
+from usm.method.branches import Training
 from usm.method.untrained import start_hash
 from usm.nn.pretrained.checkpoint import Pretrained
 from usm.nn.spec import SolverSpec
@@ -111,9 +112,10 @@ def student_key(
     return key("student", network, scores, places, learned, *method, training, epochs)
 
 
-def control_key(config: Config, earlier: str, number: int, epochs: int) -> str:
+def control_key(control: Training, earlier: str) -> str:
     """`earlier` is the key of the teacher, or of the control of the round before."""
-    return key("control", earlier, number, _without(config.training, "start_from"), epochs)
+    settings = _without(control.branch.config.training, "start_from")
+    return key("control", earlier, control.round, settings, control.epochs)
 
 
 def shared_keys(config: Config, data: TrainingData, untrained: SolverSpec) -> dict[str, str | None]:

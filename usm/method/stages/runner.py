@@ -4,11 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain, islice
 from typing import Any
 
 import pyarrow
-import torch
 
 from usm.config.settings import ComputeSettings
 from usm.data.rows.row import Row
@@ -18,16 +16,14 @@ from usm.inference.predictor import ModelParts, problems_of, start_predictor
 from usm.method.stages.features import FeatureCache
 from usm.method.stages.store import StageStore
 from usm.method.stages.tables import StoredTable
-from usm.nn.spec import SolverSpec
 from usm.observer import LogMetrics, Observer, Progress
 from usm.storage.location import Files
 from usm.training.backend import SHARD_SIZE, Backend, InlineBackend, Shard, Start
-from usm.training.batches import share_of
-from usm.training.job import TrainingExample, TrainingJob
+from usm.training.job import TrainingJob
 from usm.training.runtime import computing
 
 _ON_A_CPU = ComputeSettings(gpus_per_worker=0)
-SOLVED_AT_ONCE, _WEIGHED_AT_ONCE = 2048, 32
+SOLVED_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,7 @@ class StageRunner:
 
     @cached_property
     def features(self) -> FeatureCache:
-        return FeatureCache(self.store, partial(self._map, "reading features", heavy=True))
+        return FeatureCache(self.store, partial(self.map, "reading features", heavy=True))
 
     def train(
         self,
@@ -54,9 +50,8 @@ class StageRunner:
         """Return `weights.safetensors`, and the files that `validate` made of them."""
 
         def log_epoch(epoch: int, losses: dict[str, float]) -> None:
-            self.log(
-                {f"{title.replace(' ', '_')}/{name}": loss for name, loss in losses.items()}, epoch
-            )
+            prefix = title.replace(" ", "_")
+            self.log({f"{prefix}/{name}": loss for name, loss in losses.items()}, epoch)
 
         def build() -> Files:
             with self.observer.task(title, job.steps) as advance:
@@ -102,7 +97,7 @@ class StageRunner:
         """Return the rows that the work makes of the shards. Over `most_here` go to actors."""
 
         def build() -> Files:
-            batches = self._map(title, start, shards, rows, rows > most_here, on_cpu)
+            batches = self.map(title, start, shards, rows, rows > most_here, on_cpu)
             return {"rows.parquet": StoredTable.write(batches, schema).content}
 
         return StoredTable(self.store.get(stage, build)["rows.parquet"])
@@ -112,26 +107,13 @@ class StageRunner:
         problems = [
             problem if isinstance(problem, str) else next(read) for problem in problems_of(rows)
         ]
-        shards, parts = (
-            in_batches(problems, SOLVED_AT_ONCE),
-            parts._replace(spec=parts.spec.without_frozen_encoder),
-        )
+        shards = in_batches(problems, SOLVED_AT_ONCE)
+        parts = parts._replace(spec=parts.spec.without_frozen_encoder)
         is_heavy = parts.spec.kind.is_pretrained or len(rows) > SOLVED_AT_ONCE
-        solved = self._map(title, partial(start_predictor, parts), shards, len(rows), is_heavy)
+        solved = self.map(title, partial(start_predictor, parts), shards, len(rows), is_heavy)
         return [solution for shard in solved for solution in shard]
 
-    def log_probs(
-        self, title: str, spec: SolverSpec, examples: Sequence[TrainingExample]
-    ) -> list[list[float]]:
-        """Return the log-probabilities of each example's targets."""
-        start, shards = (
-            partial(_start_weighing, spec.without_frozen_encoder),
-            in_batches(examples, SHARD_SIZE),
-        )
-        is_heavy = spec.kind.is_pretrained or len(examples) > SOLVED_AT_ONCE
-        return list(chain.from_iterable(self._map(title, start, shards, len(examples), is_heavy)))
-
-    def _map(
+    def map(
         self,
         title: str,
         start: Start[Shard, Any],
@@ -140,7 +122,7 @@ class StageRunner:
         heavy: bool,
         on_cpu: bool = False,
     ) -> Iterator[Any]:
-        """Light work is done here, on a CPU, sooner than actors or CUDA would start."""
+        """Yield each shard's outcome. Light work ends here before actors or CUDA would start."""
         is_here = isinstance(self.backend, InlineBackend)
         backend = self.backend if heavy or is_here else InlineBackend(_ON_A_CPU)
         with self.observer.task(title, rows) as advance:
@@ -148,19 +130,3 @@ class StageRunner:
             for outcome in backend.map(start, shards, on_cpu=on_cpu):
                 advance(done := done + len(outcome))
                 yield outcome
-
-
-def _start_weighing(
-    spec: SolverSpec, device: torch.device
-) -> Callable[[list[TrainingExample]], list[list[float]]]:
-    solver = spec.build().to(device).eval()
-
-    @torch.no_grad()
-    def weigh(examples: list[TrainingExample]) -> list[list[float]]:
-        batches = (share_of([part]) for part in in_batches(examples, _WEIGHED_AT_ONCE))
-        scores = chain.from_iterable(
-            solver.log_prob(batch.sources, batch.targets).tolist() for batch in batches
-        )
-        return [list(islice(scores, len(example.targets))) for example in examples]
-
-    return weigh

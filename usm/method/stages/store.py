@@ -4,9 +4,11 @@ That one mechanism resumes a run, and lets the trials of a sweep share their wor
 """
 
 import hashlib
+import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -26,9 +28,6 @@ class StageStore:
         self.built: list[str] = []
         self._remote_lock = remote_lock
 
-    def has(self, name: str) -> bool:
-        return (self.root / name / _MANIFEST).exists()
-
     def get(self, name: str, build: Callable[[], Files]) -> Files:
         """Return the stage's files, building them first unless someone has."""
         if (files := self.read(name)) is not None:
@@ -42,9 +41,13 @@ class StageStore:
                 self.built.append(name)
         return files
 
+    def get_json(self, name: str, file: str, compute: Callable[[], object]) -> Any:
+        """The same for a stage that is one value."""
+        return json.loads(self.get(name, lambda: {file: json.dumps(compute()).encode()})[file])
+
     def read(self, name: str) -> Files | None:
         folder = self.root / name
-        if not self.has(name):
+        if not (folder / _MANIFEST).exists():
             return None
         try:
             manifest = (folder / _MANIFEST).read_json()
