@@ -32,6 +32,15 @@ def test_the_reference_pages_are_those_of_the_code():
         assert (ROOT / "docs" / name).read_text() == text, "run `make docs`"
 
 
+def test_the_docs_name_every_benchmark_and_sweep_and_none_that_is_gone():
+    pages = [*PAGES, *(ROOT / "usm").rglob("README.md")]
+    text = "".join(page.read_text() for page in pages)
+    scripts = re.findall(r"\bbenchmarks[/.](\w+)", text)
+    sweeps = re.findall(r"\btune_configs/(\w+)\.yaml", text)
+    for folder, named in (("benchmarks", scripts), ("tune_configs", sweeps)):
+        assert set(named) == {path.stem for path in (ROOT / folder).glob("[a-z]*")}
+
+
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text()))
     return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}

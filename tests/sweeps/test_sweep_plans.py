@@ -25,6 +25,7 @@ CELLS = {
     "pay": 24,
     "results_base_mawps": 3,
     "results_best_mawps": 10,
+    "results_keys_math23k": 1,
     "results_keys_mawps": 10,
     "results_math23k": 1,
     "results_mawps": 10,
