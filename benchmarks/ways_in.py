@@ -1,9 +1,14 @@
 """CPU seconds of each command, Python call and server route, beside an earlier release.
 
 python -m benchmarks.ways_in FILE.jsonl RELEASE FOLDER [--ways WORD ...] [--models NAME ...]
+    [--sizes ROWS ...]
 
 RELEASE is a folder that holds that release's `usm/`. It trains a small `gts` on the file's last
 rows, which both versions then use on the first rows. FOLDER keeps that model for a later call.
+`status`, `report` and `sync` work on what `run` left there.
+
+Nothing is downloaded. `pretrain` and `starter` get a tiny BERT with random weights. `data fetch`
+reads a mirror on disk, and is left out unless GSM8K's two published files are in FILE's folder.
 
 A command's time is that of its whole process and its children. A call's or a route's is what it
 adds to a process that has already answered once.
@@ -17,7 +22,9 @@ import resource
 import shutil
 import subprocess
 import sys
+import tempfile
 import urllib.request
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +32,7 @@ import psutil
 
 from tests.labeling.stand_in import stand_in
 from tests.support import ROOT
+from usm.data.corpora.fetch import SOURCES
 from usm.data.rows.dataset import read_dataset
 
 SIZES, LEARNED = (60, 600), 340
@@ -36,7 +44,12 @@ BRIEF = (
     f"training.least_pool_passes=0 {INLINE} {{solver}}"
 )
 ALL, TRAINING, BOTH = tuple(MODELS), ("release", "today", "starter"), ("release", "today")
-SWEEP = {"sweep": {"grid": {"seed": [0, 1, 2], "data.label_ratio": [0.5, 1.0]}}}
+GRIDS = {
+    "six.yaml": {"seed": [0, 1, 2], "data.label_ratio": [0.5, 1.0]},
+    "two.yaml": {"seed": [0, 1]},
+}
+PRETRAIN = f"data.unlabeled={{texts}} solver.pretrained=encoder pretraining.epochs=1 {INLINE}"
+STARTER = f"data.train={{file}} data.generated=0 training.epochs=1 {{vectors}} {INLINE}"
 COMMANDS = {
     "solve": ("solve {model} {text}", ALL),
     "predict": ("predict {model} {file} --out {out}/solved.csv", ALL),
@@ -50,10 +63,14 @@ COMMANDS = {
     "data check": ("data check {file}", BOTH),
     "data convert": ("data convert {file} --out {out}/converted.jsonl", BOTH),
     "data demo": ("data demo --out {out}/demo", BOTH),
+    "data fetch": ("data fetch gsm8k --mirror {mirror} --out {out}/fetched", BOTH),
     "label": ("label {texts} --endpoint {endpoint} --model any --out {out}/l.jsonl", BOTH),
     "run --dry-run": (f"run {BRIEF} --dry-run", TRAINING),
-    "sweep --dry-run": ("sweep sweep.yaml data.train={file} {solver} --dry-run", BOTH),
+    "sweep --dry-run": ("sweep six.yaml data.train={file} {solver} --dry-run", BOTH),
     "run": (f"run {BRIEF} --out {{out}}/run", TRAINING),
+    "sweep": (f"sweep two.yaml {BRIEF} sweep.concurrent=1 --out {{out}}/sweep", BOTH),
+    "pretrain": (f"pretrain {PRETRAIN} --out {{out}}/pretrained", BOTH),
+    "starter": (f"starter {STARTER} --out {{out}}/starter", BOTH),
     "status": ("status {run}", BOTH),
     "report": ("report {run} --out {out}/report.html", BOTH),
     "sync": ("sync {run}", BOTH),
@@ -84,26 +101,44 @@ class Version:
     def __init__(self, name, release):
         self.name, self.model = name, MODELS[name]
         self.code = release if name == "release" else ROOT
+        self.solver = "" if name == "starter" else GTS
+        self.vectors = "" if name == "release" else "training.word_vectors=encoder"
         self.environment = os.environ | {
             "PYTHONPATH": str(self.code),
             "PYTHONDONTWRITEBYTECODE": "",
             "OMP_NUM_THREADS": "1",
             "MLFLOW_DISABLE_TELEMETRY": "true",
+            "HF_HUB_OFFLINE": "1",
         }
 
     def python(self, *arguments):
         """Return the process's CPU seconds and its output."""
         before = _children_seconds()
         command = [sys.executable, *map(str, arguments)]
-        done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(f"{self.name}: {' '.join(command)}\n{done.stderr}")
-        return _children_seconds() - before, done.stdout
+        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+            process = psutil.Popen(command, env=self.environment, stdout=out, stderr=errors)
+            sampled = _sampled_seconds(process)
+            out.seek(0)
+            errors.seek(0)
+            if process.wait():
+                sys.exit(f"{self.name}: {' '.join(command)}\n{errors.read()}")
+            return max(sampled, _children_seconds() - before), out.read()
 
     def usm(self, line, **values):
-        solver = "" if self.name == "starter" else GTS
-        words = (word.format(**vars(self), solver=solver, **values) for word in line.split())
+        words = (word.format(**vars(self), **values) for word in line.split())
         return self.python("-m", "usm", *filter(None, words))[0]
+
+
+def _sampled_seconds(process):
+    """Follow it and its descendants to its end. Ray's workers are in no parent's total."""
+    seconds = {}
+    while True:
+        for member in (process, *process.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                seconds[member.pid] = sum(member.cpu_times()[:2])
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.2)
+            return sum(seconds.values())
 
 
 def _children_seconds():
@@ -117,7 +152,13 @@ def write_inputs(file):
     if len(lines) < sum(SIZES) + LEARNED:
         sys.exit(f"{file} needs {sum(SIZES) + LEARNED:,} lines.")
     Path("learned.jsonl").write_text("".join(lines[-LEARNED:]))
-    Path("sweep.yaml").write_text(json.dumps(SWEEP))
+    for name, grid in GRIDS.items():
+        Path(name).write_text(json.dumps({"sweep": {"grid": grid}}))
+    published = SOURCES["gsm8k"].downloads
+    if all(file.with_name(name).exists() for name in published):
+        for name, download in published.items():
+            Path("mirror", download.path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file.with_name(name), Path("mirror", download.path))
     for size in SIZES:
         Path(f"{size}.jsonl").write_text("".join(lines[start : start + size]))
         rows = [{"text": row.text, "key": str(row.answer)} for row in read_dataset(f"{size}.jsonl")]
@@ -125,6 +166,14 @@ def write_inputs(file):
         texts = (json.dumps({"text": row["text"]}) for row in rows)
         Path(f"{size}.texts.jsonl").write_text("\n".join(texts))
         start += size
+
+
+def write_encoder():
+    from benchmarks.gpu import tiny_model
+
+    texts = " ".join(row["text"] for size in SIZES for row in keyed_rows(size))
+    words = re.findall("[a-z]+", texts.lower())
+    tiny_model("encoder", signs=words, max_position_embeddings=512)
 
 
 def keyed_rows(size):
@@ -136,9 +185,14 @@ def time_command(way, endpoint, version, size):
     is_sized = re.search("{file}|{texts}|{run}", line)
     if version.name not in names or (size != SIZES[0] and not is_sized):
         return {}
+    if "{mirror}" in line and not Path("mirror").exists():
+        return {}
+    if way in ("pretrain", "starter") and not Path("encoder").exists():
+        write_encoder()
     shutil.rmtree(out := Path("out", version.name, str(size), way), ignore_errors=True)
     out.mkdir(parents=True)
     files = {"file": f"{size}.jsonl", "texts": f"{size}.texts.jsonl", "out": out}
+    files["mirror"] = Path("mirror").resolve().as_uri()
     text, run = keyed_rows(size)[0]["text"], out.parent / "run" / "run"
     return {f"usm {way}": version.usm(line, text=text, run=run, endpoint=endpoint, **files)}
 
@@ -177,8 +231,8 @@ def time_routes(version, size):
             server.terminate()
 
 
-def print_rows(timer, versions):
-    columns = [timer(version, size) for version in versions for size in SIZES]
+def print_rows(timer, versions, sizes):
+    columns = [timer(version, size) for version in versions for size in sizes]
     for way in dict.fromkeys(way for column in columns for way in column):
         cells = (f"{column[way]:.2f}" if way in column else "" for column in columns)
         print(f"| `{way}` | {' | '.join(cells)} |", flush=True)
@@ -190,7 +244,9 @@ def main():
         parser.add_argument(name, type=lambda path: Path(path).resolve())
     parser.add_argument("--ways", nargs="+", choices=[*COMMANDS, "python", "serve"])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--sizes", nargs="+", type=int, choices=SIZES, default=SIZES)
     options = parser.parse_args()
+    os.environ.pop("RAY_ADDRESS", None)  # a cluster's time could not be counted
     options.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(options.folder)
     write_inputs(options.file)
@@ -205,12 +261,12 @@ def main():
         shutil.copy("release.db", "today.db")  # so that no timed run creates MLflow's tables
         shutil.copy("release.db", "starter.db")
     versions = [Version(name, options.release) for name in options.models]
-    print("| Way in |", *(f"{name}, {size} |" for name in options.models for size in SIZES))
+    print("| Way in |", *(f"{name}, {size} |" for name in options.models for size in options.sizes))
     with stand_in() as labeler:
         timers = {way: partial(time_command, way, labeler.address) for way in COMMANDS}
         timers |= {"python": time_calls, "serve": time_routes}
         for way in options.ways or timers:
-            print_rows(timers[way], versions)
+            print_rows(timers[way], versions, options.sizes)
 
 
 if __name__ == "__main__":
