@@ -7,7 +7,7 @@ from typing import Any
 import typer.main
 from pydantic import BaseModel
 
-from usm.cli.main import app
+from usm.cli.main import application
 from usm.config.presets import FOR_MANY_LABELS, FROM_A_MODEL, MANY_LABELS, PRESETS
 from usm.config.search_space import SweepSettings
 from usm.config.settings import Config
@@ -91,7 +91,7 @@ def _commands() -> Iterator[str]:
         "A mistake exits with 2 and a short message, and Ctrl-C or SIGTERM with 130. With "
         "`--json`, standard output holds the JSON alone. Paths may be Arrow or fsspec URIs."
     )
-    yield from _described("usm", typer.main.get_command(app))
+    yield from _described("usm", typer.main.get_command(application()))
 
 
 def _described(name: str, command: Any) -> Iterator[str]:

@@ -14,7 +14,7 @@ import typer.main
 import yaml
 
 from tests.support import ROOT, read_lines, usm_command
-from usm.cli.main import app
+from usm.cli.main import application
 from usm.data.rows.writing import write_table
 from usm.storage.location import Location
 
@@ -109,7 +109,7 @@ def test_an_image_is_given_all_that_building_the_package_reads(image, pins):
 def test_the_serving_image_starts_a_command_that_exists_on_the_port_that_it_checks():
     text = (DEPLOY / "serving.Dockerfile").read_text()
     program, name, *words = json.loads(re.search(r"(?m)^ENTRYPOINT (.*)", text)[1])
-    given = typer.main.get_command(app).commands[name].make_context(program, words).params
+    given = typer.main.get_command(application()).commands[name].make_context(program, words).params
     assert f"EXPOSE {given['port']}\n" in text and f":{given['port']}/health" in text
 
 

@@ -19,7 +19,7 @@ from tests.support import (
     shell_in,
     usm_command,
 )
-from usm.cli.main import app
+from usm.cli.main import application
 from usm.config.loading import load_config
 from usm.data.rows.writing import write_table
 from usm.storage.location import Location
@@ -51,7 +51,7 @@ def test_links_lead_somewhere_and_commands_exist(page):
         target = page.parent / (name or page.name)
         assert target.exists() and (not anchor or anchor in anchors(target))
     for words in commands_in(text):
-        command = typer.main.get_command(app)
+        command = typer.main.get_command(application())
         is_run = words[0] == "run" and page.name != "plugins.md"
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]

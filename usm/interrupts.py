@@ -4,42 +4,36 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 
-
-@contextmanager
-def sigterm_as_ctrl_c() -> Iterator[None]:
-    with keeping_sigterm():
-        if _is_main_thread():
-            signal.signal(signal.SIGTERM, _interrupt)
-        yield
+Handler = Callable[[int, FrameType | None], None]
 
 
 @contextmanager
-def first_on_sigterm(action: Callable[[], None]) -> Iterator[None]:
-    """On SIGTERM, call `action` and then the current handler. Without a handler, do nothing."""
-    handler = signal.getsignal(signal.SIGTERM)
-    with keeping_sigterm():
-        if _is_main_thread() and callable(handler):
-
-            def act_and_handle(number: int, frame: FrameType | None) -> None:
-                action()
-                handler(number, frame)
-
-            signal.signal(signal.SIGTERM, act_and_handle)
-        yield
-
-
-@contextmanager
-def keeping_sigterm() -> Iterator[None]:
-    """Restore SIGTERM's handler afterwards, since starting Ray replaces it."""
+def keeping_sigterm(meanwhile: Handler | None = None) -> Iterator[None]:
+    """Restore SIGTERM's handler afterwards. Starting Ray replaces it, and so does `meanwhile`."""
     before = signal.getsignal(signal.SIGTERM)
+    may_set = threading.current_thread() is threading.main_thread()
     try:
+        if may_set and meanwhile:
+            signal.signal(signal.SIGTERM, meanwhile)
         yield
     finally:
-        if _is_main_thread() and before is not None:
+        if may_set and before is not None:
             signal.signal(signal.SIGTERM, before)
+
+
+def first_on_sigterm(action: Callable[[], None]) -> AbstractContextManager[None]:
+    """On SIGTERM, call `action` and then the current handler. Without a handler, do nothing."""
+    if not callable(handler := signal.getsignal(signal.SIGTERM)):
+        return keeping_sigterm()
+
+    def act_and_handle(number: int, frame: FrameType | None) -> None:
+        action()
+        handler(number, frame)
+
+    return keeping_sigterm(act_and_handle)
 
 
 @contextmanager
@@ -55,11 +49,7 @@ def hiding_sigterm() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
+def as_ctrl_c(number: int, frame: FrameType | None) -> None:
     """Call the current Ctrl-C handler, such as asyncio's, or Python's in a background job."""
     handler = signal.getsignal(signal.SIGINT)
     (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
-
-
-def _is_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()

@@ -1,53 +1,47 @@
-"""The `usm data` commands."""
+"""The `usm data` commands, and how every command opens a file."""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from usm.cli import options
 from usm.cli.console import ConsoleObserver, print_json, print_table, say, tell
+from usm.data.corpora import fetch as sources
+from usm.data.corpora.demo import write_demo_sheets
+from usm.data.rows.audit import audit, cause_lines, count_line, grouped_findings, reading_line
+from usm.data.rows.dataset import Dataset, read_dataset
+from usm.data.rows.rejections import SHEET_COLUMNS, cause_of, sheet_row
+from usm.data.rows.row import Row
+from usm.data.rows.writing import TABLE_SUFFIXES, canonical, write_rows, write_table
 from usm.data.text.reading_options import DEFAULT_READING, ReadingOptions
 from usm.errors import DataError
+from usm.method.answer_keys.broken import why_broken
 from usm.storage.output import Output
-
-if TYPE_CHECKING:
-    from usm.data.rows.dataset import Dataset
-    from usm.data.rows.row import Row
-
-app = typer.Typer(no_args_is_help=True, help="Check, convert and download problem files.")
 
 _MOST_CONSTANTS_SHOWN, _MOST_CAUSES_SHOWN = 12, 3
 
 
-@app.command()
-@options.with_file_options
 def check(
     files: list[str],
     as_json: options.AsJson = False,
     how: options.FileOptions = options.AS_DETECTED,
     rejected: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="FILE", help="Write the rejected rows to this .xlsx, .csv or .jsonl, to mend."
         ),
     ] = None,
     force: options.Force = False,
 ) -> None:
     """Show how files are read: rejected rows, wrong answers, constants and twins."""
-    from usm.data.rows.audit import audit
-    from usm.data.rows.dataset import read_dataset
-    from usm.data.rows.rejections import SHEET_COLUMNS, cause_of, sheet_row
-    from usm.data.rows.writing import TABLE_SUFFIXES, write_rows
-    from usm.method.answer_keys.broken import why_broken
-
     mapping, reading = how.mapping(), how.reading()
     target = rejected and Output.file(rejected, "rejected", TABLE_SUFFIXES, files, force=force)
     sheet: list[dict[str, Any]] = []
     keys: dict[str, list[Row]] = defaultdict(list)
 
-    def keep(dataset: "Dataset", row: "Row") -> None:
+    def keep(dataset: Dataset, row: Row) -> None:
         if row.reason and rejected:
             sheet.append(sheet_row(row, dataset))
         if row.is_key:
@@ -65,8 +59,9 @@ def check(
     if as_json:
         print_json(report)
         return
-    for file in (file for file in report["files"] if file["broken_keys"]):
-        say(f"The keys of {file['file']} look broken: {file['broken_keys']}.")
+    for file in report["files"]:
+        if file["broken_keys"]:
+            say(f"The keys of {file['file']} look broken: {file['broken_keys']}.")
     for file in report["files"]:
         _print_file(file)
     twins = []
@@ -78,17 +73,13 @@ def check(
         say("\nTo mend the rejected rows in a sheet, add --rejected FILE.xlsx.")
 
 
-@app.command()
-@options.with_file_options
 def convert(
     file: str,
-    out: Annotated[str, typer.Option(help="A .jsonl file.")],
+    out: Annotated[str, Option(help="A .jsonl file.")],
     how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
 ) -> None:
     """Write the usable rows as JSON Lines, and name every other row."""
-    from usm.data.rows.writing import canonical, write_table
-
     target = Output.file(out, "convert", [".jsonl"], [file], force=force)
     dataset = open_file(file, how)
     for row in dataset.rows:
@@ -101,16 +92,13 @@ def convert(
     tell(f"Wrote {len(rows):,} of {len(dataset.rows):,} rows to {out}.")
 
 
-@app.command()
 def fetch(
-    name: Annotated[str, typer.Argument(help="mawps, math23k, svamp, gsm8k or ape210k.")],
-    out: Annotated[str, typer.Option(help="The folder for its files.")],
-    mirror: options.Mirror = None,
+    name: Annotated[str, Argument(help="mawps, math23k, svamp, gsm8k or ape210k.")],
+    out: options.OutFolder,
+    mirror: Annotated[str | None, Option(help="An address that serves GitHub's raw files.")] = None,
     force: options.Force = False,
 ) -> None:
     """Download a public data set, and verify it."""
-    from usm.data.corpora import fetch as sources
-
     if name not in sources.SOURCES:
         raise DataError(f"{name!r} is no known data set. Use one of: {', '.join(sources.SOURCES)}.")
     folder = Output.folder(out, "fetch", force=force)
@@ -119,14 +107,8 @@ def fetch(
     say(f"Wrote {', '.join(written)} to {out}.\n{sources.SOURCES[name].credit}")
 
 
-@app.command()
-def demo(
-    out: Annotated[str, typer.Option(help="The folder for its files.")],
-    force: options.Force = False,
-) -> None:
+def demo(out: options.OutFolder, force: options.Force = False) -> None:
     """Write generated problems as spreadsheets, to try usm on."""
-    from usm.data.corpora.demo import write_demo_sheets
-
     written = write_demo_sheets(Output.folder(out, "demo", force=force))
     say(f"Wrote {', '.join(written)} to {out}.")
 
@@ -136,21 +118,16 @@ def open_file(
     how: options.FileOptions,
     reading: ReadingOptions = DEFAULT_READING,
     remembered: Mapping[str, str] | None = None,
-) -> "Dataset":
+) -> Dataset:
     """Open the file and tell the user how it is read. `remembered` are a model's column names."""
-    from usm.data.rows.audit import reading_line
-    from usm.data.rows.dataset import read_dataset
-
     dataset = read_dataset(file, how.mapping(), how.reading(reading), remembered)
     for note in (reading_line(dataset.roles, dataset.encoding), *dataset.notes):
         tell(f"{dataset.source}: {note}.")
     return dataset
 
 
-def print_findings_in_brief(dataset: "Dataset") -> None:
+def print_findings_in_brief(dataset: Dataset) -> None:
     """Print one line for each of the commonest reasons that rows were not read in full."""
-    from usm.data.rows.audit import audit, cause_lines
-
     causes = cause_lines(audit([dataset]))
     for line in causes[:_MOST_CAUSES_SHOWN]:
         tell(line)
@@ -159,8 +136,6 @@ def print_findings_in_brief(dataset: "Dataset") -> None:
 
 
 def _print_file(file: dict[str, Any]) -> None:
-    from usm.data.rows.audit import count_line, grouped_findings, reading_line
-
     lines = [
         count_line(file),
         f"{file['labeled']:,} labeled, {file['answer_only']:,} with an answer alone, "

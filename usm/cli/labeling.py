@@ -1,10 +1,7 @@
 """The command that has a language model label a file."""
 
 import sys
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from inspect import Signature, signature
 from typing import Annotated, Any
 
 import typer
@@ -12,27 +9,18 @@ from typer import Option
 
 from usm.cli import options
 from usm.cli.console import ConsoleObserver, print_json, print_table, say, tell
+from usm.cli.data import open_file
+from usm.data.rows.dataset import Dataset
+from usm.data.rows.proposals import require_gold_rows
+from usm.data.rows.writing import TABLE_SUFFIXES
 from usm.errors import SettingsError, UsmError
 from usm.labeling.settings import LabelSettings
 from usm.report.summary import NOTHING, percent
 from usm.storage.output import Output
 
-app = typer.Typer()
 
-
-def _with_settings_as_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `LabelSettings` in place of the command's last parameter."""
-    *declared, _ = signature(command).parameters.values()
-    fields = signature(LabelSettings).parameters.values()
-    command.__signature__ = Signature([*fields, *declared])  # type: ignore[attr-defined]
-    return command
-
-
-@app.command()
-@options.with_file_options
-@_with_settings_as_options
 def label(
-    *,
+    settings: LabelSettings,
     file: str,
     out: Annotated[str, Option(help="A local .jsonl, .csv or .xlsx file.")],
     examples: Annotated[
@@ -56,12 +44,8 @@ def label(
     as_json: options.AsJson = False,
     how: options.FileOptions = options.AS_DETECTED,
     force: options.Force = False,
-    **setting_values: Any,
 ) -> None:
     """Have a language model label a file. Run it again to go on: no reply is paid for twice."""
-    from usm.cli.data import open_file
-    from usm.data.rows.proposals import require_gold_rows
-    from usm.data.rows.writing import TABLE_SUFFIXES
     from usm.labeling.job import JobInputs, open_job
 
     sources, writes_nothing = [file, examples, pilot], dry_run or pilot_only
@@ -69,32 +53,34 @@ def label(
     target = replace(target, force=force)
     if pilot_only and not pilot:
         raise SettingsError("--pilot-only needs labeled problems. Add --pilot FILE.")
-    settings = LabelSettings(**setting_values)
-
-    read = partial(open_file, how=how)
-    inputs = JobInputs(
-        read(file), read(examples) if examples else None, read(pilot) if pilot else None, solver
-    )
-    for labeled in filter(None, (inputs.examples, inputs.pilot)):
-        require_gold_rows(labeled)
+    problems = open_file(file, how)
+    inputs = JobInputs(problems, _gold(examples, how), _gold(pilot, how), solver)
     result: dict[str, Any] = {}
     with open_job(inputs, target, settings, ConsoleObserver(), dry_run=dry_run) as job:
-        if not dry_run and settings.max_requests is None and settings.max_tokens is None:
-            _confirm(job.estimate(with_pool=not pilot_only), asks=not yes)
         if dry_run:
             result["estimate"] = job.estimate(with_pool=not pilot_only)
-        elif pilot:
-            result["pilot"] = job.pilot(with_pool=not pilot_only)
-            if not as_json:
-                _print_pilot(result["pilot"])  # now, while the user can still stop the rest
-        if not dry_run and not pilot_only:
-            result |= job.label()
+        else:
+            if settings.max_requests is None and settings.max_tokens is None:
+                _confirm(job.estimate(with_pool=not pilot_only), asks=not yes)
+            if pilot:
+                result["pilot"] = job.pilot(with_pool=not pilot_only)
+                if not as_json:
+                    _print_pilot(result["pilot"])  # now, while the user can still stop the rest
+            if not pilot_only:
+                result |= job.label()
         result["spent"] = job.spent()
     if as_json:
         print_json(result)
     else:
         _print_result(result, out)
     _fail_if_mostly_unlabeled(result)
+
+
+def _gold(file: str | None, how: options.FileOptions) -> Dataset | None:
+    if not file:
+        return None
+    require_gold_rows(dataset := open_file(file, how))
+    return dataset
 
 
 def _confirm(estimate: dict[str, Any], *, asks: bool) -> None:

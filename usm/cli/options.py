@@ -1,26 +1,25 @@
 """Arguments that several commands share."""
 
 import functools
-import inspect
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Annotated, Any, NamedTuple
+from dataclasses import asdict, dataclass, is_dataclass, replace
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from usm.data.text.reading_options import DEFAULT_READING, ReadingOptions
 from usm.errors import SettingsError
 
 PAGE_SUFFIXES = (".html", ".htm")
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON alone on standard output.")]
 Force = Annotated[
-    bool,
-    typer.Option("--force", help="Replace a file that usm did not write, or that was changed."),
+    bool, Option("--force", help="Replace a file that usm did not write, or that was changed.")
 ]
 ColumnMapping = Annotated[
     list[str] | None,
-    typer.Option(
+    Option(
         "--column",
         metavar="ROLE=NAME",
         help="Your column for text, body, equation, answer, solution, options or id. Repeatable.",
@@ -28,47 +27,41 @@ ColumnMapping = Annotated[
 ]
 Encoding = Annotated[
     str | None,
-    typer.Option(
-        "--encoding",
-        metavar="NAME",
-        help="A text file's encoding, such as big5. By default it is detected.",
-    ),
-]
-DecimalMarkName = Annotated[
-    str | None,
-    typer.Option("--decimal-mark", metavar="point|comma", help="By default, as the file shows it."),
+    Option(metavar="NAME", help="A text file's encoding, such as big5. By default it is detected."),
 ]
 KeysAre = Annotated[
     str | None,
-    typer.Option(
-        "--keys-are",
+    Option(
         metavar="values|places_from_0|places_from_1",
         help="What a multiple-choice key such as 2 is. By default, as the file shows it.",
     ),
 ]
-ModelFolder = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A model's or a run's folder, or `starter`.")
+DecimalMarkName = Annotated[
+    str | None, Option(metavar="point|comma", help="By default, as the file shows it.")
 ]
-OutFile = Annotated[str, typer.Option(help="A .jsonl, .csv or .xlsx file.")]
+ModelFolder = Annotated[
+    str, Argument(metavar="MODEL", help="A model's or a run's folder, or `starter`.")
+]
+OutFolder = Annotated[str, Option(help="The folder for its files.")]
+OutModel = Annotated[str, Option(metavar="DIR", help="A new folder for the model.")]
+OutFile = Annotated[str, Option(help="A .jsonl, .csv or .xlsx file.")]
 MinPrecision = Annotated[
     float | None,
-    typer.Option(help="Withhold answers until this share of the others is right, such as 0.95."),
+    Option(help="Withhold answers until this share of the others is right, such as 0.95."),
 ]
 MinConfidence = Annotated[
     float | None,
-    typer.Option(min=0, max=1, help="Withhold answers below this confidence. It promises nothing."),
+    Option(min=0, max=1, help="Withhold answers below this confidence. It promises nothing."),
 ]
 By = Annotated[
     list[str] | None,
-    typer.Option(metavar="COLUMN", help="Give accuracy by this column of yours. Repeatable."),
+    Option(metavar="COLUMN", help="Give accuracy by this column of yours. Repeatable."),
 ]
-Actors = Annotated[
-    int | None, typer.Option(min=1, help="Share the work among this many Ray actors.")
-]
-Mirror = Annotated[str | None, typer.Option(help="An address that serves GitHub's raw files.")]
+Actors = Annotated[int | None, Option(min=1, help="Share the work among this many Ray actors.")]
 
 
-class FileOptions(NamedTuple):
+@dataclass(frozen=True)
+class FileOptions:
     """How the command line says to read a file. `ReadingOptions` checks the values."""
 
     columns: ColumnMapping = None
@@ -77,7 +70,7 @@ class FileOptions(NamedTuple):
     keys_are: KeysAre = None
 
     def reading(self, base: ReadingOptions = DEFAULT_READING) -> ReadingOptions:
-        values = self._asdict()
+        values = asdict(self)
         del values["columns"]
         return replace(base, **values)
 
@@ -91,20 +84,27 @@ class FileOptions(NamedTuple):
 AS_DETECTED = FileOptions()
 
 
-def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command one option for each field of `FileOptions`, collected as its `how`.
+def with_groups_expanded(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer a parameter that is a dataclass, such as `FileOptions`, as one option a field.
 
     Typer reads options from a function's signature, and has no groups of options to share.
     """
-    parameters = list(inspect.signature(command).parameters.values())
-    place = [parameter.name for parameter in parameters].index("how")
-    fields = inspect.signature(FileOptions).parameters.values()
-    parameters[place : place + 1] = [field.replace(kind=parameters[place].kind) for field in fields]
+    groups: dict[str, Any] = {}
+    shown: list[Parameter] = []
+    for name, parameter in signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            shown += signature(groups[name]).parameters.values()
+        else:
+            shown.append(parameter)
 
     @functools.wraps(command)
     def collecting(**arguments: Any) -> None:
-        how = FileOptions(*map(arguments.pop, FileOptions._fields))
-        command(how=how, **arguments)
+        for name, group in groups.items():
+            values = {field: arguments.pop(field) for field in signature(group).parameters}
+            arguments[name] = group(**values)
+        command(**arguments)
 
-    collecting.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    by_keyword = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in shown]
+    collecting.__signature__ = Signature(by_keyword)  # type: ignore[attr-defined]
     return collecting

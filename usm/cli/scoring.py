@@ -3,22 +3,29 @@
 from typing import Annotated, Any, Literal
 
 import typer
+from typer import Argument, Option
 
 from usm.cli import options
 from usm.cli.console import print_json, print_table, say, tell
+from usm.cli.data import print_findings_in_brief
+from usm.cli.with_model import ModelOnFile
 from usm.errors import DataError
+from usm.evaluation import file_scores, paired_models
+from usm.evaluation.groups import find_columns, grouping_columns
+from usm.evaluation.metrics import grade_all
+from usm.inference.model_files import read_model
+from usm.inference.origin import UNKNOWN_ORIGIN
+from usm.report import two_models
+from usm.report.groups import coverage_table, groups_table
+from usm.report.review import review_page
 from usm.report.summary import analysis_table, counted, percent
 from usm.storage.location import Location, distinct_names
 from usm.storage.output import Output
 from usm.storage.results import MODEL
 
-app = typer.Typer()
-
 _PASSING = {"better": ["better"], "not-worse": ["better", "undecided"]}
 
 
-@app.command()
-@options.with_file_options
 def evaluate(
     model: options.ModelFolder,
     file: str,
@@ -30,11 +37,6 @@ def evaluate(
     how: options.FileOptions = options.AS_DETECTED,
 ) -> None:
     """Score a model on a file's labeled rows, but for those that it was trained on."""
-    from usm.cli.data import print_findings_in_brief
-    from usm.cli.with_model import ModelOnFile
-    from usm.evaluation import file_scores
-    from usm.evaluation.groups import find_columns
-
     opened = ModelOnFile(model, file, how)
     opened.require_labels()
     groups, origin = find_columns(opened.dataset, by or ()), opened.parts.origin
@@ -50,12 +52,10 @@ def evaluate(
     print_findings_in_brief(opened.dataset)
 
 
-@app.command()
-@options.with_file_options
 def review(
     model: options.ModelFolder,
     file: str,
-    out: Annotated[str, typer.Option(help="An .html file.")],
+    out: Annotated[str, Option(help="An .html file.")],
     by: options.By = None,
     actors: options.Actors = None,
     how: options.FileOptions = options.AS_DETECTED,
@@ -63,18 +63,12 @@ def review(
 ) -> None:
     """Write a page of a model's wrong answers to a labeled file, grouped by cause."""
     target = Output.file(out, "review", options.PAGE_SUFFIXES, [file], force=force)
-    from usm.cli.with_model import ModelOnFile
-    from usm.evaluation.file_scores import unseen_and_learned
-    from usm.evaluation.groups import find_columns
-    from usm.evaluation.metrics import grade_all
-    from usm.report.review import review_page
-
     opened = ModelOnFile(model, file, how)
     opened.require_labels()
     groups, parts = find_columns(opened.dataset, by) if by else None, opened.parts
     opened.warn()
     with opened.solving(actors) as solved:
-        unseen, learned = unseen_and_learned(solved, parts.origin)
+        unseen, learned = file_scores.unseen_and_learned(solved, parts.origin)
     right = sum(grade.answer for grade in grade_all(*learned))
     remark = about_learned(len(learned.rows), right) if learned.rows else ""
     if not unseen.rows:
@@ -85,17 +79,15 @@ def review(
     say(f"Wrote the review of {counted(len(rows), 'labeled problem')} to {out}. {remark}".strip())
 
 
-@app.command()
-@options.with_file_options
 def compare(
-    old: Annotated[str, typer.Argument(metavar="OLD", help="The model that you have.")],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="The one that might replace it.")],
+    old: Annotated[str, Argument(metavar="OLD", help="The model that you have.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The one that might replace it.")],
     file: str,
     as_json: options.AsJson = False,
-    out: Annotated[str | None, typer.Option(help="An .html file, which lists the changes.")] = None,
+    out: Annotated[str | None, Option(help="An .html file, which lists the changes.")] = None,
     require: Annotated[
         Literal["better", "not-worse"] | None,
-        typer.Option(help="Exit with 1 unless NEW is clearly better, or if it is clearly worse."),
+        Option(help="Exit with 1 unless NEW is clearly better, or if it is clearly worse."),
     ] = None,
     by: options.By = None,
     actors: options.Actors = None,
@@ -104,13 +96,6 @@ def compare(
 ) -> None:
     """Compare two models on the labeled rows of a file that neither has learned."""
     target = out and Output.file(out, "compare", options.PAGE_SUFFIXES, [file], force=force)
-    from usm.cli.with_model import ModelOnFile
-    from usm.evaluation import paired_models
-    from usm.evaluation.groups import find_columns, grouping_columns
-    from usm.inference.model_files import read_model
-    from usm.inference.origin import UNKNOWN_ORIGIN
-    from usm.report import two_models
-
     models, solved, unlike = [read_model(old), read_model(new)], [], []
     # Both get the same column names, so that they are scored against the same labels.
     remembered = {**models[0].origin.columns, **models[1].origin.columns}
@@ -164,8 +149,6 @@ def _names_of(*models: str) -> list[str]:
 
 
 def _print_scores(scores: dict[str, Any], *, is_withholding: bool) -> None:
-    from usm.report.groups import coverage_table, groups_table
-
     if count := scores["count"]:
         which = " that are new to the model" if scores["learned"] else ""
         say(f"Scores on {counted(count, 'labeled row')}{which}:")

@@ -1,34 +1,31 @@
-"""The commands that train, and those that work on what training left."""
+"""The commands that train. Each imports torch only once its settings have passed."""
 
 import os
 import re
 from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option
 
 from usm.cli import options
 from usm.cli.console import ConsoleObserver, print_json, print_table, say
+from usm.config.loading import given_settings, load_config, to_yaml
 from usm.config.settings import Config
 from usm.errors import UsmError
 from usm.report import summary
 from usm.storage.location import Location
-from usm.storage.output import RESULTS, Output
-from usm.storage.results import BEST, EQUATIONS, MODEL, PAGE, RANKING, RESULT, REVIEW, TABLE, Result
-from usm.storage.sweep_state import SWEEP_STATE
-
-app = typer.Typer()
+from usm.storage.output import Output
+from usm.storage.results import BEST, EQUATIONS, MODEL, PAGE, Result
 
 Out = Annotated[
-    str | None, typer.Option(help="The output folder or URI. The same command resumes there.")
+    str | None, Option(help="The output folder or URI. The same command resumes there.")
 ]
-Settings = Annotated[list[str] | None, typer.Argument(metavar="[CONFIG.yaml] [KEY=VALUE]...")]
+Settings = Annotated[list[str] | None, Argument(metavar="[CONFIG.yaml] [KEY=VALUE]...")]
 DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Check everything, show the plan and its cost, and stop.")
+    bool, Option("--dry-run", help="Check everything, show the plan and its cost, and stop.")
 ]
-Verbose = Annotated[bool, typer.Option("--verbose", help="Show Ray's own output.")]
+Verbose = Annotated[bool, Option("--verbose", help="Show Ray's own output.")]
 
 
-@app.command()
 def run(
     settings: Settings = None,
     out: Out = None,
@@ -38,8 +35,6 @@ def run(
     force: options.Force = False,
 ) -> None:
     """Train a teacher, then students on its pseudo-labels. With no data.train: the demo corpus."""
-    from usm.config.loading import given_settings, load_config
-
     given = given_settings(*_file_and_overrides(settings))
     config = load_config(given)
     if _is_dry(dry_run, as_json):
@@ -55,10 +50,9 @@ def run(
     _print_links(out, config.tracking.uri)
 
 
-@app.command()
 def sweep(
-    config: Annotated[str, typer.Argument(metavar="CONFIG.yaml")],
-    settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
+    config: Annotated[str, Argument(metavar="CONFIG.yaml")],
+    settings: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...")] = None,
     out: Out = None,
     dry_run: DryRun = False,
     as_json: options.AsJson = False,
@@ -73,7 +67,10 @@ def sweep(
         from usm.sweeps.dry_run import describe_estimate, estimate_sweep
 
         estimate = estimate_sweep(plan, ConsoleObserver())
-        print_json(estimate) if as_json else say("\n".join(describe_estimate(plan, estimate)))
+        if as_json:
+            print_json(estimate)
+        else:
+            say("\n".join(describe_estimate(plan, estimate)))
         return
     from usm.evaluation.ranking import ranking
     from usm.report.baseline import ranking_table
@@ -92,7 +89,6 @@ def sweep(
     _print_links(folder.address, plan.common.tracking.uri)
 
 
-@app.command()
 def pretrain(
     settings: Settings = None,
     out: Out = None,
@@ -100,8 +96,6 @@ def pretrain(
     force: options.Force = False,
 ) -> None:
     """Continue a BERT checkpoint's pretraining on problem text, for `solver.pretrained`."""
-    from usm.config.loading import given_settings, load_config
-
     given = given_settings(
         *_file_and_overrides(settings), {"solver.name": "unilm", "pretraining.epochs": 10}
     )
@@ -114,11 +108,10 @@ def pretrain(
     say(f"To use it: usm run solver.name=unilm solver.pretrained={folder / MODEL} ...")
 
 
-@app.command()
 def starter(
-    settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
+    settings: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...")] = None,
     out: Out = None,
-    language: Annotated[Literal["en", "zh"], typer.Option(help="`en` or `zh`.")] = "en",
+    language: Annotated[Literal["en", "zh"], Option(help="`en` or `zh`.")] = "en",
     verbose: Verbose = False,
     force: options.Force = False,
 ) -> None:
@@ -134,47 +127,6 @@ def starter(
     write_halved(folder, halved)
     say(f"\nTo use it: usm run training.start_from={folder / MODEL} data.train=FILE --out DIR")
     say(f"The same model at half the size: {halved}")
-
-
-@app.command()
-def report(
-    folders: Annotated[
-        list[str], typer.Argument(metavar="DIR...", help="Runs' and sweeps' folders.")
-    ],
-    out: Annotated[
-        str,
-        typer.Option(
-            help=".html for a page, with a .md and a .csv; .tex for tables; .pdf or .svg for plots."
-        ),
-    ],
-    deviation: Annotated[
-        bool,
-        typer.Option("--deviation", help="Give accuracies in tables as mean ± standard deviation."),
-    ] = False,
-    force: options.Force = False,
-) -> None:
-    """Compare runs and sweeps in the layout of the paper's tables."""
-    from usm.report.page import FOR_PAPERS, write_report
-
-    places = [Location.of(folder) for folder in folders]
-    target = Location.of(out)
-    is_results = any((target.parent / name).exists() for name in (RESULT, SWEEP_STATE))
-    if is_results and target.with_suffix(".html").name == PAGE and {*places} != {target.parent}:
-        raise UsmError(f"{out} is the name of that folder's own report. Choose another.")
-    inputs = [(place / name).address for place in places for name in (TABLE, RANKING, REVIEW)]
-    page = Output.file(out, RESULTS, (*options.PAGE_SUFFIXES, *FOR_PAPERS), inputs, force=force)
-    say(f"Wrote {', '.join(map(str, write_report(places, page, deviation=deviation)))}.")
-
-
-@app.command()
-def sync(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="A run's or a sweep's folder.")],
-    uri: Annotated[str | None, typer.Option(help="Another MLflow than the run's own.")] = None,
-) -> None:
-    """Send MLflow whatever records of a run or sweep it lacks."""
-    from usm.tracking.mlflow_sync import sync_folder
-
-    say(f"MLflow at {sync_folder(Location.of(folder), uri)} is up to date.")
 
 
 def _file_and_overrides(arguments: list[str] | None) -> tuple[str | None, list[str]]:
@@ -196,7 +148,6 @@ def _is_dry(dry_run: bool, as_json: bool) -> bool:
 
 
 def _print_dry_run(config: Config, as_json: bool) -> None:
-    from usm.config.loading import to_yaml
     from usm.experiment.cost import describe_cost, dry_run
     from usm.experiment.preparation import fitted_to_language, read_sources, reader
 

@@ -1,24 +1,61 @@
-"""The `usm status` command."""
+"""The commands that work on what runs and sweeps have left."""
 
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from usm.cli import options
 from usm.cli.console import print_json, print_table, say
+from usm.errors import UsmError
 from usm.observer import clock
 from usm.storage.location import Location
+from usm.storage.objectives import describe_objective
+from usm.storage.output import RESULTS, Output
+from usm.storage.results import PAGE, RANKING, RESULT, REVIEW, TABLE
+from usm.storage.sweep_state import SWEEP_STATE, describe
 
-app = typer.Typer()
+Folder = Annotated[str, Argument(metavar="DIR", help="A run's or a sweep's folder.")]
 
 _MOST_DONE_SHOWN = 10
 
 
-@app.command()
-def status(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="A run's or a sweep's folder.")],
-    as_json: options.AsJson = False,
+def report(
+    folders: Annotated[list[str], Argument(metavar="DIR...", help="Runs' and sweeps' folders.")],
+    out: Annotated[
+        str,
+        Option(
+            help=".html for a page, with a .md and a .csv; .tex for tables; .pdf or .svg for plots."
+        ),
+    ],
+    deviation: Annotated[
+        bool, Option("--deviation", help="Give accuracies in tables as mean ± standard deviation.")
+    ] = False,
+    force: options.Force = False,
 ) -> None:
+    """Compare runs and sweeps in the layout of the paper's tables."""
+    from usm.report.page import FOR_PAPERS, write_report
+
+    places = [Location.of(folder) for folder in folders]
+    target = Location.of(out)
+    is_results = any((target.parent / name).exists() for name in (RESULT, SWEEP_STATE))
+    if is_results and target.with_suffix(".html").name == PAGE and {*places} != {target.parent}:
+        raise UsmError(f"{out} is the name of that folder's own report. Choose another.")
+    inputs = [(place / name).address for place in places for name in (TABLE, RANKING, REVIEW)]
+    page = Output.file(out, RESULTS, (*options.PAGE_SUFFIXES, *FOR_PAPERS), inputs, force=force)
+    say(f"Wrote {', '.join(map(str, write_report(places, page, deviation=deviation)))}.")
+
+
+def sync(
+    folder: Folder,
+    uri: Annotated[str | None, Option(help="Another MLflow than the run's own.")] = None,
+) -> None:
+    """Send MLflow whatever records of a run or sweep it lacks."""
+    from usm.tracking.mlflow_sync import sync_folder
+
+    say(f"MLflow at {sync_folder(Location.of(folder), uri)} is up to date.")
+
+
+def status(folder: Folder, as_json: options.AsJson = False) -> None:
     """Show what is done, running and failed, the best so far, and the time left."""
     from usm.experiment.status import read_status
 
@@ -30,7 +67,8 @@ def status(
     if summary["seconds_left"] is not None:
         line += f", about {clock(summary['seconds_left'])} left"
     say(f"{line}. Last written {clock(summary['seconds_since_update'])} ago.")
-    (_print_sweep if summary["kind"] == "sweep" else _print_run)(summary)
+    print_details = _print_sweep if summary["kind"] == "sweep" else _print_run
+    print_details(summary)
     for work in (*summary.get("trials", ()), summary):
         if work["error"]:
             more = f" See {work['traceback']}" if work["traceback"] else ""
@@ -53,9 +91,6 @@ def _print_run(summary: dict[str, Any]) -> None:
 
 
 def _print_sweep(summary: dict[str, Any]) -> None:
-    from usm.storage.objectives import describe_objective
-    from usm.storage.sweep_state import describe
-
     def outcome(trial: dict[str, Any]) -> str:
         score = trial["objective"]
         return (trial["stage"] or "") if score is None else f"{score:.1%}"
