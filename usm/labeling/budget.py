@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from usm.labeling.failures import Failure
 from usm.labeling.journal import Journal
 from usm.labeling.prompt import Prompt
 from usm.labeling.replies import Reply
@@ -78,7 +79,7 @@ class Budget:
         reply_tokens = min(cap, most.output_tokens)
         return Reservation(self._journal.begin(text, reply_tokens, most), reply_tokens, most)
 
-    def settle(self, reservation: Reservation, used: Usage | None, result: Reply | str) -> None:
+    def settle(self, reservation: Reservation, used: Usage | None, result: Reply | Failure) -> None:
         """Where the server does not say what was `used`, the whole reservation is spent."""
         charged = used or reservation.most
         self._journal.end(reservation.request, charged, used is not None, result)

@@ -68,7 +68,7 @@ class _Completion(BaseModel):
 class Endpoint:
     def __init__(self, settings: LabelSettings) -> None:
         _check_address(settings.endpoint)
-        self._settings, self._key = settings, _read_key(settings.key_variable)
+        self.settings, self._key = settings, _read_key(settings.key_variable)
         # Start with the older name: new servers refuse it, but old ones ignore the newer name.
         self._cap_field = "max_tokens"
         self._refused: set[str] = set()  # fields, and the role `system`
@@ -78,11 +78,12 @@ class Endpoint:
         self._has_answered = self._has_worked = False
 
     def connect(self) -> openai.AsyncOpenAI:
-        address = urlsplit(self._settings.endpoint)
+        """Return the client that `ask` uses. Enter it in the event loop, which then closes it."""
+        address = urlsplit(self.settings.endpoint)
         query = dict(parse_qsl(address.query))
         path = address.path.rstrip("/").removesuffix(_PATH)
         is_azure = "api-version" in query or str(address.hostname).endswith(".azure.com")
-        return openai.AsyncOpenAI(
+        self._client = openai.AsyncOpenAI(
             base_url=address._replace(path=path, query="").geturl(),
             default_query=query,
             default_headers={"api-key": self._key} if is_azure else None,
@@ -91,12 +92,11 @@ class Endpoint:
             timeout=None,  # this would time each read; `ask` times the whole exchange
             http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
         )
+        return self._client
 
-    async def ask(
-        self, client: openai.AsyncOpenAI, messages: list[dict[str, str]], seed: int, cap: int
-    ) -> Exchange:
+    async def ask(self, messages: list[dict[str, str]], seed: int, cap: int) -> Exchange:
         """Ask for one sample, since some servers ignore `n`."""
-        settings = self._settings
+        settings = self.settings
         if "system" in self._refused:
             system, first, *rest = messages
             messages = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
@@ -106,7 +106,7 @@ class Endpoint:
         body |= self._extra
         try:
             async with asyncio.timeout(settings.timeout):
-                content = await client.post(_PATH, body=body, cast_to=bytes)
+                content = await self._client.post(_PATH, body=body, cast_to=bytes)
         except (TimeoutError, openai.APITimeoutError):
             return Exchange(Failure("retry", f"no reply came in --timeout {settings.timeout:g} s"))
         except openai.APIConnectionError as error:
@@ -156,7 +156,7 @@ class Endpoint:
         if type(error.__cause__).__name__ != "ConnectError":
             return Exchange(Failure("retry", "the connection broke"))
         reason = self._without_key(
-            f"cannot connect to {self._settings.endpoint} ({error.__cause__})"
+            f"cannot connect to {self.settings.endpoint} ({error.__cause__})"
         )
         if self._has_answered:  # it may be restarting
             return Exchange(Failure("retry", reason), Usage())
@@ -170,7 +170,7 @@ class Endpoint:
         if status == 400 and _RAN_OUT.search(said):
             return Exchange(Reply("", is_cut_off=True))
         response = ErrorResponse(status, said, message, retry_after)
-        failure = failure_of(response, self._settings, has_worked=self._has_worked)
+        failure = failure_of(response, self.settings, has_worked=self._has_worked)
         if (failure.action == "skip" or status == 500) and self._adapt(said, body):
             failure = Failure("resend", failure.reason)
         may_be_charged = status >= 500 and status not in (503, 529)
@@ -201,7 +201,9 @@ class Endpoint:
 
     def _without_key(self, text: str) -> str:
         text = str(without_credentials(text))
-        for secret in sorted({self._key, *secrets_in(self._settings.endpoint)}, key=len)[::-1]:
+        for secret in sorted(
+            {self._key, *secrets_in(self.settings.endpoint)}, key=len, reverse=True
+        ):
             text = text.replace(secret, "[key]") if len(secret) >= _SHORTEST_REAL_KEY else text
         return text
 

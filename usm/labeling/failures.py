@@ -1,6 +1,5 @@
 """What to do about a request that brought no reply."""
 
-import math
 import re
 import time
 from contextlib import suppress
@@ -35,7 +34,7 @@ class Failure(NamedTuple):
 
     action: Literal["retry", "slow", "resend", "shorten", "skip", "flagged", "stop"]
     reason: str
-    wait: float | None = None
+    wait: float = 0
 
 
 class ErrorResponse(NamedTuple):
@@ -78,10 +77,10 @@ def failure_of(response: ErrorResponse, settings: LabelSettings, *, has_worked: 
     return Failure("shorten" if _TOO_LONG.search(said) else "skip", reason)
 
 
-def _seconds_to_wait(header: str) -> float | None:
+def _seconds_to_wait(header: str) -> float:
     """`Retry-After` holds seconds or a date."""
     with suppress(ValueError):
-        return None if math.isnan(seconds := float(header)) else max(0.0, seconds)
+        return max(0.0, float(header))  # 0 for NaN, too
     with suppress(ValueError):
         return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    return None
+    return 0

@@ -1,14 +1,17 @@
 """`usm label` from files to output: the prompt, the pilot, the pool."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
-from usm.data.rows.dataset import Dataset
+from usm.data.rows.dataset import Dataset, in_batches
 from usm.data.rows.writing import MOST_ROWS_IN_SHEET
 from usm.data.text.problem import Problem
 from usm.data.text.twins import twin_keys
 from usm.errors import DataError, UsmError
+from usm.inference.model_files import read_model
+from usm.inference.predictor import ModelParts, Predictor
 from usm.labeling.endpoint import Endpoint
 from usm.labeling.journal import Journal, open_journal
 from usm.labeling.output import write_labels
@@ -22,6 +25,7 @@ from usm.storage.output import Output
 
 _POOL_SHARE_OF_LIMITS = 0.5  # at least, so that a pilot cannot use them up
 _PILOT_ROWS_PER_EXAMPLE = 4
+_SOLVED_AT_ONCE = 256
 
 
 class JobInputs(NamedTuple):
@@ -40,35 +44,25 @@ def open_job(
         raise UsmError(f"A sheet cannot hold {inputs.problems.count:,} rows. Write .csv or .jsonl.")
     endpoint = Endpoint(settings)
     with open_journal(out, create=not dry_run) as journal:
-        yield LabelingJob(inputs, out, settings, observer, endpoint, journal)
+        yield LabelingJob(inputs, out, endpoint, journal, observer)
 
 
 class LabelingJob:
     def __init__(
-        self,
-        inputs: JobInputs,
-        out: Output,
-        settings: LabelSettings,
-        observer: Observer,
-        endpoint: Endpoint,
-        journal: Journal,
+        self, inputs: JobInputs, out: Output, server: Endpoint, journal: Journal, observer: Observer
     ) -> None:
-        self._inputs, self._out, self._observer, self._endpoint = inputs, out, observer, endpoint
-        self._pool = _askable(inputs.problems, observer)
-        wanted = Prompt(_examples(inputs, settings.shots, set(self._pool.values())))
-        self._teacher = Teacher(journal, wanted, settings)
+        self._problems, self._out, self._observer = inputs.problems, out, observer
+        pool = _askable(inputs.problems, observer)
+        wanted = Prompt(_examples(inputs, server.settings.shots, set(pool.values())))
+        self._teacher = Teacher(server, journal, wanted)
         examples = self._teacher.prompt.examples
         kept = "" if examples == wanted.examples else ", as when this output was begun"
         observer.note(f"The prompt has {len(examples)} examples{kept}.")
         # The file may have gained one of the examples since this output was begun.
         shown = {twin_keys(Problem.from_plain(text)).exact for text, _ in examples}
-        self._pool = {text: key for text, key in self._pool.items() if key not in shown}
+        self._pool = {text: key for text, key in pool.items() if key not in shown}
         self._pilot = pilot_rows(inputs.pilot, self._teacher) if inputs.pilot else {}
-        self._solver = None
-        if inputs.solver:
-            from usm.inference.model_files import read_model
-
-            self._solver = read_model(inputs.solver)
+        self._solver = read_model(inputs.solver) if inputs.solver else None
 
     def estimate(self, *, with_pool: bool) -> dict[str, Any]:
         return self._teacher.estimate(self._pilot | self._pool if with_pool else self._pilot)
@@ -76,14 +70,16 @@ class LabelingJob:
     def pilot(self, *, with_pool: bool) -> dict[str, Any]:
         budget = self._teacher.budget
         with budget.holding_back(_POOL_SHARE_OF_LIMITS) if with_pool else nullcontext():
-            self._sample(self._teacher.unfinished(self._pilot), "pilot")
+            sample(self._teacher.unfinished(self._pilot), self._teacher, self._observer, "pilot")
         return pilot_figures(self._pilot, self._teacher, len(self._pool))
 
     def label(self) -> dict[str, Any]:
         """Ask about the pool, and write the labels so far even if that fails or is interrupted."""
-        texts = self._teacher.unfinished(self._in_order())
+        texts = self._teacher.unfinished(self._pool)
+        if self._solver:
+            texts = _least_sure_first(texts, self._solver, self._observer)
         try:
-            limit = self._sample(texts, "labeling")
+            limit = sample(texts, self._teacher, self._observer, "labeling")
         except (UsmError, KeyboardInterrupt):
             if self._teacher.journal.has_replies:
                 self._observer.note(f"Wrote {self._write()['labelled']:,} labels to {self._out}.")
@@ -94,19 +90,23 @@ class LabelingJob:
         priced = self._teacher.budget.spent.priced(self._teacher.settings)
         return priced | {"unmeasured_requests": self._teacher.journal.unmeasured()}
 
-    def _in_order(self) -> list[str]:
-        if self._solver is None:
-            return list(self._pool)
-        from usm.labeling.doubt import least_sure_first
-
-        return least_sure_first(self._teacher.unfinished(self._pool), self._solver, self._observer)
-
-    def _sample(self, texts: list[str], name: str) -> str | None:
-        return sample(texts, self._teacher, self._endpoint, self._observer, name) if texts else None
-
     def _write(self) -> dict[str, Any]:
-        dataset = self._inputs.problems
-        return write_labels(dataset, self._pool, self._teacher, self._out, self._observer)
+        return write_labels(self._problems, self._pool, self._teacher, self._out, self._observer)
+
+
+def _least_sure_first(texts: list[str], parts: ModelParts, observer: Observer) -> list[str]:
+    """Problems that the solver cannot read go last: their labels would teach it nothing."""
+    predictor = Predictor(parts)
+    confidences: dict[str, float] = {}
+    with observer.task("solving", len(texts)) as advance:
+        for batch in in_batches(texts, _SOLVED_AT_ONCE):
+            problems = [Problem.from_plain(text, revision=parts.reader_revision) for text in batch]
+            solutions = predictor.solve(problems)
+            for text, problem, solution in zip(batch, problems, solutions, strict=True):
+                is_unread = solution.confidence is None and predictor.obstacle(problem)
+                confidences[text] = math.inf if is_unread else solution.confidence or 0.0
+            advance(len(confidences))
+    return sorted(texts, key=confidences.__getitem__)
 
 
 def _askable(dataset: Dataset, observer: Observer) -> dict[str, int]:

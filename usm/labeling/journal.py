@@ -4,8 +4,6 @@ A request is entered before it is sent, at the most that it can cost, and correc
 comes. So after a kill the total is never too low, and no reply that came is lost.
 """
 
-from __future__ import annotations
-
 import json
 import sqlite3
 from collections.abc import Iterator
@@ -14,6 +12,7 @@ from pathlib import Path
 
 from usm.errors import UsmError
 from usm.hashing import derive_seed
+from usm.labeling.failures import Failure
 from usm.labeling.prompt import Prompt
 from usm.labeling.replies import Reply
 from usm.labeling.usage import Usage
@@ -71,12 +70,12 @@ class Journal:
         assert entered.lastrowid
         return entered.lastrowid
 
-    def end(self, request: int, used: Usage, is_measured: bool, result: Reply | str) -> None:
-        """`result` is the reply, or why there is none. A request that was never sent is deleted."""
+    def end(self, request: int, used: Usage, is_measured: bool, result: Reply | Failure) -> None:
+        """A request that was never sent is deleted."""
         if not used.requests:
             self._run("DELETE FROM requests WHERE id = ?", (request,))
             return
-        outcome = (*result, None) if isinstance(result, Reply) else (None, False, result)
+        outcome = (*result, None) if isinstance(result, Reply) else (None, False, result.reason)
         self._run(
             "UPDATE requests SET input_tokens = ?, output_tokens = ?, is_measured = ?, "
             "reply = ?, is_cut_off = ?, failure = ? WHERE id = ?",

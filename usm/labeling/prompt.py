@@ -18,7 +18,6 @@ INSTRUCTION = (
 
 # What a server's chat template may add.
 _TOKENS_PER_MESSAGE, _TOKENS_PER_PROMPT = 8, 48
-_USUAL_BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,6 @@ class Prompt:
         """Bound the prompt's length for any tokenizer: a token has at least one byte."""
         sizes = [len(message["content"].encode()) for message in self.messages(text)]
         return sum(sizes) + _TOKENS_PER_MESSAGE * len(sizes) + _TOKENS_PER_PROMPT
-
-    def usual_tokens(self, text: str) -> int:
-        return self.most_tokens(text) // _USUAL_BYTES_PER_TOKEN
 
 
 def choose_examples(

@@ -6,19 +6,20 @@ from typing import Any
 from usm.data.text.problem import Problem
 from usm.errors import UsmError
 from usm.labeling.budget import Budget
+from usm.labeling.endpoint import Endpoint
 from usm.labeling.journal import Journal
 from usm.labeling.prompt import Prompt
-from usm.labeling.settings import LabelSettings
 from usm.labeling.usage import Usage
 from usm.labeling.vote import Vote
 
-_TOKENS_IN_AN_EQUATION = 16
+_TOKENS_IN_AN_EQUATION, _USUAL_BYTES_PER_TOKEN = 16, 4
 
 
 class Teacher:
     """Once the journal has a reply, its prompt is kept: a new prompt would mean paying again."""
 
-    def __init__(self, journal: Journal, prompt: Prompt, settings: LabelSettings) -> None:
+    def __init__(self, endpoint: Endpoint, journal: Journal, prompt: Prompt) -> None:
+        settings = endpoint.settings
         if journal.has_replies:
             model, prompt = journal.teacher()
             if model != settings.model:
@@ -28,7 +29,8 @@ class Teacher:
                 )
         else:
             journal.set_teacher(settings.model, prompt)
-        self.journal, self.prompt, self.settings = journal, prompt, settings
+        self.endpoint, self.journal, self.prompt = endpoint, journal, prompt
+        self.settings = settings
         self.budget = Budget(journal, prompt, settings)
 
     def vote(self, problem: Problem | str) -> Vote:
@@ -38,12 +40,12 @@ class Teacher:
         return Vote(problem, replies, self.settings)
 
     def unfinished(self, texts: Iterable[str]) -> list[str]:
-        """Return the texts that need more samples. Failed ones go last, to hold up no others."""
-
-        def is_open(text: str) -> bool:
-            return not self.journal.spent_on(text).requests or not self.vote(text).is_finished
-
-        return sorted(filter(is_open, texts), key=lambda text: bool(self.journal.failure(text)))
+        """Return the texts that need more samples."""
+        return [
+            text
+            for text in texts
+            if not self.journal.spent_on(text).requests or not self.vote(text).is_finished
+        ]
 
     def estimate(self, texts: Iterable[str]) -> dict[str, Any]:
         """Estimate the cost of finishing these problems, without sending a request.
@@ -55,8 +57,8 @@ class Teacher:
         low, high, affordable = Usage(), Usage(), 0
         for text in unfinished:
             vote = self.vote(text)
-            usual = Usage(1, self.prompt.usual_tokens(text), min(_TOKENS_IN_AN_EQUATION, cap))
-            low += usual * vote.fewest_to_come
+            usual_prompt = self.prompt.most_tokens(text) // _USUAL_BYTES_PER_TOKEN
+            low += Usage(1, usual_prompt, min(_TOKENS_IN_AN_EQUATION, cap)) * vote.fewest_to_come
             high += self.budget.most_for(text, cap) * vote.most_to_come
             affordable += not self.budget.limit_passed_by(low)
         return {

@@ -40,12 +40,9 @@ class Vote:
 
     @property
     def most_to_come(self) -> int:
-        is_too_long = self.faults.count(CUT_OFF) >= _MOST_CUT_OFF
-        return (
-            0
-            if self.votes >= self._agree or is_too_long
-            else max(0, self._most_samples - self.samples)
-        )
+        if self.votes >= self._agree or self.faults.count(CUT_OFF) >= _MOST_CUT_OFF:
+            return 0
+        return max(0, self._most_samples - self.samples)
 
     @property
     def fewest_to_come(self) -> int:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 from usm.data.rows.row import Row
@@ -21,6 +22,7 @@ _SURE, _EVEN = 0.8, 0.5
 class Item(NamedTuple):
     """One problem of a worksheet. `key` is as it was written, and empty if there is none."""
 
+    place: int
     row: Row
     key: str
     checked: KeyCheck
@@ -86,14 +88,12 @@ def page_html(writings: list[Writing], sample: str) -> str:
 
 def solved_sheet(sheet: Worksheet, checks: Sequence[KeyCheck], name: str | None) -> dict[str, str]:
     """Return the answers as a part of the page, as text to copy, and as a file to download."""
-    items = list(map(Item, sheet.rows, sheet.keys, checked_together(checks)))
+    items = list(map(Item, count(), sheet.rows, sheet.keys, checked_together(checks)))
     doubted = [item for item in items if item.doubts]
     doubted.sort(key=lambda item: (not item.checked.is_contradicted, item.chance))
-    places = {id(item): place for place, item in enumerate(items)}
     html = template("usm.serving", "sheet.html").render(
         name=name,
-        items=[(places[id(item)], item) for item in doubted]
-        + [(place, item) for place, item in enumerate(items) if not item.doubts],
+        items=doubted + [item for item in items if not item.doubts],
         doubted=len(doubted),
         keys=sum(bool(item.key) for item in items),
         contradicted=sum(item.checked.is_contradicted for item in items),

@@ -15,7 +15,7 @@ _WRAPPED = re.compile(
     r"(?<=[a-z0-9,])[ \t]*\n(?=[a-z]+[ ,.?]{1,2}[a-z0-9$]|[a-z]{2,}\b)"
     r"|(?<=[a-z,]) ?\n(?=\$?[0-9]+ [a-z])"
 )
-_MOST = 0.7
+_LEAST_SHARE_OF_WHOLE = 0.7
 _GOES_ON = re.compile(
     r"(?i)\s*(?:(?:he|she|they|it|if|then|and|how|what|now|later)\b|[如照再又他她])"
 )
@@ -101,7 +101,7 @@ def _are_problems(pieces: Sequence[str]) -> bool:
     """Say whether most of them are whole problems."""
     filled = list(filter(str.strip, pieces))
     whole = sum(asks(piece) and count_quantities(piece) > 1 for piece in filled)
-    return whole > _MOST * len(filled)
+    return whole > _LEAST_SHARE_OF_WHOLE * len(filled)
 
 
 def _run_on_problems(line: str, first: _Draft) -> list[_Draft]:

@@ -25,7 +25,6 @@ SUFFIXES = (*_PLAIN[1:], ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".xml", ".g
 
 _MOST_UNPACKED_BYTES = 2**24
 _MOST_BREAKS = 30 * MOST_TEXTS  # places at which a problem may end, each of which takes time
-_TOO_MANY = f"That is over {MOST_TEXTS:,} problems. Send them in parts."
 _LONGEST_KEY = 40  # characters. A worked solution is shown by its result.
 
 
@@ -45,7 +44,7 @@ def read_worksheet(content: bytes, name: str | None, reading: ReadingOptions) ->
         raise DataError(f"{name} cannot be read here. Open it, copy its text, and paste that.")
     if suffix == ".xlsx":
         _check_workbook(content, source)
-        return _of(Dataset(content, source, suffix=suffix, reading=reading))
+        return _worksheet(Dataset(content, source, suffix=suffix, reading=reading))
     try:
         text, _ = decode(content, None if name else "utf-8")
     except DataError as error:
@@ -58,14 +57,14 @@ def read_worksheet(content: bytes, name: str | None, reading: ReadingOptions) ->
         raise DataError(f"{source} is too long. Send it in parts.")
     content, reading = text.encode(), replace(reading, encoding="utf-8")
     if suffix not in _PLAIN:
-        return _of(Dataset(content, source, suffix=suffix, reading=reading))
+        return _worksheet(Dataset(content, source, suffix=suffix, reading=reading))
     if table := _pasted_table(text, source, reading):
-        return _of(table)
+        return _worksheet(table)
     entries, left_out = divide(text)
     records = [{"id": number, "text": problem, "answer": key} for number, problem, key in entries]
     reading = replace(reading, keys_are="values")
     divided = Dataset(json.dumps(records).encode(), source, suffix=".json", reading=reading)
-    return _of(divided)._replace(left_out=left_out)
+    return _worksheet(divided)._replace(left_out=left_out)
 
 
 def _pasted_table(text: str, source: str, reading: ReadingOptions) -> Dataset | None:
@@ -87,9 +86,9 @@ def _check_workbook(content: bytes, source: str) -> None:
     raise DataError(f"{source} is no workbook. Save it again as XLSX or CSV.")
 
 
-def _of(dataset: Dataset) -> Worksheet:
+def _worksheet(dataset: Dataset) -> Worksheet:
     if dataset.count > MOST_TEXTS:
-        raise DataError(_TOO_MANY)
+        raise DataError(f"That is over {MOST_TEXTS:,} problems. Send them in parts.")
     return Worksheet(dataset.rows, [_key(row, dataset) for row in dataset], dataset.notes, [])
 
 
