@@ -112,7 +112,7 @@ def _stands_unread(number: Fraction, problem: Problem) -> bool:
     """Say whether the number stands between the quantities, or within one, as 30 in `4:30`."""
     text, rest = narrow(problem.text), " | ".join(problem.between_quantities())
     written = {Fraction(digits) for digits in re.findall(r"[0-9]{1,30}(?:\.[0-9]{1,30})?", text)}
-    written |= {value for *_, value in english_numbers(rest)}
+    written |= {quantity.value for quantity in english_numbers(rest)}
     with suppress(DataError):  # such as a numeral that is not well formed
         written |= {quantity.value for quantity in chinese_quantities(rest)}
     for value, words in _NUMBER_WORDS.items():

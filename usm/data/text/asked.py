@@ -24,33 +24,14 @@ _PLURAL = re.compile(
 _PAIR = re.compile(r"\b(?:both|and|them)\b|[和与、两]")  # or what is to be added up
 _TOTAL = re.compile(r"\b(?:in all|altogether|together|total|combined)\b|共")
 _FRACTION = re.compile(r"\bfraction|几分之几")
-_PLACES = {"thousand": 1000, "hundred": 100, "ten": 10, "whole": 1, "dollar": 1, "integer": 1}
-_PLACES |= {"万": 10_000, "千": 1000, "百": 100, "十": 10, "整": 1, "个": 1}
-_DECIMALS = {
-    "tenth": 1,
-    "hundredth": 2,
-    "cent": 2,
-    "thousandth": 3,
-    "十分": 1,
-    "百分": 2,
-    "千分": 3,
-}
-_COUNTS = {
-    "1": 1,
-    "one": 1,
-    "一": 1,
-    "2": 2,
-    "two": 2,
-    "两": 2,
-    "二": 2,
-    "3": 3,
-    "three": 3,
-    "三": 3,
-}
+# Each place's power of ten. A word comes before any shorter one that it begins with.
+_PLACES = {"tenth": -1, "hundredth": -2, "cent": -2, "thousandth": -3}
+_PLACES |= {"ten": 1, "hundred": 2, "thousand": 3}
+_PLACES |= {"十分": -1, "百分": -2, "千分": -3, "十": 1, "百": 2, "千": 3, "万": 4}
+_COUNTS = {"one": 1, "two": 2, "three": 3, "一": 1, "二": 2, "两": 2, "三": 3}
 _ROUNDING = re.compile(
-    rf"({'|'.join(_COUNTS)}) ?(?:decimal place|d\.p\b|位 ?小数)"
-    r"|(?:nearest|精确 ?到|保留) ?"
-    rf"(?:({'|'.join(_DECIMALS)})|({'|'.join(_PLACES)})|([0-9.]*[0-9])|)"
+    rf"([123]|{'|'.join(_COUNTS)}) ?(?:decimal place|d\.p\b|位 ?小数)"
+    rf"|(?:nearest|精确 ?到|保留) ?(?:({'|'.join(_PLACES)})|([0-9.]*[0-9])|)"
 )
 
 
@@ -100,9 +81,9 @@ def rounding_step(problem: Problem) -> Fraction | None:
     """Return what the answer is to be a multiple of: 100 for "to the nearest hundred"."""
     if not (match := _ROUNDING.search(problem.text.lower())):
         return None
-    count, decimals, place, digits = match.groups()
-    if count or decimals:
-        return Fraction(1, 10 ** (_COUNTS.get(count) or _DECIMALS[decimals]))
+    decimals, place, digits = match.groups()
+    if decimals:
+        return Fraction(1, 10 ** int(_COUNTS.get(decimals, decimals)))
     if digits and re.fullmatch(r"[0-9]{1,9}(?:\.[0-9]{1,9})?", digits):
         return Fraction(digits) or None
-    return Fraction(_PLACES.get(place, 1))  # "the nearest metre" too
+    return Fraction(10) ** _PLACES.get(place, 0)  # a whole number, for "the nearest metre" too

@@ -140,9 +140,8 @@ def _is_unit(match: re.Match[str], matches: list[re.Match[str]]) -> bool:
     if _ASKS_IN_LARGE_UNITS.search(text):
         return True
     is_only_unit = len({phrase["scale"] for phrase in matches if phrase["scaled"]}) == 1
-    return bool(is_only_unit and _ASKS_FOR_NO_UNIT.search(text)) and not _ORDINARY_NUMBER.search(
-        text
-    )
+    is_unstated = is_only_unit and _ASKS_FOR_NO_UNIT.search(text)
+    return bool(is_unstated) and not _ORDINARY_NUMBER.search(text)
 
 
 def _is_count(match: re.Match[str], has_digits: bool) -> bool:

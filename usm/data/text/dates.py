@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
-from usm.data.text.english_numbers import NumberSpan
+from usm.data.text.quantity import Quantity
 
 _DAY, _MONTH, _YEAR = "(?:[12][0-9]|3[01]|0?[1-9])", "(?:1[0-2]|0?[1-9])", "(?:1[5-9]|20)[0-9]{2}"
 _MONTH_NAME = (
@@ -90,7 +90,7 @@ def with_ratio_signs(text: str) -> str:
     return _TIME.sub(respelled, text)
 
 
-def clock_times(text: str) -> Iterator[NumberSpan]:
+def clock_times(text: str) -> Iterator[Quantity]:
     """Yield each time as the hours on its clock: 8:30 is 8.5."""
     if ":" not in text and "：" not in text:
         return
@@ -99,4 +99,4 @@ def clock_times(text: str) -> Iterator[NumberSpan]:
     for match in matches:
         hours, minutes, seconds = (int(part or 0) for part in match.groups())
         if are_times or match[2].startswith("0") or _AFTER_TIME.match(text, match.end()):
-            yield *match.span(), hours + Fraction(minutes, 60) + Fraction(seconds, 3600)
+            yield Quantity(hours + Fraction(minutes, 60) + Fraction(seconds, 3600), *match.span())

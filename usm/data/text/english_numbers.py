@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
+from usm.data.text.quantity import Quantity
+
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -51,24 +53,28 @@ _PRONOUN_BEFORE = re.compile(
     r"\b(?:each|every|which|the|this|that|no|any|another|other|new|old|first|second|last) $", re.I
 )
 
-NumberSpan = tuple[int, int, Fraction]
-"""Start, end and value."""
 
-
-def english_numbers(text: str) -> Iterator[NumberSpan]:
+def english_numbers(text: str) -> Iterator[Quantity]:
     if _ANY_WORD.isdisjoint(re.findall("[a-z]+", text.lower())):
         return
     for match in _ENGLISH.finditer(text):
         before, after = text[max(0, match.start() - 10) : match.start()], text[match.end() :]
         is_pronoun = _PRONOUN_BEFORE.search(before) or after.startswith(" another")
         if match[0].isascii() and not (match[0].lower() == "one" and is_pronoun):
-            yield match.start(), match.end(), _english_value(match)
+            yield _quantity(match)
 
 
 def part_value(words: str) -> Fraction:
     """Return the value of a match of `PART`, such as `two-thirds`."""
     count, name = re.split("[- ]", words.lower())
     return Fraction(_VALUES.get(count, 1), DENOMINATORS[name.removesuffix("s")])
+
+
+def _quantity(match: re.Match[str]) -> Quantity:
+    value, dozen = _english_value(match), Fraction(12)
+    if match["dozen"] and value != dozen:
+        return Quantity(value, *match.span(), dozen, (value / dozen, dozen), in_words=True)
+    return Quantity.from_words(value, *match.span())
 
 
 def _english_value(match: re.Match[str]) -> Fraction:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
-from usm.data.text.english_numbers import SCALES, NumberSpan, english_numbers
-from usm.data.text.quantities import Suffixes, from_digits, refuse_ambiguous, with_number_words
+from usm.data.text.english_numbers import SCALES, english_numbers
+from usm.data.text.quantities import Suffixes, from_digits, refuse_ambiguous
 from usm.data.text.quantity import Quantity
 from usm.equations.numerals import narrow
 
@@ -28,19 +28,20 @@ def first_quantities(text: str, *, chinese: bool) -> tuple[Quantity, ...]:
         refuse_ambiguous(text)
     found = [_SUFFIXES.finish(text, quantity) for quantity in from_digits(text, chinese)]
     if not (chinese and found):
-        numbers = chinese_numbers(text) if chinese else english_numbers(text)
-        found = with_number_words(text, found, numbers, _SUFFIXES)
+        numbers = _chinese_numbers(text) if chinese else english_numbers(text)
+        found = _SUFFIXES.with_words(text, found, numbers)
     return tuple(sorted(found, key=lambda quantity: quantity.start))
 
 
-def chinese_numbers(text: str) -> Iterator[NumberSpan]:
+def _chinese_numbers(text: str) -> Iterator[Quantity]:
     for match in _CHINESE.finditer(text):
         if match["over"]:
-            yield *match.span(), Fraction(_chinese(match["over"]), _chinese(match["under"]))
+            value = Fraction(_chinese(match["over"]), _chinese(match["under"]))
+            yield Quantity.from_words(value, *match.span())
         elif match["half"]:
-            yield *match.span(), Fraction(1, 2)
+            yield Quantity.from_words(Fraction(1, 2), *match.span())
         elif match["whole"]:
-            yield *match.span(), Fraction(_chinese(match["whole"]))
+            yield Quantity.from_words(Fraction(_chinese(match["whole"])), *match.span())
 
 
 def _chinese(numeral: str) -> int:

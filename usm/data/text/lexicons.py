@@ -139,13 +139,12 @@ LEXICONS = (
         ),
     ),
 )
-_TELLTALES = [(lexicon, re.compile(lexicon.telltale)) for lexicon in LEXICONS]
 
 
 def lexicon_of(text: str, script: str) -> Lexicon | None:
     """Marathi shares a script with Hindi, and would be misread by the few words that it shares."""
-    for lexicon, telltale in _TELLTALES:
-        if lexicon.script == script and telltale.search(text):
+    for lexicon in LEXICONS:
+        if lexicon.script == script and re.search(lexicon.telltale, text):
             return lexicon
     return None
 

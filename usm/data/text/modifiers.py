@@ -1,24 +1,16 @@
-"""Words and signs beside a number that change its value: `minus 6`, `3 fifths`, `%20`."""
+"""Words and signs that change a number (`minus 6`, `3 fifths`, `%20`) or multiply (`doubled`)."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 
-from usm.data.text.english_numbers import DENOMINATORS
+from usm.data.text.english_numbers import DENOMINATORS, english_numbers, part_value
 from usm.data.text.quantity import PERCENT, Quantity
 
-_PARTS = DENOMINATORS | {
-    "thirteenth": 13,
-    "fourteenth": 14,
-    "fifteenth": 15,
-    "sixteenth": 16,
-    "seventeenth": 17,
-    "eighteenth": 18,
-    "nineteenth": 19,
-    "twentieth": 20,
-    "thousandth": 1000,
-}
+_TEENS = "thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+_PARTS = DENOMINATORS | {word: value for value, word in enumerate(_TEENS.split(), start=13)}
+_PARTS["thousandth"] = 1000
 _MAY_HAVE_MODIFIER = re.compile(r"minus|below|third|th(?:s| of| as)|quarter|half|% ?[0-9]")
 _PART_AFTER = re.compile(rf"[- ]({'|'.join(_PARTS)})(s?)\b(?![- ]grade)( of | as )?", re.I)
 _LARGE = re.compile(r"(?:an? )?(?:thousand|[mb]illion|trillion|lakh|crore)", re.I)
@@ -42,6 +34,38 @@ _MINUS_BEFORE_DEGREES = re.compile(r"(?:^|[.,?!] |\band )(?=minus $)", re.I)
 # Turkish and Arabic put the sign first. In `458 %5` it asks for a remainder.
 _PERCENT_BEFORE = re.compile(r"(?<![0-9)])(?<![0-9)] )%$")
 _SIGN_IN_CHINESE = re.compile("(?:零下(?:摄氏)?|(?<![担欺背肩辜正抱])[负負])$")
+
+_FACTORS = {"doubl": 2, "tripl": 3, "trebl": 3, "quadrupl": 4, "quintupl": 5}
+_MAY_HAVE_MULTIPLE = re.compile(
+    r"ubl|ipl[ei]|ebl|upl|fold|(?:ird|th|rter) (?:the|more|less|\w+er)\b"
+)
+_MULTIPLE = re.compile(
+    # "Doubles" is also a noun, so the verb must show by what follows it.
+    rf"\b(?P<stem>{'|'.join(_FACTORS)})"
+    r"(?:ed|ing|e(?!-)|es(?= (?:the|its?|his|her|their|that|this|what|in|to|each|every)\b))\b"
+    r"|\b(?P<count>[a-z]+)fold\b"
+    rf"|\b(?P<part>an? (?:{'|'.join(DENOMINATORS)}))"
+    r"(?= (?:the|more|less|(?:great|larg|small|long|short|high|low|fast|slow)er)\b(?! [a-z]+ of))",
+    re.I,
+)
+# "A double room" and "18 triple scoops" name a kind of thing.
+_BEFORE_A_KIND = re.compile(r"(?:\b(?:an?|the|each|per|many)|[0-9]) $", re.I)
+
+
+def multiples(text: str) -> Iterator[Quantity]:
+    for match in _MULTIPLE.finditer(text) if _MAY_HAVE_MULTIPLE.search(text.lower()) else ():
+        start, end = match.span()
+        if not match[0].isascii():  # "İ" matches "i" when case is ignored
+            continue
+        if match["part"]:
+            yield Quantity.from_words(part_value(match["part"]), start, end)
+        elif match["count"]:
+            for count in english_numbers(match["count"]):
+                yield Quantity.from_words(count.value, start, end)
+        else:
+            is_verb = match[0].lower().endswith(("ed", "ing"))
+            if is_verb or not _BEFORE_A_KIND.search(text, max(0, start - 6), start):
+                yield Quantity.from_words(Fraction(_FACTORS[match["stem"].lower()]), start, end)
 
 
 def with_modifiers(text: str, quantities: Iterable[Quantity]) -> list[Quantity]:

@@ -1,7 +1,7 @@
 """The noun phrase that each quantity counts, for the paraphraser and Graph2Tree."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from importlib import metadata
 from itertools import takewhile
@@ -29,16 +29,8 @@ class ParsedProblem(Problem):
 
     @classmethod
     def of(cls, problem: Problem, phrases: Phrases) -> "ParsedProblem":
-        return cls(
-            problem.id,
-            problem.text,
-            problem.language,
-            problem.quantities,
-            phrases,
-            script=problem.script,
-            options=problem.options,
-            vectors=problem.vectors,
-        )
+        copied = {field.name: getattr(problem, field.name) for field in fields(Problem)}
+        return cls(**copied, phrases=phrases)
 
 
 def phrase_source(choice: str, language: Language) -> str:
@@ -58,9 +50,8 @@ def find_phrases(problems: Sequence[Problem], source: str) -> Iterator[Phrases]:
     if source == NEIGHBOURS:
         yield from map(_neighbours, problems)
         return
-    documents = _parser(source.split()[0]).pipe(
-        (problem.text for problem in problems), batch_size=64
-    )
+    texts = (problem.text for problem in problems)
+    documents = _parser(source.split()[0]).pipe(texts, batch_size=64)
     for problem, document in zip(problems, documents, strict=True):
         spans = (
             document.char_span(quantity.start, quantity.end, alignment_mode="expand")

@@ -75,8 +75,7 @@ class Problem:
         except DataError:
             if reading.revision > 1:
                 raise
-            # Revision 1 removed no decorations, so its models must still read texts with faulty
-            # ones.
+            # Revision 1 removed no decorations, so its models must read texts with faulty ones.
             return cls.from_plain(tidy(text), id, reading.revision)
 
     @classmethod
@@ -93,7 +92,9 @@ class Problem:
         language: Language = "zh" if is_chinese(text) else "en"
         find = _EARLIER_READERS.get(revision, find_quantities)
         quantities = find(text, chinese=language == "zh")
-        script = None if revision in _EARLIER_READERS else _script(text, language)
+        script = None
+        if revision not in _EARLIER_READERS:
+            script = HAN if language == "zh" else main_script(text)
         if language == "en" and script not in (None, LATIN):
             icu("breakers")  # if `words` could not be split later, refuse the text now
         if script and (lexicon := lexicon_of(text, script)):
@@ -159,10 +160,6 @@ class Example:
 def is_quantity(word: str) -> bool:
     """Say whether one of `Problem.words` is a slot. All other words are in lower case."""
     return word.startswith("N")
-
-
-def _script(text: str, language: Language) -> str:
-    return HAN if language == "zh" else main_script(text)
 
 
 def _plain(text: str, reading: ReadingOptions) -> tuple[str, AnswerOptions]:

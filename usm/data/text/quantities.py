@@ -8,10 +8,9 @@ from fractions import Fraction
 from usm.data.text.chinese_numbers import chinese_quantities, spoken_amounts, without_spaces
 from usm.data.text.dates import clock_times, dates, with_ratio_signs
 from usm.data.text.decimal_marks import POINTS_IN_THOUSANDS, SETTING
-from usm.data.text.english_numbers import PART, SCALES, NumberSpan, english_numbers, part_value
+from usm.data.text.english_numbers import PART, SCALES, english_numbers, part_value
 from usm.data.text.idioms import LARGER_SCALES, currency_codes, idioms, with_halves
-from usm.data.text.modifiers import with_chinese_sign, with_modifiers
-from usm.data.text.multiples import multiples
+from usm.data.text.modifiers import multiples, with_chinese_sign, with_modifiers
 from usm.data.text.quantity import PERCENT, Quantity
 from usm.equations.numerals import (
     DECIMAL,
@@ -60,6 +59,15 @@ class Suffixes:
         self._pattern = re.compile(
             rf" ?(?P<percent>%|per ?cent\b)|[- ](?P<scale>{'|'.join(scales)})\b", re.I
         )
+
+    def with_words(
+        self, text: str, found: list[Quantity], numbers: Iterable[Quantity]
+    ) -> list[Quantity]:
+        """Add the numbers in words that are no part of a quantity yet."""
+        for number in numbers:
+            if not any(map(number.overlaps, found)):
+                found = [*found, self.finish(text, number)]
+        return found
 
     def finish(self, text: str, quantity: Quantity) -> Quantity:
         """Extend a quantity over the suffix after it and a minus sign before it."""
@@ -127,19 +135,8 @@ def _plain_quantities(text: str, chinese: bool) -> tuple[Quantity, ...]:
         )
     found = [_SUFFIXES.finish(text, bare) for bare in (*phrases, *from_digits(rest, chinese))]
     if not chinese:
-        found = with_halves(text, with_number_words(text, found, english_numbers(text), _SUFFIXES))
+        found = with_halves(text, _SUFFIXES.with_words(text, found, english_numbers(text)))
     return tuple(sorted(found, key=lambda quantity: quantity.start))
-
-
-def with_number_words(
-    text: str, found: list[Quantity], numbers: Iterable[NumberSpan], suffixes: Suffixes
-) -> list[Quantity]:
-    """Add the numbers in words that are no part of a quantity yet."""
-    found = list(found)
-    for start, end, value in numbers:
-        if not any(start < taken.end and taken.start < end for taken in found):
-            found.append(suffixes.finish(text, _from_words(text, start, end, value)))
-    return found
 
 
 def _take_phrases(text: str, chinese: bool) -> tuple[list[Quantity], str]:
@@ -160,7 +157,7 @@ def _take_phrases(text: str, chinese: bool) -> tuple[list[Quantity], str]:
 
     for span in list(dates(text)):
         blank(*span)
-    take(Quantity(hours, start, end) for start, end, hours in clock_times(text))
+    take(clock_times(text))
     take(idioms(text, chinese=chinese))
     if chinese:
         take(chinese_quantities(text))
@@ -201,9 +198,3 @@ def from_digits(text: str, chinese: bool) -> Iterator[Quantity]:
             if match["extra"]:
                 value += part_value(match["extra"])
             yield Quantity(value, *match.span())
-
-
-def _from_words(text: str, start: int, end: int, value: Fraction) -> Quantity:
-    if text[start:end].lower().endswith("dozen") and value != 12:
-        return Quantity(value, start, end, Fraction(12), (value / 12, Fraction(12)), in_words=True)
-    return Quantity.from_words(value, start, end)

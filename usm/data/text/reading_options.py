@@ -66,8 +66,7 @@ def reading_for(revision: int, words: Collection[str]) -> ReadingOptions:
         # A pretrained encoder's vocabulary says nothing of what the model learned from.
         if revision < since and (traces.intersection(words) or not words)
     ]
-    # A model trained on numbered questions expects the number, and its vocabulary does not show
-    # that.
+    # A model trained on numbered questions expects the number, which no vocabulary shows.
     if revision == 1:
         kept.append("numbering")
     return ReadingOptions(revision, kept=tuple(kept))

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 _LETTER = "[A-Ha-hＡ-Ｈ]"
+# Where two markers fit, the earlier wins.
 _MARKERS = {
     "BRACKETED": rf"[(（\[] ?(?:{_LETTER}|[1-8]|i{{1,3}}|i?v) ?[)）\]][.:]?|[①-⑧]",
     "CLOSED": rf"(?<![A-Za-z]){_LETTER}(?: ?[)）]|[.:．、：](?![a-z]\.))|(?<=\s)[1-8][)）]",
@@ -13,15 +14,10 @@ _MARKERS = {
     "NUMBERED": r"(?:(?<=\n) *|(?<=[-*+•–\]] ))[1-8](?:[.:]| [-–—]) ",
     "OTHER": r"(?<![^\s?？])[(\[]?[A-Za-z][)\].:](?![a-z]\.)",
 }
-_ANY = "|".join(_MARKERS.values())
-_BULLET = rf"(?<!\S)[-*+•–] +(?:\[ ?\] )?(?={_ANY})"
-_GRAMMAR = rf"""
-text: TEXT? item*
-item: [BULLET] (BRACKETED | CLOSED | DASHED | BARE | NUMBERED | OTHER) TEXT?
-BULLET: /{_BULLET}/
-TEXT: /(?:(?!{_BULLET}|{_ANY})[\s\S])+/
-
-cell: _values | "[" _values "]"
+_ANY = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _MARKERS.items())
+_MARKER = re.compile(rf"(?:(?<!\S)[-*+•–] +(?:\[ ?\] )?)?(?:{_ANY})")  # perhaps after a bullet
+_CELL_GRAMMAR = r"""
+start: _values | "[" _values "]"
 _values: [QUOTED | VALUE] (_SEPARATOR [QUOTED | VALUE])*
 QUOTED.1: /(?:'[^']*'|"[^"]*")(?=\s*[,;|\]]|\s*$)/
 VALUE: /(?!\[)(?:(?!, |\]$)[^;|\n])+/
@@ -32,7 +28,7 @@ _LABEL = re.compile(r"[^\W_]+")
 
 
 class Marker(NamedTuple):
-    """`kind` is its terminal. `opening` is where its bullet starts, or else its `start`."""
+    """`kind` names its pattern. `opening` is where its bullet starts, or else its `start`."""
 
     kind: str
     label: str
@@ -44,10 +40,10 @@ class Marker(NamedTuple):
 def find_markers(text: str) -> list[Marker]:
     """Return all that could mark an option. Whether it does depends on the others."""
     markers = []
-    for item in _parser().parse(text, start="text").find_data("item"):
-        bullet, token, *_ = item.children
-        label, opening = _LABEL.findall(token)[0], (bullet or token).start_pos
-        markers.append(Marker(token.type, label, opening, token.start_pos, token.end_pos))
+    for match in _MARKER.finditer(text):
+        kind = str(match.lastgroup)
+        label = _LABEL.findall(match[kind])[0]
+        markers.append(Marker(kind, label, match.start(), *match.span(kind)))
     return markers
 
 
@@ -56,7 +52,7 @@ def cell_values(cell: str) -> list[str]:
     from lark import UnexpectedInput
 
     try:
-        values = _parser().parse(cell, start="cell").children
+        values = _parser().parse(cell).children
     except UnexpectedInput:
         return []
     return [(value or "").strip("'\" ") for value in values]
@@ -66,7 +62,4 @@ def cell_values(cell: str) -> list[str]:
 def _parser() -> Any:
     from lark import Lark
 
-    # Where two markers fit, the earlier in the table wins.
-    ranked = enumerate(reversed(_MARKERS.items()), start=1)
-    terminals = "".join(f"{kind}.{rank}: /{pattern}/\n" for rank, (kind, pattern) in ranked)
-    return Lark(_GRAMMAR + terminals, parser="lalr", start=["text", "cell"])
+    return Lark(_CELL_GRAMMAR, parser="lalr")

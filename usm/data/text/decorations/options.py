@@ -13,7 +13,7 @@ _SERIES = (
     ["i", "ii", "iii", "iv", "v"],
 )
 _ALPHABETS = (ascii_uppercase, ascii_uppercase.replace("I", "").replace("O", ""))
-# These spare most texts the parser. A pattern that starts with one set of characters is fastest.
+# These spare most texts the search. A pattern that starts with one set of characters is fastest.
 _FIRST = re.compile("[AaＡ①i]|1 ?[)）\\]]")
 _SECOND = re.compile(r"[BbＢ2②i](?:(?<=[BbＢ]) ?[)）\].:．、：]|(?<=[2i])[)）]|(?<=②)|(?<=\sB)\s)")
 _LIST = re.compile(
@@ -112,18 +112,16 @@ def _bulleted(text: str, markers: list[Marker]) -> Iterator[tuple[str, AnswerOpt
             is_plain = is_asked and _is_whole(stem) and numbers >= max(2, len(options) - 1)
         else:
             is_data = not _is_whole(stem) or re.search(rf"\b{run[1].label}\b", stem)
-            is_plain = (is_asked or before[-1:] == "\n") and not (
-                run[0].kind == "DASHED" and is_data
-            )
+            is_set_apart = is_asked or before[-1:] == "\n"
+            is_plain = is_set_apart and not (run[0].kind == "DASHED" and is_data)
         if is_plain:
             yield _EMPTY_BRACKETS.sub("", stem.rstrip()).rstrip(), options
 
 
 def _with_other_letters(text: str, markers: list[Marker]) -> Iterator[tuple[str, AnswerOptions]]:
     """Find letters that start elsewhere, such as F, G, H, J, or are out of order: A, C, B, D."""
-    lettered = [marker for marker in markers if ANY_LETTER.match(text, marker.start)][
-        -_MOST_OPTIONS:
-    ]
+    lettered = [marker for marker in markers if ANY_LETTER.match(text, marker.start)]
+    lettered = lettered[-_MOST_OPTIONS:]
     for run in (lettered[first:] for first in range(len(lettered) - 2)):
         letters = "".join(marker.label for marker in run)
         in_order, before = "".join(sorted(letters.upper())), text[: run[0].start].rstrip(" \t")
@@ -143,11 +141,8 @@ def _unlettered(text: str) -> Iterator[tuple[str, AnswerOptions]]:
         items = [line for line in lines if line]
         numbers = [item for item in items if re.search("[0-9]", item)]
         units = {re.sub(r"[-−0-9.,/ ]|s\b", "", item) for item in numbers}
-        if (
-            len(units) == 1
-            and max(2, len(items) - 1) <= len(numbers)
-            and len(items) <= _MOST_OPTIONS
-        ):
+        are_alike = len(units) == 1 and len(numbers) >= max(2, len(items) - 1)
+        if are_alike and len(items) <= _MOST_OPTIONS:
             yield asked[1], tuple(map(AnswerOption, ascii_uppercase, items))
 
 
