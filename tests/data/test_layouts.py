@@ -12,6 +12,7 @@ import pandas
 import pyarrow
 import pytest
 
+from tests.data.test_reading import table, workbook
 from tests.support import SHARED, as_lines
 from usm.data.files.formats import archives
 from usm.data.rows.dataset import Dataset, read_dataset
@@ -87,6 +88,45 @@ def test_each_layout_gives_the_same_rows(name):
     assert read(Dataset(SAVED[name], name)) == EXPECTED
 
 
+GRID = [list(row.values()) for row in ROWS]
+TABLE_SAVINGS = {
+    "csv": lambda rows: Dataset(table(rows).encode(), "f", suffix=".csv"),
+    "semicolons": lambda rows: Dataset(table(rows, delimiter=";").encode(), "f", suffix=".csv"),
+    "tabs": lambda rows: Dataset(table(rows, delimiter="\t").encode(), "f", suffix=".txt"),
+    "workbook": lambda rows: Dataset(workbook(Sheet=rows), "f"),
+    "json": lambda rows: Dataset(json.dumps(rows).encode(), "f"),
+}
+
+
+@pytest.mark.parametrize("saving", TABLE_SAVINGS)
+@pytest.mark.parametrize(
+    "title", ["Homework", "Grade 3 word problems", "Fractions, week 2", "三年级"]
+)
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_a_table_without_a_header_reads_the_same_under_a_title(saving, title, has_ids):
+    rows = [[f"q{place}", *row] for place, row in enumerate(GRID)] if has_ids else GRID
+    dataset = TABLE_SAVINGS[saving]([[title], [], *rows])
+    assert read(dataset) == EXPECTED
+    assert [row.record.number for row in dataset] == [3, 4]
+    assert any(f"{title!r} was taken for a title" in note for note in dataset.notes)
+
+
+def test_a_title_that_is_a_columns_name_puts_no_label_into_the_text():
+    assert read(TABLE_SAVINGS["csv"]([["Problems"], *GRID])) == EXPECTED
+
+
+@pytest.mark.parametrize("saving", TABLE_SAVINGS)
+@pytest.mark.parametrize("first", ["Add 3 to 4", "Find the half of 8", "Take 5 from a dozen."])
+def test_a_first_problem_without_a_label_is_no_title(saving, first):
+    assert TABLE_SAVINGS[saving]([[first], *GRID]).rows[0].text == first
+
+
+@pytest.mark.parametrize("saving", TABLE_SAVINGS)
+def test_an_unknown_header_under_a_title_is_still_refused(saving):
+    with pytest.raises(DataError, match="no column named"):
+        TABLE_SAVINGS[saving]([["Homework"], ["Aufgabe", "Note"], *GRID])
+
+
 def test_a_folder_is_read_in_order_and_names_what_it_leaves_out(tmp_path):
     (tmp_path / "b.csv.gz").write_bytes(gzip.compress(FRAME[1:].to_csv(index=False).encode()))
     (tmp_path / "a.jsonl").write_text(as_lines(ROWS[:1]))
@@ -116,6 +156,17 @@ def test_the_encoding_is_found_and_stated(encoding):
     text = "學校買了45本書，借給同學9本，還剩下多少本？"
     dataset = Dataset(f"text\n{text}\n".encode(encoding), "f")
     assert (dataset.rows[0].text, dataset.encoding) == (text, encoding)
+
+
+@pytest.mark.parametrize("text", ["Zoë été açaí 5", "über niño é 3½", "Éloïse é été 5", "é à ü 2½"])
+def test_valid_utf_8_is_read_as_utf_8_however_short(text):
+    dataset = Dataset(f"text\n{text}\n".encode(), "f")
+    assert (dataset.rows[0].text, dataset.encoding) == (text, "utf-8")
+
+
+def test_a_product_in_cp1252_is_not_taken_for_utf_8():
+    content = "text,answer\nBo has 7×½ and buys 5 more. How many has he now?,12\n".encode("cp1252")
+    assert Dataset(content, "f").rows[0].problem.values == (7, 0.5, 5)
 
 
 def test_a_named_encoding_is_used():

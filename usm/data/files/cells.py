@@ -69,10 +69,8 @@ def label_text(cell: Any) -> str:
         return ""
     if isinstance(cell, list):
         return "; ".join(filter(None, map(label_text, cell)))
-    if isinstance(cell, datetime.date | datetime.time | datetime.timedelta):
-        raise DataError(BECAME_DATE)
     text = cell_text(cell)
-    if is_date(text):
+    if isinstance(cell, datetime.date | datetime.time | datetime.timedelta) or is_date(text):
         raise DataError(BECAME_DATE)
     if text.lower() in _NOTHING:
         return ""

@@ -15,12 +15,7 @@ def read_arrow(content: bytes) -> RawTable:
 
     def rows() -> Iterator[RawRow]:
         try:
-            fields = (
-                row
-                for batch in _batches(content)
-                for start in range(0, len(batch), _ROWS_AT_ONCE)
-                for row in batch.slice(start, _ROWS_AT_ONCE).to_pylist()
-            )
+            fields = (row for batch in _batches(content) for row in batch.to_pylist())
             yield from starmap(RawRow, enumerate(fields, start=1))
         except (pyarrow.ArrowException, OSError, ValueError) as error:
             kind = "Parquet" if content.startswith(b"PAR1") else "Arrow"
@@ -29,17 +24,12 @@ def read_arrow(content: bytes) -> RawTable:
     return RawTable(OnDemand(rows))
 
 
-def _batches(content: bytes) -> Iterator[Any]:
+def _batches(content: bytes) -> Any:
     from pyarrow import BufferReader, ipc, parquet
 
     if content.startswith(b"PAR1"):
-        yield from parquet.ParquetFile(BufferReader(content)).iter_batches(_ROWS_AT_ONCE)
-        return
-    if content.startswith(b"ARROW1"):
-        file = ipc.open_file(content)
-        batches = map(file.get_batch, range(file.num_record_batches))
-    else:
-        batches = ipc.open_stream(content)
-    for batch in batches:
-        batch.validate(full=True)  # Arrow trusts a file's offsets, and a damaged one would crash it
-        yield batch
+        return parquet.ParquetFile(BufferReader(content)).iter_batches(_ROWS_AT_ONCE)
+    reader = ipc.open_file(content) if content.startswith(b"ARROW1") else ipc.open_stream(content)
+    table = reader.read_all()
+    table.validate(full=True)  # Arrow trusts a file's offsets, and a damaged one would crash it
+    return table.to_batches(_ROWS_AT_ONCE)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from usm.data.files.columns import Columns, NoProblemsError
 from usm.data.files.formats.archives import Member, check_count, is_hidden, unpack
 from usm.data.files.formats.detection import read_records
-from usm.data.files.formats.records import OnDemand, RawTable
+from usm.data.files.formats.records import RawTable
 from usm.errors import DataError, UsmError
 from usm.storage.location import Files, Location
 
@@ -53,8 +53,8 @@ def read_tables(
     for path, inner in sorted(members):
         if path in tables:
             raise DataError(f"it holds {path!r} twice, perhaps packed and unpacked. Remove one")
-        if records := _read_member(path, inner, columns, encoding):
-            tables[path] = records
+        if table := _read_member(path, inner, columns, encoding):
+            tables[path] = table
         else:
             skipped.append(path)
     if not tables:
@@ -104,17 +104,15 @@ def _read_member(
     if not _is_data(path):
         return None
     try:
-        records = read_records(content, columns, _suffix(path), encoding)
-        rows = records.rows
-        if not any(row.fault or columns.layout(row.fields).text for row in rows):
+        table = read_records(content, columns, _suffix(path), encoding)
+        if not any(row.fault or columns.layout(row.fields).text for row in table.rows):
             return None
     except NoProblemsError:
         return None
     except DataError as error:
         raise DataError(f"file {path!r}: {error}") from error
-    notes = [f"file {path!r}: {note}" for note in records.notes]
-    named = OnDemand(lambda: (replace(row, file=path) for row in rows))
-    return replace(records, rows=named, notes=notes)
+    table.notes = [f"file {path!r}: {note}" for note in table.notes]
+    return table.map_rows(lambda row: replace(row, file=path))
 
 
 def _notes(read: list[str], skipped: list[str]) -> list[str]:

@@ -4,14 +4,14 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice, takewhile
 
 from usm.data.files.columns import Columns, NoProblemsError
-from usm.data.files.formats.headerless import NO_HEADER, infer_header, is_problem
-from usm.data.files.formats.learning_platforms import is_blackboard, read_blackboard
-from usm.data.files.formats.quizzes import is_aiken
+from usm.data.files.formats.headerless import is_problem, read_headerless
+from usm.data.files.formats.quizzes import is_aiken, is_blackboard, read_blackboard
 from usm.data.files.formats.records import OnDemand, RawRow, RawTable
-from usm.data.files.formats.table import HEADER_SEARCH_ROWS, cell_namer, find_header, title_notes
+from usm.data.files.formats.table import HEADER_SEARCH_ROWS, find_header, named_rows, title_notes
 
 _DELIMITERS = ",\t;|，"
 TABLE_SUFFIXES = (".csv", ".tsv")
@@ -24,7 +24,6 @@ _SOUND = re.compile(r"\[sound:[^\]\n]*\]")
 _CLOZE = re.compile(r"\{\{c[0-9]+::(.*?)(?:::.*?)?\}\}")
 _SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "colon": ":", "space": " "}
 _MAX_LINES_IN_ROW = 100  # bounds the search for a closing quote
-_OPEN_QUOTE = 'it has a stray quote; close it, or double a quote inside a cell ("")'
 
 
 def is_table(text: str, columns: Columns, suffix: str) -> bool:
@@ -44,13 +43,10 @@ def is_table(text: str, columns: Columns, suffix: str) -> bool:
 def read_delimited(text: str, columns: Columns, suffix: str) -> RawTable:
     """Any table may come from Anki, whose sounds and cloze deletions are no part of a problem."""
     table = _read_lines(_SOUND.sub("", text).split("\n"), columns, suffix)
-    if not _CLOZE.search(text):
-        return table
-    rows = table.rows
-    return replace(table, rows=OnDemand(lambda: (_with_blank(row, columns) for row in rows)))
+    return table.map_rows(partial(_with_blank, columns)) if _CLOZE.search(text) else table
 
 
-def _with_blank(row: RawRow, columns: Columns) -> RawRow:
+def _with_blank(columns: Columns, row: RawRow) -> RawRow:
     """Take what a cloze deletion hides as the row's answer."""
     layout = columns.layout(row.fields)
     text = row.fields.get(layout.text or "") or ""
@@ -70,6 +66,9 @@ def _read_lines(lines: list[str], columns: Columns, suffix: str) -> RawTable:
         return _without_header(lines, columns, suffix)
     delimiter, header_line, header = found
     rest = lines[header_line + 1 :]
+    # A title such as "Problems" passes for a header, and would make each label part of its text.
+    if len(header) == 1 and _end_in_labels(rest) and (table := _by_content(lines, columns, suffix)):
+        return table
     if len(header) == 1 and not any(line.startswith('"') for line in rest):
         # With one column, people do not quote commas.
         rows = _one_a_line(rest, header[0].strip(), start=header_line + 1)
@@ -101,32 +100,32 @@ def _from_anki(lines: list[str], columns: Columns) -> RawTable:
 
 
 def _named_rows(lines: list[str], delimiter: str, header: list[str], first_number: int) -> OnDemand:
-    def rows() -> Iterator[RawRow]:
-        name = cell_namer(header)
-        for number, cells in _split_rows(lines, delimiter, first_number):
-            if isinstance(cells, str):
-                yield RawRow(number, {}, fault=_OPEN_QUOTE, raw=cells)
-            elif record := name(number, cells):
-                yield record
+    return OnDemand(lambda: named_rows(header, _split_rows(lines, delimiter, first_number)))
 
-    return OnDemand(rows)
+
+def _by_content(lines: list[str], columns: Columns, suffix: str) -> RawTable | None:
+    """Read a table by what its columns hold."""
+    for delimiter in "\t;|,":
+        rows, sample = partial(_split_rows, lines, delimiter), _first_rows(lines, delimiter)
+        split = sum(len(cells) > 1 for cells in sample)
+        if is_blackboard(sample):
+            table: RawTable | None = read_blackboard(rows())
+        elif suffix == ".csv" and delimiter == "\t" and split < sum(map(any, sample)) / 2:
+            continue  # a stray tab in a cell
+        else:
+            is_one_column = suffix in TABLE_SUFFIXES and delimiter == "," and not split
+            table = read_headerless(
+                rows, columns, is_table=delimiter == "\t", least_width=1 if is_one_column else 2
+            )
+        if table:
+            return replace(table, has_semicolons=delimiter == ";")
+    return None
 
 
 def _without_header(lines: list[str], columns: Columns, suffix: str) -> RawTable:
-    """Read a table by what its columns hold, or else one problem a line."""
-    for delimiter in "\t;|,":
-        sample = _first_rows(lines, delimiter)
-        if is_blackboard(sample):
-            table = read_blackboard(_split_rows(lines, delimiter, first_number=1))
-            return replace(table, has_semicolons=delimiter == ";")
-        is_rare = sum(len(cells) > 1 for cells in sample) < sum(map(any, sample)) / 2
-        if suffix == ".csv" and delimiter == "\t" and is_rare:
-            continue  # a stray tab in a cell
-        header = infer_header(sample, columns, is_table=delimiter == "\t")
-        is_csv = suffix in TABLE_SUFFIXES and delimiter == ","
-        if header and (len(header) > 1 or (is_csv and all(len(cells) < 2 for cells in sample))):
-            rows = _named_rows(lines, delimiter, header, first_number=1)
-            return RawTable(rows, [NO_HEADER], has_semicolons=delimiter == ";")
+    """Read a table, or else one problem a line."""
+    if table := _by_content(lines, columns, suffix):
+        return table
     first = next(filter(str.strip, lines), "")
     has_columns = suffix in TABLE_SUFFIXES and not is_problem(first)
     if has_columns or columns.is_mapped or _has_tab_columns(lines) or _end_in_labels(lines):
@@ -155,7 +154,7 @@ def _find_dialect(lines: list[str], columns: Columns) -> tuple[str, int, list[st
 
 
 def _first_rows(lines: list[str], delimiter: str) -> list[list[str]]:
-    rows = islice(_split_rows(lines, delimiter, 1), HEADER_SEARCH_ROWS)
+    rows = islice(_split_rows(lines, delimiter), HEADER_SEARCH_ROWS)
     return [cells for _, cells in rows if isinstance(cells, list)]
 
 
@@ -179,7 +178,7 @@ def _one_a_line(lines: list[str], column: str, start: int) -> OnDemand:
 
 
 def _split_rows(
-    lines: list[str], delimiter: str, first_number: int
+    lines: list[str], delimiter: str, first_number: int = 1
 ) -> Iterator[tuple[int, list[str] | str]]:
     """Yield each row's number, as a spreadsheet shows it, and its cells.
 

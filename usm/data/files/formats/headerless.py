@@ -2,17 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice, takewhile
 from typing import Any
 
 from usm.data.files.cells import cell_text
 from usm.data.files.columns import Columns
-from usm.data.files.formats.records import Formula
+from usm.data.files.formats.records import Formula, NumberedCells, OnDemand, RawTable
+from usm.data.files.formats.table import HEADER_SEARCH_ROWS, named_rows
+from usm.data.text.question import is_question
 
-NO_HEADER = "it has no header, so its columns were named by what they hold"
+_NO_HEADER = "it has no header, so its columns were named by what they hold"
 
 _WORDS = re.compile(r"(?:\S+[ \xa0]+){3}\S|[\u4e00-\u9fff]{4}")
 _ASKS = re.compile(r"[0-9?？]|[.。．]\W*$")
+_TELLS_A_STORY = re.compile(r"[.。．]\W*$|[0-9][^0-9]+[0-9]")
 _NUMBER = re.compile(r"[-$€£(]*[0-9][0-9.,]*(?:/[0-9]+)?\)? ?%?(?: \(?[A-Za-z ]{1,20}\)?)?|[A-E]")
 _SUM = re.compile(
     r"(?=.*[0-9)%] ?[-+*/×÷^=] ?[0-9(.])(?:[xX] ?=)?[-+*/×÷^=0-9.,;%()\[\] xr]+|[a-z_]+\(.*\)"
@@ -41,17 +45,55 @@ def kind_of(cell: Any) -> str:
     return "text" if is_problem(text) else "name" if _NAME.fullmatch(text[:60]) else "other"
 
 
-def infer_header(
-    rows: Sequence[Sequence[Any]], columns: Columns, *, is_table: bool
-) -> list[str] | None:
-    """Return None unless one column holds problems, from the first row on.
+def read_headerless(
+    rows: Callable[[], Iterable[NumberedCells]],
+    columns: Columns,
+    sheet: str | None = None,
+    *,
+    is_table: bool = True,
+    least_width: int = 1,
+) -> RawTable | None:
+    """Return None unless one column holds problems, from the first row below any titles.
 
     Where the delimiter may be a sentence's own comma (`is_table` is false), the problems must be
     whole sentences, and another column must hold labels or ids.
     """
-    filled = [row for row in rows if any(map(cell_text, row))]
-    if not filled:
+    sample = {
+        number: cells
+        for number, cells in islice(rows(), HEADER_SEARCH_ROWS)
+        if not isinstance(cells, str) and any(map(cell_text, cells))
+    }
+    titles = _titles(sample)
+    body = [cells for number, cells in sample.items() if number not in titles]
+    header = _infer_header(body, columns, is_table) if body else None
+    if header is None or len(header) < least_width:
         return None
+    notes = [f"{title[:60]!r} was taken for a title and was not read" for title in titles.values()]
+    records = OnDemand(
+        lambda: named_rows(header, (row for row in rows() if row[0] not in titles), sheet)
+    )
+    return RawTable(records, [_NO_HEADER, *notes])
+
+
+def _titles(sample: dict[int, Sequence[Any]]) -> dict[int, str]:
+    """Return the lone cells above a table of several columns, by the numbers of their rows."""
+    filled = {number: list(filter(None, map(cell_text, row))) for number, row in sample.items()}
+    above = list(takewhile(lambda number: _is_title(filled[number]), filled))
+    below = list(filled.values())[len(above) :]
+    has_columns = sum(len(cells) > 1 for cells in below) > len(below) / 2
+    return {number: filled[number][0] for number in above} if has_columns else {}
+
+
+def _is_title(cells: list[str]) -> bool:
+    """`Grade 3 word problems` is one. A problem that lacks its label is a lone cell too."""
+    if len(cells) > 1 or re.search("[=?？]", cells[0]) or is_question(cells[0]):
+        return False
+    return not (is_problem(cells[0]) and _TELLS_A_STORY.search(cells[0]))
+
+
+def _infer_header(
+    filled: Sequence[Sequence[Any]], columns: Columns, is_table: bool
+) -> list[str] | None:
     lengths = Counter(map(len, filled))
     width = max(lengths) if is_table else lengths.most_common(1)[0][0]
     kinds = [_column_kind(filled, place) for place in range(width)]

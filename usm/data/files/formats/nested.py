@@ -6,12 +6,12 @@ from typing import Any
 
 from usm.data.files.columns import Columns
 from usm.data.files.formats.chat import with_chat_columns
-from usm.data.files.formats.records import OnDemand, RawRow, RawTable
+from usm.data.files.formats.records import RawRow, RawTable
 
 _MOST_LEVELS = 3
 
 
-def flattened(records: RawTable, columns: Columns) -> RawTable:
+def flattened(table: RawTable, columns: Columns) -> RawTable:
     def flatten(record: RawRow) -> RawRow:
         kinds = set(map(type, record.fields.values()))
         record = with_chat_columns(record) if list in kinds else record
@@ -21,8 +21,7 @@ def flattened(records: RawTable, columns: Columns) -> RawTable:
         labels = {name: cell for name, cell in inner if columns.is_nested_label(name)}
         return replace(record, fields=record.fields | labels)
 
-    rows = records.rows
-    return replace(records, rows=OnDemand(lambda: map(flatten, rows)))
+    return table.map_rows(flatten)
 
 
 def _leaves(fields: Mapping[str, Any], path: str, levels: int) -> Iterator[tuple[str, Any]]:

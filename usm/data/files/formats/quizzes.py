@@ -1,16 +1,15 @@
-"""Moodle's formats for question banks (Moodle XML, GIFT, Aiken), and starred text quizzes."""
+"""A quiz question as a row, and the text formats of quizzes: GIFT, Aiken, starred, Blackboard."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import dropwhile, pairwise
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from usm.data.files.formats.records import RawRow, RawTable
+from usm.data.files.formats.records import NumberedCells, RawRow, RawTable
 
 NO_SINGLE_ANSWER = "it has no single right answer"
-FULL_CREDIT = Fraction(100)
 
 _NUMBER = re.compile(r"-?(?:[0-9]{1,30}\.?|[0-9]{0,30}\.[0-9]{1,30})(?:[eE]-?[0-9]{1,2})?")
 _MOST_SEARCHED = 100_000  # characters, to recognise a format
@@ -29,47 +28,49 @@ _GIFT_QUESTION = re.compile(
     r"(?P<before>[^{]*)(?:\{(?P<answers>[^}]*)(?P<closed>\})?(?P<after>.*))?"
 )
 _GIFT_ANSWER = re.compile(r"([=~])\s*(?:%(-?[0-9.]+)%)?(?:\[[a-z]+\])?([^=~#]*)(?:#[^=~]*)?")
+# Blackboard's types of question, by Moodle's names for those that can be read.
+_BLACKBOARD = {"MC": "multichoice", "NUM": "numerical", "FIB": "shortanswer"}
+_OTHER_BLACKBOARD = "MA TF ESS ORD MAT FIB_PLUS FIL SR OP JUMBLED_SENTENCE QUIZ_BOWL"
 
 
 class QuizAnswer(NamedTuple):
     text: str
-    credit: Fraction  # in percent
+    is_right: bool = True  # it earns full credit
     tolerance: Fraction = Fraction(0)
+
+
+def question_row(
+    number: int, name: str, text: str, kind: str, answers: Sequence[QuizAnswer]
+) -> RawRow:
+    """`kind` is the question's type, by Moodle's name for it."""
+    fields: dict[str, Any] = {"name": name.strip(), "text": text.strip()}
+    right = [answer for answer in answers if answer.is_right]
+    right.sort(key=lambda answer: "%" in answer.text)  # prefer 50 to 50%
+    is_known = kind in ("multichoice", "numerical", "shortanswer")
+    if not (is_known and right):
+        fault = NO_SINGLE_ANSWER if is_known else f"its type is {kind}"
+        return RawRow(number, fields, fault=fault, question=fields["name"])
+    if kind == "multichoice":
+        texts = [answer.text for answer in answers]
+        fields["options"] = dict(zip(ascii_uppercase, texts, strict=False))
+        fields["answer"] = chr(ord("A") + answers.index(right[0]))
+    else:
+        fields["answer"] = right[0].text
+    return RawRow(
+        number,
+        fields,
+        question=fields["name"],
+        tolerance=abs(right[0].tolerance),
+        other_answers=tuple(answer.text for answer in right[1:]),
+    )
+
+
+def number_or_zero(text: str) -> Fraction:
+    return Fraction(text if _NUMBER.fullmatch(text.strip()) else 0)
 
 
 def is_gift(text: str) -> bool:
     return bool(_GIFT.search(text, 0, _MOST_SEARCHED))
-
-
-def is_aiken(text: str) -> bool:
-    """A star marks the right option only beside options that have none: bullets are stars too."""
-    lines = filter(None, map(str.strip, text[:_MOST_SEARCHED].split("\n")))
-    return bool(_AIKEN.search(text, 0, _MOST_SEARCHED)) or any(
-        first and second and _is_starred(first) != _is_starred(second)
-        for first, second in pairwise(map(_AIKEN_OPTION.fullmatch, lines))
-    )
-
-
-def _is_starred(option: re.Match[str]) -> bool:
-    return bool(option["star"] or option["inner"] or option["tick"])
-
-
-def read_moodle(quiz: Any) -> RawTable:
-    """Read the root element of Moodle XML. A question of type `category` is only a heading."""
-    questions = [node for node in quiz.iter("question") if node.get("type") != "category"]
-    rows = []
-    for number, question in enumerate(questions, start=1):
-        answers = [
-            QuizAnswer(
-                answer.findtext("text", "").strip(),
-                number_or_zero(answer.get("fraction", "0")),
-                number_or_zero(answer.findtext("tolerance", "0")),
-            )
-            for answer in question.findall("answer")
-        ]
-        name, text = (question.findtext(f"{tag}/text", "") for tag in ("name", "questiontext"))
-        rows.append(question_row(number, name, text, question.get("type", "unknown"), answers))
-    return RawTable(rows)
 
 
 def read_gift(text: str) -> RawTable:
@@ -88,6 +89,57 @@ def read_gift(text: str) -> RawTable:
         else:
             rows.append(question_row(number, _unescaped(parts["name"] or ""), stem, kind, answers))
     return RawTable(rows)
+
+
+def _gift_blocks(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each question with the number of its first line. Blank lines separate them."""
+    lines: list[tuple[int, str]] = []
+    for number, line in enumerate([*map(str.strip, text.split("\n")), ""], start=1):
+        if line and not line.startswith(("//", "$CATEGORY:")):
+            lines.append((number, line))
+        elif lines and not line:
+            yield lines[0][0], "\n".join(line for _, line in lines)
+            lines = []
+
+
+def _gift_answers(written: str | None) -> tuple[str, list[QuizAnswer]]:
+    """Return the question's type, by Moodle's name for it, and its answers."""
+    if written is None:
+        return "description", []
+    written = written.partition("####")[0].strip()  # the general feedback
+    is_numerical, listed = written.startswith("#"), written.removeprefix("#").strip()
+    if not listed or re.match(r"(?:T|F|TRUE|FALSE)\s*(?:#|$)", listed):
+        return "truefalse" if listed else "essay", []
+    found = _GIFT_ANSWER.findall(listed if listed[0] in "=~" else f"={listed}")
+    answers = []
+    for sign, weight, text in found:
+        value, _, tolerance = text.partition(":") if is_numerical else (text, "", "")
+        is_right = number_or_zero(weight) >= 100 if weight else sign == "="
+        answers.append(QuizAnswer(_unescaped(value), is_right, number_or_zero(tolerance)))
+    if is_numerical:
+        is_range = any(".." in answer.text for answer in answers if answer.is_right)
+        return "range" if is_range else "numerical", answers
+    if any(sign == "~" for sign, *_ in found):
+        return "multichoice", answers
+    return "matching" if "->" in listed else "shortanswer", answers
+
+
+def _unescaped(text: str) -> str:
+    signs = {_ASIDE + ord(sign): sign for sign in "~=#{}:\\"} | {_ASIDE + ord("n"): "\n"}
+    return text.translate(signs).strip()
+
+
+def is_aiken(text: str) -> bool:
+    """A star marks the right option only beside options that have none: bullets are stars too."""
+    lines = filter(None, map(str.strip, text[:_MOST_SEARCHED].split("\n")))
+    return bool(_AIKEN.search(text, 0, _MOST_SEARCHED)) or any(
+        first and second and _is_starred(first) != _is_starred(second)
+        for first, second in pairwise(map(_AIKEN_OPTION.fullmatch, lines))
+    )
+
+
+def _is_starred(option: re.Match[str]) -> bool:
+    return bool(option["star"] or option["inner"] or option["tick"])
 
 
 def read_aiken(text: str) -> RawTable:
@@ -126,73 +178,33 @@ def read_aiken(text: str) -> RawTable:
     return RawTable(rows)
 
 
-def _gift_blocks(text: str) -> Iterator[tuple[int, str]]:
-    """Yield each question with the number of its first line. Blank lines separate them."""
-    lines: list[tuple[int, str]] = []
-    for number, line in enumerate([*map(str.strip, text.split("\n")), ""], start=1):
-        if line and not line.startswith(("//", "$CATEGORY:")):
-            lines.append((number, line))
-        elif lines and not line:
-            yield lines[0][0], "\n".join(line for _, line in lines)
-            lines = []
+def is_blackboard(rows: Sequence[Sequence[str]]) -> bool:
+    """Other tables start with a column of types too, but do not mark each option."""
+    types = {*_BLACKBOARD, *_OTHER_BLACKBOARD.split()}
+    filled = [[cell.strip().upper() for cell in row] for row in rows if "".join(row).strip()]
+    typed = [row for row in filled if len(row) > 1 and row[0] in types]
+    choices = [row for row in typed if row[0] == "MC"]
+    is_marked = not choices or any("CORRECT" in row for row in choices)
+    return is_marked and len(typed) >= len(filled) / 2 > 0
 
 
-def _gift_answers(written: str | None) -> tuple[str, list[QuizAnswer]]:
-    """Return the question's type, by Moodle's name for it, and its answers."""
-    if written is None:
-        return "description", []
-    written = written.partition("####")[0].strip()  # the general feedback
-    is_numerical, listed = written.startswith("#"), written.removeprefix("#").strip()
-    if not listed or re.match(r"(?:T|F|TRUE|FALSE)\s*(?:#|$)", listed):
-        return "truefalse" if listed else "essay", []
-    found = _GIFT_ANSWER.findall(listed if listed[0] in "=~" else f"={listed}")
-    answers = []
-    for sign, weight, text in found:
-        value, _, tolerance = text.partition(":") if is_numerical else (text, "", "")
-        credit = weight or ("100" if sign == "=" else "0")
-        answers.append(
-            QuizAnswer(_unescaped(value), number_or_zero(credit), number_or_zero(tolerance))
-        )
-    if is_numerical:
-        is_range = any(".." in answer.text for answer in _right(answers))
-        return "range" if is_range else "numerical", answers
-    if any(sign == "~" for sign, *_ in found):
-        return "multichoice", answers
-    return "matching" if "->" in listed else "shortanswer", answers
+def read_blackboard(rows: Iterable[NumberedCells]) -> RawTable:
+    """Each row of its upload format has the type, the question, and then its answers."""
+    questions = []
+    for number, cells in rows:
+        if isinstance(cells, str):
+            questions.append(RawRow(number, {}, fault="it has a stray quote", raw=cells))
+        elif any(map(str.strip, cells)):
+            code, text, *rest = map(str.strip, [*cells, "", ""])
+            kind = _BLACKBOARD.get(code.upper(), code)
+            questions.append(question_row(number, "", text, kind, _blackboard_answers(kind, rest)))
+    return RawTable(questions)
 
 
-def question_row(
-    number: int, name: str, text: str, kind: str, answers: Sequence[QuizAnswer]
-) -> RawRow:
-    fields: dict[str, Any] = {"name": name.strip(), "text": text.strip()}
-    right = sorted(_right(answers), key=lambda answer: "%" in answer.text)  # prefer 50 to 50%
-    is_known = kind in ("multichoice", "numerical", "shortanswer")
-    if not (is_known and right):
-        fault = NO_SINGLE_ANSWER if is_known else f"its type is {kind}"
-        return RawRow(number, fields, fault=fault, question=fields["name"])
+def _blackboard_answers(kind: str, cells: list[str]) -> list[QuizAnswer]:
     if kind == "multichoice":
-        texts = [answer.text for answer in answers]
-        fields["options"] = dict(zip(ascii_uppercase, texts, strict=False))
-        fields["answer"] = chr(ord("A") + answers.index(right[0]))
-    else:
-        fields["answer"] = right[0].text
-    return RawRow(
-        number,
-        fields,
-        question=fields["name"],
-        tolerance=abs(right[0].tolerance),
-        other_answers=tuple(answer.text for answer in right[1:]),
-    )
-
-
-def _right(answers: Sequence[QuizAnswer]) -> list[QuizAnswer]:
-    return [answer for answer in answers if answer.credit >= FULL_CREDIT]
-
-
-def number_or_zero(text: str) -> Fraction:
-    return Fraction(text if _NUMBER.fullmatch(text.strip()) else 0)
-
-
-def _unescaped(text: str) -> str:
-    signs = {_ASIDE + ord(sign): sign for sign in "~=#{}:\\"} | {_ASIDE + ord("n"): "\n"}
-    return text.translate(signs).strip()
+        marked = zip(cells[::2], cells[1::2], strict=False)
+        return [QuizAnswer(text, mark.lower() == "correct") for text, mark in marked if text]
+    if kind == "numerical":
+        return [QuizAnswer(cells[0], tolerance=number_or_zero(cells[1]))]
+    return [QuizAnswer(text) for text in cells if text]

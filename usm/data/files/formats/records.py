@@ -1,9 +1,12 @@
 """What every file format is read into."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, Self
+
+NumberedCells = tuple[int, Sequence[Any] | str]
+"""A row's number and its cells. A line that could not be split into cells is given whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +68,9 @@ class RawTable:
     notes: list[str] = field(default_factory=list)
     has_semicolons: bool = False  # as its delimiter, which hints at decimal commas
     encoding: str | None = None  # of a text file
+
+    def map_rows(self, change: Callable[[RawRow], RawRow]) -> Self:
+        return replace(self, rows=OnDemand(lambda: map(change, self.rows)))
 
 
 def is_list_of(value: Any, kind: type) -> bool:

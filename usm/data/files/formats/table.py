@@ -1,14 +1,16 @@
-"""Finds a table's header and names its cells. CSV files and workbooks share this."""
+"""Finds a table's header and names its cells. CSV, workbooks and JSON grids share this."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from usm.data.files.columns import Columns
-from usm.data.files.formats.records import RawRow
+from usm.data.files.formats.records import NumberedCells, RawRow
 
 HEADER_SEARCH_ROWS = 50
 NOT_A_TABLE = "Put the problems in a spreadsheet, one a row"
+_OPEN_QUOTE = 'it has a stray quote; close it, or double a quote inside a cell ("")'
 
 
 def find_header(rows: Sequence[Sequence[Any]], columns: Columns) -> tuple[int, int] | None:
@@ -24,33 +26,32 @@ def title_notes(above: Sequence[object]) -> list[str]:
     return [f"{text[:60]!r} stands above the header and was not read" for text in doubtful]
 
 
-def cell_namer(
-    header: Sequence[Any], sheet: str | None = None
-) -> Callable[[int, Sequence[Any]], RawRow | None]:
-    """Return a function that makes a record of a numbered row, unless the row is blank."""
+def named_rows(
+    header: Sequence[Any], rows: Iterable[NumberedCells], sheet: str | None = None
+) -> Iterator[RawRow]:
+    """Make a record of each row that is not blank."""
     width = max(len(header), 1)
     names = _distinct_names(header, width)
-
-    def name_cells(number: int, cells: Sequence[Any]) -> RawRow | None:
+    for number, cells in rows:
+        if isinstance(cells, str):
+            yield RawRow(number, {}, fault=_OPEN_QUOTE, raw=cells)
+            continue
         filled = [place for place, cell in enumerate(cells) if not is_blank(cell)]
         if not filled:
-            return None
+            continue
         fault = None
         if filled[-1] >= width and sheet is None:
             fault = "it has more cells than the header; put quotes around a cell with a comma in it"
         elif list(cells) == list(header):
             fault = "it repeats the header"
         row_names = names if filled[-1] < width else _distinct_names(header, filled[-1] + 1)
-        padded = [*cells, *[None] * (width - len(cells))]
         fields = {
             name: cell
-            for name, cell in zip(row_names, padded, strict=False)
+            for name, cell in zip_longest(row_names, cells[: len(row_names)])
             if not (name.startswith("column ") and is_blank(cell))
         }
         raw = ",".join(map(str, cells)) if fault else None
-        return RawRow(number, fields, sheet, fault, raw=raw)
-
-    return name_cells
+        yield RawRow(number, fields, sheet, fault, raw=raw)
 
 
 def is_blank(cell: Any) -> bool:
@@ -59,8 +60,7 @@ def is_blank(cell: Any) -> bool:
 
 def _distinct_names(header: Sequence[Any], width: int) -> list[str]:
     names: dict[str, None] = {}
-    for place in range(width):
-        cell = header[place] if place < len(header) else None
-        name = f"column {place + 1}" if is_blank(cell) else str(cell).strip()
-        names[f"{name} (column {place + 1})" if name in names else name] = None
+    for place, cell in zip_longest(range(1, width + 1), header):
+        name = f"column {place}" if is_blank(cell) else str(cell).strip()
+        names[f"{name} (column {place})" if name in names else name] = None
     return list(names)

@@ -4,21 +4,20 @@ import io
 import warnings
 import zipfile
 from collections.abc import Iterator
-from itertools import starmap
 from typing import Any
 
 import openpyxl
 
 from usm.data.files.columns import Columns, NoProblemsError
 from usm.data.files.formats.archives import Allowance
-from usm.data.files.formats.headerless import NO_HEADER, infer_header
+from usm.data.files.formats.headerless import read_headerless
 from usm.data.files.formats.records import Formula, RawRow, RawTable
 from usm.data.files.formats.table import (
     HEADER_SEARCH_ROWS,
     NOT_A_TABLE,
-    cell_namer,
     find_header,
     is_blank,
+    named_rows,
     title_notes,
 )
 from usm.errors import DataError
@@ -37,28 +36,26 @@ def read_workbook(content: bytes, columns: Columns) -> RawTable:
         raise DataError(
             "it is not a readable XLSX workbook. Save it again as XLSX or CSV"
         ) from error
-    read: list[RawRow] = []
-    records = RawTable(read)
-    skipped = []
+    records: list[RawRow] = []
+    notes, skipped = [], []
     for name, rows in sheets.items():
         if found := find_header([cells for _, cells in rows[:HEADER_SEARCH_ROWS]], columns):
             _, header = found
-            records.notes += title_notes([cell for _, row in rows[:header] for cell in row])
-            read += filter(None, starmap(cell_namer(rows[header][1], name), rows[header + 1 :]))
+            notes += title_notes([cell for _, row in rows[:header] for cell in row])
+            records += named_rows(rows[header][1], rows[header + 1 :], name)
         elif rows:
             skipped.append(name)
     # Beside a sheet with a header, one without is more likely to hold instructions than problems.
-    for name in [] if read else list(skipped):
-        sample = [cells for _, cells in sheets[name][:HEADER_SEARCH_ROWS]]
-        if inferred := infer_header(sample, columns, is_table=True):
-            records.notes.append(f"sheet {name!r}: {NO_HEADER}")
-            read += filter(None, starmap(cell_namer(inferred, name), sheets[name]))
+    for name in [] if records else list(skipped):
+        if table := read_headerless(sheets[name].copy, columns, name):
+            notes += [f"sheet {name!r}: {note}" for note in table.notes]
+            records += table.rows
             skipped.remove(name)
-    if skipped and not read:
+    if skipped and not records:
         first_row = sheets[skipped[0]][0][1]
         raise NoProblemsError(columns.missing_text([str(cell) for cell in first_row if cell]))
-    records.notes += [f"sheet {name!r} has no text column and was not read" for name in skipped]
-    return records
+    notes += [f"sheet {name!r} has no text column and was not read" for name in skipped]
+    return RawTable(records, notes)
 
 
 def _load(content: bytes) -> dict[str, Sheet]:
