@@ -213,10 +213,8 @@ def _print_dry_run(config: Config, as_json: bool) -> None:
 
 def _print_summary(result: Result) -> None:
     say(f"\nProblems: {summary.describe_counts(result['counts'])}")
-    if result["rounds"]:
-        print_table(*summary.rounds_table(result))
-    if "proposals" in result:
-        print_table(*summary.proposals_table(result))
+    for table in summary.training_tables(result).values():
+        print_table(*table)
     print_table(*summary.scores_table(result))
     say(f"\n{summary.verdict(result)}")
 

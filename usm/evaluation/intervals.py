@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from usm.binomial import least_share
@@ -31,6 +31,16 @@ def mean_interval(
     error = max(statistics.stdev(values) / math.sqrt(len(values)), least_error)
     quantile = float(stdtrit(len(values) - 1, 1 - 0.025 / comparisons))
     return Interval(statistics.fmean(values), quantile * error, len(values))
+
+
+def clustered_error(groups: Collection[Sequence[float]]) -> float:
+    """Return the standard error of the mean of all values, where those of a group move together."""
+    if len(groups) < 2:
+        return 0.0
+    count = sum(map(len, groups))
+    mean = sum(map(sum, groups)) / count
+    squares = sum((sum(group) - mean * len(group)) ** 2 for group in groups)
+    return math.sqrt(squares * len(groups) / (len(groups) - 1)) / count
 
 
 def with_deviation(interval: Interval) -> Interval:

@@ -1,28 +1,29 @@
 """A sweep's settings, each judged by its mean over the repeats. No seed wins by its luck."""
 
+import math
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import compress
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 from usm.config.search_space import LABEL_RATIO
-from usm.evaluation.ties import tied_with_first
+from usm.evaluation.intervals import Interval, clustered_error, mean_interval
+from usm.storage.objectives import values_of
 from usm.storage.sweep_state import SweepState, Trial, describe
 
 
-@dataclass(frozen=True)
 class Setting:
-    """One point of the grid, without the axes that are repeats, and a trial for each repeat."""
+    """Trials that differ only on the axes that are `repeats`, such as the seed."""
 
-    conditions: dict[str, Any]
-    trials: dict[str, Trial]
-
-    @property
-    def first(self) -> Trial:
-        """The first repeat's trial, whose settings and model a sweep hands on."""
-        return next(iter(self.trials.values()))
+    def __init__(self, trials: Sequence[Trial], repeats: Collection[str], state: SweepState):
+        self.first = trials[0]  # whose settings and model a sweep hands on
+        self.conditions = self.first.conditions_without(repeats)
+        self.trials = {repr(trial.conditions_without(self.conditions)): trial for trial in trials}
+        self.score = statistics.fmean(map(state.score, trials))
+        self.labels = statistics.fmean(trial.labels for trial in trials)
+        self.is_tied: bool | None = True  # with the best, where that is known
+        self._objective = state.objective
 
     @property
     def title(self) -> str:
@@ -30,103 +31,115 @@ class Setting:
         params = self.first.params if is_shared else dict.fromkeys(self.first.params, "searched")
         return describe(self.conditions | params) or "the settings as given"
 
+    def by_repeat(self, metric: str) -> dict[str, float]:
+        """Leave out the repeats that lack the metric."""
+        values = {repeat: trial.metrics.get(metric) for repeat, trial in self.trials.items()}
+        return {repeat: value for repeat, value in values.items() if value is not None}
+
     def mean(self, metric: str) -> float | None:
         """None unless every repeat has the metric."""
-        values = [trial.metrics.get(metric) for trial in self.trials.values()]
-        known = [value for value in values if value is not None]
-        return statistics.fmean(known) if len(known) == len(values) else None
+        values = self.by_repeat(metric).values()
+        return statistics.fmean(values) if len(values) == len(self.trials) else None
+
+    @cached_property
+    def by_problem(self) -> dict[str, dict[object, float]]:
+        """Each problem's value of the objective, under each model that held it out."""
+        values: dict[str, dict[object, float]] = defaultdict(dict)
+        for repeat, trial in enumerate(self.trials.values()):
+            for outcome, value in values_of(trial.outcomes, self._objective):
+                values[outcome.problem][repeat, outcome.fold] = value
+        return dict(values)
+
+    def lead_over(self, other: "Setting", comparisons: int = 1) -> Interval | None:
+        """Pair by problem. A problem counts once, however many repeats held it out.
+
+        Return None if the two share no problems. Trials of an earlier release recorded none.
+        """
+        differences, by_model = [], defaultdict(list)
+        for problem, ahead in self.by_problem.items():
+            if behind := other.by_problem.get(problem):
+                lead = statistics.fmean(ahead.values()) - statistics.fmean(behind.values())
+                differences.append(lead)
+                for model in ahead.keys() & behind.keys():
+                    by_model[model].append(ahead[model] - behind[model])
+        if len(differences) < 2:
+            return None
+        # A lucky training gains on all its problems.
+        return mean_interval(differences, comparisons, clustered_error(by_model.values()))
 
 
-@dataclass(frozen=True)
-class Search:
-    """A search on one set of files.
+class Search(NamedTuple):
+    """A search on one set of files. It `tried` each choice of values on every seed."""
 
-    `tried` has a list for each choice of values, the best first, with that choice's trial on each
-    seed. `tied` says whether each choice is tied with the best, where that is known.
-    """
-
-    tried: list[list[Trial]]
-    tied: list[bool | None]
-    start: int | None  # the index in `tried` of the starting settings
+    tried: list[Setting]  # the best first
 
     @property
-    def chosen(self) -> list[Trial]:
+    def best(self) -> Setting:
+        return self.tried[0]
+
+    @property
+    def start(self) -> Setting | None:
+        return next((setting for setting in self.tried if setting.first.is_start), None)
+
+    @property
+    def keys(self) -> list[str]:
+        """The settings that were searched."""
+        return list(self.best.first.params)
+
+    @property
+    def chosen(self) -> Setting:
         """The starting settings stand until other values clearly beat them.
 
         A search over labels takes the fewest that are tied with the best.
         """
-        if LABEL_RATIO in self.tried[0][0].params:
-            return min(compress(self.tried, self.tied), key=lambda trials: trials[0].labels)
-        return self.tried[self.start if self.start and self.tied[self.start] else 0]
+        if LABEL_RATIO in self.keys:
+            tied = (setting for setting in self.tried if setting.is_tied)
+            return min(tied, key=lambda setting: setting.first.labels)
+        return self.start if self.start and self.start.is_tied else self.best
 
 
 def searches(state: SweepState) -> list[Search]:
     """A cell that searches nothing counts as a search of a single trial."""
     finished, found = [trial for trial in state.current() if trial.has_result], []
-    for trials in _grouped(finished, lambda trial: _without(trial.conditions, ["seed"])):
-        tried = _on_every_seed(trials, state)
-        tried.sort(key=lambda seeds: _merit(seeds, state), reverse=True)
-        start = next((index for index, seeds in enumerate(tried) if seeds[0].is_start), None)
-        found.append(Search(tried, tied_with_first(tried, state.objective), start))
+    for trials in _grouped(finished, lambda trial: trial.conditions_without(["seed"])):
+        found.append(Search(_ranked(_on_every_seed(trials, state), ["seed"], state)))
     return found
 
 
+def chosen_trials(state: SweepState) -> list[Trial]:
+    return [trial for search in searches(state) for trial in search.chosen.trials.values()]
+
+
 def ranking(state: SweepState) -> list[Setting]:
-    """Return the best by the objective first. One that lacks a repeat comes after the rest."""
-    chosen, settings = chosen_trials(state), []
-    for alike in _grouped(chosen, lambda trial: _without(trial.conditions, state.repeats)):
-        conditions = _without(alike[0].conditions, state.repeats)
-        by_repeat = {repr(_without(trial.conditions, conditions)): trial for trial in alike}
-        settings.append(Setting(conditions, by_repeat))
-    return sorted(
-        settings, key=lambda setting: _merit(setting.trials.values(), state), reverse=True
-    )
-
-
-def tied_settings(settings: Sequence[Setting], state: SweepState) -> list[bool | None]:
-    return tied_with_first([setting.trials.values() for setting in settings], state.objective)
+    """Rank the points of the grid, each with the trials that its searches chose."""
+    groups = _grouped(chosen_trials(state), lambda trial: trial.conditions_without(state.repeats))
+    return _ranked(groups, state.repeats, state)
 
 
 def tied_trials(state: SweepState) -> dict[str, bool | None]:
     """Say, by name, whether each trial is tied with the best of its search or plain grid."""
-    if not any(trial.params for trial in state.current()):
-        settings = ranking(state)
-        pairs = zip(settings, tied_settings(settings, state), strict=True)
-        return {trial.name: tied for setting, tied in pairs for trial in setting.trials.values()}
+    searched = [setting for search in searches(state) if search.keys for setting in search.tried]
     by_values = {
-        (trial.cell, repr(trial.params)): tied
-        for search in searches(state)
-        for seeds, tied in zip(search.tried, search.tied, strict=True)
-        for trial in seeds
+        (trial.cell, repr(trial.params)): setting.is_tied
+        for setting in searched or ranking(state)
+        for trial in setting.trials.values()
     }
     return {
         trial.name: by_values.get((trial.cell, repr(trial.params))) for trial in state.current()
     }
 
 
-def chosen_trials(state: SweepState) -> list[Trial]:
-    return [trial for search in searches(state) for trial in search.chosen]
-
-
-def baseline_of(setting: Setting, settings: Iterable[Setting], state: SweepState) -> Setting | None:
-    """Return the setting that has the baseline's labels, and is otherwise the same."""
-    wanted = {name: state.baseline.get(name, label) for name, label in setting.conditions.items()}
-    found = next((other for other in settings if other.conditions == wanted), None)
-    return None if found is setting else found
-
-
-def in_other_seeds(state: SweepState, conditions: Mapping[str, Any]) -> list[Trial]:
-    """Return the trials of the cells that differ from these conditions in their seed alone."""
-    wanted = _without(conditions, ["seed"])
-    return [
-        trial
-        for trial in state.current()
-        if trial.conditions != conditions and _without(trial.conditions, ["seed"]) == wanted
-    ]
-
-
-def mean_score(trials: Iterable[Trial], state: SweepState) -> float:
-    return statistics.fmean(map(state.score, trials))
+def _ranked(
+    groups: Iterable[list[Trial]], repeats: Collection[str], state: SweepState
+) -> list[Setting]:
+    """Return the best by the objective first. One that lacks a repeat comes after the rest."""
+    settings = [Setting(trials, repeats, state) for trials in groups]
+    settings.sort(key=lambda setting: (-len(setting.trials), -setting.score, setting.labels))
+    # The best was picked for its lead, so the test allows for comparing every pair.
+    for setting in settings[1:]:
+        lead = settings[0].lead_over(setting, comparisons=math.comb(len(settings), 2))
+        setting.is_tied = lead and lead.mean <= (lead.margin or 0)
+    return settings
 
 
 def _on_every_seed(trials: Sequence[Trial], state: SweepState) -> list[list[Trial]]:
@@ -143,29 +156,8 @@ def _on_every_seed(trials: Sequence[Trial], state: SweepState) -> list[list[Tria
     return whole or [[max(cell, key=state.score) for cell in cells]]
 
 
-def _merit(trials: Collection[Trial], state: SweepState) -> tuple[int, float, float]:
-    labels = statistics.fmean(trial.labels for trial in trials)
-    return len(trials), mean_score(trials, state), -labels
-
-
-def pareto_front(trials: Iterable[Trial], state: SweepState) -> list[Trial]:
-    """Return the trials whose score no trial with as few labels reaches."""
-    front: list[Trial] = []
-    for trial in sorted(
-        trials, key=lambda trial: (trial.labels, -state.score(trial), trial.number)
-    ):
-        if not front or state.score(trial) > state.score(front[-1]):
-            front.append(trial)
-    return front
-
-
 def _grouped(trials: Iterable[Trial], key: Callable[[Trial], object]) -> list[list[Trial]]:
     groups = defaultdict(list)
     for trial in trials:
         groups[repr(key(trial))].append(trial)
     return list(groups.values())
-
-
-def _without(conditions: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    left_out = set(names)
-    return {name: label for name, label in conditions.items() if name not in left_out}

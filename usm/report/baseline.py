@@ -1,15 +1,11 @@
 """A sweep's settings in order of merit, with each one's paired difference from the baseline."""
 
-from itertools import starmap
 from typing import Any
 
-from pandas import DataFrame, Series
-
 from usm.evaluation.intervals import Interval, mean_interval, with_deviation
-from usm.evaluation.ranking import Setting, baseline_of, ranking, tied_settings
-from usm.evaluation.ties import problem_count
+from usm.evaluation.ranking import Setting, ranking
 from usm.report.searches import TIED
-from usm.report.summary import NOTHING, Table, percent, spread
+from usm.report.summary import Table, percent, spread
 from usm.storage.objectives import METRICS
 from usm.storage.sweep_state import ACCURACY, SweepState, describe
 
@@ -18,50 +14,51 @@ _METRICS = {"validation": ACCURACY, "test": "test_answer_accuracy"}
 
 def ranking_rows(state: SweepState) -> list[dict[str, Any]]:
     """The rows of `ranking.csv`. Each margin is half the width of a 95% interval."""
-    settings, rows = ranking(state), []
-    for setting, tied in zip(settings, tied_settings(settings, state), strict=True):
-        trials = setting.trials.values()
-        row: dict[str, Any] = {"setting": setting.title, "repeats": len(trials)}
-        baseline = baseline_of(setting, settings, state)
-        for data, metric in _METRICS.items():
-            scores = _by_repeat(setting, metric)
-            row |= _interval(data, scores)
-            row |= _interval(f"{data}_difference", scores - _by_repeat(baseline, metric))
-        row["tied_with_best"] = tied
-        row["validation_problems"] = problem_count(trials, state.objective) or None
+    rows = []
+    for setting, intervals in _intervals(state).items():
+        row: dict[str, Any] = {"setting": setting.title, "repeats": len(setting.trials)}
+        for name, interval in intervals.items():
+            row[name], row[f"{name}_margin"], _ = interval or (None, None, 0)
+        row["tied_with_best"] = setting.is_tied
+        row["validation_problems"] = len(setting.by_problem) or None
         row["objective"] = setting.mean(METRICS[state.objective])
-        rows.append(row | {"trials": " ".join(trial.name for trial in trials)})
+        rows.append(row | {"trials": " ".join(trial.name for trial in setting.trials.values())})
     return rows
 
 
 def ranking_table(state: SweepState, deviation: bool = False) -> Table:
-    """Show `ranking_rows`, without the columns that say nothing."""
-    ranked = DataFrame(ranking_rows(state), dtype=object)
-    table = ranked[["setting", "repeats"]].astype(str)
-    for data in _METRICS:
-        from_baseline = f"{data} difference from {describe(state.baseline)}"
-        columns = [(data, f"{data} accuracy (%)", ""), (f"{data}_difference", from_baseline, "+")]
-        for name, title, sign in columns:
-            if ranked[name].notna().any():
-                found = starmap(Interval, ranked[[name, f"{name}_margin", "repeats"]].values)
-                shown = map(with_deviation, found) if deviation and not sign else found
-                table[title] = [
-                    NOTHING if interval.mean is None else spread(interval, sign)
-                    for interval in shown
-                ]
-    if METRICS[state.objective] != ACCURACY:
-        table["objective (%)"] = ranked["objective"].map(percent)
-    if len(ranked) > 1:
-        table["tied with the best"] = [TIED[tied] for tied in ranked["tied_with_best"]]
-    return Table(list(table.columns), table.values.tolist())
+    """The same as a table, without the columns that say nothing."""
+    ranked, rows = _intervals(state), []
+    for setting, intervals in ranked.items():
+        row = {"setting": setting.title, "repeats": str(len(setting.trials))}
+        for data in _METRICS:
+            accuracy, gain = intervals[data], intervals[f"{data}_difference"]
+            if accuracy and deviation:
+                accuracy = with_deviation(accuracy)
+            row[f"{data} accuracy (%)"] = spread(accuracy)
+            row[f"{data} difference from {describe(state.baseline)}"] = spread(gain, "+")
+        if METRICS[state.objective] != ACCURACY:
+            row["objective (%)"] = percent(setting.mean(METRICS[state.objective]))
+        if len(ranked) > 1:
+            row["tied with the best"] = TIED[setting.is_tied]
+        rows.append(row)
+    return Table.of(rows, drop_empty=True)
 
 
-def _by_repeat(setting: Setting | None, metric: str) -> Series:
-    trials = setting.trials if setting else {}
-    return Series({repeat: trials[repeat].metrics.get(metric) for repeat in trials}, dtype=float)
-
-
-def _interval(name: str, values: Series) -> dict[str, float | None]:
-    known = values.dropna().tolist()
-    mean, margin, _ = mean_interval(known) if known else (None, None, 0)
-    return {name: mean, f"{name}_margin": margin}
+def _intervals(state: SweepState) -> dict[Setting, dict[str, Interval | None]]:
+    """Return each setting's accuracies, and their differences over the repeats that both have."""
+    intervals: dict[Setting, dict[str, Interval | None]] = {
+        setting: {} for setting in ranking(state)
+    }
+    for setting, found in intervals.items():
+        # Its baseline has the baseline's labels, and is otherwise the same.
+        wanted = {axis: state.baseline.get(axis, at) for axis, at in setting.conditions.items()}
+        others = (other for other in intervals if other is not setting)
+        baseline = next((other for other in others if other.conditions == wanted), None)
+        for data, metric in _METRICS.items():
+            scores = setting.by_repeat(metric)
+            base = baseline.by_repeat(metric) if baseline else {}
+            gains = [scores[repeat] - base[repeat] for repeat in scores if repeat in base]
+            found[data] = mean_interval(list(scores.values())) if scores else None
+            found[f"{data}_difference"] = mean_interval(gains) if gains else None
+    return intervals

@@ -14,12 +14,19 @@ from usm.config.loading import implied_settings, is_setting, read_yaml
 from usm.errors import UsmError
 from usm.evaluation.ranking import chosen_trials
 from usm.report.names import changed_settings, dataset_name, joined, method_name
+from usm.report.summary import scored_on
 from usm.storage.location import Location, distinct_names
 from usm.storage.migrations import current_settings, without_secrets
-from usm.storage.results import CONFIG, Result, read_result
+from usm.storage.results import CONFIG, Result, read_result, read_right
 from usm.storage.sweep_state import SWEEP_STATE, SweepState, Trial, describe
 
 _HASH = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}-\d+")  # a run without --out, or a trial
+
+
+class SweepFolder(NamedTuple):
+    name: str
+    folder: Location
+    state: SweepState
 
 
 class Run(NamedTuple):
@@ -29,6 +36,7 @@ class Run(NamedTuple):
     title: str  # the same, unless that is a hash
     folder: Location
     result: Result
+    right: dict[str, bool] | None  # by problem, where the run has a record
     settings: Flat
     implied: Flat  # the settings that follow from its preset and solver alone
     changes: Flat  # how its method departs from those
@@ -38,28 +46,27 @@ class Run(NamedTuple):
     ratio: float  # of the labels
     is_trial: bool = False
     chosen: bool = True  # of a search, only the trials chosen on validation data are averaged
-    description: str | None = None  # its sweep's
+    sweep: SweepFolder | None = None
     label: str = ""  # its names on the grid's axes that are no settings
 
 
 def read_runs(folders: Sequence[Location]) -> tuple[DataFrame, list[Trial]]:
     """Return the runs and trials that have a result, and the trials that have none."""
-    rows, missing = [], []
-    for folder in dict.fromkeys(folders):
+    folders, rows, missing = list(dict.fromkeys(folders)), [], []
+    for name, folder in zip(distinct_names(folders), folders, strict=True):
         if not (folder / SWEEP_STATE).exists():
             rows.append(_read_run(folder))
             continue
-        state = SweepState.read(folder)
+        sweep = SweepFolder(name, folder, state := SweepState.read(folder))
         chosen = {trial.name for trial in chosen_trials(state)}
         for trial in state.current():
             if not trial.has_result:
                 missing.append(trial)
                 continue
             run = _read_run(folder / trial.folder, tuple(trial.params))
-            run = run._replace(is_trial=True, chosen=trial.name in chosen)
+            run = run._replace(is_trial=True, sweep=sweep, chosen=trial.name in chosen)
             title = f"{folder.name}: {trial.title}" if len(folders) > 1 else trial.title
-            label = _label(trial, state.repeats)
-            rows.append(run._replace(description=state.description, title=title, label=label))
+            rows.append(run._replace(title=title, label=_label(trial, state.repeats)))
     if not rows:
         raise UsmError(f"No trial in {folders[0]} has finished yet. Try again once one has.")
     names = distinct_names([run.folder for run in rows])
@@ -72,8 +79,8 @@ def read_runs(folders: Sequence[Location]) -> tuple[DataFrame, list[Trial]]:
 
 
 def _label(trial: Trial, repeats: Sequence[str]) -> str:
-    axes = [axis for axis in trial.conditions if not (is_setting(axis) or axis in repeats)]
-    return joined(*(str(trial.conditions[axis]) for axis in axes))
+    conditions = trial.conditions_without(repeats)
+    return joined(*(str(label) for axis, label in conditions.items() if not is_setting(axis)))
 
 
 def _read_run(folder: Location, searched: tuple[str, ...] = ()) -> Run:
@@ -89,14 +96,19 @@ def _read_run(folder: Location, searched: tuple[str, ...] = ()) -> Run:
         title=described if _HASH.fullmatch(folder.name) else "",
         folder=folder,
         result=result,
+        right=read_right(folder),
         settings=settings,
         implied=implied,
         changes=changes,
         searched=searched,
         dataset=dataset_name(settings),
-        scored_on="test" if result["counts"]["test"] else "validation",
+        scored_on=scored_on(result),
         ratio=round(float(settings["data.label_ratio"]), 3),
     )
+
+
+def sweeps_of(runs: DataFrame) -> list[SweepFolder]:
+    return list({sweep.name: sweep for sweep in runs["sweep"] if sweep}.values())
 
 
 def shared_settings(runs: DataFrame) -> list[str]:

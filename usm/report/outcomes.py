@@ -8,39 +8,38 @@ from usm.report.comparison import Figure, ditto, label_share
 from usm.report.names import joined, labeled
 from usm.report.summary import NOTHING, Table, has_helped, percent, sample_size
 
-_HEADER = [
-    *("data", "share of labels", "method", "settings", "helped", "hidden size", "seeds", "runs"),
-    *("labeled problems", "pseudo-labels selected"),
-    *("selected pseudo-labels correct (%)", "selected problems checked"),
-    *("whole pool correct (%)", "pool problems checked", "runs that kept a student"),
-]
 _WORDS = {"yes": "yes", "perhaps": "within chance", "no": "no", "worse": "no, it did harm"}
 
 
 def outcomes_table(figures: DataFrame) -> Table:
     """The selection is the first round's, and counts and shares are means over the runs."""
     finals = figures[figures["model"] == "final"].sort_values(["title", "ratio"])
-    return Table(_HEADER, list(map(_row, finals.itertuples(), ditto(list(finals["variant"])))))
+    return Table.of(list(map(_row, finals.itertuples(), ditto(list(finals["variant"])))))
 
 
-def _row(figure: Figure, variant: str) -> list[str]:
+def _row(figure: Figure, variant: str) -> dict[str, str]:
     results, settings = figure.runs["result"], DataFrame(list(figure.runs["settings"]))
     firsts = DataFrame([result["rounds"][0] for result in results], dtype=object)
     counts = DataFrame([result["counts"] for result in results]).mean()
-    return [
-        joined(figure.dataset, figure.problems),
-        label_share(figure.ratio),
-        labeled(figure.method, figure.label),
-        variant,
-        _conclusion(figure),
-        *(joined(*map(str, sorted(set(settings[key])))) for key in ("solver.hidden_size", "seed")),
-        str(len(results)),
-        f"{counts['labeled']:,.0f}",
-        f"{firsts['selected'].mean():,.0f} of {counts['unlabeled']:,.0f}",
-        *_measured(firsts, "pseudo_label_accuracy", "pseudo_labels_checked"),
-        *_measured(firsts, "pool_accuracy", "pool_checked"),
-        str(sum(result["best_round"] > 0 for result in results)),
-    ]
+    selected = _measured(firsts, "pseudo_label_accuracy", "pseudo_labels_checked")
+    pool = _measured(firsts, "pool_accuracy", "pool_checked")
+    return {
+        "data": joined(figure.dataset, figure.problems),
+        "share of labels": label_share(figure.ratio),
+        "method": labeled(figure.method, figure.label),
+        "settings": variant,
+        "helped": _conclusion(figure),
+        "hidden size": joined(*map(str, sorted(set(settings["solver.hidden_size"])))),
+        "seeds": joined(*map(str, sorted(set(settings["seed"])))),
+        "runs": str(len(results)),
+        "labeled problems": f"{counts['labeled']:,.0f}",
+        "pseudo-labels selected": f"{firsts['selected'].mean():,.0f} of {counts['unlabeled']:,.0f}",
+        "selected pseudo-labels correct (%)": selected[0],
+        "selected problems checked": selected[1],
+        "whole pool correct (%)": pool[0],
+        "pool problems checked": pool[1],
+        "runs that kept a student": str(sum(result["best_round"] > 0 for result in results)),
+    }
 
 
 def _conclusion(figure: Figure) -> str:

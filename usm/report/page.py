@@ -1,44 +1,30 @@
 """Writes the self-contained HTML page, and the same tables as Markdown and CSV."""
 
 import base64
-import itertools
+import re
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 from pandas import DataFrame
 
 from usm.data.rows.writing import write_table
 from usm.errors import UsmError
-from usm.evaluation.ranking import ranking
+from usm.report import summary
 from usm.report.baseline import ranking_table
 from usm.report.comparison import csv_row, figures, paper_tables
-from usm.report.drawing import Plot, as_pdf, as_svg
-from usm.report.frame import Run, read_runs, shared_settings
+from usm.report.drawing import as_pdf, as_svg
+from usm.report.frame import Run, read_runs, shared_settings, sweeps_of
 from usm.report.latex import latex
 from usm.report.names import joined
 from usm.report.outcomes import outcomes_table
 from usm.report.plots import plots
 from usm.report.runs import differences_table, findings, link, runs_table
-from usm.report.search_plots import search_plots
 from usm.report.searches import conclusions, search_tables
-from usm.report.summary import (
-    NOTHING,
-    Table,
-    analysis_table,
-    describe_counts,
-    models_of,
-    paraphrases_table,
-    proposals_table,
-    rounds_table,
-    scores_table,
-    verdict,
-)
+from usm.report.summary import NOTHING, Table
 from usm.report.templates import template
-from usm.report.text_formats import markdown
-from usm.storage.location import Location, distinct_names
+from usm.storage.location import Location
 from usm.storage.output import Output
 from usm.storage.results import PAGE, REVIEW
-from usm.storage.sweep_state import SWEEP_STATE, SweepState
 
 FOR_PAPERS = (".tex", ".pdf", ".svg")
 
@@ -67,61 +53,50 @@ _ON_DEVIATIONS = (
 
 
 class _Report:
-    """What the page and the other formats show of some folders. `page` is where links start."""
+    """What every format shows of some folders. `page` is where links start."""
 
-    def __init__(
-        self, folders: Sequence[Location], page: Location, deviation: bool = False
-    ) -> None:
-        self.folders, self.page, self.deviation = list(dict.fromkeys(folders)), page, deviation
+    def __init__(self, folders: Sequence[Location], page: Location, deviation: bool = False):
+        self.runs, self.missing = read_runs(folders)
+        self.page, self.deviation, self.sweeps = page, deviation, sweeps_of(self.runs)
+        self.figures = figures(self.runs)
+        self.plots = list(plots(self.runs, self.figures))
+        self.only_run: Run | None = next(self.runs.itertuples()) if len(self.runs) == 1 else None
+        self.title = self.only_run.name if self.only_run else joined(*self.runs["dataset"].unique())
+        subject, shared = (
+            "The run has" if self.only_run else "All runs have",
+            shared_settings(self.runs),
+        )
+        self.shared = [f"{subject} {joined(*shared)}."] if shared else []
         self.reading = [
             _ON_DEVIATIONS if deviation and note.startswith("±") else note for note in _HOW_TO_READ
         ]
-        self.runs, self.missing = read_runs(folders)
-        self.figures = figures(self.runs)
-        self.only_run: Run | None = next(self.runs.itertuples()) if len(self.runs) == 1 else None
-        self.title = self.only_run.name if self.only_run else joined(*self.runs["dataset"].unique())
-        self.sweeps = {
-            name: state
-            for name, folder in zip(distinct_names(self.folders), self.folders, strict=True)
-            if ranking(state := SweepState.read(folder))
-        }
 
     @cached_property
     def opening(self) -> list[str]:
-        told = list(filter(None, self.runs["description"]))
+        told = [sweep.state.description for sweep in self.sweeps if sweep.state.description]
         told += findings(self.runs[~self.runs["is_trial"]])
-        for name, state in self.sweeps.items():
+        for name, _, state in self.sweeps:
             if len(state.current()) > 1:
                 prefix = f"{name}: " if len(self.sweeps) > 1 else ""
                 told += [prefix + sentence for sentence in conclusions(state)]
         if self.only_run:
-            told.append(f"Problems: {describe_counts(self.only_run.result['counts'])}.")
-        return list(dict.fromkeys([*told, *self.shared]))
-
-    @property
-    def shared(self) -> list[str]:
-        subject = "The run has" if self.only_run else "All runs have"
-        return [f"{subject} {joined(*shared)}."] if (shared := shared_settings(self.runs)) else []
+            told.append(f"Problems: {summary.describe_counts(self.only_run.result['counts'])}.")
+        return list(dict.fromkeys(told))
 
     @cached_property
     def tables(self) -> dict[str, Table]:
         tables = {}
         if len(runs := self.runs[~self.runs["is_trial"]]) > 1:
             tables = {"Runs": runs_table(runs, self.page), "Differences": differences_table(runs)}
-        for name, state in self.sweeps.items():
-            if len(ranking(state)) > 1:
-                tables[f"Settings of {name}, the best first"] = ranking_table(state, self.deviation)
+        for name, _, state in self.sweeps:
+            if len((ranked := ranking_table(state, self.deviation)).rows) > 1:
+                tables[f"Settings of {name}, the best first"] = ranked
             for title, table in search_tables(state).items():
                 tables[f"{title}, in {name}"] = table
         tables |= paper_tables(self.figures, self.deviation)
         if (outcomes := outcomes_table(self.figures)).rows:
             tables["Did the unlabeled data help?"] = outcomes
         return tables
-
-    @cached_property
-    def plots(self) -> list[Plot]:
-        of_searches = (plot for state in self.sweeps.values() for plot in search_plots(state))
-        return [*of_searches, *plots(self.runs, self.figures)]
 
 
 def write_run_page(folder: Output) -> None:
@@ -138,17 +113,16 @@ def write_report(
         raise UsmError("These runs have nothing to plot: no rounds, search or label ratios.")
     files: dict[Output, str | bytes]
     if suffix == ".tex":
-        told = [note for note in report.opening if note not in report.shared]
-        notes = [*told, *_notes(report.runs), *report.reading]
+        notes = [*report.opening, *_notes(report.runs), *report.reading]
         files = {out: latex(report.tables, report.shared, notes)}
     elif suffix == ".pdf":
         files = {out: as_pdf(report.plots)}
     elif suffix == ".svg":
-        names = (out.with_suffix(f".{number}.svg") for number in itertools.count(2))
-        files = dict(zip(itertools.chain([out], names), map(as_svg, report.plots), strict=False))
+        files = {out: as_svg(report.plots[0])}
+        for number, plot in enumerate(report.plots[1:], start=2):
+            files[out.with_suffix(f".{number}.svg")] = as_svg(plot)
     else:
-        text = markdown(report.title, report.opening, report.tables, report.reading)
-        files = {out: _html(report), out.with_suffix(".md"): text}
+        files = {out: _html(report), out.with_suffix(".md"): _markdown(report)}
     table = [] if suffix in FOR_PAPERS else [out.with_suffix(".csv")]
     for file in (*files, *table):
         file.check()
@@ -162,27 +136,22 @@ def write_report(
 def _html(report: _Report, review: str | None = None) -> str:
     runs, closing = report.runs, {}
     if run := report.only_run:
-        lead, closing = verdict(run.result), _details(run)
-        tables = {"Scores": scores_table(run.result)}
-        if run.result["rounds"]:
-            tables["Rounds"] = rounds_table(run.result)
-        if "proposals" in run.result:
-            tables["Proposals"] = proposals_table(run.result)
+        lead, closing = summary.verdict(run.result), _details(run)
+        tables = {"Scores": summary.scores_table(run.result)} | summary.training_tables(run.result)
         tables |= paper_tables(report.figures)
     else:
         lead, tables = f"{len(runs):,} runs", report.tables
-        if runs["is_trial"].any():
+        if report.sweeps:
             closing["Every run and trial"] = runs_table(runs, report.page)
     if report.missing:
         rows = [[trial.name, trial.status, trial.error or NOTHING] for trial in report.missing]
         closing["Trials without a result"] = Table(["trial", "status", "error"], rows)
-    sweeps = [folder for folder in report.folders if (folder / SWEEP_STATE).exists()]
     return template("usm.report", "page.html").render(
         title=report.title,
         lead=lead,
         review=review,
-        links=list(map(partial(link, page=report.page), distinct_names(sweeps), sweeps)),
-        descriptions=report.opening,
+        links=[link(sweep.name, sweep.folder, report.page) for sweep in report.sweeps],
+        descriptions=[*report.opening, *report.shared],
         tables=tables,
         reading=report.reading,
         plots=[(plot.title, base64.b64encode(as_svg(plot)).decode()) for plot in report.plots],
@@ -191,13 +160,30 @@ def _html(report: _Report, review: str | None = None) -> str:
     )
 
 
+def _markdown(report: _Report) -> str:
+    def plain(text: str) -> str:
+        return re.sub(r"([\\`*|<>\[\]&!])", r"\\\1", " ".join(text.split()))
+
+    def line(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(map(plain, cells))} |"
+
+    parts = [f"# {plain(report.title)}", *map(plain, [*report.opening, *report.shared])]
+    for name, (header, rows) in report.tables.items():
+        lines = [line(header), line(["---"] * len(header)), *map(line, rows)]
+        parts += [f"## {plain(name)}", "\n".join(lines)]
+    return "\n\n".join([*parts, "\n".join(f"- {note}" for note in report.reading)]) + "\n"
+
+
 def _details(run: Run) -> dict[str, Table]:
     """Return the tables that close the page of a single run."""
-    tables = {}
+    tables, paraphraser = {}, run.result["paraphraser"]
     if run.scored_on == "test":
-        tables["Errors on test data"] = analysis_table(models_of(run.result))
-    if (paraphrases := paraphrases_table(run.result)).rows:
-        tables["Questions of validation problems, as the paraphraser writes them"] = paraphrases
+        tables["Errors on test data"] = summary.analysis_table(summary.models_of(run.result))
+    if paraphraser and paraphraser["samples"]:
+        header = ["context", "equation", "question", "paraphrase"]
+        rows = [[sample[name] for name in header] for sample in paraphraser["samples"]]
+        title = "Questions of validation problems, as the paraphraser writes them"
+        tables[title] = Table(header, rows)
     settings = [[key, str(value)] for key, value in run.settings.items()]
     return tables | {"Settings": Table(["setting", "value"], settings)}
 

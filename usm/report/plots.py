@@ -1,22 +1,29 @@
-"""The plots of runs: by label ratio, by coverage and by round."""
+"""The report's plots: of each search, and of runs by label ratio, by coverage and by round."""
 
+import statistics
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import cycle
 from typing import Any
 
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter
 from pandas import DataFrame
 
-from usm.evaluation.intervals import share_interval
+from usm.evaluation.intervals import Interval, share_interval
+from usm.evaluation.ranking import Search, searches
 from usm.report.drawing import COLOURS, MOST_NAMED_LINES, Plot
-from usm.report.frame import Run
+from usm.report.frame import Run, sweeps_of
 from usm.report.names import labeled, method_name
+from usm.storage.objectives import describe_objective
+from usm.storage.sweep_state import SweepState, describe
 
 _LEGEND_WIDTH = 80  # characters
 
 
 def plots(runs: DataFrame, figures: DataFrame) -> Iterator[Plot]:
+    for sweep in sweeps_of(runs):
+        yield from _of_searches(sweep.state)
     for title, table in figures.groupby("title", sort=False):
         if table["ratio"].nunique() > 1:
             yield Plot(f"{title} against label ratio", partial(_label_ratio, table))
@@ -25,6 +32,53 @@ def plots(runs: DataFrame, figures: DataFrame) -> Iterator[Plot]:
         yield Plot(title, partial(_precision, self_trained))
     if validated := [run for run in self_trained if run.result["counts"]["valid"]]:
         yield Plot("Validation accuracy by round", partial(_rounds, validated))
+
+
+def _of_searches(state: SweepState) -> Iterator[Plot]:
+    if not (found := [search for search in searches(state) if len(search.tried) > 1]):
+        return
+    objective = describe_objective(state.objective).capitalize()
+    for key in found[0].keys:
+        yield Plot(f"{objective} against {key}", partial(_against, key, found))
+    if shares := list(filter(None, map(state.importances.get, state.cells))):
+        title = "Importance of each searched setting"
+        if all(setting.is_tied for search in found for setting in search.tried):
+            title += ". All trials are tied, so this may be noise"
+        yield Plot(title, partial(_importances, shares))
+
+
+def _against(key: str, found: Sequence[Search], axes: Any) -> None:
+    """A point is a trial. Pairing takes out how hard the problems are, which all trials share."""
+    values = [setting.first.params[key] for search in found for setting in search.tried]
+    is_number = all(type(value) in (int, float) for value in values)
+    for search, colour in zip(found, cycle(COLOURS)):
+        reference, points = search.start or search.best, []
+        for setting in search.tried:
+            unpaired = Interval(setting.score - reference.score, None, 1)
+            lead, value = setting.lead_over(reference) or unpaired, setting.first.params[key]
+            place = value if is_number else str(value)
+            points.append((place, 100 * lead.mean, 100 * (lead.margin or 0)))
+        style = {"color": colour, "label": describe(reference.conditions) or None}
+        axes.errorbar(*zip(*points, strict=True), fmt="o", markersize=4, elinewidth=0.8, **style)
+    axes.axhline(0, color="grey", linewidth=0.6)
+    if is_number and 0 < 10 * min(values) < max(values):
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    start = "start" if all(search.start for search in found) else "best"
+    axes.set(xlabel=key, ylabel=f"points above the {start} (paired 95% interval)")
+
+
+def _importances(shares: Sequence[dict[str, float]], axes: Any) -> None:
+    means = {key: statistics.fmean(cell[key] for cell in shares) for key in shares[0]}
+    keys = sorted(means, key=means.__getitem__)
+    axes.barh(keys, [100 * means[key] for key in keys], height=0.5, color="lightsteelblue")
+    label = "Optuna's PED-ANOVA importance (%)"
+    if len(shares) > 1:
+        label += "; a dot for each cell"
+        for cell in shares:
+            axes.plot([100 * cell[key] for key in keys], keys, "o", markersize=4, color=COLOURS[0])
+    axes.set(xlabel=label, xlim=(0, 100))
 
 
 def _label_ratio(figures: DataFrame, axes: Any) -> None:

@@ -9,12 +9,12 @@ from urllib.parse import quote
 from pandas import DataFrame
 
 from usm.evaluation.intervals import Interval, paired_interval
-from usm.report.frame import shared_settings
+from usm.report.frame import Run, shared_settings
 from usm.report.names import joined, method_name, spelled
 from usm.report.provenance import data_differences, scored_files
-from usm.report.summary import NOTHING, Table, counted, has_helped, percent, spread
+from usm.report.summary import NOTHING, Table, count_by_source, counted, has_helped, percent, spread
 from usm.storage.location import Location
-from usm.storage.results import PAGE, Result, read_right
+from usm.storage.results import PAGE, Result
 from usm.storage.sweep_state import describe_value
 
 _ENOUGH_SHARED = 0.5  # of the smaller set. Folds share a few problems, where a data set has copies.
@@ -22,8 +22,6 @@ _TO_COMPARE = (
     "To list the problems that only one of them gets right, give the two folders and a labeled "
     "file to `usm compare OLD NEW FILE --out changes.html`."
 )
-
-_Right = dict[str, bool] | None  # whether a run got each problem right, if it has a record
 
 
 class Link(str):
@@ -58,7 +56,7 @@ def runs_table(runs: DataFrame, page: Location) -> Table:
                 "method": method,
                 "settings that differ": unshared or NOTHING,
                 "labeled problems": f"{run.result['counts']['labeled']:,}",
-                "labeled by an answer key alone": f"{_count_keys(run.result):,}",
+                **{f"{noun}s": f"{count:,}" for noun, count in count_by_source(run.result).items()},
                 "seed": str(run.settings["seed"]),
             }
             | {key: describe_value(run.settings.get(key)) for key in searched}
@@ -91,24 +89,23 @@ class _Difference(NamedTuple):
 def differences_table(runs: DataFrame) -> Table:
     """Pair each run's final model with that of the first earlier run that has its problems."""
     rows = []
-    for name, found in _differences(runs).items():
-        if isinstance(found, str):
-            rows.append(
-                [name, NOTHING, f"not paired with the runs before it: {found}", *[NOTHING] * 3]
-            )
+    for place, run in enumerate(runs.iloc[1:].itertuples(), start=1):
+        if isinstance(found := _paired(run, runs.iloc[:place]), str):
+            cause = f"not paired with the runs before it: {found}"
+            rows.append([run.name, NOTHING, cause, NOTHING, NOTHING, NOTHING])
         else:
             counts = (f"{count:,}" for count in (found.gain.size, found.fixed, found.broken))
-            rows.append([name, found.other, spread(found.gain, "+"), *counts])
+            rows.append([run.name, found.other, spread(found.gain, "+"), *counts])
     header = ["run", "compared with", "difference (points)", "shared problems", "fixed", "broken"]
     return Table(header, rows)
 
 
 def findings(runs: DataFrame) -> list[str]:
-    """Say of two runs which is better, which learned from keys, and how to see what changed."""
+    """Say of two runs which is better, what labels they had, and how to see what changed."""
     if len(runs) != 2:
         return []
     old, new = runs.itertuples()
-    if isinstance(found := _differences(runs)[new.name], str):
+    if isinstance(found := _paired(new, runs.iloc[:1]), str):
         verdict = f"Which run is better cannot be told from this report: {found}."
     else:
         sides = sorted([(found.fixed, new.name), (found.broken, old.name)], reverse=True)
@@ -122,39 +119,29 @@ def findings(runs: DataFrame) -> list[str]:
             f"and {other} alone solves {lost:,}."
         )
     sentences = [verdict]
-    if any(map(_count_keys, runs["result"])):
+    if any(any(count_by_source(run.result).values()) for run in (old, new)):
         sentences.append(
             " ".join(f"{run.name} learned from {_labels(run.result)}." for run in (old, new))
         )
     return [*sentences, _TO_COMPARE]
 
 
-def _count_keys(result: Result) -> int:
-    return result["counts"].get("answer_only", 0)
-
-
 def _labels(result: Result) -> str:
-    keys = _count_keys(result)
-    counts = {"equation": result["counts"]["labeled"] - keys, "answer key": keys}
-    return (
-        " and ".join(counted(count, kind) for kind, count in counts.items() if count) or "no labels"
-    )
+    equations = result["counts"]["labeled"] - result["counts"].get("answer_only", 0)
+    counts = {"equation": equations} | count_by_source(result)
+    told = [counted(count, noun) for noun, count in counts.items() if count]
+    return " and ".join(told) or "no labels"
 
 
-def _differences(runs: DataFrame) -> dict[str, _Difference | str]:
-    """A string says why the run is paired with none."""
-    right = [(run.name, read_right(run.folder)) for run in runs.itertuples()]
-    return {name: _paired(answers, right[:at]) for at, (name, answers) in enumerate(right) if at}
-
-
-def _paired(right: _Right, earlier: list[tuple[str, _Right]]) -> _Difference | str:
-    recorded = [(name, other) for name, other in earlier if other]
-    if not (right and recorded):
+def _paired(run: Run, earlier: DataFrame) -> _Difference | str:
+    """A string says why the run is paired with none of the earlier ones."""
+    recorded = [other for other in earlier.itertuples() if other.right]
+    if not (run.right and recorded):
         return "a run has no record of its answers; use usm compare on their models"
-    for name, other in recorded:
-        shared = right.keys() & other.keys()
-        if len(shared) >= _ENOUGH_SHARED * min(len(right), len(other)):
-            new, old = ([side[problem] for problem in shared] for side in (right, other))
+    for other in recorded:
+        shared = run.right.keys() & other.right.keys()
+        if len(shared) >= _ENOUGH_SHARED * min(len(run.right), len(other.right)):
+            new, old = ([side[problem] for problem in shared] for side in (run.right, other.right))
             fixed, broken = sum(map(gt, new, old)), sum(map(gt, old, new))
-            return _Difference(name, paired_interval(new, old), fixed, broken)
+            return _Difference(other.name, paired_interval(new, old), fixed, broken)
     return "they were scored on different problems, so their scores cannot be compared"

@@ -1,109 +1,86 @@
 """What a sweep's ranking and its searches allow one to conclude, in sentences and a table."""
 
+import statistics
 from collections.abc import Iterator
 
 from usm.config.search_space import LABEL_RATIO
-from usm.evaluation.ranking import Search, ranking, searches, tied_settings
-from usm.evaluation.ties import difference, problem_count
+from usm.evaluation.ranking import Search, Setting, ranking, searches
 from usm.report.summary import NOTHING, Table, percent, spread
 from usm.storage.objectives import describe_objective
-from usm.storage.sweep_state import SweepState, Trial, describe, describe_value
+from usm.storage.sweep_state import SweepState, describe, describe_value
 
 _MOST_TOLD = 6  # searches that get sentences of their own
 TIED = {True: "yes", False: "no", None: "unknown"}
+_METRICS = {
+    "selected": ("selected_count", "{:,.0f}".format),
+    "correct (%)": ("selected_precision", percent),
+    "test (%)": ("test_answer_accuracy", percent),
+}
 
 
 def conclusions(state: SweepState) -> Iterator[str]:
-    settings, objective = ranking(state), describe_objective(state.objective)
-    searched = [search for search in searches(state) if search.tried[0][0].params]
-    yield f"Trials are judged by their {objective}."
+    settings, searched = ranking(state), [search for search in searches(state) if search.keys]
+    yield f"Trials are judged by their {describe_objective(state.objective)}."
     if len(searched) <= _MOST_TOLD:
-        yield from (_on_search(search, state) for search in searched)
+        yield from map(_on_search, searched)
     else:
-        beaten = sum(search.tied[search.start or 0] is False for search in searched)
+        beaten = sum(search.start.is_tied is False for search in searched if search.start)
         yield f"{beaten} of the {len(searched)} searches clearly beat their starting settings."
     if len(settings) > 1:
-        count = problem_count(settings[0].trials.values(), state.objective)
-        ties = _on_ties(tied_settings(settings, state), count, "settings")
-        yield f"The best setting is {settings[0].title}. {ties}"
+        yield f"The best setting is {settings[0].title}. {_on_ties(settings, 'settings')}"
     if waiting := state.unstarted():
         yield f"{waiting} trials have not run. The same command runs them."
 
 
-def cell_of(search: Search) -> str:
-    conditions = search.tried[0][0].conditions
-    return describe({name: label for name, label in conditions.items() if name != "seed"})
-
-
-def _on_search(search: Search, state: SweepState) -> str:
-    best, count = search.tried[0], problem_count(search.tried[0], state.objective)
-    cell = cell_of(search)
-    sentences = [f"{f'With {cell}, the' if cell else 'The'} best is {describe(best[0].params)}."]
-    sentences.append(_on_ties(search.tied, count, "trials"))
-    if LABEL_RATIO in best[0].params:
-        chosen = describe(search.chosen[0].params)
-        sentences.append(f"Of those, {chosen} has the fewest labels, and is chosen.")
-    elif search.start == 0:
-        sentences.append("Those are the starting settings, which the search did not beat.")
-    elif search.start and (lead := difference(best, search.tried[search.start], state.objective)):
-        start = describe(search.tried[search.start][0].params)
+def _on_search(search: Search) -> str:
+    best, start, cell = search.best, search.start, describe(search.best.conditions)
+    opening = f"With {cell}, the" if cell else "The"
+    text = f"{opening} best is {describe(best.first.params)}. {_on_ties(search.tried, 'trials')}"
+    if LABEL_RATIO in search.keys:
+        chosen = describe(search.chosen.first.params)
+        return f"{text} Of those, {chosen} has the fewest labels, and is chosen."
+    if start is best:
+        return f"{text} Those are the starting settings, which the search did not beat."
+    if start and (lead := best.lead_over(start)):
         outcome = "so the search beat them"
-        if search.tied[search.start]:
+        if start.is_tied:
             outcome = f"which chance can give the best of {len(search.tried)}, so they stand"
-        sentences.append(
-            f"It leads the starting settings ({start}) by {spread(lead)} points, {outcome}."
-        )
-    return " ".join(sentences)
+        values = describe(start.first.params)
+        text += f" It leads the starting settings ({values}) by {spread(lead)} points, {outcome}."
+    return text
 
 
-def _on_ties(tied: list[bool | None], count: int, kind: str) -> str:
-    if not count:
+def _on_ties(ranked: list[Setting], kind: str) -> str:
+    best, *others = ranked
+    if not best.by_problem:
         return "Whether it leads by chance is unknown, since an earlier release ran it."
-    others = f"{tied[1:].count(True)} of the {len(tied) - 1} other {kind}"
-    return f"On {count:,} problems, {others} are tied with it."
-
-
-def _search_table(search: Search, state: SweepState) -> Table:
-    """A row for the values of each trial, the best first. Figures are means over the seeds."""
-    metrics = {
-        "selected": "selected_count",
-        "correct (%)": "selected_precision",
-        "test (%)": "test_answer_accuracy",
-    }
-
-    def mean(trials: list[Trial], metric: str) -> str:
-        values = [value for trial in trials if (value := trial.metrics.get(metric)) is not None]
-        if not values:
-            return NOTHING
-        value = sum(values) / len(values)
-        return f"{value:,.0f}" if metric == "selected_count" else percent(value)
-
-    rows = []
-    for index, (seeds, tied) in enumerate(zip(search.tried, search.tied, strict=True)):
-        name = str(seeds[0].number)
-        if index == search.start:
-            name += " start"
-        if seeds is search.chosen:
-            name += " chosen"
-        behind = difference(search.tried[0], seeds, state.objective) if index else None
-        rows.append(
-            [
-                name,
-                *map(describe_value, seeds[0].params.values()),
-                percent(sum(map(state.score, seeds)) / len(seeds)),
-                spread(behind) if behind else NOTHING,
-                TIED[tied],
-                *(mean(seeds, metric) for metric in metrics.values()),
-            ]
-        )
-    header = ["trial", *(key.rpartition(".")[2] for key in search.tried[0][0].params)]
-    header += ["objective (%)", "behind the best", "tied with it"]
-    return Table([*header, *metrics], rows)
+    tied = f"{sum(other.is_tied is True for other in others)} of the {len(others)} other {kind}"
+    return f"On {len(best.by_problem):,} problems, {tied} are tied with it."
 
 
 def search_tables(state: SweepState) -> dict[str, Table]:
+    """A row for the values of each trial, the best first. Figures are means over the seeds."""
     tables = {}
-    for search in (search for search in searches(state) if len(search.tried) > 1):
-        cell = cell_of(search)
-        tables[f"The search{f' with {cell}' if cell else ''}"] = _search_table(search, state)
+    for search in searches(state):
+        if len(search.tried) > 1:
+            header = ["trial", *(key.rpartition(".")[2] for key in search.keys)]
+            header += ["objective (%)", "behind the best", "tied with it", *_METRICS]
+            cell = describe(search.best.conditions)
+            title = f"The search with {cell}" if cell else "The search"
+            tables[title] = Table(header, [_row(setting, search) for setting in search.tried])
     return tables
+
+
+def _row(setting: Setting, search: Search) -> list[str]:
+    name = str(setting.first.number)
+    if setting is search.start:
+        name += " start"
+    if setting is search.chosen:
+        name += " chosen"
+    behind = None if setting is search.best else search.best.lead_over(setting)
+    row = [name, *map(describe_value, setting.first.params.values())]
+    row += [percent(setting.score), spread(behind), TIED[setting.is_tied]]
+    for metric, as_text in _METRICS.values():
+        values = setting.by_repeat(metric).values()
+        row.append(as_text(statistics.fmean(values)) if values else NOTHING)
+    return row

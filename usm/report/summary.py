@@ -1,8 +1,8 @@
 """One run in two small tables and a sentence, for the console and the page alike."""
 
 import statistics
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any, Literal, NamedTuple, get_args
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, cast, get_args
 
 from usm.evaluation.intervals import Interval
 from usm.storage.results import Gain, ModelName, Result, Scores
@@ -23,6 +23,14 @@ class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
+    @classmethod
+    def of(cls, rows: Sequence[Mapping[str, str]], *, drop_empty: bool = False) -> "Table":
+        """Each row has its cells by heading."""
+        header = list(rows[0]) if rows else []
+        if drop_empty:
+            header = [name for name in header if any(row[name] != NOTHING for row in rows)]
+        return cls(header, [[row[name] for name in header] for row in rows])
+
 
 def percent(share: float | None) -> str:
     return NOTHING if share is None else f"{100 * share:.1f}"
@@ -32,7 +40,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def spread(interval: Interval, sign: str = "") -> str:
+def spread(interval: Interval | None, sign: str = "") -> str:
+    if interval is None:
+        return NOTHING
     margin = f" ± {100 * interval.margin:.1f}" if interval.margin else ""
     return f"{100 * interval.mean:{sign}.1f}{margin}"
 
@@ -75,24 +85,23 @@ def rounds_table(result: Result) -> Table:
 
 def scores_table(result: Result) -> Table:
     tested, rows = result["final"]["count"], []
-    learned = result["counts"]["test"] - tested
+    learned, twin_free = result["counts"]["test"] - tested, result["final"]["twin_free"]["count"]
+    problems = counted(tested or result["counts"]["valid"], f"{scored_on(result)} problem")
     for name, scores in models_of(result).items():
         accuracies = scores if tested else scores["valid"]
-        shares = [accuracies["equation_accuracy"], accuracies["answer_accuracy"]]
+        row = {
+            f"on {problems}": name.replace("_", " "),
+            "equation accuracy (%)": percent(accuracies["equation_accuracy"]),
+            "answer accuracy (%)": percent(accuracies["answer_accuracy"]),
+        }
         if tested:
-            shares.append(scores["twin_free"]["answer_accuracy"])
+            share = scores["twin_free"]["answer_accuracy"]
+            row[f"on the {twin_free:,} without a twin in training (%)"] = percent(share)
         if learned:
-            shares.append(scores["with_learned"]["answer_accuracy"])
-        rows.append([name.replace("_", " "), *map(percent, shares)])
-    header = ["equation accuracy (%)", "answer accuracy (%)"]
-    if not tested:
-        problems = counted(result["counts"]["valid"], "validation problem")
-        return Table([f"on {problems}", *header], rows)
-    twin_free = result["final"]["twin_free"]["count"]
-    header.append(f"on the {twin_free:,} without a twin in training (%)")
-    if learned:
-        header.append(f"with the {learned:,} that it has learned (%)")
-    return Table([f"on {counted(tested, 'test problem')}", *header], rows)
+            share = scores["with_learned"]["answer_accuracy"]
+            row[f"with the {learned:,} that it has learned (%)"] = percent(share)
+        rows.append(row)
+    return Table.of(rows)
 
 
 def analysis_table(columns: Mapping[str, Mapping[str, Any]]) -> Table:
@@ -125,21 +134,12 @@ def verdict(result: Result) -> str:
             "The model learned from model-labelled proposals alone. With no gold labels, its "
             "accuracy is unmeasured and its confidence uncalibrated: name some as data.valid."
         )
-    data = "test" if result["counts"]["test"] else "validation"
-    sentences = [*_on_keys(result, data), _self_training(result, data)]
+    sentences = [*_on_sources(result), _self_training(result)]
     sentences += [*_on_promotion(result), *_on_selection(result)]
     if learned := result["counts"].get("learned"):
         sentences.append(
             f"The scores leave out {counted(learned, 'test problem')} that the model of "
             "training.start_from had learned."
-        )
-    if gain := result.get("gain_from_proposals"):
-        sentences.append(
-            f"Against the same run without them, the model-labelled proposals gave {_points(gain)}."
-        )
-    if gain := result.get("gain_from_added"):
-        sentences.append(
-            f"On {data} data, the labels of data.added gave the teacher {_points(gain)}."
         )
     if result["rounds"] and (closed := result.get("gap_closed")) is not None:
         sentences.append(
@@ -147,6 +147,10 @@ def verdict(result: Result) -> str:
             "which had the hidden labels too."
         )
     return " ".join(sentences)
+
+
+def scored_on(result: Result) -> str:
+    return "test" if result["counts"]["test"] else "validation"
 
 
 def is_measured(result: Result) -> bool:
@@ -170,28 +174,70 @@ def proposals_table(result: Result) -> Table:
     return Table(["model-labelled proposals", "answers", "estimated accuracy (%)"], rows)
 
 
-def paraphrases_table(result: Result) -> Table:
-    header = ["context", "equation", "question", "paraphrase"]
-    samples = result["paraphraser"]["samples"] if result["paraphraser"] else ()
-    return Table(header, [[sample[name] for name in header] for sample in samples])
-
-
-def _on_keys(result: Result, data: str) -> Iterator[str]:
-    if not (keys := result.get("keys")):
-        return
+def _on_keys(result: Result) -> Iterator[str]:
+    keys = result["keys"]
     searched = counted(keys["searched"], "answer key")
     yield f"Equations were found for {keys['with_equation']:,} of {searched}."
     if wrong := keys.get("left_out_as_wrong"):
         ids = ", ".join(wrong[:10]) + (", ..." if len(wrong) > 10 else "")
         left_out = counted(len(wrong), "key")
         yield f"The run left out {left_out} that looked wrong (ids {ids}). See `usm doubts`."
-    if gain := result.get("gain_from_keys"):
-        yield (
-            f"On {data} data the keys gave {_points(gain)} over the equations alone, with as many "
-            "updates (paired 95% interval)."
-        )
-    elif result["counts"]["labeled"] > keys["searched"]:
+    if not result.get("gain_from_keys") and result["counts"]["labeled"] > keys["searched"]:
         yield "Set control=true to measure what they add to the equations."
+
+
+class LabelSource(NamedTuple):
+    """How a report words the labels of one source, beside the gold equations."""
+
+    name: str  # a result has their summary under NAME, and their gain under gain_from_NAME
+    gain: str
+    count: str = ""  # their entry in the result's counts
+    noun: str = ""
+    remarks: Callable[[Result], Iterator[str]] | None = None
+    table: Callable[[Result], Table] | None = None
+
+
+_SOURCES = (
+    LabelSource(
+        "keys",
+        gain="the keys gave {} over the equations alone, with as many updates",
+        count="answer_only",
+        noun="answer key",
+        remarks=_on_keys,
+    ),
+    LabelSource(
+        "proposals",
+        gain="the model-labelled proposals gave {} over the same run without them",
+        count="proposed",
+        noun="model-labelled proposal",
+        table=proposals_table,
+    ),
+    LabelSource("added", gain="the labels of data.added gave the teacher {}"),
+)
+
+
+def count_by_source(result: Result) -> dict[str, int]:
+    """Count the labels that are no gold equations, by the noun for one of them."""
+    return {
+        source.noun: result["counts"].get(source.count, 0) for source in _SOURCES if source.count
+    }
+
+
+def training_tables(result: Result) -> dict[str, Table]:
+    tables = {"Rounds": rounds_table(result)} if result["rounds"] else {}
+    for source in _SOURCES:
+        if source.table and source.name in result:
+            tables[source.name.capitalize()] = source.table(result)
+    return tables
+
+
+def _on_sources(result: Result) -> Iterator[str]:
+    for source in _SOURCES:
+        if source.remarks and source.name in result:
+            yield from source.remarks(result)
+        if gain := cast(Gain | None, result.get(f"gain_from_{source.name}")):
+            effect = source.gain.format(_points(gain))
+            yield f"On {scored_on(result)} data, {effect} (paired 95% interval)."
 
 
 def _on_promotion(result: Result) -> Iterator[str]:
@@ -221,7 +267,7 @@ def _on_selection(result: Result) -> Iterator[str]:
             return
 
 
-def _self_training(result: Result, data: str) -> str:
+def _self_training(result: Result) -> str:
     if not result["rounds"]:
         return "There was no self-training: the model learned from labeled problems alone."
     if result["best_round"] == 0:
@@ -235,7 +281,9 @@ def _self_training(result: Result, data: str) -> str:
         text += ", and it is worse than its teacher"
         if has_helped([gain]) != "worse":
             text += ", though that could be chance"
-    text += f". On {data} data it differs from the teacher by {_points(result['gain'])}"
+    text += (
+        f". On {scored_on(result)} data it differs from the teacher by {_points(result['gain'])}"
+    )
     if over_control := result["gain_over_control"]:
         finding = has_helped([gain, Interval(**over_control)])
         return (

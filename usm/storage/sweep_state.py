@@ -1,6 +1,6 @@
 """The stored state of a sweep and its trials, which sweeps write and reports read."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -58,6 +58,9 @@ class Trial(BaseModel):
     @property
     def labels(self) -> float:
         return self.metrics[LABELS] or 0
+
+    def conditions_without(self, axes: Collection[str]) -> dict[str, Any]:
+        return {axis: label for axis, label in self.conditions.items() if axis not in axes}
 
 
 class SweepState(BaseModel):

@@ -9,7 +9,6 @@ from usm.cluster.study import Study
 from usm.cluster.tuning import Failure
 from usm.config.dotted import flatten
 from usm.config.settings import ComputeSettings
-from usm.evaluation.ranking import in_other_seeds
 from usm.observer import Advance, Observer
 from usm.report.page import write_run_page
 from usm.storage.objectives import describe_objective, read_outcomes
@@ -19,7 +18,7 @@ from usm.storage.sweep_state import SweepState, Trial, describe
 from usm.sweeps.cells import ReadCell
 from usm.sweeps.plan import Plan, stages_of
 from usm.sweeps.trial import Task
-from usm.tracking.run_log import RunLog, Status, end_record
+from usm.tracking.run_log import RunLog, Status, amend_record
 
 
 class SweepController:
@@ -121,10 +120,11 @@ class SweepController:
         """Take the cells in turn, so that trials at work together are seldom in one search."""
         cell = min(self._cells, key=lambda name: len(self.state.of_cell(name)))
         earlier, conditions = self.state.of_cell(cell), self._cells[cell].cell.conditions
-        # Seeds try the same values, or there would be no setting to average over them.
-        peers = in_other_seeds(self.state, conditions)
-        tried = [peer for peer in peers if peer.number == len(earlier)]
         trial = Trial(cell=cell, number=len(earlier), conditions=conditions, params={})
+        # Seeds try the same values, or there would be no setting to average over them.
+        peers = [peer for peer in self.state.current() if peer.number == trial.number]
+        unseeded = trial.conditions_without(["seed"])
+        tried = [peer for peer in peers if peer.conditions_without(["seed"]) == unseeded]
         if tried:
             trial.params, trial.is_start = tried[0].params, tried[0].is_start
         elif earlier:
@@ -143,7 +143,7 @@ class SweepController:
         }
         if trial.error:
             tags["usm.error"] = trial.error
-        end_record(self._out / trial.folder, status, tags)
+        amend_record(self._out / trial.folder, tags, status=status, updated=time.time())
 
 
 def study_of(plan: Plan, state: SweepState) -> Study:

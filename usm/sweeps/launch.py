@@ -1,6 +1,7 @@
 """Starts or resumes a sweep, and writes what it found."""
 
 import json
+import time
 from contextlib import ExitStack
 
 from usm.cluster.startup import check_outlives_job, cluster_for
@@ -18,7 +19,7 @@ from usm.sweeps.cells import ReadCell, enter_cells, read_cells
 from usm.sweeps.findings import FINDINGS, write_findings
 from usm.sweeps.plan import Plan, stages_of
 from usm.tracking.mlflow_sync import MlflowSync
-from usm.tracking.run_log import Record, RunLog, end_record, read_record
+from usm.tracking.run_log import Record, RunLog, amend_record, read_record
 from usm.tracking.source import source_tags
 from usm.tracking.sweep_params import sweep_params
 from usm.version import __version__
@@ -45,8 +46,9 @@ def launch_sweep(
         state.objective, state.at_once = _objective(plan, state, out), 1
         state.stages = without_credentials(stages.address) if plan.settings.stages else None
         state.write(out)
-        for trial in (trial for trial in state.trials if trial.status == "running"):
-            end_record(out / trial.folder, "KILLED", {})  # the last command was killed outright
+        for trial in state.trials:
+            if trial.status == "running":  # the last command was killed outright
+                amend_record(out / trial.folder, {}, status="KILLED", updated=time.time())
         section = without_credentials(plan.settings.model_dump(mode="json", exclude_none=True))
         tags = source_tags("usm sweep") | {
             "usm.objective": state.objective,

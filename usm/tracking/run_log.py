@@ -72,17 +72,8 @@ def read_record(folder: Location) -> Record | None:
         raise UsmError(f"{file} is damaged. Restore it or delete it.") from error
 
 
-def end_record(folder: Location, status: Status, tags: Mapping[str, str]) -> None:
-    """End a record whose own process no longer writes to it."""
-    _change_record(folder, tags, status=status, updated=time.time())
-
-
-def amend_record(folder: Location, tags: Mapping[str, str], model: str | None) -> None:
-    """Add what is known only once other runs have ended too."""
-    _change_record(folder, tags, model=model)
-
-
-def _change_record(folder: Location, tags: Mapping[str, str], **changes: object) -> None:
+def amend_record(folder: Location, tags: Mapping[str, str], **changes: object) -> None:
+    """Change a record whose own process no longer writes to it."""
     if record := read_record(folder):
         record.tags |= tags
         (folder / RUN_LOG).write(record.model_copy(update=changes).model_dump_json())
