@@ -444,3 +444,20 @@ def test_a_student_that_is_kept_with_a_lower_score_is_explained(
     result["teacher"]["valid"]["answer_accuracy"] = 0.5
     result["rounds"][0]["valid_answer_accuracy"] = student
     assert ("Round 1 was kept although" in verdict(result)) == is_explained
+
+
+def test_a_report_counts_each_sources_labels_and_gives_its_gain(make_run, tmp_path):
+    plain, mixed = (make_run(tmp_path / name, 0.5, 0.6) for name in ("plain", "mixed"))
+    counts = json.loads((mixed / "result.json").read_text())["counts"]
+    gains = {
+        f"gain_from_{source}": {"mean": mean, "margin": 0.01, "size": 30}
+        for source, mean in {"keys": 0.02, "proposals": 0.03, "added": 0.04}.items()
+    }
+    change(mixed, {}, counts=counts | {"labeled": 60, "answer_only": 20, "proposed": 7}, **gains)
+    said = verdict(json.loads((mixed / "result.json").read_text()))
+    for part in ("keys gave +2.0", "proposals gave +3.0", "data.added gave the teacher +4.0"):
+        assert part in said
+    assert usm_command("report", plain, mixed, "--out", tmp_path / "page.html").code == 0
+    page = (tmp_path / "page.md").read_text()
+    assert "mixed learned from 40 equations and 20 answer keys and 7 model-labelled prop" in page
+    assert "| answer keys | model-labelled proposals |" in page

@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from usm.evaluation.intervals import share_interval
-from usm.evaluation.metrics import Grade
+from usm.evaluation.metrics import Grade, share
+from usm.inference.calibration import calibration_error
 from usm.inference.decoding import Solution
 
 PRECISIONS = (0.99, 0.95, 0.9, 0.8, 0.7)
@@ -22,6 +23,15 @@ class Cut(NamedTuple):
     @property
     def precision(self) -> float:
         return self.right / self.answered
+
+
+def confidence_scores(solutions: Sequence[Solution], grades: Sequence[Grade]) -> dict[str, Any]:
+    outcomes = outcomes_of(solutions, grades)
+    return {
+        "calibration_error": calibration_error(outcomes),
+        "coverage": share([solution.confidence is not None for solution in solutions]),
+        "coverage_at_precision": coverage_at_precisions(cuts(outcomes), len(solutions)),
+    }
 
 
 def outcomes_of(solutions: Sequence[Solution], grades: Sequence[Grade]) -> list[tuple[float, bool]]:

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 from usm.data.rows.row import Row
 from usm.evaluation.analysis import analyse
-from usm.evaluation.coverage import coverage_at_precisions, cuts, outcomes_of
+from usm.evaluation.coverage import confidence_scores
 from usm.evaluation.groups import accuracy_by
 from usm.evaluation.metrics import accuracies, grade_all, rounded_accuracy, share
-from usm.inference.calibration import calibration_error
 from usm.inference.decoding import Solution
 from usm.inference.origin import Origin
 from usm.inference.promises import Threshold
@@ -44,7 +43,6 @@ def evaluate(
     """
     (rows, solutions), learned = unseen_and_learned(solved, origin)
     grades = grade_all(rows, solutions)
-    outcomes = outcomes_of(solutions, grades)
     pairs = zip(map(threshold.applied, solutions), grades, strict=True)
     answered = [grade.answer for solution, grade in pairs if solution.exact]
     groups = {name: accuracy_by(name, rows, grades) for name in columns}
@@ -55,10 +53,9 @@ def evaluate(
         "with_learned": accuracies([*grades, *grade_all(*learned)]),
         "unlabeled": len(solved) - len(rows) - len(learned.rows),
         "ungradable": sum(not row.problem or row.answer is None for row in rows),
-        "calibration_error": calibration_error(outcomes),
+        **confidence_scores(solutions, grades),
         "precision": share(answered),
         "coverage": len(answered) / len(rows) if rows else None,
-        "coverage_at_precision": coverage_at_precisions(cuts(outcomes), len(rows)),
         **analyse(rows, solutions),
         **({"by": groups} if groups else {}),
     }

@@ -15,6 +15,11 @@ class Interval(NamedTuple):
     margin: float | None
     size: int
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether it leaves out zero."""
+        return bool(self.margin and abs(self.mean) > self.margin)
+
 
 def mean_interval(
     values: Sequence[float], comparisons: int = 1, least_error: float = 0

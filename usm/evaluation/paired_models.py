@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 from usm.data.rows.row import Row
 from usm.data.text.twins import twin_keys
-from usm.evaluation.coverage import coverage_at_precisions, cuts, outcomes_of
+from usm.evaluation.coverage import confidence_scores
 from usm.evaluation.groups import group_by, group_scores
-from usm.evaluation.intervals import paired_interval
+from usm.evaluation.intervals import Interval, paired_interval
 from usm.evaluation.metrics import Grade, grade
-from usm.inference.calibration import calibration_error
 from usm.inference.decoding import Solution
 from usm.inference.origin import Origin
 
@@ -35,7 +34,7 @@ class Pair(NamedTuple):
 def unseen_pairs(
     solved: Sequence[Iterable[tuple[Row, Solution]]], origins: Sequence[Origin]
 ) -> tuple[list[Pair], dict[str, int]]:
-    """Return the labeled problems that neither model has learned, once pair.
+    """Return the labeled problems that neither model has learned, once each.
 
     Also count the rows that are left out.
     """
@@ -60,8 +59,7 @@ def unseen_pairs(
 def compare(pairs: Sequence[Pair], columns: Sequence[str] = ()) -> dict[str, Any]:
     """`verdict` is `better` or `worse` where the difference's interval leaves out zero."""
     found, rows = _difference(pairs), [pair.new.row for pair in pairs]
-    mean, margin = found["difference"].values()
-    is_clear = margin is not None and abs(mean) > margin
+    gain = Interval(**found["difference"], size=len(pairs))
     groups = {
         column: {
             value: _difference(group) for value, group in group_by(column, rows, pairs).items()
@@ -69,9 +67,10 @@ def compare(pairs: Sequence[Pair], columns: Sequence[str] = ()) -> dict[str, Any
         for column in columns
     }
     for side, attempts in zip(Pair._fields, zip(*pairs, strict=True), strict=True):
-        found[side] |= _on_confidence(attempts)
+        _, solutions, grades = zip(*attempts, strict=True)
+        found[side] |= confidence_scores(solutions, grades)
     return {
-        "verdict": "undecided" if not is_clear else "better" if mean > 0 else "worse",
+        "verdict": "undecided" if not gain.is_clear else "better" if gain.mean > 0 else "worse",
         **found,
         "fixed_ids": [pair.new.row.id for pair in pairs if pair.change > 0],
         "broken_ids": [pair.new.row.id for pair in pairs if pair.change < 0],
@@ -91,14 +90,4 @@ def _difference(pairs: Sequence[Pair]) -> dict[str, Any]:
         "broken": sum(pair.change < 0 for pair in pairs),
         "old": group_scores(old),
         "new": group_scores(new),
-    }
-
-
-def _on_confidence(attempts: Sequence[Attempt]) -> dict[str, Any]:
-    _, solutions, grades = zip(*attempts, strict=True)
-    outcomes = outcomes_of(solutions, grades)
-    return {
-        "calibration_error": calibration_error(outcomes),
-        "coverage": len(outcomes) / len(attempts),
-        "coverage_at_precision": coverage_at_precisions(cuts(outcomes), len(attempts)),
     }

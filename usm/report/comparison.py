@@ -2,8 +2,8 @@
 
 import math
 import statistics
-from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Sequence
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 from pandas import DataFrame
@@ -18,15 +18,6 @@ from usm.report.summary import NOTHING, Table, percent, spread
 _ORDER = ("teacher", "control", "student", "final")
 _MOST_NAMED = 3  # runs in a row
 _GAINS = {"teacher": "gain", "control": "gain_over_control"}
-# The rows that a method may have in a table. The first holds its accuracy.
-_ROWS = (
-    "",
-    "twin-free",
-    *(f"gain over its {other}" for other in _GAINS),
-    "with copies of training problems",
-    "published",
-    "published, on Math23K",
-)
 
 
 class Figure(NamedTuple):
@@ -171,49 +162,41 @@ def _paper_table(figures: DataFrame, has_several_runs: bool) -> Table:
     by_method = figures.groupby(["method", "variant"], sort=False)
     lines = [line.drop_duplicates("ratio", keep="last") for _, line in by_method]
     variants = ditto([_described(line, has_several_runs) for line in lines])
-    cells = DataFrame(
-        [
-            (number, _ROWS.index(row), _column(kind, figure.ratio), text)
-            for number, line in enumerate(lines)
-            for figure in line.itertuples()
-            for row, kind, text in _cells(figure)
-        ],
-        columns=["line", "row", "column", "text"],
-    )
-    ratios = sorted(set(figures["ratio"]))
-    columns = [_column(kind, ratio) for ratio in ratios for kind in ("equation", "answer")]
-    grid = cells.pivot(index=["line", "row"], columns="column", values="text")[columns]
-    rows = []
-    for (number, row), texts in grid.iterrows():
-        method = labeled(lines[number]["method"].iloc[0], lines[number]["label"].iloc[0])
-        names = ["", _ROWS[row]] if row else [method, variants[number]]
-        rows.append([*names, *texts.fillna("" if row else NOTHING)])
-    return Table(["method", "runs or settings", *columns], rows)
+    ratios, rows = sorted(set(figures["ratio"])), []
+    for line, variant in zip(lines, variants, strict=True):
+        first: Figure = next(line.itertuples())
+        cells = DataFrame({figure.ratio: _cells(figure) for figure in line.itertuples()})
+        for name, by_ratio in cells.dropna(how="all").iterrows():
+            row = ["", name] if name else [labeled(first.method, first.label), variant]
+            for ratio in ratios:
+                row += by_ratio.get(ratio) or (["", ""] if name else [NOTHING, NOTHING])
+            rows.append(row)
+    header = ["method", "runs or settings"]
+    for ratio, kind in product(ratios, ("equation", "answer")):
+        header.append(f"{kind} accuracy (%), {label_share(ratio)} of labels")
+    return Table(header, rows)
 
 
-def _column(kind: str, ratio: float) -> str:
-    return f"{kind} accuracy (%), {label_share(ratio)} of labels"
-
-
-def _cells(figure: Figure) -> Iterator[tuple[str, str, str]]:
-    """Yield the row, the kind of accuracy and the text of each cell that the figure fills."""
-    yield "", "equation", percent(figure.equation)
-    yield "", "answer", f"{spread(figure.answer)} (n={figure.answer.size})"
-    if figure.twin_free is not None:
-        yield "twin-free", "answer", percent(figure.twin_free)
-    for other, gain in figure.gains.items():
+def _cells(figure: Figure) -> dict[str, list[str] | None]:
+    """Return the equation cell and the answer cell of each row that a method may have."""
+    cells: dict[str, list[str] | None] = {
+        "": [percent(figure.equation), f"{spread(figure.answer)} (n={figure.answer.size})"],
+        "twin-free": None if figure.twin_free is None else ["", percent(figure.twin_free)],
+    }
+    for other in _GAINS:
+        gain = figure.gains.get(other)
         count = sum(other in scores for scores in figure.runs["run_scores"])
         in_some = f" (n={count})" if count < len(figure.runs) else ""
-        yield f"gain over its {other}", "answer", spread(gain, "+") + in_some
-    if figure.with_learned:
-        yield "with copies of training problems", "answer", spread(figure.with_learned)
-    row, paper = "published", figure.paper
-    if not paper and (figure.dataset, figure.scored_on) == ("MAWPS", "test"):
+        cells[f"gain over its {other}"] = gain and ["", spread(gain, "+") + in_some]
+    with_learned, ablation = figure.with_learned, None
+    if not figure.paper and (figure.dataset, figure.scored_on) == ("MAWPS", "test"):
         # The paper has its ablations on Math23K alone.
-        row, paper = "published, on Math23K", published("Math23K", figure.method, figure.ratio)
-    if paper:
-        yield row, "equation", percent(paper[0])
-        yield row, "answer", percent(paper[1])
+        ablation = published("Math23K", figure.method, figure.ratio)
+    return cells | {
+        "with copies of training problems": with_learned and ["", spread(with_learned)],
+        "published": figure.paper and list(map(percent, figure.paper)),
+        "published, on Math23K": ablation and list(map(percent, ablation)),
+    }
 
 
 def _described(line: DataFrame, has_several_runs: bool) -> str:

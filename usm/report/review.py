@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from usm.data.rows.row import Row
 from usm.evaluation.causes import Diagnosis, diagnose
-from usm.evaluation.coverage import coverage_at_precisions, cuts, outcomes_of
+from usm.evaluation.coverage import confidence_scores, cuts, outcomes_of
 from usm.evaluation.groups import accuracy_by, group_scores, grouping_columns
 from usm.evaluation.metrics import grade_all
-from usm.inference.calibration import calibration_error
 from usm.inference.decoding import Solution
 from usm.inference.predictor import ModelParts
 from usm.report.groups import coverage_table
@@ -45,8 +44,7 @@ def review_page(
     causes = defaultdict(list)
     for mistake in sorted(mistakes, key=lambda mistake: -(mistake.solution.confidence or 0)):
         causes[mistake.diagnosis.cause].append(mistake)
-    outcomes = outcomes_of(solutions, grades)
-    curve = cuts(outcomes)
+    confidence = confidence_scores(solutions, grades)
     columns = grouping_columns(rows) if by is None else by
     return problems_page(
         "review.html",
@@ -54,10 +52,10 @@ def review_page(
         remark=remark,
         warnings=list(warnings_on(parts, rows)),
         scores=group_scores(grades),
-        calibration_error=calibration_error(outcomes),
+        calibration_error=confidence["calibration_error"],
         causes=dict(sorted(causes.items(), key=lambda item: -len(item[1]))),
         groups={name: accuracy_by(name, rows, grades) for name in columns},
         notes=on_other_columns(rows, columns),
-        curve=curve,
-        coverage=coverage_table(coverage_at_precisions(curve, len(rows))),
+        curve=cuts(outcomes_of(solutions, grades)),
+        coverage=coverage_table(confidence["coverage_at_precision"]),
     )

@@ -12,7 +12,7 @@ from usm.evaluation.intervals import Interval, paired_interval
 from usm.report.frame import Run, shared_settings
 from usm.report.names import joined, method_name, spelled
 from usm.report.provenance import data_differences, scored_files
-from usm.report.summary import NOTHING, Table, count_by_source, counted, has_helped, percent, spread
+from usm.report.summary import NOTHING, Table, count_by_source, counted, percent, spread
 from usm.storage.location import Location
 from usm.storage.results import PAGE, Result
 from usm.storage.sweep_state import describe_value
@@ -110,9 +110,10 @@ def findings(runs: DataFrame) -> list[str]:
     else:
         sides = sorted([(found.fixed, new.name), (found.broken, old.name)], reverse=True)
         (won, leader), (lost, other) = sides
-        is_clear = has_helped([found.gain]) in ("yes", "worse")
         lead = spread(found.gain._replace(mean=abs(found.gain.mean)))
-        verdict = f"{leader} is better than {other}." if is_clear else "Neither is clearly better."
+        verdict = "Neither is clearly better."
+        if found.gain.is_clear:
+            verdict = f"{leader} is better than {other}."
         verdict += (
             f" On {counted(found.gain.size, 'problem')}, their accuracies differ by {lead} points "
             f"(paired 95% interval). {leader} alone solves {won:,} of them, "

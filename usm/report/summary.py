@@ -191,7 +191,7 @@ class LabelSource(NamedTuple):
 
     name: str  # a result has their summary under NAME, and their gain under gain_from_NAME
     gain: str
-    count: str = ""  # their entry in the result's counts
+    tally: str = ""  # their entry in the result's counts
     noun: str = ""
     remarks: Callable[[Result], Iterator[str]] | None = None
     table: Callable[[Result], Table] | None = None
@@ -201,14 +201,14 @@ _SOURCES = (
     LabelSource(
         "keys",
         gain="the keys gave {} over the equations alone, with as many updates",
-        count="answer_only",
+        tally="answer_only",
         noun="answer key",
         remarks=_on_keys,
     ),
     LabelSource(
         "proposals",
         gain="the model-labelled proposals gave {} over the same run without them",
-        count="proposed",
+        tally="proposed",
         noun="model-labelled proposal",
         table=proposals_table,
     ),
@@ -219,7 +219,7 @@ _SOURCES = (
 def count_by_source(result: Result) -> dict[str, int]:
     """Count the labels that are no gold equations, by the noun for one of them."""
     return {
-        source.noun: result["counts"].get(source.count, 0) for source in _SOURCES if source.count
+        source.noun: result["counts"].get(source.tally, 0) for source in _SOURCES if source.tally
     }
 
 
@@ -279,7 +279,7 @@ def _self_training(result: Result) -> str:
     text = f"The final model is the student of round {result['best_round']}"
     if gain.mean < 0:
         text += ", and it is worse than its teacher"
-        if has_helped([gain]) != "worse":
+        if not gain.is_clear:
             text += ", though that could be chance"
     text += (
         f". On {scored_on(result)} data it differs from the teacher by {_points(result['gain'])}"
@@ -298,9 +298,9 @@ def _self_training(result: Result) -> str:
 
 def has_helped(gains: Collection[Interval]) -> Literal["yes", "perhaps", "no", "worse"]:
     """The finding is "yes" only if every interval lies above zero."""
-    if all(gain.margin and gain.mean > gain.margin for gain in gains):
+    if all(gain.is_clear and gain.mean > 0 for gain in gains):
         return "yes"
-    if all(gain.margin and gain.mean < -gain.margin for gain in gains):
+    if all(gain.is_clear and gain.mean < 0 for gain in gains):
         return "worse"
     return "perhaps" if all(gain.mean > 0 for gain in gains) else "no"
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 from usm.errors import UsmError
 from usm.storage.location import Location
@@ -101,10 +101,7 @@ class Output(Location):
             yield stream
             self.check()  # the work may have taken hours
             stream.seek(0)
-            digest = hashlib.sha256()
-            while block := stream.read(2**20):
-                digest.update(block)
-            self._enter(digest.hexdigest())
+            self._enter(hashlib.file_digest(cast(Any, stream), "sha256").hexdigest())
 
     def write_files(self, files: Mapping[str, bytes]) -> None:
         """Write no file unless all may be written. Skip a file that has this content already."""

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap
-from typing import Any
+from typing import Any, NamedTuple
 
 from usm.config.idle import Holds
 from usm.config.search_space import LABEL_RATIO, Range
+from usm.config.settings import Config
 from usm.data.splits.sources import Sources
 from usm.data.splits.training_data import TrainingData
 from usm.errors import SettingsError
@@ -16,9 +17,10 @@ from usm.experiment.request import Fingerprint, Request
 from usm.observer import Observer
 from usm.stages.keys import key
 from usm.storage.location import Location
+from usm.storage.output import Output
 from usm.storage.sweep_state import SweepState, Trial
 from usm.sweeps.plan import Cell, Plan
-from usm.tracking.run_log import read_record
+from usm.tracking.run_log import RunLog, read_record
 
 Search = dict[str, Range]
 
@@ -54,6 +56,19 @@ class ReadCell:
             prepared = prepare(self.cell.config(trial.params), self.sources)
             asked = Request.of(prepared, asked.given).fingerprint
         return asked.is_met_by(finished)
+
+
+class Sweep(NamedTuple):
+    """A sweep that has claimed its folder. `cells` are by name, as its trials know them."""
+
+    plan: Plan
+    cells: dict[str, ReadCell]
+    state: SweepState
+    output: Output
+    run_log: RunLog
+
+    def config_of(self, trial: Trial) -> Config:
+        return self.cells[trial.cell].cell.config(trial.params)
 
 
 def read_cells(plan: Plan, observer: Observer) -> list[ReadCell]:

@@ -2,7 +2,6 @@
 
 import statistics
 import time
-from collections.abc import Mapping
 from typing import Any
 
 from usm.cluster.study import Study
@@ -14,54 +13,46 @@ from usm.report.page import write_run_page
 from usm.storage.objectives import describe_objective, read_outcomes
 from usm.storage.output import RESULTS, Output
 from usm.storage.results import TRACEBACK
-from usm.storage.sweep_state import SweepState, Trial, describe
-from usm.sweeps.cells import ReadCell
-from usm.sweeps.plan import Plan, stages_of
-from usm.sweeps.trial import Task
-from usm.tracking.run_log import RunLog, Status, amend_record
+from usm.storage.sweep_state import Trial, describe
+from usm.sweeps.cells import Sweep
+from usm.sweeps.plan import stages_of
+from usm.sweeps.trial import TrialTask
+from usm.tracking.run_log import Status, amend_record
 
 
 class SweepController:
     def __init__(
-        self,
-        plan: Plan,
-        cells: Mapping[str, ReadCell],
-        state: SweepState,
-        output: Output,
-        run_log: RunLog,
-        observer: Observer,
-        compute: ComputeSettings,
-        advance: Advance,
-    ) -> None:
-        self._plan, self._cells, self.state, self._out = plan, cells, state, output.unguarded
-        self._force, self._run_log, self._observer = output.force, run_log, observer
-        self._compute, self._advance = compute, advance
+        self, sweep: Sweep, compute: ComputeSettings, observer: Observer, advance: Advance
+    ):
+        self._sweep, self._plan, self._state = sweep, sweep.plan, sweep.state
+        self._out, self._compute = sweep.output.unguarded, compute
+        self._observer, self._advance = observer, advance
         self._running: dict[str, Trial] = {}
         self._complete: set[str] = set()  # the trials that reported their last round
         self._ended = 0
-        self._study, self._began = study_of(plan, state), time.monotonic()
+        self._study, self._began = study_of(sweep), time.monotonic()
         # Interrupted and failed trials are run again, with the values that they had.
-        self._again = [trial for trial in self.state.current() if not trial.has_result]
+        self._again = [trial for trial in self._state.current() if not trial.has_result]
         advance(self._ended)  # the first trials count towards the pace too
 
-    def next_trial(self) -> tuple[str, Task] | None:
+    def next_trial(self) -> tuple[str, TrialTask] | None:
         if self._is_out_of_time():
             return None
         trial = self._again.pop(0) if self._again else self._new_trial()
         trial.status, trial.error, trial.curve = "running", None, {}
         self._running[trial.name], trial.started = trial, time.time()
-        self.state.at_once = max(self.state.at_once, len(self._running))
-        self.state.write(self._out)
-        if trial.folder not in self._run_log.record.children:
-            self._run_log.record.children.append(trial.folder)
-            self._run_log.write()
-        cell = self._cells[trial.cell].cell
-        return trial.name, Task(
+        self._state.at_once = max(self._state.at_once, len(self._running))
+        self._state.write(self._out)
+        if trial.folder not in self._sweep.run_log.record.children:
+            self._sweep.run_log.record.children.append(trial.folder)
+            self._sweep.run_log.write()
+        read = self._sweep.cells[trial.cell]
+        return trial.name, TrialTask(
             title=trial.title,
-            config=cell.config(trial.params),
-            given=[*cell.settings, *trial.params],
-            sources=self._cells[trial.cell].sources,
-            objective=self.state.objective,
+            config=self._sweep.config_of(trial),
+            given=[*read.cell.settings, *trial.params],
+            sources=read.sources,
+            objective=self._state.objective,
             compute=self._compute,
             checkpoints=self._out / "checkpoints",
             stages=stages_of(self._plan.settings, self._out),
@@ -71,29 +62,29 @@ class SweepController:
     def reported(self, name: str, report: dict[str, Any]) -> bool:
         trial = self._running[name]
         trial.metrics = report["metrics"]
-        trial.curve[report["round"]] = self.state.score(trial)
+        trial.curve[report["round"]] = self._state.score(trial)
         if report["done"]:
             self._complete.add(name)
-        peers = self.state.of_cell(trial.cell)
+        peers = self._state.of_cell(trial.cell)
         return not (self._plan.settings.early_stopping and self._study.lags(trial, peers))
 
     def ended(self, name: str, failure: Failure | None) -> None:
-        trial, error = self._running.pop(name), failure.error if failure else None
+        trial = self._running.pop(name)
         trial.seconds = time.time() - trial.started
-        trial.error = error
-        trial.status = "failed" if error else "complete" if name in self._complete else "stopped"
-        if trial.has_result:
+        if failure:
+            trial.status, trial.error = "failed", failure.error
+            outcome = f"failed: {failure.error}"
+            if failure.traceback:
+                (self._out / trial.folder / TRACEBACK).write(failure.traceback)
+                outcome += f" (see {trial.folder}/{TRACEBACK})"
+        else:
+            trial.status = "complete" if name in self._complete else "stopped"
             trial.outcomes = read_outcomes(self._out / trial.folder)
             write_run_page(self._folder_of(trial))
-        elif failure and failure.traceback:
-            (self._out / trial.folder / TRACEBACK).write(failure.traceback)
-            error = f"{error} (see {trial.folder}/{TRACEBACK})"
-        self._end_record(trial, "FAILED" if error else "FINISHED")
-        self.state.write(self._out)
-        outcome = f"failed: {error}"
-        if not error:
-            objective = describe_objective(self.state.objective)
-            outcome = f"{trial.status}, {objective} {self.state.score(trial):.1%}"
+            objective = describe_objective(self._state.objective)
+            outcome = f"{trial.status}, {objective} {self._state.score(trial):.1%}"
+        self._end_record(trial, "FAILED" if failure else "FINISHED")
+        self._state.write(self._out)
         self._observer.note(f"{name} {trial.title}: {outcome}")
         self._ended += 1
         self._advance(self._ended)
@@ -108,21 +99,21 @@ class SweepController:
         hours = self._plan.settings.max_hours
         if hours is None or not (self._running or self._ended):
             return False
-        finished = [trial for trial in self.state.current() if trial.has_result]
+        finished = [trial for trial in self._state.current() if trial.has_result]
         took = [trial.seconds for trial in finished if trial.seconds]
         return time.monotonic() - self._began + statistics.median(took or [0]) > 3600 * hours
 
     def _folder_of(self, trial: Trial) -> Output:
         """A trial's folder keeps the hashes of its own files, as a run's folder does."""
-        return Output.folder(self._out / trial.folder, RESULTS, force=self._force)
+        return Output.folder(self._out / trial.folder, RESULTS, force=self._sweep.output.force)
 
     def _new_trial(self) -> Trial:
         """Take the cells in turn, so that trials at work together are seldom in one search."""
-        cell = min(self._cells, key=lambda name: len(self.state.of_cell(name)))
-        earlier, conditions = self.state.of_cell(cell), self._cells[cell].cell.conditions
+        cell = min(self._sweep.cells, key=lambda name: len(self._state.of_cell(name)))
+        earlier, conditions = self._state.of_cell(cell), self._sweep.cells[cell].cell.conditions
         trial = Trial(cell=cell, number=len(earlier), conditions=conditions, params={})
         # Seeds try the same values, or there would be no setting to average over them.
-        peers = [peer for peer in self.state.current() if peer.number == trial.number]
+        peers = [peer for peer in self._state.current() if peer.number == trial.number]
         unseeded = trial.conditions_without(["seed"])
         tried = [peer for peer in peers if peer.conditions_without(["seed"]) == unseeded]
         if tried:
@@ -130,9 +121,9 @@ class SweepController:
         elif earlier:
             trial.params = self._study.suggest(cell, earlier)
         else:
-            trial.params = self._plan.start_of(self._cells[cell].cell)
+            trial.params = self._plan.start_of(self._sweep.cells[cell].cell)
             trial.is_start = bool(trial.params)
-        self.state.trials.append(trial)
+        self._state.trials.append(trial)
         return trial
 
     def _end_record(self, trial: Trial, status: Status) -> None:
@@ -146,8 +137,9 @@ class SweepController:
         amend_record(self._out / trial.folder, tags, status=status, updated=time.time())
 
 
-def study_of(plan: Plan, state: SweepState) -> Study:
+def study_of(sweep: Sweep) -> Study:
+    plan = sweep.plan
     searched = {key: value for params in plan.extremes() for key, value in params.items()}
     example = flatten(plan.cells[0].config(searched).model_dump())
     integers = [key for key, value in example.items() if isinstance(value, int)]
-    return Study(plan.settings, integers, state.score)
+    return Study(plan.settings, integers, sweep.state.score)

@@ -1,6 +1,5 @@
 """Writes what a sweep found, to its folder and to its records for MLflow."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from usm.config.loading import to_yaml
@@ -12,12 +11,10 @@ from usm.report.baseline import ranking_rows
 from usm.report.page import write_report
 from usm.report.searches import conclusions
 from usm.storage.objectives import OBJECTIVE
-from usm.storage.output import Output
 from usm.storage.results import BEST, MODEL, PAGE, RANKING, TABLE
 from usm.storage.sweep_state import SweepState, Trial
-from usm.sweeps.cells import ReadCell
-from usm.sweeps.plan import Plan
-from usm.tracking.run_log import RunLog, amend_record
+from usm.sweeps.cells import Sweep
+from usm.tracking.run_log import amend_record
 
 FINDINGS = (BEST, TABLE, RANKING, PAGE, "report.md", "report.csv")
 
@@ -48,22 +45,21 @@ def _is_on_pareto_front(trial: Trial, state: SweepState) -> bool:
     return trial is max(rivals, key=lambda peer: (state.score(peer), -peer.labels))
 
 
-def write_findings(
-    plan: Plan, state: SweepState, cells: Mapping[str, ReadCell], out: Output, run_log: RunLog
-) -> None:
+def write_findings(sweep: Sweep) -> None:
+    state, out, run_log = sweep.state, sweep.output, sweep.run_log
     write_table(out / TABLE, rows := trial_rows(state))
     run_log.record.artifacts = [TABLE]
     if not (settings := ranking(state)):
         raise UsmError(f"Every trial failed. The first: {state.current()[0].error}")
-    if len(plan.settings.search) > 1:
+    if len(sweep.plan.settings.search) > 1:
         from usm.sweeps.controller import study_of
 
-        study = study_of(plan, state)
-        state.importances = {cell: study.importances(state.of_cell(cell)) for cell in cells}
+        study = study_of(sweep)
+        state.importances = {cell: study.importances(state.of_cell(cell)) for cell in sweep.cells}
         state.write(out.unguarded)
     best = settings[0].first
     write_table(out / RANKING, ranking_rows(state))
-    (out / BEST).write(to_yaml(cells[best.cell].cell.config(best.params)))
+    (out / BEST).write(to_yaml(sweep.config_of(best)))
     write_report([out], out / PAGE)
     for trial, row in zip(state.current(), rows, strict=True):
         marks = {"best": trial is best} | {name: row[name] for name in ("chosen", "tied_with_best")}

@@ -15,7 +15,7 @@ from usm.storage.objectives import METRICS
 from usm.storage.output import Output
 from usm.storage.results import TRACEBACK
 from usm.storage.sweep_state import SWEEP_STATE, SweepState
-from usm.sweeps.cells import ReadCell, enter_cells, read_cells
+from usm.sweeps.cells import Sweep, enter_cells, read_cells
 from usm.sweeps.findings import FINDINGS, write_findings
 from usm.sweeps.plan import Plan, stages_of
 from usm.tracking.mlflow_sync import MlflowSync
@@ -28,7 +28,6 @@ from usm.version import __version__
 def launch_sweep(
     plan: Plan, folder: str, observer: Observer, *, verbose: bool = False, force: bool = False
 ) -> SweepState:
-    tracking = plan.common.tracking
     output = results_folder(folder, (cell.config() for cell in plan.cells), force=force)
     out = output.unguarded
     uri = checked_uri(plan.common, out)
@@ -49,20 +48,10 @@ def launch_sweep(
         for trial in state.trials:
             if trial.status == "running":  # the last command was killed outright
                 amend_record(out / trial.folder, {}, status="KILLED", updated=time.time())
-        section = without_credentials(plan.settings.model_dump(mode="json", exclude_none=True))
-        tags = source_tags("usm sweep") | {
-            "usm.objective": state.objective,
-            "usm.version": __version__,
-            "usm.sweep": json.dumps(section)[:5000],
-            "mlflow.note.content": (plan.settings.description or "")[:5000],
-        }
-        params = sweep_params(plan.settings, [cell.config() for cell in plan.cells], earlier)
-        run_log = RunLog(
-            out, earlier, name=out.name, given=[], params=params, tags=tags, **tracking.model_dump()
-        )
-        with MlflowSync(out, uri, observer).running(), recording_the_end(run_log):
-            _run_trials(plan, cells, state, output, run_log, observer, verbose)
-            write_findings(plan, state, cells, output, run_log)
+        sweep = Sweep(plan, cells, state, output, _run_log(plan, state, out, earlier))
+        with MlflowSync(out, uri, observer).running(), recording_the_end(sweep.run_log):
+            _run_trials(sweep, observer, verbose)
+            write_findings(sweep)
     return state
 
 
@@ -95,18 +84,23 @@ def _trials_to_run(state: SweepState) -> int:
     return state.unstarted() + sum(not trial.has_result for trial in state.current())
 
 
-def _run_trials(
-    plan: Plan,
-    cells: dict[str, ReadCell],
-    state: SweepState,
-    output: Output,
-    run_log: RunLog,
-    observer: Observer,
-    verbose: bool,
-) -> None:
-    if not (count := _trials_to_run(state)):
+def _run_log(plan: Plan, state: SweepState, out: Location, earlier: Record | None) -> RunLog:
+    section = without_credentials(plan.settings.model_dump(mode="json", exclude_none=True))
+    tags = source_tags("usm sweep") | {
+        "usm.objective": state.objective,
+        "usm.version": __version__,
+        "usm.sweep": json.dumps(section)[:5000],
+        "mlflow.note.content": (plan.settings.description or "")[:5000],
+    }
+    params = sweep_params(plan.settings, [cell.config() for cell in plan.cells], earlier)
+    tracking = plan.common.tracking.model_dump()
+    return RunLog(out, earlier, name=out.name, given=[], params=params, tags=tags, **tracking)
+
+
+def _run_trials(sweep: Sweep, observer: Observer, verbose: bool) -> None:
+    if not (count := _trials_to_run(sweep.state)):
         return
-    out = output.unguarded
+    plan, out = sweep.plan, sweep.output.unguarded
     solvers = [name for cell in plan.cells for name in solver_names(cell.config())]
     cluster = cluster_for(plan.common.compute, solvers, observer, out, verbose=verbose)
     # Interrupted trials are marked after Ray has ended them, or they could overwrite the mark.
@@ -116,9 +110,7 @@ def _run_trials(
         from usm.sweeps.trial import run_trial
 
         with observer.task("trials", count) as advance:
-            controller = SweepController(
-                plan, cells, state, output, run_log, observer, compute, advance
-            )
+            controller = SweepController(sweep, compute, observer, advance)
             after_ray.callback(controller.abandon)
             most = min(count, plan.settings.concurrent or count)
             run_trials(controller, run_trial, count, most, compute, out / "checkpoints", capacity)

@@ -25,7 +25,7 @@ _SECONDS_BETWEEN_LINES = 60
 
 
 @dataclass(frozen=True)
-class Task:
+class TrialTask:
     """The data travels with the task, so only the driver needs a way to the files."""
 
     title: str
@@ -39,7 +39,9 @@ class Task:
     folder: Output
 
 
-def run_trial(task: Task, tell: Callable[[str], None]) -> Generator[dict[str, Any], None, None]:
+def run_trial(
+    task: TrialTask, tell: Callable[[str], None]
+) -> Generator[dict[str, Any], None, None]:
     """Report after each round, with the folder complete each time, since any may be the last."""
     prepared = prepare(task.config, task.sources)
     request = Request.of(prepared, task.given)
@@ -55,7 +57,7 @@ def run_trial(task: Task, tell: Callable[[str], None]) -> Generator[dict[str, An
                 yield {"round": current.number, "metrics": metrics, "done": current.is_last}
 
 
-def _backend(task: Task) -> AbstractContextManager[Backend]:
+def _backend(task: TrialTask) -> AbstractContextManager[Backend]:
     if works_in_place(task.compute):
         return nullcontext(InlineBackend(task.compute, task.checkpoints))
     from usm.cluster.backend import RayBackend
