@@ -12,9 +12,9 @@ import torch
 
 from usm.config.settings import SelectionSettings
 from usm.data.rows.dataset import read_dataset
-from usm.equations.answer import are_near
+from usm.equations.answer import same_answer
 from usm.inference.model_files import read_model
-from usm.method.pseudo_labels import SCHEMA
+from usm.method.pseudo_labels import SCHEMA, answers_in
 from usm.method.scoring import ScoringJob, make_shards
 from usm.method.selection import select
 from usm.method.stages.tables import StoredTable
@@ -37,7 +37,10 @@ def main():
     with computing(threads=1):
         shards = make_shards([row.text for row in rows], seed=0)
         scores = StoredTable.write(map(scorer, shards), SCHEMA)
-    right = are_near(scores.numbers("answer"), np.array([float(row.answer) for row in rows]))
+    pairs = zip(rows, answers_in(scores), strict=True)
+    right = np.array(
+        [answer is not None and same_answer(answer, row.answer) for row, answer in pairs]
+    )
     print(f"{right.mean():.1%} of {len(rows):,} pseudo-labels are right")
     for measure in ("variance", "relative_variance"):
         pool = ScoredPool(scores, list, 1, measure)

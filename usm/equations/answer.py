@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal, cast
+from typing import Literal, NamedTuple, cast
 
 Kind = Literal["several", "remainder", "ratio", "clock", "amount", "within", "percentage"]
 
@@ -45,6 +45,13 @@ class Solved:
 
 
 Answer = Fraction | Compound | Solved
+
+
+class StatedAnswer(NamedTuple):
+    """`tolerance` is how far the value may have been rounded."""
+
+    value: Fraction | Compound
+    tolerance: Fraction = Fraction(0)
 
 
 def several(values: Iterable[Fraction]) -> Fraction | Compound:
@@ -87,16 +94,15 @@ def as_number(answer: Answer) -> Fraction | None:
     return asked.values[0] if asked.kind in ("within", "percentage") else None
 
 
-def are_near(first: Any, second: Any) -> Any:
-    """Compare numbers or arrays: within 0.0001, as in published scores, and also within 1%."""
-    gap = abs(first - second)
-    return (10_000 * gap < 1) & (100 * gap <= abs(second))
-
-
 def same_answer(found: Answer, key: Answer, tolerance: Fraction = Fraction(0)) -> bool:
-    """Say whether the answer meets the key, whose numbers may be off by `tolerance`."""
+    """Say whether the answer meets the key, whose numbers may be off by `tolerance`.
+
+    Two numbers are also the same if they are within 0.0001, as in published scores, and within 1%.
+    """
     if isinstance(found, Fraction) and isinstance(key, Fraction):
-        return found == key or bool(are_near(found, key)) or abs(found - key) <= tolerance
+        if found == key or (gap := abs(found - key)) <= tolerance:
+            return True
+        return 10_000 * gap < 1 and 100 * gap <= abs(key)
     key = as_asked(key)
     if isinstance(key, Compound) and key.kind == "within":
         tolerance = max(tolerance, key.values[1])

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from usm.equations.notation import Notation, Tokens, from_tokens, to_tokens
-from usm.equations.tree import OPERATORS, Slot, walk
+from usm.equations.tree import OPERATORS, Slot, leaves
 from usm.errors import EquationError
 
 _BANNED_NEXT = {
@@ -17,10 +17,10 @@ _BANNED_NEXT = {
 def is_grammatical(tokens: Tokens, notation: Notation, quantity_count: int) -> bool:
     """Say whether the tokens parse, and use only slots that the problem has."""
     try:
-        nodes = walk(from_tokens(tokens, notation))
+        slots = leaves(from_tokens(tokens, notation), Slot)
     except EquationError:
         return False
-    return all(node.index < quantity_count for node in nodes if isinstance(node, Slot))
+    return all(slot.index < quantity_count for slot in slots)
 
 
 def follows_paper_rules(tokens: Tokens, notation: Notation) -> bool:

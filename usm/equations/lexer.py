@@ -57,6 +57,7 @@ _LEXEME = re.compile(
     r"|(?P<name>[^\W\d]\w*(?: [A-Za-z]{2,}\b)*|[?□])"
     r"|(?P<other>\S)"
 )
+_TIME_OR_LEXEME = re.compile(f"{CLOCK_TIME}|{_LEXEME.pattern}")
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {"trillion": 10**12, "k": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 # A 万 after the last number alone is the unit of the result, and "2k" is algebra without a "$".
@@ -114,27 +115,22 @@ def lex(written: str, *, has_times: bool = False) -> list[Lexeme]:
         text = calls.sub(
             lambda call: call[0] if ", " in call[0] else call[0].replace(",", ", "), text
         )
-    lexemes = []
-    # The split gives text, hours, minutes, text, and so on.
-    pieces = re.split(CLOCK_TIME, text) if has_times else [text]
-    for place in range(0, len(pieces), 3):
-        if place:
-            hours = int(pieces[place - 2]) + Fraction(int(pieces[place - 1]), 60)
-            lexemes.append(Lexeme("number", format_number(hours)))
-        lexemes += [_lexeme(match, pieces[place]) for match in _LEXEME.finditer(pieces[place])]
-    return lexemes
+    pattern = _TIME_OR_LEXEME if has_times else _LEXEME
+    return [_lexeme(match) for match in pattern.finditer(text)]
 
 
-def _lexeme(match: re.Match[str], text: str) -> Lexeme:
+def _lexeme(match: re.Match[str]) -> Lexeme:
     if match["sign"]:
         return Lexeme("sign", "/" if match[0] == ":" else match[0])
+    if match["mixed"] or match["decimal"]:
+        return _number(*match.group("mixed", "decimal", "percent"))
     if match["division"]:
         return Lexeme("sign", "floor" if match[0] == "//" else "mod")
     if match["name"] or match["function"]:
         return Lexeme("name" if match["name"] else "function", match[0].casefold())
     if match["other"]:
-        raise EquationError(_complaint(match, text))
-    return _number(*match.group("mixed", "decimal", "percent"))
+        raise EquationError(_complaint(match[0], match.string))
+    return Lexeme("number", format_number(int(match[1]) + Fraction(int(match[2]), 60)))
 
 
 @lru_cache(maxsize=65_536)
@@ -147,14 +143,14 @@ def _number(mixed: str | None, decimal: str, percent: str | None) -> Lexeme:
     return Lexeme("number", format_number(value / 100 if percent else value))
 
 
-def _complaint(match: re.Match[str], text: str) -> str:
+def _complaint(sign: str, text: str) -> str:
     if re.search("[<>≤≥]", text):
         return "it is a comparison, not a sum; give an equation, or leave it empty"
-    if match[0] == ",":
+    if sign == ",":
         if re.fullmatch(r"[-0-9./% ]+(?:,[-0-9./% ]+){2,}", text):
             return LIST_OF_NUMBERS
         return (
             "it seems to have a decimal comma; write decimals with a point, "
             "or set --decimal-mark comma, or data.decimal_mark=comma in a run"
         )
-    return f"{match[0]!r} has no meaning in an equation"
+    return f"{sign!r} has no meaning in an equation"

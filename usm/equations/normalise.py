@@ -15,10 +15,10 @@ from usm.equations.tree import (
     Unknown,
     chain_of,
     evaluate,
+    leaves,
     substitute,
     system_parts,
     unknowns_in,
-    walk,
 )
 from usm.errors import EquationError
 
@@ -48,7 +48,7 @@ def canonical(expression: Expression) -> Expression:
         asked = []
 
     def form(order: Sequence[str]) -> Expression:
-        renamed = dict(zip(map(Unknown, order), map(Unknown, UNKNOWNS), strict=False))
+        renamed = dict(zip(order, map(Unknown, UNKNOWNS), strict=False))
         tidied = [
             _with_sides_in_order(ordered(substitute(equation, renamed))) for equation in equations
         ]
@@ -101,7 +101,7 @@ def _first_slot(expression: Expression) -> float:
 
 
 def _slots(expression: Expression) -> frozenset[int]:
-    return frozenset(node.index for node in walk(expression) if isinstance(node, Slot))
+    return frozenset(slot.index for slot in leaves(expression, Slot))
 
 
 def _length_then_text(expression: Expression) -> tuple[int, tuple[str, ...]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
+from itertools import islice
 from typing import Literal
 
 from usm.equations.numerals import format_number
@@ -68,25 +69,43 @@ def to_tokens(expression: Expression, notation: Notation) -> Tokens:
 
 def from_tokens(tokens: Sequence[str], notation: Notation) -> Expression:
     """Parse one whole expression, or raise `EquationError`."""
-    if sum(token in PRECEDENCE for token in tokens) > MAX_OPERATORS:
-        raise EquationError(f"it is over the limit of {MAX_OPERATORS} operators")
+    check_operators(sum(token in PRECEDENCE for token in tokens))
     if notation == "infix":
-        return _from_infix(tokens)
+        pending = list(reversed(tokens))
+        expression = _from_infix(pending)
+        if pending:
+            raise EquationError(f"an operator is missing before {pending[-1]!r}")
+        return expression
     stack: list[Expression] = []
     for token in reversed(tokens) if notation == "prefix" else tokens:
-        if token in PRECEDENCE:
-            _reduce(stack, token, left_on_top=notation == "prefix")
-        else:
+        if token not in PRECEDENCE:
             stack.append(_leaf(token))
+        elif len(stack) < 2:
+            raise EquationError(f"{token!r} lacks a number")
+        else:
+            top, below = stack.pop(), stack.pop()
+            stack.append(
+                Operation(token, *((top, below) if notation == "prefix" else (below, top)))
+            )
     if len(stack) != 1:
         raise EquationError("an operator is missing" if stack else "it is empty")
     return stack[0]
 
 
+def check_operators(count: int) -> None:
+    if count > MAX_OPERATORS:
+        raise EquationError(f"it is over the limit of {MAX_OPERATORS} operators")
+
+
+def check_nesting(depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise EquationError(f"its brackets nest deeper than the limit of {MAX_NESTING}")
+
+
 def check_size(expression: Expression) -> Expression:
     """A tree that reuses its parts can double with each step, so stop counting at the limit."""
-    if any(size > 2 * MAX_OPERATORS for size, _ in enumerate(walk(expression))):
-        raise EquationError(f"it is over the limit of {MAX_OPERATORS} operators")
+    nodes = list(islice(walk(expression), 2 * MAX_OPERATORS + 2))
+    check_operators(len(nodes) // 2)
     return expression
 
 
@@ -147,45 +166,19 @@ def _needs_brackets(parent: Operation, child: Expression, *, on_left: bool) -> b
     return on_left == (parent.operator == "^")  # only powers group to the right
 
 
-def _reduce(stack: list[Expression], operator: str, *, left_on_top: bool = False) -> None:
-    if len(stack) < 2:
-        raise EquationError(f"{operator!r} lacks a number")
-    top, below = stack.pop(), stack.pop()
-    stack.append(Operation(operator, *((top, below) if left_on_top else (below, top))))
-
-
-def _from_infix(tokens: Sequence[str]) -> Expression:
-    """The shunting-yard algorithm."""
-    operands: list[Expression] = []
-    waiting: list[str] = []
-    wants_operand = True
-
-    def reduce_down_to(precedence: int) -> None:
-        while waiting and PRECEDENCE.get(waiting[-1], 0) >= precedence:
-            _reduce(operands, waiting.pop())
-
-    for token in tokens:
-        if wants_operand and token == "(":
-            waiting.append(token)
-            if waiting.count("(") > MAX_NESTING:
-                raise EquationError(f"its brackets nest deeper than the limit of {MAX_NESTING}")
-        elif wants_operand:
-            operands.append(_leaf(token))
-            wants_operand = False
-        elif token == ")":
-            reduce_down_to(1)
-            if not waiting:
-                raise EquationError("a bracket is closed but never opened")
-            waiting.pop()
-        elif token in PRECEDENCE:
-            reduce_down_to(PRECEDENCE[token] + (token == "^"))
-            waiting.append(token)
-            wants_operand = True
-        else:
-            raise EquationError(f"an operator is missing before {token!r}")
-    if wants_operand:
+def _from_infix(pending: list[str], weakest: int = 1, depth: int = 0) -> Expression:
+    """Precedence climbing: pop tokens up to the first operator that is weaker than `weakest`."""
+    check_nesting(depth)
+    if not pending:
         raise EquationError("it ends where a number should stand")
-    reduce_down_to(1)
-    if waiting:
-        raise EquationError("a bracket is opened but never closed")
-    return operands[0]
+    if (token := pending.pop()) == "(":
+        left = _from_infix(pending, depth=depth + 1)
+        if not pending or pending.pop() != ")":
+            raise EquationError("a bracket is opened but never closed")
+    else:
+        left = _leaf(token)
+    while pending and PRECEDENCE.get(pending[-1], 0) >= weakest:
+        operator = pending.pop()
+        right = _from_infix(pending, PRECEDENCE[operator] + (operator != "^"), depth)
+        left = Operation(operator, left, right)
+    return left

@@ -31,6 +31,7 @@ _WIDE_POINT = re.compile("(?<=[０-９])．(?=[０-９])")
 _SIGNS = {"٪": "%", "﹪": "%", "٫": ".", "٬": "\u202f"}
 _FOREIGN = re.compile(rf"[\d{''.join(_SIGNS)}](?<![0-9])")
 _PERCENT_FIRST = re.compile(r"(?<![0-9A-Za-z)])(?<![0-9)] )%([0-9]+(?:[.,][0-9]+)?)")
+_DECIMALS = re.compile(r"[^0-9]*[0-9,]*\.([0-9]*[1-9][0-9]*) ?(%?)[^0-9]*|[^0-9]*[0-9]+() ?(%)")
 
 
 def narrow(text: str) -> str:
@@ -70,6 +71,15 @@ def fraction_parts(written: str) -> tuple[Fraction, Fraction, Fraction]:
     if denominator == 0:
         raise EquationError(f"the fraction {written} divides by zero")
     return sum(whole, Fraction(0)), numerator, denominator
+
+
+def rounding_tolerance(written: str) -> Fraction:
+    """Return half a unit in the last place of `2.55` or `33%`, and 0 for `7` or `2/3`."""
+    match = _DECIMALS.fullmatch(written) if "." in written or "%" in written else None
+    if match is None or re.search("illion|thousand|[万亿]", written):
+        return Fraction(0)
+    places = len(match[1] or "") + (2 if match[2] or match[4] else 0)
+    return Fraction(1, 2 * 10**places)
 
 
 def format_number(value: Fraction) -> str:

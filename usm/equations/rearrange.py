@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 
-from usm.equations.tree import Expression, Number, Operation, Slot, Unknown, evaluate, walk
+from usm.equations.tree import Expression, Number, Operation, Slot, Unknown, evaluate, leaves, walk
 from usm.errors import EquationError
 
 _INVERSE = {"+": "-", "-": "+", "*": "/", "/": "*"}
@@ -23,11 +23,11 @@ def rearranged(
     Multiplying out `3 * (x + 2) = 2 * (x + 5)` would repeat some, and hide what the text says.
     """
     left, right = equation.left, equation.right
-    if not _count_unknowns(left):
+    if not leaves(left, Unknown):
         left, right = right, left
     with suppress(_NotLinearError):
-        if _count_unknowns(equation) == 1:
-            return _isolate(left, right, next(filter(_is_unknown, walk(left))))
+        if len(unknowns := leaves(equation, Unknown)) == 1:
+            return _isolate(left, right, unknowns[0])
         (slope, offset), (other_slope, other_offset) = _linear_form(left), _linear_form(right)
         if not (lead := evaluate(slope, quantities) - evaluate(other_slope, quantities)):
             raise EquationError("its unknown cancels out")
@@ -43,22 +43,14 @@ def rearranged(
 def inverted(equation: Expression, slot: Slot, answer: Expression) -> Expression | None:
     """Solve `equation = answer` for the slot, if it occurs once and only under + - * /."""
     with suppress(_NotLinearError):
-        if list(walk(equation)).count(slot) == 1:
+        if leaves(equation, Slot).count(slot) == 1:
             return _isolate(equation, answer, slot)
     return None
 
 
-def _is_unknown(node: Expression) -> bool:
-    return isinstance(node, Unknown)
-
-
-def _count_unknowns(expression: Expression) -> int:
-    return sum(map(_is_unknown, walk(expression)))
-
-
 def _count_numbers(expression: Expression) -> int:
-    leaves = (node for node in walk(expression) if isinstance(node, Number | Slot))
-    return sum(leaf is not _ZERO and leaf is not _ONE for leaf in leaves)
+    numbers = (node for node in walk(expression) if isinstance(node, Number | Slot))
+    return sum(number is not _ZERO and number is not _ONE for number in numbers)
 
 
 def _isolate(side: Expression, opposite: Expression, unknown: Expression) -> Expression:
@@ -78,7 +70,7 @@ def _isolate(side: Expression, opposite: Expression, unknown: Expression) -> Exp
 
 def _linear_form(expression: Expression) -> tuple[Expression, Expression]:
     """Return (slope, offset) such that the expression is slope * unknown + offset."""
-    if not _count_unknowns(expression):
+    if not leaves(expression, Unknown):
         return _ZERO, expression
     if not isinstance(expression, Operation):
         return _ONE, _ZERO
@@ -86,9 +78,9 @@ def _linear_form(expression: Expression) -> tuple[Expression, Expression]:
     if operator in ("+", "-"):
         (left_slope, left_offset), (slope, offset) = _linear_form(left), _linear_form(right)
         return _combine(operator, left_slope, slope), _combine(operator, left_offset, offset)
-    if operator == "*" and _count_unknowns(right):
+    if operator == "*" and leaves(right, Unknown):
         left, right = right, left
-    if operator not in _INVERSE or _count_unknowns(right):
+    if operator not in _INVERSE or leaves(right, Unknown):
         raise _NotLinearError
     slope, offset = _linear_form(left)
     return _combine(operator, slope, right), _combine(operator, offset, right)
@@ -115,5 +107,6 @@ def _combine(operator: str, left: Expression, right: Expression) -> Expression:
 
 def _negated(node: Expression) -> Expression | None:
     """Return the b of `0 - b`, where rearranging brought in that zero."""
-    is_negation = isinstance(node, Operation) and node.operator == "-" and node.left is _ZERO
-    return node.right if isinstance(node, Operation) and is_negation else None
+    if isinstance(node, Operation) and node.operator == "-" and node.left is _ZERO:
+        return node.right
+    return None

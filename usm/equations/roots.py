@@ -6,6 +6,7 @@ depend on the machine.
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -25,15 +26,16 @@ _NOISE = Fraction(1, 10**9)  # of an irrational root, which is rounded to a floa
 Polynomial = Any  # SymPy's `PolyElement`. It is imported late, since that takes half a second.
 
 
+@lru_cache(maxsize=16)  # a labeled system is solved again once its key says what is asked for
 def real_solutions(
-    equations: Sequence[Operation], names: Sequence[str]
+    equations: tuple[Operation, ...], names: tuple[str, ...]
 ) -> list[tuple[Fraction, ...]]:
     """Return a value for each unknown, for each solution. Some may make a denominator zero."""
     from sympy import QQ
     from sympy.polys.groebnertools import groebner
     from sympy.polys.rings import PolyRing
 
-    ring = PolyRing(tuple(names), QQ)
+    ring = PolyRing(names, QQ)
     unknowns = dict(zip(names, ring.gens, strict=True))
     polynomials = []
     for equation in equations:

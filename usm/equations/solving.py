@@ -71,8 +71,8 @@ def _solved(system: Expression) -> Solved:
     if not 0 < len(names) <= len(UNKNOWNS) or len(equations) > 2 * len(UNKNOWNS):
         raise EquationError(f"a system must have 1 to {len(UNKNOWNS)} unknowns, and few equations")
     answers, oddness = {}, {}
-    for solution in real_solutions(equations, names):
-        values = dict(zip(map(Unknown, names), map(Number, solution), strict=True))
+    for solution in real_solutions(tuple(equations), names):
+        values = dict(zip(names, map(Number, solution), strict=True))
         steps: list[Step] = []
         try:
             gaps = [

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from usm.errors import EquationError
 
@@ -52,6 +52,7 @@ class Operation:
 
 
 Expression = Number | Slot | Unknown | Operation
+Leaf = TypeVar("Leaf", Number, Slot, Unknown)
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
@@ -64,19 +65,28 @@ def walk(expression: Expression) -> Iterator[Expression]:
             pending += (node.right, node.left)
 
 
+def leaves(expression: Expression, kind: type[Leaf]) -> list[Leaf]:
+    return [node for node in walk(expression) if isinstance(node, kind)]
+
+
+def map_leaves(
+    expression: Expression, kind: type[Leaf], change: Callable[[Leaf], Expression]
+) -> Expression:
+    """Put `change(leaf)` in place of each leaf of this kind."""
+    if isinstance(expression, Operation):
+        left = map_leaves(expression.left, kind, change)
+        return Operation(expression.operator, left, map_leaves(expression.right, kind, change))
+    return change(expression) if isinstance(expression, kind) else expression
+
+
 def fill(expression: Expression, quantities: Sequence[Fraction]) -> Expression:
     """Put the real numbers in place of the slots."""
-    if isinstance(expression, Operation):
-        left, right = fill(expression.left, quantities), fill(expression.right, quantities)
-        return Operation(expression.operator, left, right)
-    return Number(evaluate(expression, quantities)) if isinstance(expression, Slot) else expression
+    return map_leaves(expression, Slot, lambda slot: Number(evaluate(slot, quantities)))
 
 
-def substitute(expression: Expression, changes: Mapping[Unknown, Expression]) -> Expression:
-    if isinstance(expression, Operation):
-        left, right = substitute(expression.left, changes), substitute(expression.right, changes)
-        return Operation(expression.operator, left, right)
-    return changes.get(expression, expression) if isinstance(expression, Unknown) else expression
+def substitute(expression: Expression, values: Mapping[str, Expression]) -> Expression:
+    """Replace every unknown by the value of its name."""
+    return map_leaves(expression, Unknown, lambda unknown: values[unknown.name])
 
 
 def unknowns_in(expression: Expression) -> set[str]:

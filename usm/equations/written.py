@@ -20,6 +20,7 @@ from usm.equations.tree import (
     Unknown,
     chain_of,
     evaluate,
+    leaves,
     unknowns_in,
     walk,
 )
@@ -42,12 +43,14 @@ class WrittenEquation:
     """`expression` may hold slots, where the equation said `number0`.
 
     `result` is the value that was appended to it, as in `8+5=13`. `remainder` is the 2 of
-    `50/8=6 r2`, where the expression's value is not what was asked for.
+    `50/8=6 r2`, where the expression's value is not what was asked for. `steps` are the lines
+    that it was joined from, if it had several.
     """
 
     expression: Expression
     result: Fraction | None = None
     remainder: int | None = None
+    steps: tuple[str, ...] = ()
 
     def readings(self) -> list["WrittenEquation"]:
         """Return the equation or, for a division with a remainder, each thing that it may mean."""
@@ -102,7 +105,7 @@ def _parse(text: str, has_times: bool) -> WrittenEquation:
     statements = parse(lexemes)
     names = {text for kind, text in lexemes if kind == "name" and not PLACEHOLDER.match(text)}
     if names:
-        return _as_system(statements, names)
+        return _with_unknowns(statements, names)
     if len(statements) == 1:
         return _from_equal_sides(statements[0])
     parts = [_from_equal_sides(sides).expression for sides in statements]
@@ -144,7 +147,7 @@ def _as_prefix(text: str) -> Expression | None:
         return None
 
 
-def _as_system(statements: list[list[Expression]], names: set[str]) -> WrittenEquation:
+def _with_unknowns(statements: list[list[Expression]], names: set[str]) -> WrittenEquation:
     if any(len(name) > 1 for name in names) and len(names) > len(statements):
         words = ", ".join(sorted(names)[:4])
         raise EquationError(f"it has words ({words}) that are neither units nor unknowns")
@@ -181,7 +184,7 @@ def _from_equal_sides(sides: list[Expression]) -> WrittenEquation:
     """Read `8+5`, `8+5=13`, `13=8+5` and worked chains such as `2*(3+4)=2*7=14`."""
     if len(sides) == 1:
         return WrittenEquation(sides[0])
-    if any(isinstance(node, Slot) for side in sides for node in walk(side)):
+    if any(leaves(side, Slot) for side in sides):
         raise EquationError("it has placeholders and a second side; give one expression")
     expression = max(sides, key=lambda side: sum(1 for _ in walk(side)))
     for side in sides:

@@ -37,11 +37,11 @@ class Label(NamedTuple):
         return Example(self.problem, max(self.candidates, key=lambda pair: pair[1])[0])
 
     def writable_by(self, spec: SolverSpec) -> "Label":
-        candidates = [
-            (spec.wording_of(Example(self.problem, equation)), weight)
-            for equation, weight in self.candidates
-            if not spec.obstacle(Example(self.problem, equation))
-        ]
+        candidates = []
+        for equation, weight in self.candidates:
+            worded = spec.wording_of(Example(self.problem, equation))
+            if not spec.obstacle(Example(self.problem, worded)):
+                candidates.append((worded, weight))
         return self._replace(candidates=candidates)
 
 

@@ -6,7 +6,7 @@ A rule passes over any problem that it cannot safely change.
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from itertools import chain, cycle, islice, pairwise
 
@@ -52,9 +52,11 @@ def variants(
     found: list[Example] = []
     for example in examples if count else ():
         generator = random.Random(derive_seed(seed, example.problem.text))
-        turns = islice(cycle(generator.sample(list(kinds), len(kinds))), _TRIES * count)
-        made = filter(None, (KINDS[kind](example, generator) for kind in turns))
-        found += islice(_new(made, example), count)
+        by_text = {example.problem.text: example}
+        for kind in islice(cycle(generator.sample(list(kinds), len(kinds))), _TRIES * count):
+            if len(by_text) <= count and (variant := KINDS[kind](example, generator)):
+                by_text.setdefault(variant.problem.text, variant)
+        found += list(by_text.values())[1:]
     return found
 
 
@@ -190,11 +192,3 @@ def _sentences(example: Example) -> list[str]:
 def _same_equation(example: Example, sentences: list[str], *added: Fraction) -> Example | None:
     language, values = example.problem.language, example.problem.values
     return _retold(sentences, language, [*values, *added], fill(example.equation, values))
-
-
-def _new(made: Iterator[Example], original: Example) -> Iterator[Example]:
-    seen = {original.problem.text}
-    for variant in made:
-        if variant.problem.text not in seen:
-            seen.add(variant.problem.text)
-            yield variant

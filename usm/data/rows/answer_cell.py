@@ -1,15 +1,17 @@
-"""Gives a parsed answer cell its value, on the scale that the problem asks for."""
+"""Reads an answer cell that is one number, on the scale that the problem asks for."""
 
 from __future__ import annotations
 
 import re
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING
 
 from usm.data.rows.answer_grammar import CLOCK, NOT_ONE_NUMBER, RANGE, UNSURE, parse_cell
 from usm.data.text.asked import asks_for_ratio
 from usm.data.text.english_numbers import DENOMINATORS, SCALES
 from usm.data.text.problem import Problem
+from usm.equations.answer import Answer, StatedAnswer, same_answer
+from usm.equations.numerals import rounding_tolerance
 from usm.equations.tree import evaluate
 from usm.equations.units import factor_to_asked_unit
 from usm.equations.written import parse_equation
@@ -28,72 +30,77 @@ _ASKED_SCALE = re.compile(
 )
 _ASKS_HOW_COLD = re.compile(r"how (?:many degrees|far) below|零下 ?(?:多少|几)")
 _CLOCK_TIME = re.compile(r"[0-9]{1,2}[:：][0-5][0-9]")
+_EXACT = Fraction(0)
 
 
-class Reading(NamedTuple):
-    """`digits` is the number as it is written, if the value is that number and nothing more."""
+def read_number(text: str, expected: Answer | None, problem: Problem | None) -> StatedAnswer:
+    """The value keeps its own scale and unit where that gives `expected`."""
+    cell = _Cell(text, problem)
+    if expected is not None and same_answer(expected, cell.value, cell.tolerance):
+        return StatedAnswer(cell.value, cell.tolerance)
+    return cell.as_asked()
 
-    value: Fraction
-    digits: str = ""
 
-
-class AnswerCell:
-    """A cell that parsed whole. `notes` should restate its value: the 91 ÷ 7 of `13 (91 ÷ 7)`."""
+class _Cell:
+    """A cell that parsed whole. `value` is as it is written, and may be off by `tolerance`."""
 
     def __init__(self, text: str, problem: Problem | None) -> None:
         self._text, self._problem = text, problem
-        self._question = problem.text.lower() if problem else ""
         tree, self._numbers = parse_cell(text, problem)
-        lead, self._value, unit = cast("list[ParseTree]", tree.children)
-        self._unit = [token for token in unit.children if isinstance(token, str)]
+        lead, value, unit = tree.children
+        self._written = self._source(value)
+        self._unit: list[Token] = [token for token in unit.children if isinstance(token, str)]
+        self._marks = {token.type: token.value for token in self._unit}
         before = [token.type for token in _tokens(lead) if token.type != "STOP"]
         if before and before[-1] not in ("LINK", "EQUALS", "COLON"):
             raise DataError(UNSURE)  # "see page 12"
-        if before and before[-1] == "LINK" and re.match("[-–] ", self._source(self._value)):
+        if before and before[-1] == "LINK" and re.match("[-–] ", self._written):
             raise DataError("its dash may be a minus sign; give the number alone")
         restated = [
-            child
+            number
             for note in unit.find_data("note")
             if not {"PRECISION", "MARKS"} & {token.type for token in _tokens(note)}
             for child in note.children
             if not isinstance(child, str)
+            for number in self._stated_by(child)
         ]
-        self.notes: list[Reading] = []
-        for restatement in restated:
-            self.notes.append(self._evaluate(restatement))
-        value, digits = self._evaluate(self._value)
-        if self._has("SCALE"):
-            value, digits = value * _SCALES[self._scale_word()], ""
-        self.as_written = Reading(-abs(value) if self._has("BELOW_ZERO") else value, digits)
+        (self.value, self.tolerance), *sums = self._stated_by(value)
+        scales = _SCALE.findall(f"{self._written} {self._marks.get('SCALE', '')}".lower())
+        self._scale = scales[-1] if scales else ""
+        if "SCALE" in self._marks:
+            self.value, self.tolerance = self.value * _SCALES[self._scale], _EXACT
+        if "BELOW_ZERO" in self._marks:
+            self.value = -abs(self.value)
+        for number, tolerance in restated + sums:  # such as the 91 ÷ 7 of `13 (91 ÷ 7)`
+            if not same_answer(number, self.value, max(tolerance, self.tolerance)):
+                raise DataError("it has two numbers that differ; give the answer alone")
 
-    def as_asked(self) -> Reading:
+    def as_asked(self) -> StatedAnswer:
         """`5 dozen` is 5 if the question is how many dozen, and `50 cents` may be 0.5 dollars."""
-        value, digits = self.as_written
-        source = self._source(self._value)
-        if (self._has("BELOW_ZERO") or "零下" in source) and _ASKS_HOW_COLD.search(self._question):
-            return Reading(-value, digits)
-        if word := self._scale_word():
+        question = self._problem.text.lower() if self._problem else ""
+        is_cold = "BELOW_ZERO" in self._marks or "零下" in self._written
+        if is_cold and _ASKS_HOW_COLD.search(question):
+            return StatedAnswer(-self.value, self.tolerance)
+        if self._scale:
             asked = _asked_scale(self._problem) if self._problem else None
-            if (
-                word == "quarter"
-                and self._has("SCALE")
-                and not (asked or "fraction" in self._question)
-            ):
+            is_quarters = self._scale == "quarter" and "SCALE" in self._marks
+            if is_quarters and not (asked or "fraction" in question):
                 raise DataError("its quarters may be coins or fourths; give the number alone")
-            count = _SCALE.sub("", source.lower()) if asked == _SCALES[word] else ""
-            return Reading(value / (asked or 1), count)
-        words = [self._source(token) for token in self._unit if token.type != "STOP"]
-        factor = factor_to_asked_unit("$" if "$" in source else "".join(words), self._question)
-        return Reading(value * factor, digits if factor == 1 else "")
+            count = _SCALE.sub("", self._written.lower()) if asked == _SCALES[self._scale] else ""
+            return StatedAnswer(self.value / (asked or 1), rounding_tolerance(count))
+        unit = "".join(token.value for token in self._unit if token.type != "STOP")
+        factor = factor_to_asked_unit("$" if "$" in self._written else unit, question)
+        return StatedAnswer(self.value * factor, self.tolerance if factor == 1 else _EXACT)
 
-    def _evaluate(self, value: ParseTree) -> Reading:
+    def _stated_by(self, value: ParseTree) -> list[tuple[Fraction, Fraction]]:
+        """Return a value with its tolerance, and then that of any sum which is said to give it."""
         tokens, source = _tokens(value), self._source(value)
         kinds = [token.type for token in tokens if token.type != "CURRENCY"]
-        numbers = [self._numbers[_span(token)[0]] for token in tokens if token.type == "NUMBER"]
+        numbers = [self._numbers[token.start_pos] for token in tokens if token.type == "NUMBER"]
         if kinds == ["NUMBER"]:
-            return Reading(numbers[0], source)
+            return [(numbers[0], rounding_tolerance(source))]
         if kinds == ["MINUS", "NUMBER"] and numbers[0] >= 0:
-            return Reading(-numbers[0], source)
+            return [(-numbers[0], rounding_tolerance(source))]
         if kinds == ["NUMBER", "MINUS", "NUMBER"] and numbers[0] < numbers[1]:
             raise DataError(RANGE)
         if kinds.count("COLON") > 1 + kinds.count("EQUALS"):
@@ -105,28 +112,21 @@ class AnswerCell:
         if len(numbers) == 1 and worked > 0 and "/" not in source:
             raise DataError("its brackets may make it negative; give the number alone")
         if equation.result is None:
-            return Reading(worked)
-        self.notes.append(Reading(worked))
-        return Reading(equation.result, re.split("[=≈]", source)[-1])
+            return [(worked, _EXACT)]
+        return [
+            (equation.result, rounding_tolerance(re.split("[=≈]", source)[-1])),
+            (worked, _EXACT),
+        ]
 
     def _in_digits(self, token: Token) -> str:
         """Spell a token for the equation parser, which would take a word for an unknown."""
-        source = self._source(token)
-        if token.type == "NUMBER" and re.search(r"[^\W\d]", source):
-            return f"({self._numbers[_span(token)[0]]})"
-        return {"MINUS": "-", "CURRENCY": ""}.get(token.type, source)
+        if token.type == "NUMBER" and re.search(r"[^\W\d]", token.value):
+            return f"({self._numbers[token.start_pos]})"
+        return {"MINUS": "-", "CURRENCY": ""}.get(token.type, str(token.value))
 
-    def _scale_word(self) -> str:
-        words = [self._source(token) for token in self._unit if token.type == "SCALE"]
-        found = _SCALE.findall(" ".join([self._source(self._value), *words]).lower())
-        return found[-1] if found else ""
-
-    def _has(self, kind: str) -> bool:
-        return any(token.type == kind for token in self._unit)
-
-    def _source(self, node: ParseTree | Token) -> str:
-        tokens = [node] if isinstance(node, str) else _tokens(node)
-        return self._text[_span(tokens[0])[0] : _span(tokens[-1])[1]]
+    def _source(self, tree: ParseTree) -> str:
+        tokens = _tokens(tree)
+        return self._text[tokens[0].start_pos : tokens[-1].end_pos]
 
 
 def _asked_scale(problem: Problem) -> Fraction | None:
@@ -141,7 +141,3 @@ def _asked_scale(problem: Problem) -> Fraction | None:
 
 def _tokens(tree: ParseTree) -> list[Token]:
     return list(tree.scan_values(lambda _: True))
-
-
-def _span(token: Token) -> tuple[int, int]:
-    return token.start_pos or 0, token.end_pos or 0

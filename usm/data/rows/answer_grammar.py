@@ -1,21 +1,16 @@
 """The grammar of an answer cell. A character that no rule accounts for makes the cell no label."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from usm.data.text.problem import Problem
 from usm.data.text.quantities import find_quantities
 from usm.data.text.quantity import Quantity
 from usm.errors import DataError
-
-if TYPE_CHECKING:
-    from lark import Lark, ParseTree
 
 RANGE = "it is a bound, a range or a choice, not one number"
 CLOCK = "it may be a time of day or a duration; add a.m. or p.m., or give a duration's unit"
@@ -88,8 +83,11 @@ _BRACKETED_FRACTION = re.compile(r"(?<![0-9.])([0-9]+[ 又]?)?\(([0-9]+)/([0-9]+
 
 def parse_cell(
     text: str, problem: Problem | None, start: Literal["cell", "compound"] = "cell"
-) -> tuple[ParseTree, dict[int, Fraction]]:
-    """Return the cell's tree, and the value of each of its numbers by where that starts."""
+) -> tuple[Any, dict[int | None, Fraction]]:
+    """Return lark's tree of the cell, and the value of each number by where that starts.
+
+    A token's `value` is its own part of the text.
+    """
     from lark import UnexpectedInput
 
     visible = _HIDDEN.sub(lambda sign: "|" * len(sign[0]), text)
@@ -104,6 +102,7 @@ def parse_cell(
     try:
         parser = _parser().parse_interactive("".join(masked), start=start)
         for token in parser.iter_parse():
+            token.value = text[token.start_pos : token.end_pos]
             if start == "cell" and token.type in _REFUSALS:
                 raise DataError(_REFUSALS[token.type])
         return parser.feed_eof(), {number.start: number.value for number in numbers}
@@ -130,7 +129,7 @@ def _echoes(text: str, numbers: Sequence[Quantity], problem: Problem) -> list[Qu
 
 
 @cache
-def _parser() -> Lark:
+def _parser() -> Any:
     from lark import Lark
 
     # The basic lexer keeps a word such as "or" reserved wherever it stands.

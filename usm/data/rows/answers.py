@@ -3,16 +3,15 @@
 import re
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple
 
-from usm.data.rows.answer_cell import AnswerCell, Reading
-from usm.data.rows.compound_cell import CompoundReading, read_compound
+from usm.data.rows.answer_cell import read_number
+from usm.data.rows.compound_cell import read_compound
 from usm.data.text.decimal_marks import SETTING
 from usm.data.text.decorations.options import AnswerOption, AnswerOptions
 from usm.data.text.decorations.removal import tidy
 from usm.data.text.problem import Problem
-from usm.equations.answer import Answer, Compound, as_number, kind_of, same_answer, values_of
-from usm.equations.numerals import in_ascii
+from usm.equations.answer import Answer, Compound, StatedAnswer, as_number, kind_of, same_answer
+from usm.equations.numerals import in_ascii, rounding_tolerance
 from usm.errors import DataError
 
 MAX_CHARACTERS = 500
@@ -26,35 +25,18 @@ _MAY_BE_COMPOUND = re.compile(r"[0-9]\.?[^0-9.][^0-9]*[0-9]|[ap]\.?m\b|o.clock|[
 _MONEY = r"(?:[$€£¥￥₹] ?)?"
 _AMOUNT = rf"{_MONEY}[0-9][0-9,.]*(?<![,.])(?: ?[%€])?"
 _ACCOUNTING = re.compile(rf"{_MONEY}\( ?({_AMOUNT}) ?\)|({_AMOUNT})-")
-_DECIMALS = re.compile(r"[^0-9]*[0-9,]*\.([0-9]*[1-9][0-9]*) ?(%?)[^0-9]*|[^0-9]*[0-9]+() ?(%)")
 
 
-class StatedAnswer(NamedTuple):
-    """`tolerance` is how far the value may have been rounded."""
-
-    value: Fraction | Compound
-    tolerance: Fraction
-
-
-def rounding_tolerance(written: str) -> Fraction:
-    """Return half a unit in the last place of `2.55` or `33%`, and 0 for `7` or `2/3`."""
-    match = _DECIMALS.fullmatch(written) if "." in written or "%" in written else None
-    if match is None or re.search("illion|thousand|[万亿]", written):
-        return Fraction(0)
-    places = len(match[1] or "") + (2 if match[2] or match[4] else 0)
-    return Fraction(1, 2 * 10**places)
-
-
-def option_value(option: AnswerOption, like: Answer | None = None) -> Fraction | Compound | None:
-    """`like` is an answer of the kind that the option should have: it tells a time from a ratio."""
+def value_of(written: str) -> Fraction | Compound | None:
+    """Return the value of an option or an answer that stands alone, if it has one."""
     try:
-        return parse_answer(option.text, like, commas_in_doubt=False)
+        return parse_answer(written, None, commas_in_doubt=False)
     except DataError:
         return None
 
 
 def are_all_read(options: AnswerOptions) -> bool:
-    return all(option_value(option) is not None for option in options)
+    return all(value_of(option.text) is not None for option in options)
 
 
 def matching_option(
@@ -111,7 +93,7 @@ def read_answer(
             "it is a long text with no final answer; end it with '#### ' and the number"
         )
     if not commas_in_doubt and _PLAIN.fullmatch(written):
-        return StatedAnswer(Fraction(written), rounding_tolerance(written))
+        return _read_wordless(written)
     written = in_ascii(tidy(written))
     if amount := _ACCOUNTING.fullmatch(written):
         number = None if expected is None else as_number(expected)
@@ -156,45 +138,11 @@ def _as_accountants_mean(
 
 @lru_cache(maxsize=4096)
 def _read_wordless(text: str) -> StatedAnswer:
-    return (
-        _stated(Reading(Fraction(text), text))
-        if _PLAIN.fullmatch(text)
-        else _read(text, None, None)
-    )
+    if _PLAIN.fullmatch(text):
+        return StatedAnswer(Fraction(text), rounding_tolerance(text))
+    return _read(text, None, None)
 
 
 def _read(text: str, expected: Answer | None, problem: Problem | None) -> StatedAnswer:
-    if compound := _MAY_BE_COMPOUND.search(text) and read_compound(text, expected, problem):
-        tolerances = list(map(rounding_tolerance, compound.digits))
-        if compound.may_be_one and (place := _most_exact(compound, tolerances)) is not None:
-            return StatedAnswer(values_of(compound.answer)[place], tolerances[place])
-        if compound.is_called_for:
-            return StatedAnswer(compound.answer, max(tolerances, default=Fraction(0)))
-    return _read_number(text, expected, problem)
-
-
-def _most_exact(listed: CompoundReading, tolerances: list[Fraction]) -> int | None:
-    """Return a number's place, if the others only spell it otherwise: `1/3; 0.33`, `30%; 30`."""
-    values, digits = values_of(listed.answer), listed.digits
-    best = min(range(len(values)), key=lambda place: ("%" not in digits[place], tolerances[place]))
-    key = Compound("percentage", (values[best],)) if "%" in digits[best] else values[best]
-    tolerance = min(max(tolerances), Fraction(1, 200))  # 0.1 beside 1/15 is another number
-    are_same = (
-        same_answer(value, key) or abs(value - values[best]) <= tolerance for value in values
-    )
-    return best if all(are_same) else None
-
-
-def _read_number(text: str, expected: Answer | None, problem: Problem | None) -> StatedAnswer:
-    """The value keeps its own scale and unit where the equation gives it so."""
-    cell = AnswerCell(text, problem)
-    answer = _stated(cell.as_written)
-    for note in map(_stated, cell.notes):
-        if not same_answer(note.value, answer.value, max(note.tolerance, answer.tolerance)):
-            raise DataError("it has two numbers that differ; give the answer alone")
-    is_confirmed = expected is not None and same_answer(expected, *answer)
-    return answer if is_confirmed else _stated(cell.as_asked())
-
-
-def _stated(reading: Reading) -> StatedAnswer:
-    return StatedAnswer(reading.value, rounding_tolerance(reading.digits))
+    compound = _MAY_BE_COMPOUND.search(text) and read_compound(text, expected, problem)
+    return compound or read_number(text, expected, problem)

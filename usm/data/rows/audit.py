@@ -14,7 +14,7 @@ from usm.data.rows.rejections import by_cause, cause_of
 from usm.data.rows.row import Row
 from usm.equations.notation import to_text
 from usm.equations.numerals import format_number
-from usm.equations.tree import Number, fill, walk
+from usm.equations.tree import Number, fill, leaves
 
 Audit = dict[str, Any]
 
@@ -43,9 +43,8 @@ class Tally:
             answered = "unlabeled" if row.answer is None else "answer_only"
             self.counts["labeled" if row.equation else answered] += 1
             self.counts["rounded"] += row.is_rounded
-            for node in walk(row.equation) if row.equation else ():
-                if isinstance(node, Number):
-                    self.constants[format_number(node.value)] += 1
+            for constant in leaves(row.equation, Number) if row.equation else ():
+                self.constants[format_number(constant.value)] += 1
         for name, reason in zip(_LISTS, (row.reason, row.warning, _disagreement(row)), strict=True):
             if reason:
                 where = {"file": self.source, "row": row.record.number, "place": row.place}

@@ -9,17 +9,13 @@ from usm.data.files.columns import Layout
 from usm.data.files.formats.quizzes import NO_SINGLE_ANSWER
 from usm.data.files.formats.records import RawRow
 from usm.data.rows.answer_text import ANSWER_TEXT
-from usm.data.rows.answers import matching_option, option_value
-from usm.data.rows.labels import Conventions, LabelReader
-from usm.data.rows.option_cells import read_options
-from usm.data.rows.option_keys import SMALL_KEY, keyed_option
-from usm.data.rows.placeholders import Placeholders
+from usm.data.rows.answers import matching_option, value_of
+from usm.data.rows.labels import Conventions, read_labels
+from usm.data.rows.option_cells import SMALL_KEY, keyed_option, read_options
+from usm.data.rows.placeholders import NO_PLACEHOLDERS, has_placeholders, with_numbers
 from usm.data.rows.row import Row
 from usm.data.text.decimal_marks import EITHER_WAY, SETTING
-from usm.data.text.decorations.options import (
-    AnswerOption,
-    may_have_options,
-)
+from usm.data.text.decorations.options import AnswerOption, may_have_options
 from usm.data.text.decorations.removal import undecorated
 from usm.data.text.problem import MAX_CHARACTERS, Problem
 from usm.data.text.reading_options import ReadingOptions
@@ -45,7 +41,9 @@ def has_options(record: RawRow, layout: Layout, reading: ReadingOptions) -> bool
 def read_row(
     record: RawRow, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
 ) -> Row:
-    row = _read(record, layout, place, reading, conventions)
+    row = Row(record, id_of(record, layout, place), text_of(record, layout), reason=record.fault)
+    if not record.fault:
+        _read_cells(row, layout, reading, conventions)
     if record.tolerance and row.answer is not None and (key := as_number(row.answer)) is not None:
         row.answer = Compound("within", (key, record.tolerance))
     is_question = record.question is not None and (row.reason is None or record.fault)
@@ -61,34 +59,31 @@ def _why_skipped(row: Row) -> str | None:
     if row.answer is None:
         return "its answer is not a number"
     for option in (AnswerOption("", text) for text in row.record.other_answers):
-        value = option_value(option)
+        value = value_of(option.text)
         if value is not None and not (row.accepts(value) or matching_option((option,), row.answer)):
             return NO_SINGLE_ANSWER
     return None
 
 
-def _read(
-    record: RawRow, layout: Layout, place: int, reading: ReadingOptions, conventions: Conventions
-) -> Row:
+def _read_cells(
+    row: Row, layout: Layout, reading: ReadingOptions, conventions: Conventions
+) -> None:
     def cell(column: str | None) -> Any:
-        return record.fields[column] if column else None
+        return row.record.fields[column] if column else None
 
-    row = Row(record, id_of(record, layout, place), reason=record.fault)
-    row.text = text_of(record, layout)
-    if row.reason:
-        return row
-    placeholders, answer, has_dates = None, cell(layout.answer), False
+    mark = conventions.decimal
+    placeholders, answer, has_dates = NO_PLACEHOLDERS, cell(layout.answer), False
     if layout.answer and not cell_text(answer):
-        answer = record.fields.get(ANSWER_TEXT, answer)
+        answer = row.record.fields.get(ANSWER_TEXT, answer)
     try:
         if isinstance(cell(layout.text), list | dict | bool):
             raise DataError("the text is not a string")
-        placeholders = Placeholders(row.text, cell(layout.numbers), conventions.decimal)
-        # Numbers that were put in for placeholders have decimal points already.
-        mark = conventions.decimal if placeholders.text == row.text else None
+        if has_placeholders(text := row.text):
+            text, placeholders = with_numbers(text, cell(layout.numbers), mark)
+            mark = None  # those numbers have decimal points already
         if mark != reading.decimal_mark:
             reading = replace(reading, decimal_mark=mark)
-        problem = Problem.from_text(placeholders.text, row.id, reading)
+        problem = Problem.from_text(text, row.id, reading)
         if layout.options or layout.option_columns:
             listed = cell(layout.options) or list(map(cell, layout.option_columns))
             options, marked = read_options(listed, conventions.decimal)
@@ -99,10 +94,10 @@ def _read(
         row.problem, row.text = problem, problem.text
         if unread := unread_number(problem):
             row.warn(unread)
+        if conventions.in_doubt and (either := EITHER_WAY.search(row.text)):
+            row.warn(f"{either[0]!r} was read with a decimal point; if it has none, set {SETTING}")
     except DataError as error:
         row.reason = str(error)
-    if conventions.in_doubt and row.problem and (either := EITHER_WAY.search(row.text)):
-        row.warn(f"{either[0]!r} was read with a decimal point; if it has none, set {SETTING}")
     key, chosen = cell_text(answer), None
     try:
         if has_dates and re.match(r"(?i)\W*(?:[a-h]\b|[0-9](?:\.0)?\W*$|option|choice)", key):
@@ -114,9 +109,8 @@ def _read(
     except DataError as error:
         row.pass_over_answer(repr(key), error)
         answer = None
-    reader = LabelReader(row, placeholders, conventions, chosen)
-    reader.read(cell(layout.equation), answer, cell(layout.solution))
-    return row
+    equation, solution = cell(layout.equation), cell(layout.solution)
+    read_labels(row, conventions, equation, answer, solution, placeholders, chosen)
 
 
 def text_of(record: RawRow, layout: Layout) -> str:

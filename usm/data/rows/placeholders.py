@@ -1,9 +1,9 @@
 """The layout whose text says `number0` and whose `Numbers` column gives the values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from usm.data.files.cells import cell_text
 from usm.data.text.decimal_marks import with_points
@@ -12,48 +12,51 @@ from usm.data.text.problem import MAX_CHARACTERS
 from usm.data.text.quantity import Quantity
 from usm.data.text.reading_options import DecimalMark
 from usm.equations.numerals import DECIMAL, decimal_value, format_number
-from usm.equations.tree import Expression, Number, Operation, Slot, Unknown, evaluate
+from usm.equations.tree import Expression, Number, Slot, evaluate, map_leaves
 from usm.errors import DataError
 
 _PLACEHOLDER = re.compile(r"\bnumber([0-9]{1,3})\b")
 
 
-class Placeholders:
-    """`text` is the problem as a person would have written it, with the numbers put back."""
+class Placeholders(NamedTuple):
+    """What `number0` and the others stand for, and where each first stands in the text."""
 
-    def __init__(self, text: str, numbers: Any, mark: DecimalMark | None = None) -> None:
-        self.text = text
-        self._values: list[Fraction] = []
-        self._offsets: dict[int, int] = {}
-        if len(text) <= MAX_CHARACTERS and _PLACEHOLDER.search(text):
-            numbers = with_points(numbers, mark) if isinstance(numbers, str) else numbers
-            self._values = _parse_numbers(numbers)
-            self._put_back(with_points(tidy(text), mark))
-
-    def _put_back(self, text: str) -> None:
-        self.text, *rest = _PLACEHOLDER.split(text)
-        for index, following in zip(map(int, rest[::2]), rest[1::2], strict=True):
-            if index >= len(self._values):
-                raise DataError(
-                    f"the text has number{index}, and a Numbers column does not give it"
-                )
-            if re.search("[0-9] $", self.text):
-                self.text += ", "  # or "3 500" could be read as one number
-            self._offsets.setdefault(index, len(self.text))
-            self.text += format_number(self._values[index]) + following
+    values: Sequence[Fraction] = ()
+    offsets: Mapping[int, int] = {}
 
     def resolve(self, equation: Expression, quantities: Sequence[Quantity]) -> Expression:
         """Point each placeholder at the quantity in its place, which tells equal values apart."""
-        if isinstance(equation, Number | Unknown):
-            return equation
-        if isinstance(equation, Operation):
-            left = self.resolve(equation.left, quantities)
-            return Operation(equation.operator, left, self.resolve(equation.right, quantities))
-        value = evaluate(equation, self._values or [quantity.value for quantity in quantities])
-        for index, quantity in enumerate(quantities):
-            if quantity.start == self._offsets.get(equation.index) and quantity.value == value:
-                return Slot(index)
-        return Number(value)
+
+        def resolved(slot: Slot) -> Expression:
+            value = evaluate(slot, self.values or [quantity.value for quantity in quantities])
+            for index, quantity in enumerate(quantities):
+                if quantity.start == self.offsets.get(slot.index) and quantity.value == value:
+                    return Slot(index)
+            return Number(value)
+
+        return map_leaves(equation, Slot, resolved)
+
+
+NO_PLACEHOLDERS = Placeholders()
+
+
+def has_placeholders(text: str) -> bool:
+    return len(text) <= MAX_CHARACTERS and bool(_PLACEHOLDER.search(text))
+
+
+def with_numbers(text: str, cell: Any, mark: DecimalMark | None) -> tuple[str, Placeholders]:
+    """Return the problem as a person would have written it, with the numbers put back."""
+    values = _parse_numbers(with_points(cell, mark) if isinstance(cell, str) else cell)
+    offsets: dict[int, int] = {}
+    text, *rest = _PLACEHOLDER.split(with_points(tidy(text), mark))
+    for index, following in zip(map(int, rest[::2]), rest[1::2], strict=True):
+        if index >= len(values):
+            raise DataError(f"the text has number{index}, and a Numbers column does not give it")
+        if re.search("[0-9] $", text):
+            text += ", "  # or "3 500" could be read as one number
+        offsets.setdefault(index, len(text))
+        text += format_number(values[index]) + following
+    return text, Placeholders(values, offsets)
 
 
 def _parse_numbers(cell: Any) -> list[Fraction]:

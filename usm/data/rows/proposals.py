@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from usm.data.files.cells import cell_text
 from usm.data.files.columns import Layout
 from usm.data.rows.dataset import Dataset
-from usm.data.rows.labels import Conventions, LabelReader
-from usm.data.rows.placeholders import Placeholders
+from usm.data.rows.labels import Conventions, read_labels
 from usm.data.rows.row import Row
 from usm.equations.answer import Compound, as_asked, same_answer
 from usm.equations.tree import Expression, Operation
@@ -60,20 +58,18 @@ def take_proposals(row: Row, dataset: Dataset) -> list[Proposal]:
     """
     if row.problem is None:
         return []
-    cells = _several(row.record.fields, dataset.columns.layout(row.record.fields))
+    cells = _proposed_cells(row.record.fields, dataset.columns.layout(row.record.fields))
     if len(cells) > MOST_PROPOSALS:
         row.reason = f"it is over the limit of {MOST_PROPOSALS} proposals"
         return []
     if not cells:
         return [_proposal(row)] if row.answer is not None and not row.reason else []
-    blank = Row(row.record, row.id, row.text, row.problem)
     conventions, read = Conventions(dataset.decimal_mark(row)), {}
-    for cell, is_answer in cells:
-        if (key := (cell_text(cell), is_answer)) not in read:
-            read[key] = replace(blank)
-            reader = LabelReader(read[key], Placeholders(row.text, None), conventions)
-            reader.read(None if is_answer else cell, cell if is_answer else None, None)
-    rows = [read[cell_text(cell), is_answer] for cell, is_answer in cells]
+    for cell, role in cells:
+        if (cell_text(cell), role) not in read:
+            read[cell_text(cell), role] = parsed = Row(row.record, row.id, row.text, row.problem)
+            read_labels(parsed, conventions, **{role: cell})
+    rows = [read[cell_text(cell), role] for cell, role in cells]
     usable = [parsed for parsed in rows if parsed.answer is not None and not parsed.reason]
     first = (usable or rows)[0]
     row.equation, row.value, row.answer = first.equation, first.value, first.answer
@@ -107,19 +103,19 @@ def _proposal(row: Row) -> Proposal:
     return Proposal(as_asked(answer), row.equation if isinstance(row.equation, Operation) else None)
 
 
-def _several(fields: dict[str, Any], layout: Layout) -> list[tuple[Any, bool]]:
-    """Return the cells with a row's proposals, and for each whether it is a bare answer."""
+def _proposed_cells(fields: dict[str, Any], layout: Layout) -> list[tuple[Any, str]]:
+    """Return the cells with a row's proposals, each with its role: `equation` or `answer`."""
     by_name = {name.strip().casefold(): cell for name, cell in fields.items()}
     if cell_text(listed := by_name.get(_ALL_IN_ONE)):
         items = listed if isinstance(listed, list) else re.split("[;；\n]", cell_text(listed))
-        return [(item, False) for item in items if cell_text(item)]
-    for column, is_answer in ((layout.equation, False), (layout.answer, True)):
+        return [(item, "equation") for item in items if cell_text(item)]
+    for column, role in ((layout.equation, "equation"), (layout.answer, "answer")):
         if column and isinstance(fields[column], list) and fields[column]:
-            return [(item, is_answer) for item in fields[column] if cell_text(item)]
+            return [(item, role) for item in fields[column] if cell_text(item)]
     numbered = [
-        (cell, kind[1] == "answer")
+        (cell, "answer" if kind[1] == "answer" else "equation")
         for name, cell in by_name.items()
         if (kind := _NUMBERED.fullmatch(name)) and cell_text(cell)
     ]
     # Numbered answers only repeat the numbered equations, if the row has those.
-    return [pair for pair in numbered if not pair[1]] or numbered
+    return [(cell, role) for cell, role in numbered if role == "equation"] or numbered

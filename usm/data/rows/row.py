@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from usm.data.files.formats.records import RawRow
-from usm.data.rows.answers import rounding_tolerance
 from usm.data.text.problem import Problem
 from usm.data.text.twins import TwinKeys, twin_keys
 from usm.equations.answer import Answer, Compound, same_answer, values_of
-from usm.equations.numerals import format_number
+from usm.equations.numerals import format_number, rounding_tolerance
 from usm.equations.tree import Expression
 from usm.errors import DataError
 
@@ -20,9 +19,9 @@ class Row:
 
     `equation` has slots, `value` is what it comes to, and `answer` is the stated answer or,
     failing that, `value`. `tolerance` is how far a stated answer may have been rounded.
-    A rejected row has a `reason`, and keeps whatever else was sound. `has_unusable_answer` says
-    that an answer was stated and is no number that could be read, such as a name. A skipped row
-    is a quiz's question of another kind.
+    A rejected row has a `reason`, and keeps whatever else was sound. `unusable_answer` quotes
+    a stated answer that is no number, such as a name. A skipped row is a quiz's question of another
+    kind.
     """
 
     record: RawRow
@@ -35,9 +34,8 @@ class Row:
     reason: str | None = None
     warning: str | None = None
     tolerance: Fraction = Fraction(0)
-    has_unusable_answer: bool = False
     is_skipped: bool = False
-    unusable_answer: str = ""  # in quotation marks
+    unusable_answer: str = ""
     _twin_keys: TwinKeys | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
@@ -51,7 +49,7 @@ class Row:
     def is_scored(self) -> bool:
         """Say whether accuracies count the row: it has a label of any kind, or was rejected."""
         is_rejected = self.reason is not None and not self.is_skipped
-        return self.answer is not None or self.has_unusable_answer or is_rejected
+        return self.answer is not None or bool(self.unusable_answer) or is_rejected
 
     @property
     def is_key(self) -> bool:
@@ -88,7 +86,7 @@ class Row:
         )
 
     def pass_over_answer(self, quoted: str, cause: object) -> None:
-        self.has_unusable_answer, self.unusable_answer = True, quoted
+        self.unusable_answer = quoted
         self.warn(f"the answer {quoted} was not used: {cause}")
 
     def warn(self, warning: str) -> None:

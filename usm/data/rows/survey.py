@@ -15,7 +15,7 @@ from usm.data.files.formats.records import RawRow, RawTable
 from usm.data.rows.answer_text import ANSWER_TEXT
 from usm.data.rows.from_record import has_options, id_of, read_row
 from usm.data.rows.labels import Conventions
-from usm.data.rows.option_keys import SMALL_KEY, settle_keys
+from usm.data.rows.option_cells import SMALL_KEY, settle_keys
 from usm.data.text.decimal_marks import MarkCounts
 from usm.data.text.decorations.options import AnswerOptions
 from usm.data.text.reading_options import ReadingOptions

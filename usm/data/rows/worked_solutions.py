@@ -6,15 +6,13 @@ from contextlib import suppress
 from fractions import Fraction
 
 from usm.data.rows.alignment import align
-from usm.data.rows.answers import option_value
-from usm.data.text.decorations.options import AnswerOption
+from usm.data.rows.answers import value_of
 from usm.data.text.decorations.removal import without_markup
 from usm.data.text.problem import Problem
 from usm.data.text.quantity import Quantity
-from usm.equations.answer import Answer
 from usm.equations.numerals import DECIMAL, decimal_value
 from usm.equations.steps import join_steps
-from usm.equations.tree import Expression, Number, Operation, Slot, walk
+from usm.equations.tree import Expression, Number, Operation, Slot, leaves, map_leaves
 from usm.equations.written import parse_equation
 from usm.errors import DataError, EquationError
 
@@ -154,14 +152,10 @@ def final_answer(solution: str) -> str | None:
         if not _WITHDRAWAL.search(solution, mark.end(), last.end())
         and not _PARTIAL.search(solution, max(0, mark.start() - 20), mark.start())
     ]
-    is_contested = len(standing) > 1 and len({*map(_marked_value, standing)} - {None}) > 1
-    if is_contested and last.re is not _HASHED:
+    values = (value_of(without_markup(mark[1].strip(' *"'))) for mark in standing)
+    if len(standing) > 1 and len({*values} - {None}) > 1 and last.re is not _HASHED:
         raise DataError(_TWO_ANSWERS)
     return last[1].strip(' *"\n').rstrip(".")
-
-
-def _marked_value(mark: re.Match[str]) -> Answer | None:
-    return option_value(AnswerOption("", without_markup(mark[1].strip(' *"'))))
 
 
 def _marked(solution: str) -> list[re.Match[str]]:
@@ -196,7 +190,8 @@ def join_sums(sums: Sequence[str], problem: Problem) -> Expression | None:
     joined = join_steps(steps, problem.values) if steps else None
     if not isinstance(joined, Operation):
         return None
-    return _unfolded(align(joined, problem.quantities), problem)
+    aligned = align(joined, problem.quantities)
+    return map_leaves(aligned, Number, lambda constant: _from_quantity(constant, problem))
 
 
 def uses_known_numbers(equation: Expression, problem: Problem, solution: str) -> bool:
@@ -204,11 +199,11 @@ def uses_known_numbers(equation: Expression, problem: Problem, solution: str) ->
 
     Any other was worked out in words or by algebra, and a solver could only learn it by heart.
     """
-    constants = {node.value for node in walk(equation) if isinstance(node, Number)}
+    constants = {constant.value for constant in leaves(equation, Number)}
     if constants:
         constants -= _numbers(DECIMAL, problem.text)  # ordinals and dates are no quantities
     results = _numbers(_RESULT, solution) if constants else set()
-    has_slots = any(isinstance(node, Slot) for node in walk(equation))
+    has_slots = bool(leaves(equation, Slot))
     # A step's result is no common knowledge, but for those that words like "double" imply.
     return has_slots and constants <= _COMMON_KNOWLEDGE - (results - {1, 2, 7, 60, 100})
 
@@ -217,17 +212,14 @@ def _numbers(pattern: str | re.Pattern[str], text: str) -> set[Fraction]:
     return {decimal_value(number) for number in re.findall(pattern, text) if len(number) < 30}
 
 
-def _unfolded(node: Expression, problem: Problem) -> Expression:
-    """Rewrite constants that come from a quantity: 0.8 from "20% off", 0.75 from "75 cents"."""
-    if isinstance(node, Operation):
-        left, right = _unfolded(node.left, problem), _unfolded(node.right, problem)
-        return Operation(node.operator, left, right)
-    for index, quantity in enumerate(problem.quantities if isinstance(node, Number) else ()):
-        if quantity.is_percent and node == Number(1 + quantity.value):
+def _from_quantity(constant: Number, problem: Problem) -> Expression:
+    """Rewrite a constant that comes from a quantity: 0.8 from "20% off", 0.75 from "75 cents"."""
+    for index, quantity in enumerate(problem.quantities):
+        if quantity.is_percent and constant.value == 1 + quantity.value:
             return Operation("+", Number(Fraction(1)), Slot(index))
-        if quantity.is_percent and node == Number(1 - quantity.value):
+        if quantity.is_percent and constant.value == 1 - quantity.value:
             return Operation("-", Number(Fraction(1)), Slot(index))
         is_in_cents = problem.text.startswith((" cent", "-cent"), quantity.end)
-        if is_in_cents and node == Number(quantity.value / 100):
+        if is_in_cents and constant.value == quantity.value / 100:
             return Operation("/", Slot(index), Number(Fraction(100)))
-    return node
+    return constant

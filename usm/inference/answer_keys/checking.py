@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from usm.data.files.formats.records import RawRow
-from usm.data.rows.labels import Conventions, LabelReader
-from usm.data.rows.placeholders import Placeholders
+from usm.data.rows.labels import Conventions, read_labels
 from usm.data.rows.row import Row
 from usm.data.text.problem import Problem
 from usm.data.text.reading_options import DecimalMark
@@ -78,8 +77,9 @@ def keyed_row(problem: Problem | str, key: Any, decimal_mark: DecimalMark | None
     if isinstance(problem, str):
         return Row(record, "", reason=problem)
     row = Row(record, "", problem.text, problem)
-    reader = LabelReader(row, Placeholders("", None, None), Conventions(decimal_mark))
-    reader.read(equation=None, answer=str(key) if isinstance(key, Fraction) else key, solution=None)
+    read_labels(
+        row, Conventions(decimal_mark), answer=str(key) if isinstance(key, Fraction) else key
+    )
     return row
 
 
