@@ -2,14 +2,13 @@
 
 python benchmarks/row_path.py
 
-It traces an inline run from its start to its first loss. A file sees the row if one of its
-functions takes or returns it, in any form, alone or within another object. It hands the row on if
-it is on the call stack when the row first appears in another class, or reaches the solver.
+It traces an inline run from its start to its first loss. A file counts if one of its functions
+takes or returns one of usm's classes with the row in it. A file that only sees bytes or a bare
+text does not.
 """
 
 import sys
 import tempfile
-import traceback
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -41,7 +40,7 @@ def holds_row(value, holders, depth=0):
 
 
 def trace(settings, out):
-    seeing, handing_on, holders, calls = {}, {}, {}, Counter()
+    files, holders, calls = {}, {}, Counter()
 
     def look(frame, event, returned):
         code = frame.f_code
@@ -50,12 +49,10 @@ def trace(settings, out):
         calls[code, event] += 1
         if calls[code, event] <= CALLS_LOOKED_AT and code.co_name != "<module>":
             arguments = [frame.f_locals.get(name) for name in code.co_varnames[: code.co_argcount]]
-            known = len(holders)
-            if holds_row([returned, *arguments], holders):
-                seeing[code.co_filename] = None
-            if len(holders) > known or code.co_name == "log_prob":
-                stack = [caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame)]
-                handing_on.update(dict.fromkeys(reversed(stack)))
+            holds_row([returned, *arguments], holding := {})
+            if holding:
+                holders.update(holding)
+                files[Path(code.co_filename).relative_to(ROOT)] = None
         if event == "return" and code.co_qualname == "Loss.forward":
             raise ReachedLossError
 
@@ -63,18 +60,18 @@ def trace(settings, out):
     try:
         usm.run(settings, out=out)
     except ReachedLossError:
-        return seeing, handing_on, holders
+        return files, holders
     raise SystemExit("The run reached no loss.")
 
 
-def show(title, paths):
-    files = [Path(path).relative_to(ROOT) for path in paths if path.startswith(str(ROOT))]
+def show(files, holders):
     by_package = defaultdict(list)
     for file in files:
         by_package["/".join(file.parts[: 2 if file.parts[0] == "data" else 1])].append(file.stem)
-    print(f"{len(files)} files {title}")
+    print(f"{len(files)} files")
     for package, names in by_package.items():
         print(f"  {package} ({len(names)}): {', '.join(names)}")
+    print(f"{len(holders)} classes: {', '.join(holders)}")
 
 
 def main():
@@ -85,10 +82,7 @@ def main():
             rows = [f"{name} has {n} figs and eats 2. How many are left?,{n}-2" for n in (7, 8, 9)]
             settings[f"data.{role}"] = file = Path(folder, f"{role}.csv")
             file.write_text("\n".join(["text,equation", *rows]))
-        seeing, handing_on, holders = trace(settings, Path(folder, "run"))
-    show("see the row", seeing)
-    show("hand it on", handing_on)
-    print(f"{len(holders)} classes hold it: {', '.join(holders)}")
+        show(*trace(settings, Path(folder, "run")))
 
 
 if __name__ == "__main__":

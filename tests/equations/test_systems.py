@@ -167,6 +167,40 @@ def test_a_key_means_the_unknown_that_it_equals_before_one_that_it_is_near():
         assert not row_of("x+y=0.085; y-x=0.005", key).warning
 
 
+@pytest.mark.parametrize(
+    ("equation", "text"),
+    {
+        "3e-1f=5; 2e+1f=10": "3, 4",
+        "2E+3=11; E+F=9": "4, 5",
+        "2e+3=3e": "3",
+        "e=4; 2e+3": "11",
+        "3e-1*40": "12",
+        "1e+2*x=300": "3",
+        "3e-1 x 40": "12",
+        "3e-1kg*40": "12",
+    }.items(),
+)
+def test_an_unknown_e_starts_no_power_of_ten(equation, text):
+    assert answer_text(row_of(equation).value) == text
+
+
+def test_an_e_before_another_unknown_is_one_too():
+    assert to_text(parse_equation("3e-1f=5").expression) == "3 * e - 1 * f = 5"
+
+
+@pytest.mark.parametrize("key", [[4, 4], "4; 4", "4, 4.0"])
+def test_a_key_with_two_equal_numbers_asks_for_both_unknowns(key):
+    row = row_of("x+y=8; x=y", key, text="Two equal piles have 8 pens. How big is a pile?")
+    assert to_text(row.equation) == "x + y = N1; x = y"
+    assert row.answer == several([Fraction(4)] * 2) and not row.disagrees
+
+
+def test_steps_that_end_in_a_remainder_need_the_key_and_are_no_list():
+    steps, text = "40+10=50; 50/8=6 r 2", "40 boys and 10 girls sit 8 to a bus. How many buses?"
+    assert to_text(row_of(steps, 7, text).equation) == "ceil((N0 + N1) / N2)"
+    assert "the quotient or the remainder" in row_of(steps, text=text).reason
+
+
 def test_a_bare_comma_parts_the_numbers_of_a_systems_key():
     assert row_of("x+y=400; x=3y", "100,300").answer.values == (100, 300)
 

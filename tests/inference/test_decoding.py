@@ -45,6 +45,11 @@ def test_beams_with_one_answer_add_up_and_only_a_prior_lets_that_decide():
     assert (agreed.equation, agreed.confidence) == ("3 + 8", pytest.approx(0.35))
 
 
+def test_several_numbers_add_up_in_any_order_but_not_with_other_repeats():
+    beams = {"; ; N0 N0 N1": 0.3, "; ; N0 N1 N1": 0.25, "; ; N1 N0 N0": 0.2}
+    assert solved(beams, Prior()).confidence == pytest.approx(0.5)
+
+
 def test_steps_work_the_equation_out_exactly():
     steps = solved({"* - N1 N0 / N0 N1": 1}, Prior()).steps
     assert steps == ["3 - 8 = -5", "8 / 3 = 8/3", "(-5) * (8/3) = -40/3"]

@@ -66,6 +66,10 @@ _SCALED = re.compile(
     r"(dozen\b|hundred\b|thousand\b|(?:m|b|tr)illion\b|[万萬亿億](?![0-9]))"
     rf"|(?<=[$€£])({DECIMAL})(k)\b"
 )
+# An e that stands alone or is worked with, or a "power of ten" with another unknown after it.
+_UNKNOWN_E = re.compile(
+    r"(?i)(?<![a-z_.])e(?:(?<![0-9]e)\b|\b(?![-+][0-9])|[-+][0-9.]+[a-fi-kn-rt-z]\b)"
+)
 _NO_PLAIN_NUMBER = re.compile(r"π|\\pi|(?<![A-Za-z_])(?:pi|squared|cubed)\b")
 
 
@@ -90,6 +94,11 @@ def spell_scales(written: str) -> str:
         return format_number(decimal_value(match[1] or match[3]) * _SCALES[match[2] or match[4]])
 
     return _SCALED.sub(in_digits, written)
+
+
+def with_unknown_e_apart(written: str) -> str:
+    """Where `e` is an unknown, as in `3e-1f=5` or `2e+3=11; e+f=9`, it starts no power of ten."""
+    return re.sub("(?<=[0-9])(?=[eE][-+])", " ", written) if _UNKNOWN_E.search(written) else written
 
 
 def lex(written: str, *, has_times: bool = False) -> list[Lexeme]:

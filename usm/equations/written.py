@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from usm.equations.lexer import LIST_OF_NUMBERS, Lexeme, check_length, lex, spell_scales
+from usm.equations.lexer import (
+    LIST_OF_NUMBERS,
+    Lexeme,
+    check_length,
+    lex,
+    spell_scales,
+    with_unknown_e_apart,
+)
 from usm.equations.notation import from_tokens
 from usm.equations.numerals import MAX_DIGITS
 from usm.equations.parser import PLACEHOLDER, parse
@@ -80,7 +87,7 @@ def _parse_with_units(written: str, has_times: bool) -> WrittenEquation:
     """A word after a number is a unit, as in `5 pens + 3 pens`, or the unknown: `3 pens = 18`."""
     if not _WORD.search(written):
         return _parse(written, has_times)
-    text = spell_scales(written)
+    text = spell_scales(with_unknown_e_apart(written))
     if ";" not in text and (bare := without_units(text)) != text:
         require_like_units(text)
         try:

@@ -202,4 +202,4 @@ def decode(
 def _grouped_by(answer: Answer) -> Hashable:
     if isinstance(asked := as_asked(answer), Fraction):
         return asked.as_integer_ratio()  # pairs hash faster than fractions
-    return frozenset(asked.values) if asked.kind == "several" else asked
+    return replace(asked, values=tuple(sorted(asked.values))) if asked.kind == "several" else asked

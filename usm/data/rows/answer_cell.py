@@ -49,7 +49,7 @@ class _Cell:
         tree, self._numbers = parse_cell(text, problem)
         lead, value, unit = tree.children
         self._written = self._source(value)
-        self._unit: list[Token] = [token for token in unit.children if isinstance(token, str)]
+        self._unit = [child for child in unit.children if not hasattr(child, "children")]
         self._marks = {token.type: token.value for token in self._unit}
         before = [token.type for token in _tokens(lead) if token.type != "STOP"]
         if before and before[-1] not in ("LINK", "EQUALS", "COLON"):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from usm.data.text.problem import Problem
 from usm.equations.functions import InexpressibleError, nested
-from usm.equations.lexer import CLOCK_TIME, check_length
+from usm.equations.lexer import CLOCK_TIME, check_length, with_unknown_e_apart
 from usm.equations.notation import to_text
 from usm.equations.numerals import DECIMAL, decimal_value, in_ascii
 from usm.equations.solving import answer_of
@@ -63,7 +63,7 @@ def read_statements(text: str, problem: Problem) -> WrittenEquation:
     The proportion `2:3=12:18` gives `ratio(2, 3) = ratio(12, 18)`, which has no value yet.
     """
     check_length(text)
-    text = in_ascii(text)
+    text = with_unknown_e_apart(in_ascii(text))
     if ":" in text and _SPAN.search(text):
         return parse_equation(text, has_times=True)
     if ":" in text and _has_clock_times(text, problem):
