@@ -22,6 +22,9 @@ from usm.data.text.reading_options import DecimalMark, KeysAre
 from usm.equations.answer import Answer, same_answer
 from usm.errors import DataError
 
+KeyedRow = tuple[str, AnswerOptions, Answer | None]
+"""A row's key, its options, and the answer that its other labels give."""
+
 SMALL_KEY = re.compile(r"\(?([0-9])(?:\)|\.0?)?")
 
 _SETTING = "--keys-are values, places_from_0 or places_from_1, or data.keys_are in a run"
@@ -81,11 +84,8 @@ def _from_record(record: dict[str, Any], place: int) -> tuple[str, Any, bool]:
     return label, fields[texts[0]], any(str(mark).lower() in ("true", "1", "yes") for mark in marks)
 
 
-def settle_keys(rows: Iterable[tuple[str, AnswerOptions, Answer | None]]) -> KeysAre:
-    """Decide whether a table's keys are values or places, or raise if the rows do not show it.
-
-    Each row is a key, its options, and the value of its equation if it has one.
-    """
+def settle_keys(rows: Iterable[KeyedRow]) -> KeysAre:
+    """Decide whether a table's keys are values or places, or raise if the rows do not show it."""
     meant: dict[KeysAre, list[Answer | str | None]] = {kind: [] for kind in get_args(KeysAre)}
     small = 0
     for key, options, value in rows:
