@@ -19,12 +19,13 @@ def join_steps(steps: Sequence[WrittenEquation], givens: Iterable[Fraction]) -> 
     latest: dict[Fraction, Expression] = {}  # each by its result
     unused: dict[Fraction, list[Expression]] = defaultdict(list)
 
+    def is_earlier_fraction(value: Fraction) -> bool:
+        return value < 1 and value in latest  # as when an earlier step came to 2/3
+
     def joined(node: Expression) -> Expression:
         match node:
-            case Operation("/", Number(), Number()) if (
-                part := evaluate(node)
-            ) < 1 and part in latest:
-                return joined(Number(part))  # an earlier step came to 2/3
+            case Operation("/", Number(), Number()) if is_earlier_fraction(evaluate(node)):
+                return joined(Number(evaluate(node)))
             case Operation("-" | "/" as operator, left, right) if left == right:
                 return Operation(operator, joined(left), right)  # 2 hours / 2 days
             case Operation(operator, left, right):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from http.client import HTTPException
 from typing import NamedTuple
@@ -34,6 +34,11 @@ _MAWPS_SHA256 = {
     "fold4/train.csv": "9194364265a42e0f146cc73f514c806c5d322827cd025a474ded33af076837bb",
     "fold4/dev.csv": "1bb9164e6ba93fdc1bffddd8544c20cddc3c195a299b0b6c6893c2a760c3434b",
 }
+_GSM8K_SHA256 = {
+    "train.jsonl": "17f347dc51477c50d4efb83959dbb7c56297aba886e5544ee2aaed3024813465",
+    "test.jsonl": "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14",
+}
+_SVAMP_SHA256 = {"SVAMP.json": "5be77703a6d891ae476d7c082787ad361392aa02453b132516cdd5f4e7934e3e"}
 
 
 class Download(NamedTuple):
@@ -47,6 +52,11 @@ class PublicDataset(NamedTuple):
     credit: str
     downloads: dict[str, Download]
     arrange: Callable[[Files], Files] = dict
+
+
+def _in_folder(folder: str, checks: Mapping[str, str]) -> dict[str, Download]:
+    """For files that keep their published names."""
+    return {name: Download(f"{folder}/{name}", check) for name, check in checks.items()}
 
 
 def _records(content: bytes) -> list[dict[str, object]]:
@@ -72,10 +82,7 @@ SOURCES = {
     "mawps": PublicDataset(
         "MAWPS: Koncel-Kedziorski et al. (2016), in the five folds of Patel et al. (2021), from "
         "github.com/arkilpatel/SVAMP. It states no licence. Each dev.csv is its fold's test part.",
-        {
-            name: Download(f"{_SVAMP}/data/cv_mawps/{name}", checksum)
-            for name, checksum in _MAWPS_SHA256.items()
-        },
+        _in_folder(f"{_SVAMP}/data/cv_mawps", _MAWPS_SHA256),
     ),
     "math23k": PublicDataset(
         "Math23K: Wang et al. (2017), in the split of "
@@ -96,16 +103,7 @@ SOURCES = {
     "gsm8k": PublicDataset(
         "GSM8K: Cobbe et al. (2021), from github.com/openai/grade-school-math, "
         "under the MIT licence.",
-        {
-            "train.jsonl": Download(
-                f"{_GSM8K}/train.jsonl",
-                "17f347dc51477c50d4efb83959dbb7c56297aba886e5544ee2aaed3024813465",
-            ),
-            "test.jsonl": Download(
-                f"{_GSM8K}/test.jsonl",
-                "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14",
-            ),
-        },
+        _in_folder(_GSM8K, _GSM8K_SHA256),
     ),
     "ape210k": PublicDataset(
         "Ape210K: Zhao et al. (2020), from github.com/Chenny0808/ape210k. The data has no licence "
@@ -121,12 +119,7 @@ SOURCES = {
     ),
     "svamp": PublicDataset(
         "SVAMP: Patel et al. (2021), from github.com/arkilpatel/SVAMP, under the MIT licence.",
-        {
-            "SVAMP.json": Download(
-                f"{_SVAMP}/SVAMP.json",
-                "5be77703a6d891ae476d7c082787ad361392aa02453b132516cdd5f4e7934e3e",
-            )
-        },
+        _in_folder(_SVAMP, _SVAMP_SHA256),
     ),
 }
 

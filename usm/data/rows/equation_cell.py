@@ -65,16 +65,14 @@ def in_form_of(
         case "clock", Operation("clock"):
             return equation
         case "clock", _:
-            return Operation(
-                "clock", equation, Number(Fraction(24 if values_of(key)[0] >= 13 else 12))
-            )
+            hours = 24 if values_of(key)[0] >= 13 else 12
+            return Operation("clock", equation, Number(Fraction(hours)))
         case "remainder", Operation("/" | "floor", dividend, divisor):
             return Operation("divmod", dividend, divisor)
         case _, Operation(";") if not system_parts(equation)[1]:
             with suppress(EquationError):
-                return chain_of(
-                    [equation, *_unknowns_meant(key, answer_of(equation, quantities))], ";"
-                )
+                meant = _unknowns_meant(key, answer_of(equation, quantities))
+                return chain_of([equation, *meant], ";")
     return equation
 
 

@@ -15,8 +15,6 @@ from usm.data.files.formats.records import Formula
 from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.answers import matching_option
 from usm.data.rows.row import Row
-from usm.data.text.problem import Problem
-from usm.equations.answer import Answer
 from usm.equations.notation import to_text
 from usm.equations.numerals import plain_number
 from usm.equations.tree import fill
@@ -32,21 +30,18 @@ _ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uff
 
 def canonical(row: Row) -> dict[str, Any]:
     assert row.problem is not None
-    values = row.problem.values
-    return {
+    values, options = row.problem.values, row.problem.options
+    cells: dict[str, Any] = {
         "id": row.id,
         "text": row.text,
         "quantities": [plain_number(value) for value in values],
         "equation": None if row.equation is None else to_text(fill(row.equation, values)),
         "answer": answer_cell(row.answer),
-    } | _option_cells(row.problem, row.answer)
-
-
-def _option_cells(problem: Problem, answer: Answer | None) -> dict[str, Any]:
-    if not (options := problem.options):
-        return {}
-    chosen = None if answer is None else matching_option(options, answer, problem)
-    return {"options": dict(options), "option": chosen.label if chosen else None}
+    }
+    if options:
+        chosen = None if row.answer is None else matching_option(options, row.answer, row.problem)
+        cells |= {"options": dict(options), "option": chosen.label if chosen else None}
+    return cells
 
 
 def write_table(target: Location, rows: Sequence[dict[str, Any]]) -> None:
