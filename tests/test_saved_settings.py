@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from usm.config.loading import from_random_weights, load_config, read_yaml, to_yaml
+from usm.config.loading import for_third_language, load_config, read_yaml, to_yaml
 from usm.errors import SettingsError
 
 EPOCHS = load_config().training.epochs
@@ -18,7 +18,7 @@ def test_a_given_value_outlasts_another_preset_even_if_the_first_preset_had_it_t
     again = saved(saved({"training.epochs": EPOCHS}), ["seed=1"])
     assert again["given"] == ["seed", "training.epochs"]
     assert load_config(again, ["preset=paper"]).training.epochs == EPOCHS
-    assert from_random_weights(load_config(again)).training.epochs == EPOCHS
+    assert for_third_language(load_config(again)).training.epochs == EPOCHS
 
 
 @pytest.mark.parametrize("lists_given", [True, False])

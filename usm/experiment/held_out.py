@@ -37,9 +37,8 @@ def finished_model(
     def answers(title: str, model: TrainedModel, rows: Sequence[Row]) -> Answered:
         return list(zip(rows, runner.solve(f"answering {title}", model.parts, rows), strict=True))
 
-    held_out: Answered = []
-    for model in (best, *folds):
-        held_out += answers("held-out labels", model, model.held_out)
+    by_model = (answers("held-out labels", model, model.held_out) for model in (best, *folds))
+    held_out: Answered = list(chain.from_iterable(by_model))
     is_enough = folds or len(data.valid) >= ENOUGH_HELD_OUT
     probed = answers("probes", best, probes(data.language)) if is_enough else []
     inherited, labeled = parent.origin if parent else Origin(), data.problems
