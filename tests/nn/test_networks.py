@@ -131,7 +131,7 @@ def test_cues_tell_kind_rank_and_what_the_question_asks_about():
     assert cues["N1"] == {"whole", "units", "rank 1", "in words"}
     assert cues["N2"] == {"percent", "below one", "rank 2", "in digits"}
     assert (cues["cats"], cues["dogs"]) == ({"asked and told", "in the question"}, set())
-    assert word_cues(Problem.from_text("苹果3个"))[0] == ["苹", "果", "in the question"]
+    assert word_cues(Problem.from_text("苹果3个"))[0] == ("苹", "果", "in the question")
 
 
 def test_word_dropout_spares_quantities_and_stops_with_training():

@@ -29,10 +29,10 @@ def signs_of(
     problem: Problem, best: EvaluatedBeam, knows: Callable[[str], bool]
 ) -> dict[str, float]:
     """`knows` tests the model's words. The novelty of the wording is added by `with_novelty`."""
-    words = [word for word in problem.words if is_word(word)]
+    words = list(filter(is_word, problem.words))
     operators = sum(isinstance(node, Operation) for node in walk(best.equation))
     measures = {
-        "unknown words": sum(not knows(word) for word in words) / max(1, len(words)),
+        "unknown words": (len(words) - sum(map(knows, words))) / max(1, len(words)),
         "length": math.log(len(problem.words) / 30),
         "quantities": math.log(len(problem.quantities) / 2),
         "operators": min(operators, 6) / 2,
@@ -49,7 +49,7 @@ def with_novelty(signs: Signs, novelty: float) -> Signs:
 
 
 def chance(signs: Signs, weights: Signs) -> float:
-    return sigmoid(sum(value * weights.get(name, 0) for name, value in signs.items()))
+    return sigmoid(sum([value * weights.get(name, 0) for name, value in signs.items()]))
 
 
 def fit_weights(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -61,13 +61,24 @@ class Solution:
 
     @classmethod
     def of(
-        cls, equation: Expression, value: Answer, confidence: float, problem: Problem | None = None
+        cls,
+        equation: Expression,
+        value: Answer,
+        confidence: float,
+        problem: Problem | None = None,
+        beams: Sequence[EvaluatedBeam] = (),
     ) -> "Solution":
         """Private. `equation` has numbers in place of slots."""
         number, text = as_number(value), answer_text(value, problem)
         answer = None if number is None else plain_number(number)
-        solution = cls(to_text(equation), answer, confidence, None, text, (equation, value))
-        return replace(solution, problem=problem) if problem and problem.options else solution
+        options = problem.options if problem else ()
+        private = (equation, value), options, problem if options else None, beams
+        return cls(to_text(equation), answer, confidence, None, text, *private)
+
+    @classmethod
+    def refusal(cls, problem: Problem, reason: str) -> "Solution":
+        """Private."""
+        return cls(reason=reason, options=problem.options)
 
     @property
     def unknowns(self) -> list[dict[str, int | float]]:
@@ -146,27 +157,31 @@ def evaluate_beams(
     problem: Problem, candidates: Sequence[Candidate], notation: Notation, prior: Prior
 ) -> list[EvaluatedBeam]:
     """The prior moves probability between the beams, and leaves their total as it is."""
-    values, traits = problem.values, Traits(problem) if prior.weights else None
-    found: list[EvaluatedBeam] = []
-    scores = []
-    for beam, (tokens, log_prob) in enumerate(candidates):
-        if found and "=" in tokens and log_prob < candidates[0].log_prob + _LEAST_ODDS_OF_SYSTEM:
+    values = problem.values
+    beams: list[EvaluatedBeam] = []
+    for place, (tokens, log_prob) in enumerate(candidates):
+        if beams and "=" in tokens and log_prob < candidates[0].log_prob + _LEAST_ODDS_OF_SYSTEM:
             continue
         try:
             equation = _parsed(tuple(tokens), notation)
-            value = answer_of(equation, values)
+            beams.append(
+                EvaluatedBeam(place, equation, answer_of(equation, values), math.exp(log_prob))
+            )
         except EquationError:
             continue
-        found.append(EvaluatedBeam(beam, equation, value, math.exp(log_prob)))
-        scores.append(log_prob + (prior.log_odds(traits.of(equation, value)) if traits else 0))
-    if not (traits and found):
-        return found
+    if not (prior.weights and beams):
+        return beams
+    traits = Traits(problem)
+    scores = [
+        candidates[place].log_prob + prior.log_odds(traits.of(equation, value))
+        for place, equation, value, _ in beams
+    ]
     best = max(scores)
     odds = [math.exp(score - best) for score in scores]
-    scale = sum(reading.probability for reading in found) / sum(odds)
+    scale = sum(beam.probability for beam in beams) / sum(odds)
     return [
         EvaluatedBeam(place, equation, value, scale * odd)
-        for (place, equation, value, _), odd in zip(found, odds, strict=True)
+        for (place, equation, value, _), odd in zip(beams, odds, strict=True)
     ]
 
 
@@ -178,15 +193,15 @@ def decode(
     Without a prior, it is the paper's decoding: the first beam that has a value.
     """
     if not (beams := evaluate_beams(problem, candidates, notation, prior)):
-        return Solution(reason="no equation that the model found has a value"), None
+        return Solution.refusal(problem, "no equation that the model found has a value"), None
     if asks_for_several(problem):
         beams = [beam for beam in beams if not isinstance(beam.value, Fraction)]
         if not beams:
-            return Solution(reason=SEVERAL_QUESTIONS), None
+            return Solution.refusal(problem, SEVERAL_QUESTIONS), None
     elif asks_for_time(problem) and asks_for_no_number(problem):
         beams = [beam for beam in beams if kind_of(beam.value) == "clock"]
         if not beams:
-            return Solution(reason=NO_NUMBER_ASKED), None
+            return Solution.refusal(problem, NO_NUMBER_ASKED), None
     values = [_grouped_by(beam.value) for beam in beams]
     totals = dict.fromkeys(values, 0.0)
     for value, beam in zip(values, beams, strict=True):
@@ -196,7 +211,7 @@ def decode(
         place = max(range(len(beams)), key=lambda at: (totals[values[at]], beams[at].probability))
     best = beams[place]._replace(probability=min(1.0, totals[values[place]]))
     equation = fill(best.equation, problem.values)
-    return replace(Solution.of(equation, best.value, best.probability, problem), beams=beams), best
+    return Solution.of(equation, best.value, best.probability, problem, beams), best
 
 
 def _grouped_by(answer: Answer) -> Hashable:

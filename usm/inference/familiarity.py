@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean
 
-from usm.data.text.problem import Problem, is_quantity
+from usm.data.text.problem import Problem
 
 MOST_PROBLEMS = 2000
 
@@ -56,5 +56,7 @@ class Familiarity:
 
 
 def _pairs(problem: Problem) -> set[int]:
-    words = ["", *("0" if is_quantity(word) else word for word in problem.words), ""]
-    return {zlib.crc32(f"{first} {second}".encode()) for first, second in pairwise(words)}
+    words = ["", *problem.words, ""]
+    for position in problem.quantity_positions:
+        words[position + 1] = "0"
+    return set(map(zlib.crc32, map(str.encode, map(" ".join, pairwise(words)))))

@@ -5,9 +5,10 @@ The traits' names are keys in saved models, so they cannot change.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 
 from usm.data.text.problem import Problem
 from usm.data.text.question import question_span
@@ -15,80 +16,59 @@ from usm.data.text.scripts import is_word
 from usm.equations.answer import Answer, Solved, kind_of, values_of
 from usm.equations.tree import Expression, Operation, Slot
 
+Names = tuple[str, ...]
+Ratio = tuple[int, int]
+"""A fraction's numerator and denominator, which compare and hash much faster than it does."""
+
+_LOG_3, _LOG_10 = math.log(3), math.log(10)
+
 
 class Traits:
-    """Describes what an equation makes of one problem."""
+    """Describes what an equation makes of one problem.
+
+    Every beam is described, so the names come from functions of small values, which are cached.
+    """
 
     def __init__(self, problem: Problem) -> None:
-        self._quantities, self._values = problem.quantities, problem.values
-        self._kinds = "+".join(
-            sorted({quantity.kind for quantity in problem.quantities} - {"whole"})
+        quantities = problem.quantities
+        self._given = given = [quantity.value.as_integer_ratio() for quantity in quantities]
+        self._kinds = "+".join(sorted({quantity.kind for quantity in quantities} - {"whole"}))
+        self._log_largest = max((_log(*ratio) for ratio in given if ratio[0] > 0), default=None)
+        self._question = problem.words[question_span(problem)]
+        self._quantities = tuple(
+            (
+                "a word" if quantity.in_words else "a one" if ratio == (1, 1) else "",
+                given.index(ratio),
+            )
+            for quantity, ratio in zip(quantities, given, strict=True)
         )
-        self._largest = max(self._values, default=0).as_integer_ratio()
-        question = problem.words[question_span(problem)]
-        asking = sorted(set(filter(is_word, question)))
-        self._question, self._by_kind = asking, dict[str, list[str]]()
-        self._given = {value.as_integer_ratio() for value in self._values}
-        self._by_value: dict[tuple[int, int], tuple[list[str], str]] = {}
-        self._uses: dict[tuple[int, ...], list[str]] = {}
 
-    def of(self, equation: Expression, answer: Answer) -> list[str]:
+    def of(self, equation: Expression, answer: Answer) -> Names:
         """Any other answer than a number has traits of its own, by the oddest number in it."""
+        of_use = _of_use(_slots(equation), self._quantities)
         if isinstance(answer, Fraction):
-            traits, kind = self._of_number(equation, answer)
-            return [*traits, *self._asking(kind)]
+            of_value, kind = self._of_value(answer)
+            return of_value + of_use + _of_question(kind, self._question)
         values, family = values_of(answer), "compound"
         if isinstance(answer, Solved):
             values, family = values + answer.kept[0], "system"
         oddest = max(values, key=lambda value: (value <= 0, value.denominator, value))
-        traits, kind = self._of_number(equation, oddest)
-        asking = self._asking(kind if kind_of(answer) == "number" else kind_of(answer))
-        return [*(f"{family}: {trait}" for trait in traits), *asking]
+        of_value, kind = self._of_value(oddest)
+        asking = _of_question(
+            kind if kind_of(answer) == "number" else kind_of(answer), self._question
+        )
+        return *(f"{family}: {trait}" for trait in of_value + of_use), *asking
 
-    def _asking(self, kind: str) -> list[str]:
-        if kind not in self._by_kind:
-            self._by_kind[kind] = [f"{kind} for {word}" for word in self._question]
-        return self._by_kind[kind]
-
-    def _of_number(self, equation: Expression, value: Fraction) -> tuple[list[str], str]:
-        if (ratio := value.as_integer_ratio()) not in self._by_value:
-            self._by_value[ratio] = self._of_value(*ratio)
-        traits, kind = self._by_value[ratio]
-        slots = tuple(sorted(_slots(equation)))
-        if slots not in self._uses:
-            self._uses[slots] = self._use(slots)
-        return [*traits, *self._uses[slots]], kind
-
-    def _of_value(self, above: int, below: int) -> tuple[list[str], str]:
-        sign, form = _sign(above, below), _form(below)
-        traits = [
-            f"sign {sign}",
-            f"form {form}",
-            f"{form} and {sign}",
-            f"{form} from {self._kinds}",
-        ]
-        if above > 0:
-            traits.append(f"digits {_magnitude(above, below, 10, -3)}")
-            top, bottom = self._largest
-            if top > 0:
-                traits.append(f"relative size {_magnitude(above * bottom, below * top, 3, -6)}")
-            if (above, below) in self._given:
-                traits.append("given in the text")
-        return traits, "whole" if form == "whole" else "part" if sign == "part" else "broken"
-
-    def _use(self, slots: tuple[int, ...]) -> list[str]:
-        used = [self._values[slot] for slot in slots]
-        traits = ["uses a quantity again"] * (len(slots) - len(set(slots)))
-        for slot, quantity in enumerate(self._quantities):
-            if slot not in slots:
-                excuses = {
-                    "a word": quantity.in_words,
-                    "a one": quantity.value == 1,
-                    "a repeat": quantity.value in used,
-                    "a quantity": True,
-                }
-                traits.append(f"leaves out {next(filter(excuses.get, excuses))}")
-        return traits
+    def _of_value(self, value: Fraction) -> tuple[Names, str]:
+        """Also return the kind of number that it is."""
+        ratio = value.as_integer_ratio()
+        traits, kind, log = _of_number(ratio, self._kinds)
+        if log is not None:
+            if self._log_largest is not None:
+                traits += (f"relative size {_magnitude((log - self._log_largest) / _LOG_3, -6)}",)
+            if ratio in self._given:
+                traits += ("given in the text",)
+        return traits, kind
 
 
 @dataclass(frozen=True)
@@ -97,7 +77,7 @@ class Prior:
 
     weights: Mapping[str, float] = field(default_factory=dict)
 
-    def log_odds(self, traits: list[str]) -> float:
+    def log_odds(self, traits: Iterable[str]) -> float:
         return sum(filter(None, map(self.weights.get, traits)))
 
     def averaged(self, other: "Prior") -> "Prior":
@@ -110,10 +90,38 @@ class Prior:
         )
 
 
-def _slots(equation: Expression) -> list[int]:
+@lru_cache(maxsize=4096)
+def _of_number(ratio: Ratio, kinds: str) -> tuple[Names, str, float | None]:
+    """Return its traits, its kind, and its logarithm if it has one."""
+    sign, form = _sign(*ratio), _form(ratio[1])
+    traits = f"sign {sign}", f"form {form}", f"{form} and {sign}", f"{form} from {kinds}"
+    kind = "whole" if form == "whole" else "part" if sign == "part" else "broken"
+    if ratio[0] <= 0:
+        return traits, kind, None
+    log = _log(*ratio)
+    return (*traits, f"digits {_magnitude(log / _LOG_10, -3)}"), kind, log
+
+
+@lru_cache(maxsize=4096)
+def _of_use(slots: tuple[int, ...], quantities: tuple[tuple[str, int], ...]) -> Names:
+    """Each quantity is any excuse for leaving it out, and the first slot that has its value."""
+    used = {quantities[slot][1] for slot in slots}
+    traits = ["uses a quantity again"] * (len(slots) - len(set(slots)))
+    for slot, (excuse, first) in enumerate(quantities):
+        if slot not in slots:
+            traits.append(f"leaves out {excuse or ('a repeat' if first in used else 'a quantity')}")
+    return tuple(traits)
+
+
+@lru_cache(maxsize=16)
+def _of_question(kind: str, words: tuple[str, ...]) -> Names:
+    return tuple([f"{kind} for {word}" for word in sorted(set(words)) if is_word(word)])
+
+
+def _slots(equation: Expression) -> tuple[int, ...]:
     if isinstance(equation, Operation):
         return _slots(equation.left) + _slots(equation.right)
-    return [equation.index] if isinstance(equation, Slot) else []
+    return (equation.index,) if isinstance(equation, Slot) else ()
 
 
 def _sign(above: int, below: int) -> str:
@@ -129,7 +137,9 @@ def _form(denominator: int) -> str:
     return "simple" if denominator <= 12 else "fraction" if denominator <= 100 else "odd"
 
 
-def _magnitude(above: int, below: int, base: int, least: int) -> int:
-    # By parts, since the value itself may be too small for a float.
-    exponent = (math.log(above) - math.log(below)) / math.log(base)
+def _log(above: int, below: int) -> float:
+    return math.log(above) - math.log(below)  # the value itself may be too small for a float
+
+
+def _magnitude(exponent: float, least: int) -> int:
     return max(least, min(6, math.floor(exponent + 1e-9)))

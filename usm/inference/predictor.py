@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from importlib.util import find_spec
-from itertools import compress
-from operator import not_
 from typing import TYPE_CHECKING, NamedTuple
 
+from usm.data.rows.dataset import in_batches
 from usm.data.rows.row import Row
 from usm.data.text.asked import asks_for_time
 from usm.data.text.languages import USUAL_WRITINGS, Writing, language_obstacle
@@ -36,6 +36,9 @@ if TYPE_CHECKING:
     from usm.nn.solver import Solver
 
 BATCH_SIZE, BATCH_COST = 64, 8192
+
+# What is found out about a text before its search is still cached after it, for so many texts.
+_SHARD_SIZE = 256
 
 
 class ModelParts(NamedTuple):
@@ -119,7 +122,8 @@ class Predictor:
                 "dependencies, run `usm export MODEL --out DIR`, and use that folder here."
             )
         self._knows = _word_knowledge(parts.spec.vocabulary)
-        self._sibling = Predictor(parts.sibling, device, threads) if parts.sibling else None
+        sibling = parts.sibling
+        self._siblings = {sibling.language: Predictor(sibling, device, threads)} if sibling else {}
 
     @cached_property
     def solver(self) -> Solver:
@@ -139,36 +143,40 @@ class Predictor:
 
     def solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
         """A string stands for a problem that could not be read, and says why."""
-        if not (sibling := self._sibling):
-            return self._solve(problems)
-        language = sibling._parts.language
-        is_passed_on = [getattr(problem, "language", None) == language for problem in problems]
-        by_sibling = iter(sibling.solve(list(compress(problems, is_passed_on))))
-        by_this = iter(self._solve(list(compress(problems, map(not_, is_passed_on)))))
-        return [next(by_sibling if passed else by_this) for passed in is_passed_on]
+        solutions: dict[int, Solution] = {}
+        waiting: dict[Predictor, dict[int, Problem]] = defaultdict(dict)
+        for place, problem in enumerate(problems):
+            if isinstance(problem, str):
+                solutions[place] = Solution(reason=problem)
+            else:
+                waiting[self._siblings.get(problem.language, self)][place] = problem
+        for predictor, readable in waiting.items():
+            by_length = sorted(readable.items(), key=lambda pair: len(pair[1].text))
+            for shard in in_batches(by_length, _SHARD_SIZE):
+                places, batch = zip(*shard, strict=True)
+                solutions.update(zip(places, predictor._solve(batch), strict=True))
+        return [solutions[place] for place in range(len(problems))]
 
-    def _solve(self, problems: Sequence[Problem | str]) -> list[Solution]:
-        prior = self._parts.prior
-        without_search = list(map(self._without_search, problems))
-        solutions = [solution or Solution() for solution in without_search]
-        for batch in self.search(problems, without_search):
+    def _solve(self, problems: Sequence[Problem]) -> list[Solution]:
+        settled = list(map(self._without_search, problems))
+        solutions = {place: solution for place, solution in enumerate(settled) if solution}
+        for batch in self.search(problems, settled):
             for place, problem, candidates in zip(*batch, strict=True):
-                solution, best = decode(problem, candidates, self._searcher.notation, prior)
-                if best:
-                    solution = replace(solution, signs=signs_of(problem, best, self._knows))
-                solutions[place] = self._parts.rated(problem, solution)
-        return [
-            solution if isinstance(problem, str) else replace(solution, options=problem.options)
-            for problem, solution in zip(problems, solutions, strict=True)
-        ]
+                solutions[place] = self._decoded(problem, candidates)
+        return [solutions[place] for place in range(len(problems))]
 
-    def _without_search(self, problem: Problem | str) -> Solution | None:
+    def _decoded(self, problem: Problem, candidates: Sequence[Candidate]) -> Solution:
+        solution, best = decode(problem, candidates, self._searcher.notation, self._parts.prior)
+        if not best:
+            return solution
+        signs = signs_of(problem, best, self._knows)
+        return self._parts.rated(problem, replace(solution, signs=signs))
+
+    def _without_search(self, problem: Problem) -> Solution | None:
         """Return a refusal, or a written-out sum's value."""
-        if isinstance(problem, str):
-            return Solution(reason=problem)
         if solution := computed(problem):
             return solution
-        return Solution(reason=reason) if (reason := self.obstacle(problem)) else None
+        return Solution.refusal(problem, reason) if (reason := self.obstacle(problem)) else None
 
     def obstacle(self, problem: Problem) -> str | None:
         """Say why the model could only guess at the problem, if so."""

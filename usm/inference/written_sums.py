@@ -1,7 +1,6 @@
 """A text that is only a sum, such as "What is 45 + 38?". It is computed, and needs no solver."""
 
 import re
-from dataclasses import replace
 
 from usm.data.text.problem import Problem
 from usm.equations.numerals import narrow
@@ -40,6 +39,5 @@ def computed(problem: Problem) -> Solution | None:
     try:
         value = evaluate(equation)
     except EquationError as error:
-        return Solution(reason=f"the sum has no value: {error}")
-    beams = [EvaluatedBeam(0, equation, value, 1.0)]
-    return replace(Solution.of(equation, value, 1.0, problem), beams=beams)
+        return Solution.refusal(problem, f"the sum has no value: {error}")
+    return Solution.of(equation, value, 1.0, problem, [EvaluatedBeam(0, equation, value, 1.0)])

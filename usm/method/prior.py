@@ -54,7 +54,7 @@ def _candidates(
             continue
         if as_asked(value) not in seen:
             seen.add(as_asked(value))
-            yield traits.of(equation, value)
+            yield list(traits.of(equation, value))
 
 
 def _near_miss(equation: Expression, slots: int, generator: random.Random) -> Expression:

@@ -60,8 +60,13 @@ class Hypotheses(Protocol):
         """
 
 
-def beam_search(state: Hypotheses, beam_size: int) -> list[list[ScoredIds]]:
-    """Rank by summed log-probability. The decoder must end every hypothesis in bounded time."""
+def beam_search(
+    state: Hypotheses, beam_size: int, floors: Scores | None = None
+) -> list[list[ScoredIds]]:
+    """Rank by summed log-probability. The decoder must end every hypothesis in bounded time.
+
+    A hypothesis is dropped once it falls below its problem's score in `floors` [problems].
+    """
     log_probs = state.log_probs()
     problem_count = len(log_probs)
     scores = np.full((problem_count, beam_size), -np.inf, log_probs.dtype)
@@ -71,14 +76,20 @@ def beam_search(state: Hypotheses, beam_size: int) -> list[list[ScoredIds]]:
     problems = np.arange(problem_count)[:, None]
     while True:
         symbol_count = log_probs.shape[1]  # which may change from step to step
-        options = np.full((problem_count, beam_size, symbol_count), -np.inf, scores.dtype)
-        options[..., 0] = scores  # a finished hypothesis competes as it stands
-        options[live] = scores[live][:, None] + log_probs
-        scores, chosen = take_best(options.reshape(problem_count, -1), beam_size)
+        active = live.any(axis=1)  # the problems that are not done
+        options = np.full((active.sum(), beam_size, symbol_count), -np.inf, scores.dtype)
+        options[..., 0] = scores[active]  # a finished hypothesis competes as it stands
+        options[live[active]] = scores[live][:, None] + log_probs
+        chosen = np.tile(symbol_count * np.arange(beam_size), (problem_count, 1))
+        scores[active], chosen[active] = take_best(options.reshape(len(options), -1), beam_size)
+        if floors is not None:
+            scores[scores < floors[:, None]] = -np.inf
         parents, symbols = np.divmod(chosen, symbol_count)
         row_of_beam = (live.cumsum() - 1).reshape(live.shape)
         growing = live[problems, parents] & np.isfinite(scores)
         history = np.dstack([history[problems, parents], np.where(growing, symbols, -1)])
+        if not growing.any():
+            return _beams(history, scores)
         state, finished = state.extend(row_of_beam[problems, parents][growing], symbols[growing])
         live = growing.copy()
         live[growing] = ~finished

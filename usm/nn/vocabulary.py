@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 from usm.data.text.problem import Example
@@ -46,18 +47,14 @@ class Vocabulary:
         return replace(self, cues=_extended(self.cues, texts, min_count))
 
     def word_ids(self, words: Sequence[str]) -> list[int]:
-        return [self._word_ids.get(word, UNKNOWN) for word in words]
-
-    def cue_ids(self, cues: Sequence[str]) -> list[int]:
-        """Unknown cues are left out."""
-        return [self._cue_ids[cue] for cue in cues if cue in self._cue_ids]
+        return list(map(self._word_ids.get, words, repeat(UNKNOWN)))
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.words)}
 
     @cached_property
-    def _cue_ids(self) -> dict[str, int]:
+    def cue_ids(self) -> dict[str, int]:
         return {cue: index for index, cue in enumerate(self.cues)}
 
 

@@ -38,8 +38,10 @@ PART = (
     rf"|(?:{_DIGIT})-quarters?\b"
     rf"|(?:{_DIGIT}|an?) (?:quarters?|{_ORDINAL})(?= of | as )|a half\b)"
 )
+_BEGINNINGS = "|".join(sorted({word[:3] for word in (*_VALUES, *SCALES, *_MULTIPLES)}))
 _ENGLISH = re.compile(
-    rf"\b(?:(?P<dozens>(?:half(?: an?)?|a half|{_WHOLE}|a)[- ])?(?P<dozen>dozen)\b"
+    rf"\b(?={_BEGINNINGS}|an?[- ])"  # ruling most words out at once is ten times as fast
+    rf"(?:(?P<dozens>(?:half(?: an?)?|a half|{_WHOLE}|a)[- ])?(?P<dozen>dozen)\b"
     rf"|(?P<part>{PART})"
     rf"|(?P<whole>{_WHOLE})(?: and (?P<extra>{PART}|a quarter\b)"
     rf"| point(?P<decimals>(?: (?:zero|{_DIGIT})\b)+))?"

@@ -25,7 +25,7 @@ from usm.equations.numerals import (
 from usm.errors import DataError
 
 _DIGITS = re.compile(
-    r"(?=[0-9A-Za-z^(.¼½¾⅐-⅞])(?:"  # looking at the first character alone is much faster
+    r"(?=[A-Za-z]{0,4}+[0-9^(.¼½¾⅐-⅞])(?:"  # looking for a digit first is much faster
     # Digits that are no quantity: MP3, cm^2, 2nd.
     r"(?P<name>(?<![0-9A-Za-z])(?!(?:Rs|USD|EUR|GBP|RM|x)[0-9])[A-Za-z]{1,4}[0-9]+(?![0-9]|\.[0-9])"
     r"|(?<=[A-Za-z米])\^[0-9]|(?<=m)[23]\b|[0-9]+(?:st|nd|rd|th)\b)"

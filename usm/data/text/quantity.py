@@ -44,7 +44,7 @@ class Quantity:
 
     @property
     def is_percent(self) -> bool:
-        return self.scale == PERCENT
+        return self.scale is not None and self.scale == PERCENT  # comparing a fraction is slow
 
     @property
     def kind(self) -> str:

@@ -24,7 +24,7 @@ _NUMBER = re.compile(
 _NO_NUMBER_IN_CHINESE = re.compile("(?:谁|哪|吗|够不够|能不能|能否|是否)[^，。．]*[？?]?$")
 _NUMBER_IN_CHINESE = re.compile("多少|几|求|多[大长远重高久深宽]|算|哪[一个]?[年数]")
 
-_SENTENCE = re.compile(r"\S.*?(?:[?!]|\.(?!\d)|$)")
+_SENTENCE = re.compile(r"\S(?:[^?!.]+|\.(?=\d))*+[?!.]?")
 _ASKS = re.compile(
     r"^(?:how many|how much|find|calculate|work out) |\b(?:how(?! to| about)|what(?! if)) .{6,}\?$"
 )
@@ -69,8 +69,8 @@ def question_span(problem: Problem) -> slice:
 @lru_cache(maxsize=256)  # the cues, the prior and the confidence each ask, within one batch
 def _question_span(words: Words) -> slice:
     clauses = _clauses(words)
-    asking = [(start, end) for start, end in clauses if any(map(_asks, words[start:end]))]
-    return slice(*(asking or clauses)[-1])
+    asking = ((start, end) for start, end in reversed(clauses) if any(map(_asks, words[start:end])))
+    return slice(*next(asking, clauses[-1]))
 
 
 def split_question(problem: Problem) -> tuple[Words, Words]:

@@ -1,7 +1,6 @@
 """Problems as the arrays that an encoder reads, in torch or in ONNX Runtime."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -42,9 +41,14 @@ def word_arrays(problems: Sequence[Problem], vocabulary: Vocabulary) -> tuple[In
 
 
 def cues_of(problem: Problem, vocabulary: Vocabulary) -> Cues:
-    found = word_cues(problem)
-    ids = {place: vocabulary.cue_ids(cues) for place, cues in enumerate(found) if cues}
-    return list(chain.from_iterable(ids.values())), [place for place in ids for _ in ids[place]]
+    """Unknown cues are left out."""
+    known, ids, places = vocabulary.cue_ids, [], []
+    for place, cues in enumerate(word_cues(problem)):
+        for cue in cues:
+            if cue in known:
+                ids.append(known[cue])
+                places.append(place)
+    return ids, places
 
 
 def cue_arrays(problems: Iterable[Cues], width: int) -> tuple[Indices, Indices]:

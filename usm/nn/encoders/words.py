@@ -56,18 +56,16 @@ class CueEmbedding(WordEmbedding):
         self._vocabulary, self._trained_on = vocabulary, 0
         self._known: dict[object, Cues] = {}
 
-    def sums(self, embedded: Tensor, ids: Tensor, places: Tensor) -> Tensor:
+    def added_to(self, embedded: Tensor, ids: Tensor, places: Tensor) -> Tensor:
         """`ids` and `places` are as `cue_arrays` gives them. Return the shape of `embedded`."""
         words = embedded.flatten(0, 1)
         if is_exporting():  # a bag would be exported as a loop
             vectors = self(ids)
-            sums = torch.zeros_like(words).scatter_add(
-                0, places[:, None].expand_as(vectors), vectors
-            )
+            words = words.scatter_add(0, places[:, None].expand_as(vectors), vectors)
         else:
             starts = torch.searchsorted(places, torch.arange(len(words), device=places.device))
-            sums = nn.functional.embedding_bag(ids, self.weight, starts, mode="sum")
-        return sums.view_as(embedded)
+            words = words + nn.functional.embedding_bag(ids, self.weight, starts, mode="sum")
+        return words.view_as(embedded)
 
     def cached(self, problem: Problem) -> Cues:
         found = self._known.get(key := (problem.text, problem.words))
@@ -115,7 +113,7 @@ class WordReader(nn.Module):
             is_dropped = torch.rand(ids.shape, device=ids.device) < self.word_dropout
             ids = ids.masked_fill(is_word & is_dropped, UNKNOWN)
         embedded = self.embedding(ids)
-        return embedded + self.cues.sums(embedded, *cues) if self.cues else embedded, mask
+        return self.cues.added_to(embedded, *cues) if self.cues else embedded, mask
 
 
 class RecurrentEncoder(WordReader):

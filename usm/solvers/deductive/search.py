@@ -65,15 +65,26 @@ class DeductiveSearch:
         if len(self.repertoires) > 1:
             gate = network.numpy(*network.run("gate", *encoding))
         for place, log_probs in enumerate(gate.T):
-            if not len(rows := np.flatnonzero(log_probs > _LEAST_SEARCHED)):
+            # What scores below the last of a full beam could not join it.
+            lasts = [beam[-1].log_prob if len(beam) == beam_size else -np.inf for beam in beams]
+            floors = np.array(lasts) - log_probs
+            if not len(rows := np.flatnonzero((log_probs > _LEAST_SEARCHED) & (floors < 0))):
                 continue
-            found = self._search(network, [part[rows] for part in encoding], place, beam_size)
+            found = self._search(
+                network, [part[rows] for part in encoding], place, beam_size, floors[rows]
+            )
             for row, first, scores in zip(rows, log_probs[rows].tolist(), found, strict=True):
                 beams[row] += [Candidate(tokens, first + scores[tokens]) for tokens in scores]
-        return [sorted(beam, key=lambda found: -found.log_prob)[:beam_size] for beam in beams]
+                beams[row] = sorted(beams[row], key=lambda found: -found.log_prob)[:beam_size]
+        return beams
 
     def _search(
-        self, network: Network, encoding: Sequence[Vectors], place: int, beam_size: int
+        self,
+        network: Network,
+        encoding: Sequence[Vectors],
+        place: int,
+        beam_size: int,
+        floors: Scores,
     ) -> list[dict[Tokens, float]]:
         """Several orders of steps reach one equation. Its score is that of its own order."""
         repertoire, summary = self.repertoires[place], encoding[2]
@@ -82,7 +93,7 @@ class DeductiveSearch:
         numbering = Numbering(repertoire, known[0].shape[1])
         found: list[dict[Tokens, float]] = []
         reordered: list[tuple[int, Tokens]] = []
-        for row, beam in enumerate(beam_search(start, beam_size)):
+        for row, beam in enumerate(beam_search(start, beam_size, floors)):
             scores, others = dict[Tokens, float](), dict[Tokens, float]()
             for ids, score in beam:
                 equation, is_in_order = _equation(numbering, ids[::2])
