@@ -44,7 +44,7 @@ def measure(model, rows, options):
     solve, errors = Predictor(parts.uncalibrated).solve, []
     answered, probed = (
         list(zip(part, solve(problems_of(part)), strict=True))
-        for part in (rows, probes(parts.language))
+        for part in (rows, probes(parts.language, sampled=not options.all_probes))
     )
     fates = {precision: Counter() for precision in PRECISIONS}
     for seed in range(options.draws):
@@ -71,6 +71,7 @@ def main():
     parser.add_argument("models", nargs="+")
     parser.add_argument("--labels", type=int, default=120)
     parser.add_argument("--draws", type=int, default=50)
+    parser.add_argument("--all-probes", action="store_true", help="as a run does")
     options = parser.parse_args()
     rows = [row for row in read_dataset(options.file) if row.problem and row.is_scored]
     for model in options.models:

@@ -47,7 +47,7 @@ def calibrate(
     with observer.task("solving"):
         held_out, probed = (
             list(zip(part, solve(problems_of(part)), strict=True))
-            for part in (rows, probes(parts.language))
+            for part in (rows, probes(parts.language, sampled=True))
         )
     before = [
         (parts.rated(row.problem, solution).confidence, is_right(row, solution))

@@ -22,6 +22,7 @@ FOLDER = Path(__file__).parent / "stories"
 
 _STORY = "S:"
 _HELD_OUT_ONE_IN = 25  # stories
+_SAMPLED_PROBES = 280  # at least
 
 
 class StoryQuestion(NamedTuple):
@@ -69,10 +70,14 @@ def probe_questions(language: Language) -> list[StoryQuestion]:
 
 
 @cache
-def probes(language: Language) -> list[Row]:
-    """Return hard problems and texts without an answer, which only train a model's confidence."""
-    rows = []
-    for number, question in enumerate(probe_questions(language), start=1):
+def probes(language: Language, *, sampled: bool = False) -> list[Row]:
+    """Return hard problems and texts without an answer, which only train a model's confidence.
+
+    Beside a user's sample of labels, a few of each kind calibrate as well as all do.
+    """
+    rows, every = [], probe_questions(language)
+    step = len(every) // _SAMPLED_PROBES if sampled else 1
+    for number, question in enumerate(every[::step], start=1):
         id, _, text, equation = question
         answer = None if equation == "none" else as_asked(answer_of(question.expression))
         rows.append(Row(RawRow(number, {}), id, text, Problem.from_plain(text), answer=answer))
