@@ -18,8 +18,9 @@ from tests.processes import Started
 from tests.served import CHINESE, ENGLISH, Client, as_served
 from tests.support import ROOT, read_lines
 from usm.data.rows.dataset import read_dataset
+from usm.data.text.languages import Writing
 from usm.inference.export import exported
-from usm.inference.model_files import pack_model, read_model
+from usm.inference.model_files import STARTERS, pack_model, read_model
 from usm.storage.location import Location
 
 pytestmark = pytest.mark.xdist_group("small install")
@@ -29,6 +30,7 @@ ISOLATED = {"PYTHONPATH": ""}
 PLUMS = "Bo has 9 plums and sells 6. How many plums does Bo have now?"
 ALGEBRA = "The sum of two numbers is 30 and their difference is 6. Find the numbers."
 HINDI = "राम के पास 9 आम हैं। उसने 6 आम बेच दिए। अब कितने आम बचे?"
+SPANISH = "Ana tiene 9 manzanas y vende 6. ¿Cuántas manzanas le quedan?"
 
 
 def closure(requirements):
@@ -139,13 +141,22 @@ def test_the_starter_checks_keys_and_solves_algebra(python, tmp_path):
         sheet = f"1. {PLUMS}\n2. {ALGEBRA}\n3. {HINDI}".encode()
         reply = client.request("POST", "/worksheet", sheet)
         assert reply.status == 200
-        for expected in (b"9 - 6", b"x + y = 30", b"pip install icu4py"):
+        for expected in (b"9 - 6", b"x + y = 30", b"neither English nor Chinese"):
             assert expected in reply.body
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("text", [HINDI, SPANISH], ids=["hindi", "spanish"])
+def test_the_starter_declines_a_third_language_without_asking_for_a_package(python, tmp_path, text):
+    said = light(python, tmp_path, "solve", "starter", text, code=2)
+    assert "neither English nor Chinese" in said and "install" not in said
+
+
+@pytest.mark.slow
 def test_what_needs_more_says_so(python, tmp_path):
-    assert "pip install icu4py" in light(python, tmp_path, "solve", "starter", HINDI, code=2)
+    in_hindi = read_model(STARTERS / "en")._replace(third_language=Writing("hi", "Devanagari"))
+    Location.of(tmp_path / "hindi").write_files(pack_model(in_hindi))
+    assert "pip install icu4py" in light(python, tmp_path, "solve", "hindi", HINDI, code=2)
     assert "usm with all its dependencies" in light(python, tmp_path, "run", "--out", "run", code=2)
     assert "usm export MODEL" in light(python, tmp_path, "solve", ENGLISH, "Add 2 to 3.", code=2)
 

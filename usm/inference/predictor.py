@@ -121,6 +121,10 @@ class Predictor:
                 "This model needs torch, which is not installed. Where usm has all its "
                 "dependencies, run `usm export MODEL --out DIR`, and use that folder here."
             )
+        if parts.third_language and not find_spec("icu4py"):
+            raise ModelError(
+                f"This model reads {parts.writing.name}, which needs `pip install icu4py`."
+            )
         self._knows = _word_knowledge(parts.spec.vocabulary)
         sibling = parts.sibling
         self._siblings = {sibling.language: Predictor(sibling, device, threads)} if sibling else {}

@@ -39,10 +39,8 @@ def icu(module: str) -> ModuleType:
     try:
         return import_module(f"icu4py.{module}")
     except ModuleNotFoundError as error:
-        raise DataError(
-            "the text is neither English nor Chinese; a model of its language needs "
-            "`pip install icu4py`"
-        ) from error
+        # A model of a third language has already asked for ICU, so this one would decline anyway.
+        raise DataError("the text is neither English nor Chinese") from error
 
 
 def is_word(word: str) -> bool:
