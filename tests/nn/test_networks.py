@@ -18,7 +18,7 @@ from usm.nn.encoders.words import WordReader
 from usm.nn.layers import Dropout, WordEmbedding
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import UNKNOWN, Vocabulary
-from usm.solvers.dns.retrieval import Retriever
+from usm.solvers.dns import Retriever
 from usm.solvers.graph2tree import build_graphs
 from usm.solvers.group_att import group_masks
 

@@ -75,8 +75,8 @@ SOLVERS = Registry(
     "usm.solvers",
     "usm.nn.solver:Solver",
     {
-        "dns": "usm.solvers.dns.solver:DNS",
-        "math_en": "usm.solvers.math_en.solver:MathEN",
+        "dns": "usm.solvers.dns:DNS",
+        "math_en": "usm.solvers.math_en:MathEN",
         "s_aligned": "usm.solvers.s_aligned:SAligned",
         "group_att": "usm.solvers.group_att:GroupAttention",
         "gts": "usm.solvers.gts:GTS",

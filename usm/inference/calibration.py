@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -90,11 +91,8 @@ class Calibration:
 
     def most_precision(self, below: float = 1) -> float:
         """Return the highest precision, in hundredths, that can be promised; else 0."""
-        asked = (hundredths / 100 for hundredths in range(99, 0, -1))
-        return next(
-            (precision for precision in asked if precision < below and self._answerable(precision)),
-            0,
-        )
+        asked = (hundredths / 100 for hundredths in range(99, 0, -1) if hundredths / 100 < below)
+        return next(filter(self._answerable, asked), 0)
 
     def _answerable(self, precision: float) -> int:
         """Count the surest problems that reach the precision, by Learn-then-Test.
@@ -125,15 +123,13 @@ class Calibration:
     @cached_property
     def _right_by_count(self) -> dict[int, int]:
         """How many of the surest problems are right, for each count that a threshold can give."""
-        rights, right = {}, 0
-        following = [self(raw) if raw else 0.0 for raw, _ in self.outcomes[1:]]
-        for count, ((raw, is_right), after) in enumerate(
-            zip(self.outcomes, [*following, 0.0], strict=False), start=1
-        ):
-            right += is_right
-            if raw and self(raw) > after:  # a threshold cannot part equals
-                rights[count] = right
-        return rights
+        confidences = [self(raw) if raw else 0.0 for raw, _ in self.outcomes]
+        rights = list(accumulate((right for _, right in self.outcomes), initial=0))
+        return {
+            count: rights[count]
+            for count, (last, following) in enumerate(pairwise([*confidences, 0.0]), start=1)
+            if last > following  # a threshold cannot part equals
+        }
 
     def _why_not(self, precision: float) -> str:
         return (

@@ -208,7 +208,10 @@ def decode(
         totals[value] += beam.probability
     place = 0
     if prior.weights:
-        place = max(range(len(beams)), key=lambda at: (totals[values[at]], beams[at].probability))
+        ranks = [
+            (totals[value], beam.probability) for value, beam in zip(values, beams, strict=True)
+        ]
+        place = ranks.index(max(ranks))
     best = beams[place]._replace(probability=min(1.0, totals[values[place]]))
     equation = fill(best.equation, problem.values)
     return Solution.of(equation, best.value, best.probability, problem, beams), best

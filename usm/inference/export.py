@@ -15,10 +15,9 @@ from usm.errors import ModelError
 from usm.inference.graphs import ENCODE, SEARCHES, pack_graphs
 from usm.inference.predictor import ModelParts
 from usm.nn.beam import Vectors
-from usm.nn.encoder_decoder import ExportableDecoder
+from usm.nn.encoder_decoder import ExportableDecoder, TorchNetwork
 from usm.nn.encoders.inputs import encoder_inputs
 from usm.nn.encoders.words import RecurrentEncoder
-from usm.nn.torch_network import TorchNetwork
 
 _SAMPLES = ("Bo has 9 plums and sells 6. How many are left?", "Add 2, 3 and 4.")
 _WIDE_BEAM = 100

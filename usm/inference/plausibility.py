@@ -5,6 +5,7 @@ The traits' names are keys in saved models, so they cannot change.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -83,11 +84,9 @@ class Prior:
     def averaged(self, other: "Prior") -> "Prior":
         if not other.weights:
             return self
-        traits = sorted({*self.weights, *other.weights})
-        sums = (self.weights.get(trait, 0) + other.weights.get(trait, 0) for trait in traits)
-        return Prior(
-            {trait: round(total / 2, 4) for trait, total in zip(traits, sums, strict=True)}
-        )
+        totals = Counter(self.weights)
+        totals.update(other.weights)
+        return Prior({trait: round(totals[trait] / 2, 4) for trait in sorted(totals)})
 
 
 @lru_cache(maxsize=4096)

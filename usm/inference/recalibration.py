@@ -69,8 +69,10 @@ def recalibrate(
     )
     chances, of_probes = chances[: len(evidence)], chances[len(evidence) :]
     rated = list(held_out)
-    for place, probability in zip(evidence, chances, strict=True) if weights else ():
-        rated[place] = (rated[place][0], replace(rated[place][1], confidence=probability))
+    if weights:
+        for place, probability in zip(evidence, chances, strict=True):
+            row, solution = held_out[place]
+            rated[place] = row, replace(solution, confidence=probability)
     outcomes = [(solution.confidence or 0.0, is_right(row, solution)) for row, solution in rated]
     calibration = Calibration.fit(outcomes, borrowed)
     if of_probes:

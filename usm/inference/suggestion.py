@@ -1,7 +1,7 @@
 """Picks the problems most worth labeling: doubted by the model, and unlike each other."""
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -12,25 +12,22 @@ from usm.data.rows.row import Row
 from usm.data.text.problem import Problem, is_quantity
 from usm.data.text.twins import twin_keys
 from usm.inference.decoding import Solution
+from usm.inference.prediction import Solved
 from usm.inference.suggestion_sheet import labeling_sheet
-
-Solved = tuple[Row, Solution]
 
 _CANDIDATES = 4000  # at least; their similarities are held as one matrix
 
 
-def suggest(
-    solved: Iterator[Solved], count: int, columns: Mapping[str, str]
-) -> list[dict[str, Any]]:
+def suggest(solved: Solved, count: int, columns: Mapping[str, str]) -> list[dict[str, Any]]:
     """Return a sheet's rows, the most useful first. Rows that have an equation are passed over."""
-    doubtful = heapq.nsmallest(max(_CANDIDATES, 2 * count), _open(solved), key=_confidence)
+    doubtful = heapq.nsmallest(max(_CANDIDATES, 2 * count), _unlabeled(solved), key=_confidence)
     problems = [row.problem for row, _ in doubtful if row.problem]
     doubts = np.array([1 - _confidence(pair) for pair in doubtful], dtype=np.float32)
     picked = [doubtful[place] for place in _cover(_similarities(problems), doubts, count)]
     return labeling_sheet(picked, columns)
 
 
-def _open(solved: Iterator[Solved]) -> Iterator[Solved]:
+def _unlabeled(solved: Solved) -> Solved:
     """Yield the first of each set of twins, if the model solved it and it has no equation."""
     seen: set[int] = set()
     for row, solution in solved:
@@ -40,8 +37,8 @@ def _open(solved: Iterator[Solved]) -> Iterator[Solved]:
                 yield row, solution
 
 
-def _confidence(solved: Solved) -> float:
-    return solved[1].confidence or 0.0
+def _confidence(pair: tuple[Row, Solution]) -> float:
+    return pair[1].confidence or 0.0
 
 
 def _similarities(problems: Sequence[Problem]) -> NDArray[np.float32]:

@@ -88,11 +88,11 @@ def beam_search(
         row_of_beam = (live.cumsum() - 1).reshape(live.shape)
         growing = live[problems, parents] & np.isfinite(scores)
         history = np.dstack([history[problems, parents], np.where(growing, symbols, -1)])
-        if not growing.any():
-            return _beams(history, scores)
-        state, finished = state.extend(row_of_beam[problems, parents][growing], symbols[growing])
         live = growing.copy()
-        live[growing] = ~finished
+        if growing.any():
+            rows = row_of_beam[problems, parents][growing]
+            state, finished = state.extend(rows, symbols[growing])
+            live[growing] = ~finished
         if not live.any():
             return _beams(history, scores)
         log_probs = state.log_probs()

@@ -21,9 +21,7 @@ class Solver(nn.Module, ABC):
 
     notation: ClassVar[Notation]
     is_pretrained: ClassVar[bool] = False
-    writes_school_operators: ClassVar[bool] = (
-        False  # whether it can write all `vocabulary.operators`
-    )
+    writes_school_operators: ClassVar[bool] = False  # that is, all `vocabulary.operators`
     Options: ClassVar[type[Options]] = Options
 
     def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:

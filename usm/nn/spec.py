@@ -5,7 +5,7 @@ An exported model has a spec too, so torch is imported only where it is used.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -75,19 +75,13 @@ class SolverSpec:
 
     def with_constants(self, constants: Iterable[str]) -> SolverSpec:
         """Add these constants to the vocabulary. Any weights get rows of zeros for them."""
-        import safetensors.torch
-        import torch
-
         known = self.vocabulary.constants
         if not self.vocabulary.has_systems:
             constants = [constant for constant in constants if constant not in UNKNOWNS]
-        vocabulary = replace(self.vocabulary, constants=tuple(dict.fromkeys((*known, *constants))))
-        grown = replace(self, vocabulary=vocabulary, weights=None)
-        if self.weights is None or vocabulary.constants == known:
-            return replace(grown, weights=self.weights)
-        state, added = safetensors.torch.load(self.weights), len(vocabulary.constants) - len(known)
-        for name, new in self._reshaped_in(grown).items():
-            old = state[name]
+        combined = tuple(dict.fromkeys((*known, *constants)))
+        added = len(combined) - len(known)
+
+        def grow(name: str, old: Tensor, new: Tensor) -> list[Tensor]:
             if new.shape != (len(old) + added, *old.shape[1:]):
                 raise SettingsError(
                     f"solver.name={self.settings.name} cannot take on new constants, for the shape "
@@ -95,37 +89,40 @@ class SolverSpec:
                 )
             # Constants have the last rows, except that a sequence decoder's slots follow them.
             has_slots = len(old) >= len(known) + MAX_QUANTITIES
-            at = len(old) - MAX_QUANTITIES if has_slots else len(old)
-            state[name] = torch.cat([old[:at], old.new_zeros(added, *old.shape[1:]), old[at:]])
-        return replace(grown, weights=safetensors.torch.save(state))
+            end = len(old) - MAX_QUANTITIES if has_slots else len(old)
+            return [old[:end], old.new_zeros(added, *old.shape[1:]), old[end:]]
+
+        return self._grown(replace(self.vocabulary, constants=combined), grow)
 
     def with_operators(self, operators: Iterable[str]) -> SolverSpec:
         """Add these operators, if the solver can write them. Any weights get new rows for them."""
+        combined = tuple(dict.fromkeys((*self.vocabulary.operators, *operators)))
+        if combined == self.vocabulary.operators or not self.kind.writes_school_operators:
+            return self
+        vocabulary = replace(self.vocabulary, operators=combined)
+        grown = self._grown(vocabulary, lambda _, old, new: [old, new[len(old) :]])
+        return grown.with_constants(UNKNOWNS)
+
+    def _grown(
+        self, vocabulary: Vocabulary, grow: Callable[[str, Tensor, Tensor], list[Tensor]]
+    ) -> SolverSpec:
+        """`grow` gives a tensor's blocks of rows, from its name, its old value and a fresh one."""
         import safetensors.torch
         import torch
 
-        known = self.vocabulary.operators
-        combined = tuple(dict.fromkeys((*known, *operators)))
-        if combined == known or not self.kind.writes_school_operators:
-            return self
-        grown = replace(self, vocabulary=replace(self.vocabulary, operators=combined), weights=None)
-        if self.weights is not None:
-            state = safetensors.torch.load(self.weights)
-            for name, new in self._reshaped_in(grown).items():
-                old = state.get(name, new[:0])
-                state[name] = torch.cat([old, new[len(old) :]])
-            grown = replace(grown, weights=safetensors.torch.save(state))
-        return grown.with_constants(UNKNOWNS)
-
-    def _reshaped_in(self, grown: SolverSpec) -> dict[str, Tensor]:
-        """Return the tensors that are new or larger in `grown`, freshly initialised."""
-        import torch
-
+        grown = replace(self, vocabulary=vocabulary)
+        if self.weights is None or vocabulary == self.vocabulary:
+            return grown
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            old, new = (replace(spec, weights=None).build().state_dict() for spec in (self, grown))
-        shapes = {name: tensor.shape for name, tensor in old.items()}
-        return {name: tensor for name, tensor in new.items() if tensor.shape != shapes.get(name)}
+            before, after = (
+                replace(spec, weights=None).build().state_dict() for spec in (self, grown)
+            )
+        state = safetensors.torch.load(self.weights)
+        for name, new in after.items():
+            if name not in before or new.shape != before[name].shape:
+                state[name] = torch.cat(grow(name, state.get(name, new[:0]), new))
+        return replace(grown, weights=safetensors.torch.save(state))
 
     def trained(self, weights: bytes) -> SolverSpec:
         return replace(self, weights=weights, pretrained=None)

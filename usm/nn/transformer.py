@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings
 from usm.data.text.problem import Problem
-from usm.equations.notation import Notation
 from usm.nn.decoders.sequence import RereadingDecoder
 from usm.nn.encoders.words import Encoding, WordReader
 from usm.nn.layers import Dropout, Linear, attend, with_positions
@@ -78,10 +77,8 @@ class TransformerEncoder(WordReader):
 
 
 class TransformerDecoder(RereadingDecoder):
-    def __init__(
-        self, settings: SolverSettings, vocabulary: Vocabulary, notation: Notation
-    ) -> None:
-        super().__init__(settings, vocabulary, notation)
+    def __init__(self, settings: SolverSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary, "postfix")
         size = settings.hidden_size
         self.embedding = nn.Embedding(self.rules.size, size)
         self.blocks = nn.ModuleList(

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings, TrainingSettings
+from usm.data.rows.dataset import in_batches
 from usm.data.text.problem import MAX_QUANTITIES, Problem
 from usm.nn.decoders.sequence import SequenceDecoder, State
 from usm.nn.encoders.words import Encoding
@@ -45,14 +46,14 @@ class LanguageModel(PretrainedSolver):
 
     def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
         size = len(problems) if self.decoder.inputs.is_cuda else _SEARCHED_AT_ONCE
-        search, starts = super().search, range(0, len(problems), size)
-        return [beam for at in starts for beam in search(problems[at : at + size], beam_size)]
+        search = super().search
+        return [beam for batch in in_batches(problems, size) for beam in search(batch, beam_size)]
 
 
 def spellings(fixed: Sequence[str]) -> list[str]:
     """Return the text that each symbol starts as. A line break begins and ends an equation."""
     letters = string.ascii_uppercase
-    slots = (letters[at % 26] + str(at // 26 or "") for at in range(MAX_QUANTITIES))
+    slots = (letters[slot % 26] + str(slot // 26 or "") for slot in range(MAX_QUANTITIES))
     return ["\n" if symbol == END else f" {symbol}" for symbol in (*fixed, *slots)]
 
 
@@ -74,10 +75,10 @@ class _Continuation(SequenceDecoder):
 
     @torch.no_grad()
     def start_from(self, whole: Any) -> None:
-        for at, text in enumerate(spellings(self.symbols.fixed)):
+        for symbol, text in enumerate(spellings(self.symbols.fixed)):
             ids = torch.tensor(self._tokenizer.encode(text, add_special_tokens=False).ids or [0])
-            self.inputs[at] = whole.get_input_embeddings()(ids).mean(dim=0)
-            self.outputs[at] = whole.get_output_embeddings().weight[ids].mean(dim=0)
+            self.inputs[symbol] = whole.get_input_embeddings()(ids).mean(dim=0)
+            self.outputs[symbol] = whole.get_output_embeddings().weight[ids].mean(dim=0)
         self.model = self._adapted(whole.base_model)
 
     def read(self, problems: Sequence[Problem]) -> Encoding:
@@ -145,9 +146,7 @@ class _Continuation(SequenceDecoder):
 
         lora = peft.LoraConfig(r=self._rank, lora_alpha=self._rank, target_modules="all-linear")
         with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "fan_in_fan_out"
-            )  # peft corrects this itself, for GPT-2
+            warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft corrects it, for GPT-2
             return peft.inject_adapter_in_model(lora, model)
 
 

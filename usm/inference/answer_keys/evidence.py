@@ -66,9 +66,9 @@ def is_slip(meant: Answer, written: Answer) -> bool:
         for answer in (meant, written)
     )
     short, long = sorted(texts, key=len)
-    for at in range(len(long)):
-        before, sign, after = long[:at], long[at], long[at + 1 :]
-        changed = before + short[at : at + 1] + after
+    for place, sign in enumerate(long):
+        before, after = long[:place], long[place + 1 :]
+        changed = before + short[place : place + 1] + after
         if short in (before + after, changed, before + after[:1] + sign + after[1:]):
             return True
     return False

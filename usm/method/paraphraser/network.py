@@ -13,7 +13,7 @@ from usm.data.text.question import Words, split_question
 from usm.equations.notation import Notation, Tokens, from_tokens, leaf_of, to_tokens
 from usm.equations.tree import Slot
 from usm.errors import EquationError
-from usm.nn.decoders.attention_lstm import Attended, AttentionLSTM
+from usm.nn.decoders.lstm import Attended, AttentionLSTM
 from usm.nn.encoders.recurrent import RecurrentStack
 from usm.nn.layers import Dropout, Packing, WordEmbedding, padded
 from usm.nn.spec import load_weights

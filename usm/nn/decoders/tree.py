@@ -12,10 +12,9 @@ from usm.config.settings import SolverSettings
 from usm.equations.notation import Tokens
 from usm.nn.decoders.tree_plan import TreePlan, plan_trees
 from usm.nn.decoders.tree_search import Memory, Owners, TreeSearch
-from usm.nn.encoder_decoder import ExportableDecoder
+from usm.nn.encoder_decoder import ExportableDecoder, Functions
 from usm.nn.encoders.words import Encoding
 from usm.nn.layers import AdditiveScore, DotScore, Dropout, Gate, is_exporting
-from usm.nn.torch_network import Functions
 from usm.nn.vocabulary import Vocabulary
 
 

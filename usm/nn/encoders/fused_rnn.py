@@ -39,9 +39,7 @@ class GRULayer(torch.autograd.Function):
                 both_biases, inputs[direction], input_matrix[two].T, out=gates[direction, :, two]
             )
             _affine(bias[third], inputs[direction], input_matrix[third].T, out=new[direction])
-            gates[direction, :, third] = state_bias[
-                third
-            ]  # the state's term, which the reset scales
+            gates[direction, :, third] = state_bias[third]  # the reset gate scales this term
         state, transposed = new.new_zeros(2, counts[0], hidden), matrix.mT
         steps = _steps(counts, gates, gates[..., two], *gates.chunk(3, dim=2), new, outputs)
         for place, (step, both, reset, update, carried, candidate, output) in enumerate(steps):

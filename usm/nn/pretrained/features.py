@@ -68,11 +68,11 @@ class FrozenEncoder:
         texts = [masked_text(problem) for problem in problems]
         encoded, vectors = [self._encoded(text) for text, _ in texts], {}
         for batch in self._batches([len(tokens) for tokens in encoded]):
-            rows = self._states([encoded[at].ids for at in batch])
-            for at, states in zip(batch, rows, strict=True):
-                words = np.array([*word_spans(problems[at], *texts[at])])
-                vectors[at] = _word_vectors(words, np.array(encoded[at].offsets), states)
-        return [vectors[at] for at in range(len(problems))]
+            rows = self._states([encoded[place].ids for place in batch])
+            for place, states in zip(batch, rows, strict=True):
+                words = np.array([*word_spans(problems[place], *texts[place])])
+                vectors[place] = _word_vectors(words, np.array(encoded[place].offsets), states)
+        return [vectors[place] for place in range(len(problems))]
 
     def _encoded(self, text: str) -> Any:
         encoded = self._tokenizer.encode(text)
@@ -80,7 +80,7 @@ class FrozenEncoder:
         return encoded
 
     def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
-        waiting = sorted(range(len(lengths)), key=lambda at: -lengths[at])
+        waiting = sorted(range(len(lengths)), key=lambda place: -lengths[place])
         most = _TOKENS_AT_ONCE * (1 if self._device.type == "cpu" else 32)
         while waiting:
             batch = waiting[: max(1, most // lengths[waiting[0]])]

@@ -1,1 +1,1 @@
-"""The deductive solver and its decoder."""
+"""The deductive solver and its search."""

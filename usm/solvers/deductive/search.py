@@ -86,7 +86,7 @@ class DeductiveSearch:
         beam_size: int,
         floors: Scores,
     ) -> list[dict[Tokens, float]]:
-        """Several orders of steps reach one equation. Its score is that of its own order."""
+        """Several orders of steps reach one equation. Its score is that of `derive`'s order."""
         repertoire, summary = self.repertoires[place], encoding[2]
         *known, log_probs = network.run(f"start_{repertoire.name}", *encoding)
         start = _Choosing(network, repertoire.name, (*known, summary), 0, log_probs)
@@ -143,7 +143,7 @@ class Numbering(NamedTuple):
 
 @lru_cache(maxsize=16_384)
 def _equation(numbering: Numbering, choices: tuple[int, ...]) -> tuple[Tokens, bool]:
-    """Also say whether these are the equation's own steps, in its own order."""
+    """Also say whether these are the steps that `derive` gives for it, in the same order."""
     steps = tuple(starmap(numbering.step, enumerate(choices, numbering.leaves)))
     equation = conclusion(steps)
     return equation, derive(equation) == steps

@@ -1,1 +1,0 @@
-"""The Deep Neural Solver, with its retrieval and its significant numbers."""

@@ -1,1 +1,0 @@
-"""Math-EN, with the convolutional member of its ensemble."""
