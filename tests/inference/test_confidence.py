@@ -81,6 +81,23 @@ def test_an_answer_does_not_depend_on_the_other_problems(starter):
     assert beside.confidence == pytest.approx(alone.confidence, abs=1e-4)
 
 
+def test_many_problems_in_two_languages_come_back_in_order(starter):
+    kinds = (
+        "Bo has {} figs and eats 2. How many are left?",
+        "小明有{}个苹果，吃了2个，还剩多少个？",
+    )
+    counts = random.Random(0).sample(range(10, 5000), 300)
+    texts = [kinds[count % 10 == 0].format(count) for count in counts]
+    answers = [solution.answer for solution in starter.solve_many(["", *texts])]
+    assert answers == [None, *(count - 2 for count in counts)]
+
+
+def test_a_sample_of_the_probes_has_every_kind():
+    sample, every = probes("zh", sampled=True), probes("zh")
+    assert 280 <= len(sample) < 320
+    assert {row.id.split(":")[0] for row in sample} == {row.id.split(":")[0] for row in every}
+
+
 def test_a_promise_allows_for_problems_as_hard_as_the_probes():
     easy = Calibration.fit([(raw / 100, True) for raw in range(40, 100)] * 3)
     assert easy(0.5) > easy.threshold(0.9).confidence

@@ -14,6 +14,7 @@ from tests.support import ROOT, read_lines
 from usm.binomial import least_share
 from usm.cli.main import main
 from usm.config.settings import SolverSettings
+from usm.data.corpora.story_corpus import probe_questions
 from usm.data.text.problem import Problem
 from usm.errors import ModelError
 from usm.experiment.starter import write_halved
@@ -21,6 +22,7 @@ from usm.inference.export import exported
 from usm.inference.graphs import ExportedSolver, graphs_fit
 from usm.inference.model_files import STARTERS, pack_model, read_model
 from usm.inference.predictor import ModelParts, Predictor
+from usm.nn.beam import beam_search
 from usm.nn.spec import SolverSpec, dump_weights
 from usm.nn.vocabulary import Vocabulary
 from usm.storage.location import Location
@@ -100,6 +102,19 @@ def test_the_starters_graphs_fit_them_and_agree_with_torch(language):
         found, parts.spec.build().eval().search(PROBLEMS[1:], 5), strict=True
     ):
         assert dict(beam) == pytest.approx(dict(expected), abs=1e-3)
+
+
+def test_dropping_hopeless_extended_equations_changes_no_beam(monkeypatch):
+    parts = read_model(STARTERS / "en")
+    problems = [Problem.from_plain(probe.text) for probe in probe_questions("en")[::40]]
+    problems = [problem for problem in problems if problem.quantities]
+    solver = ExportedSolver(parts.graphs, parts.spec)
+    pruned = solver.search(problems, 5)
+    monkeypatch.setattr(
+        "usm.solvers.deductive.search.beam_search", lambda state, size, _: beam_search(state, size)
+    )
+    for found, expected in zip(pruned, solver.search(problems, 5), strict=True):
+        assert dict(found) == pytest.approx(dict(expected), abs=1e-4)
 
 
 def test_a_halved_model_is_exported(tmp_path):

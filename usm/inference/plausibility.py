@@ -12,6 +12,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from usm.data.text.problem import Problem
+from usm.data.text.quantity import Quantity
 from usm.data.text.question import question_span
 from usm.data.text.scripts import is_word
 from usm.equations.answer import Answer, Solved, kind_of, values_of
@@ -36,17 +37,12 @@ class Traits:
         self._kinds = "+".join(sorted({quantity.kind for quantity in quantities} - {"whole"}))
         self._log_largest = max((_log(*ratio) for ratio in given if ratio[0] > 0), default=None)
         self._question = problem.words[question_span(problem)]
-        self._quantities = tuple(
-            (
-                "a word" if quantity.in_words else "a one" if ratio == (1, 1) else "",
-                given.index(ratio),
-            )
-            for quantity, ratio in zip(quantities, given, strict=True)
-        )
+        self._excuses = tuple(map(_excuse, quantities))
+        self._firsts = tuple(map(given.index, given))
 
     def of(self, equation: Expression, answer: Answer) -> Names:
         """Any other answer than a number has traits of its own, by the oddest number in it."""
-        of_use = _of_use(_slots(equation), self._quantities)
+        of_use = _of_use(_slots(equation), self._excuses, self._firsts)
         if isinstance(answer, Fraction):
             of_value, kind = self._of_value(answer)
             return of_value + of_use + _of_question(kind, self._question)
@@ -55,10 +51,9 @@ class Traits:
             values, family = values + answer.kept[0], "system"
         oddest = max(values, key=lambda value: (value <= 0, value.denominator, value))
         of_value, kind = self._of_value(oddest)
-        asking = _of_question(
-            kind if kind_of(answer) == "number" else kind_of(answer), self._question
-        )
-        return *(f"{family}: {trait}" for trait in of_value + of_use), *asking
+        kind = kind if kind_of(answer) == "number" else kind_of(answer)
+        of_family = tuple(f"{family}: {trait}" for trait in of_value + of_use)
+        return of_family + _of_question(kind, self._question)
 
     def _of_value(self, value: Fraction) -> tuple[Names, str]:
         """Also return the kind of number that it is."""
@@ -102,14 +97,20 @@ def _of_number(ratio: Ratio, kinds: str) -> tuple[Names, str, float | None]:
 
 
 @lru_cache(maxsize=4096)
-def _of_use(slots: tuple[int, ...], quantities: tuple[tuple[str, int], ...]) -> Names:
-    """Each quantity is any excuse for leaving it out, and the first slot that has its value."""
-    used = {quantities[slot][1] for slot in slots}
+def _of_use(slots: tuple[int, ...], excuses: Names, firsts: tuple[int, ...]) -> Names:
+    """`firsts` has, for each quantity, the first slot with its value."""
+    used = {firsts[slot] for slot in slots}
     traits = ["uses a quantity again"] * (len(slots) - len(set(slots)))
-    for slot, (excuse, first) in enumerate(quantities):
+    for slot, excuse in enumerate(excuses):
         if slot not in slots:
-            traits.append(f"leaves out {excuse or ('a repeat' if first in used else 'a quantity')}")
+            otherwise = "a repeat" if firsts[slot] in used else "a quantity"
+            traits.append(f"leaves out {excuse or otherwise}")
     return tuple(traits)
+
+
+def _excuse(quantity: Quantity) -> str:
+    """Say why an equation might leave it out, if there is a reason."""
+    return "a word" if quantity.in_words else "a one" if quantity.value == 1 else ""
 
 
 @lru_cache(maxsize=16)

@@ -10,7 +10,6 @@ from functools import cached_property, lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
-from usm.data.rows.dataset import in_batches
 from usm.data.rows.row import Row
 from usm.data.text.asked import asks_for_time
 from usm.data.text.languages import USUAL_WRITINGS, Writing, language_obstacle
@@ -156,9 +155,9 @@ class Predictor:
                 waiting[self._siblings.get(problem.language, self)][place] = problem
         for predictor, readable in waiting.items():
             by_length = sorted(readable.items(), key=lambda pair: len(pair[1].text))
-            for shard in in_batches(by_length, _SHARD_SIZE):
-                places, batch = zip(*shard, strict=True)
-                solutions.update(zip(places, predictor._solve(batch), strict=True))
+            for start in range(0, len(by_length), _SHARD_SIZE):
+                places, shard = zip(*by_length[start : start + _SHARD_SIZE], strict=True)
+                solutions.update(zip(places, predictor._solve(shard), strict=True))
         return [solutions[place] for place in range(len(problems))]
 
     def _solve(self, problems: Sequence[Problem]) -> list[Solution]:

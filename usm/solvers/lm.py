@@ -16,7 +16,6 @@ import torch
 from torch import Tensor, nn
 
 from usm.config.settings import SolverSettings, TrainingSettings
-from usm.data.rows.dataset import in_batches
 from usm.data.text.problem import MAX_QUANTITIES, Problem
 from usm.nn.decoders.sequence import SequenceDecoder, State
 from usm.nn.encoders.words import Encoding
@@ -46,8 +45,9 @@ class LanguageModel(PretrainedSolver):
 
     def search(self, problems: Sequence[Problem], beam_size: int) -> list[list[Candidate]]:
         size = len(problems) if self.decoder.inputs.is_cuda else _SEARCHED_AT_ONCE
+        batches = [problems[start : start + size] for start in range(0, len(problems), size)]
         search = super().search
-        return [beam for batch in in_batches(problems, size) for beam in search(batch, beam_size)]
+        return [beam for batch in batches for beam in search(batch, beam_size)]
 
 
 def spellings(fixed: Sequence[str]) -> list[str]:
