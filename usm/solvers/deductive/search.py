@@ -174,8 +174,10 @@ class _Choosing:
             return state, np.zeros(len(rows), dtype=bool)
         if (finished := symbols == _STOP).all():
             return self, finished
-        step = (part[rows[~finished]] for part in self.step)
-        *known, log_probs = network.run(f"advance_{name}", *known, np.array(steps), *step)
+        origins, *step = (part[rows[~finished]] for part in self.step)
+        kept, origins = np.unique(origins, return_inverse=True)
+        known = [part[kept] for part in known]
+        *known, log_probs = network.run(f"advance_{name}", *known, np.array(steps), origins, *step)
         return _Choosing(network, name, known, steps + 1, log_probs), finished
 
 

@@ -43,6 +43,7 @@ class _Known:
     goal: Tensor  # [rows, hidden]
     repertoire: Repertoire
     steps: int | Tensor = 0
+    products: Tensor | None = None  # [rows, items, 2 hidden]: the items' part of the next update
 
     def select(self, rows: Tensor) -> _Known:
         rows = rows.to(self.items.device)
@@ -140,16 +141,22 @@ class DeductiveDecoder(ExportableDecoder):
         places = rows.unsqueeze(1) * lengths.shape[1] + operands
         result = self._result(nn.functional.embedding(places, items.flatten(0, 1)), operators)
         first = len(repertoire.constants.fixed)  # the ending does not read the constants
-        known = _Known(items[:, first:], lengths[:, first:], goal, repertoire, steps).select(rows)
-        items = self._updated(known.items, result, operands - first)
+        known = _Known(items[:, first:], lengths[:, first:], goal, repertoire, steps)
+        known = self._branched(known, rows)
+        items = self._updated(known, result, operands - first)
         return result, self._endings(replace(known, items=items), result, operators)
 
     def _advance(self, repertoire: Repertoire, *tensors: Tensor) -> tuple[Tensor, ...]:
         """Return the items, lengths and goals after these steps, and the next's distribution."""
         items, lengths, goal, steps, rows, choices, result = tensors
-        known = _Known(items, lengths, goal, repertoire, steps).select(rows)
+        known = self._branched(_Known(items, lengths, goal, repertoire, steps), rows)
         after = self._after(known, result, _parts(choices, lengths.shape[1])[1])
         return after.items, after.lengths, after.goal, self.choose(after)
+
+    def _branched(self, known: _Known, rows: Tensor) -> _Known:
+        """Several hypotheses take their step from one row, whose items are multiplied once."""
+        products = self._products(known.items).index_select(0, rows)
+        return replace(known.select(rows), products=products)
 
     def choose(self, known: _Known) -> Tensor:
         """Return the next step's distribution: [rows, operators * items * items]."""
@@ -185,14 +192,11 @@ class DeductiveDecoder(ExportableDecoder):
         return result
 
     def _after(self, known: _Known, result: Tensor, operands: Tensor) -> _Known:
-        items = self._updated(known.items, result, operands)
+        items = self._updated(known, result, operands)
         length = known.lengths.gather(1, operands).sum(dim=1, keepdim=True) + 1
-        return replace(
-            known,
-            items=torch.cat([items, result.unsqueeze(1)], dim=1),
-            lengths=torch.cat([known.lengths, length], dim=1),
-            steps=known.steps + 1,
-        )
+        items = torch.cat([items, result.unsqueeze(1)], dim=1)
+        lengths = torch.cat([known.lengths, length], dim=1)
+        return _Known(items, lengths, known.goal, known.repertoire, known.steps + 1)
 
     def _endings(self, known: _Known, result: Tensor, operators: Tensor) -> Tensor:
         """Whether the work is done depends on the quantities that are left: `known` has those."""
@@ -201,23 +205,26 @@ class DeductiveDecoder(ExportableDecoder):
         is_last = (operators == _KEEP) | (2 * known.steps + 5 > known.repertoire.max_length)
         return torch.stack([go_on.masked_fill(is_last, -torch.inf), stop], 1).log_softmax(1)
 
-    def _updated(self, items: Tensor, result: Tensor, operands: Tensor) -> Tensor:
-        """items [rows, items, hidden], result [rows, hidden], operands [rows, 2]."""
-        places = torch.arange(items.shape[1], device=items.device)
+    def _updated(self, known: _Known, result: Tensor, operands: Tensor) -> Tensor:
+        """result [rows, hidden], operands [rows, 2] -> the items: [rows, items, hidden]."""
+        places = torch.arange(known.items.shape[1], device=result.device)
         roles = (places.unsqueeze(1) == operands.unsqueeze(1)).to(result.dtype)
-        updated: Tensor = self.norm(items + self._update(items, result, roles))
+        updated: Tensor = self.norm(known.items + self._update(known, result, roles))
         return updated
 
-    def _update(self, items: Tensor, result: Tensor, roles: Tensor) -> Tensor:
+    def _update(self, known: _Known, result: Tensor, roles: Tensor) -> Tensor:
         if self.training:
-            update: Tensor = self.update(items, result.unsqueeze(1) + self.roles(roles))
+            update: Tensor = self.update(known.items, result.unsqueeze(1) + self.roles(roles))
             return update
         # Without dropout, the result is multiplied once for its row, and not for every item.
-        of_items, of_news = self.update.linear.weight.chunk(2, dim=1)
-        products = affine(items, of_items, self.update.linear.bias)
+        of_news = self.update.linear.weight.chunk(2, dim=1)[1]
+        products = self._products(known.items) if known.products is None else known.products
         products += affine(result, of_news).unsqueeze(1)
         products += roles @ (of_news @ self.roles.weight).T
         return Gate.gated(products)
+
+    def _products(self, items: Tensor) -> Tensor:
+        return affine(items, self.update.linear.weight.chunk(2, dim=1)[0], self.update.linear.bias)
 
     def _read(self, encoding: Encoding, repertoire: Repertoire) -> _Known:
         """A recurrent encoder leaves a quantity knowing little of the question, so it looks."""
