@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -220,4 +220,4 @@ def decode(
 def _grouped_by(answer: Answer) -> Hashable:
     if isinstance(asked := as_asked(answer), Fraction):
         return asked.as_integer_ratio()  # pairs hash faster than fractions
-    return frozenset(asked.values) if asked.kind == "several" else asked
+    return replace(asked, values=tuple(sorted(asked.values))) if asked.kind == "several" else asked

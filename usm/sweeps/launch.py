@@ -1,6 +1,7 @@
 """Starts or resumes a sweep, and writes what it found."""
 
 import json
+import time
 from contextlib import ExitStack
 
 from usm.cluster.startup import check_outlives_job, cluster_for
@@ -14,11 +15,11 @@ from usm.storage.objectives import METRICS
 from usm.storage.output import Output
 from usm.storage.results import TRACEBACK
 from usm.storage.sweep_state import SWEEP_STATE, SweepState
-from usm.sweeps.cells import ReadCell, enter_cells, read_cells
+from usm.sweeps.cells import Sweep, enter_cells, read_cells
 from usm.sweeps.findings import FINDINGS, write_findings
 from usm.sweeps.plan import Plan, stages_of
 from usm.tracking.mlflow_sync import MlflowSync
-from usm.tracking.run_log import Record, RunLog, end_record, read_record
+from usm.tracking.run_log import Record, RunLog, amend_record, read_record
 from usm.tracking.source import source_tags
 from usm.tracking.sweep_params import sweep_params
 from usm.version import __version__
@@ -27,7 +28,6 @@ from usm.version import __version__
 def launch_sweep(
     plan: Plan, folder: str, observer: Observer, *, verbose: bool = False, force: bool = False
 ) -> SweepState:
-    tracking = plan.common.tracking
     output = results_folder(folder, (cell.config() for cell in plan.cells), force=force)
     out = output.unguarded
     uri = checked_uri(plan.common, out)
@@ -45,22 +45,13 @@ def launch_sweep(
         state.objective, state.at_once = _objective(plan, state, out), 1
         state.stages = without_credentials(stages.address) if plan.settings.stages else None
         state.write(out)
-        for trial in (trial for trial in state.trials if trial.status == "running"):
-            end_record(out / trial.folder, "KILLED", {})  # the last command was killed outright
-        section = without_credentials(plan.settings.model_dump(mode="json", exclude_none=True))
-        tags = source_tags("usm sweep") | {
-            "usm.objective": state.objective,
-            "usm.version": __version__,
-            "usm.sweep": json.dumps(section)[:5000],
-            "mlflow.note.content": (plan.settings.description or "")[:5000],
-        }
-        params = sweep_params(plan.settings, [cell.config() for cell in plan.cells], earlier)
-        run_log = RunLog(
-            out, earlier, name=out.name, given=[], params=params, tags=tags, **tracking.model_dump()
-        )
-        with MlflowSync(out, uri, observer).running(), recording_the_end(run_log):
-            _run_trials(plan, cells, state, output, run_log, observer, verbose)
-            write_findings(plan, state, cells, output, run_log)
+        for trial in state.trials:
+            if trial.status == "running":  # the last command was killed outright
+                amend_record(out / trial.folder, {}, status="KILLED", updated=time.time())
+        sweep = Sweep(plan, cells, state, output, _run_log(plan, state, out, earlier))
+        with MlflowSync(out, uri, observer).running(), recording_the_end(sweep.run_log):
+            _run_trials(sweep, observer, verbose)
+            write_findings(sweep)
     return state
 
 
@@ -93,18 +84,23 @@ def _trials_to_run(state: SweepState) -> int:
     return state.unstarted() + sum(not trial.has_result for trial in state.current())
 
 
-def _run_trials(
-    plan: Plan,
-    cells: dict[str, ReadCell],
-    state: SweepState,
-    output: Output,
-    run_log: RunLog,
-    observer: Observer,
-    verbose: bool,
-) -> None:
-    if not (count := _trials_to_run(state)):
+def _run_log(plan: Plan, state: SweepState, out: Location, earlier: Record | None) -> RunLog:
+    section = without_credentials(plan.settings.model_dump(mode="json", exclude_none=True))
+    tags = source_tags("usm sweep") | {
+        "usm.objective": state.objective,
+        "usm.version": __version__,
+        "usm.sweep": json.dumps(section)[:5000],
+        "mlflow.note.content": (plan.settings.description or "")[:5000],
+    }
+    params = sweep_params(plan.settings, [cell.config() for cell in plan.cells], earlier)
+    tracking = plan.common.tracking.model_dump()
+    return RunLog(out, earlier, name=out.name, given=[], params=params, tags=tags, **tracking)
+
+
+def _run_trials(sweep: Sweep, observer: Observer, verbose: bool) -> None:
+    if not (count := _trials_to_run(sweep.state)):
         return
-    out = output.unguarded
+    plan, out = sweep.plan, sweep.output.unguarded
     solvers = [name for cell in plan.cells for name in solver_names(cell.config())]
     cluster = cluster_for(plan.common.compute, solvers, observer, out, verbose=verbose)
     # Interrupted trials are marked after Ray has ended them, or they could overwrite the mark.
@@ -114,9 +110,7 @@ def _run_trials(
         from usm.sweeps.trial import run_trial
 
         with observer.task("trials", count) as advance:
-            controller = SweepController(
-                plan, cells, state, output, run_log, observer, compute, advance
-            )
+            controller = SweepController(sweep, compute, observer, advance)
             after_ray.callback(controller.abandon)
             most = min(count, plan.settings.concurrent or count)
             run_trials(controller, run_trial, count, most, compute, out / "checkpoints", capacity)
