@@ -18,7 +18,7 @@ from usm.nn.encoders.words import WordReader
 from usm.nn.layers import Dropout, WordEmbedding
 from usm.nn.spec import SolverSpec
 from usm.nn.vocabulary import UNKNOWN, Vocabulary
-from usm.solvers.dns.retrieval import Retriever
+from usm.solvers.dns import Retriever
 from usm.solvers.graph2tree import build_graphs
 from usm.solvers.group_att import group_masks
 
@@ -131,7 +131,7 @@ def test_cues_tell_kind_rank_and_what_the_question_asks_about():
     assert cues["N1"] == {"whole", "units", "rank 1", "in words"}
     assert cues["N2"] == {"percent", "below one", "rank 2", "in digits"}
     assert (cues["cats"], cues["dogs"]) == ({"asked and told", "in the question"}, set())
-    assert word_cues(Problem.from_text("苹果3个"))[0] == ["苹", "果", "in the question"]
+    assert word_cues(Problem.from_text("苹果3个"))[0] == ("苹", "果", "in the question")
 
 
 def test_word_dropout_spares_quantities_and_stops_with_training():

@@ -65,24 +65,35 @@ class DeductiveSearch:
         if len(self.repertoires) > 1:
             gate = network.numpy(*network.run("gate", *encoding))
         for place, log_probs in enumerate(gate.T):
-            if not len(rows := np.flatnonzero(log_probs > _LEAST_SEARCHED)):
+            # What scores below the last of a full beam could not join it.
+            lasts = [beam[-1].log_prob if len(beam) == beam_size else -np.inf for beam in beams]
+            floors = np.array(lasts) - log_probs
+            if not len(rows := np.flatnonzero((log_probs > _LEAST_SEARCHED) & (floors < 0))):
                 continue
-            found = self._search(network, [part[rows] for part in encoding], place, beam_size)
+            found = self._search(
+                network, [part[rows] for part in encoding], place, beam_size, floors[rows]
+            )
             for row, first, scores in zip(rows, log_probs[rows].tolist(), found, strict=True):
                 beams[row] += [Candidate(tokens, first + scores[tokens]) for tokens in scores]
-        return [sorted(beam, key=lambda found: -found.log_prob)[:beam_size] for beam in beams]
+                beams[row] = sorted(beams[row], key=lambda found: -found.log_prob)[:beam_size]
+        return beams
 
     def _search(
-        self, network: Network, encoding: Sequence[Vectors], place: int, beam_size: int
+        self,
+        network: Network,
+        encoding: Sequence[Vectors],
+        place: int,
+        beam_size: int,
+        floors: Scores,
     ) -> list[dict[Tokens, float]]:
-        """Several orders of steps reach one equation. Its score is that of its own order."""
+        """Several orders of steps reach one equation. Its score is that of `derive`'s order."""
         repertoire, summary = self.repertoires[place], encoding[2]
         *known, log_probs = network.run(f"start_{repertoire.name}", *encoding)
         start = _Choosing(network, repertoire.name, (*known, summary), 0, log_probs)
         numbering = Numbering(repertoire, known[0].shape[1])
         found: list[dict[Tokens, float]] = []
         reordered: list[tuple[int, Tokens]] = []
-        for row, beam in enumerate(beam_search(start, beam_size)):
+        for row, beam in enumerate(beam_search(start, beam_size, floors)):
             scores, others = dict[Tokens, float](), dict[Tokens, float]()
             for ids, score in beam:
                 equation, is_in_order = _equation(numbering, ids[::2])
@@ -132,7 +143,7 @@ class Numbering(NamedTuple):
 
 @lru_cache(maxsize=16_384)
 def _equation(numbering: Numbering, choices: tuple[int, ...]) -> tuple[Tokens, bool]:
-    """Also say whether these are the equation's own steps, in its own order."""
+    """Also say whether these are the steps that `derive` gives for it, in the same order."""
     steps = tuple(starmap(numbering.step, enumerate(choices, numbering.leaves)))
     equation = conclusion(steps)
     return equation, derive(equation) == steps
@@ -163,8 +174,10 @@ class _Choosing:
             return state, np.zeros(len(rows), dtype=bool)
         if (finished := symbols == _STOP).all():
             return self, finished
-        step = (part[rows[~finished]] for part in self.step)
-        *known, log_probs = network.run(f"advance_{name}", *known, np.array(steps), *step)
+        origins, *step = (part[rows[~finished]] for part in self.step)
+        kept, origins = np.unique(origins, return_inverse=True)
+        known = [part[kept] for part in known]
+        *known, log_probs = network.run(f"advance_{name}", *known, np.array(steps), origins, *step)
         return _Choosing(network, name, known, steps + 1, log_probs), finished
 
 
