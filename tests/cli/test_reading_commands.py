@@ -165,3 +165,14 @@ def test_a_run_reads_its_files_and_its_pool_with_their_settings(tmp_path):
     assert label["text"] == "Łucja has 1.1250 kg and 1250 kg. How many?"
     description = json.loads((tmp_path / "run" / "model" / "model.json").read_text())
     assert description["reader_revision"] == 4
+
+
+def test_a_sheet_of_rejected_rows_keeps_every_column_when_it_is_rejected_again(tmp_path):
+    files = [tmp_path / f"{number}.csv" for number in range(3)]
+    good = "Bo has 9 figs and eats 2. How many are left?,9-2,x"
+    files[0].write_text(f"text,equation,source\n{good}\nAl has 9 figs. How many?,9/,Book 3\n")
+    usm_command("data", "check", files[0], "--rejected", files[1])
+    usm_command("data", "check", files[1], "--rejected", files[2])
+    (row,) = csv.DictReader(files[2].read_text("utf-8-sig").splitlines())
+    assert row["given_source"] == "Book 3"
+    assert row["given_given_source"] == str(files[0])

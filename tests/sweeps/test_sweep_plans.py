@@ -176,6 +176,15 @@ def test_every_sampler_draws_new_values_and_qmc_covers_the_range(sampler):
     assert sampler != "qmc" or {int(4 * each) for each in alphas[1:5]} == {0, 1, 2, 3}
 
 
+@pytest.mark.parametrize("sampler", ["tpe", "qmc", "random"])
+def test_no_value_is_tried_again_before_all_have_been(sampler):
+    study, trials = study_of({"selection.passes": Range(low=2, high=9)}, sampler=sampler), []
+    for number in range(9):
+        trials.append(finished(number, number / 9, params=study.suggest("c", trials)))
+    passes = [trial.params["selection.passes"] for trial in trials]
+    assert sorted(passes[:8]) == list(range(2, 10)) and passes[8] in passes[:8]
+
+
 def test_the_search_closes_in_on_the_best_value_and_knows_which_setting_matters():
     study, trials = searched("tpe", 30)
     assert study.importances(trials)["reward.alpha"] > 0.6

@@ -7,6 +7,7 @@ import statistics
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import optuna
@@ -18,6 +19,7 @@ from usm.storage.sweep_state import Trial
 
 _FEWEST_PEERS = 3  # below this, a median says little
 _FEWEST_TO_WEIGH = 4  # trials
+_MOST_DRAWS = 200
 
 
 class Study:
@@ -34,15 +36,16 @@ class Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
 
     def suggest(self, cell: str, earlier: Sequence[Trial]) -> dict[str, Any]:
+        """Among a few choices, a sampler repeats itself. Untried values are then drawn instead."""
+        seed, tried = derive_seed(cell, len(earlier)) % 2**32, [trial.params for trial in earlier]
         with warnings.catch_warnings(action="ignore"):  # some samplers are experimental
             if self._sampler == "qmc":
-                return self._in_sequence(cell, len(earlier))
-            study = self._study(earlier, derive_seed(cell, len(earlier)) % 2**32)
-            # The sampler keeps away from the trials that still run, if it is told of them.
-            for trial in (trial for trial in earlier if trial.status == "running"):
-                study.enqueue_trial(trial.params)
-                study.ask(self._space)
-            return dict(study.ask(self._space).params)
+                params = self._in_sequence(cell, len(earlier))
+            else:
+                params = self._after(earlier, seed)
+        at_random = optuna.create_study(sampler=samplers.RandomSampler(seed))
+        draws = chain([params], (at_random.ask(self._space).params for _ in range(_MOST_DRAWS)))
+        return next((draw for draw in draws if draw not in tried), params)
 
     def importances(self, trials: Sequence[Trial]) -> dict[str, float]:
         """Return each searched setting's share in the objective's variation, by PED-ANOVA."""
@@ -89,6 +92,14 @@ class Study:
                 optuna.create_trial(params=trial.params, distributions=self._space, values=values)
             )
         return study
+
+    def _after(self, earlier: Sequence[Trial], seed: int) -> dict[str, Any]:
+        study = self._study(earlier, seed)
+        # The sampler keeps away from the trials that still run, if it is told of them.
+        for trial in (trial for trial in earlier if trial.status == "running"):
+            study.enqueue_trial(trial.params)
+            study.ask(self._space)
+        return dict(study.ask(self._space).params)
 
     def _in_sequence(self, cell: str, number: int) -> dict[str, Any]:
         """Replay the quasi-random sequence. Its first trial only shows the sampler the space."""

@@ -1,13 +1,13 @@
 """A saved model applied to a whole file, a shard at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from usm.data.rows.dataset import Dataset, in_batches
 from usm.data.rows.row import Row
-from usm.data.rows.writing import MOST_ROWS_IN_SHEET, write_rows
+from usm.data.rows.writing import MOST_ROWS_IN_SHEET, unreserved_names, write_rows
 from usm.data.text.problem import Problem
 from usm.errors import UsmError
 from usm.inference.decoding import Solution
@@ -68,7 +68,7 @@ def predict(dataset: Dataset, solved: Solved, target: Location, origin: Origin) 
         last.append("option")
     if has_labels := _has_labels(dataset):
         last.append("right")
-    renamed, written = _out_of_the_way(dataset.names, [*first, *last]), Written()
+    renamed, written = unreserved_names(dataset.names, [*first, *last]), Written()
 
     def rows() -> Iterator[dict[str, Any]]:
         for row, solution in solved:
@@ -95,13 +95,3 @@ def predict(dataset: Dataset, solved: Solved, target: Location, origin: Origin) 
 def _has_labels(dataset: Dataset) -> bool:
     may_have = {"equation", "answer", "solution"} & set(dataset.roles.values())
     return bool(may_have) and any(row.answer is not None for row in dataset)
-
-
-def _out_of_the_way(names: Sequence[str], reserved: Sequence[str]) -> dict[str, str]:
-    taken, renamed = {name.casefold() for name in (*names, *reserved)}, {}
-    for name in names:
-        renamed[name] = name
-        while name.casefold() in reserved and renamed[name].casefold() in taken:
-            renamed[name] = f"given_{renamed[name]}"
-        taken.add(renamed[name].casefold())
-    return renamed

@@ -10,7 +10,7 @@ from usm.data.rows.answer_text import answer_cell
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.proposals import LABEL_SOURCE, MODEL_LABELLED
 from usm.data.rows.row import Row
-from usm.data.rows.writing import write_rows
+from usm.data.rows.writing import unreserved_names, write_rows
 from usm.data.text.decorations.options import AnswerOptions
 from usm.labeling.replies import equation_text
 from usm.labeling.teacher import Teacher
@@ -95,13 +95,9 @@ def _kept_columns(dataset: Dataset) -> dict[str, str]:
     Columns that have a role, or would have one when the output is read, are left out. So the
     user's own labels are never taken for the model's.
     """
-    kept: dict[str, str] = {}
-    for name in dataset.names:
-        if name not in dataset.roles and not Columns().layout([name]).roles:
-            kept[name] = name
-            while name.casefold() in _LABEL_COLUMNS and kept[name] in dataset.names:
-                kept[name] = f"given_{kept[name]}"
-    return kept
+    others = [name for name in dataset.names if name not in dataset.roles]
+    kept = [name for name in others if not Columns().layout([name]).roles]
+    return unreserved_names(kept, _LABEL_COLUMNS)
 
 
 def _in_one_cell(options: AnswerOptions) -> str:

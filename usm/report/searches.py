@@ -52,6 +52,8 @@ def _on_search(search: Search) -> str:
 
 def _on_ties(ranked: list[Setting], kind: str) -> str:
     best, *others = ranked
+    if not others:
+        return "Nothing else was tried."
     if not best.by_problem:
         return "Whether it leads by chance is unknown, since an earlier release ran it."
     tied = f"{sum(other.is_tied is True for other in others)} of the {len(others)} other {kind}"

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from usm.data.files.cells import cell_text
-from usm.data.files.columns import Layout
 from usm.data.files.formats.records import Formula
 from usm.data.rows.dataset import Dataset
 from usm.data.rows.from_record import text_of
 from usm.data.rows.row import Row
+from usm.data.rows.writing import unreserved_names
 from usm.data.text.decimal_marks import label_with_points, with_points
 
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -45,8 +45,10 @@ def sheet_row(row: Row, dataset: Dataset) -> dict[str, Any]:
     if row.record.raw is not None:
         cells = {"as written": row.record.raw}
     else:
+        names = unreserved_names(fields, SHEET_COLUMNS) | roles
+        names |= {name: name for name in layout.option_columns}
         cells = {
-            _sheet_name(name, layout): cell.text if isinstance(cell, Formula) else cell
+            names[name]: cell.text if isinstance(cell, Formula) else cell
             for name, cell in fields.items()
             if roles.get(name) not in ("body", "text", "id")
         }
@@ -61,10 +63,3 @@ def sheet_row(row: Row, dataset: Dataset) -> dict[str, Any]:
                 cells[role] = rewrite(cells[role], "comma")
     where = {"id": row.id, "rejected because": row.reason, "source": source, "place": row.place}
     return dict.fromkeys(SHEET_COLUMNS) | cells | where
-
-
-def _sheet_name(name: str, layout: Layout) -> str:
-    if name in layout.option_columns:
-        return name
-    is_ours = name.casefold() in SHEET_COLUMNS
-    return layout.roles.get(name) or (f"given_{name}" if is_ours else name)

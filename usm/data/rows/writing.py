@@ -8,7 +8,7 @@ import math
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from usm.data.files.formats.records import Formula
@@ -26,6 +26,17 @@ Rows = Iterable[dict[str, Any]]
 MOST_ROWS_IN_SHEET = 2**20 - 1
 _MOST_CHARACTERS_IN_CELL = 2**15 - 1
 _ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def unreserved_names(names: Collection[str], reserved: Collection[str]) -> dict[str, str]:
+    """Return the name to write each of the user's columns under: `given_NAME` if NAME is ours."""
+    taken, renamed = {name.casefold() for name in (*names, *reserved)}, {}
+    for name in names:
+        renamed[name] = name
+        while name.casefold() in reserved and renamed[name].casefold() in taken:
+            renamed[name] = f"given_{renamed[name]}"
+        taken.add(renamed[name].casefold())
+    return renamed
 
 
 def canonical(row: Row) -> dict[str, Any]:
