@@ -1,5 +1,6 @@
 # Which recipe of self-training pays, with a quarter of Math23K's labels and no outside data.
 # A seed's trials share their teacher, their ceiling and their first scores.
+rounds: 1
 control: true
 ceiling: true
 promotion: always  # so that each round is run, and its validation accuracy recorded
@@ -10,30 +11,22 @@ data:
   test: "{data_dir}/math23k/test.jsonl"
   label_ratio: 0.25
   use_answers: false
+  phrases: neighbours
 
 sweep:
   description: Recipes for self-training, against the gap between the teacher and all the labels.
   early_stopping: false
-  baseline: default
+  baseline: plain
   grid:
     data_dir: [data]
-    seed: [0, 1]
+    seed: [0]
     recipe:
-      default: {}
-      # Harder labels
-      surest half: {selection.share: 0.5}
-      whole pool: {selection.strategy: all}
-      every beam: {selection.strategy: all, reward.weighting: teacher}
+      plain: {}
       # Noise on the student
       noise: {loss.name: noisy_student}
       more noise: {loss.name: noisy_student, loss.options.noise: 0.3}
-      # More rounds
-      four rounds: {rounds: 4}
-      four rounds with noise: {rounds: 4, loss.name: noisy_student}
-      four rounds with noise on the whole pool:
-        {rounds: 4, loss.name: noisy_student, selection.strategy: all}
+      # Harder labels
+      whole pool: {selection.strategy: all}
+      every beam: {selection.strategy: all, reward.weighting: teacher}
       # The paraphraser as a verifier, which weighs each beam by how well it explains the question
       verifier: {reward.alpha: 1, reward.weighting: teacher}
-      # Labels made anew at every step
-      FixMatch: {loss.name: fixmatch, selection.strategy: all, rounds: 1}
-      Mean Teacher: {loss.name: mean_teacher, selection.strategy: all, rounds: 1}

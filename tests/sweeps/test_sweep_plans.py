@@ -22,7 +22,7 @@ CELLS = {
     "losses": 3,
     "outside": 14,
     "paper_search": 1,
-    "pay": 24,
+    "pay": 6,
     "results_base_mawps": 3,
     "results_best_mawps": 10,
     "results_keys_math23k": 1,
