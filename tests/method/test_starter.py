@@ -216,3 +216,14 @@ def test_the_command_trains_one_on_the_corpus_with_an_encoders_words(tmp_path):
     assert counts["valid"] == len(held_out("zh", None))
     whole, half = (usm.load(tmp_path / name).solve(list(ANSWERS)[1]) for name in ("model", "half"))
     assert half.confidence == pytest.approx(whole.confidence, abs=0.01)
+
+
+@pytest.mark.slow
+def test_the_numbers_of_sums_with_keys_do_not_become_constants(tmp_path):
+    """Each constant slows every step, and a bank's sums have hundreds of recurring numbers."""
+    pairs = [(a, b) for a in range(41, 48) for b in range(71, 78)]
+    rows = [{"text": f"What is {a} + {b}?", "answer": a + b} for a, b in pairs]
+    bank = written(tmp_path / "bank.jsonl", rows)
+    usm.run(BRIEF | {"data.train": bank, "data.generated": 0}, out=tmp_path / "run")
+    trained, starter = read_model(tmp_path / "run" / "model"), read_model(STARTERS / "en")
+    assert trained.spec.vocabulary.constants == starter.spec.vocabulary.constants

@@ -2,6 +2,7 @@
 
 import re
 
+from usm.data.rows.alignment import align
 from usm.data.text.problem import Problem
 from usm.equations.numerals import narrow
 from usm.equations.tree import COMPOUND_OPERATORS, Operation, evaluate
@@ -40,4 +41,6 @@ def computed(problem: Problem) -> Solution | None:
         value = evaluate(equation)
     except EquationError as error:
         return Solution.refusal(problem, f"the sum has no value: {error}")
-    return Solution.of(equation, value, 1.0, problem, [EvaluatedBeam(0, equation, value, 1.0)])
+    # Like any beam, it refers to the text's quantities. A key's label would make constants of them.
+    beam = EvaluatedBeam(0, align(equation, problem.quantities), value, 1.0)
+    return Solution.of(equation, value, 1.0, problem, [beam])
