@@ -50,8 +50,9 @@ def difference(trials, cells, other):
             interval = lead(row, trials[rival]) if rival in trials else None
         if interval:
             intervals.append(interval)
-            if theirs := published(cell.data, rival.method, cell.ratio):
-                paper.append(published(cell.data, cell.method, cell.ratio)[1] - theirs[1])
+            ours, theirs = (published(cell.data, side.method, cell.ratio) for side in (cell, rival))
+            if ours and theirs:
+                paper.append(ours[1] - theirs[1])
     if not intervals:
         return None
     mean = statistics.fmean(interval.mean for interval in intervals)
