@@ -29,7 +29,6 @@ CELLS = {
     "results_keys_mawps": 10,
     "results_math23k": 1,
     "results_mawps": 10,
-    "results_paper_ablations": 25,
     "results_paper_mawps": 5,
     "solvers": 18,
     "table1": 72,
