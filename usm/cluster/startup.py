@@ -12,7 +12,7 @@ import shutil
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -80,6 +80,7 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[bool]:
     local = _LOCAL | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
     for name, value in (_EVERYWHERE if joins else _EVERYWHERE | local).items():
         os.environ.setdefault(name, value)
+    import ray
 
     options: dict[str, Any] = {
         "log_to_driver": verbose,
@@ -93,7 +94,7 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[bool]:
         stack.enter_context(warnings.catch_warnings())
         if not verbose:
             warnings.filterwarnings("ignore", module="ray")
-        stack.callback(_shut_down)
+        stack.callback(_without_collecting, ray.shutdown)
         with observer.task("joining Ray" if joins else "starting Ray"), keeping_sigterm():
             if joins:
                 _join(options)
@@ -102,19 +103,17 @@ def ray_session(observer: Observer, *, verbose: bool) -> Iterator[bool]:
         yield joins
 
 
-def _shut_down() -> None:
+def _without_collecting(shut_down: Callable[[], None]) -> None:
     """Shut Ray down, with the garbage collector paused.
 
     Tune leaves object references in cycles, and any thread may collect them, such as MLflow's.
     If one is freed while Ray shuts down, Ray ends the process on the spot.
     """
-    import ray
-
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         gc.collect()  # Ray's own thread may collect even while the collector is paused
-        ray.shutdown()
+        shut_down()
     finally:
         if was_enabled:
             gc.enable()

@@ -21,7 +21,7 @@ REVISIONS = {
     "phrases": 1,
     "symbols": 2,
     "search": 3,
-    "wrong_keys": 2,
+    "wrong_keys": 3,
     "pretraining": 1,
     "teacher": 2,
     "prior": 1,
